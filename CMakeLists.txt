@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.18)
+project(selfwatch VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+option(SELFWATCH_WERROR "Treat the strict warnings as errors" OFF)
+option(SELFWATCH_TESTS "Build the tests" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(PkgConfig REQUIRED)
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE SW_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -ffunction-sections -fdata-sections)
+
+# The product's own source is held to more than the tests and examples.
+function(sw_strict target)
+  target_compile_options(${target} PRIVATE -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
+    -Wformat=2 -Wundef -Wwrite-strings $<$<BOOL:${SELFWATCH_WERROR}>:-Werror>)
+endfunction()
+
+# A layer is a static library of every C file under the current folder, and the layers it may use.
+function(sw_layer target)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+  add_library(${target} STATIC ${sources})
+  target_link_libraries(${target} PUBLIC ${ARGN})
+  sw_strict(${target})
+endfunction()
+
+foreach(folder agent/abi agent/settings analyzers/detect agent/core agent/watch hooks analyzers/read
+    analyzers/report injector examples)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(SELFWATCH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,46 @@
+/* The one table of counters. Rings and recordings store them by position, so rows are only ever appended. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A total only grows, and its rate is what matters; a gauge is a level. */
+enum sw_counter_type { SW_TOTAL, SW_GAUGE };
+enum sw_unit { SW_UNIT_COUNT, SW_UNIT_BYTES, SW_UNIT_NS };
+
+// clang-format off
+#define SW_COUNTERS(X) /* id, name, type, unit, is an estimate, help */ \
+    X(CPU_NS,           cpu_ns,           TOTAL, NS,    false, "CPU time of the program's threads") \
+    X(SYSTEM_NS,        system_ns,        TOTAL, NS,    true,  "the part of the CPU time spent in the kernel") \
+    X(RESIDENT_BYTES,   resident_bytes,   GAUGE, BYTES, false, "resident memory") \
+    X(LIVE_BYTES,       live_bytes,       GAUGE, BYTES, true,  "heap memory allocated and not yet freed") \
+    X(ALLOC_CALLS,      alloc_calls,      TOTAL, COUNT, false, "allocations") \
+    X(ALLOC_BYTES,      alloc_bytes,      TOTAL, BYTES, false, "bytes allocated") \
+    X(LOCK_WAITS,       lock_waits,       TOTAL, COUNT, false, "times a thread found a lock taken and waited") \
+    X(LOCK_WAIT_NS,     lock_wait_ns,     TOTAL, NS,    false, "time spent waiting for locks") \
+    X(IO_CALLS,         io_calls,         TOTAL, COUNT, false, "I/O calls") \
+    X(READ_BYTES,       read_bytes,       TOTAL, BYTES, false, "bytes read or received") \
+    X(WRITE_BYTES,      write_bytes,      TOTAL, BYTES, false, "bytes written or sent") \
+    X(THREADS,          threads,          GAUGE, COUNT, false, "threads of the program") \
+    X(DESCRIPTORS,      descriptors,      GAUGE, COUNT, false, "open file descriptors") \
+    X(MINOR_FAULTS,     minor_faults,     TOTAL, COUNT, false, "page faults served from memory") \
+    X(MAJOR_FAULTS,     major_faults,     TOTAL, COUNT, false, "page faults that waited for a disk") \
+    X(AGENT_CPU_NS,     agent_cpu_ns,     TOTAL, NS,    false, "CPU time of the watcher thread") \
+    X(LOST_SAMPLES,     lost_samples,     TOTAL, COUNT, false, "samples dropped because a buffer was full") \
+    X(LOST_STACKS,      lost_stacks,      TOTAL, COUNT, false, "blocks and locks recorded without their stack") \
+    X(LOST_RECORDS,     lost_records,     TOTAL, COUNT, false, "records that could not be written") \
+    X(TRIMMED_RECORDS,  trimmed_records,  TOTAL, COUNT, false, "old records removed to stay within max_disk")
+// clang-format on
+
+#define SW_COUNTER_ID(id, ...) SW_COUNTER_##id,
+enum sw_counter { SW_COUNTERS(SW_COUNTER_ID) SW_COUNTER_COUNT };
+#define SW_COUNTER_NONE 0xffffU
+
+struct sw_counter_info {
+    const char *name;
+    enum sw_counter_type type;
+    enum sw_unit unit;
+    bool estimate;
+    const char *help;
+};
+
+extern const struct sw_counter_info sw_counters[SW_COUNTER_COUNT];

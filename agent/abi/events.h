@@ -1,0 +1,21 @@
+/* The one table of profile events. Recordings store them by position, so rows are only ever appended. */
+#pragma once
+#include "agent/abi/counters.h"
+
+// clang-format off
+#define SW_EVENTS(X) /* id, name, unit of a sample's weight, help */ \
+    X(CPU,   cpu,   NS,    "where CPU time goes") \
+    X(HEAP,  heap,  BYTES, "which stacks hold live memory") \
+    X(ALLOC, alloc, BYTES, "which stacks allocate")
+// clang-format on
+
+#define SW_EVENT_ID(id, ...) SW_EVENT_##id,
+enum sw_event { SW_EVENTS(SW_EVENT_ID) SW_EVENT_COUNT };
+
+struct sw_event_info {
+    const char *name;
+    enum sw_unit unit;
+    const char *help;
+};
+
+extern const struct sw_event_info sw_events[SW_EVENT_COUNT];

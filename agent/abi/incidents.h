@@ -1,0 +1,20 @@
+/* The one table of incident kinds. Recordings store them by position, so rows are only ever appended.
+ * A kind's rule is agent/watch/rules/NAME.c and its diagnosis is analyzers/report/kinds/NAME.c. */
+#pragma once
+
+// clang-format off
+#define SW_INCIDENTS(X) /* id, name, an incident when */ \
+    X(CPU,      cpu,      "CPU use stays above the threshold") \
+    X(LEAK,     leak,     "live memory keeps growing") \
+    X(DEADLOCK, deadlock, "threads wait for each other and none can go on")
+// clang-format on
+
+#define SW_INCIDENT_ID(id, ...) SW_INCIDENT_##id,
+enum sw_incident_kind { SW_INCIDENTS(SW_INCIDENT_ID) SW_INCIDENT_COUNT };
+
+struct sw_incident_info {
+    const char *name;
+    const char *help;
+};
+
+extern const struct sw_incident_info sw_incidents[SW_INCIDENT_COUNT];

@@ -1,0 +1,197 @@
+/* The one table of record kinds, and what each holds. Kinds and fields are only ever appended.
+ * A record comes after the MODULE and STACK records that it refers to. */
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+#include "agent/abi/recording.h"
+
+struct sw_no_head {
+    uint64_t unused[0];
+};
+
+/* PROCESS, the first record. Text: program name, executable, host name, then each argument, all
+ * NUL-terminated. The header's time is when watching began. */
+struct sw_process_head {
+    uint32_t pid, parent_pid, uid, flags;
+    uint64_t realtime_ns; /* the wall clock at the header's time */
+    uint64_t interval_ns;
+};
+#define SW_PROCESS_ROOT 1U   /* the program that the run began with */
+#define SW_PROCESS_FORKED 2U /* began with fork, not exec */
+
+/* MODULE. Text: the path, or "[vdso]". A module keeps its id after it is unloaded. */
+struct sw_module_head {
+    uint32_t id, build_id_size;
+    uint64_t start, end, bias;         /* run-time address = ELF address + bias */
+    uint64_t file_size, file_mtime_ns; /* identify a file that has no build id; 0 if unknown */
+    uint8_t build_id[32];
+};
+
+/* STACK. Rows: frames, innermost first, none of them the agent's. Ids rise from 1; 0 is "no stack".
+ * The same frames may be written again under a new id. */
+struct sw_stack_head {
+    uint32_t id, flags;
+};
+#define SW_STACK_CUT 1U /* the outer frames are missing */
+#define SW_STACK_MAX_FRAMES 512U
+
+/* A frame is a module id above a 48-bit ELF address in that module. Return addresses are stored less one,
+ * so every frame lies inside the instruction to look up. */
+#define SW_MODULE_NONE 0U        /* generated code: the address is a run-time one */
+#define SW_MODULE_KERNEL 0xffffU /* the whole frame is a kernel address */
+#define SW_FRAME(module, address) ((uint64_t)(module) << 48 | ((uint64_t)(address)&0xffffffffffffULL))
+#define SW_FRAME_MODULE(frame) ((uint32_t)((frame) >> 48))
+#define SW_FRAME_ADDRESS(frame) ((frame)&0xffffffffffffULL)
+
+/* THREADS. Written when the watcher notices; a thread too brief to be noticed or sampled has no row. */
+enum sw_thread_change { SW_THREAD_STARTED, SW_THREAD_FOUND, SW_THREAD_RENAMED, SW_THREAD_ENDED };
+#define SW_THREAD_NAME_SIZE 16
+struct sw_thread_row {
+    uint64_t time_ns;
+    uint32_t tid, change;
+    char name[SW_THREAD_NAME_SIZE];
+};
+
+/* COUNTERS, one an interval and one at the end. Bytes: a varint for each counter, in table order. */
+
+/* SAMPLES of one event. Weights are in the event's unit and add up without regard to the sampling rate.
+ * Rows are only roughly in time order. CPU rows end before `object`. */
+struct sw_samples_head {
+    uint32_t event, reserved;
+};
+struct sw_sample_row {
+    uint64_t time_ns, weight;
+    uint32_t stack, tid;
+    uint64_t object; /* alloc: the block's size */
+    float count;     /* alloc: how many blocks the sample stands for */
+    uint32_t flags;
+};
+
+/* HEAP, a snapshot of live memory by stack. An incident's are numbered from 1, and a later capture of the
+ * same incident starts from 1 again. The others (number 0) are written when the heap has changed, and at
+ * exit. Several rows may have the same frames. */
+struct sw_heap_head {
+    uint32_t number, flags;
+    uint64_t sample_bytes; /* mean gap between samples; 0 when every block is recorded */
+    uint64_t resident_bytes;
+};
+#define SW_HEAP_AT_EXIT 1U
+struct sw_heap_row {
+    uint32_t stack, samples;
+    uint64_t bytes, blocks; /* estimates, unless every block is recorded */
+    double variance;        /* of `bytes` */
+    double new_variance;    /* the part of it from blocks allocated since the incident's previous snapshot */
+    uint64_t usual_size;    /* median block size, weighted by bytes */
+    uint64_t median_age_ns, oldest_age_ns;
+};
+
+/* INCIDENT. Evidence comes first, tagged with the incident's number; then CAPTURED says that it is complete
+ * and a report is due. Evidence that no CAPTURED follows was a suspicion that did not hold. A problem that
+ * outlasts the cooldown is captured again under its number, and the newer evidence replaces the older. */
+enum sw_incident_phase { SW_PHASE_CAPTURED, SW_PHASE_ENDED, SW_PHASE_LEVELLED_OFF };
+struct sw_incident_head {
+    uint16_t kind, phase;
+    uint16_t counter; /* what tripped the rule, or SW_COUNTER_NONE */
+    uint16_t flags;
+    double value, threshold; /* in the counter's unit; per second for a total */
+    uint64_t began_ns;       /* when the problem began, as far as the counters show */
+    uint64_t tripped_ns;     /* when this capture began */
+    uint64_t captured_ns;    /* when it ended */
+};
+#define SW_INCIDENT_CUT_SHORT 1U /* the program ended during the capture */
+#define SW_INCIDENT_BY_PERF 2U   /* perf events took samples, not only thread timers */
+
+/* THREAD_STATES: what threads were doing at one moment. */
+enum sw_wait_kind {
+    SW_WAIT_NONE,
+    SW_WAIT_MUTEX,
+};
+enum sw_thread_role {
+    SW_ROLE_BYSTANDER,
+    SW_ROLE_CULPRIT, /* part of the problem */
+    SW_ROLE_BLOCKED, /* waits, directly or not, for a culprit */
+};
+struct sw_thread_state_row {
+    uint32_t stack, tid;
+    char name[SW_THREAD_NAME_SIZE];
+    uint8_t role, wait_kind;
+    uint16_t flags;
+    uint32_t owner;  /* the tid it waits for, or 0 */
+    uint64_t object; /* the lock it waits for, encoded like a frame so that a static one has a name */
+    uint64_t waited_ns;
+    uint64_t cpu_ns; /* cpu incidents: CPU time used during the capture */
+};
+#define SW_STATE_WAITED_AT_LEAST 1U /* the wait began before it was first seen */
+
+/* HELD_LOCKS: the locks held by the threads of the THREAD_STATES before it, each thread's oldest first. */
+struct sw_held_lock_row {
+    uint32_t stack; /* where it was taken; 0 if that is not known */
+    uint32_t tid;
+    uint64_t object;
+    uint8_t wait_kind; /* what sort of lock, and how it is held */
+    uint8_t flags;
+    uint16_t reserved[3];
+};
+/* A thread that locks very often records only the direct caller of the lock function. */
+#define SW_HELD_CALLER_ONLY 1U
+/* The direct caller was a wrapper that the thread is in again now. The stack is the wrapper's frames, then
+ * the frames that were under them. The first of those is the right function, but its line is not known. */
+#define SW_HELD_REBUILT 2U
+
+/* NOTE: something the user should be told. Text: one sentence, without a full stop. */
+enum sw_note_kind {
+    SW_NOTE_INFO,
+    SW_NOTE_BAD_SETTING,
+    SW_NOTE_FEATURE_OFF,
+    SW_NOTE_AGENT_OFF, /* nothing more will be recorded, though the program goes on */
+};
+struct sw_note_head {
+    uint32_t kind, reserved;
+};
+
+/* END. One that further records follow was an exec that failed. A recording that stops with neither END nor
+ * SW_NOTE_AGENT_OFF belongs to a process that was killed, or left by a raw system call. */
+enum sw_end_kind { SW_END_EXIT, SW_END_EXEC, SW_END_SIGNAL };
+struct sw_end_head {
+    uint32_t kind;
+    int32_t status; /* the exit status, or the signal */
+};
+
+/* What trimming may remove first. */
+enum sw_record_life {
+    SW_KEEP_ALWAYS,
+    SW_KEEP_IF_USED, /* while a kept record refers to it */
+    SW_KEEP_RECENT,  /* goes oldest first, unless it is an incident's or lies close to one */
+};
+
+#define SW_NO_STACK (-1)
+#define SW_STACK_IN(row) ((int)offsetof(struct row, stack))
+
+// clang-format off
+#define SW_RECORDS(X) /* id, name, head, row, life, where a row has a stack id */ \
+    X(PROCESS,       process,       sw_process_head,  char,                       ALWAYS,  SW_NO_STACK) \
+    X(MODULE,        module,        sw_module_head,   char,                       ALWAYS,  SW_NO_STACK) \
+    X(STACK,         stack,         sw_stack_head,    uint64_t,                   IF_USED, SW_NO_STACK) \
+    X(THREADS,       threads,       sw_no_head,       struct sw_thread_row,       RECENT,  SW_NO_STACK) \
+    X(COUNTERS,      counters,      sw_no_head,       uint8_t,                    RECENT,  SW_NO_STACK) \
+    X(SAMPLES,       samples,       sw_samples_head,  struct sw_sample_row,       RECENT,  SW_STACK_IN(sw_sample_row)) \
+    X(HEAP,          heap,          sw_heap_head,     struct sw_heap_row,         RECENT,  SW_STACK_IN(sw_heap_row)) \
+    X(INCIDENT,      incident,      sw_incident_head, char,                       RECENT,  SW_NO_STACK) \
+    X(THREAD_STATES, thread_states, sw_no_head,       struct sw_thread_state_row, RECENT,  SW_STACK_IN(sw_thread_state_row)) \
+    X(HELD_LOCKS,    held_locks,    sw_no_head,       struct sw_held_lock_row,    RECENT,  SW_STACK_IN(sw_held_lock_row)) \
+    X(NOTE,          note,          sw_note_head,     char,                       ALWAYS,  SW_NO_STACK) \
+    X(END,           end,           sw_end_head,      char,                       ALWAYS,  SW_NO_STACK)
+// clang-format on
+
+#define SW_RECORD_ID(id, ...) SW_RECORD_##id,
+enum sw_record_kind { SW_RECORDS(SW_RECORD_ID) SW_RECORD_COUNT };
+
+struct sw_record_info {
+    const char *name;
+    uint16_t head_size, row_size;
+    enum sw_record_life life;
+    int stack_offset;
+};
+
+extern const struct sw_record_info sw_records[SW_RECORD_COUNT];

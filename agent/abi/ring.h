@@ -1,0 +1,53 @@
+/* The counter ring: a file in shared memory that the watcher writes each interval and tools only read.
+ * Fields are only ever added in the reserved space.
+ *
+ * The process holds flock(LOCK_SH) on the file for as long as it is watched. A ring with its magic set that
+ * can be locked exclusively is stale, and anyone may remove it. */
+#pragma once
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define SW_SHM_DIRECTORY "/dev/shm"
+#define SW_RING_PREFIX "selfwatch-ring-" /* then PID-RANDOM */
+#define SW_RING_MAGIC 0x474e495257464c53ULL
+#define SW_RING_FORMAT 1U
+#define SW_RING_MAX_RULES 32
+#define SW_RING_MAX_SLOTS 36000U /* an hour, unless the interval is under 0.1 s */
+
+enum sw_rule_state {
+    SW_RULE_OFF,
+    SW_RULE_CALM,
+    SW_RULE_RISING, /* over the threshold, but not yet for long enough */
+    SW_RULE_CAPTURING,
+    SW_RULE_ONGOING, /* reported, and not over */
+    SW_RULE_COOLDOWN,
+};
+
+struct sw_ring_rule {
+    uint16_t kind, state;
+    uint8_t unit;       /* enum sw_unit */
+    uint8_t per_second; /* nanoseconds per second read as a percentage */
+    uint16_t reserved;
+    uint32_t incidents, reserved2;
+    double value, threshold;
+};
+
+struct sw_ring {
+    _Atomic uint64_t magic; /* set last */
+    uint32_t format;
+    uint32_t slots_offset; /* from the start of the file */
+    uint32_t slot_count;
+    uint32_t counter_count; /* a slot is its time, then this many counters, all uint64_t */
+    uint32_t pid, rule_count;
+    uint64_t interval_ns;
+    uint64_t started_ns, started_realtime_ns;
+    /* Odd while the watcher writes `published`, `rules` or a slot. Copy, then check that it has not moved. */
+    _Atomic uint64_t version;
+    uint64_t published; /* the newest slot is (published - 1) % slot_count */
+    uint64_t reserved[23];
+    char program[256];
+    char output[1024];
+    struct sw_ring_rule rules[SW_RING_MAX_RULES];
+};
+
+_Static_assert(sizeof(struct sw_ring) == 2560, "shared layout");

@@ -1,0 +1,17 @@
+#include "agent/abi/counters.h"
+#include "agent/abi/events.h"
+#include "agent/abi/incidents.h"
+#include "agent/abi/records.h"
+
+#define COUNTER(id, name, type, unit, estimate, help) {#name, SW_##type, SW_UNIT_##unit, estimate, help},
+const struct sw_counter_info sw_counters[SW_COUNTER_COUNT] = {SW_COUNTERS(COUNTER)};
+
+#define EVENT(id, name, unit, help) {#name, SW_UNIT_##unit, help},
+const struct sw_event_info sw_events[SW_EVENT_COUNT] = {SW_EVENTS(EVENT)};
+
+#define INCIDENT(id, name, help) {#name, help},
+const struct sw_incident_info sw_incidents[SW_INCIDENT_COUNT] = {SW_INCIDENTS(INCIDENT)};
+
+#define RECORD(id, name, head, row, life, stack) \
+    {#name, sizeof(struct head), sizeof(row), SW_KEEP_##life, stack},
+const struct sw_record_info sw_records[SW_RECORD_COUNT] = {SW_RECORDS(RECORD)};
