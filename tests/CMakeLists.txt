@@ -1,0 +1,98 @@
+# Tests are found by their file names; docs/testing.md describes the directives that their first lines may hold.
+enable_language(CXX)
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+set(SELFWATCH_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that runs the system tests")
+option(SELFWATCH_SANITIZE "Build the tool and the unit tests, but not the agent, with ASan and UBSan" OFF)
+
+# Sets `result` to the words of the comment "NAME: WORDS" among the first lines of a file.
+function(sw_directive file name result)
+  set(pattern "^(#|//|/\\*| \\*) ${name}: *")
+  file(STRINGS ${file} lines LIMIT_INPUT 2048 LIMIT_COUNT 1 REGEX "${pattern}")
+  string(REGEX REPLACE "${pattern}| *\\*/ *$" "" text "${lines}")
+  separate_arguments(words UNIX_COMMAND "${text}")
+  set(${result} ${words} PARENT_SCOPE)
+endfunction()
+
+# `ctest -j 16` shares two cores out as 16 slots, so that two busy tests fit together but neither fits beside
+# one that needs a core to itself.
+set(slots_sleeps 1)
+set(slots_busy 7)
+set(slots_core 10)
+set(slots_alone 16)
+function(sw_schedule test file)
+  sw_directive(${file} schedule kind)
+  if(NOT kind)
+    set(kind busy)
+  elseif(NOT DEFINED slots_${kind})
+    message(FATAL_ERROR "${file}: the schedule must be sleeps, busy, core or alone")
+  endif()
+  set_tests_properties(${test} PROPERTIES PROCESSORS ${slots_${kind}} COST ${slots_${kind}} TIMEOUT 300
+    LABELS "${ARGN};${kind}")
+endfunction()
+
+function(sw_python_test test schedule_file label)
+  add_test(NAME ${test} COMMAND ${SELFWATCH_PYTHON} -B ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
+  set_tests_properties(${test} PROPERTIES ENVIRONMENT SW_TEST_BUILD=${PROJECT_BINARY_DIR})
+  sw_schedule(${test} ${schedule_file} ${label})
+endfunction()
+
+# Builds each source file of a folder into build/tests/FOLDER/NAME, or libNAME.so, as the target PREFIX_NAME.
+function(sw_test_programs folder prefix)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    set(target ${prefix}_${name})
+    sw_directive(${source} build kind)
+    sw_directive(${source} flags flags)
+    sw_directive(${source} link libraries)
+    if(kind STREQUAL "shared")
+      add_library(${target} SHARED ${source})
+    else()
+      add_executable(${target} ${source})
+    endif()
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} C_VISIBILITY_PRESET default
+      RUNTIME_OUTPUT_DIRECTORY ${folder} LIBRARY_OUTPUT_DIRECTORY ${folder} BUILD_RPATH $ORIGIN)
+    target_compile_options(${target} PRIVATE -O2 -g -pthread -UNDEBUG -fno-function-sections -fno-data-sections
+      $<$<BOOL:${SELFWATCH_WERROR}>:-Werror> ${flags})
+    target_link_libraries(${target} PRIVATE -pthread ${libraries})
+  endforeach()
+endfunction()
+
+sw_test_programs(programs program)
+
+set(layers)
+foreach(layer sw_injector sw_report sw_read sw_core sw_detect sw_settings sw_abi)
+  if(TARGET ${layer})
+    list(APPEND layers ${layer})
+  endif()
+endforeach()
+
+add_library(sw_unit INTERFACE)
+target_link_libraries(sw_unit INTERFACE ${layers} PkgConfig::cmocka m -pthread)
+target_compile_options(sw_unit INTERFACE $<$<BOOL:${SELFWATCH_WERROR}>:-Werror>)
+target_compile_definitions(sw_unit INTERFACE SW_TEST_BUILD="${PROJECT_BINARY_DIR}"
+  SW_TEST_SOURCE="${PROJECT_SOURCE_DIR}")
+if(SELFWATCH_SANITIZE)
+  include(sanitize.cmake)
+endif()
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+if(support)
+  add_library(sw_test_support STATIC ${support})
+  target_link_libraries(sw_test_support PRIVATE sw_unit)
+endif()
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:sw_test_support> sw_unit)
+  add_test(NAME unit/${name} COMMAND ${name})
+  sw_schedule(unit/${name} ${source} unit)
+endforeach()
+
+file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
+foreach(source ${system_tests})
+  get_filename_component(name ${source} NAME_WE)
+  sw_python_test(system/${name} ${source} system -m unittest -v ${name})
+endforeach()

@@ -1,0 +1,27 @@
+# The agent must stay free of the sanitizers' runtime, so the layers that it shares with the tool are compiled a
+# second time. Their instrumented objects come first in a link, and the plain archives are then never opened.
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+
+add_library(sw_sanitized INTERFACE)
+target_compile_options(sw_sanitized INTERFACE ${sanitizers})
+target_link_options(sw_sanitized INTERFACE ${sanitizers})
+
+foreach(layer sw_abi sw_settings sw_detect)
+  if(TARGET ${layer})
+    add_library(${layer}_sanitized OBJECT $<TARGET_PROPERTY:${layer},SOURCES>)
+    target_compile_options(${layer}_sanitized PRIVATE ${sanitizers})
+    target_link_libraries(sw_sanitized INTERFACE $<TARGET_OBJECTS:${layer}_sanitized>)
+    add_dependencies(sw_sanitized ${layer}_sanitized)
+  endif()
+endforeach()
+
+foreach(layer sw_read sw_report sw_injector)
+  if(TARGET ${layer})
+    target_compile_options(${layer} PRIVATE ${sanitizers})
+  endif()
+endforeach()
+
+if(TARGET selfwatch)
+  target_link_libraries(selfwatch PRIVATE sw_sanitized)
+endif()
+target_link_libraries(sw_unit INTERFACE sw_sanitized)
