@@ -8,25 +8,17 @@
 
 #include "agent/abi/events.h"
 #include "agent/abi/incidents.h"
+#include "agent/settings/types.h"
 
-#define SW_SETTING_TEXT_SIZE 1024
-
-/* How each type of setting is stored. */
-typedef bool sw_setting_SWITCH;
-typedef uint64_t sw_setting_NUMBER;
-typedef uint64_t sw_setting_DURATION; /* nanoseconds */
-typedef uint64_t sw_setting_SIZE;     /* bytes */
-typedef uint64_t sw_setting_SAMPLE;   /* bytes, or 0 for "all" */
-typedef double sw_setting_PERCENT;    /* 0.8 for 80% */
-typedef unsigned sw_setting_CHOICE;   /* the position among the row's choices */
-typedef uint64_t sw_setting_EVENTS;   /* a bit for each enum sw_event */
-typedef char sw_setting_TEXT[SW_SETTING_TEXT_SIZE];
+/* Names the ini file. Only the tool reads it. */
+#define SW_CONFIG_VARIABLE "SELFWATCH_CONFIG"
 
 enum sw_cpu_timer { SW_TIMER_AUTO, SW_TIMER_PERF, SW_TIMER_THREAD };
 
 // clang-format off
 #define SW_SETTINGS(X) /* section, key, type, default, least (or the choices), most, help */ \
     X(watch,    interval,      DURATION, "1s",     "10ms", "1m",    "how often counters are published and rules applied") \
+    X(watch,    enabled,       SWITCH,   "yes",    "",     "",      "look for incidents") \
     X(watch,    capture,       DURATION, "5s",     "10ms", "1h",    "how long a capture lasts") \
     X(watch,    cooldown,      DURATION, "5m",     "0s",   "30d",   "the least time between two captures of one kind") \
     X(watch,    output,        TEXT,     "",       "",     "",      "the output directory; empty for ./selfwatch-PROGRAM-DATE-TIME") \
@@ -35,8 +27,8 @@ enum sw_cpu_timer { SW_TIMER_AUTO, SW_TIMER_PERF, SW_TIMER_THREAD };
     X(watch,    max_disk,      SIZE,     "256MiB", "64KiB", "1TiB", "the most that the output directory may hold") \
     X(cpu,      threshold,     PERCENT,  "80%",    "1%",   "100000%", "CPU use, in percent of one core, that counts as a spike") \
     X(cpu,      for,           DURATION, "3s",     "0s",   "1d",    "how long CPU use must stay above the threshold") \
-    X(cpu,      hz,            NUMBER,   "999",    "1",    "10000", "stack samples per CPU second during a capture") \
-    X(cpu,      background_hz, NUMBER,   "19",     "0",    "1000",  "stack samples per CPU second at other times") \
+    X(cpu,      hz,            HERTZ,    "999",    "1",    "10000", "stack samples per CPU second during a capture") \
+    X(cpu,      background_hz, HERTZ,    "19",     "0",    "1000",  "stack samples per CPU second at other times") \
     X(cpu,      timer,         CHOICE,   "auto",   "auto,perf,thread", "", "what takes the samples of a capture: perf events or thread CPU timers") \
     X(alloc,    sample,        SAMPLE,   "512KiB", "1",    "1GiB",  "mean bytes between heap samples; all records every block") \
     X(leak,     growth,        SIZE,     "16MiB",  "1KiB", "1TiB",  "growth of live memory that counts as a leak") \
@@ -44,18 +36,31 @@ enum sw_cpu_timer { SW_TIMER_AUTO, SW_TIMER_PERF, SW_TIMER_THREAD };
     X(leak,     snapshots,     NUMBER,   "3",      "2",    "16",    "heap snapshots taken to confirm a leak") \
     X(leak,     gap,           DURATION, "2s",     "10ms", "1d",    "the least time between those snapshots") \
     X(deadlock, after,         DURATION, "1s",     "10ms", "1h",    "how long threads must have waited for each other")
+
+/* Every incident kind's section also has these keys. Each takes its range and help from the row of the same
+ * name in [watch], and its value too unless it is set. */
+#define SW_KIND_SETTINGS(X) /* key, type */ \
+    X(enabled,  SWITCH) \
+    X(capture,  DURATION) \
+    X(cooldown, DURATION)
 // clang-format on
 
-/* Every incident kind's section also has these keys. Unset, capture and cooldown are those of [watch]. */
+#define SW_KIND_SETTING_FIELD(key, type) sw_setting_##type key;
 struct sw_kind_settings {
-    bool enabled;
-    uint64_t capture, cooldown;
+    SW_KIND_SETTINGS(SW_KIND_SETTING_FIELD)
 };
+
+#define SW_SETTING_ID(section, key, ...) SW_SETTING_##section##_##key,
+enum { SW_SETTINGS(SW_SETTING_ID) SW_PLAIN_SETTING_COUNT };
+#define SW_KIND_SETTING_ID(key, ...) SW_KIND_SETTING_##key,
+enum { SW_KIND_SETTINGS(SW_KIND_SETTING_ID) SW_KIND_SETTING_COUNT };
+enum { SW_SETTING_COUNT = SW_PLAIN_SETTING_COUNT + SW_INCIDENT_COUNT * SW_KIND_SETTING_COUNT };
 
 #define SW_SETTING_FIELD(section, key, type, ...) sw_setting_##type section##_##key;
 struct sw_settings {
     SW_SETTINGS(SW_SETTING_FIELD)
     struct sw_kind_settings kinds[SW_INCIDENT_COUNT];
+    bool given[SW_SETTING_COUNT]; /* set by the user, even if to the default */
 };
 
 /* Receives one sentence that names the variable, its value and what is allowed. */
@@ -65,3 +70,35 @@ typedef void sw_settings_complaint(void *context, const char *sentence);
  * unknown variable is ignored; `complain` hears of both. */
 void sw_settings_from_environment(struct sw_settings *settings, char *const *environment,
                                   sw_settings_complaint *complain, void *context);
+
+/* What follows is for readers of other sources, and for whatever lists the settings. */
+
+#define SW_NO_SETTING (-1)
+#define SW_SETTING_NAME_SIZE 64
+
+struct sw_setting {
+    const char *section, *key;
+    const struct sw_setting_type *type;
+    const char *initial;
+    struct sw_setting_range range;
+    const char *help;
+    size_t offset; /* in struct sw_settings */
+    int parent;    /* the setting whose value this one has until it is set, or SW_NO_SETTING */
+};
+
+enum sw_spelling { SW_AS_VARIABLE, SW_AS_FLAG };
+
+/* `index` is below SW_SETTING_COUNT. */
+struct sw_setting sw_setting_at(int index);
+/* Adds SELFWATCH_CPU_HZ or --cpu-hz. */
+void sw_setting_spell(int index, enum sw_spelling spelling, struct sw_phrase *out);
+/* The setting that the first `length` bytes of `name` spell, or SW_NO_SETTING. */
+int sw_setting_find(const char *name, size_t length, enum sw_spelling spelling);
+/* Whether the environment entry is a SELFWATCH_ variable that has no other use than to name a setting. */
+bool sw_setting_variable(const char *entry);
+
+void sw_settings_init(struct sw_settings *settings);
+/* A bad value changes nothing, returns false, and adds the cause and what is allowed to `fault`. */
+bool sw_settings_set(struct sw_settings *settings, int index, const char *text, struct sw_phrase *fault);
+/* Adds the value in its usual spelling, which reads back as the same value. */
+void sw_settings_format(const struct sw_settings *settings, int index, struct sw_phrase *out);

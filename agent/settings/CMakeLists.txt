@@ -1,0 +1,1 @@
+sw_layer(sw_settings sw_abi)

@@ -1,0 +1,207 @@
+#include "agent/settings/types.h"
+
+#include <string.h>
+
+#include "agent/abi/events.h"
+#include "agent/settings/quantity.h"
+
+#define MILLION 1e6
+
+typedef const struct sw_setting_type type_row;
+typedef struct sw_setting_range limits;
+
+/* The position of `text` in a list of words, ignoring the blanks around it. */
+static int position_of(const char *words, const char *text)
+{
+    const char *start = sw_skip_blanks(text), *end = start;
+    while (*end && sw_skip_blanks(end) == end)
+        end++;
+    return *sw_skip_blanks(end) ? -1 : sw_word_position(words, start, (size_t)(end - start));
+}
+
+static void describe_noun(type_row *type, limits range, struct sw_phrase *out)
+{
+    (void)range;
+    sw_phrase_add(out, type->noun);
+}
+
+static const char *parse_quantity(type_row *type, limits range, const char *text, void *value)
+{
+    uint64_t number, least, most;
+    const char *cause = sw_quantity_parse(type->quantity, text, &number);
+    if (cause)
+        return cause;
+    if (!sw_quantity_parse(type->quantity, range.least, &least) && number < least)
+        return "it is too small";
+    if (!sw_quantity_parse(type->quantity, range.most, &most) && number > most)
+        return "it is too large";
+    *(uint64_t *)value = number;
+    return NULL;
+}
+
+static void format_quantity(type_row *type, limits range, const void *value, struct sw_phrase *out)
+{
+    (void)range;
+    sw_quantity_format(type->quantity, *(const uint64_t *)value, out);
+}
+
+static void describe_quantity(type_row *type, limits range, struct sw_phrase *out)
+{
+    sw_phrase_add(out, type->noun);
+    sw_phrase_add(out, " from ");
+    sw_phrase_add(out, range.least);
+    sw_phrase_add(out, " to ");
+    sw_phrase_add(out, range.most);
+}
+
+static const char *parse_sample(type_row *type, limits range, const char *text, void *value)
+{
+    if (position_of("all", text) < 0)
+        return parse_quantity(type, range, text, value);
+    *(sw_setting_SAMPLE *)value = 0;
+    return NULL;
+}
+
+static void format_sample(type_row *type, limits range, const void *value, struct sw_phrase *out)
+{
+    if (*(const sw_setting_SAMPLE *)value)
+        format_quantity(type, range, value, out);
+    else
+        sw_phrase_add(out, "all");
+}
+
+static const char *parse_percent(type_row *type, limits range, const char *text, void *value)
+{
+    uint64_t millionths;
+    bool bare_fraction = strchr(text, '.') && !strpbrk(text, "%pP");
+    if (bare_fraction && !sw_quantity_parse(type->quantity, text, &millionths) &&
+        millionths < 10 * type->quantity->bare_scale)
+        return "a small fraction without % is ambiguous, so write 80% for 0.8";
+    const char *cause = parse_quantity(type, range, text, &millionths);
+    if (!cause)
+        *(sw_setting_PERCENT *)value = (double)millionths / MILLION;
+    return cause;
+}
+
+static void format_percent(type_row *type, limits range, const void *value, struct sw_phrase *out)
+{
+    uint64_t millionths = ((uint64_t)(*(const sw_setting_PERCENT *)value * MILLION * 2) + 1) / 2;
+    format_quantity(type, range, &millionths, out);
+}
+
+static const char *parse_switch(type_row *type, limits range, const char *text, void *value)
+{
+    (void)type, (void)range;
+    bool yes = position_of("yes,on,true,1,y,enable,enabled", text) >= 0;
+    if (!yes && position_of("no,off,false,0,n,disable,disabled", text) < 0)
+        return "";
+    *(sw_setting_SWITCH *)value = yes;
+    return NULL;
+}
+
+static void format_switch(type_row *type, limits range, const void *value, struct sw_phrase *out)
+{
+    (void)type, (void)range;
+    sw_phrase_add(out, *(const sw_setting_SWITCH *)value ? "yes" : "no");
+}
+
+static const char *parse_choice(type_row *type, limits range, const char *text, void *value)
+{
+    (void)type;
+    int position = position_of(range.least, text);
+    if (position < 0)
+        return "";
+    *(sw_setting_CHOICE *)value = (unsigned)position;
+    return NULL;
+}
+
+static void format_choice(type_row *type, limits range, const void *value, struct sw_phrase *out)
+{
+    (void)type;
+    const char *choice = range.least;
+    for (unsigned i = 0; i < *(const sw_setting_CHOICE *)value; i++)
+        choice += strcspn(choice, ",") + 1;
+    sw_phrase_add_bytes(out, choice, strcspn(choice, ","));
+}
+
+static void describe_choice(type_row *type, limits range, struct sw_phrase *out)
+{
+    sw_phrase_add(out, type->noun);
+    for (const char *at = range.least; *at; at++)
+        sw_phrase_add_bytes(out, *at == ',' ? ", " : at, *at == ',' ? 2 : 1);
+}
+
+static const char *parse_events(type_row *type, limits range, const char *text, void *value)
+{
+    (void)type, (void)range;
+    static const char separators[] = ", \t\r\n";
+    sw_setting_EVENTS events = 0;
+    for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
+        size_t length = strcspn(text, separators);
+        int event = 0;
+        while (event < SW_EVENT_COUNT && sw_word_position(sw_events[event].name, text, length) < 0)
+            event++;
+        if (event == SW_EVENT_COUNT)
+            return "";
+        events |= 1ULL << event;
+        text += length;
+    }
+    *(sw_setting_EVENTS *)value = events;
+    return NULL;
+}
+
+static void list_events(sw_setting_EVENTS events, const char *separator, struct sw_phrase *out)
+{
+    const char *before = "";
+    for (int event = 0; event < SW_EVENT_COUNT; event++)
+        if (events >> event & 1) {
+            sw_phrase_add(out, before);
+            sw_phrase_add(out, sw_events[event].name);
+            before = separator;
+        }
+}
+
+static void format_events(type_row *type, limits range, const void *value, struct sw_phrase *out)
+{
+    (void)type, (void)range;
+    list_events(*(const sw_setting_EVENTS *)value, ",", out);
+}
+
+static void describe_events(type_row *type, limits range, struct sw_phrase *out)
+{
+    describe_noun(type, range, out);
+    list_events(UINT64_MAX, ", ", out);
+}
+
+static const char *parse_text(type_row *type, limits range, const char *text, void *value)
+{
+    (void)range;
+    size_t length = strlen(text);
+    if (length >= type->size)
+        return "it is too long";
+    memcpy(value, text, length + 1);
+    return NULL;
+}
+
+static void format_text(type_row *type, limits range, const void *value, struct sw_phrase *out)
+{
+    (void)type, (void)range;
+    sw_phrase_add(out, value);
+}
+
+#define TYPE(name, placeholder, noun, quantity, codec, description)                                \
+    type_row sw_type_##name = {placeholder,   noun,           sizeof(sw_setting_##name), quantity, \
+                               parse_##codec, format_##codec, describe_##description}
+
+// clang-format off
+TYPE(SWITCH,   "yes|no",  "yes or no",                NULL,            switch,   noun);
+TYPE(NUMBER,   "N",       "a whole number",           &sw_counts,      quantity, quantity);
+TYPE(HERTZ,    "N",       "a whole number",           &sw_frequencies, quantity, quantity);
+TYPE(DURATION, "TIME",    "a time",                   &sw_durations,   quantity, quantity);
+TYPE(SIZE,     "SIZE",    "a size",                   &sw_sizes,       quantity, quantity);
+TYPE(SAMPLE,   "SIZE",    "all, or a size",           &sw_sizes,       sample,   quantity);
+TYPE(PERCENT,  "PERCENT", "a percentage",             &sw_millionths,  percent,  quantity);
+TYPE(CHOICE,   "WORD",    "one of ",                  NULL,            choice,   choice);
+TYPE(EVENTS,   "EVENTS",  "any of ",                  NULL,            events,   events);
+TYPE(TEXT,     "TEXT",    "text of under 1024 bytes", NULL,            text,     noun);
+// clang-format on

@@ -1,0 +1,41 @@
+/* The types of setting. A new one is a typedef and a name here, and a row in types.c.
+ * Context: hook. */
+#pragma once
+#include "agent/settings/quantity.h"
+
+#define SW_SETTING_TEXT_SIZE 1024
+
+/* How each type of setting is stored. */
+typedef bool sw_setting_SWITCH;
+typedef uint64_t sw_setting_NUMBER;
+typedef uint64_t sw_setting_HERTZ;
+typedef uint64_t sw_setting_DURATION; /* nanoseconds */
+typedef uint64_t sw_setting_SIZE;     /* bytes */
+typedef uint64_t sw_setting_SAMPLE;   /* bytes, or 0 for "all" */
+typedef double sw_setting_PERCENT;    /* 0.8 for 80% */
+typedef unsigned sw_setting_CHOICE;   /* the position among the row's choices */
+typedef uint64_t sw_setting_EVENTS;   /* a bit for each enum sw_event */
+typedef char sw_setting_TEXT[SW_SETTING_TEXT_SIZE];
+
+extern const struct sw_setting_type sw_type_SWITCH, sw_type_NUMBER, sw_type_HERTZ, sw_type_DURATION,
+    sw_type_SIZE, sw_type_SAMPLE, sw_type_PERCENT, sw_type_CHOICE, sw_type_EVENTS, sw_type_TEXT;
+
+struct sw_setting_range {
+    const char *least; /* or the choices, separated by commas */
+    const char *most;
+};
+
+struct sw_setting_type {
+    const char *placeholder; /* as in --interval TIME */
+    const char *noun;
+    size_t size;
+    const struct sw_quantity *quantity;
+    /* Stores the value and returns NULL, or stores nothing and returns the cause, which may be empty. */
+    const char *(*parse)(const struct sw_setting_type *type, struct sw_setting_range range, const char *text,
+                         void *value);
+    void (*format)(const struct sw_setting_type *type, struct sw_setting_range range, const void *value,
+                   struct sw_phrase *out);
+    /* Adds what is allowed. */
+    void (*describe)(const struct sw_setting_type *type, struct sw_setting_range range,
+                     struct sw_phrase *out);
+};
