@@ -1,0 +1,3 @@
+pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf liblzma)
+find_library(IBERTY iberty REQUIRED)
+sw_layer(sw_read sw_abi PkgConfig::ELFUTILS ${IBERTY})

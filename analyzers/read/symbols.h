@@ -1,0 +1,60 @@
+/* Turns frames into names, files and lines. Context: tool, one thread at a time. Never uses the network.
+ * One resolver serves any number of recordings, and opens each file once, when a frame first needs it.
+ * What it returns lives as long as it does. Equal texts are equal pointers, and may hold any byte. */
+#pragma once
+#include "analyzers/read/recording.h"
+
+struct sw_symbols;
+
+enum sw_detail {
+    SW_DETAIL_NAMES, /* from symbol tables alone: quick, with no files, lines or inlined frames */
+    SW_DETAIL_LINES, /* also loads the module's DWARF */
+};
+
+struct sw_location {
+    /* A plain qualified name, with no parameters, hash or compiler suffix; "write@plt" for a stub.
+     * Without a symbol, "module+0xSTART", START being where the function's unwind entry begins (the address
+     * itself if there is none, or no usable file); "[generated]" or "[kernel]" outside any module. */
+    const char *function;
+    const char *module;      /* the file's name, such as "libc.so.6" */
+    const char *module_path; /* as recorded */
+    const char *file;        /* the source file's name without its folders, or NULL */
+    const char *path;        /* the same with them, as the compiler saw it, or NULL */
+    unsigned line;           /* 0 if unknown */
+    bool named;              /* `function` is a real name */
+    bool inlined;            /* into the next location */
+};
+
+/* Innermost first, and never empty. The last is the function that holds the code, and has the same name at
+ * either detail. */
+struct sw_locations {
+    const struct sw_location *items;
+    size_t count;
+};
+
+/* Debug files, and stand-ins for missing or replaced modules, are looked for in `debug_dirs` (by build id and
+ * by name), beside the module, and in /usr/lib/debug. */
+struct sw_symbols *sw_symbols_new(const char *const *debug_dirs, size_t debug_dir_count);
+void sw_symbols_free(struct sw_symbols *symbols);
+
+/* Cached, so a frame seen before costs three hash look-ups. */
+struct sw_locations sw_symbols_frame(struct sw_symbols *symbols, const struct sw_recording *recording,
+                                     uint64_t frame, enum sw_detail detail);
+
+/* The variable at an address encoded like a frame: "ledger_lock", "bank+0x28", or "next_id::lock" for a
+ * static in a C++ function. NULL if no symbol covers it. */
+const char *sw_symbols_data(struct sw_symbols *symbols, const struct sw_recording *recording,
+                            uint64_t object);
+
+enum sw_module_state {
+    SW_MODULE_SYMBOLS,    /* a full symbol table was found */
+    SW_MODULE_STRIPPED,   /* only exported functions have names */
+    SW_MODULE_MISSING,    /* no such file */
+    SW_MODULE_REPLACED,   /* the file is not the one that ran, so it is not used */
+    SW_MODULE_UNREADABLE, /* forbidden, not a regular file, or not ELF */
+};
+
+/* Why a module's frames do or do not have names. Opens its file if no frame has yet. */
+enum sw_module_state sw_symbols_module_state(struct sw_symbols *symbols, const struct sw_module *module);
+/* A phrase to follow the module's name, such as "has changed on disk since it ran". */
+const char *sw_module_state_text(enum sw_module_state state);
