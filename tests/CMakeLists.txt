@@ -1,5 +1,10 @@
-# Tests are found by their file names; docs/testing.md describes the directives that their first lines may hold.
+# Tests and their programs are found by their file names. The first lines of a file may hold these comments:
+#   schedule: sleeps | busy | core | alone   a test mostly sleeps; computes (the default); needs a core to itself; needs both
+#   build: shared                            a program is a shared library
+#   flags: -O0    link: m program_plugin     more compiler flags; libraries or linker flags
 enable_language(CXX)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 set(SELFWATCH_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that runs the system tests")
 option(SELFWATCH_SANITIZE "Build the tool and the unit tests, but not the agent, with ASan and UBSan" OFF)
@@ -95,4 +100,15 @@ file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
 foreach(source ${system_tests})
   get_filename_component(name ${source} NAME_WE)
   sw_python_test(system/${name} ${source} system -m unittest -v ${name})
+endforeach()
+
+file(GLOB incident_scripts CONFIGURE_DEPENDS incidents/*.sh)
+foreach(script ${incident_scripts})
+  get_filename_component(name ${script} NAME_WE)
+  sw_python_test(incident/${name} ${script} incident run_incident.py ${script})
+endforeach()
+
+sw_test_programs(harmless harmless)
+foreach(way default profiled thread-timers)
+  sw_python_test(harmless/${way} system/run_harmless.py harmless run_harmless.py ${way})
 endforeach()

@@ -1,4 +1,4 @@
-/* A bad day at the shop: a search spins, then a crawler fills the memory, then a refund deadlocks the tills. */
+/* A bad day at the shop: a search spins, a crawler fills the memory, and a refund deadlocks the tills. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
