@@ -1,2 +1,6 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 sw_layer(sw_report sw_abi $<TARGET_NAME_IF_EXISTS:sw_read> $<TARGET_NAME_IF_EXISTS:sw_detect> PkgConfig::JANSSON m)
+
+# The assembler embeds the drawings' scripts and style sheets, so the compiler does not list them as inputs.
+file(GLOB embedded CONFIGURE_DEPENDS draw/*.css draw/*.js)
+set_source_files_properties(draw/svg.c draw/flame.c draw/lock_svg.c PROPERTIES OBJECT_DEPENDS "${embedded}")

@@ -1,0 +1,22 @@
+/* The stacks of a flame graph, merged into a tree. Context: tool. */
+#pragma once
+#include "analyzers/report/draw/flame.h"
+
+struct sw_flame_node {
+    size_t label; /* an index into the labels */
+    size_t depth;
+    double start; /* the sum of all that lies to its left */
+    double total, self;
+};
+
+struct sw_flame_tree {
+    struct sw_flame_node
+        *nodes; /* a parent, then its children in alphabetical order; the first is the root */
+    size_t node_count;
+    struct sw_flame_frame *labels; /* each distinct frame once; the names are the caller's */
+    size_t label_count;
+};
+
+/* Returns false if memory ran out. The tree must be freed either way. */
+bool sw_flame_tree_build(struct sw_flame_tree *tree, const struct sw_flame_stack *stacks, size_t count);
+void sw_flame_tree_free(struct sw_flame_tree *tree);
