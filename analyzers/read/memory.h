@@ -28,8 +28,8 @@ __attribute__((returns_nonnull, format(printf, 1, 2))) char *sw_format(const cha
      &(array)->items[(array)->count++])
 
 /* Declares `item`, a pointer to each item in turn. */
-#define SW_EACH(item, array)                                \
-    for (__typeof__((array)->items)(item) = (array)->items; \
+#define SW_EACH(item, array)                                   \
+    for (__typeof__ (&*(array)->items)(item) = (array)->items; \
          (item) && (item) < (array)->items + (array)->count; (item)++)
 
 #define SW_SORT(array, compare) \

@@ -8,6 +8,9 @@
 #include "agent/abi/counters.h"
 #include "agent/abi/records.h"
 
+/* Reading stops, with a refusal, once this many bytes have been skipped as damaged. */
+#define SW_READ_MAX_DAMAGE (256U << 20)
+
 struct sw_reader;
 
 /* Valid until the reader's next call. */

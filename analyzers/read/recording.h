@@ -21,6 +21,7 @@ struct sw_module {
     struct sw_module_head head; /* build_id_size is within build_id */
     char *path;
     const char *name; /* the last part of the path */
+    uint32_t pid;     /* of the process that loaded it */
 };
 
 struct sw_stack {

@@ -14,7 +14,8 @@ enum sw_detail {
 struct sw_location {
     /* A plain qualified name, with no parameters, hash or compiler suffix; "write@plt" for a stub.
      * Without a symbol, "module+0xSTART", START being where the function's unwind entry begins (the address
-     * itself if there is none, or no usable file); "[generated]" or "[kernel]" outside any module. */
+     * itself if there is none, or no usable file); "[generated]" or "[kernel]" outside any module, and
+     * "[unknown]" if the module's record was lost. */
     const char *function;
     const char *module;      /* the file's name, such as "libc.so.6" */
     const char *module_path; /* as recorded */
@@ -37,7 +38,7 @@ struct sw_locations {
 struct sw_symbols *sw_symbols_new(const char *const *debug_dirs, size_t debug_dir_count);
 void sw_symbols_free(struct sw_symbols *symbols);
 
-/* Cached, so a frame seen before costs three hash look-ups. */
+/* Cached, so a frame seen before costs two hash look-ups. */
 struct sw_locations sw_symbols_frame(struct sw_symbols *symbols, const struct sw_recording *recording,
                                      uint64_t frame, enum sw_detail detail);
 

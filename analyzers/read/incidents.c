@@ -1,0 +1,120 @@
+#include "analyzers/read/incidents.h"
+
+#include <stdlib.h>
+
+static uint64_t size_of(const struct sw_evidence *evidence)
+{
+    return evidence->row_count * sw_records[evidence->kind].row_size;
+}
+
+static void free_evidence(struct sw_gatherer *gatherer, struct sw_evidence *evidence)
+{
+    gatherer->bytes -= size_of(evidence);
+    free(evidence->head);
+    free(evidence->rows);
+}
+
+static void free_list(struct sw_gatherer *gatherer, sw_evidence_list *list)
+{
+    SW_EACH(evidence, list)
+        free_evidence(gatherer, evidence);
+    free(list->items);
+    *list = (sw_evidence_list){0};
+}
+
+void sw_evidence_replace(struct sw_gatherer *gatherer, struct sw_evidence *evidence,
+                         const struct sw_record *record)
+{
+    const struct sw_record_info *info = &sw_records[record->kind];
+    free_evidence(gatherer, evidence);
+    char *rows = sw_alloc(record->row_count + 1, info->row_size); /* the spare row ends a text */
+    for (size_t i = 0; i < record->row_count; i++)
+        sw_record_row(record, i, rows + i * info->row_size);
+    *evidence = (struct sw_evidence){.kind = record->kind,
+                                     .time_ns = record->time_ns,
+                                     .head = sw_copy(record->head, info->head_size),
+                                     .rows = rows,
+                                     .row_count = record->row_count};
+    gatherer->bytes += size_of(evidence);
+}
+
+/* Snapshots that start from 1 again follow a suspicion that did not hold, whose evidence is then stale. */
+static bool starts_over(const sw_evidence_list *pending, const struct sw_record *record)
+{
+    if (record->kind != SW_RECORD_HEAP || ((const struct sw_heap_head *)record->head)->number != 1)
+        return false;
+    SW_EACH(evidence, pending)
+        if (evidence->kind == SW_RECORD_HEAP)
+            return true;
+    return false;
+}
+
+static void take_capture(struct sw_gatherer *gatherer, struct sw_gathering *gathering,
+                         struct sw_recording *recording, const struct sw_record *record)
+{
+    if (!gathering->incident) {
+        *SW_PUSH(&recording->incidents) =
+            (struct sw_incident){.number = record->incident, .first_captured_ns = record->time_ns};
+        gathering->incident = recording->incidents.count;
+    }
+    struct sw_incident *incident = &recording->incidents.items[gathering->incident - 1];
+    free_list(gatherer, &incident->evidence);
+    incident->evidence = gathering->pending;
+    gathering->pending = (sw_evidence_list){0};
+    incident->head = *(const struct sw_incident_head *)record->head;
+    incident->captures++;
+}
+
+static void take_phase(struct sw_gatherer *gatherer, struct sw_gathering *gathering,
+                       struct sw_recording *recording, const struct sw_record *record)
+{
+    uint16_t phase = ((const struct sw_incident_head *)record->head)->phase;
+    if (phase == SW_PHASE_CAPTURED)
+        take_capture(gatherer, gathering, recording, record);
+    if (!gathering->incident || phase > SW_PHASE_LEVELLED_OFF)
+        return;
+    struct sw_incident *incident = &recording->incidents.items[gathering->incident - 1];
+    incident->phase = phase;
+    incident->changed_ns = record->time_ns;
+    incident->revision = record->sequence;
+}
+
+void sw_gatherer_take(struct sw_gatherer *gatherer, struct sw_recording *recording,
+                      const struct sw_record *record)
+{
+    uint64_t *index = sw_map_at(&gatherer->by_number, record->incident);
+    if (!*index) {
+        (void)SW_PUSH(&gatherer->gatherings);
+        *index = gatherer->gatherings.count;
+    }
+    struct sw_gathering *gathering = &gatherer->gatherings.items[*index - 1];
+    if (record->kind == SW_RECORD_INCIDENT) {
+        take_phase(gatherer, gathering, recording, record);
+        return;
+    }
+    if (starts_over(&gathering->pending, record))
+        free_list(gatherer, &gathering->pending);
+    sw_evidence_replace(gatherer, SW_PUSH(&gathering->pending), record);
+}
+
+void sw_gatherer_free(struct sw_gatherer *gatherer, struct sw_recording *recording)
+{
+    SW_EACH(incident, &recording->incidents)
+        free_list(gatherer, &incident->evidence);
+    free(recording->incidents.items);
+    free_evidence(gatherer, &recording->heap);
+    SW_EACH(gathering, &gatherer->gatherings)
+        free_list(gatherer, &gathering->pending);
+    free(gatherer->gatherings.items);
+    sw_map_free(&gatherer->by_number);
+}
+
+const struct sw_evidence *sw_incident_evidence(const struct sw_incident *incident, enum sw_record_kind kind,
+                                               const struct sw_evidence *after)
+{
+    const sw_evidence_list *list = &incident->evidence;
+    for (size_t i = after ? (size_t)(after - list->items) + 1 : 0; i < list->count; i++)
+        if (list->items[i].kind == kind)
+            return &list->items[i];
+    return NULL;
+}

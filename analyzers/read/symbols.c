@@ -1,0 +1,269 @@
+#include "analyzers/read/symbols.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzers/read/elf/demangle.h"
+#include "analyzers/read/elf/lines.h"
+#include "analyzers/read/elf/names.h"
+
+#define RECENT_MODULES 256
+
+/* What is known of one build, whatever paths it was loaded from. */
+struct image {
+    enum sw_module_state state;
+    struct sw_names names;
+    struct sw_lines *lines;
+};
+
+/* A build at a path. */
+struct known_module {
+    struct sw_module module; /* its texts are the resolver's */
+    struct image *image;
+    bool tried_lines;
+    struct sw_map answers; /* from address and detail to an index of answers, plus one */
+};
+
+struct module_key {
+    const char *path;
+    uint64_t file_size, file_mtime_ns, build_id_size;
+    uint8_t build_id[32];
+};
+
+struct sw_symbols {
+    sw_debug_dirs debug_dirs;
+    struct sw_interner texts, module_keys;
+    SW_ARRAY(struct known_module *) modules; /* in step with module_keys */
+    SW_ARRAY(struct image *) images;
+    struct sw_interner build_keys;
+    struct sw_map image_by_build;
+    SW_ARRAY(struct sw_locations) answers;
+    struct known_module *recent[RECENT_MODULES]; /* a guess for each module id, to save hashing its path */
+    struct sw_location generated, kernel, unknown;
+};
+
+static struct sw_location outside_modules(struct sw_symbols *symbols, const char *label)
+{
+    const char *text = sw_intern_text(&symbols->texts, label);
+    return (struct sw_location){.function = text, .module = text, .module_path = text};
+}
+
+struct sw_symbols *sw_symbols_new(const char *const *debug_dirs, size_t debug_dir_count)
+{
+    struct sw_symbols *symbols = sw_alloc(1, sizeof *symbols);
+    elf_version(EV_CURRENT);
+    for (size_t i = 0; i < debug_dir_count; i++)
+        *SW_PUSH(&symbols->debug_dirs) = sw_copy_text(debug_dirs[i]);
+    symbols->generated = outside_modules(symbols, "[generated]");
+    symbols->kernel = outside_modules(symbols, "[kernel]");
+    symbols->unknown = outside_modules(symbols, "[unknown]");
+    return symbols;
+}
+
+void sw_symbols_free(struct sw_symbols *symbols)
+{
+    if (!symbols)
+        return;
+    SW_EACH(dir, &symbols->debug_dirs)
+        free(*dir);
+    SW_EACH(known, &symbols->modules) {
+        sw_map_free(&(*known)->answers);
+        free(*known);
+    }
+    SW_EACH(image, &symbols->images) {
+        sw_names_free(&(*image)->names);
+        sw_lines_close((*image)->lines);
+        free(*image);
+    }
+    SW_EACH(answer, &symbols->answers)
+        free((void *)answer->items);
+    free(symbols->debug_dirs.items);
+    free(symbols->modules.items);
+    free(symbols->images.items);
+    free(symbols->answers.items);
+    sw_interner_free(&symbols->texts);
+    sw_interner_free(&symbols->module_keys);
+    sw_interner_free(&symbols->build_keys);
+    sw_map_free(&symbols->image_by_build);
+    free(symbols);
+}
+
+static bool add_symbols_and_close(struct sw_names *names, struct sw_elf_file *file)
+{
+    bool is_full = sw_names_add_symbols(names, file->elf);
+    sw_elf_close(file);
+    return is_full;
+}
+
+static struct image *load_image(const sw_debug_dirs *dirs, const struct sw_module *module)
+{
+    struct image *image = sw_alloc(1, sizeof *image);
+    struct sw_names *names = &image->names;
+    struct sw_elf_file main;
+    struct sw_elf_file other;
+    image->state = sw_elf_open_module(dirs, module, &main);
+    if ((main.elf && sw_names_add_symbols(names, main.elf)) ||
+        (sw_elf_open_debug(dirs, module, &main, &other) && add_symbols_and_close(names, &other)) ||
+        (sw_elf_open_embedded(&main, &other) && add_symbols_and_close(names, &other)))
+        image->state = SW_MODULE_SYMBOLS;
+    if (main.elf) {
+        sw_names_add_unwind_entries(names, main.elf);
+        sw_names_add_stubs(names, main.elf);
+    }
+    sw_elf_close(&main);
+    return image;
+}
+
+static struct module_key key_of(const struct sw_module *module, const char *path)
+{
+    const struct sw_module_head *head = &module->head;
+    struct module_key key = {path, head->file_size, head->file_mtime_ns, head->build_id_size, {0}};
+    memcpy(key.build_id, head->build_id, head->build_id_size);
+    return key;
+}
+
+/* A build is shared between paths only with its symbols: another copy may have what this one lacks. */
+static struct image *image_of(struct sw_symbols *symbols, const struct sw_module *module)
+{
+    size_t build = sw_intern(&symbols->build_keys, module->head.build_id, module->head.build_id_size);
+    struct image *image = (struct image *)sw_map_get(&symbols->image_by_build, build);
+    if (image)
+        return image;
+    image = load_image(&symbols->debug_dirs, module);
+    *SW_PUSH(&symbols->images) = image;
+    if (module->head.build_id_size && image->state == SW_MODULE_SYMBOLS)
+        *sw_map_at(&symbols->image_by_build, build) = (uintptr_t)image;
+    return image;
+}
+
+static bool is_same_module(const struct sw_module *a, const struct sw_module *b)
+{
+    struct module_key a_key = key_of(a, NULL);
+    struct module_key b_key = key_of(b, NULL);
+    return memcmp(&a_key, &b_key, sizeof a_key) == 0 && strcmp(a->path, b->path) == 0;
+}
+
+static struct known_module *get_known(struct sw_symbols *symbols, const struct sw_module *module)
+{
+    struct known_module **recent = &symbols->recent[module->head.id % RECENT_MODULES];
+    if (*recent && is_same_module(&(*recent)->module, module))
+        return *recent;
+    struct module_key key = key_of(module, sw_intern_text(&symbols->texts, module->path));
+    size_t index = sw_intern(&symbols->module_keys, &key, sizeof key);
+    if (index == symbols->modules.count) {
+        struct known_module *known = sw_alloc(1, sizeof *known);
+        known->module = *module;
+        known->module.path = (char *)key.path;
+        known->module.name = sw_intern_text(&symbols->texts, module->name);
+        known->image = image_of(symbols, module);
+        *SW_PUSH(&symbols->modules) = known;
+    }
+    return *recent = symbols->modules.items[index];
+}
+
+/* Frees `text`. */
+static const char *keep(struct sw_symbols *symbols, char *text)
+{
+    const char *kept = sw_intern_text(&symbols->texts, text);
+    free(text);
+    return kept;
+}
+
+static void name_function(struct sw_symbols *symbols, const struct known_module *known, uint64_t address,
+                          struct sw_location *location)
+{
+    const struct sw_names *names = &known->image->names;
+    const struct sw_elf_symbol *symbol = sw_names_function(names, address);
+    location->named = symbol != NULL;
+    if (!symbol) {
+        uint64_t start = sw_names_function_start(names, address);
+        location->function = keep(symbols, sw_format("%s+0x%" PRIx64, known->module.name, start));
+        return;
+    }
+    location->function = keep(symbols, sw_plain_name(symbol->name));
+    if (symbol->is_stub)
+        location->function = keep(symbols, sw_format("%s@plt", location->function));
+}
+
+static struct sw_lines *lines_of(struct sw_symbols *symbols, struct known_module *known)
+{
+    if (!known->image->lines && !known->tried_lines)
+        known->image->lines = sw_lines_open(&symbols->debug_dirs, &known->module);
+    known->tried_lines = true;
+    return known->image->lines;
+}
+
+static struct sw_locations resolve(struct sw_symbols *symbols, struct known_module *known, uint64_t address,
+                                   enum sw_detail detail)
+{
+    struct sw_source_place places[SW_MAX_INLINED + 1];
+    size_t count =
+        sw_lines_find(detail == SW_DETAIL_LINES ? lines_of(symbols, known) : NULL, address, places);
+    struct sw_location *items = sw_alloc(count, sizeof *items);
+    for (size_t i = 0; i < count; i++) {
+        struct sw_location *location = &items[i];
+        *location = (struct sw_location){
+            .module = known->module.name, .module_path = known->module.path, .line = places[i].line};
+        if (places[i].path) {
+            location->path = sw_intern_text(&symbols->texts, places[i].path);
+            location->file = sw_intern_text(&symbols->texts, basename(places[i].path));
+        }
+        if (places[i].inlined_function) {
+            location->function = keep(symbols, places[i].inlined_function);
+            location->named = location->inlined = true;
+        }
+    }
+    name_function(symbols, known, address, &items[count - 1]);
+    return (struct sw_locations){items, count};
+}
+
+struct sw_locations sw_symbols_frame(struct sw_symbols *symbols, const struct sw_recording *recording,
+                                     uint64_t frame, enum sw_detail detail)
+{
+    uint32_t id = SW_FRAME_MODULE(frame);
+    if (id == SW_MODULE_NONE || id == SW_MODULE_KERNEL)
+        return (struct sw_locations){id == SW_MODULE_NONE ? &symbols->generated : &symbols->kernel, 1};
+    const struct sw_module *module = sw_recording_module(recording, id);
+    if (!module)
+        return (struct sw_locations){&symbols->unknown, 1};
+    struct known_module *known = get_known(symbols, module);
+    uint64_t *index = sw_map_at(&known->answers, SW_FRAME(detail, frame));
+    if (!*index) {
+        struct sw_locations answer = resolve(symbols, known, SW_FRAME_ADDRESS(frame), detail);
+        *SW_PUSH(&symbols->answers) = answer;
+        *index = symbols->answers.count;
+    }
+    return symbols->answers.items[*index - 1];
+}
+
+const char *sw_symbols_data(struct sw_symbols *symbols, const struct sw_recording *recording, uint64_t object)
+{
+    const struct sw_module *module = sw_recording_module(recording, SW_FRAME_MODULE(object));
+    uint64_t address = SW_FRAME_ADDRESS(object);
+    const struct sw_elf_symbol *symbol =
+        module ? sw_names_variable(&get_known(symbols, module)->image->names, address) : NULL;
+    if (!symbol)
+        return NULL;
+    const char *name = keep(symbols, sw_plain_name(symbol->name));
+    return address == symbol->start
+               ? name
+               : keep(symbols, sw_format("%s+0x%" PRIx64, name, address - symbol->start));
+}
+
+enum sw_module_state sw_symbols_module_state(struct sw_symbols *symbols, const struct sw_module *module)
+{
+    return get_known(symbols, module)->image->state;
+}
+
+const char *sw_module_state_text(enum sw_module_state state)
+{
+    static const char *const texts[] = {
+        [SW_MODULE_SYMBOLS] = "has symbols",
+        [SW_MODULE_STRIPPED] = "is stripped, so only its exported functions have names",
+        [SW_MODULE_MISSING] = "was not found",
+        [SW_MODULE_REPLACED] = "has changed on disk since it ran",
+        [SW_MODULE_UNREADABLE] = "cannot be read as an ELF file",
+    };
+    return texts[state];
+}
