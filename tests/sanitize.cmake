@@ -18,6 +18,7 @@ endforeach()
 foreach(layer sw_read sw_report sw_injector)
   if(TARGET ${layer})
     target_compile_options(${layer} PRIVATE ${sanitizers})
+    target_link_options(${layer} INTERFACE ${sanitizers})
   endif()
 endforeach()
 

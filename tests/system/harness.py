@@ -87,6 +87,10 @@ class Incident:
         return (self.path / "report.txt").read_text()
 
     @property
+    def first_lines(self):
+        return "\n".join(self.text.splitlines()[:5])
+
+    @property
     def blame(self):
         return self.report["blame"]
 
@@ -199,6 +203,18 @@ class Case(unittest.TestCase):
         run = self.spawn(SELFWATCH, *arguments, **popen)
         run.wait(timeout)
         return run
+
+    def assert_blames(self, incident, function, source, mark):
+        """The report blames the marked line of tests/programs/SOURCE, and says so in its first five lines."""
+        blame = incident.blame
+        self.assertEqual((blame["function"], Path(blame["file"] or "").name, blame["line"]),
+                         (function, source, marked_line(source, mark)), incident)
+        self.assertIn(function, incident.first_lines)
+
+    def assert_healthy(self, run):
+        """The program was watched, succeeded, and had no incident but a pause, which a busy host can cause."""
+        self.assertEqual((run.status, [i for i in run.incidents() if i.kind != "pause"]), (0, []), run.stderr)
+        self.assertTrue(list(run.output.glob("recordings/*.swr")), run.stderr)
 
     def _drops_root(self):
         return self.ordinary_user and os.geteuid() == 0

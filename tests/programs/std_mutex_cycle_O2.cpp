@@ -1,0 +1,7 @@
+// flags: -O2
+#include "tests/programs/std_mutex_cycle.h"
+
+int main()
+{
+    bank::deadlock();
+}

@@ -1,0 +1,90 @@
+"""The drawings, as a user meets them in a browser."""
+import itertools
+import subprocess
+from xml.etree import ElementTree
+
+import harness
+from browser import Browser
+
+HOSTILE = r']]></metadata><script>window.injected=1</script>"&\x1b[31m\n\xff'
+BOXES = """[...document.querySelectorAll("g:has(> title)")].map((group) => ({
+    title: group.querySelector("title").textContent, classes: [...group.classList],
+    textWidth: Math.max(0, ...[...group.querySelectorAll("text")].map((text) => text.getBBox().width)),
+    ...group.querySelector("rect").getBoundingClientRect().toJSON()}))"""
+
+
+class Drawings(harness.Case):
+    def setUp(self):
+        super().setUp()
+        self.browser = Browser(self.scratch / "profile")
+        self.addCleanup(self.browser.close)
+
+    def tearDown(self):
+        self.assertIsNone(self.browser.evaluate("window.injected"))
+        self.assertEqual(self.browser.errors, [])
+
+    def show(self, what):
+        path = self.scratch / f"{what}.svg"
+        path.write_bytes(subprocess.check_output([harness.program("draws"), what]))
+        self.browser.open(path)
+        return path
+
+    def boxes(self, name=None):
+        return [box for box in self.browser.evaluate(BOXES) if name is None or box["title"].startswith(f"{name} (")]
+
+    def search(self, query):
+        self.browser.press("Escape")
+        self.browser.press("/")
+        self.browser.type(query)
+        return self.browser.text(".matched")
+
+    def test_flame_reads_the_same_without_its_script(self):
+        drawn = [title.text for title in ElementTree.parse(self.show("flame")).iterfind(".//{*}title")]
+        boxes = self.boxes()
+        self.assertEqual([title.split(" (")[0] for title in drawn], [box["title"].split(" (")[0] for box in boxes])
+        self.assertIn("serve (550 ms, 55.0%)", drawn)
+        self.assertIn(f"{HOSTILE} (200 ms, 20.0%)", [box["title"] for box in boxes])
+        self.assertEqual([box for box in boxes if box["textWidth"] > box["width"]], [])
+        for name, origin in ("main", "program"), ("write", "library"), ("vfs_write", "kernel"):
+            self.assertIn(origin, self.boxes(name)[0]["classes"])
+
+    def test_flame_hover_and_zoom(self):
+        self.show("flame")
+        whole = self.boxes("all")[0]["width"]
+        self.assertAlmostEqual(self.boxes("parse")[0]["width"], whole / 4, delta=1)
+        self.browser.hover(self.boxes("parse")[0])
+        self.assertEqual(self.browser.text(".details"), "parse: 250 ms, 25.0% (self 150 ms, 15.0%)")
+
+        self.browser.click(self.boxes("parse")[0])
+        self.assertAlmostEqual(self.boxes("parse")[0]["width"], whole, delta=1)
+        self.assertAlmostEqual(self.boxes("operator[]")[0]["width"], whole * 0.4, delta=1)
+        self.assertEqual(self.boxes("render"), [])
+
+        self.browser.click(self.browser.evaluate("document.querySelector('.reset').getBoundingClientRect().toJSON()"))
+        self.assertAlmostEqual(self.boxes("render")[0]["width"], whole * 0.3, delta=1)
+
+    def test_flame_search(self):
+        self.show("flame")
+        self.assertEqual(self.search("PARSE"), "Matched 250 ms, 25.0%")  # recursion counts once
+        self.assertEqual(len([box for box in self.boxes() if "match" in box["classes"]]), 2)
+        self.assertEqual(self.search("^(eval|render)$"), "Matched 400 ms, 40.0%")
+        self.assertEqual(self.search("operator["), "Matched 100 ms, 10.0%")
+        self.assertEqual(self.search("too_narrow"), "Matched 100 µs, <0.1%")
+
+    def test_flame_of_100000_stacks_loses_none(self):
+        self.show("many-stacks")
+        self.assertEqual(self.boxes("level14_digit7"), [])
+        self.assertEqual(self.search("level14_digit7"), "Matched 10,000 samples, 10.0%")
+        self.browser.click(self.boxes("level11_digit3")[0])
+        self.assertEqual(len(self.boxes("level14_digit7")), 100)
+
+    def test_lock_graph_has_room_for_everything(self):
+        self.show("locks")
+        boxes = self.boxes()
+        in_cycles = {box["title"].split("\n")[0] for box in boxes if "cycle" in box["classes"]}
+        self.assertEqual(in_cycles, {"billing", "audit", "mailer", "accounts_lock", "ledger_lock", "outbox_lock", HOSTILE})
+        self.assertIn("15 more threads\n", [box["title"] for box in boxes])
+        self.assertEqual([box for box in boxes if box["textWidth"] > box["width"]], [])
+        for a, b in itertools.combinations(boxes, 2):
+            apart = a["right"] < b["left"] or b["right"] < a["left"] or a["bottom"] < b["top"] or b["bottom"] < a["top"]
+            self.assertTrue(apart, (a, b))
