@@ -1,5 +1,6 @@
 // Asks operator new for the impossible and expects the new_handler, bad_alloc and nothrow rules.
 // An agent that wraps new could skip the handler, return null, or not let the exception through.
+// flags: -fsized-deallocation
 #include <cstdint>
 #include <new>
 

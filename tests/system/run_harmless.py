@@ -46,7 +46,7 @@ def problem(name, options):
 
 
 def main(way, *names):
-    names = names or sorted(source.stem for source in (harness.SOURCE / "tests/harmless").glob("*.c*"))
+    names = names or sorted(source.stem for source in (harness.SOURCE / "tests/harmless").glob("[!.]*.c*"))
     failed = 0
     for name in names:
         if text := problem(name, WAYS[way]):
