@@ -9,7 +9,7 @@
 static _Noreturn void out_of_memory(void)
 {
     fputs("selfwatch: out of memory\n", stderr);
-    abort();
+    exit(125);
 }
 
 /* Returns the length of the character at `bytes`, or 0 if it is not well-formed UTF-8. */
@@ -95,13 +95,19 @@ void sw_text_write(FILE *out, const char *untrusted, enum sw_text_style style)
     fwrite(unwritten, 1, (size_t)(at - unwritten), out);
 }
 
+FILE *sw_text_stream(char **text, size_t *size)
+{
+    FILE *out = open_memstream(text, size);
+    if (!out)
+        out_of_memory();
+    return out;
+}
+
 char *sw_text_safe(const char *untrusted, enum sw_text_style style)
 {
     char *text = NULL;
     size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        out_of_memory();
+    FILE *out = sw_text_stream(&text, &size);
     sw_text_write(out, untrusted, style);
     if (fclose(out) != 0)
         out_of_memory();
@@ -118,6 +124,20 @@ char *sw_text_format(const char *format, ...)
     if (length < 0)
         out_of_memory();
     return text;
+}
+
+void sw_text_line(FILE *out, const char *format, ...)
+{
+    char *line = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&line, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        out_of_memory();
+    sw_text_write(out, line, SW_TEXT_PLAIN);
+    fputc('\n', out);
+    free(line);
 }
 
 static __attribute__((format(printf, 1, 2))) struct sw_words words(const char *format, ...)

@@ -1,0 +1,130 @@
+#include "analyzers/report/blame.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define NEARLY_ALL 0.9
+#define MANY_CALLERS 4
+#define MAX_WRAPPER_LAYERS 6
+#define MAX_STACKS_SURVEYED 20000
+
+static bool is_candidate(const struct sw_function_total *entry, bool plumbing_too)
+{
+    return entry->total > 0 && !entry->function->placeholder &&
+           (plumbing_too || !entry->function->passed_over);
+}
+
+static const struct sw_function *choose(const struct sw_function_total *totals, size_t count, double whole,
+                                        bool plumbing_too)
+{
+    double largest = 0;
+    for (size_t i = 0; i < count; i++)
+        if (is_candidate(&totals[i], plumbing_too) && totals[i].total > largest)
+            largest = totals[i].total;
+    double enough = largest > whole / 2 ? whole / 2 : largest * NEARLY_ALL;
+    const struct sw_function_total *best = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (is_candidate(&totals[i], plumbing_too) && totals[i].total > enough &&
+            (!best || totals[i].distance < best->distance))
+            best = &totals[i];
+    return best ? best->function : NULL;
+}
+
+const struct sw_function *sw_blame_choose(const struct sw_profile *profile, const struct sw_tracer *tracer)
+{
+    struct sw_function_total *totals = sw_profile_functions(profile, tracer);
+    const struct sw_function *function = choose(totals, tracer->functions.count, profile->total, false);
+    if (!function)
+        function = choose(totals, tracer->functions.count, profile->total, true);
+    free(totals);
+    return function;
+}
+
+static unsigned heaviest_line(const struct sw_profile *profile, const struct sw_function *function)
+{
+    struct sw_map millionths = {0};
+    unsigned best = 0;
+    uint64_t most = 0;
+    SW_EACH(stack, &profile->stacks) {
+        size_t depth = sw_trace_find(stack->trace, function);
+        if (depth == stack->trace->depth)
+            continue;
+        unsigned line = stack->trace->frames[depth].at->line;
+        uint64_t *sum = sw_map_at(&millionths, line);
+        *sum += 1 + (uint64_t)(stack->value / profile->total * 1e6);
+        if (*sum > most) {
+            most = *sum;
+            best = line;
+        }
+    }
+    sw_map_free(&millionths);
+    return best;
+}
+
+struct sw_blame sw_blame_on(const struct sw_profile *profile, const struct sw_function *function)
+{
+    struct sw_blame blame = {0};
+    unsigned line = heaviest_line(profile, function);
+    double heaviest = 0;
+    SW_EACH(stack, &profile->stacks) {
+        size_t depth = sw_trace_find(stack->trace, function);
+        if (depth < stack->trace->depth && stack->trace->frames[depth].at->line == line &&
+            stack->value > heaviest) {
+            heaviest = stack->value;
+            blame = (struct sw_blame){function, stack->trace, depth, 0};
+        }
+    }
+    if (blame.function)
+        blame.share = sw_profile_under(profile, function) / profile->total;
+    return blame;
+}
+
+static const struct sw_function *caller_of(const struct sw_trace *trace, const struct sw_function *function)
+{
+    for (size_t depth = sw_trace_find(trace, function); depth < trace->depth;
+         depth = sw_trace_next_own(trace, depth + 1))
+        if (trace->frames[depth].function != function)
+            return trace->frames[depth].function;
+    return NULL;
+}
+
+static size_t count_callers(const struct sw_tracer *tracer, const struct sw_function *function)
+{
+    struct sw_map seen = {0};
+    size_t count = 0;
+    SW_EACH(trace, &tracer->traces) {
+        const struct sw_function *caller = caller_of(*trace, function);
+        if (caller && (*sw_map_at(&seen, caller->index))++ == 0)
+            count++;
+    }
+    sw_map_free(&seen);
+    return count;
+}
+
+/* It allocates for several callers, yet nearly all of the problem comes through one of them. */
+static bool behaves_like_a_wrapper(const struct sw_profile *profile, const struct sw_tracer *tracer,
+                                   const struct sw_function *function)
+{
+    const struct sw_trace *heaviest = sw_blame_on(profile, function).trace;
+    const struct sw_function *caller = heaviest ? caller_of(heaviest, function) : NULL;
+    double through_caller = 0;
+    SW_EACH(stack, &profile->stacks)
+        if (sw_trace_owner(stack->trace)->function == function && caller_of(stack->trace, function) == caller)
+            through_caller += stack->value;
+    if (!caller || through_caller < NEARLY_ALL * sw_profile_under(profile, function))
+        return false;
+    return count_callers(tracer, function) >= (strcasestr(function->name, "alloc") ? 2 : MANY_CALLERS);
+}
+
+void sw_pass_over_allocation_wrappers(const struct sw_profile *profile, struct sw_tracer *tracer,
+                                      const struct sw_recording *recording)
+{
+    for (size_t i = 0; i < recording->stacks.count && i < MAX_STACKS_SURVEYED; i++)
+        sw_trace_of(tracer, recording, recording->stacks.items[i].id);
+    for (int layer = 0; layer < MAX_WRAPPER_LAYERS; layer++) {
+        const struct sw_function *function = sw_blame_choose(profile, tracer);
+        if (!function || function->passed_over || !behaves_like_a_wrapper(profile, tracer, function))
+            return;
+        tracer->functions.items[function->index]->passed_over = true;
+    }
+}

@@ -1,0 +1,43 @@
+/* An incident's heap snapshots, lined up by allocation site. Context: tool. */
+#pragma once
+#include "analyzers/detect/heap_diff.h"
+#include "analyzers/report/output.h"
+#include "analyzers/report/trace.h"
+
+#define SW_MAX_SNAPSHOTS 100 /* of more, the first are used */
+
+/* What a site's blocks are like in one snapshot. */
+struct sw_heap_blocks {
+    uint64_t usual_size, median_age_ns, oldest_age_ns;
+};
+
+struct sw_heap_site {
+    const struct sw_trace *trace;
+    struct sw_heap_level *levels; /* one for each snapshot, as are `blocks` */
+    struct sw_heap_blocks *blocks;
+    struct sw_heap_gain gain;
+    bool growing; /* part of the leak, alone or together with sites under the same function */
+};
+
+struct sw_heap_series {
+    const struct sw_recording *recording;
+    const struct sw_evidence *snapshots[SW_MAX_SNAPSHOTS];
+    size_t count;
+    double ns;                           /* from the first snapshot to the last */
+    bool exact;                          /* every block was recorded */
+    SW_ARRAY(struct sw_heap_site) sites; /* largest gain first */
+};
+
+/* Also decides which sites are growing. */
+void sw_heap_series_read(struct sw_heap_series *series, struct sw_tracer *tracer,
+                         const struct sw_recording *recording, const struct sw_incident *incident);
+void sw_heap_series_free(struct sw_heap_series *series);
+
+/* Bytes gained, as bytes per second. */
+double sw_heap_series_rate(const struct sw_heap_series *series, double bytes);
+/* The gain of the growing sites under `function`; with NULL, of the whole heap. */
+struct sw_heap_gain sw_heap_series_gain(const struct sw_heap_series *series,
+                                        const struct sw_function *function);
+
+/* Adds snapshot-N.heap and heap.diff. */
+void sw_heap_series_write(const struct sw_heap_series *series, struct sw_bundle *files);

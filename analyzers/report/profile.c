@@ -1,0 +1,186 @@
+#include "analyzers/report/profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzers/report/text.h"
+
+void sw_profile_add(struct sw_profile *profile, const struct sw_trace *trace, double value)
+{
+    if (!(value > 0))
+        return;
+    uint64_t *place = sw_map_at(&profile->by_trace, trace->index);
+    if (!*place) {
+        SW_PUSH(&profile->stacks)->trace = trace;
+        *place = profile->stacks.count;
+    }
+    profile->stacks.items[*place - 1].value += value;
+    profile->total += value;
+}
+
+size_t sw_profile_add_samples(struct sw_profile *profile, struct sw_tracer *tracer,
+                              const struct sw_recording *recording, enum sw_event event, uint64_t from_ns,
+                              uint64_t to_ns)
+{
+    struct sw_map trace_of_stack = {0};
+    size_t count = 0;
+    SW_EACH(sample, &recording->samples[event]) {
+        if (sample->time_ns < from_ns || sample->time_ns > to_ns)
+            continue;
+        uint64_t *known = sw_map_at(&trace_of_stack, sample->stack);
+        if (!*known)
+            *known = sw_trace_of(tracer, recording, sample->stack)->index + 1;
+        sw_profile_add(profile, tracer->traces.items[*known - 1], (double)sample->weight);
+        count++;
+    }
+    sw_map_free(&trace_of_stack);
+    return count;
+}
+
+void sw_profile_free(struct sw_profile *profile)
+{
+    free(profile->stacks.items);
+    sw_map_free(&profile->by_trace);
+}
+
+double sw_profile_under(const struct sw_profile *profile, const struct sw_function *function)
+{
+    double sum = 0;
+    SW_EACH(stack, &profile->stacks)
+        if (sw_trace_find(stack->trace, function) < stack->trace->depth)
+            sum += stack->value;
+    return sum;
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+    const struct sw_weighted *a = left;
+    const struct sw_weighted *b = right;
+    return a->value != b->value ? SW_COMPARE(b->value, a->value)
+                                : SW_COMPARE(a->trace->index, b->trace->index);
+}
+
+/* Numbers traces by their functions alone. */
+static size_t intern_functions(struct sw_interner *seen, const struct sw_trace *trace, size_t from)
+{
+    size_t count = trace->depth - from;
+    size_t *key = sw_alloc(count, sizeof *key);
+    for (size_t i = 0; i < count; i++)
+        key[i] = trace->frames[from + i].function->index;
+    size_t number = sw_intern(seen, key, count * sizeof *key);
+    free(key);
+    return number;
+}
+
+sw_weighted_list sw_profile_top_stacks(const struct sw_profile *profile, bool from_owner)
+{
+    sw_weighted_list sorted = {0};
+    SW_EACH(stack, &profile->stacks)
+        *SW_PUSH(&sorted) = *stack;
+    SW_SORT(&sorted, heaviest_first);
+
+    struct sw_interner seen = {0};
+    size_t merged = 0;
+    SW_EACH(stack, &sorted) {
+        size_t from = from_owner ? (size_t)(sw_trace_owner(stack->trace) - stack->trace->frames) : 0;
+        size_t number = intern_functions(&seen, stack->trace, from);
+        if (number == merged)
+            sorted.items[merged++] = *stack;
+        else
+            sorted.items[number].value += stack->value;
+    }
+    sw_interner_free(&seen);
+    sorted.count = merged;
+    SW_SORT(&sorted, heaviest_first);
+    return sorted;
+}
+
+struct sw_function_total *sw_profile_functions(const struct sw_profile *profile,
+                                               const struct sw_tracer *tracer)
+{
+    size_t count = tracer->functions.count;
+    struct sw_function_total *totals = sw_alloc(count, sizeof *totals);
+    size_t *last_stack = sw_alloc(count, sizeof *last_stack);
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        const struct sw_trace *trace = profile->stacks.items[i].trace;
+        double value = profile->stacks.items[i].value;
+        totals[trace->frames->function->index].self += value;
+        totals[sw_trace_owner(trace)->function->index].own += value;
+        for (size_t depth = 0; depth < trace->depth; depth++) {
+            size_t index = trace->frames[depth].function->index;
+            if (last_stack[index] == i + 1)
+                continue;
+            last_stack[index] = i + 1;
+            totals[index].total += value;
+            totals[index].distance += value * (double)depth;
+            if (value > totals[index].heaviest_value) {
+                totals[index].heaviest_value = value;
+                totals[index].heaviest = trace;
+            }
+        }
+    }
+    for (size_t index = 0; index < count; index++) {
+        totals[index].function = tracer->functions.items[index];
+        if (totals[index].total > 0)
+            totals[index].distance /= totals[index].total;
+    }
+    free(last_stack);
+    return totals;
+}
+
+static int alphabetically(const void *left, const void *right)
+{
+    const struct sw_trace *a = ((const struct sw_weighted *)left)->trace;
+    const struct sw_trace *b = ((const struct sw_weighted *)right)->trace;
+    for (size_t i = 1; i <= a->depth && i <= b->depth; i++) {
+        const char *in_a = a->frames[a->depth - i].function->name;
+        const char *in_b = b->frames[b->depth - i].function->name;
+        if (in_a != in_b)
+            return strcmp(in_a, in_b);
+    }
+    return SW_COMPARE(a->depth, b->depth);
+}
+
+void sw_profile_write_folded(FILE *out, const struct sw_profile *profile)
+{
+    sw_weighted_list stacks = sw_profile_top_stacks(profile, false);
+    SW_SORT(&stacks, alphabetically);
+    SW_EACH(stack, &stacks) {
+        for (size_t depth = stack->trace->depth; depth-- > 0;) {
+            sw_text_write(out, stack->trace->frames[depth].function->name, SW_TEXT_FOLDED);
+            fputc(depth ? ';' : ' ', out);
+        }
+        fprintf(out, "%.0f\n", stack->value);
+    }
+    free(stacks.items);
+}
+
+void sw_profile_write_flame(FILE *out, const struct sw_profile *profile, const char *title,
+                            const char *subtitle)
+{
+    static const enum sw_flame_unit units[] = {[SW_UNIT_COUNT] = SW_FLAME_COUNT,
+                                               [SW_UNIT_BYTES] = SW_FLAME_BYTES,
+                                               [SW_UNIT_NS] = SW_FLAME_NANOSECONDS};
+    size_t frame_count = 0;
+    SW_EACH(stack, &profile->stacks)
+        frame_count += stack->trace->depth;
+    struct sw_flame_frame *frames = sw_alloc(frame_count, sizeof *frames);
+    struct sw_flame_stack *stacks = sw_alloc(profile->stacks.count, sizeof *stacks);
+    struct sw_flame_frame *next = frames;
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        const struct sw_trace *trace = profile->stacks.items[i].trace;
+        stacks[i] = (struct sw_flame_stack){next, trace->depth, profile->stacks.items[i].value};
+        for (size_t depth = trace->depth; depth-- > 0;) {
+            const struct sw_function *function = trace->frames[depth].function;
+            *next++ = (struct sw_flame_frame){function->name, function->origin};
+        }
+    }
+    sw_flame_write_svg(out, &(struct sw_flame){.title = title,
+                                               .subtitle = subtitle,
+                                               .unit = units[profile->unit],
+                                               .counted = profile->counted,
+                                               .stacks = stacks,
+                                               .stack_count = profile->stacks.count});
+    free(stacks);
+    free(frames);
+}

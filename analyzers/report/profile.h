@@ -1,0 +1,51 @@
+/* Weighted stacks: what every diagnosis and every whole-run profile comes down to. Context: tool. */
+#pragma once
+#include "analyzers/report/trace.h"
+
+struct sw_weighted {
+    const struct sw_trace *trace;
+    double value;
+};
+typedef SW_ARRAY(struct sw_weighted) sw_weighted_list;
+
+/* Set `unit` and zero the rest to begin. All its traces come from one tracer. */
+struct sw_profile {
+    enum sw_unit unit;
+    const char *counted;     /* what SW_UNIT_COUNT counts, such as "threads"; NULL for samples */
+    sw_weighted_list stacks; /* one for each trace, in order of arrival */
+    double total;
+    struct sw_map by_trace;
+};
+
+/* A value that is not positive is ignored. */
+void sw_profile_add(struct sw_profile *profile, const struct sw_trace *trace, double value);
+/* Adds the samples taken from `from_ns` to `to_ns`, both included, and returns how many there were. */
+size_t sw_profile_add_samples(struct sw_profile *profile, struct sw_tracer *tracer,
+                              const struct sw_recording *recording, enum sw_event event, uint64_t from_ns,
+                              uint64_t to_ns);
+void sw_profile_free(struct sw_profile *profile);
+
+/* The value of the stacks that pass through `function`. */
+double sw_profile_under(const struct sw_profile *profile, const struct sw_function *function);
+
+/* The stacks, heaviest first, with those that differ only in lines merged into the heaviest of them. With
+ * `from_owner`, so are those that differ only inside their owner's calls. Free the items. */
+sw_weighted_list sw_profile_top_stacks(const struct sw_profile *profile, bool from_owner);
+
+struct sw_function_total {
+    const struct sw_function *function;
+    double self;     /* as the innermost frame */
+    double own;      /* as the innermost frame that is not passed over */
+    double total;    /* anywhere in the stack, counted once */
+    double distance; /* the mean depth of its innermost frame */
+    const struct sw_trace *heaviest;
+    double heaviest_value;
+};
+
+/* One for each of the tracer's functions, by index. Free it. */
+struct sw_function_total *sw_profile_functions(const struct sw_profile *profile,
+                                               const struct sw_tracer *tracer);
+
+void sw_profile_write_folded(FILE *out, const struct sw_profile *profile);
+void sw_profile_write_flame(FILE *out, const struct sw_profile *profile, const char *title,
+                            const char *subtitle);

@@ -1,0 +1,346 @@
+#include "analyzers/report/reporter.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "analyzers/report/run.h"
+
+#define LAUNCH_FILE "run.json"
+#define RETRY_NS 2000000000ULL
+#define MAX_WARNINGS 100
+/* A folder can change again without its time changing, for as long as its file system's clock is coarse. */
+#define SETTLED_SECONDS 2
+/* With very many processes, summary.json may take no more than one part in this many of the time. */
+#define SUMMARY_RESTRAINT 50
+
+static uint64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+void sw_run_say(const struct sw_reporter *reporter, enum sw_line_kind kind, const char *format, ...)
+{
+    char *raw = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = reporter->say ? vasprintf(&raw, format, arguments) : -1;
+    va_end(arguments);
+    if (length < 0)
+        return;
+    char *line = sw_text_safe(raw, SW_TEXT_PLAIN);
+    reporter->say(reporter->context, kind, line);
+    free(line);
+    free(raw);
+}
+
+void sw_run_warn(struct sw_reporter *reporter, char *sentence)
+{
+    size_t said = json_array_size(reporter->warnings);
+    const char *line = said < MAX_WARNINGS ? sentence : "further warnings are left out";
+    sw_json_add_to_set(reporter->warnings, line);
+    if (json_array_size(reporter->warnings) > said) {
+        sw_run_say(reporter, SW_LINE_WARNING, "%s", line);
+        reporter->summary_is_stale = true;
+    }
+    free(sentence);
+}
+
+static void notice_removal(struct sw_reporter *reporter)
+{
+    struct stat status;
+    if (reporter->removed || fstat(reporter->directory, &status) != 0 || status.st_nlink > 0)
+        return;
+    reporter->removed = true;
+    sw_run_warn(reporter,
+                sw_format("%s was removed; incidents are still announced, but no report can be saved",
+                          reporter->path));
+}
+
+bool sw_run_wrote(struct sw_reporter *reporter, const char *what, int result)
+{
+    if (result >= 0)
+        return true;
+    reporter->error = result;
+    reporter->retry_ns = now_ns() + RETRY_NS;
+    notice_removal(reporter);
+    if (!reporter->removed)
+        sw_run_warn(reporter, sw_format("cannot write %s/%s: %s", reporter->path, what, strerror(-result)));
+    return false;
+}
+
+int sw_reporter_open(const char *directory, sw_line_callback *say, void *context, struct sw_reporter **out)
+{
+    int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    struct sw_reporter *reporter = sw_alloc(1, sizeof *reporter);
+    int recordings = sw_folder_open(fd, SW_RECORDINGS_FOLDER);
+    *reporter = (struct sw_reporter){.path = sw_copy_text(directory),
+                                     .directory = fd,
+                                     .say = say,
+                                     .context = context,
+                                     .symbols = sw_symbols_new(NULL, 0),
+                                     .must_list = true,
+                                     .numbers = json_object(),
+                                     .launch = sw_json_load(recordings, LAUNCH_FILE),
+                                     .warnings = json_array(),
+                                     .unresolved = json_array()};
+    if (recordings >= 0)
+        close(recordings);
+    for (size_t length = strlen(reporter->path); length > 1 && reporter->path[length - 1] == '/';)
+        reporter->path[--length] = '\0';
+    *out = reporter;
+    return 0;
+}
+
+struct sw_recording *sw_run_open_recording(const struct sw_reporter *reporter, const char *file)
+{
+    int folder = sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
+    int fd = folder < 0 ? folder : sw_file_open(folder, file);
+    if (folder >= 0)
+        close(folder);
+    if (fd < 0) {
+        errno = -fd;
+        return NULL;
+    }
+    return sw_recording_adopt(fd, file);
+}
+
+static void add_process(struct sw_reporter *reporter, const char *file)
+{
+    size_t length = strlen(file);
+    size_t suffix = strlen(SW_RECORDING_SUFFIX);
+    if (length <= suffix || strcmp(file + length - suffix, SW_RECORDING_SUFFIX) != 0)
+        return;
+    size_t number = sw_intern(&reporter->files, file, length);
+    if (number < reporter->processes.count)
+        return;
+    struct sw_run_process *process = sw_alloc(1, sizeof *process);
+    process->file = reporter->files.keys.items[number].bytes;
+    *SW_PUSH(&reporter->processes) = process;
+    *SW_PUSH(&reporter->following) = process;
+}
+
+static void find_recordings(struct sw_reporter *reporter)
+{
+    struct stat status;
+    if (fstatat(reporter->directory, SW_RECORDINGS_FOLDER, &status, AT_SYMLINK_NOFOLLOW) != 0) {
+        notice_removal(reporter);
+        return;
+    }
+    if (!reporter->must_list && status.st_mtim.tv_sec == reporter->listed.st_mtim.tv_sec &&
+        status.st_mtim.tv_nsec == reporter->listed.st_mtim.tv_nsec)
+        return;
+    int fd = sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder) {
+        sw_run_warn(reporter, sw_format("cannot read %s/%s: %s", reporter->path, SW_RECORDINGS_FOLDER,
+                                        strerror(fd < 0 ? -fd : errno)));
+        if (fd >= 0)
+            close(fd);
+        return;
+    }
+    reporter->listed = status;
+    reporter->must_list = labs(time(NULL) - status.st_mtim.tv_sec) <= SETTLED_SECONDS;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        add_process(reporter, entry->d_name);
+    closedir(folder);
+}
+
+static void let_go(struct sw_run_process *process)
+{
+    if (process->recording)
+        sw_recording_close(process->recording);
+    process->recording = NULL;
+}
+
+static void follow(struct sw_reporter *reporter, struct sw_run_process *process)
+{
+    if (process->done)
+        return;
+    if (!process->recording && !(process->recording = sw_run_open_recording(reporter, process->file))) {
+        int error = errno;
+        process->done = error != EMFILE && error != ENFILE;
+        sw_run_warn(reporter,
+                    sw_format("cannot read %s/%s/%s: %s", reporter->path, SW_RECORDINGS_FOLDER, process->file,
+                              error == EINVAL ? "not a regular file" : strerror(error)));
+        return;
+    }
+    if (!sw_recording_update(process->recording) && !process->recording->finished)
+        return;
+    process->changed = true;
+    process->done = process->recording->finished;
+    sw_run_take_stock(reporter, process);
+    if (process->done && !process->recording->incidents.count)
+        let_go(process);
+}
+
+static void stop_following_the_done(struct sw_reporter *reporter)
+{
+    size_t kept = 0;
+    SW_EACH(process, &reporter->following) {
+        if ((*process)->done && (reporter->removed || !sw_run_has_unsaved_incident(reporter, *process)))
+            let_go(*process);
+        else
+            reporter->following.items[kept++] = *process;
+    }
+    reporter->following.count = kept;
+}
+
+static void save_launch(struct sw_reporter *reporter)
+{
+    int folder = sw_folder_make(reporter->directory, SW_RECORDINGS_FOLDER);
+    int result = folder < 0 ? folder : sw_json_save(folder, LAUNCH_FILE, reporter->launch);
+    if (folder >= 0)
+        close(folder);
+    reporter->launch_is_stale = !sw_run_wrote(reporter, SW_RECORDINGS_FOLDER "/" LAUNCH_FILE, result);
+}
+
+static void save_summary(struct sw_reporter *reporter, const json_t *summary)
+{
+    int result = sw_json_save(reporter->directory, "summary.json", summary);
+    reporter->summary_is_stale = !sw_run_wrote(reporter, "summary.json", result);
+}
+
+/* Returns whether writes that failed earlier may be tried now. */
+static bool catch_up(struct sw_reporter *reporter)
+{
+    find_recordings(reporter);
+    SW_EACH(process, &reporter->following)
+        follow(reporter, *process);
+    bool may_retry = !reporter->removed && now_ns() >= reporter->retry_ns;
+    sw_run_report_incidents(reporter, may_retry);
+    stop_following_the_done(reporter);
+    if (reporter->launch_is_stale && may_retry)
+        save_launch(reporter);
+    return may_retry;
+}
+
+void sw_reporter_update(struct sw_reporter *reporter)
+{
+    if (!catch_up(reporter) || !reporter->summary_is_stale)
+        return;
+    uint64_t began_ns = now_ns();
+    if (began_ns < reporter->next_summary_ns)
+        return;
+    json_t *summary = sw_run_summary(reporter);
+    save_summary(reporter, summary);
+    json_decref(summary);
+    reporter->next_summary_ns = began_ns + (now_ns() - began_ns) * SUMMARY_RESTRAINT;
+}
+
+static bool none_could_be_read(const struct sw_reporter *reporter)
+{
+    SW_EACH(process, &reporter->processes)
+        if ((*process)->readable)
+            return false;
+    return reporter->processes.count > 0;
+}
+
+int sw_reporter_finish(struct sw_reporter *reporter)
+{
+    reporter->error = 0;
+    reporter->retry_ns = 0;
+    reporter->must_list = true;
+    catch_up(reporter);
+    sw_run_write_profiles(reporter);
+    json_t *summary = sw_run_summary(reporter);
+    save_summary(reporter, summary);
+    sw_run_say_summary(reporter, summary);
+    json_decref(summary);
+    return none_could_be_read(reporter) ? -EINVAL : reporter->error;
+}
+
+size_t sw_reporter_recording_count(const struct sw_reporter *reporter)
+{
+    return reporter->processes.count;
+}
+
+bool sw_reporter_is_recording(const struct sw_reporter *reporter)
+{
+    SW_EACH(process, &reporter->following)
+        if (!(*process)->done)
+            return true;
+    return false;
+}
+
+/* Takes over `value`. */
+static void set_launch_fact(struct sw_reporter *reporter, const char *key, json_t *value)
+{
+    if (!json_equal(json_object_get(reporter->launch, key), value)) {
+        json_object_set(reporter->launch, key, value);
+        reporter->launch_is_stale = reporter->summary_is_stale = true;
+    }
+    json_decref(value);
+}
+
+void sw_reporter_set_root_end(struct sw_reporter *reporter, uint32_t pid, int wait_status)
+{
+    bool killed = WIFSIGNALED(wait_status);
+    set_launch_fact(reporter, "root",
+                    json_pack("{sI si}", "pid", (json_int_t)pid, killed ? "signal" : "status",
+                              killed ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status)));
+}
+
+void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *tally)
+{
+    json_t *counts = json_object();
+    sw_json_set_number(counts, "brief", (double)tally->brief);
+    sw_json_set_number(counts, "unrecordable", (double)tally->unrecordable);
+    sw_json_set_number(counts, "sandboxed", (double)tally->sandboxed);
+    sw_json_set_number(counts, "lost_records", (double)tally->lost_records);
+    sw_json_set_number(counts, "last_error", (double)tally->last_error);
+    set_launch_fact(reporter, "tally", counts);
+}
+
+void sw_reporter_add_note(struct sw_reporter *reporter, const char *sentence)
+{
+    sw_json_add_to_set(sw_json_array_at(reporter->launch, "notes"), sentence);
+    reporter->launch_is_stale = reporter->summary_is_stale = true;
+}
+
+size_t sw_reporter_incident_count(const struct sw_reporter *reporter)
+{
+    return reporter->incidents.count;
+}
+
+const struct sw_reported_incident *sw_reporter_incident(const struct sw_reporter *reporter, size_t index)
+{
+    return index < reporter->incidents.count ? &reporter->incidents.items[index].shown : NULL;
+}
+
+void sw_reporter_close(struct sw_reporter *reporter)
+{
+    if (!reporter)
+        return;
+    SW_EACH(process, &reporter->processes) {
+        let_go(*process);
+        json_decref((*process)->command);
+        json_decref((*process)->notes);
+        sw_map_free(&(*process)->incidents);
+        free(*process);
+    }
+    SW_EACH(incident, &reporter->incidents)
+        json_decref(incident->json);
+    free(reporter->processes.items);
+    free(reporter->following.items);
+    free(reporter->incidents.items);
+    sw_interner_free(&reporter->files);
+    json_decref(reporter->numbers);
+    json_decref(reporter->launch);
+    json_decref(reporter->warnings);
+    json_decref(reporter->unresolved);
+    sw_symbols_free(reporter->symbols);
+    close(reporter->directory);
+    free(reporter->path);
+    free(reporter);
+}

@@ -1,0 +1,76 @@
+/* The reporter's state, shared by the files that make it up. Context: tool. */
+#pragma once
+#include <sys/stat.h>
+
+#include "analyzers/report/diagnosis.h"
+
+/* One recording. Once it is finished and reported, only this much of it stays in memory. */
+struct sw_run_process {
+    char *file;                     /* its name in recordings/ */
+    struct sw_recording *recording; /* NULL before it is opened and after it is let go */
+    bool done;                      /* nothing more will be read */
+    bool changed;                   /* it may have incidents to report */
+    bool readable;                  /* it has a PROCESS record */
+    struct sw_process_head head;
+    enum sw_ending ending;
+    int end_status;
+    uint64_t duration_ns, last_tick_ns;
+    uint64_t totals[SW_COUNTER_COUNT]; /* a total's last value, and a gauge's highest */
+    struct sw_read_status status;
+    json_t *command;         /* program, executable and arguments */
+    json_t *notes;           /* [{kind, text}] */
+    struct sw_map incidents; /* from the recording's numbers to places in the run's list, plus one */
+};
+
+struct sw_run_incident {
+    struct sw_reported_incident shown;
+    uint64_t announced, saved; /* revisions */
+    json_t *json;              /* its entry in summary.json; `shown` points into it */
+};
+
+struct sw_reporter {
+    char *path;
+    int directory;
+    sw_line_callback *say;
+    void *context;
+    struct sw_symbols *symbols;
+
+    SW_ARRAY(struct sw_run_process *) processes;
+    SW_ARRAY(struct sw_run_process *) following; /* those not yet let go */
+    struct sw_interner files;
+    struct stat listed; /* recordings/, when it was last listed */
+    bool must_list;
+
+    SW_ARRAY(struct sw_run_incident) incidents;
+    json_t *numbers;    /* recordings/incidents.json */
+    json_t *launch;     /* recordings/run.json */
+    json_t *warnings;   /* those already said */
+    json_t *unresolved; /* sentences about modules without names */
+    bool launch_is_stale, summary_is_stale, removed;
+    uint64_t retry_ns, next_summary_ns;
+    int error; /* of the latest failure to write */
+};
+
+void sw_run_say(const struct sw_reporter *reporter, enum sw_line_kind kind, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* Says a warning, and lists it in summary.json, unless that has been done. Frees `sentence`. */
+void sw_run_warn(struct sw_reporter *reporter, char *sentence);
+/* Returns whether `result`, 0 or -errno, means that `what` was written; if not, warns and plans a retry. */
+bool sw_run_wrote(struct sw_reporter *reporter, const char *what, int result);
+
+/* Returns NULL, with errno set, if the file cannot be opened. */
+struct sw_recording *sw_run_open_recording(const struct sw_reporter *reporter, const char *file);
+
+/* run_incidents.c. Numbers, writes and announces what is due; with `retry`, also what could not be saved. */
+void sw_run_report_incidents(struct sw_reporter *reporter, bool retry);
+bool sw_run_has_unsaved_incident(const struct sw_reporter *reporter, const struct sw_run_process *process);
+
+/* run_profiles.c */
+void sw_run_write_profiles(struct sw_reporter *reporter);
+
+/* summary.c. Takes from the process's recording what the summary needs. */
+void sw_run_take_stock(struct sw_reporter *reporter, struct sw_run_process *process);
+json_t *sw_run_summary(const struct sw_reporter *reporter);
+
+/* summary_lines.c */
+void sw_run_say_summary(const struct sw_reporter *reporter, const json_t *summary);

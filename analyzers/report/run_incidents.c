@@ -1,0 +1,199 @@
+/* Numbers the incidents of all processes, and saves and announces their reports. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "analyzers/report/run.h"
+
+/* Incidents are numbered in the order they are found, and two processes may race. Keeping the numbers beside
+ * the recordings lets a rebuild give the same ones, also after an old incident has been trimmed away. */
+#define NUMBERS_FILE "incidents.json"
+#define MAX_NUMBER 1000000000
+
+struct due {
+    struct sw_run_process *process;
+    const struct sw_incident *incident;
+    uint64_t realtime_ns;
+};
+typedef SW_ARRAY(struct due) due_list;
+
+static struct sw_run_incident *entry_of(const struct sw_reporter *reporter,
+                                        const struct sw_run_process *process,
+                                        const struct sw_incident *incident)
+{
+    uint64_t place = sw_map_get(&process->incidents, incident->number);
+    return place ? &reporter->incidents.items[place - 1] : NULL;
+}
+
+bool sw_run_has_unsaved_incident(const struct sw_reporter *reporter, const struct sw_run_process *process)
+{
+    if (!process->recording)
+        return false;
+    SW_EACH(incident, &process->recording->incidents) {
+        const struct sw_run_incident *entry = entry_of(reporter, process, incident);
+        if (entry && entry->saved != incident->revision)
+            return true;
+    }
+    return false;
+}
+
+static void find_due(struct sw_reporter *reporter, struct sw_run_process *process, bool retry, due_list *dues)
+{
+    SW_EACH(incident, &process->recording->incidents) {
+        const struct sw_run_incident *entry = entry_of(reporter, process, incident);
+        if (incident->head.kind >= SW_INCIDENT_COUNT)
+            sw_run_warn(reporter, sw_format("%s has an incident of a kind that needs a newer selfwatch",
+                                            process->file));
+        else if (!entry || (retry ? entry->saved : entry->announced) != incident->revision)
+            *SW_PUSH(dues) = (struct due){
+                process, incident, sw_recording_realtime(process->recording, incident->first_captured_ns)};
+    }
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+    const struct due *a = left;
+    const struct due *b = right;
+    if (a->realtime_ns != b->realtime_ns)
+        return SW_COMPARE(a->realtime_ns, b->realtime_ns);
+    int order = SW_COMPARE(a->process->head.pid, b->process->head.pid);
+    return order ? order : SW_COMPARE(a->incident->number, b->incident->number);
+}
+
+static unsigned stored_number(const json_t *value)
+{
+    json_int_t number = json_integer_value(value);
+    return number > 0 && number <= MAX_NUMBER ? (unsigned)number : 0;
+}
+
+static unsigned highest_number(json_t *numbers)
+{
+    unsigned highest = 0;
+    for (void *at = json_object_iter(numbers); at; at = json_object_iter_next(numbers, at))
+        if (stored_number(json_object_iter_value(at)) > highest)
+            highest = stored_number(json_object_iter_value(at));
+    return highest;
+}
+
+/* Returns whether it needed a new number. */
+static bool enrol(struct sw_reporter *reporter, const struct due *due, unsigned *highest)
+{
+    char *file = sw_text_safe(due->process->file, SW_TEXT_PLAIN);
+    char *key = sw_format("%s#%u", file, due->incident->number);
+    unsigned stored = stored_number(json_object_get(reporter->numbers, key));
+    unsigned number = stored ? stored : ++*highest;
+    json_object_set_new(reporter->numbers, key, json_integer(number));
+    free(key);
+    free(file);
+    SW_PUSH(&reporter->incidents)->shown.number = number;
+    *sw_map_at(&due->process->incidents, due->incident->number) = reporter->incidents.count;
+    return !stored;
+}
+
+static void enrol_the_new(struct sw_reporter *reporter, const due_list *dues)
+{
+    /* Read afresh, since another reporter may be following the same run. */
+    int folder = sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
+    json_t *stored = sw_json_load(folder, NUMBERS_FILE);
+    json_object_update_missing(reporter->numbers, stored);
+    json_decref(stored);
+    unsigned highest = highest_number(reporter->numbers);
+    bool changed = false;
+    SW_EACH(due, dues)
+        if (!entry_of(reporter, due->process, due->incident))
+            changed |= enrol(reporter, due, &highest);
+    if (folder < 0)
+        return;
+    /* If this fails, a rebuild falls back on the order of time. */
+    if (changed)
+        sw_json_save(folder, NUMBERS_FILE, reporter->numbers);
+    close(folder);
+}
+
+static void describe(struct sw_run_incident *entry, const struct due *due, const json_t *report,
+                     const char *folder)
+{
+    static const char *const copied[] = {"kind", "status", "pid", "program", "time", "summary", "blame"};
+    json_decref(entry->json);
+    entry->json = json_object();
+    sw_json_set_number(entry->json, "number", entry->shown.number);
+    sw_json_set_text(entry->json, "folder", folder);
+    for (size_t i = 0; i < SW_COUNT_OF(copied); i++)
+        json_object_set(entry->json, copied[i], json_object_get(report, copied[i]));
+    entry->shown.kind = due->incident->head.kind;
+    entry->shown.status = sw_incident_status(due->incident);
+    entry->shown.pid = due->process->head.pid;
+    entry->shown.folder = json_string_value(json_object_get(entry->json, "folder"));
+    entry->shown.summary = json_string_value(json_object_get(entry->json, "summary"));
+}
+
+static void announce(const struct sw_reporter *reporter, const struct sw_run_incident *entry,
+                     const struct due *due, bool only_status)
+{
+    const struct sw_reported_incident *shown = &entry->shown;
+    const char *kind = sw_incidents[shown->kind].name;
+    const char *program = due->process->recording->process.program;
+    char *where = entry->saved == due->incident->revision
+                      ? sw_format("%s/%s/report.txt", reporter->path, shown->folder)
+                      : sw_copy_text("the report could not be saved");
+    if (only_status)
+        sw_run_say(reporter, SW_LINE_INCIDENT, "%s incident in %s (pid %u) has %s; %s", kind, program,
+                   shown->pid, shown->status == SW_STATUS_ENDED ? "ended" : "levelled off", where);
+    else
+        sw_run_say(reporter, SW_LINE_INCIDENT, "%s incident in %s (pid %u)%s: %s; %s", kind, program,
+                   shown->pid, entry->announced ? " goes on" : "", shown->summary, where);
+    free(where);
+}
+
+static int save(const struct sw_reporter *reporter, const struct sw_bundle *files, const char *name)
+{
+    int parent = sw_folder_make(reporter->directory, "incidents");
+    if (parent < 0)
+        return parent;
+    int result = sw_bundle_save_as(files, parent, name);
+    close(parent);
+    return result;
+}
+
+static void report(struct sw_reporter *reporter, const struct due *due)
+{
+    const struct sw_incident *incident = due->incident;
+    struct sw_run_incident *entry = entry_of(reporter, due->process, incident);
+    if (!entry)
+        return;
+    bool only_status = entry->announced && sw_incident_status(incident) != SW_STATUS_ONGOING;
+    char *name = sw_format("%03u-%s", entry->shown.number, sw_incidents[incident->head.kind].name);
+    char *folder = sw_format("incidents/%s", name);
+    struct sw_report made = sw_diagnose(reporter->symbols, due->process->recording, incident);
+    describe(entry, due, made.json, folder);
+    const json_t *unresolved = json_object_get(made.json, "unresolved");
+    for (size_t i = 0; i < json_array_size(unresolved); i++)
+        sw_json_add_to_set(reporter->unresolved, json_string_value(json_array_get(unresolved, i)));
+
+    if (sw_run_wrote(reporter, folder, save(reporter, &made.files, name)))
+        entry->saved = incident->revision;
+    if (entry->announced != incident->revision || entry->saved == incident->revision)
+        announce(reporter, entry, due, only_status);
+    entry->announced = incident->revision;
+    reporter->summary_is_stale = true;
+    reporter->next_summary_ns = 0;
+    sw_report_free(&made);
+    free(folder);
+    free(name);
+}
+
+void sw_run_report_incidents(struct sw_reporter *reporter, bool retry)
+{
+    due_list dues = {0};
+    SW_EACH(process, &reporter->following) {
+        if ((*process)->recording && ((*process)->changed || retry))
+            find_due(reporter, *process, retry, &dues);
+        (*process)->changed = false;
+    }
+    if (!dues.count)
+        return;
+    SW_SORT(&dues, earliest_first);
+    enrol_the_new(reporter, &dues);
+    SW_EACH(due, &dues)
+        report(reporter, due);
+    free(dues.items);
+}
