@@ -3,6 +3,8 @@
 #include <math.h>
 
 #define DEVIATIONS 2.0
+/* An interval with less than this part of the mean gain is a pause, as when warm-up tails off. */
+#define SMALLEST_STEP 0.1
 
 void sw_heap_level_add(struct sw_heap_level *sum, const struct sw_heap_level *level)
 {
@@ -35,11 +37,13 @@ struct sw_heap_gain sw_heap_diff(const struct sw_heap_level *levels, size_t coun
                                 .every_interval = true};
     double variance = 0;
     bool erratic = false;
+    bool steady = true;
     for (size_t i = 1; i < count; i++) {
         double step = levels[i].bytes - levels[i - 1].bytes;
         double step_variance = interval_variance(&levels[i - 1], &levels[i]);
         variance += step_variance;
         gain.every_interval &= step > 0;
+        steady &= step > SMALLEST_STEP * gain.bytes / (double)(count - 1);
         erratic |= step < -error_of(step_variance) || levels[i].bytes == 0;
     }
     /* The sum counts blocks that lived only in the middle; taking the ends as independent counts survivors.
@@ -51,7 +55,7 @@ struct sw_heap_gain sw_heap_diff(const struct sw_heap_level *levels, size_t coun
         gain.trend = SW_TREND_SHRANK;
     else if (!(gain.bytes > gain.error))
         gain.trend = SW_TREND_LEVEL;
-    else if (gain.every_interval)
+    else if (steady)
         gain.trend = SW_TREND_GROWING;
     else
         gain.trend = erratic ? SW_TREND_ERRATIC : SW_TREND_STEPPED;

@@ -13,7 +13,7 @@ enum sw_heap_trend {
     SW_TREND_LEVEL,   /* no change beyond the sampling error */
     SW_TREND_SHRANK,  /* lost more than the error */
     SW_TREND_ERRATIC, /* gained, but also fell or was empty on the way, as a working buffer does */
-    SW_TREND_STEPPED, /* gained, but not in every interval */
+    SW_TREND_STEPPED, /* gained, but little or nothing in some interval */
     SW_TREND_GROWING, /* gained in every interval */
 };
 

@@ -81,7 +81,7 @@ static void write_change(FILE *out, const struct sw_heap_series *series, const s
 {
     static const char *const trends[] = {
         [SW_TREND_LEVEL] = "within the error",         [SW_TREND_SHRANK] = "shrank",
-        [SW_TREND_ERRATIC] = "came and went",          [SW_TREND_STEPPED] = "grew, but not in every interval",
+        [SW_TREND_ERRATIC] = "came and went",          [SW_TREND_STEPPED] = "grew in steps, with a pause",
         [SW_TREND_GROWING] = "grew in every interval",
     };
     const struct sw_heap_gain *gain = &site->gain;

@@ -55,13 +55,15 @@ static void add_levels(struct sw_heap_level *sums, const struct sw_heap_site *si
         sw_heap_level_add(&sums[snapshot], &site->levels[snapshot]);
 }
 
-/* The function under which the sites not yet explained most clearly grew in every interval, or NULL. */
+/* The function under which the sites not yet explained most clearly grew in every interval, or NULL. A group
+ * does not count if half of its gain is that of one site, which by itself was seen not to grow steadily. */
 static const struct sw_function *clearest_group(const struct sw_heap_series *series,
                                                 const struct sw_tracer *tracer, const bool *explained)
 {
     size_t functions = tracer->functions.count;
     struct sw_heap_level *sums = sw_alloc(functions * series->count, sizeof *sums);
     size_t *last_site = sw_alloc(functions, sizeof *last_site);
+    double *largest_unsteady = sw_alloc(functions, sizeof *largest_unsteady);
     for (size_t i = 0; i < series->sites.count; i++) {
         const struct sw_heap_site *site = &series->sites.items[i];
         for (size_t depth = 0; !explained[i] && depth < site->trace->depth; depth++) {
@@ -69,6 +71,8 @@ static const struct sw_function *clearest_group(const struct sw_heap_series *ser
             if (last_site[function] != i + 1)
                 add_levels(&sums[function * series->count], site, series->count);
             last_site[function] = i + 1;
+            if (site->gain.trend != SW_TREND_LEVEL)
+                largest_unsteady[function] = fmax(largest_unsteady[function], site->gain.bytes);
         }
     }
     const struct sw_function *best = NULL;
@@ -77,11 +81,12 @@ static const struct sw_function *clearest_group(const struct sw_heap_series *ser
         struct sw_heap_gain gain = sw_heap_diff(&sums[function * series->count], series->count);
         double margin = gain.bytes / (gain.error + 1);
         if (gain.trend == SW_TREND_GROWING && margin > best_margin &&
-            !tracer->functions.items[function]->passed_over) {
+            largest_unsteady[function] < gain.bytes / 2 && !tracer->functions.items[function]->passed_over) {
             best = tracer->functions.items[function];
             best_margin = margin;
         }
     }
+    free(largest_unsteady);
     free(last_site);
     free(sums);
     return best;

@@ -95,6 +95,7 @@ void sw_waits_read(struct sw_waits *waits, struct sw_diagnosis *diagnosis)
             continue;
         thread->owner = thread_with(&reading, thread->row->owner);
         thread->wants = lock_at(&reading, thread->row->object, thread->row->wait_kind);
+        thread->wants->sort = sort_name(thread->row->wait_kind);
         thread->wants->wanted = true;
         give(thread->wants, thread->owner);
     }
