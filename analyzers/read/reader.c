@@ -268,10 +268,9 @@ static bool can_afford(const struct pass *pass, uint32_t size)
 /* Moves to the next place where a header could begin. A whole header's bytes are ahead. */
 static void skip_damage(struct sw_reader *reader)
 {
-    const uint16_t mark = SW_RECORD_MARK;
     const uint8_t *from = at_position(reader) + offsetof(struct sw_record_header, mark) + 1;
     size_t places = bytes_ahead(reader) - sizeof(struct sw_record_header);
-    const uint8_t *found = memmem(from, places + 1, &mark, sizeof mark);
+    const uint8_t *found = memchr(from, SW_RECORD_MARK & 0xff, places);
     size_t skipped = 1 + (found ? (size_t)(found - from) : places);
     reader->pass.position += skipped;
     reader->pass.in_damage = true;
@@ -295,42 +294,43 @@ static enum sw_read_result finish(struct sw_reader *reader)
     return SW_READ_END;
 }
 
-/* Sets `whole` if a whole record lies at the position. */
-static enum sw_read_result check_record(struct sw_reader *reader, const struct sw_record_header *header,
-                                        bool *whole)
+/* The record's bytes are ahead. */
+static bool is_whole(struct sw_reader *reader, const struct sw_record_header *header)
 {
-    struct pass *pass = &reader->pass;
-    if (!is_plausible(header) || !can_afford(pass, header->size))
-        return GO_ON;
-    enum sw_read_result result = fetch(reader, header->size);
-    if (result == SW_READ_END && !pass->cut_from)
-        pass->cut_from = pass->position;
-    if (result != GO_ON)
-        return result == SW_READ_END ? GO_ON : result;
-    const uint8_t *bytes = at_position(reader);
-    *whole = memcmp(bytes, header, sizeof *header) == 0 &&
-             header->checksum ==
-                 sw_checksum(0, bytes + sizeof header->checksum, header->size - sizeof header->checksum);
-    if (!*whole)
-        pass->wasted_bytes += header->size;
-    return GO_ON;
+    const size_t own = sizeof header->checksum;
+    if (header->checksum == sw_checksum(0, at_position(reader) + own, header->size - own))
+        return true;
+    reader->pass.wasted_bytes += header->size;
+    return false;
+}
+
+/* Fetching a record may read its header again, and find that the writer has taken it back. */
+static bool is_still_ahead(const struct sw_reader *reader, const struct sw_record_header *header)
+{
+    return has(reader, sizeof *header) && memcmp(at_position(reader), header, sizeof *header) == 0;
 }
 
 /* Leaves the position at the next whole record. */
 static enum sw_read_result find_record(struct sw_reader *reader, struct sw_record_header *header)
 {
+    struct pass *pass = &reader->pass;
     while (reader->status.damaged_bytes <= SW_READ_MAX_DAMAGE) {
         enum sw_read_result result = fetch(reader, sizeof *header);
         if (result != GO_ON)
             return result == SW_READ_END ? finish(reader) : result;
         memcpy(header, at_position(reader), sizeof *header);
-        bool whole = false;
-        result = check_record(reader, header, &whole);
-        if (result != GO_ON || whole)
-            return result;
-        /* If the window was read again and the header has changed, it is looked at again. */
-        if (has(reader, sizeof *header) && memcmp(at_position(reader), header, sizeof *header) == 0)
-            skip_damage(reader);
+        if (is_plausible(header) && can_afford(pass, header->size)) {
+            result = fetch(reader, header->size);
+            if (result == SW_READ_TRIMMED || result == SW_READ_REFUSED)
+                return result;
+            if (!is_still_ahead(reader, header))
+                continue;
+            if (result == SW_READ_NOT_YET || (result == GO_ON && is_whole(reader, header)))
+                return result;
+            if (result == SW_READ_END && !pass->cut_from)
+                pass->cut_from = pass->position;
+        }
+        skip_damage(reader);
     }
     return refuse(reader, "more than %u MiB of it is damaged, so the rest was not read",
                   SW_READ_MAX_DAMAGE >> 20);

@@ -214,12 +214,14 @@ static bool enter_toward(Dwarf_Die *scope, Dwarf_Off offset)
     return found;
 }
 
-static const char *scope_name(Dwarf_Die *scope)
+static const char *scope_name(Dwarf_Die *scope, const char *function)
 {
     const char *name = dwarf_diename(scope);
     if (name)
         return name;
-    return dwarf_tag(scope) == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed type}";
+    if (dwarf_tag(scope) == DW_TAG_namespace)
+        return "(anonymous namespace)";
+    return strcmp(function, "operator()") == 0 ? "{lambda}" : "{unnamed type}";
 }
 
 /* For a function with no linkage name: all of C's, and with gcc those of C++ that are local to a file. */
@@ -236,7 +238,7 @@ static char *qualified_name(Dwarf_Die *call)
          depth < MAX_NESTING && enter_toward(&scope, offset) && dwarf_dieoffset(&scope) != offset; depth++) {
         if (!is_named_scope(dwarf_tag(&scope)))
             continue;
-        char *longer = sw_format("%s%.*s::", prefix, SW_NAME_MAX, scope_name(&scope));
+        char *longer = sw_format("%s%.*s::", prefix, SW_NAME_MAX, scope_name(&scope, own_name));
         free(prefix);
         prefix = longer;
     }
