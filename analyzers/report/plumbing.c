@@ -16,8 +16,14 @@ static const char *const functions[] = {
     "_start", "[kernel]",
     /* C++, which is mostly inlined into the program */
     "operator new*", "operator delete*", "std::*", "__gnu_cxx::*", "__cxxabiv1::*", "__cxa_*", "__gthread_*",
-    /* Rust, which is linked into it */
-    "core::*", "alloc::*", "hashbrown::*", "<std::*", "<core::*", "<alloc::*", "<hashbrown::*",
+    /* Rust, which is linked into it; by module, since C++ programs have a namespace core too */
+    "core::array::*", "core::cell::*", "core::char::*", "core::clone::*", "core::cmp::*", "core::convert::*",
+    "core::fmt::*", "core::hash::*", "core::hint::*", "core::intrinsics::*", "core::iter::*", "core::mem::*",
+    "core::num::*", "core::ops::*", "core::option::*", "core::ptr::*", "core::result::*", "core::slice::*",
+    "core::str::*", "core::sync::*", "alloc::alloc::*", "alloc::borrow::*", "alloc::boxed::*",
+    "alloc::collections::*", "alloc::fmt::*", "alloc::raw_vec::*", "alloc::rc::*", "alloc::slice::*",
+    "alloc::str::*", "alloc::string::*", "alloc::sync::*", "alloc::vec::*",
+    "hashbrown::*", "<std::*", "<core::*", "<alloc::*", "<hashbrown::*",
     "<T as core::*", "<T as alloc::*", "<I as core::*", "<F as core::*", "<u8 as alloc::*", "<&*",
     "__rust_*", "__rdl_*", "__rg_*", "__rustc::*",
     /* allocators that programs link statically, and those of common libraries */

@@ -277,15 +277,15 @@ static void each_cycle_gets_its_own_advice(void **state)
 {
     (void)state;
     const struct sw_thread_state_row threads[] = {
-        waiter("a", 1, STACK(AT(charge)), 0x1000, 2, SW_ROLE_CULPRIT),
         waiter("twice", 3, STACK(AT(tidy)), AT(ledger_lock), 3, SW_ROLE_CULPRIT),
+        waiter("a", 1, STACK(AT(charge)), 0x1000, 2, SW_ROLE_CULPRIT),
         waiter("b", 2, STACK(AT(charge)), 0x2000, 1, SW_ROLE_CULPRIT),
     };
     builder.incident = 1;
     sw_build_record(&builder, SW_RECORD_THREAD_STATES, NULL, threads, SW_COUNT_OF(threads));
     diagnose(SW_INCIDENT_DEADLOCK);
     assert_blames("charge");
-    assert_mentions("report.txt", "3 threads are stuck in 2 separate cycles");
+    assert_mentions("report.txt", "3 threads are stuck in 2 separate cycles\n\n  \"a\"");
     assert_mentions("report.txt", "Take 0x1000 and 0x2000 in one order in charge.");
     assert_mentions("report.txt", "Release ledger_lock before tidy takes it again");
 }
@@ -346,7 +346,8 @@ static void runtimes_and_wrappers_are_known_by_name(void **state)
                               "std::mutex::lock",
                               "<alloc::vec::Vec<T> as core::clone::Clone>::clone",
                               "write@plt"};
-    const char *own[] = {"leak_with_malloc", "allocate_session", "small_alloc_test", "stdio_loop", "main"};
+    const char *own[] = {"leak_with_malloc", "allocate_session", "small_alloc_test", "stdio_loop",
+                         "core::Engine::tick"};
     for (size_t i = 0; i < SW_COUNT_OF(plumbing); i++)
         assert_true(sw_is_plumbing(&(struct sw_location){.function = plumbing[i], .module = "app"}));
     for (size_t i = 0; i < SW_COUNT_OF(own); i++)

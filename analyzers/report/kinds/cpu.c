@@ -54,7 +54,7 @@ static void weigh(struct sw_diagnosis *diagnosis, struct spike *spike)
 /* In cores. */
 static double use_before(const struct spike *spike, double ns)
 {
-    return spike->calm_ns ? ns / spike->calm_ns : 0;
+    return spike->calm_ns > 0 ? ns / spike->calm_ns : 0;
 }
 
 /* Work that went on just as hard before the spike did not cause it. */
@@ -192,7 +192,7 @@ static void write_rise(struct sw_diagnosis *diagnosis, const struct rise *rise)
     struct sw_blame place = sw_blame_on(&diagnosis->profile, rise->function);
     char *name = sw_trace_place(place.trace, place.depth);
     sw_text_line(diagnosis->body, "  %6s  %5s  %s",
-                 rise->before ? sw_format_percent(rise->before).text : "unseen",
+                 rise->before > 0 ? sw_format_percent(rise->before).text : "unseen",
                  sw_format_percent(rise->now).text, name);
     free(name);
     json_t *row = sw_frame_json(&place.trace->frames[place.depth]);
@@ -204,7 +204,7 @@ static void write_rise(struct sw_diagnosis *diagnosis, const struct rise *rise)
 static void write_what_is_new(struct sw_diagnosis *diagnosis, const struct spike *spike)
 {
     sw_json_array_at(diagnosis->details, "new");
-    if (!spike->calm_ns) {
+    if (spike->calm_ns == 0) {
         sw_write_heading(diagnosis,
                          "The program was busy from its start, so there is no calm to compare with.");
         return;

@@ -21,6 +21,19 @@ struct deadlock {
     size_t culprits, blocked;
 };
 
+/* For a stack that lacks its outer frames: its innermost function that has since moved on to another call. */
+static const struct sw_function *find_orderer_from_inside(const struct sw_trace *taken,
+                                                          const struct sw_trace *waiting)
+{
+    for (size_t depth = sw_trace_next_own(taken, 0); depth < taken->depth;
+         depth = sw_trace_next_own(taken, depth + 1)) {
+        size_t now = sw_trace_find(waiting, taken->frames[depth].function);
+        if (now < waiting->depth && waiting->frames[now].at != taken->frames[depth].at)
+            return taken->frames[depth].function;
+    }
+    return sw_trace_owner(taken)->function;
+}
+
 /* The function that took the one lock and went on to want the other: where the two stacks part. */
 static const struct sw_function *find_orderer(const struct sw_trace *taken, const struct sw_trace *waiting)
 {
@@ -35,7 +48,7 @@ static const struct sw_function *find_orderer(const struct sw_trace *taken, cons
         if (then->at != now->at)
             break;
     }
-    return last ? last : sw_trace_owner(taken)->function;
+    return last ? last : find_orderer_from_inside(taken, waiting);
 }
 
 /* A function that returned with one lock held, and now waits for the next, only wraps the lock call. */
@@ -102,6 +115,26 @@ static void weigh(struct sw_diagnosis *diagnosis, const struct deadlock *deadloc
     }
     free(totals);
     diagnosis->blame = sw_blame_on(profile, best);
+}
+
+/* The first lines of the report must show the blamed function. */
+static void lead_with_the_blamed(struct deadlock *deadlock, const struct sw_function *blamed)
+{
+    SW_EACH(members, &deadlock->cycles) {
+        size_t first = 0;
+        while (first < members->count &&
+               sw_trace_owner(members->items[first].thread->trace)->function != blamed)
+            first++;
+        if (first == members->count)
+            continue;
+        cycle turned = {0};
+        for (size_t i = 0; i < members->count; i++)
+            *SW_PUSH(&turned) = members->items[(first + i) % members->count];
+        free(members->items);
+        *members = deadlock->cycles.items[0];
+        deadlock->cycles.items[0] = turned;
+        return;
+    }
 }
 
 typedef SW_ARRAY(const char *) name_list;
@@ -274,6 +307,7 @@ void sw_diagnose_deadlock(struct sw_diagnosis *diagnosis)
     sw_waits_read(&deadlock.waits, diagnosis);
     find_cycles(&deadlock);
     weigh(diagnosis, &deadlock);
+    lead_with_the_blamed(&deadlock, diagnosis->blame.function);
     summarise(diagnosis, &deadlock);
 
     for (size_t i = 0; i < deadlock.cycles.count; i++) {
