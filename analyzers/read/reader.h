@@ -47,6 +47,7 @@ struct sw_reader *sw_reader_open(const char *path);
 struct sw_reader *sw_reader_adopt(int fd);
 void sw_reader_close(struct sw_reader *reader);
 
+/* An empty file is SW_READ_NOT_YET for its first seconds, as its writer may not have locked it yet. */
 enum sw_read_result sw_reader_next(struct sw_reader *reader, struct sw_record *record);
 /* Starts a second pass, with the status cleared. A refusal stands. */
 void sw_reader_rewind(struct sw_reader *reader);

@@ -175,6 +175,7 @@ static void separate_debug_files_are_found(void **state)
     (void)state;
     expect_full_detail(open_subject("stripped", "gcc", "store"), "");
     expect_full_detail(open_subject("linked", "no_id", NULL), "");
+    expect_full_detail(open_subject("namesake", "clang", NULL), "");
     expect_full_detail(open_subject("shared", "gcc", NULL), "");
     expect_name_alone(open_subject("mini", "gcc", NULL));
 }

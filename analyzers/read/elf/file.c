@@ -22,6 +22,7 @@ struct identity {
     size_t build_id_size;
     const uint32_t *crc;
     uint64_t size, mtime_ns;
+    bool is_debug_file; /* the stripped module has the same build id, and may have the same name */
 };
 
 void sw_elf_detach(struct sw_elf_file *file)
@@ -55,6 +56,13 @@ Elf_Scn *sw_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
     return NULL;
 }
 
+bool sw_elf_has_dwarf(const struct sw_elf_file *file)
+{
+    GElf_Shdr header;
+    return sw_elf_section(file->elf, ".debug_info", &header) ||
+           sw_elf_section(file->elf, ".zdebug_info", &header);
+}
+
 static uint32_t crc_of(int fd)
 {
     uint8_t bytes[16384];
@@ -78,6 +86,9 @@ static bool has_build_id(Elf *elf, const struct identity *identity)
 static bool matches(const struct sw_elf_file *file, const struct stat *status,
                     const struct identity *identity)
 {
+    GElf_Shdr header;
+    if (identity->is_debug_file && !sw_elf_section(file->elf, ".symtab", &header) && !sw_elf_has_dwarf(file))
+        return false;
     if (identity->build_id_size)
         return has_build_id(file->elf, identity);
     if (identity->crc)
@@ -86,21 +97,23 @@ static bool matches(const struct sw_elf_file *file, const struct stat *status,
     return (uint64_t)status->st_size == identity->size && mtime_ns == identity->mtime_ns;
 }
 
-/* Takes over `path`. */
+/* Takes over `path`. Sets `file` only if it matches. */
 static enum sw_module_state open_path(char *path, const struct identity *identity, struct sw_elf_file *file)
 {
     int fd = sw_open_regular(path);
     struct stat status = {0};
-    *file = (struct sw_elf_file){.fd = fd, .path = path};
+    struct sw_elf_file found = {.fd = fd, .path = path};
     /* Files of /proc and /sys claim to be empty, and reading some of them has effects. */
     if (fd >= 0 && fstat(fd, &status) == 0 && status.st_size >= (off_t)sizeof(Elf64_Ehdr))
-        file->elf = elf_begin(fd, ELF_C_READ, NULL);
-    if (fd >= 0 && !file->elf)
+        found.elf = elf_begin(fd, ELF_C_READ, NULL);
+    if (fd >= 0 && !found.elf)
         close(fd);
-    bool is_elf = file->elf && elf_kind(file->elf) == ELF_K_ELF;
-    if (is_elf && matches(file, &status, identity))
+    bool is_elf = found.elf && elf_kind(found.elf) == ELF_K_ELF;
+    if (is_elf && matches(&found, &status, identity)) {
+        *file = found;
         return SW_MODULE_STRIPPED;
-    sw_elf_close(file);
+    }
+    sw_elf_close(&found);
     if (is_elf)
         return SW_MODULE_REPLACED;
     return fd == -ENOENT || fd == -ENOTDIR ? SW_MODULE_MISSING : SW_MODULE_UNREADABLE;
@@ -212,17 +225,6 @@ static bool try_name(const sw_debug_dirs *dirs, const char *beside, const char *
     return found;
 }
 
-/* A copy that was never stripped serves as a debug file. */
-static bool try_unstripped(const sw_debug_dirs *dirs, const struct sw_module *module,
-                           struct sw_elf_file *file)
-{
-    struct identity identity = identity_of(module);
-    SW_EACH(dir, dirs)
-        if (try_path(sw_format("%s/%s", *dir, module->name), &identity, file))
-            return true;
-    return false;
-}
-
 bool sw_elf_open_debug(const sw_debug_dirs *dirs, const struct sw_module *module,
                        const struct sw_elf_file *main, struct sw_elf_file *file)
 {
@@ -230,6 +232,7 @@ bool sw_elf_open_debug(const sw_debug_dirs *dirs, const struct sw_module *module
     const char *link = main->elf ? dwelf_elf_gnu_debuglink(main->elf, &crc) : NULL;
     struct identity identity = identity_of(module);
     identity.crc = &crc;
+    identity.is_debug_file = true;
     *file = (struct sw_elf_file){.fd = -1};
     if (try_build_id(dirs, &identity, ".debug", file) ||
         (link && try_name(dirs, module->path, link, &identity, file)))
@@ -237,8 +240,9 @@ bool sw_elf_open_debug(const sw_debug_dirs *dirs, const struct sw_module *module
     if (!identity.build_id_size)
         return false;
     char *usual_name = sw_format("%s.debug", module->name);
-    bool found =
-        try_name(dirs, module->path, usual_name, &identity, file) || try_unstripped(dirs, module, file);
+    /* A copy that was never stripped serves too. */
+    bool found = try_name(dirs, module->path, usual_name, &identity, file) ||
+                 try_name(dirs, module->path, module->name, &identity, file);
     free(usual_name);
     return found;
 }

@@ -35,3 +35,4 @@ void sw_elf_close(struct sw_elf_file *file);
 
 /* The section of this name, if it has contents; else NULL. */
 Elf_Scn *sw_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
+bool sw_elf_has_dwarf(const struct sw_elf_file *file);

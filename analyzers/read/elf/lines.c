@@ -49,13 +49,6 @@ static void index_units(struct sw_lines *lines)
     sw_ranges_sort(&lines->unit_ranges);
 }
 
-static bool has_dwarf(const struct sw_elf_file *file)
-{
-    GElf_Shdr header;
-    return sw_elf_section(file->elf, ".debug_info", &header) ||
-           sw_elf_section(file->elf, ".zdebug_info", &header);
-}
-
 /* libdw reads and inflates every section that it knows. Those about variables and macros are a large part,
  * and never needed here, so they are given no name in our copy of the section headers. */
 static Dwarf *begin_dwarf(struct sw_elf_file *file)
@@ -95,12 +88,12 @@ struct sw_lines *sw_lines_open(const sw_debug_dirs *dirs, const struct sw_module
 {
     struct sw_lines *lines = sw_alloc(1, sizeof *lines);
     sw_elf_open_module(dirs, module, &lines->file);
-    if (!has_dwarf(&lines->file)) {
+    if (!sw_elf_has_dwarf(&lines->file)) {
         struct sw_elf_file main = lines->file;
         sw_elf_open_debug(dirs, module, &main, &lines->file);
         sw_elf_close(&main);
     }
-    if (has_dwarf(&lines->file))
+    if (sw_elf_has_dwarf(&lines->file))
         lines->dwarf = begin_dwarf(&lines->file);
     if (!lines->dwarf || !attach_shared_dwarf(lines, dirs)) {
         sw_lines_close(lines);

@@ -32,6 +32,8 @@ folder=store/.build-id/$(echo "$id" | cut -c1-2)
 mkdir -p "$folder" .debug
 split_off gcc stripped "$folder/${id#??}.debug"
 
+split_off clang namesake .debug/namesake
+objcopy --add-gnu-debuglink=.debug/namesake namesake
 split_off no_id linked .debug/linked.dbg
 objcopy --add-gnu-debuglink=.debug/linked.dbg linked
 split_off no_id mislinked mislinked.dbg
