@@ -1,0 +1,126 @@
+#include "analyzers/read/ring_reader.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "agent/abi/incidents.h"
+
+#define MOST_ATTEMPTS 50
+#define RETRY_US 1000
+#define MOST_COUNTERS 4096U
+
+static bool read_at(int file, void *into, size_t size, uint64_t offset)
+{
+    return pread(file, into, size, (off_t)offset) == (ssize_t)size;
+}
+
+bool sw_ring_has_magic(int ring)
+{
+    uint64_t magic;
+    return read_at(ring, &magic, sizeof magic, offsetof(struct sw_ring, magic)) && magic == SW_RING_MAGIC;
+}
+
+/* `age` is 0 for the newest slot. */
+static bool read_slot(int ring, const struct sw_ring *header, uint64_t age, struct sw_ring_slot *slot)
+{
+    if (age >= header->published || age >= header->slot_count)
+        return true;
+    uint64_t stride = (1 + (uint64_t)header->counter_count) * sizeof(uint64_t);
+    uint64_t position = (header->published - 1 - age) % header->slot_count;
+    return read_at(ring, slot, MIN(stride, sizeof *slot), header->slots_offset + position * stride);
+}
+
+static int copy_ring(int ring, struct sw_ring_view *view)
+{
+    const struct sw_ring *header = &view->header;
+    memset(view, 0, sizeof *view);
+    if (!read_at(ring, &view->header, sizeof view->header, 0))
+        return -EBADMSG;
+    if (header->format > SW_RING_FORMAT)
+        return -EPROTONOSUPPORT;
+    bool sound = header->slots_offset >= sizeof *header && header->slot_count > 0 &&
+                 header->counter_count <= MOST_COUNTERS && header->rule_count <= SW_RING_MAX_RULES;
+    return sound && read_slot(ring, header, 0, &view->latest) && read_slot(ring, header, 1, &view->previous)
+               ? 0
+               : -EBADMSG;
+}
+
+static void drop_what_is_unknown(struct sw_ring *header)
+{
+    header->program[sizeof header->program - 1] = '\0';
+    header->output[sizeof header->output - 1] = '\0';
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < header->rule_count; i++) {
+        struct sw_ring_rule rule = header->rules[i];
+        if (rule.kind < SW_INCIDENT_COUNT && rule.state <= SW_RULE_COOLDOWN && rule.unit <= SW_UNIT_NS &&
+            isfinite(rule.value) && isfinite(rule.threshold))
+            header->rules[kept++] = rule;
+    }
+    header->rule_count = kept;
+}
+
+int sw_ring_read(int ring, struct sw_ring_view *view)
+{
+    if (!sw_ring_has_magic(ring))
+        return -ENODATA;
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        uint64_t before, after;
+        if (!read_at(ring, &before, sizeof before, offsetof(struct sw_ring, version)))
+            return -EBADMSG;
+        int result = copy_ring(ring, view);
+        if (result)
+            return result;
+        if (before % 2 == 0 && read_at(ring, &after, sizeof after, offsetof(struct sw_ring, version)) &&
+            before == after) {
+            drop_what_is_unknown(&view->header);
+            return 0;
+        }
+        usleep(RETRY_US);
+    }
+    return -EAGAIN;
+}
+
+double sw_ring_rate(const struct sw_ring_view *view, enum sw_counter counter)
+{
+    const struct sw_ring_slot *latest = &view->latest, *previous = &view->previous;
+    if (!previous->time_ns || latest->time_ns <= previous->time_ns ||
+        latest->counters[counter] < previous->counters[counter])
+        return 0;
+    return (double)(latest->counters[counter] - previous->counters[counter]) * 1e9 /
+           (double)(latest->time_ns - previous->time_ns);
+}
+
+void sw_shm_each(const char *directory, const char *prefix, void (*visit)(void *, const struct sw_shm_file *),
+                 void *context)
+{
+    DIR *entries = opendir(directory);
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        if (strncmp(entry->d_name, prefix, strlen(prefix)) != 0)
+            continue;
+        struct sw_shm_file file = {.directory = dirfd(entries), .name = entry->d_name};
+        file.descriptor = openat(file.directory, file.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+        if (file.descriptor < 0)
+            continue;
+        if (fstat(file.descriptor, &file.stat) == 0 && S_ISREG(file.stat.st_mode) &&
+            (file.stat.st_uid == geteuid() || geteuid() == 0))
+            visit(context, &file);
+        close(file.descriptor);
+    }
+    closedir(entries);
+}
+
+bool sw_shm_is_held(int descriptor)
+{
+    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(descriptor, LOCK_UN);
+    return false;
+}

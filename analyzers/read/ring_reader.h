@@ -1,0 +1,42 @@
+/* Reads the counter rings of watched processes. A ring may be wrong in any way, or shrink at any moment, so
+ * it is read with pread and never mapped.
+ * Context: tool. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/stat.h>
+
+#include "agent/abi/counters.h"
+#include "agent/abi/ring.h"
+
+struct sw_ring_slot {
+    uint64_t time_ns;
+    uint64_t counters[SW_COUNTER_COUNT]; /* 0 for those that an older agent lacks */
+};
+
+struct sw_ring_view {
+    struct sw_ring header; /* its texts end in a NUL, and its rules are of known kinds, states and units */
+    struct sw_ring_slot latest, previous; /* zeros until they are published */
+};
+
+/* Returns 0; -ENODATA if the ring is not set up yet; -EPROTONOSUPPORT for a newer format; -EAGAIN if it never
+ * stood still; or -EBADMSG. */
+int sw_ring_read(int ring, struct sw_ring_view *view);
+
+/* A total's growth per second over the latest interval. */
+double sw_ring_rate(const struct sw_ring_view *view, enum sw_counter counter);
+
+bool sw_ring_has_magic(int ring);
+
+struct sw_shm_file {
+    int directory, descriptor;
+    const char *name;
+    struct stat stat;
+};
+
+/* Opens, one at a time, the regular files with this prefix that belong to the user; for root, to anyone. */
+void sw_shm_each(const char *directory, const char *prefix, void (*visit)(void *, const struct sw_shm_file *),
+                 void *context);
+
+/* Whether a watched process holds its lock on this ring or tally. */
+bool sw_shm_is_held(int descriptor);

@@ -1,0 +1,23 @@
+/* The one table of commands. A command is a row here and a file in commands/.
+ * Context: tool. */
+#pragma once
+#include "injector/configure/flags.h"
+
+struct sw_command {
+    const char *name;
+    const char *operands; /* as the usage line shows them */
+    unsigned least_operands, most_operands;
+    const char *help;
+    const struct sw_flag *flags; /* ends with a row of zeros; may be NULL */
+    bool takes_settings;         /* -c, -o and a flag for every setting */
+    bool takes_program;          /* options end at the first operand */
+    int (*run)(const struct sw_arguments *arguments);
+};
+
+#define SW_COMMANDS(X) X(run) X(status) X(report) X(config) X(doctor)
+
+#define SW_DECLARE_COMMAND(name) extern const struct sw_command sw_command_##name;
+SW_COMMANDS(SW_DECLARE_COMMAND)
+
+/* Runs the command that the words after the tool's name ask for, and returns the exit status. */
+int sw_dispatch(char **words);

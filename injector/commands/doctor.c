@@ -1,0 +1,189 @@
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent/abi/ring.h"
+#include "analyzers/report/text.h"
+#include "injector/commands.h"
+#include "injector/launch/agent_path.h"
+#include "injector/launch/process.h"
+#include "injector/launch/program.h"
+#include "injector/say.h"
+
+#define LEAST_SHARED_BYTES (4U << 20)
+#define DEBUG_FILES "/usr/lib/debug/.build-id"
+
+enum verdict { FINE, LIMITED, BROKEN };
+
+/* Frees `finding`. */
+static enum verdict tell(enum verdict verdict, char *finding, const char *remedy)
+{
+    static const char *const labels[] = {[FINE] = "ok", [LIMITED] = "limited", [BROKEN] = "no"};
+    printf("%-8s ", labels[verdict]);
+    sw_text_write(stdout, finding, SW_TEXT_PLAIN);
+    putchar('\n');
+    if (verdict != FINE)
+        printf("%-8s remedy: %s\n", "", remedy);
+    free(finding);
+    return verdict;
+}
+
+static enum verdict check_agent(void)
+{
+    char *path = sw_agent_path();
+    enum verdict verdict = tell(path ? FINE : BROKEN, sw_text_format("agent: %s", path ? path : "not found"),
+                                "build or install libselfwatch.so together with the tool");
+    free(path);
+    return verdict;
+}
+
+static enum verdict check_proc(void)
+{
+    bool readable = sw_own_status_number("Pid") > 0;
+    return tell(
+        readable ? FINE : LIMITED,
+        sw_text_format("/proc: %s", readable ? "mounted" : "not mounted, so some counters are missing"),
+        "mount /proc");
+}
+
+static enum verdict check_shared_memory(void)
+{
+    struct statvfs space;
+    const char *remedy = "mount a larger tmpfs there; for a container, raise --shm-size";
+    if (access(SW_SHM_DIRECTORY, W_OK) != 0 || statvfs(SW_SHM_DIRECTORY, &space) != 0)
+        return tell(
+            LIMITED,
+            sw_text_format(SW_SHM_DIRECTORY ": %s, so `selfwatch status` sees nothing", strerror(errno)),
+            remedy);
+    double free_bytes = (double)space.f_bavail * (double)space.f_frsize;
+    bool enough = free_bytes >= LEAST_SHARED_BYTES || space.f_blocks == 0;
+    return tell(enough ? FINE : LIMITED,
+                sw_text_format(SW_SHM_DIRECTORY ": %s free%s", sw_format_size(free_bytes).text,
+                               enough ? "" : ", so `selfwatch status` may miss processes"),
+                remedy);
+}
+
+static enum verdict check_perf_events(void)
+{
+    static const char consequence[] = "so captures use thread CPU timers, which tick at the kernel's rate";
+    /* A filter may answer the call by killing the caller. */
+    if (sw_own_status_number("Seccomp") > 0)
+        return tell(LIMITED, sw_text_format("perf events: not tried under a seccomp filter, %s", consequence),
+                    "if the filter allows perf_event_open, pass --cpu-timer perf");
+    struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
+                                    .size = sizeof event,
+                                    .config = PERF_COUNT_SW_CPU_CLOCK,
+                                    .disabled = 1,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1};
+    int descriptor = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (descriptor < 0)
+        return tell(LIMITED, sw_text_format("perf events: %s, %s", strerror(errno), consequence),
+                    "sysctl kernel.perf_event_paranoid=2, or grant CAP_PERFMON");
+    close(descriptor);
+    return tell(FINE, sw_text_format("perf events: allowed"), NULL);
+}
+
+static enum verdict check_limits(void)
+{
+    static const struct {
+        __rlimit_resource_t resource;
+        rlim_t wanted;
+        enum sw_unit unit;
+        const char *name, *consequence, *remedy;
+    } limits[] = {
+        {RLIMIT_AS, 1U << 30, SW_UNIT_BYTES, "address space", "the agent may switch itself off",
+         "raise ulimit -v"},
+        {RLIMIT_FSIZE, 256U << 20, SW_UNIT_BYTES, "file size", "recordings may lose records",
+         "raise ulimit -f"},
+        {RLIMIT_NOFILE, 64, SW_UNIT_COUNT, "open files", "some threads may go unsampled", "raise ulimit -n"},
+        {RLIMIT_SIGPENDING, 256, SW_UNIT_COUNT, "pending signals", "some threads may get no CPU timer",
+         "raise ulimit -i"},
+    };
+    enum verdict verdict = FINE;
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
+        struct rlimit limit;
+        if (getrlimit(limits[i].resource, &limit) == 0 && limit.rlim_cur < limits[i].wanted)
+            verdict = tell(LIMITED,
+                           sw_text_format("limit on %s: %s, so %s", limits[i].name,
+                                          sw_format_value((double)limit.rlim_cur, limits[i].unit).text,
+                                          limits[i].consequence),
+                           limits[i].remedy);
+    }
+    return verdict == FINE ? tell(FINE, sw_text_format("resource limits: ample"), NULL) : verdict;
+}
+
+static enum verdict check_directory(void)
+{
+    bool writable = access(".", W_OK) == 0;
+    return tell(writable ? FINE : LIMITED,
+                sw_text_format("current directory: %s", writable ? "writable" : "the output cannot go here"),
+                "name another with -o DIR");
+}
+
+static bool has_debug_file(const struct sw_program *program)
+{
+    if (!*program->build_id)
+        return false;
+    char *path = sw_text_format(DEBUG_FILES "/%.2s/%s.debug", program->build_id, program->build_id + 2);
+    bool found = access(path, R_OK) == 0;
+    free(path);
+    return found;
+}
+
+static enum verdict check_symbols(const struct sw_program *program)
+{
+    if (program->has_lines || has_debug_file(program))
+        return tell(FINE, sw_text_format("symbols: functions, files and lines"), NULL);
+    return tell(LIMITED,
+                sw_text_format("symbols: %s, and " DEBUG_FILES " has no debug file for it",
+                               program->has_symbols ? "it names functions but no files or lines"
+                                                    : "it is stripped, naming only the functions it exports"),
+                "build it with -g and do not strip it, or install its -dbgsym package");
+}
+
+static enum verdict check_program(const char *path)
+{
+    struct sw_program program;
+    sw_program_inspect(path, &program);
+    if (program.obstacle)
+        return tell(
+            BROKEN,
+            sw_text_format("program: %s %s; it runs unwatched", program.binary, program.obstacle->reason),
+            program.obstacle->remedy);
+    if (!program.is_elf)
+        return tell(LIMITED, sw_text_format("program: %s cannot be read as an ELF program", program.binary),
+                    "check that it is readable, and that a script's #! line names a program that exists");
+    tell(FINE, sw_text_format("program: %s can be watched", program.binary), NULL);
+    return check_symbols(&program);
+}
+
+static int doctor(const struct sw_arguments *arguments)
+{
+    static enum verdict (*const checks[])(void) = {check_agent,       check_proc,   check_shared_memory,
+                                                   check_perf_events, check_limits, check_directory};
+    const char *name = arguments->operands[0];
+    char path[PATH_MAX];
+    int error = name ? sw_program_find(name, path) : 0;
+    if (error)
+        return sw_program_refuse(name, error);
+    bool broken = false;
+    for (size_t i = 0; i < sizeof checks / sizeof *checks; i++)
+        broken |= checks[i]() == BROKEN;
+    if (name)
+        broken |= check_program(path) == BROKEN;
+    return broken ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+const struct sw_command sw_command_doctor = {
+    .name = "doctor",
+    .operands = "[PROGRAM]",
+    .most_operands = 1,
+    .help = "Tell what will and will not work on this machine and this program, and the remedy",
+    .run = doctor,
+};

@@ -1,0 +1,37 @@
+#include "injector/commands.h"
+#include "injector/launch/launch.h"
+#include "injector/say.h"
+
+enum { QUIET, IN_PLACE };
+static const struct sw_flag flags[] = {
+    [QUIET] = {"--quiet", 'q', NULL, "print no summary at the end"},
+    [IN_PLACE] = {"--exec", 0, NULL, "let the program keep this process id, as under systemd"},
+    {0},
+};
+
+static int run(const struct sw_arguments *arguments)
+{
+    static struct sw_launch launch; /* threads that outlast this call use it */
+    struct sw_configuration configuration;
+    if (!sw_configuration_load(arguments, &configuration))
+        return SW_EXIT_USAGE;
+    launch.words = arguments->operands;
+    launch.last_word = arguments->operands[arguments->operand_count - 1];
+    launch.quiet = arguments->flags[QUIET] != NULL;
+    int status = sw_launch_prepare(&launch, &configuration.settings);
+    if (status)
+        return status;
+    return arguments->flags[IN_PLACE] ? sw_launch_in_place(&launch) : sw_launch_as_child(&launch);
+}
+
+const struct sw_command sw_command_run = {
+    .name = "run",
+    .operands = "[--] PROGRAM [ARGS...]",
+    .least_operands = 1,
+    .most_operands = UINT_MAX,
+    .help = "Run a program, watched",
+    .flags = flags,
+    .takes_settings = true,
+    .takes_program = true,
+    .run = run,
+};

@@ -1,0 +1,213 @@
+#include <errno.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "analyzers/read/memory.h"
+#include "analyzers/read/ring_reader.h"
+#include "analyzers/report/text.h"
+#include "injector/commands.h"
+#include "injector/launch/process.h"
+#include "injector/launch/tally.h"
+#include "injector/say.h"
+
+enum { AS_JSON };
+static const struct sw_flag flags[] = {
+    [AS_JSON] = {"--json", 0, NULL, "print JSON"},
+    {0},
+};
+
+static const char *const state_names[] = {
+    [SW_RULE_OFF] = "off",         [SW_RULE_CALM] = "calm",
+    [SW_RULE_RISING] = "rising",   [SW_RULE_CAPTURING] = "capturing",
+    [SW_RULE_ONGOING] = "ongoing", [SW_RULE_COOLDOWN] = "cooldown",
+};
+
+struct listing {
+    long pid; /* 0 for all */
+    struct sw_ring_view *views;
+    size_t count;
+};
+
+/* The pid that a user has to hand is often the launcher's. */
+static bool is_wanted(const struct listing *listing, uint32_t pid)
+{
+    struct sw_process_stat stat;
+    return !listing->pid || listing->pid == pid ||
+           (sw_process_stat((pid_t)pid, &stat) && stat.parent == listing->pid);
+}
+
+static void collect(void *context, const struct sw_shm_file *file)
+{
+    struct listing *listing = context;
+    struct sw_ring_view view;
+    int error = -sw_ring_read(file->descriptor, &view);
+    if (error == ENODATA || !sw_shm_is_held(file->descriptor))
+        return;
+    if (error) {
+        sw_say("warning: " SW_SHM_DIRECTORY "/%s %s", file->name,
+               error == EPROTONOSUPPORT ? "was written by a newer selfwatch"
+               : error == EAGAIN        ? "is in the middle of an update; its process may be stopped"
+                                        : "is damaged");
+    } else if (is_wanted(listing, view.header.pid)) {
+        listing->views = sw_resize(listing->views, listing->count + 1, sizeof view);
+        memcpy(&listing->views[listing->count++], &view, sizeof view);
+    }
+}
+
+static int by_pid(const void *one, const void *other)
+{
+    uint32_t a = ((const struct sw_ring_view *)one)->header.pid,
+             b = ((const struct sw_ring_view *)other)->header.pid;
+    return SW_COMPARE(a, b);
+}
+
+/* A watched process that was asked for is shown without its children. */
+static void arrange(struct listing *listing)
+{
+    for (size_t i = 0; listing->pid && i < listing->count; i++)
+        if (listing->views[i].header.pid == listing->pid) {
+            memmove(listing->views, &listing->views[i], sizeof *listing->views);
+            listing->count = 1;
+        }
+    sw_sort(listing->views, listing->count, sizeof *listing->views, by_pid);
+}
+
+static struct sw_words rule_amount(const struct sw_ring_rule *rule, double amount)
+{
+    return rule->per_second ? sw_format_rate(amount, rule->unit) : sw_format_value(amount, rule->unit);
+}
+
+static void print_rule(const struct sw_ring_rule *rule)
+{
+    printf("  %-10s %-10s", sw_incidents[rule->kind].name, state_names[rule->state]);
+    double distance = rule->threshold - rule->value;
+    if (rule->state != SW_RULE_OFF)
+        printf(" %s, %s %s the threshold of %s", rule_amount(rule, rule->value).text,
+               rule_amount(rule, MAX(distance, -distance)).text, distance < 0 ? "above" : "below",
+               rule_amount(rule, rule->threshold).text);
+    if (rule->incidents)
+        printf("; %u incident%s", rule->incidents, sw_plural(rule->incidents));
+    putchar('\n');
+}
+
+static void print_counter(const struct sw_ring_view *view, enum sw_counter counter)
+{
+    const struct sw_counter_info *info = &sw_counters[counter];
+    printf("  %-17s %s%s", info->name, info->estimate ? "about " : "",
+           sw_format_value((double)view->latest.counters[counter], info->unit).text);
+    double rate = sw_ring_rate(view, counter);
+    if (info->type == SW_TOTAL && rate > 0)
+        printf(", now %s", sw_format_rate(rate, info->unit).text);
+    putchar('\n');
+}
+
+static double uptime_ns(const struct sw_ring_view *view)
+{
+    return MAX((double)view->latest.time_ns - (double)view->header.started_ns, 0);
+}
+
+static void print_process(const struct sw_ring_view *view)
+{
+    sw_text_write(stdout, view->header.program, SW_TEXT_PLAIN);
+    printf(" (pid %u), watched for %s, output in ", view->header.pid,
+           sw_format_duration(uptime_ns(view)).text);
+    sw_text_write(stdout, view->header.output, SW_TEXT_PLAIN);
+    putchar('\n');
+    for (uint32_t i = 0; i < view->header.rule_count; i++)
+        print_rule(&view->header.rules[i]);
+    if (view->header.published)
+        putchar('\n');
+    for (unsigned counter = 0; view->header.published && counter < SW_COUNTER_COUNT; counter++)
+        print_counter(view, counter);
+}
+
+static void print_text(const struct listing *listing)
+{
+    if (!listing->count)
+        puts("No process is being watched.");
+    for (size_t i = 0; i < listing->count; i++) {
+        if (i)
+            putchar('\n');
+        print_process(&listing->views[i]);
+    }
+}
+
+static json_t *safe_string(const char *untrusted)
+{
+    char *safe = sw_text_safe(untrusted, SW_TEXT_PLAIN);
+    json_t *string = json_string(safe);
+    free(safe);
+    return string;
+}
+
+static json_t *whole_number(uint64_t number)
+{
+    return json_integer((json_int_t)MIN(number, INT64_MAX));
+}
+
+static json_t *rule_json(const struct sw_ring_rule *rule)
+{
+    return json_pack("{ss ss sf sf so* ss sb so}", "kind", sw_incidents[rule->kind].name, "state",
+                     state_names[rule->state], "value", rule->value, "threshold", rule->threshold, "distance",
+                     json_real(rule->threshold - rule->value), "unit", sw_unit_name(rule->unit), "per_second",
+                     rule->per_second, "incidents", whole_number(rule->incidents));
+}
+
+static json_t *process_json(const struct sw_ring_view *view)
+{
+    const struct sw_ring *header = &view->header;
+    json_t *counters = json_object(), *rates = json_object(), *rules = json_array();
+    for (unsigned counter = 0; header->published && counter < SW_COUNTER_COUNT; counter++) {
+        json_object_set_new(counters, sw_counters[counter].name,
+                            whole_number(view->latest.counters[counter]));
+        if (sw_counters[counter].type == SW_TOTAL)
+            json_object_set_new(rates, sw_counters[counter].name, json_real(sw_ring_rate(view, counter)));
+    }
+    for (uint32_t i = 0; i < header->rule_count; i++)
+        json_array_append_new(rules, rule_json(&header->rules[i]));
+    return json_pack("{so so so ss sf so so so so}", "pid", whole_number(header->pid), "program",
+                     safe_string(header->program), "output", safe_string(header->output), "started",
+                     sw_format_time(header->started_realtime_ns).text, "watched_s", uptime_ns(view) / 1e9,
+                     "interval_ns", whole_number(header->interval_ns), "counters", counters, "rates", rates,
+                     "rules", rules);
+}
+
+static void print_json(const struct listing *listing)
+{
+    json_t *processes = json_array();
+    for (size_t i = 0; i < listing->count; i++)
+        json_array_append_new(processes, process_json(&listing->views[i]));
+    json_t *whole = json_pack("{si so}", "format", 1, "processes", processes);
+    json_dumpf(whole, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    putchar('\n');
+    json_decref(whole);
+}
+
+static int status(const struct sw_arguments *arguments)
+{
+    struct listing listing = {0};
+    char *end, *asked = arguments->operands[0];
+    if (asked && ((listing.pid = strtol(asked, &end, 10)) <= 0 || *end))
+        return sw_refuse("\"%s\" is not a process id", asked);
+    sw_sweep_shared_memory();
+    sw_shm_each(SW_SHM_DIRECTORY, SW_RING_PREFIX, collect, &listing);
+    if (asked && !listing.count)
+        return sw_refuse(
+            "process %s is not being watched, or not by this user; `selfwatch status` lists those that are",
+            asked);
+    arrange(&listing);
+    (arguments->flags[AS_JSON] ? print_json : print_text)(&listing);
+    free(listing.views);
+    return 0;
+}
+
+const struct sw_command sw_command_status = {
+    .name = "status",
+    .operands = "[PID]",
+    .most_operands = 1,
+    .help = "Show the watched processes, their counters, and how near each rule is to tripping",
+    .flags = flags,
+    .run = status,
+};

@@ -1,0 +1,32 @@
+/* The settings in force, gathered from the ini file, the environment and the flags.
+ * Context: tool. */
+#pragma once
+#include "injector/configure/flags.h"
+
+enum sw_source { SW_FROM_DEFAULT, SW_FROM_FILE, SW_FROM_ENVIRONMENT, SW_FROM_FLAG };
+
+struct sw_configuration {
+    struct sw_settings settings;
+    const char *ini_path; /* NULL if none was read */
+    struct sw_origin {
+        enum sw_source source;
+        unsigned line;
+    } origins[SW_SETTING_COUNT];
+};
+
+struct sw_value_text {
+    char text[SW_SETTING_TEXT_SIZE];
+};
+
+/* Says every fault, and returns false if there was one. */
+bool sw_configuration_load(const struct sw_arguments *arguments, struct sw_configuration *configuration);
+
+/* Says what is wrong with a bad value, and where it stands. */
+bool sw_configuration_set(struct sw_configuration *configuration, int index, const char *text,
+                          struct sw_origin origin);
+
+/* "--cpu-hz", "SELFWATCH_CPU_HZ", "selfwatch.ini:3" or "default", for the caller to free. */
+char *sw_origin_name(const struct sw_configuration *configuration, int index, struct sw_origin origin);
+
+struct sw_value_text sw_setting_value(const struct sw_settings *settings, int index);
+struct sw_value_text sw_setting_allowed(int index);

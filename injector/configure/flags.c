@@ -1,0 +1,108 @@
+#include "injector/configure/flags.h"
+
+#include <string.h>
+
+#include "injector/commands.h"
+#include "injector/say.h"
+
+enum { HELP, VERSION };
+const struct sw_flag sw_common_flags[] = {
+    [HELP] = {"--help", 'h', NULL, "print this help"},
+    [VERSION] = {"--version", 0, NULL, "print the version"},
+    {0},
+};
+
+enum { OUTPUT, CONFIG };
+const struct sw_flag sw_setting_flags[] = {
+    [OUTPUT] = {"--output", 'o', "DIR", "where recordings and reports go"},
+    [CONFIG] = {"--config", 'c', "FILE",
+                "the ini file; otherwise " SW_CONFIG_VARIABLE ", then ./selfwatch.ini"},
+    {0},
+};
+
+static bool is_long(const char *word)
+{
+    return word[1] == '-';
+}
+
+static int find_flag(const struct sw_flag *flags, const char *word)
+{
+    size_t length = strcspn(word, "=");
+    for (int row = 0; flags && flags[row].name; row++) {
+        const struct sw_flag *flag = &flags[row];
+        if (is_long(word) ? strlen(flag->name) == length && strncmp(flag->name, word, length) == 0
+                          : word[1] == flag->letter && (flag->placeholder || !word[2]))
+            return row;
+    }
+    return -1;
+}
+
+/* Reads --name=VALUE, --name VALUE, -nVALUE or -n VALUE, leaving the cursor on the last word used. */
+static bool take_value(char ***cursor, const char *placeholder, const char **value)
+{
+    const char *word = **cursor;
+    const char *attached = is_long(word) ? strchr(word, '=') : word[2] ? word + 1 : NULL;
+    if (!placeholder && attached) {
+        sw_say("%.*s takes no value", (int)(attached - word), word);
+        return false;
+    }
+    *value = !placeholder ? "" : attached ? attached + 1 : *++*cursor;
+    if (!*value)
+        sw_say("%s needs a value, as in %s %s", word, word, placeholder);
+    return *value != NULL;
+}
+
+static bool refuse_unknown(const struct sw_command *command, const char *word)
+{
+    struct sw_nearest nearest = {.typed = word};
+    const struct sw_flag *tables[] = {sw_common_flags, command->flags,
+                                      command->takes_settings ? sw_setting_flags : NULL};
+    for (size_t i = 0; i < sizeof tables / sizeof(const struct sw_flag *); i++)
+        for (const struct sw_flag *flag = tables[i]; flag && flag->name; flag++)
+            sw_nearest_offer(&nearest, flag->name);
+    if (command->takes_settings)
+        sw_nearest_offer_settings(&nearest, SW_AS_FLAG);
+    sw_say("unknown option %.*s; the nearest is %s (see selfwatch %s --help)", (int)strcspn(word, "="), word,
+           nearest.best.text, command->name);
+    return false;
+}
+
+static bool read_option(const struct sw_command *command, char ***cursor, struct sw_arguments *arguments)
+{
+    const char *word = **cursor;
+    int row = find_flag(sw_common_flags, word);
+    if (row >= 0) {
+        *(row == HELP ? &arguments->wants_help : &arguments->wants_version) = true;
+        return true;
+    }
+    if ((row = find_flag(command->flags, word)) >= 0)
+        return take_value(cursor, command->flags[row].placeholder, &arguments->flags[row]);
+    if (!command->takes_settings)
+        return refuse_unknown(command, word);
+    if ((row = find_flag(sw_setting_flags, word)) >= 0)
+        return take_value(cursor, sw_setting_flags[row].placeholder,
+                          row == OUTPUT ? &arguments->settings[SW_SETTING_watch_output]
+                                        : &arguments->ini_path);
+    if ((row = sw_setting_find(word, strcspn(word, "="), SW_AS_FLAG)) != SW_NO_SETTING)
+        return take_value(cursor, sw_setting_at(row).type->placeholder, &arguments->settings[row]);
+    return refuse_unknown(command, word);
+}
+
+bool sw_arguments_read(const struct sw_command *command, char **words, struct sw_arguments *arguments)
+{
+    *arguments = (struct sw_arguments){.operands = words};
+    bool options_ended = false;
+    for (char **cursor = words; *cursor; cursor++) {
+        const char *word = *cursor;
+        if (options_ended || word[0] != '-' || !word[1]) {
+            words[arguments->operand_count++] = *cursor;
+            options_ended |= command->takes_program;
+        } else if (strcmp(word, "--") == 0) {
+            options_ended = true;
+        } else if (!read_option(command, &cursor, arguments)) {
+            return false;
+        }
+    }
+    words[arguments->operand_count] = NULL;
+    return true;
+}

@@ -1,0 +1,29 @@
+/* The command line.
+ * Context: tool. */
+#pragma once
+#include "injector/configure/names.h"
+
+#define SW_MOST_FLAGS 16
+
+struct sw_flag {
+    const char *name;        /* "--quiet" */
+    char letter;             /* or 0 */
+    const char *placeholder; /* NULL if it takes no value */
+    const char *help;
+};
+
+struct sw_arguments {
+    char **operands; /* ends with NULL */
+    unsigned operand_count;
+    const char *flags[SW_MOST_FLAGS]; /* by row of the command's table: the value, "", or NULL if not given */
+    const char *settings[SW_SETTING_COUNT]; /* NULL if not given */
+    const char *ini_path;
+    bool wants_help, wants_version;
+};
+
+/* What every command takes, and what those take that have settings. */
+extern const struct sw_flag sw_common_flags[], sw_setting_flags[];
+
+struct sw_command;
+/* Says what is wrong and returns false. Moves the operands to the front of `words`. */
+bool sw_arguments_read(const struct sw_command *command, char **words, struct sw_arguments *arguments);

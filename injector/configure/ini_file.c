@@ -1,0 +1,78 @@
+#include "injector/configure/ini_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "injector/say.h"
+
+#define DEFAULT_PATH "./selfwatch.ini"
+#define LARGEST_FILE (1U << 20)
+
+static bool read_and_close(struct sw_configuration *configuration, const char *path, int descriptor)
+{
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
+    char *text = file ? calloc(LARGEST_FILE + 2, 1) : NULL;
+    size_t length = text ? fread(text, 1, LARGEST_FILE + 1, file) : 0;
+    bool sound = false;
+    configuration->ini_path = path;
+    if (!text || ferror(file))
+        sw_say("cannot read the settings in %s: %s", path, strerror(errno));
+    else if (length > LARGEST_FILE)
+        sw_say("%s: an ini file may hold at most 1 MiB", path);
+    else
+        sound = sw_ini_read_text(configuration, text, length);
+    free(text);
+    if (file)
+        fclose(file);
+    return sound;
+}
+
+bool sw_ini_read_file(struct sw_configuration *configuration, const char *path)
+{
+    return read_and_close(configuration, path, open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY));
+}
+
+/* Many systems give each user a group of their own, and let it write new files. */
+static bool group_is_private(const struct stat *file)
+{
+    const struct passwd *owner = getpwuid(file->st_uid);
+    const struct group *group = getgrgid(file->st_gid);
+    return owner && group && strcmp(owner->pw_name, group->gr_name) == 0 && !group->gr_mem[0];
+}
+
+static const char *reason_to_distrust(const struct stat *file)
+{
+    if (file->st_uid != geteuid() && file->st_uid != 0)
+        return "it belongs to another user";
+    if (S_ISLNK(file->st_mode))
+        return NULL;
+    if (!S_ISREG(file->st_mode))
+        return "it is not a regular file";
+    if ((file->st_mode & S_IWOTH) || ((file->st_mode & S_IWGRP) && !group_is_private(file)))
+        return "others can write it";
+    return NULL;
+}
+
+bool sw_ini_read_default(struct sw_configuration *configuration)
+{
+    struct stat entry, opened;
+    if (lstat(DEFAULT_PATH, &entry) != 0)
+        return true;
+    const char *reason = reason_to_distrust(&entry);
+    int descriptor = reason ? -1 : open(DEFAULT_PATH, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (descriptor >= 0 && fstat(descriptor, &opened) == 0)
+        reason = reason_to_distrust(&opened);
+    if (!reason)
+        return read_and_close(configuration, DEFAULT_PATH, descriptor);
+    if (descriptor >= 0)
+        close(descriptor);
+    sw_say("warning: " DEFAULT_PATH " is ignored because %s; -c " DEFAULT_PATH " reads it anyway", reason);
+    return true;
+}

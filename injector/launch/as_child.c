@@ -1,0 +1,111 @@
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "injector/launch/process.h"
+#include "injector/launch/reporting.h"
+#include "injector/launch/signals.h"
+#include "injector/say.h"
+
+#define SUMMARY_MS 10000
+#define HURRIED_SUMMARY_MS 1000
+
+/* Lines are relayed on a thread, so that signals get through while standard error is full. */
+struct relay {
+    const struct sw_launch *launch;
+    pid_t reporter;
+    int channel;
+    enum sw_reporter_news last_news;
+};
+
+static void *relay_lines(void *context)
+{
+    struct relay *relay = context;
+    enum sw_reporter_news news;
+    do
+        news = sw_reporting_relay(relay->launch, relay->channel);
+    while (news == SW_NEWS_LINE);
+    relay->last_news = news;
+    return NULL;
+}
+
+/* Someone who presses Ctrl-C again, or sends another SIGTERM, is not kept waiting. */
+static bool asked_to_hurry(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) || sigismember(&pending, SIGHUP) ||
+           sigismember(&pending, SIGQUIT);
+}
+
+static bool join_within(pthread_t thread, int64_t until_ms)
+{
+    struct timespec until = {until_ms / 1000, until_ms % 1000 * 1000000};
+    return pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &until) == 0;
+}
+
+static void await_summary(const struct relay *relay, pthread_t thread)
+{
+    int64_t deadline_ms = sw_now_ms() + SUMMARY_MS;
+    while (!join_within(thread, sw_now_ms() + HURRIED_SUMMARY_MS))
+        if (asked_to_hurry() || sw_now_ms() >= deadline_ms) {
+            if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) > 0)
+                sw_say("not waiting for the summary, which is still being written to %s",
+                       relay->launch->output.shown);
+            return;
+        }
+    if (relay->last_news == SW_NEWS_DONE)
+        waitpid(relay->reporter, NULL, 0);
+}
+
+/* The child waits at a gate until the witness and the reporter exist, and answers only if exec fails. */
+static pid_t fork_program(const struct sw_launch *launch, int *gate)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
+    pid_t program = fork();
+    if (program == 0) {
+        close(ends[0]);
+        recv(ends[1], &(char){0}, 1, 0);
+        int error = sw_launch_exec(launch);
+        send(ends[1], &error, sizeof error, MSG_NOSIGNAL);
+        _exit(SW_EXIT_CANNOT_RUN);
+    }
+    if (program > 0)
+        close(ends[1]);
+    *gate = ends[0];
+    return program;
+}
+
+int sw_launch_as_child(struct sw_launch *launch)
+{
+    static struct relay relay; /* its thread may outlast this call */
+    int gate = -1, error;
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    if ((launch->program = fork_program(launch, &gate)) < 0)
+        return sw_launch_abandon(launch, errno);
+    struct sw_witness witness = sw_witness_start(launch->program, launch->last_word);
+    relay.launch = launch;
+    relay.reporter = sw_reporting_start(launch, &relay.channel);
+
+    /* When the program closes a pipe, the other end must see it closed. */
+    int kept[] = {STDERR_FILENO, gate, witness.channel, relay.channel};
+    sw_keep_only(kept, sizeof kept / sizeof *kept);
+    pthread_t thread;
+    bool relaying = relay.reporter > 0 && pthread_create(&thread, NULL, relay_lines, &relay) == 0;
+    shutdown(gate, SHUT_WR);
+
+    int status = sw_attend(launch->program, &witness);
+    sw_witness_stop(&witness);
+    bool started = recv(gate, &error, sizeof error, MSG_DONTWAIT) != sizeof error;
+    if (!started)
+        status = W_EXITCODE(sw_launch_abandon(launch, error), 0);
+    sw_reporting_program_ended(relay.channel, status);
+    if (relaying)
+        await_summary(&relay, thread);
+    return sw_end_like(status);
+}

@@ -1,0 +1,211 @@
+/* The reporter's life: follow the program, sum up, then follow whatever outlives it. It polls, because
+ * closing an inotify descriptor takes longer than a whole short run. */
+#include <dirent.h>
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "analyzers/read/ring_reader.h"
+#include "analyzers/report/reporter.h"
+#include "analyzers/report/text.h"
+#include "injector/launch/process.h"
+#include "injector/launch/reporting.h"
+#include "injector/launch/tally.h"
+
+#define POLL_MS 250
+#define SWEEP_MS 60000
+#define EXEC_POLL_MS 20
+#define LONGEST_EXEC_MS 1000
+#define LAST_WORDS_MS 2000
+
+struct following {
+    const struct sw_launch *launch;
+    struct sw_reporter *reporter;
+    int channel;
+    bool ended; /* the program has */
+    pid_t launcher;
+    struct sw_tally tally;
+    int64_t next_sweep_ms;
+};
+
+static void send_news(const struct following *following, enum sw_reporter_news news, const char *line)
+{
+    char *packet = sw_text_format("%c%s", news, line);
+    /* While the program runs, a stream that nobody reads must not hold up the reports. */
+    send(following->channel, packet, strnlen(packet, SW_LONGEST_NEWS),
+         MSG_NOSIGNAL | (following->ended ? 0 : MSG_DONTWAIT));
+    free(packet);
+}
+
+static void on_line(void *context, enum sw_line_kind kind, const char *line)
+{
+    const struct following *following = context;
+    bool already_explained =
+        *following->launch->note && sw_reporter_recording_count(following->reporter) == 0;
+    if (kind != SW_LINE_SUMMARY || !(following->launch->quiet || already_explained))
+        send_news(following, SW_NEWS_LINE, line);
+}
+
+static void update(struct following *following)
+{
+    struct sw_tally now;
+    if (sw_tally_read(following->launch->tally, &now)) {
+        memcpy(&following->tally, &now, sizeof now);
+        sw_reporter_set_tally(following->reporter, &now);
+    }
+    sw_reporter_update(following->reporter);
+    if (sw_now_ms() >= following->next_sweep_ms) {
+        following->next_sweep_ms = sw_now_ms() + SWEEP_MS;
+        sw_sweep_shared_memory();
+    }
+}
+
+static bool has_ended(pid_t program, int handle)
+{
+    struct sw_process_stat stat;
+    if (handle >= 0)
+        return poll(&(struct pollfd){.fd = handle, .events = POLLIN}, 1, 0) > 0;
+    if (sw_process_stat(program, &stat))
+        return stat.state == 'Z';
+    return kill(program, 0) != 0 && errno == ESRCH;
+}
+
+/* Returns false if no status will come: the launcher was killed, or became the program. */
+static bool await_status(struct following *following)
+{
+    while (poll(&(struct pollfd){.fd = following->channel, .events = POLLIN}, 1, POLL_MS) <= 0)
+        update(following);
+    int status;
+    if (recv(following->channel, &status, sizeof status, 0) != sizeof status)
+        return false;
+    sw_reporter_set_root_end(following->reporter, (uint32_t)following->launch->program, status);
+    return true;
+}
+
+static void follow_program(struct following *following)
+{
+    pid_t program = following->launch->program;
+    int handle = (int)syscall(SYS_pidfd_open, program, 0);
+    if (!await_status(following))
+        while (!has_ended(program, handle))
+            if (poll(&(struct pollfd){.fd = handle, .events = POLLIN}, 1, POLL_MS) <= 0)
+                update(following);
+    following->ended = true;
+}
+
+static bool any_watched(const struct following *following)
+{
+    return sw_shm_is_held(following->launch->tally) || sw_reporter_is_recording(following->reporter);
+}
+
+/* A process in exec holds no lock. It is younger than the reporter, and it is not asleep. */
+static bool any_may_be_in_exec(const struct following *following)
+{
+    struct sw_process_stat own, other;
+    if (following->launch->tally >= 0 && following->tally.children == 0)
+        return false;
+    DIR *processes = sw_process_stat(getpid(), &own) ? opendir("/proc") : NULL;
+    if (!processes)
+        return true;
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        found = pid > 0 && pid != getpid() && pid != following->launcher && sw_process_stat(pid, &other) &&
+                other.start_ticks >= own.start_ticks && !strchr("SZXI", other.state);
+    }
+    closedir(processes);
+    return found;
+}
+
+/* The locks are tried last, for a process that got through its exec during the search. */
+static bool any_may_be_left(const struct following *following)
+{
+    return any_watched(following) || any_may_be_in_exec(following) || any_watched(following);
+}
+
+static bool asked_to_end(int milliseconds)
+{
+    sigset_t ending;
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGTERM);
+    return sigtimedwait(&ending, NULL, &(struct timespec){0, milliseconds * 1000000L}) > 0;
+}
+
+/* Returns whether there were any. A service manager sends SIGTERM to all at once, so the reporter then stays
+ * a little longer, to read their last records. */
+static bool follow_survivors(struct following *following, bool watched)
+{
+    uint64_t images = following->tally.images;
+    bool found = watched;
+    int64_t last_seen_ms = sw_now_ms(), deadline_ms = INT64_MAX;
+    do {
+        if (asked_to_end(watched ? POLL_MS : EXEC_POLL_MS) && deadline_ms == INT64_MAX)
+            deadline_ms = sw_now_ms() + LAST_WORDS_MS;
+        update(following);
+        watched = any_watched(following);
+        if (watched || following->tally.images != images) {
+            found = true;
+            images = following->tally.images;
+            last_seen_ms = sw_now_ms();
+        }
+    } while (sw_now_ms() < deadline_ms && sw_now_ms() - last_seen_ms < LONGEST_EXEC_MS &&
+             any_may_be_left(following));
+    return found;
+}
+
+static void tidy_up(const struct following *following)
+{
+    sw_tally_remove(following->launch->id);
+    sw_sweep_shared_memory();
+}
+
+static void sum_up(struct following *following)
+{
+    update(following);
+    bool goes_on = any_may_be_left(following), watched = goes_on && any_watched(following);
+    sw_reporter_finish(following->reporter);
+    if (!goes_on) {
+        tidy_up(following);
+        send_news(following, SW_NEWS_DONE, "");
+        return;
+    }
+    sw_sweep_shared_memory();
+    send_news(following, SW_NEWS_DETACHED, "");
+    shutdown(following->channel, SHUT_RDWR);
+    (void)asked_to_end(0); /* one that came earlier was meant for the program */
+    if (follow_survivors(following, watched))
+        sw_reporter_finish(following->reporter);
+    tidy_up(following);
+}
+
+/* The reporter is already there when a program turns out not to start. */
+static bool was_abandoned(const struct sw_launch *launch)
+{
+    struct stat folder;
+    struct sw_tally tally;
+    return fstat(launch->output.recordings, &folder) == 0 && folder.st_nlink == 0 &&
+           (!sw_tally_read(launch->tally, &tally) || tally.images == 0);
+}
+
+void sw_follow_run(struct sw_launch *launch, int channel)
+{
+    struct following following = {launch, .channel = channel, .launcher = getppid(),
+                                  .next_sweep_ms = sw_now_ms() + SWEEP_MS};
+    if (sw_reporter_open(launch->output.shown, on_line, &following, &following.reporter) != 0 ||
+        chdir("/") != 0)
+        return;
+    if (*launch->note)
+        sw_reporter_add_note(following.reporter, launch->note);
+    follow_program(&following);
+    if (was_abandoned(launch)) {
+        tidy_up(&following);
+        send_news(&following, SW_NEWS_DONE, "");
+    } else {
+        sum_up(&following);
+    }
+}

@@ -1,0 +1,105 @@
+#include "injector/launch/launch.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "analyzers/report/text.h"
+#include "injector/launch/agent_path.h"
+#include "injector/launch/process.h"
+#include "injector/launch/program.h"
+#include "injector/launch/tally.h"
+#include "injector/say.h"
+
+static bool draw_digits(char digits[SW_RUN_ID_DIGITS + 1])
+{
+    uint64_t number;
+    if (getrandom(&number, sizeof number, 0) != sizeof number)
+        return false;
+    snprintf(digits, SW_RUN_ID_DIGITS + 1, "%016" PRIx64, number);
+    return true;
+}
+
+static void check_program(struct sw_launch *launch)
+{
+    struct sw_program program;
+    sw_program_inspect(launch->path, &program);
+    launch->preloads = !program.obstacle || program.obstacle->preload_is_harmless;
+    if (!program.obstacle)
+        return;
+    snprintf(launch->note, sizeof launch->note, "%.255s cannot be watched: %s %s", launch->words[0],
+             strcmp(program.binary, launch->path) == 0 ? "it" : program.binary, program.obstacle->reason);
+}
+
+static bool export_settings(const struct sw_settings *settings)
+{
+    char *preload = sw_agent_preload_list();
+    if (!preload)
+        return false;
+    setenv("LD_PRELOAD", preload, true);
+    free(preload);
+    for (int index = 0; index < SW_SETTING_COUNT; index++)
+        if (settings->given[index])
+            setenv(sw_setting_name(index, SW_AS_VARIABLE).text, sw_setting_value(settings, index).text, true);
+    return true;
+}
+
+static void hold_signals(struct sw_launch *launch)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &launch->signal_mask);
+    sigaction(SIGCHLD, NULL, &launch->child_action);
+}
+
+int sw_launch_prepare(struct sw_launch *launch, const struct sw_settings *settings)
+{
+    int error = sw_program_find(launch->words[0], launch->path);
+    if (error)
+        return sw_program_refuse(launch->words[0], error);
+    if (!draw_digits(launch->id) || !draw_digits(launch->server.secret))
+        return sw_refuse("cannot draw a name for the run: %s", strerror(errno));
+    check_program(launch);
+    if ((launch->preloads && !export_settings(settings)) ||
+        !sw_output_make(settings->watch_output, launch->words[0], &launch->output))
+        return SW_EXIT_USAGE;
+    if (*launch->note)
+        sw_say("%s", launch->note);
+    hold_signals(launch);
+    launch->tally = sw_tally_create(launch->id);
+    launch->server.listener = sw_recording_socket_listen(launch->id);
+    launch->server.folder = launch->output.recordings;
+    return 0;
+}
+
+static void export_run(const struct sw_launch *launch)
+{
+    long filters = sw_own_status_number("Seccomp_filters");
+    if (filters < 0) /* before Linux 5.9, only whether there are any */
+        filters = sw_own_status_number("Seccomp") > 0;
+    char *run = sw_text_format("%d:%ld:%s:%s:%s", getpid(), filters, launch->id, launch->server.secret,
+                               launch->output.absolute);
+    setenv(SW_RUN_VARIABLE, run, true);
+    free(run);
+}
+
+int sw_launch_exec(const struct sw_launch *launch)
+{
+    if (launch->preloads)
+        export_run(launch);
+    if (launch->child_action.sa_handler == SIG_IGN)
+        sigaction(SIGCHLD, &launch->child_action, NULL);
+    sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
+    execvp(launch->path, launch->words); /* it gives a script with no #! line to the shell */
+    return errno;
+}
+
+int sw_launch_abandon(const struct sw_launch *launch, int error)
+{
+    sw_tally_remove(launch->id);
+    sw_output_discard(&launch->output);
+    return sw_program_refuse(launch->words[0], error);
+}

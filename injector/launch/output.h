@@ -1,0 +1,24 @@
+/* The output directory of one run.
+ * Context: tool. */
+#pragma once
+#include <limits.h>
+#include <stdbool.h>
+
+struct sw_output {
+    char shown[PATH_MAX]; /* as the user would type it */
+    char absolute[PATH_MAX];
+    int recordings; /* the folder, open */
+    bool made_by_us;
+};
+
+/* `asked` is empty for the default name. Says why and returns false if it cannot be made. */
+bool sw_output_make(const char *asked, const char *program, struct sw_output *output);
+
+/* Removes what sw_output_make made, as far as it is still empty. */
+void sw_output_discard(const struct sw_output *output);
+
+/* A program's name, cut down to what is harmless in a file name. */
+struct sw_file_word {
+    char text[64];
+};
+struct sw_file_word sw_file_word(const char *program);

@@ -1,0 +1,30 @@
+/* Small things that the launcher and its own processes do.
+ * Context: tool. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct sw_process_stat {
+    char state; /* R, S, D, T, Z, ... */
+    pid_t parent;
+    uint64_t start_ticks; /* since boot */
+};
+
+bool sw_process_stat(pid_t pid, struct sw_process_stat *out);
+
+/* The number after "NAME:" in /proc/self/status, or -1. */
+long sw_own_status_number(const char *name);
+
+/* No file of ours may land on a closed standard stream. Each gets a stand-in that can be neither read nor
+ * written, and that closes again on exec. */
+void sw_fill_closed_streams(void);
+
+/* Closes every descriptor but those listed, in which -1 stands for none, and fills the closed streams. */
+void sw_keep_only(const int *kept, unsigned count);
+
+/* Renames a forked process and blanks its arguments, so that a kill by name does not take it for the
+ * program. `last_word` is the last of the tool's arguments. */
+void sw_retitle(const char *title, char *last_word);
+
+int64_t sw_now_ms(void);

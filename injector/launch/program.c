@@ -1,0 +1,182 @@
+#include "injector/launch/program.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "injector/say.h"
+
+#define MOST_INTERPRETERS 4 /* the kernel's limit */
+
+extern const Elf64_Ehdr __ehdr_start; /* the tool's own header, from the linker */
+
+static const struct sw_obstacle
+    is_static = {"is statically linked, so no library can be preloaded", "link it dynamically", true},
+    is_32_bit = {"is a 32-bit program", "build it for 64 bits", false},
+    is_foreign = {"is built for another processor", "build it for this machine", false},
+    uses_musl = {"uses musl, and the agent needs glibc", "build it against glibc", false},
+    is_setuid = {"is setuid, so the loader ignores LD_PRELOAD", "run selfwatch as the file's owner", false},
+    is_setgid = {"is setgid, so the loader ignores LD_PRELOAD", "run selfwatch in the file's group", false},
+    has_capabilities = {"has file capabilities, so the loader ignores LD_PRELOAD",
+                        "run selfwatch as root, or watch a copy that has none", false};
+
+static int runnable(const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return errno;
+    if (!S_ISREG(file.st_mode))
+        return S_ISDIR(file.st_mode) ? EISDIR : EACCES;
+    return faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) == 0 ? 0 : errno;
+}
+
+int sw_program_find(const char *name, char path[PATH_MAX])
+{
+    if (!*name || strchr(name, '/'))
+        return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX ? runnable(path) : ENAMETOOLONG;
+    const char *folder = getenv("PATH");
+    int error = ENOENT;
+    for (folder = folder ? folder : "/bin:/usr/bin";; folder++) {
+        int length = (int)strcspn(folder, ":");
+        if (snprintf(path, PATH_MAX, "%.*s%s/%s", length, folder, length ? "" : ".", name) < PATH_MAX) {
+            int found = runnable(path);
+            if (!found)
+                return 0;
+            if (found == EACCES && access(path, F_OK) == 0)
+                error = EACCES;
+        }
+        folder += length;
+        if (!*folder)
+            return error;
+    }
+}
+
+int sw_program_refuse(const char *name, int error)
+{
+    char path[PATH_MAX];
+    if (error == ENOENT && sw_program_find(name, path) == 0)
+        sw_say("cannot run %s: the interpreter or loader that it names is missing", name);
+    else
+        sw_say("cannot run %s: %s", name, error == ENOENT ? "not found" : strerror(error));
+    return error == ENOENT || error == ENOTDIR ? SW_EXIT_NOT_FOUND : SW_EXIT_CANNOT_RUN;
+}
+
+/* Replaces `path` with the interpreter that its #! line names, looking through a plain `env NAME`. */
+static bool follow_script(int file, char path[PATH_MAX])
+{
+    char line[256] = {0}, *rest = NULL;
+    if (pread(file, line, sizeof line - 1, 0) < 2 || strncmp(line, "#!", 2) != 0)
+        return false;
+    line[strcspn(line, "\n")] = '\0';
+    const char *interpreter = strtok_r(line + 2, " \t", &rest);
+    if (!interpreter)
+        return false;
+    const char *argument = strtok_r(NULL, " \t", &rest);
+    if (!argument || strcmp(basename(interpreter), "env") != 0 || sw_program_find(argument, path) != 0)
+        snprintf(path, PATH_MAX, "%s", interpreter);
+    return true;
+}
+
+/* The loader itself has no interpreter, yet it preloads when it is run as a program. */
+static bool has_soname(Elf *elf, const GElf_Phdr *dynamic)
+{
+    Elf_Data *data = elf_getdata_rawchunk(elf, (int64_t)dynamic->p_offset, dynamic->p_filesz, ELF_T_DYN);
+    GElf_Dyn entry;
+    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+        if (entry.d_tag == DT_SONAME)
+            return true;
+    return false;
+}
+
+static const struct sw_obstacle *linking_obstacle(Elf *elf, int file)
+{
+    GElf_Ehdr header;
+    if (!gelf_getehdr(elf, &header))
+        return NULL;
+    if (header.e_ident[EI_CLASS] == ELFCLASS32)
+        return &is_32_bit;
+    if (header.e_machine != __ehdr_start.e_machine)
+        return &is_foreign;
+    bool is_loader = false;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        char loader[256] = {0};
+        if (segment.p_type == PT_INTERP &&
+            pread(file, loader, sizeof loader - 1, (off_t)segment.p_offset) > 0)
+            return strstr(loader, "ld-musl") ? &uses_musl : NULL;
+        is_loader |= segment.p_type == PT_DYNAMIC && has_soname(elf, &segment);
+    }
+    return is_loader ? NULL : &is_static;
+}
+
+static const struct sw_obstacle *privilege_obstacle(const char *path)
+{
+    struct stat file;
+    struct statvfs mount;
+    if (stat(path, &file) != 0 || statvfs(path, &mount) != 0 || (mount.f_flag & ST_NOSUID))
+        return NULL;
+    if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
+        return &has_capabilities;
+    if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1)
+        return NULL;
+    if ((file.st_mode & S_ISUID) && file.st_uid != getuid())
+        return &is_setuid;
+    return (file.st_mode & S_ISGID) && (file.st_mode & S_IXGRP) && file.st_gid != getgid() ? &is_setgid
+                                                                                           : NULL;
+}
+
+static void note_symbols(Elf *elf, struct sw_program *program)
+{
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        program->has_symbols |= header.sh_type == SHT_SYMTAB;
+        program->has_lines |= name && strstr(name, "debug_line");
+    }
+    const void *id;
+    ssize_t length = dwelf_elf_gnu_build_id(elf, &id);
+    for (ssize_t i = 0; i < length && 2 * (size_t)length < sizeof program->build_id; i++)
+        snprintf(program->build_id + 2 * i, 3, "%02x", ((const unsigned char *)id)[i]);
+}
+
+static void inspect_binary(int file, struct sw_program *program)
+{
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+    program->is_elf = elf && elf_kind(elf) == ELF_K_ELF;
+    if (program->is_elf) {
+        program->obstacle = linking_obstacle(elf, file);
+        note_symbols(elf, program);
+    }
+    elf_end(elf);
+}
+
+void sw_program_inspect(const char *path, struct sw_program *program)
+{
+    *program = (struct sw_program){0};
+    snprintf(program->binary, sizeof program->binary, "%s", path);
+    bool is_script = true;
+    for (int depth = 0; is_script && depth <= MOST_INTERPRETERS; depth++) {
+        int file = open(program->binary, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+        if (file < 0)
+            break;
+        is_script = follow_script(file, program->binary);
+        if (!is_script)
+            inspect_binary(file, program);
+        close(file);
+    }
+    if (!program->obstacle)
+        program->obstacle = privilege_obstacle(program->binary);
+}

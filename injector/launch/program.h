@@ -1,0 +1,26 @@
+/* Finds a program as a shell would, and tells whether the agent can be loaded into it.
+ * Context: tool. */
+#pragma once
+#include <limits.h>
+#include <stdbool.h>
+
+struct sw_obstacle {
+    const char *reason; /* follows "FILE " */
+    const char *remedy;
+    bool preload_is_harmless; /* the agent can still reach the programs that it starts */
+};
+
+struct sw_program {
+    char binary[PATH_MAX];              /* what the kernel loads: the program, or its #! interpreter */
+    const struct sw_obstacle *obstacle; /* NULL if none is known */
+    bool is_elf, has_symbols, has_lines;
+    char build_id[2 * 64 + 1]; /* in hex; may be empty */
+};
+
+/* Searches PATH unless the name has a slash. Returns 0 or an errno. */
+int sw_program_find(const char *name, char path[PATH_MAX]);
+
+void sw_program_inspect(const char *path, struct sw_program *program);
+
+/* Says why a program could not be started, and returns the exit status for that. */
+int sw_program_refuse(const char *name, int error);

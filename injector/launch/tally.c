@@ -1,0 +1,77 @@
+#include "injector/launch/tally.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "analyzers/read/ring_reader.h"
+
+#define SETTING_UP_S 60
+
+struct path {
+    char text[sizeof SW_SHM_DIRECTORY "/" SW_TALLY_PREFIX + SW_RUN_ID_DIGITS];
+};
+
+static struct path tally_path(const char *run_id)
+{
+    struct path path;
+    snprintf(path.text, sizeof path.text, SW_SHM_DIRECTORY "/" SW_TALLY_PREFIX "%.*s", SW_RUN_ID_DIGITS,
+             run_id);
+    return path;
+}
+
+/* The launcher and reporter hold a record lock, which is apart from the agents' flock. It keeps the tally
+ * from being swept while no watched process has it. */
+int sw_tally_create(const char *run_id)
+{
+    int tally = open(tally_path(run_id).text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (tally < 0)
+        return -1;
+    fcntl(tally, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
+    if (posix_fallocate(tally, 0, sizeof(struct sw_tally)) == 0)
+        return tally;
+    sw_tally_remove(run_id);
+    close(tally);
+    return -1;
+}
+
+bool sw_tally_read(int tally, struct sw_tally *copy)
+{
+    return pread(tally, copy, sizeof *copy, 0) == sizeof *copy;
+}
+
+void sw_tally_remove(const char *run_id)
+{
+    unlink(tally_path(run_id).text);
+}
+
+static bool is_stale_tally(int tally, const struct stat *file)
+{
+    struct flock holder = {.l_type = F_WRLCK};
+    if (file->st_size == 0 && time(NULL) - file->st_mtime < SETTING_UP_S)
+        return false;
+    return fcntl(tally, F_OFD_GETLK, &holder) == 0 && holder.l_type == F_UNLCK && !sw_shm_is_held(tally);
+}
+
+static void sweep_tally(void *context, const struct sw_shm_file *file)
+{
+    (void)context;
+    if (is_stale_tally(file->descriptor, &file->stat))
+        unlinkat(file->directory, file->name, 0);
+}
+
+static void sweep_ring(void *context, const struct sw_shm_file *file)
+{
+    (void)context;
+    bool set_up = sw_ring_has_magic(file->descriptor) || time(NULL) - file->stat.st_mtime >= SETTING_UP_S;
+    if (set_up && !sw_shm_is_held(file->descriptor))
+        unlinkat(file->directory, file->name, 0);
+}
+
+void sw_sweep_shared_memory(void)
+{
+    sw_shm_each(SW_SHM_DIRECTORY, SW_RING_PREFIX, sweep_ring, NULL);
+    sw_shm_each(SW_SHM_DIRECTORY, SW_TALLY_PREFIX, sweep_tally, NULL);
+}

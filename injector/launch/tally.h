@@ -1,0 +1,14 @@
+/* The launcher's side of the tally in agent/abi/run.h.
+ * Context: tool. The watched processes write the file, so it is read and never mapped. */
+#pragma once
+#include <stdbool.h>
+
+#include "agent/abi/run.h"
+
+/* Returns the new tally's descriptor, or -1 if shared memory is missing or full; the others accept that. */
+int sw_tally_create(const char *run_id);
+bool sw_tally_read(int tally, struct sw_tally *copy);
+void sw_tally_remove(const char *run_id);
+
+/* Removes the rings and tallies that nobody holds any more, as after a kill. */
+void sw_sweep_shared_memory(void);

@@ -1,0 +1,16 @@
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "injector/commands.h"
+#include "injector/launch/process.h"
+#include "injector/say.h"
+
+int main(int argc, char **argv)
+{
+    sw_fill_closed_streams();
+    int status = sw_dispatch(argv + (argc > 0));
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return sw_refuse("cannot write to standard output: %s", strerror(errno));
+    return status;
+}

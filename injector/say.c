@@ -1,0 +1,70 @@
+#include "injector/say.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "analyzers/report/text.h"
+
+static void write_whole(const char *text)
+{
+    for (size_t left = strlen(text); left;) {
+        ssize_t written = write(STDERR_FILENO, text, left);
+        if (written > 0) {
+            text += written;
+            left -= (size_t)written;
+        } else if (errno == EAGAIN) { /* the program shares the stream, and made it non-blocking */
+            poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return;
+        }
+    }
+}
+
+/* A stream that nobody reads must neither end the tool nor leave a SIGPIPE pending for the program. */
+void sw_say_verbatim(const char *line)
+{
+    sigset_t broken_pipe, before;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+    char *whole = sw_text_format("selfwatch: %s\n", line);
+    errno = 0;
+    write_whole(whole);
+    if (errno == EPIPE)
+        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    free(whole);
+}
+
+__attribute__((format(printf, 1, 0))) static void say_formatted(const char *format, va_list arguments)
+{
+    char *line;
+    if (vasprintf(&line, format, arguments) < 0)
+        return;
+    char *safe = sw_text_safe(line, SW_TEXT_PLAIN);
+    sw_say_verbatim(safe);
+    free(safe);
+    free(line);
+}
+
+void sw_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say_formatted(format, arguments);
+    va_end(arguments);
+}
+
+int sw_refuse(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say_formatted(format, arguments);
+    va_end(arguments);
+    return SW_EXIT_USAGE;
+}
