@@ -1,0 +1,8 @@
+/* link: -static */
+#include <stdio.h>
+
+int main(void)
+{
+    puts("ran");
+    return 7;
+}
