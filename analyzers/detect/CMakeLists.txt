@@ -1,0 +1,1 @@
+sw_layer(sw_detect sw_abi sw_settings m)
