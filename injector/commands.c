@@ -31,6 +31,8 @@ static void print_settings(void)
 {
     puts("\nSettings (--cpu-hz is also SELFWATCH_CPU_HZ, and hz under [cpu] in selfwatch.ini):");
     for (int index = 0; index < SW_PLAIN_SETTING_COUNT; index++) {
+        if (index == SW_SETTING_watch_output)
+            continue; /* listed above, as -o */
         struct sw_setting row = sw_setting_at(index);
         print_option(sw_text_format("%s %s", sw_setting_name(index, SW_AS_FLAG).text, row.type->placeholder),
                      row.help);

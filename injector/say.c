@@ -25,18 +25,19 @@ static void write_whole(const char *text)
     }
 }
 
-/* A stream that nobody reads must neither end the tool nor leave a SIGPIPE pending for the program. */
+/* A stream that takes no more must neither end the tool nor leave a signal pending for the program. */
 void sw_say_verbatim(const char *line)
 {
-    sigset_t broken_pipe, before;
-    sigemptyset(&broken_pipe);
-    sigaddset(&broken_pipe, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+    sigset_t refusals, before;
+    sigemptyset(&refusals);
+    sigaddset(&refusals, SIGPIPE);
+    sigaddset(&refusals, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &refusals, &before);
     char *whole = sw_text_format("selfwatch: %s\n", line);
     errno = 0;
     write_whole(whole);
-    if (errno == EPIPE)
-        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+    if (errno == EPIPE || errno == EFBIG)
+        sigtimedwait(&refusals, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     free(whole);
 }

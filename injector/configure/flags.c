@@ -14,7 +14,7 @@ const struct sw_flag sw_common_flags[] = {
 
 enum { OUTPUT, CONFIG };
 const struct sw_flag sw_setting_flags[] = {
-    [OUTPUT] = {"--output", 'o', "DIR", "where recordings and reports go"},
+    [OUTPUT] = {"--output", 'o', "DIR", "the output directory; otherwise ./selfwatch-PROGRAM-DATE-TIME"},
     [CONFIG] = {"--config", 'c', "FILE",
                 "the ini file; otherwise " SW_CONFIG_VARIABLE ", then ./selfwatch.ini"},
     {0},

@@ -96,7 +96,7 @@ int sw_launch_as_child(struct sw_launch *launch)
     int kept[] = {STDERR_FILENO, gate, witness.channel, relay.channel};
     sw_keep_only(kept, sizeof kept / sizeof *kept);
     pthread_t thread;
-    bool relaying = relay.reporter > 0 && pthread_create(&thread, NULL, relay_lines, &relay) == 0;
+    bool relaying = relay.reporter > 0 && sw_start_thread(&thread, relay_lines, &relay);
     shutdown(gate, SHUT_WR);
 
     int status = sw_attend(launch->program, &witness);

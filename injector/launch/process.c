@@ -86,6 +86,17 @@ void sw_retitle(const char *title, char *last_word)
     prctl(PR_SET_NAME, title);
 }
 
+bool sw_start_thread(pthread_t *thread, void *(*body)(void *), void *context)
+{
+    enum { STACK_SIZE = 256 << 10 };
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    bool started = pthread_create(thread, &attributes, body, context) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
 int64_t sw_now_ms(void)
 {
     struct timespec now;

@@ -1,6 +1,7 @@
 /* Small things that the launcher and its own processes do.
  * Context: tool. */
 #pragma once
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -26,5 +27,8 @@ void sw_keep_only(const int *kept, unsigned count);
 /* Renames a forked process and blanks its arguments, so that a kill by name does not take it for the
  * program. `last_word` is the last of the tool's arguments. */
 void sw_retitle(const char *title, char *last_word);
+
+/* With a small stack, since the limit on address space may be tight. */
+bool sw_start_thread(pthread_t *thread, void *(*body)(void *), void *context);
 
 int64_t sw_now_ms(void);

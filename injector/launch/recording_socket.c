@@ -12,6 +12,7 @@
 
 #include "agent/abi/recording.h"
 #include "injector/launch/output.h"
+#include "injector/launch/process.h"
 
 #define MOST_NAMESAKES 10000U
 #define MOST_CALLERS 16U
@@ -113,6 +114,6 @@ static void *serve(void *context)
 void sw_recording_socket_serve(struct sw_recording_server *server)
 {
     pthread_t thread;
-    if (server->listener >= 0 && pthread_create(&thread, NULL, serve, server) != 0)
+    if (server->listener >= 0 && !sw_start_thread(&thread, serve, server))
         close(server->listener); /* callers are then refused, and do not wait */
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -26,6 +27,9 @@ static struct path tally_path(const char *run_id)
  * from being swept while no watched process has it. */
 int sw_tally_create(const char *run_id)
 {
+    struct rlimit file_size; /* going past it raises SIGXFSZ, which the program would get */
+    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < sizeof(struct sw_tally))
+        return -1;
     int tally = open(tally_path(run_id).text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (tally < 0)
         return -1;

@@ -15,16 +15,22 @@ import harness
 from harness import poll
 
 
-def state(pid):
+def described(pid):
+    """The name, state and parent of a process. One that is gone counts as a zombie."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
+        name, rest = Path(f"/proc/{pid}/stat").read_text(errors="replace").split("(", 1)[1].rsplit(")", 1)
     except (FileNotFoundError, ProcessLookupError):
-        return "Z"
+        return "", "Z", 0
+    return name, rest.split()[0], int(rest.split()[1])
+
+
+def state(pid):
+    return described(pid)[1]
 
 
 def child_named(parent, name):
-    listed = subprocess.run(["ps", "-o", "pid=,comm=", "--ppid", str(parent)], capture_output=True, text=True)
-    return next((int(line.split()[0]) for line in listed.stdout.splitlines() if line.endswith(name)), None)
+    pids = (int(entry) for entry in os.listdir("/proc") if entry.isdigit())
+    return next((pid for pid in pids if described(pid)[::2] == (name, parent)), None)
 
 
 class Ending(harness.Case):
@@ -69,6 +75,12 @@ class Ending(harness.Case):
             run = self.watch("sh", "-c", "exit 3", options=options, stderr=writer, env={"SELFWATCH_TYPO": 1})
             self.assertEqual(run.status, 3)
         os.close(writer)
+
+    def test_no_file_may_grow(self):
+        for options in ([], ["--exec"]):
+            run = self.watch("sh", "-c", "exit 3", options=options, env={"SELFWATCH_TYPO": 1},
+                             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
+            self.assertEqual(run.status, 3)
 
     def test_an_earlier_run_is_not_overwritten(self):
         first = self.watch("true")
