@@ -1,5 +1,4 @@
-/* The reporter's life: follow the program, sum up, then follow whatever outlives it. It polls, because
- * closing an inotify descriptor takes longer than a whole short run. */
+/* The reporter's life: follow the program, sum up, then follow whatever outlives it. */
 #include <dirent.h>
 #include <errno.h>
 #include <poll.h>
@@ -13,11 +12,12 @@
 #include "analyzers/read/ring_reader.h"
 #include "analyzers/report/reporter.h"
 #include "analyzers/report/text.h"
+#include "injector/launch/changes.h"
 #include "injector/launch/process.h"
 #include "injector/launch/reporting.h"
 #include "injector/launch/tally.h"
 
-#define POLL_MS 250
+#define SURVIVOR_POLL_MS 500
 #define SWEEP_MS 60000
 #define EXEC_POLL_MS 20
 #define LONGEST_EXEC_MS 1000
@@ -29,6 +29,7 @@ struct following {
     int channel;
     bool ended; /* the program has */
     pid_t launcher;
+    struct sw_changes changes;
     struct sw_tally tally;
     int64_t next_sweep_ms;
 };
@@ -78,7 +79,7 @@ static bool has_ended(pid_t program, int handle)
 /* Returns false if no status will come: the launcher was killed, or became the program. */
 static bool await_status(struct following *following)
 {
-    while (poll(&(struct pollfd){.fd = following->channel, .events = POLLIN}, 1, POLL_MS) <= 0)
+    while (!sw_changes_wait(&following->changes, following->channel))
         update(following);
     int status;
     if (recv(following->channel, &status, sizeof status, 0) != sizeof status)
@@ -93,7 +94,7 @@ static void follow_program(struct following *following)
     int handle = (int)syscall(SYS_pidfd_open, program, 0);
     if (!await_status(following))
         while (!has_ended(program, handle))
-            if (poll(&(struct pollfd){.fd = handle, .events = POLLIN}, 1, POLL_MS) <= 0)
+            if (!sw_changes_wait(&following->changes, handle))
                 update(following);
     following->ended = true;
 }
@@ -144,7 +145,7 @@ static bool follow_survivors(struct following *following, bool watched)
     bool found = watched;
     int64_t last_seen_ms = sw_now_ms(), deadline_ms = INT64_MAX;
     do {
-        if (asked_to_end(watched ? POLL_MS : EXEC_POLL_MS) && deadline_ms == INT64_MAX)
+        if (asked_to_end(watched ? SURVIVOR_POLL_MS : EXEC_POLL_MS) && deadline_ms == INT64_MAX)
             deadline_ms = sw_now_ms() + LAST_WORDS_MS;
         update(following);
         watched = any_watched(following);
@@ -195,6 +196,7 @@ static bool was_abandoned(const struct sw_launch *launch)
 void sw_follow_run(struct sw_launch *launch, int channel)
 {
     struct following following = {launch, .channel = channel, .launcher = getppid(),
+                                  .changes = sw_changes_in(launch->output.absolute),
                                   .next_sweep_ms = sw_now_ms() + SWEEP_MS};
     if (sw_reporter_open(launch->output.shown, on_line, &following, &following.reporter) != 0 ||
         chdir("/") != 0)

@@ -15,12 +15,22 @@ static sigset_t only(int number)
     return set;
 }
 
-/* Lets a signal do to the launcher what it does by default. */
-static void suffer(int number)
+static bool continue_is_pending(void)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, SIGCONT) == 1;
+}
+
+/* Lets a signal do to the launcher what it does by default. A stop would discard a SIGCONT that has yet to be
+ * passed on, so that is looked for at the last moment. */
+static void suffer(int number, bool stops)
 {
     sigset_t set = only(number);
     sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    kill(getpid(), number);
+    pid_t self = getpid();
+    if (stops && continue_is_pending())
+        return;
+    kill(self, number);
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
     pthread_sigmask(SIG_BLOCK, &set, NULL);
 }
@@ -39,12 +49,6 @@ static bool went_to_group(struct sw_witness *witness, const siginfo_t *signal)
     return true;
 }
 
-static bool continue_is_pending(void)
-{
-    sigset_t pending;
-    return sigpending(&pending) == 0 && sigismember(&pending, SIGCONT) == 1;
-}
-
 static void pass_on(pid_t program, struct sw_witness *witness, const siginfo_t *signal)
 {
     bool about_a_child = signal->si_signo == SIGCHLD && signal->si_code > 0;
@@ -57,14 +61,15 @@ static void pass_on(pid_t program, struct sw_witness *witness, const siginfo_t *
         sigqueue(program, signal->si_signo, signal->si_value);
     else
         kill(program, signal->si_signo);
+    if (stops && continue_is_pending()) /* the group's SIGCONT may have overtaken this one */
+        kill(program, SIGCONT);
 }
 
-/* A shell sees only the launcher. Stopping would discard a SIGCONT that has yet to be passed on. */
+/* A shell sees only the launcher. */
 static void stop_too(int number, struct sw_witness *witness)
 {
     sw_witness_keep_watch(witness);
-    if (!continue_is_pending())
-        suffer(number);
+    suffer(number, true);
 }
 
 int sw_attend(pid_t program, struct sw_witness *witness)
@@ -94,6 +99,6 @@ int sw_end_like(int wait_status)
         return WEXITSTATUS(wait_status);
     prctl(PR_SET_DUMPABLE, 0); /* a core of ours would replace the program's */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    suffer(WTERMSIG(wait_status));
+    suffer(WTERMSIG(wait_status), false);
     return SIGNAL_STATUS_BASE + WTERMSIG(wait_status); /* process 1 cannot kill itself */
 }
