@@ -126,8 +126,10 @@ class Inheritance(harness.Case):
             self.assertIsNone(run.status)
 
     def test_environment(self):
+        # A sanitized build of the tool would refuse to start after a preloaded library.
+        env = {"LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"}
         run = self.watch("sh", "-c", "echo $LD_PRELOAD $SELFWATCH_CPU_FOR ${SELFWATCH_CPU_HZ-unset}",
-                         options=["--cpu-for", "0.25"], env={"LD_PRELOAD": "libm.so.6"})
+                         options=["--cpu-for", "0.25"], env=env)
         self.assertRegex(run.stdout, r"^/\S+/libselfwatch.so:libm.so.6 250ms unset\n$")
 
     def test_a_moved_tree_with_a_space_and_a_colon_in_its_path(self):
