@@ -31,7 +31,7 @@ class Spike(harness.Case):
 
     def test_says_what_is_new(self):
         text = self.diagnose("--cpu-background-hz", "199").text
-        (news,) = (part for part in text.split("\n\n") if part.lstrip().lower().startswith("new"))
+        (news,) = (part for part in text.split("\n\n") if part.startswith("What is new"))
         self.assertIn("scramble", news)
         self.assertNotIn("routine_work", news)
 
