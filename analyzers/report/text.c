@@ -114,27 +114,29 @@ char *sw_text_safe(const char *untrusted, enum sw_text_style style)
     return text;
 }
 
-char *sw_text_format(const char *format, ...)
+static __attribute__((format(printf, 1, 0))) char *format_list(const char *format, va_list arguments)
 {
     char *text = NULL;
+    if (vasprintf(&text, format, arguments) < 0)
+        out_of_memory();
+    return text;
+}
+
+char *sw_text_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = format_list(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        out_of_memory();
     return text;
 }
 
 void sw_text_line(FILE *out, const char *format, ...)
 {
-    char *line = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&line, format, arguments);
+    char *line = format_list(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        out_of_memory();
     sw_text_write(out, line, SW_TEXT_PLAIN);
     fputc('\n', out);
     free(line);
