@@ -32,6 +32,12 @@ function(sw_layer target)
   sw_strict(${target})
 endfunction()
 
+# Code that runs inside watched programs. Some hooks rely on tail calls, so it is optimised in every build.
+function(sw_agent_code target)
+  target_compile_options(${target} PRIVATE -O2 -ftls-model=initial-exec -fno-plt -fasynchronous-unwind-tables
+    -U_FORTIFY_SOURCE -fno-stack-protector)
+endfunction()
+
 foreach(folder agent/abi agent/settings analyzers/detect agent/core agent/watch hooks analyzers/read
     analyzers/report injector examples)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)

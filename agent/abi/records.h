@@ -106,6 +106,15 @@ struct sw_incident_head {
 enum sw_wait_kind {
     SW_WAIT_NONE,
     SW_WAIT_MUTEX,
+    SW_WAIT_TIMED_LOCK, /* any lock, with a timeout */
+    SW_WAIT_READ,
+    SW_WAIT_WRITE,
+    SW_WAIT_OPEN,
+    SW_WAIT_CLOSE,
+    SW_WAIT_SYNC,
+    SW_WAIT_CONNECT,
+    SW_WAIT_ACCEPT,
+    SW_WAIT_POLL,
 };
 enum sw_thread_role {
     SW_ROLE_BYSTANDER,
@@ -135,8 +144,8 @@ struct sw_held_lock_row {
 };
 /* A thread that locks very often records only the direct caller of the lock function. */
 #define SW_HELD_CALLER_ONLY 1U
-/* The direct caller was a wrapper that the thread is in again now. The stack is the wrapper's frames, then
- * the frames that were under them. The first of those is the right function, but its line is not known. */
+/* Only the direct caller was recorded. The stack is the one seen on an earlier call from there, at the same
+ * depth, in a function that the thread is still in. */
 #define SW_HELD_REBUILT 2U
 
 /* NOTE: something the user should be told. Text: one sentence, without a full stop. */

@@ -25,7 +25,9 @@ struct sw_tally {
     _Atomic uint64_t sandboxed;    /* processes not watched because they started under a new seccomp filter */
     _Atomic uint64_t lost_records; /* records that any process could not write */
     _Atomic uint64_t last_error;   /* errno of the latest failure to open or write a recording */
-    uint64_t reserved[25];
+    _Atomic uint64_t cramped;      /* processes not watched for lack of address space */
+    _Atomic uint64_t threadless;   /* processes not watched because they could not start a thread */
+    uint64_t reserved[23];
 };
 
 /* A process that cannot create its recording (it changed user or root) asks the reporter for one, on an

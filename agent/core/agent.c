@@ -1,0 +1,82 @@
+#include "agent/core/agent.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "agent/core/blocks.h"
+#include "agent/core/notes.h"
+#include "agent/core/queue.h"
+#include "agent/core/real.h"
+#include "agent/core/run.h"
+#include "agent/core/sandbox.h"
+#include "agent/core/stacks.h"
+#include "agent/core/thread.h"
+
+struct sw_agent sw_agent;
+
+static void note_bad_setting(void *context, const char *sentence)
+{
+    (void)context;
+    /* The launcher has checked them, and has said so itself. */
+    if (!sw_agent.run.has_launcher || sw_agent.pid != sw_agent.run.root_pid)
+        sw_note(SW_NOTE_BAD_SETTING, "%s", sentence);
+}
+
+static bool should_watch(void)
+{
+    unsigned filters = sw_seccomp_filters();
+    sw_run_join(filters);
+    if (filters > sw_agent.run.filters) {
+        sw_agent.tally->sandboxed++;
+        return false;
+    }
+    sw_agent.filtered = filters > 0;
+    sw_agent.pid = (int)SW_SYSCALL(getpid);
+    sw_settings_from_environment(&sw_agent.settings, environ, note_bad_setting, NULL);
+    if (!sw_agent.run.inherited)
+        sw_agent.run.root_pid = sw_agent.pid;
+    if (!sw_agent.settings.watch_children && sw_agent.pid != sw_agent.run.root_pid)
+        return false;
+
+    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
+    SW_SYSCALL(prlimit64, 0, RLIMIT_AS, NULL, &space);
+    bool every_block = sw_agent.settings.alloc_sample == 0;
+    if (space.rlim_cur >= SW_LEAST_ADDRESS_SPACE && sw_queue_create() && sw_stacks_create(every_block) &&
+        sw_blocks_create(every_block) && sw_threads_create())
+        return true;
+    sw_agent.tally->cramped++;
+    return false;
+}
+
+bool sw_agent_prepare(void)
+{
+    int phase = atomic_load(&sw_agent.phase);
+    if (phase != SW_UNPREPARED)
+        return phase == SW_ON;
+    if (!sw_real_resolve() || !environ ||
+        !atomic_compare_exchange_strong(&sw_agent.phase, &phase, SW_PREPARING))
+        return false;
+    int saved_errno = errno;
+    bool watch = should_watch();
+    errno = saved_errno;
+    atomic_store(&sw_agent.phase, watch ? SW_ON : SW_OFF);
+    return watch;
+}
+
+const struct sw_lifecycle *sw_lifecycle(void)
+{
+    return sw_agent_on() && SW_SYSCALL(getpid) == sw_agent.pid ? sw_agent.lifecycle : NULL;
+}
+
+void sw_wake_watcher(void)
+{
+    int tid = atomic_load(&sw_agent.watcher_tid);
+    if (!tid || atomic_exchange(&sw_agent.wake_sent, true))
+        return;
+    /* Not tgkill, which glibc's handler would take for its own. */
+    static const siginfo_t wake = {.si_signo = SW_SIGNAL, .si_code = SI_QUEUE};
+    long pid = SW_SYSCALL(getpid);
+    SW_SYSCALL(rt_tgsigqueueinfo, pid, tid, SW_SIGNAL, &wake);
+}

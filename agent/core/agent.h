@@ -1,0 +1,84 @@
+/* The agent's state in this process. */
+#pragma once
+#include <limits.h>
+
+#include "agent/abi/records.h"
+#include "agent/abi/run.h"
+#include "agent/core/base.h"
+#include "agent/settings/settings.h"
+
+/* glibc keeps this signal for setuid and will not let a program block, handle or wait for it, and its own
+ * handler ignores what glibc did not send. So the agent can use it without the program ever seeing it. */
+#define SW_SIGNAL 33
+#define SW_SIGNAL_BIT ((uint64_t)1 << (SW_SIGNAL - 1))
+
+/* Below this, even the agent's fixed tables would take a large share. */
+#define SW_LEAST_ADDRESS_SPACE (48 * SW_MIB)
+
+enum sw_phase {
+    SW_UNPREPARED, /* hooks can be called before libc has an environment */
+    SW_PREPARING,
+    SW_ON,
+    SW_OFF, /* for good; from now on the agent makes no system call */
+};
+
+/* What hooks ask of the watcher, which sets these at start-up. Context: hook. */
+struct sw_lifecycle {
+    void (*forked)(void); /* in the child, once every fork handler has run */
+    /* Records the end, and waits a bounded time for it to be written. */
+    void (*ending)(enum sw_end_kind kind, int status);
+    void (*exec_failed)(void);
+    void (*collect)(void);    /* a library is about to be unloaded */
+    void (*open_files)(void); /* the program is about to lose the right to */
+    /* Ends the watcher thread. If true, step_back must follow, and starts one like the calling thread. */
+    bool (*step_aside)(void);
+    void (*step_back)(void);
+    void (*switch_off)(const char *why);
+    void (*last_thread_ending)(void);
+    void (*address_space_limited)(uint64_t limit);
+};
+
+struct sw_run {
+    int root_pid;
+    unsigned filters;
+    char id[SW_RUN_ID_DIGITS + 1], secret[SW_RUN_ID_DIGITS + 1];
+    char directory[PATH_MAX];
+    uint32_t first_uid;
+    bool inherited; /* else this process begins the run */
+    bool has_launcher;
+};
+
+struct sw_agent {
+    _Atomic int phase;
+    int pid;
+    _Atomic int watcher_tid; /* 0 while there is none */
+    atomic_bool wake_sent;
+    bool filtered;              /* under a seccomp filter, which may kill on unusual calls */
+    atomic_bool short_of_space; /* its address space is limited */
+    atomic_bool moved_root;     /* paths no longer mean what they did */
+    _Atomic uint32_t renames;   /* of threads */
+    const struct sw_lifecycle *lifecycle;
+    struct sw_tally *tally; /* never NULL once prepared */
+    _Atomic uint64_t lost_samples, lost_stacks;
+    struct sw_settings settings;
+    struct sw_run run;
+};
+
+extern struct sw_agent sw_agent;
+
+/* Context: hook. Reads the settings and decides whether to watch, if that can be done yet and has not been.
+ * Returns whether the agent is on. */
+bool sw_agent_prepare(void);
+
+/* Context: signal. */
+SW_INLINE bool sw_agent_on(void)
+{
+    return atomic_load_explicit(&sw_agent.phase, memory_order_acquire) == SW_ON;
+}
+
+/* Context: signal. NULL unless the agent is on and this is the process it started in: the children of vfork,
+ * _Fork and clone have its memory but not its thread. */
+const struct sw_lifecycle *sw_lifecycle(void);
+
+/* Context: signal. */
+void sw_wake_watcher(void);

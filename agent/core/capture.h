@@ -1,0 +1,22 @@
+/* Takes the calling thread's stack: in place for as far as the cached rules reach, and the rest as a copy
+ * that the watcher finishes. */
+#pragma once
+#include "agent/abi/events.h"
+#include "agent/core/thread.h"
+
+/* Context: signal. Sends `sample`, with its time, thread and stack filled in. A full queue counts the loss.
+ */
+void sw_capture_sample(struct sw_thread *self, enum sw_event event, const struct sw_sample_row *sample,
+                       struct sw_registers *registers);
+
+/* Context: signal. The same for a sample whose `stack` is an interned id or a ticket already. */
+void sw_send_sample(struct sw_thread *self, enum sw_event event, const struct sw_sample_row *sample);
+
+/* Context: hook, between sw_enter and sw_leave. Returns an interned id or a ticket, or 0 if the queue is
+ * full. */
+uint32_t sw_capture_stack(struct sw_thread *self, const struct sw_caller *caller);
+
+/* The same, stored in *holder, where the watcher will replace a ticket by its id. It waits a little for room
+ * in the queue, and counts the loss if there is none. */
+uint32_t sw_capture_stack_into(struct sw_thread *self, const struct sw_caller *caller,
+                               _Atomic uint32_t *holder);

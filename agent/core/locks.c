@@ -1,0 +1,112 @@
+#include "agent/core/locks.h"
+
+#include "agent/core/capture.h"
+
+#define FIRST_CAPTURES 32U
+
+static _Atomic uintptr_t handed_over[256];
+
+static _Atomic uintptr_t *handed_over_cell(uintptr_t lock)
+{
+    return &handed_over[sw_mix(lock) % SW_COUNT_OF(handed_over)];
+}
+
+bool sw_lock_is_handed_over(uintptr_t lock)
+{
+    return atomic_load_explicit(handed_over_cell(lock), memory_order_relaxed) == lock;
+}
+
+void sw_locks_allow_captures(struct sw_thread *thread, uint32_t count)
+{
+    if (SW_PEEK(thread->lock_captures) >= count)
+        return;
+    SW_POKE(thread->lock_captures, count);
+    SW_POKE(thread->fast_held, 0);
+}
+
+void sw_locks_reset(struct sw_thread *thread)
+{
+    thread->held_count = thread->fast_held = 0;
+    thread->lock_captures = FIRST_CAPTURES;
+}
+
+static void remove_held(struct sw_thread *self, uint32_t position)
+{
+    uint32_t count = self->held_count;
+    for (uint32_t i = position; i + 1 < count; i++)
+        self->held[i] = self->held[i + 1];
+    SW_POKE(self->held_count, count - 1);
+}
+
+static void drop_handed_over(struct sw_thread *self)
+{
+    for (uint32_t i = self->held_count; i-- > 0;)
+        if (sw_lock_is_handed_over(SW_HELD_ADDRESS(self->held[i].lock)))
+            remove_held(self, i);
+}
+
+void sw_locks_taken(const void *lock, enum sw_wait_kind kind, const struct sw_caller *caller)
+{
+    struct sw_thread *self = sw_thread_current();
+    if (!self)
+        return;
+    drop_handed_over(self);
+    if (self->held_count == SW_MOST_HELD)
+        remove_held(self, 0);
+    struct sw_held held = {sw_held_tagged(lock, kind), *caller};
+    uint32_t captures = SW_PEEK(self->lock_captures);
+    if (captures && sw_enter()) {
+        uint32_t stack = sw_capture_stack(self, caller);
+        sw_leave(self);
+        if (stack) {
+            held.lock |= SW_HELD_HAS_STACK;
+            held.caller.bp = stack;
+            self->lock_sites[sw_mix(stack) % SW_COUNT_OF(self->lock_sites)] = held.caller;
+        }
+    }
+    SW_POKE(self->lock_captures, captures ? captures - 1 : 0);
+    if (captures <= 1)
+        SW_POKE(self->fast_held, SW_MOST_HELD);
+    self->held[self->held_count] = held;
+    __atomic_store_n(&self->held_count, self->held_count + 1, __ATOMIC_RELEASE);
+}
+
+void sw_locks_releasing(const void *lock)
+{
+    struct sw_thread *self = sw_self;
+    if (!self->real)
+        return;
+    for (uint32_t i = self->held_count; i-- > 0;)
+        if (SW_HELD_ADDRESS(self->held[i].lock) == (uintptr_t)lock) {
+            remove_held(self, i);
+            return;
+        }
+}
+
+void sw_lock_hand_over(const void *lock)
+{
+    atomic_store_explicit(handed_over_cell((uintptr_t)lock), (uintptr_t)lock, memory_order_relaxed);
+}
+
+void sw_lock_wait_begin(struct sw_lock_wait *wait, const void *lock, enum sw_wait_kind kind,
+                        const struct sw_caller *caller)
+{
+    struct sw_thread *self = sw_thread_current();
+    wait->self = self && sw_agent_on() ? self : NULL;
+    if (!wait->self)
+        return;
+    wait->began_ns = sw_now();
+    SW_POKE(self->wait_began_ns, wait->began_ns);
+    wait->outer = sw_call_begin(self, kind, (uintptr_t)lock, *caller);
+}
+
+void sw_lock_wait_end(const struct sw_lock_wait *wait)
+{
+    struct sw_thread *self = wait->self;
+    if (!self)
+        return;
+    sw_call_end(self, &wait->outer);
+    self->totals.lock_waits++;
+    if (sw_agent_on())
+        self->totals.lock_wait_ns += sw_now() - wait->began_ns;
+}

@@ -1,0 +1,90 @@
+/* Registers and system calls on x86-64. Context: signal. */
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <sys/ucontext.h>
+
+#define SW_PAGE_SIZE ((size_t)4096)
+#define SW_RED_ZONE 128U
+
+/* The agent's own system calls bypass libc: they are no cancellation points, reach no hook and leave errno
+ * alone. They return -errno. */
+static inline long sw_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+#define SW_SYSCALL_PADDED(number, a, b, c, d, e, f, ...) \
+    sw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#define SW_SYSCALL(name, ...) SW_SYSCALL_PADDED(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+struct sw_kernel_sigaction {
+    void *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+/* In DWARF's numbering. */
+enum { SW_REG_BX = 3, SW_REG_BP = 6, SW_REG_SP = 7, SW_REG_COUNT = 16 };
+
+struct sw_registers {
+    uint64_t pc;
+    uint64_t value[SW_REG_COUNT];
+    uint32_t known;   /* a bit for each of `value` */
+    uint32_t in_call; /* pc is a return address, not the instruction that was interrupted */
+};
+
+/* The least that says where a function was called from. */
+struct sw_caller {
+    uintptr_t pc, sp, bp;
+};
+
+/* The caller of the function in which this is expanded. */
+#define SW_CALLER() sw_caller_of(__builtin_frame_address(0))
+
+static inline __attribute__((always_inline)) struct sw_caller sw_caller_of(const uintptr_t *frame)
+{
+    return (struct sw_caller){.pc = frame[1], .sp = (uintptr_t)(frame + 2), .bp = frame[0]};
+}
+
+static inline void sw_registers_of_caller(struct sw_registers *registers, const struct sw_caller *caller)
+{
+    registers->pc = caller->pc;
+    registers->value[SW_REG_SP] = caller->sp;
+    registers->value[SW_REG_BP] = caller->bp;
+    registers->known = 1U << SW_REG_SP | 1U << SW_REG_BP;
+    registers->in_call = 1;
+}
+
+static inline void sw_registers_of_signal(struct sw_registers *registers, const ucontext_t *context)
+{
+    static const uint8_t slot[SW_REG_COUNT] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                               REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                               REG_R12, REG_R13, REG_R14, REG_R15};
+    for (int i = 0; i < SW_REG_COUNT; i++)
+        registers->value[i] = (uint64_t)context->uc_mcontext.gregs[slot[i]];
+    registers->pc = (uint64_t)context->uc_mcontext.gregs[REG_RIP];
+    registers->known = (1U << SW_REG_COUNT) - 1;
+    registers->in_call = 0;
+}
+
+/* Not memcpy, which a sanitizer intercepts, and then objects to the red zones in the stack being copied. */
+static inline void sw_copy_unchecked(void *to, const void *from, size_t size)
+{
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
+/* glibc keeps it at the top of the thread's stack, except on the main thread. */
+static inline uintptr_t sw_thread_pointer(void)
+{
+    return (uintptr_t)__builtin_thread_pointer();
+}

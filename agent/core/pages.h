@@ -1,0 +1,10 @@
+/* Memory straight from the kernel, for the tables that hooks and signal handlers use. Context: signal. */
+#pragma once
+#include "agent/core/base.h"
+
+/* Zeroed, and resident only once touched. NULL if the kernel refuses. */
+void *sw_pages_map(size_t size);
+void sw_pages_unmap(void *pages, size_t size);
+
+/* Returns *slot, mapping it first if it is NULL. Threads may race; all get the same answer. */
+void *sw_pages_once(_Atomic(void *) *slot, size_t size);

@@ -1,0 +1,98 @@
+#include "agent/core/private_heap.h"
+
+#include <dlfcn.h>
+#include <mimalloc.h>
+#include <string.h>
+
+#include "agent/core/notes.h"
+#include "agent/core/pages.h"
+
+#define LIBRARY "libmimalloc.so.2"
+#define SEGMENT_SIZE (32 * SW_MIB)
+/* Larger blocks are mapped directly, so that freeing one gives it back at once. */
+#define LARGEST_SMALL (64 * SW_KIB)
+
+struct header {
+    size_t mapped_size; /* 0 for a block of mimalloc's */
+    size_t padding;
+};
+
+static __typeof__(mi_zalloc) *mimalloc_allocate;
+static __typeof__(mi_free) *mimalloc_free;
+static bool ours_alone;
+static uintptr_t highest_used;
+
+void sw_private_heap_load(void)
+{
+    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+    ours_alone = !library;
+    if (!library && !(library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL))) {
+        sw_note(SW_NOTE_INFO, "the agent runs without mimalloc: %s", dlerror());
+        return;
+    }
+    __typeof__(mi_option_set) *set_option = dlsym(library, "mi_option_set");
+    /* Or its exit handler would make system calls, perhaps under a seccomp filter. */
+    if (ours_alone && set_option)
+        set_option(mi_option_allow_decommit, 0);
+    mimalloc_free = dlsym(library, "mi_free");
+    mimalloc_allocate = mimalloc_free ? dlsym(library, "mi_zalloc") : NULL;
+}
+
+void sw_private_heap_shrink(void)
+{
+    if (mimalloc_allocate && ours_alone && highest_used) {
+        uintptr_t unused = (highest_used + 2 * SW_MIB) & ~(SW_MIB - 1),
+                  end = (highest_used | (SEGMENT_SIZE - 1)) + 1;
+        if (unused < end)
+            sw_pages_unmap((void *)unused, end - unused);
+    }
+    mimalloc_allocate = NULL;
+}
+
+void *sw_allocate(size_t size)
+{
+    struct header *header;
+    size += sizeof *header;
+    if (mimalloc_allocate && size <= LARGEST_SMALL) {
+        header = mimalloc_allocate(size);
+        highest_used = SW_MAX(highest_used, (uintptr_t)header);
+    } else if ((header = sw_pages_map(size))) {
+        header->mapped_size = size;
+    }
+    return header ? header + 1 : NULL;
+}
+
+void sw_release(void *block)
+{
+    if (!block)
+        return;
+    struct header *header = (struct header *)block - 1;
+    if (header->mapped_size)
+        sw_pages_unmap(header, header->mapped_size);
+    else if (mimalloc_allocate)
+        mimalloc_free(header);
+}
+
+void *sw_buffer_extend(struct sw_buffer *buffer, size_t size)
+{
+    if (size > buffer->capacity - buffer->size || !buffer->bytes) {
+        size_t capacity = SW_MAX(2 * buffer->capacity, SW_MAX(buffer->size + size, (size_t)1000));
+        char *bytes = sw_allocate(capacity);
+        if (!bytes)
+            return NULL;
+        if (buffer->bytes)
+            memcpy(bytes, buffer->bytes, buffer->size);
+        sw_release(buffer->bytes);
+        buffer->bytes = bytes;
+        buffer->capacity = capacity;
+    }
+    void *added = memset(buffer->bytes + buffer->size, 0, size);
+    buffer->size += size;
+    return added;
+}
+
+void sw_buffer_free(struct sw_buffer *buffer)
+{
+    sw_release(buffer->bytes);
+    *buffer = (struct sw_buffer){0};
+}

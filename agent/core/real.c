@@ -1,0 +1,35 @@
+#include "agent/core/real.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+extern struct sw_real sw_real_first[] __asm__("__start_sw_real") __attribute__((visibility("hidden")));
+extern struct sw_real sw_real_end[] __asm__("__stop_sw_real") __attribute__((visibility("hidden")));
+
+static atomic_bool resolved;
+/* Volatile, because the compiler takes dlsym for a function that cannot call back. */
+static __thread volatile bool resolving;
+
+bool sw_real_resolve(void)
+{
+    if (atomic_load_explicit(&resolved, memory_order_acquire))
+        return true;
+    if (resolving)
+        return false;
+    resolving = true;
+    int saved_errno = errno;
+    bool missed = false;
+    for (struct sw_real *slot = sw_real_first; slot < sw_real_end; slot++) {
+        void *found = dlsym(RTLD_NEXT, slot->name);
+        if (found)
+            slot->function = found;
+        missed |= !found;
+    }
+    /* The first call formats the message, and the second frees it. */
+    while (missed && dlerror())
+        continue;
+    errno = saved_errno;
+    resolving = false;
+    atomic_store_explicit(&resolved, true, memory_order_release);
+    return true;
+}

@@ -1,0 +1,17 @@
+/* This process's place in the run: SELFWATCH_RUN and the tally (agent/abi/run.h). Context: hook. */
+#pragma once
+#include <stdbool.h>
+
+/* Fills sw_agent.run and sw_agent.tally. Under more filters than the run began with, it makes only system
+ * calls that the loader has made already. */
+void sw_run_join(unsigned filters);
+
+/* For a process that was preloaded without the launcher: picks the output directory and hands it down to
+ * children through the environment. */
+void sw_run_begin(void);
+
+/* The process is under one more seccomp filter, which is known to spare the agent; lets its children know. */
+void sw_run_accept_filter(void);
+
+/* The text after "NAME=" in the environment, or NULL. Programs such as bash replace getenv. */
+char *sw_environment_value(const char *name);

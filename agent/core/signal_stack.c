@@ -1,0 +1,77 @@
+#include "agent/core/signal_stack.h"
+
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "agent/core/notes.h"
+#include "agent/core/pages.h"
+#include "agent/core/timer.h"
+
+/* Far more than the agent needs: the program's SA_ONSTACK handlers land here too. */
+#define STACK_SIZE (256 * SW_KIB)
+#define HANDLER_ROOM 1536U
+/* A guard page splits a mapping, and a program with very many threads needs all the mappings it may have. */
+#define MOST_GUARDED 1024U
+
+bool sw_signal_stack_is_ours(const struct sw_thread *thread, const stack_t *stack)
+{
+    return thread->signal_stack && stack->ss_sp == thread->signal_stack;
+}
+
+static bool has_room(const stack_t *stack)
+{
+    /* The kernel's figure counts tile registers, which it saves only for threads that asked for them. */
+    unsigned long frame = getauxval(AT_MINSIGSTKSZ);
+    return stack->ss_size >= (frame && frame < SW_PAGE_SIZE ? frame : SW_PAGE_SIZE) + HANDLER_ROOM;
+}
+
+static void judge_theirs(struct sw_thread *thread, const stack_t *theirs)
+{
+    if (has_room(theirs)) {
+        sw_timer_unmute(thread);
+        return;
+    }
+    sw_timer_mute(thread);
+    sw_note(SW_NOTE_FEATURE_OFF, "a thread's CPU timer is off, because its signal stack is too small");
+}
+
+void sw_signal_stack_install(struct sw_thread *thread)
+{
+    if (!thread->signal_stack) {
+        char *pages = sw_pages_map(STACK_SIZE + SW_PAGE_SIZE);
+        if (!pages) {
+            sw_timer_mute(thread);
+            sw_note(SW_NOTE_FEATURE_OFF, "some threads' CPU timers are off, for lack of memory");
+            return;
+        }
+        if (thread->index < MOST_GUARDED)
+            SW_SYSCALL(mprotect, pages, SW_PAGE_SIZE, PROT_NONE);
+        thread->signal_stack = pages + SW_PAGE_SIZE;
+    }
+    stack_t ours = {.ss_sp = thread->signal_stack, .ss_size = STACK_SIZE}, theirs = {.ss_flags = SS_DISABLE};
+    if (SW_SYSCALL(sigaltstack, &ours, &theirs) == 0 && !(theirs.ss_flags & SS_DISABLE)) {
+        SW_SYSCALL(sigaltstack, &theirs, NULL);
+        judge_theirs(thread, &theirs);
+    }
+}
+
+void sw_signal_stack_remove(struct sw_thread *thread)
+{
+    stack_t none = {.ss_flags = SS_DISABLE}, was = none;
+    if (SW_SYSCALL(sigaltstack, &none, &was) < 0)
+        thread->signal_stack = NULL; /* the thread is ending on it, so the next one must not have it */
+    else if (!(was.ss_flags & SS_DISABLE) && !sw_signal_stack_is_ours(thread, &was))
+        SW_SYSCALL(sigaltstack, &was, NULL);
+}
+
+void sw_signal_stack_changed(struct sw_thread *thread)
+{
+    stack_t theirs = {.ss_flags = SS_DISABLE};
+    SW_SYSCALL(sigaltstack, NULL, &theirs);
+    if (theirs.ss_flags & SS_DISABLE) {
+        sw_timer_unmute(thread);
+        sw_signal_stack_install(thread);
+    } else {
+        judge_theirs(thread, &theirs);
+    }
+}

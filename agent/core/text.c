@@ -1,0 +1,76 @@
+#include "agent/core/text.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "agent/core/base.h"
+
+bool sw_format(char *out, size_t size, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(out, size, format, arguments);
+    va_end(arguments);
+    return length >= 0 && (size_t)length < size;
+}
+
+uint64_t sw_take_number(const char **text, unsigned base)
+{
+    const char *next = *text + strspn(*text, " \t");
+    if (base == 16 && next[0] == '0' && next[1] == 'x')
+        next += 2;
+    uint64_t value = 0;
+    for (;; next++) {
+        if (*next >= '0' && *next <= '9')
+            value = value * base + (unsigned)(*next - '0');
+        else if (base == 16 && *next >= 'a' && *next <= 'f')
+            value = value * base + (unsigned)(*next - 'a' + 10);
+        else
+            break;
+    }
+    *text = next;
+    return value;
+}
+
+uint64_t sw_number_after(const char *text, const char *label, uint64_t otherwise)
+{
+    const char *found = strstr(text, label);
+    if (!found)
+        return otherwise;
+    found += strlen(label);
+    return sw_take_number(&found, 10);
+}
+
+void sw_file_name_of(char *out, size_t size, const char *name)
+{
+    size_t length = 0;
+    for (; name && name[length] && length + 1 < size; length++) {
+        char c = name[length];
+        bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+        out[length] = (char)(plain || (length > 0 && strchr("._+-", c)) ? c : '_');
+    }
+    if (length == 0)
+        out[length++] = '_';
+    out[length] = '\0';
+}
+
+long sw_read_text(int directory, const char *path, char *out, size_t size)
+{
+    out[0] = '\0';
+    long fd = SW_SYSCALL(openat, directory, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fd;
+    long length = SW_SYSCALL(read, fd, out, size - 1);
+    SW_SYSCALL(close, fd);
+    if (length >= 0)
+        out[length] = '\0';
+    return length;
+}
+
+const char *sw_error_text(long result)
+{
+    const char *text = strerrordesc_np((int)-result);
+    return text ? text : "unknown error";
+}

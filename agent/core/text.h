@@ -1,0 +1,23 @@
+/* Text without allocation or locale. Context: hook. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* snprintf that says whether everything fitted. Use no floating point, which may allocate. */
+bool sw_format(char *out, size_t size, const char *format, ...) __attribute__((format(printf, 3, 4)));
+
+/* Reads digits in base 10 or 16 (with or without 0x), after any blanks, and moves past them. */
+uint64_t sw_take_number(const char **text, unsigned base);
+
+/* The number that follows `label` in `text`, or `otherwise`. */
+uint64_t sw_number_after(const char *text, const char *label, uint64_t otherwise);
+
+/* `name` with only the characters that are safe in a file name. */
+void sw_file_name_of(char *out, size_t size, const char *name);
+
+/* Reads a small file whole and ends it with a NUL. Returns its length, or -errno with `out` empty. */
+long sw_read_text(int directory, const char *path, char *out, size_t size);
+
+/* For a negative result of SW_SYSCALL. */
+const char *sw_error_text(long result);

@@ -1,0 +1,160 @@
+#include "agent/core/timer.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "agent/core/capture.h"
+#include "agent/core/notes.h"
+#include "agent/core/text.h"
+
+/* The kernel's numbering of a thread's clocks. The first two advance by whole ticks. */
+enum cpu_clock { USER_AND_KERNEL_TICKS, USER_TICKS, EXACT };
+#define THREAD_CLOCK(tid, which) ((clockid_t)(~(unsigned)(tid) << 3 | 4U | (which)))
+
+static atomic_bool enabled;
+static _Atomic uint64_t period;
+static void (*glibc_handler)(int, siginfo_t *, void *);
+
+uint64_t sw_thread_cpu_ns(int tid)
+{
+    return sw_clock(THREAD_CLOCK(tid, EXACT));
+}
+
+static uint64_t kernel_ns(int tid)
+{
+    uint64_t both = sw_clock(THREAD_CLOCK(tid, USER_AND_KERNEL_TICKS));
+    uint64_t user = sw_clock(THREAD_CLOCK(tid, USER_TICKS));
+    return both > user ? both - user : 0;
+}
+
+static uint64_t weight_of_tick(struct sw_thread *self, int overruns)
+{
+    if (atomic_load(&self->timer_role) != SW_TIMER_KERNEL_ONLY)
+        return SW_PEEK(self->timer_period_ns) * ((uint64_t)overruns + 1);
+    uint64_t before = SW_PEEK(self->kernel_ns), now = kernel_ns(self->tid);
+    if (now <= before)
+        return 0;
+    SW_POKE(self->kernel_ns, now);
+    return now - before;
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    if (info->si_code != SI_TIMER) {
+        /* setuid in another thread, unless it is only the watcher being woken */
+        if (info->si_code == SI_TKILL)
+            glibc_handler(number, info, context);
+        return;
+    }
+    struct sw_thread *self = sw_self;
+    if (!self->real || !sw_agent_on())
+        return;
+    struct sw_sample_row sample = {.weight = weight_of_tick(self, info->si_overrun)};
+    if (!sample.weight)
+        return;
+    struct sw_registers registers;
+    sw_registers_of_signal(&registers, context);
+    sw_capture_sample(self, SW_EVENT_CPU, &sample, &registers);
+}
+
+bool sw_timers_enable(void)
+{
+    struct sw_kernel_sigaction action = {0};
+    SW_SYSCALL(rt_sigaction, SW_SIGNAL, NULL, &action, sizeof action.mask);
+    if (action.handler != (void *)on_signal) {
+        if (!(action.flags & SA_SIGINFO) || !action.restorer)
+            return false;
+        glibc_handler = action.handler;
+        action.handler = on_signal;
+        action.flags |= SA_ONSTACK | SA_RESTART;
+        action.mask = ~0ULL;
+        if (SW_SYSCALL(rt_sigaction, SW_SIGNAL, &action, NULL, sizeof action.mask) < 0)
+            return false;
+    }
+    const struct sw_settings *settings = &sw_agent.settings;
+    uint64_t hz =
+        settings->watch_profile & 1U << SW_EVENT_CPU ? settings->cpu_hz : settings->cpu_background_hz;
+    period = hz ? SW_SECOND / hz : 0;
+    enabled = true;
+    return true;
+}
+
+void sw_timers_disable(void)
+{
+    enabled = false;
+    SW_EACH_THREAD(thread)
+        if (sw_thread_running(thread))
+            sw_timer_stop(thread);
+}
+
+static void arm(struct sw_thread *thread)
+{
+    int timer = atomic_load(&thread->timer), role = atomic_load(&thread->timer_role);
+    if (timer < 0)
+        return;
+    uint64_t every = role == SW_TIMER_SAMPLES || role == SW_TIMER_KERNEL_ONLY ? atomic_load(&period) : 0;
+    struct itimerspec plan = {.it_interval = sw_timespec(every)};
+    if (every) {
+        SW_POKE(thread->timer_period_ns, every);
+        /* A random start gives a brief thread its fair chance. */
+        plan.it_value = sw_timespec(1 + sw_mix(sw_now() + (unsigned)timer) % every);
+    }
+    SW_SYSCALL(timer_settime, timer, 0, &plan, NULL);
+}
+
+void sw_timer_start(struct sw_thread *thread)
+{
+    int none = SW_NO_TIMER, timer = 0, tid = SW_PEEK(thread->tid);
+    if (!enabled || atomic_load(&thread->timer) != none)
+        return;
+    struct sigevent event = {
+        .sigev_signo = SW_SIGNAL, .sigev_notify = SIGEV_THREAD_ID, ._sigev_un._tid = tid};
+    long result = SW_SYSCALL(timer_create, THREAD_CLOCK(tid, EXACT), &event, &timer);
+    if (result < 0) {
+        if (result != -EINVAL) /* else the thread has just ended */
+            sw_note(SW_NOTE_FEATURE_OFF, "some threads have no CPU timer: %s", sw_error_text(result));
+        atomic_compare_exchange_strong(&thread->timer, &none, SW_TIMER_GONE);
+    } else if (!atomic_compare_exchange_strong(&thread->timer, &none, timer)) {
+        SW_SYSCALL(timer_delete, timer);
+    } else if (enabled) {
+        arm(thread);
+    }
+}
+
+void sw_timer_stop(struct sw_thread *thread)
+{
+    int timer = atomic_exchange(&thread->timer, SW_TIMER_GONE);
+    if (timer >= 0)
+        SW_SYSCALL(timer_delete, timer);
+}
+
+void sw_timers_set_period(uint64_t period_ns)
+{
+    if (atomic_exchange(&period, period_ns) == period_ns)
+        return;
+    SW_EACH_THREAD(thread)
+        if (sw_thread_running(thread))
+            arm(thread);
+}
+
+void sw_timer_mute(struct sw_thread *thread)
+{
+    atomic_store(&thread->timer_role, SW_TIMER_MUTED);
+    arm(thread);
+}
+
+void sw_timer_unmute(struct sw_thread *thread)
+{
+    int muted = SW_TIMER_MUTED;
+    if (atomic_compare_exchange_strong(&thread->timer_role, &muted, SW_TIMER_SAMPLES))
+        arm(thread);
+}
+
+void sw_timer_set_role(struct sw_thread *thread, enum sw_timer_role role)
+{
+    if (role == SW_TIMER_KERNEL_ONLY)
+        SW_POKE(thread->kernel_ns, kernel_ns(thread->tid));
+    int was = atomic_load(&thread->timer_role);
+    if (was != SW_TIMER_MUTED && atomic_compare_exchange_strong(&thread->timer_role, &was, (int)role))
+        arm(thread);
+}

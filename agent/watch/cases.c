@@ -1,0 +1,147 @@
+#include "agent/watch/cases.h"
+
+#include "agent/core/notes.h"
+#include "agent/core/private_heap.h"
+#include "agent/watch/mail.h"
+#include "agent/watch/writer.h"
+
+#define RULE(id, name, ...) &sw_rule_##name,
+static const struct sw_rule *const rules[SW_INCIDENT_COUNT] = {SW_INCIDENTS(RULE)};
+_Static_assert(SW_INCIDENT_COUNT <= SW_RING_MAX_RULES, "the ring has a place for each rule");
+
+static struct sw_case cases[SW_INCIDENT_COUNT];
+static uint32_t last_number;
+static bool news;
+
+void sw_cases_begin(void)
+{
+    last_number = 0;
+    news = false;
+    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++) {
+        struct sw_case *self = &cases[kind];
+        *self = (struct sw_case){.settings = &sw_agent.settings.kinds[kind], .head.kind = (uint16_t)kind};
+        if (self->settings->enabled && !(self->state = sw_allocate(rules[kind]->state_size)))
+            sw_note(SW_NOTE_FEATURE_OFF, "the %s rule is off, for lack of memory", sw_incidents[kind].name);
+    }
+}
+
+bool sw_case_may_open(const struct sw_case *self)
+{
+    return !self->capturing && sw_now() >= self->quiet_until_ns;
+}
+
+void sw_case_open(struct sw_case *self, unsigned counter, uint64_t began_ns)
+{
+    if (!self->ongoing) {
+        self->number = ++last_number;
+        self->head.began_ns = began_ns;
+    }
+    self->head.counter = (uint16_t)counter;
+    self->head.value = self->value;
+    self->head.threshold = self->threshold;
+    self->head.tripped_ns = sw_now();
+    self->capturing = true;
+}
+
+static void write_phase(struct sw_case *self, enum sw_incident_phase phase)
+{
+    self->head.phase = (uint16_t)phase;
+    sw_write_record(SW_RECORD_INCIDENT, self->number, &self->head, NULL, 0);
+    news = true;
+}
+
+void sw_case_report(struct sw_case *self, uint16_t flags)
+{
+    sw_mail_collect();
+    self->head.flags = flags;
+    self->head.captured_ns = sw_now();
+    write_phase(self, SW_PHASE_CAPTURED);
+    self->quiet_until_ns = self->head.captured_ns + self->settings->cooldown;
+    self->reported += !self->ongoing;
+    self->ongoing = true;
+    sw_case_drop(self);
+}
+
+void sw_case_drop(struct sw_case *self)
+{
+    self->capturing = false;
+    self->due_ns = 0;
+}
+
+void sw_case_close(struct sw_case *self, enum sw_incident_phase phase)
+{
+    if (self->ongoing)
+        write_phase(self, phase);
+    self->ongoing = false;
+}
+
+void sw_cases_judge(const struct sw_reading *before, const struct sw_reading *now)
+{
+    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
+        if (cases[kind].state && rules[kind]->judge)
+            rules[kind]->judge(&cases[kind], before, now);
+}
+
+void sw_cases_look(uint64_t now)
+{
+    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
+        if (cases[kind].state && rules[kind]->look)
+            rules[kind]->look(&cases[kind], now);
+}
+
+void sw_cases_finish(const struct sw_reading *last)
+{
+    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
+        if (cases[kind].state && rules[kind]->finish)
+            rules[kind]->finish(&cases[kind], last);
+}
+
+uint64_t sw_cases_run_due(uint64_t now, const struct sw_reading *latest)
+{
+    uint64_t next = UINT64_MAX;
+    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++) {
+        struct sw_case *self = &cases[kind];
+        if (self->due_ns && self->due_ns <= now) {
+            self->due_ns = 0;
+            rules[kind]->due(self, latest);
+        }
+        if (self->due_ns)
+            next = SW_MIN(next, self->due_ns);
+    }
+    return next;
+}
+
+bool sw_cases_have_news(void)
+{
+    bool had = news;
+    news = false;
+    return had;
+}
+
+static enum sw_rule_state state_of(const struct sw_case *self)
+{
+    if (!self->state)
+        return SW_RULE_OFF;
+    if (self->capturing)
+        return SW_RULE_CAPTURING;
+    if (self->ongoing)
+        return SW_RULE_ONGOING;
+    if (!sw_case_may_open(self))
+        return SW_RULE_COOLDOWN;
+    return self->rising ? SW_RULE_RISING : SW_RULE_CALM;
+}
+
+uint32_t sw_cases_describe(struct sw_ring_rule out[SW_RING_MAX_RULES])
+{
+    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
+        out[kind] = (struct sw_ring_rule){
+            .kind = (uint16_t)kind,
+            .state = (uint16_t)state_of(&cases[kind]),
+            .unit = (uint8_t)rules[kind]->unit,
+            .per_second = rules[kind]->per_second,
+            .incidents = cases[kind].reported,
+            .value = cases[kind].value,
+            .threshold = cases[kind].threshold,
+        };
+    return SW_INCIDENT_COUNT;
+}

@@ -1,0 +1,297 @@
+#include "agent/watch/control.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "agent/core/notes.h"
+#include "agent/core/private_heap.h"
+#include "agent/core/real.h"
+#include "agent/core/text.h"
+#include "agent/core/thread.h"
+#include "agent/watch/counters.h"
+#include "agent/watch/handover.h"
+#include "agent/watch/proc.h"
+#include "agent/watch/recording_file.h"
+#include "agent/watch/ring_writer.h"
+#include "agent/watch/watcher.h"
+#include "agent/watch/writer.h"
+
+#define STACK_SIZE (256 * SW_KIB)
+#define LARGEST_STACK (1024 * SW_MIB)
+
+SW_REAL_SLOT(pthread_create);
+SW_REAL_SLOT(pthread_join);
+SW_REAL_SLOT(__pthread_get_minstack);
+
+static struct {
+    _Atomic int owner; /* tid */
+    _Atomic int request;
+    _Atomic int ready; /* the thread has its own descriptors */
+    struct sw_end_head end;
+    bool running;
+    pthread_t thread;
+    int tid;
+    struct sw_locker locker;
+} control;
+
+/* Returns whether *word has another value than `value` by the deadline. */
+static bool await_change(_Atomic int *word, int value, uint64_t deadline_ns)
+{
+    struct timespec deadline = sw_timespec(deadline_ns);
+    while (atomic_load(word) == value)
+        if (SW_SYSCALL(futex, word, FUTEX_WAIT_BITSET_PRIVATE, value, &deadline, NULL,
+                       FUTEX_BITSET_MATCH_ANY) == -ETIMEDOUT)
+            return atomic_load(word) != value;
+    return true;
+}
+
+static void announce(_Atomic int *word, int value)
+{
+    atomic_store(word, value);
+    SW_SYSCALL(futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+void sw_control_reset(void)
+{
+    control = (__typeof__(control)){.locker.fd = -1};
+    sw_agent.watcher_tid = 0;
+    sw_proc_directory = -1;
+}
+
+bool sw_control_lock(uint64_t patience_ns)
+{
+    int tid = (int)SW_SYSCALL(gettid);
+    uint64_t deadline = sw_now() + patience_ns;
+    for (int owner = 0; !atomic_compare_exchange_strong(&control.owner, &owner, tid); owner = 0)
+        if (owner == tid || !await_change(&control.owner, owner, deadline))
+            return false;
+    return true;
+}
+
+void sw_control_unlock(void)
+{
+    announce(&control.owner, 0);
+}
+
+static bool close_unless_kept(int directory, const char *name, void *kept)
+{
+    int fd = (int)sw_take_number(&name, 10);
+    if (fd != directory && fd != *(int *)kept)
+        SW_SYSCALL(close, fd);
+    return true;
+}
+
+/* The program then sees no descriptor of ours, cannot close one, and passes none to its children. */
+static bool take_own_descriptors(int kept)
+{
+    if (SW_SYSCALL(close_range, kept + 1, ~0U, CLOSE_RANGE_UNSHARE) == 0) {
+        if (kept > 0)
+            SW_SYSCALL(close_range, 0, kept - 1, 0);
+        return true;
+    }
+    if (SW_SYSCALL(unshare, CLONE_FILES) < 0)
+        return false;
+    SW_SYSCALL(close, kept == 0);
+    long directory = SW_SYSCALL(openat, AT_FDCWD, "/proc/thread-self/fd", O_RDONLY | O_DIRECTORY);
+    if (directory >= 0) {
+        sw_list_directory((int)directory, close_unless_kept, &kept);
+        SW_SYSCALL(close, directory);
+        return true;
+    }
+    struct rlimit limit = {0, 0};
+    SW_SYSCALL(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    for (int fd = 0; (rlim_t)fd < limit.rlim_cur; fd++)
+        if (fd != kept)
+            SW_SYSCALL(close, fd);
+    return true;
+}
+
+static void take_from_locker(void)
+{
+    int fds[SW_LOCKER_SLOTS] = {-1, -1};
+    sw_locker_take(&control.locker, fds);
+    sw_recording_fd = fds[0];
+    sw_proc_directory = fds[1];
+}
+
+static void serve(enum sw_request request)
+{
+    switch (request) {
+    case SW_REQUEST_NONE:
+        sw_watcher_work();
+        break;
+    case SW_REQUEST_COLLECT:
+        sw_watcher_collect();
+        break;
+    case SW_REQUEST_OPEN_FILES:
+        sw_watcher_open_files();
+        break;
+    case SW_REQUEST_END:
+        sw_watcher_conclude();
+        sw_watcher_write_end(control.end.kind, control.end.status);
+        break;
+    case SW_REQUEST_RESUME:
+        sw_watcher_resume();
+        break;
+    case SW_REQUEST_SHRINK:
+        sw_private_heap_shrink();
+        break;
+    case SW_REQUEST_STEP_ASIDE:
+        sw_watcher_release_events();
+        sw_locker_put(&control.locker, (int[]){sw_recording_fd, sw_proc_directory});
+        sw_counters_watcher_ends();
+        break;
+    case SW_REQUEST_SWITCH_OFF:
+        sw_watcher_conclude();
+        sw_writer_flush();
+        break;
+    }
+}
+
+static void *watch(void *unused)
+{
+    sw_self = &sw_ignored_thread;
+    uint64_t all = ~0ULL;
+    SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
+    SW_SYSCALL(prctl, PR_SET_NAME, "selfwatch");
+    control.tid = (int)SW_SYSCALL(gettid);
+    if (!take_own_descriptors(control.locker.fd)) {
+        sw_agent.tally->sandboxed++;
+        sw_agent.phase = SW_OFF;
+        announce(&control.ready, true);
+        return unused;
+    }
+    take_from_locker();
+    if (control.locker.fd >= 0)
+        SW_SYSCALL(close, control.locker.fd);
+    sw_proc_open();
+    sw_agent.wake_sent = false;
+    sw_agent.watcher_tid = control.tid;
+    announce(&control.ready, true);
+
+    for (enum sw_request request = SW_REQUEST_NONE; request < SW_REQUEST_STEP_ASIDE;) {
+        if (!control.request)
+            sw_watcher_sleep();
+        request = control.request;
+        serve(request);
+        if (request >= SW_REQUEST_STEP_ASIDE)
+            sw_agent.watcher_tid = 0;
+        if (request)
+            announce(&control.request, SW_REQUEST_NONE);
+    }
+    return unused;
+}
+
+/* The program's thread-local variables come out of every stack. */
+static size_t static_tls_size(const pthread_attr_t *attributes)
+{
+    size_t (*least_stack)(const pthread_attr_t *) = sw_real_function(&sw_real___pthread_get_minstack);
+    return least_stack ? least_stack(attributes) : 0;
+}
+
+static int create_thread(void)
+{
+    __typeof__(pthread_create) *create = sw_real_function(&sw_real_pthread_create);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    int error = EINVAL;
+    for (size_t size = STACK_SIZE + static_tls_size(&attributes); error == EINVAL && size <= LARGEST_STACK;
+         size *= 2) {
+        pthread_attr_setstacksize(&attributes, size);
+        error = create(&control.thread, &attributes, watch, NULL);
+    }
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
+int sw_control_start(void)
+{
+    uint64_t all = ~SW_SIGNAL_BIT, before = 0;
+    struct sw_thread *self = sw_enter();
+    control.ready = false;
+    SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
+    int error = create_thread();
+    before &= ~SW_SIGNAL_BIT;
+    SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof all);
+    if (self)
+        sw_leave(self);
+    control.running = !error;
+    if (control.running && control.locker.fd >= 0) {
+        await_change(&control.ready, false, UINT64_MAX / 2);
+        sw_locker_close(&control.locker);
+    }
+    return error;
+}
+
+bool sw_control_request(enum sw_request request, uint64_t patience_ns)
+{
+    uint64_t deadline = sw_now() + patience_ns;
+    int earlier = control.request;
+    if (!control.running || (earlier && !await_change(&control.request, earlier, deadline)))
+        return false;
+    control.request = (int)request;
+    sw_agent.wake_sent = false;
+    sw_wake_watcher();
+    return await_change(&control.request, (int)request, deadline);
+}
+
+bool sw_control_end(enum sw_end_kind kind, int status, uint64_t patience_ns)
+{
+    control.end = (struct sw_end_head){kind, status};
+    return sw_control_request(SW_REQUEST_END, patience_ns);
+}
+
+static void join(void)
+{
+    int cancel_state;
+    __typeof__(pthread_join) *real_join = sw_real_function(&sw_real_pthread_join);
+    struct sw_thread *self = sw_enter();
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    real_join(control.thread, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+    if (self)
+        sw_leave(self);
+    /* A debugger may keep it a zombie, so this wait is bounded. */
+    for (int naps = 0; naps < 5000 && SW_SYSCALL(tgkill, sw_agent.pid, control.tid, 0) == 0; naps++)
+        sw_nap(20 * SW_MICROSECOND);
+    /* The kernel takes it off the list of threads a moment after its id, under a lock that this call takes
+     * too. */
+    siginfo_t nothing;
+    SW_SYSCALL(waitid, P_PID, sw_agent.pid, &nothing, WEXITED | WNOHANG | WNOWAIT, NULL);
+}
+
+bool sw_control_stop(enum sw_request request, uint64_t patience_ns)
+{
+    if (!control.running || !await_change(&control.ready, false, sw_now() + patience_ns))
+        return false;
+    if (request == SW_REQUEST_STEP_ASIDE)
+        sw_locker_open(&control.locker);
+    /* A watcher that hangs in the kernel ends later, by itself. */
+    bool stopped = sw_control_request(request, patience_ns);
+    if (stopped)
+        join();
+    else
+        sw_locker_close(&control.locker);
+    control.running = false;
+    return stopped;
+}
+
+void sw_control_abandon(void)
+{
+    take_from_locker();
+    sw_ring_close();
+    if (sw_recording_fd >= 0) {
+        sw_writer_flush();
+        SW_SYSCALL(close, sw_recording_fd);
+    }
+    if (sw_proc_directory >= 0)
+        SW_SYSCALL(close, sw_proc_directory);
+    sw_locker_close(&control.locker);
+}

@@ -1,0 +1,116 @@
+#include "agent/watch/counters.h"
+
+#include <sys/resource.h>
+
+#include "agent/core/heap_sampler.h"
+#include "agent/watch/proc.h"
+#include "agent/watch/recording_file.h"
+#include "agent/watch/writer.h"
+
+/* What the kernel has counted that is not this program's: the image before exec, and earlier watchers. */
+static struct usage {
+    uint64_t cpu_ns, system_ns, minor_faults, major_faults;
+} not_ours;
+static uint64_t earlier_watchers_ns;
+
+static uint64_t nanoseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * SW_SECOND + (uint64_t)time.tv_usec * SW_MICROSECOND;
+}
+
+static struct usage usage_of(int who)
+{
+    struct rusage usage = {0};
+    SW_SYSCALL(getrusage, who, &usage);
+    return (struct usage){nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
+                          nanoseconds(usage.ru_stime), (uint64_t)usage.ru_minflt, (uint64_t)usage.ru_majflt};
+}
+
+static struct usage sum(struct usage a, struct usage b)
+{
+    return (struct usage){a.cpu_ns + b.cpu_ns, a.system_ns + b.system_ns, a.minor_faults + b.minor_faults,
+                          a.major_faults + b.major_faults};
+}
+
+void sw_counters_begin(void)
+{
+    not_ours = usage_of(RUSAGE_SELF);
+    earlier_watchers_ns = 0;
+}
+
+void sw_counters_watcher_ends(void)
+{
+    struct usage watcher = usage_of(RUSAGE_THREAD);
+    not_ours = sum(not_ours, watcher);
+    earlier_watchers_ns += watcher.cpu_ns;
+}
+
+static uint64_t beyond(uint64_t whole, uint64_t part)
+{
+    return whole > part ? whole - part : 0;
+}
+
+static void read_kernel(uint64_t *value)
+{
+    struct usage whole = usage_of(RUSAGE_SELF), watcher = usage_of(RUSAGE_THREAD),
+                 other = sum(not_ours, watcher);
+    value[SW_COUNTER_CPU_NS] = beyond(whole.cpu_ns, other.cpu_ns);
+    value[SW_COUNTER_SYSTEM_NS] = beyond(whole.system_ns, other.system_ns);
+    value[SW_COUNTER_MINOR_FAULTS] = beyond(whole.minor_faults, other.minor_faults);
+    value[SW_COUNTER_MAJOR_FAULTS] = beyond(whole.major_faults, other.major_faults);
+    value[SW_COUNTER_AGENT_CPU_NS] = earlier_watchers_ns + watcher.cpu_ns;
+
+    struct sw_process_status status = {.threads = value[SW_COUNTER_THREADS]};
+    sw_proc_status(&status);
+    value[SW_COUNTER_RESIDENT_BYTES] = status.resident_bytes;
+    value[SW_COUNTER_THREADS] = status.threads;
+    value[SW_COUNTER_DESCRIPTORS] = status.descriptors;
+}
+
+static void read_threads(uint64_t *value)
+{
+    uint64_t live = -atomic_load(&sw_heap_freed_elsewhere);
+    SW_EACH_THREAD(thread) {
+        live += SW_PEEK(thread->totals.live_bytes);
+        value[SW_COUNTER_THREADS] += sw_thread_running(thread);
+        value[SW_COUNTER_ALLOC_CALLS] += SW_PEEK(thread->totals.alloc_calls);
+        value[SW_COUNTER_ALLOC_BYTES] += sw_heap_bytes_allocated(thread);
+        value[SW_COUNTER_LOCK_WAITS] += SW_PEEK(thread->totals.lock_waits);
+        value[SW_COUNTER_LOCK_WAIT_NS] += SW_PEEK(thread->totals.lock_wait_ns);
+        value[SW_COUNTER_IO_CALLS] += SW_PEEK(thread->totals.io_calls);
+        value[SW_COUNTER_READ_BYTES] += SW_PEEK(thread->totals.read_bytes);
+        value[SW_COUNTER_WRITE_BYTES] += SW_PEEK(thread->totals.write_bytes);
+    }
+    /* A block may be freed by one thread between the readings of two. */
+    value[SW_COUNTER_LIVE_BYTES] = (int64_t)live > 0 ? live : 0;
+}
+
+void sw_counters_read(struct sw_reading *reading)
+{
+    struct sw_reading now = {.time_ns = sw_now()};
+    read_threads(now.value);
+    read_kernel(now.value);
+    now.value[SW_COUNTER_LOST_SAMPLES] = sw_agent.lost_samples;
+    now.value[SW_COUNTER_LOST_STACKS] = sw_agent.lost_stacks;
+    now.value[SW_COUNTER_LOST_RECORDS] = sw_writer_lost_records();
+    now.value[SW_COUNTER_TRIMMED_RECORDS] = sw_recording_trimmed();
+    for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++)
+        if (sw_counters[counter].type == SW_TOTAL)
+            now.value[counter] = SW_MAX(now.value[counter], reading->value[counter]);
+    *reading = now;
+}
+
+void sw_counters_write(const struct sw_reading *reading)
+{
+    uint8_t bytes[SW_COUNTER_COUNT * SW_VARINT_MAX];
+    size_t size = 0;
+    for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++)
+        size += sw_varint_put(bytes + size, reading->value[counter]);
+    sw_write_record_at(reading->time_ns, SW_RECORD_COUNTERS, 0, NULL, bytes, size);
+}
+
+double sw_counter_rate(const struct sw_reading *before, const struct sw_reading *now, enum sw_counter counter)
+{
+    double seconds = (double)(now->time_ns - before->time_ns) / SW_SECOND;
+    return seconds > 0 ? (double)(now->value[counter] - before->value[counter]) / seconds : 0;
+}

@@ -1,0 +1,24 @@
+/* Passing descriptors through sockets: from the reporter, and from one watcher thread to the next. */
+#pragma once
+#include <stdbool.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+/* Context: watcher. A new recording from the reporter (agent/abi/run.h), or negative. */
+int sw_ask_for_recording(void);
+
+/* A socket in the program's table, in which a watcher's descriptors wait for its successor. */
+struct sw_locker {
+    int fd;
+    socklen_t address_size;
+    struct sockaddr_un address;
+};
+#define SW_LOCKER_SLOTS 2
+
+/* Context: hook. If it cannot be opened, the others do nothing. */
+void sw_locker_open(struct sw_locker *locker);
+void sw_locker_close(struct sw_locker *locker);
+
+/* Context: watcher. Negative descriptors stay negative. */
+void sw_locker_put(const struct sw_locker *locker, const int fds[SW_LOCKER_SLOTS]);
+void sw_locker_take(const struct sw_locker *locker, int fds[SW_LOCKER_SLOTS]);

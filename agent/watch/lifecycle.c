@@ -1,0 +1,237 @@
+/* Start-up, fork and the end, and what the hooks ask of the watcher in between. Context: hook. */
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "agent/core/notes.h"
+#include "agent/core/private_heap.h"
+#include "agent/core/queue.h"
+#include "agent/core/run.h"
+#include "agent/core/text.h"
+#include "agent/core/timer.h"
+#include "agent/watch/control.h"
+#include "agent/watch/identity.h"
+#include "agent/watch/modules.h"
+#include "agent/watch/unwind_probe.h"
+#include "agent/watch/watcher.h"
+
+/* Long enough for a snapshot of millions of blocks; it runs out only if the disk hangs. */
+#define PATIENCE (5 * SW_SECOND)
+#define BRIEF_PATIENCE (700 * SW_MICROSECOND)
+/* Below this, the 32 MiB that mimalloc reserves could be missed. */
+#define AMPLE_ADDRESS_SPACE (2048 * SW_MIB)
+
+static atomic_bool ended, awaiting_watcher;
+
+static void ask(enum sw_request request, uint64_t patience_ns)
+{
+    if (!sw_control_lock(patience_ns))
+        return;
+    sw_control_request(request, patience_ns);
+    sw_control_unlock();
+}
+
+static void turn_off(void)
+{
+    sw_timers_disable();
+    sw_agent.phase = SW_OFF;
+}
+
+static void start_watcher(void)
+{
+    sw_control_reset();
+    sw_watcher_reset();
+    if (sw_control_start() != 0) {
+        sw_agent.tally->threadless++;
+        turn_off();
+    } else if (!sw_timers_enable()) {
+        sw_note(SW_NOTE_FEATURE_OFF,
+                "CPU sampling is off, because this C library uses its signals differently");
+    } else if (sw_self->real) {
+        sw_timer_start(sw_self);
+    }
+}
+
+static void before_fork(void)
+{
+    if (!sw_agent_on())
+        return;
+    sw_agent.tally->children++;
+    sw_probe_before_fork();
+}
+
+static void after_fork_in_parent(void)
+{
+    if (sw_agent_on())
+        sw_probe_after_fork(false);
+}
+
+/* The program's own fork handlers may still hold its allocator's locks, so the thread starts later. */
+static void after_fork_in_child(void)
+{
+    if (!sw_agent_on())
+        return;
+    if (!sw_agent.settings.watch_children || SW_PEEK(sw_agent.lifecycle) == NULL) {
+        sw_agent.phase = SW_OFF;
+        return;
+    }
+    sw_agent.pid = (int)SW_SYSCALL(getpid);
+    sw_agent.lost_samples = sw_agent.lost_stacks = 0;
+    sw_control_reset();
+    sw_probe_after_fork(true);
+    sw_queue_forked();
+    sw_threads_forked();
+    ended = false;
+    awaiting_watcher = true;
+}
+
+static void forked(void)
+{
+    if (!atomic_exchange(&awaiting_watcher, false))
+        return;
+    sw_identity_forked();
+    start_watcher();
+}
+
+static void ending(enum sw_end_kind kind, int status)
+{
+    sw_agent.tally->children += kind == SW_END_EXEC;
+    if (atomic_exchange(&ended, true))
+        return;
+    /* The image that follows an exec will stand for the program. */
+    bool must_record =
+        kind == SW_END_SIGNAL || (kind == SW_END_EXIT && sw_process()->flags & SW_PROCESS_ROOT);
+    if (awaiting_watcher || (!must_record && sw_watcher_forbid_files())) {
+        sw_agent.tally->brief += kind == SW_END_EXIT;
+    } else if (sw_control_lock(PATIENCE)) {
+        sw_control_end(kind, status, PATIENCE);
+        sw_control_unlock();
+    }
+}
+
+static void exec_failed(void)
+{
+    ended = false;
+    if (sw_watcher_forbid_files())
+        sw_watcher_allow_files();
+    else
+        ask(SW_REQUEST_RESUME, PATIENCE);
+}
+
+static void open_files(void)
+{
+    ask(SW_REQUEST_OPEN_FILES, PATIENCE);
+}
+
+static void collect(void)
+{
+    ask(SW_REQUEST_COLLECT, BRIEF_PATIENCE);
+}
+
+static bool step_aside(void)
+{
+    if (!sw_control_lock(PATIENCE))
+        return false;
+    bool stopped = sw_control_stop(SW_REQUEST_STEP_ASIDE, PATIENCE);
+    if (!stopped)
+        sw_control_unlock();
+    return stopped;
+}
+
+static void step_back(void)
+{
+    int error = sw_control_start();
+    if (error) {
+        sw_note(SW_NOTE_AGENT_OFF,
+                "the agent switched off, because the process can no longer start a thread: %s",
+                sw_error_text(-error));
+        turn_off();
+        sw_control_abandon();
+    }
+    sw_control_unlock();
+}
+
+static void switch_off(const char *why)
+{
+    sw_note(SW_NOTE_AGENT_OFF, "the agent switched off, because %s", why);
+    bool locked = sw_control_lock(PATIENCE);
+    turn_off();
+    if (locked) {
+        sw_control_stop(SW_REQUEST_SWITCH_OFF, PATIENCE);
+        sw_control_unlock();
+    }
+}
+
+/* The process ends with its last thread, and that must not be ours. */
+static void last_thread_ending(void)
+{
+    ending(SW_END_EXIT, 0);
+    if (step_aside()) {
+        turn_off();
+        sw_control_abandon();
+        sw_control_unlock();
+    }
+}
+
+static void address_space_limited(uint64_t limit)
+{
+    if (limit < SW_LEAST_ADDRESS_SPACE) {
+        address_space_limited(SW_LEAST_ADDRESS_SPACE);
+        switch_off("the program limited its address space to less than 48 MiB");
+    } else if (limit < AMPLE_ADDRESS_SPACE && !atomic_exchange(&sw_agent.short_of_space, true)) {
+        ask(SW_REQUEST_SHRINK, PATIENCE);
+    }
+}
+
+static const struct sw_lifecycle lifecycle = {
+    .forked = forked,
+    .ending = ending,
+    .exec_failed = exec_failed,
+    .open_files = open_files,
+    .collect = collect,
+    .step_aside = step_aside,
+    .step_back = step_back,
+    .switch_off = switch_off,
+    .last_thread_ending = last_thread_ending,
+    .address_space_limited = address_space_limited,
+};
+
+/* Registered before the C library registers the destructors, so it runs after them all. */
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    if (sw_lifecycle())
+        ending(SW_END_EXIT, status & 0xff);
+}
+
+static void load_libraries(void)
+{
+    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
+    SW_SYSCALL(prlimit64, 0, RLIMIT_AS, NULL, &space);
+    sw_agent.short_of_space = space.rlim_cur < AMPLE_ADDRESS_SPACE;
+    sw_modules_init();
+    sw_probe_load();
+    if (!sw_agent.short_of_space)
+        sw_private_heap_load();
+}
+
+__attribute__((constructor)) static void start(int argument_count, char **arguments)
+{
+    (void)argument_count;
+    int saved_errno = errno;
+    /* A library's constructor may have forked. */
+    struct sw_thread *self = sw_agent_prepare() && SW_SYSCALL(getpid) == sw_agent.pid ? sw_enter() : NULL;
+    if (self) {
+        if (!sw_agent.run.inherited)
+            sw_run_begin();
+        sw_identity_init(arguments);
+        on_exit(at_exit, NULL);
+        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+        load_libraries();
+        sw_agent.lifecycle = &lifecycle;
+        start_watcher();
+        sw_leave(self);
+    }
+    errno = saved_errno;
+}

@@ -1,0 +1,4 @@
+/* Takes in what the program's threads have sent. Context: watcher. */
+#pragma once
+
+void sw_mail_collect(void);

@@ -1,0 +1,149 @@
+#include "agent/watch/perf_ring.h"
+
+#include <asm/perf_regs.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "agent/core/agent.h"
+#include "agent/core/pages.h"
+#include "agent/watch/unwinder.h"
+#include "agent/watch/writer.h"
+
+#define SAMPLES_IN_RING 32U
+#define FEWEST_SAMPLES_IN_RING 4U
+
+/* The kernel writes the registers in the order of its own numbering. */
+#define PC SW_REG_COUNT
+static const struct {
+    uint8_t kernel, dwarf;
+} wanted[] = {
+    {PERF_REG_X86_AX, 0},   {PERF_REG_X86_BX, 3},   {PERF_REG_X86_CX, 2},   {PERF_REG_X86_DX, 1},
+    {PERF_REG_X86_SI, 4},   {PERF_REG_X86_DI, 5},   {PERF_REG_X86_BP, 6},   {PERF_REG_X86_SP, 7},
+    {PERF_REG_X86_IP, PC},  {PERF_REG_X86_R8, 8},   {PERF_REG_X86_R9, 9},   {PERF_REG_X86_R10, 10},
+    {PERF_REG_X86_R11, 11}, {PERF_REG_X86_R12, 12}, {PERF_REG_X86_R13, 13}, {PERF_REG_X86_R14, 14},
+    {PERF_REG_X86_R15, 15},
+};
+
+/* Followed by the copy, and then by how much of it is filled. */
+struct sample {
+    struct perf_event_header header;
+    uint32_t pid, tid;
+    uint64_t time_ns, abi;
+    uint64_t registers[SW_COUNT_OF(wanted)];
+    uint64_t copy_room;
+};
+
+struct loss {
+    struct perf_event_header header;
+    uint64_t id, count;
+};
+
+static long open_with_ring(struct sw_perf_ring *ring, struct perf_event_attr *attributes, int tid)
+{
+    attributes->wakeup_watermark = (uint32_t)(ring->data_size / 2);
+    long fd = SW_SYSCALL(perf_event_open, attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0)
+        return fd;
+    long mapped =
+        SW_SYSCALL(mmap, NULL, SW_PAGE_SIZE + ring->data_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (mapped < 0) {
+        SW_SYSCALL(close, fd);
+        return -ENOMEM;
+    }
+    ring->fd = (int)fd;
+    ring->page = (struct perf_event_mmap_page *)mapped;
+    return 0;
+}
+
+long sw_perf_open(struct sw_perf_ring *ring, struct perf_event_attr *attributes, int tid, size_t copy_size)
+{
+    attributes->size = sizeof *attributes;
+    attributes->sample_type =
+        PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes->sample_regs_user = 0;
+    for (size_t i = 0; i < SW_COUNT_OF(wanted); i++)
+        attributes->sample_regs_user |= 1ULL << wanted[i].kernel;
+    attributes->sample_stack_user = (uint32_t)(copy_size - sizeof(struct sample) - 2 * sizeof(uint64_t));
+    attributes->use_clockid = attributes->watermark = 1;
+    attributes->clockid = CLOCK_MONOTONIC;
+    ring->copy_size = copy_size;
+    ring->samples = ring->short_copies = 0;
+    ring->unloads = atomic_load(&sw_unloads);
+    /* The ring counts against the user's locked memory. */
+    long result = -ENOMEM;
+    for (size_t samples = SAMPLES_IN_RING; result == -ENOMEM && samples >= FEWEST_SAMPLES_IN_RING;
+         samples /= 2) {
+        ring->data_size = samples * copy_size;
+        result = open_with_ring(ring, attributes, tid);
+    }
+    return result;
+}
+
+static const char *data_of(const struct sw_perf_ring *ring)
+{
+    return (const char *)ring->page + SW_PAGE_SIZE;
+}
+
+static void copy_out(const struct sw_perf_ring *ring, uint64_t position, void *to, size_t size)
+{
+    size_t offset = position % ring->data_size, first = SW_MIN(size, ring->data_size - offset);
+    memcpy(mempcpy(to, data_of(ring) + offset, first), data_of(ring), size - first);
+}
+
+static void take_sample(struct sw_perf_ring *ring, uint64_t position)
+{
+    static struct sw_trace trace;
+    static char unwrapped[64 * SW_KIB];
+    struct sample sample;
+    copy_out(ring, position, &sample, sizeof sample);
+    if (sample.abi != PERF_SAMPLE_REGS_ABI_64 || sample.copy_room > sizeof unwrapped)
+        return;
+    struct sw_registers registers = {.known = (1U << SW_REG_COUNT) - 1};
+    for (size_t i = 0; i < SW_COUNT_OF(wanted); i++)
+        *(wanted[i].dwarf == PC ? &registers.pc : &registers.value[wanted[i].dwarf]) = sample.registers[i];
+
+    uint64_t filled = 0;
+    position += sizeof sample;
+    if (sample.copy_room)
+        copy_out(ring, position + sample.copy_room, &filled, sizeof filled);
+    struct sw_stack_window copy = {registers.value[SW_REG_SP], SW_MIN(filled, sample.copy_room),
+                                   data_of(ring) + position % ring->data_size};
+    if (position % ring->data_size + copy.size > ring->data_size) {
+        copy_out(ring, position, unwrapped, copy.size);
+        copy.bytes = unwrapped;
+    }
+    trace.count = 0;
+    sw_unwind(&trace, &registers, &copy, ring->unloads);
+    ring->samples++;
+    ring->short_copies += trace.ran_out;
+    struct sw_sample_row row = {
+        .time_ns = sample.time_ns, .weight = ring->weight, .tid = sample.tid, .count = 1};
+    row.stack = sw_write_stack(trace.frames, trace.count, trace.flags);
+    sw_write_sample(ring->event, &row);
+}
+
+void sw_perf_drain(struct sw_perf_ring *ring)
+{
+    uint32_t unloads = atomic_load(&sw_unloads);
+    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+    for (uint64_t tail = ring->page->data_tail; tail < head;) {
+        struct loss record;
+        copy_out(ring, tail, &record, sizeof record);
+        if (record.header.type == PERF_RECORD_SAMPLE)
+            take_sample(ring, tail);
+        else if (record.header.type == PERF_RECORD_LOST)
+            sw_agent.lost_samples += record.count;
+        tail += SW_MAX(record.header.size, sizeof record.header);
+        __atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
+    }
+    ring->unloads = unloads;
+}
+
+void sw_perf_close(struct sw_perf_ring *ring)
+{
+    sw_perf_drain(ring);
+    sw_pages_unmap(ring->page, SW_PAGE_SIZE + ring->data_size);
+    SW_SYSCALL(close, ring->fd);
+    ring->page = NULL;
+}

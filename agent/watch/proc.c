@@ -1,0 +1,133 @@
+#include "agent/watch/proc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include "agent/core/notes.h"
+#include "agent/core/text.h"
+#include "agent/core/thread.h"
+
+int sw_proc_directory = -1;
+
+/* Where process_vm_readv is not to be had, a pipe does the copying. */
+static bool by_pipe;
+static int copy_pipe[2];
+static int statm;
+
+void sw_proc_open(void)
+{
+    if (sw_proc_directory < 0)
+        sw_proc_directory =
+            (int)SW_SYSCALL(openat, AT_FDCWD, "/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (sw_proc_directory < 0)
+        sw_note(SW_NOTE_FEATURE_OFF,
+                "thread names, resident memory and descriptors are unknown without /proc");
+    by_pipe = sw_agent.filtered;
+    copy_pipe[0] = copy_pipe[1] = statm = -1;
+}
+
+static int open_task(int tid, const char *name, int flags)
+{
+    char path[64];
+    sw_format(path, sizeof path, "task/%d/%s", tid, name);
+    return (int)SW_SYSCALL(openat, sw_proc_directory, path, O_RDONLY | O_CLOEXEC | flags);
+}
+
+long sw_proc_read_task(int tid, const char *name, char *out, size_t size)
+{
+    char path[64];
+    sw_format(path, sizeof path, "task/%d/%s", tid, name);
+    return sw_read_text(sw_proc_directory, path, out, size);
+}
+
+static size_t read_by_pipe(char *to, uintptr_t from, size_t size)
+{
+    if (copy_pipe[0] < 0 && SW_SYSCALL(pipe2, copy_pipe, O_CLOEXEC | O_NONBLOCK) < 0)
+        return 0;
+    size_t done = 0;
+    while (done < size) {
+        size_t part = SW_MIN(size - done, SW_PAGE_SIZE - (from + done) % SW_PAGE_SIZE);
+        long written = SW_SYSCALL(write, copy_pipe[1], from + done, part);
+        if (written <= 0 || SW_SYSCALL(read, copy_pipe[0], to + done, written) != written)
+            break;
+        done += (size_t)written;
+    }
+    return done;
+}
+
+size_t sw_read_memory(void *to, uintptr_t from, size_t size)
+{
+    if (!by_pipe) {
+        struct iovec local = {to, size}, remote = {(void *)from, size};
+        long copied = SW_SYSCALL(process_vm_readv, sw_agent.watcher_tid, &local, 1, &remote, 1, 0);
+        by_pipe = copied == -ENOSYS || copied == -EPERM || copied == -ESRCH;
+        if (!by_pipe)
+            return copied > 0 ? (size_t)copied : 0;
+    }
+    return read_by_pipe(to, from, size);
+}
+
+void sw_list_directory(int directory, bool (*visit)(int directory, const char *name, void *context),
+                       void *context)
+{
+    char entries[4096] __attribute__((aligned(8)));
+    for (long size; (size = SW_SYSCALL(getdents64, directory, entries, sizeof entries)) > 0;)
+        for (long at = 0; at < size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+            at += entry->d_reclen;
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+                !visit(directory, entry->d_name, context))
+                return;
+        }
+}
+
+/* Through a running thread: the main one may have ended, and the watcher has a table of its own. */
+int sw_proc_open_descriptors(void)
+{
+    SW_EACH_THREAD(thread) {
+        int directory = sw_thread_running(thread) ? open_task(thread->tid, "fd", O_DIRECTORY) : -ENOENT;
+        if (directory != -ENOENT)
+            return directory;
+    }
+    return -ENOENT;
+}
+
+static bool count_entry(int directory, const char *name, void *count)
+{
+    (void)directory, (void)name;
+    ++*(uint64_t *)count;
+    return true;
+}
+
+static void count_descriptors(uint64_t *count)
+{
+    int directory = sw_proc_open_descriptors();
+    if (directory < 0)
+        return;
+    /* Since Linux 6.2 the size is the count. */
+    struct stat facts = {0};
+    SW_SYSCALL(newfstatat, directory, "", &facts, AT_EMPTY_PATH);
+    *count = (uint64_t)facts.st_size;
+    if (!*count)
+        sw_list_directory(directory, count_entry, count);
+    SW_SYSCALL(close, directory);
+}
+
+void sw_proc_status(struct sw_process_status *status)
+{
+    if (statm < 0)
+        statm = open_task(sw_agent.watcher_tid, "statm", 0);
+    char text[128] = "";
+    if (SW_SYSCALL(pread64, statm, text, sizeof text - 1, 0) > 0)
+        status->resident_bytes = sw_number_after(text, " ", 0) * SW_PAGE_SIZE;
+
+    /* The directory has a link for each thread, and the usual two. */
+    struct stat tasks = {0};
+    if (SW_SYSCALL(newfstatat, sw_proc_directory, "task", &tasks, 0) == 0 && tasks.st_nlink >= 3)
+        status->threads = tasks.st_nlink - 3;
+    count_descriptors(&status->descriptors);
+}

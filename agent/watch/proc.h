@@ -1,0 +1,29 @@
+/* What the kernel tells the watcher about its own process. Context: watcher. */
+#pragma once
+#include "agent/core/base.h"
+
+/* /proc/self, opened early so that it outlasts chroot; or negative. */
+extern int sw_proc_directory;
+
+/* For a new watcher thread. */
+void sw_proc_open(void);
+
+/* Reads /proc/self/task/TID/NAME and ends it with a NUL. Returns its length, or -errno. */
+long sw_proc_read_task(int tid, const char *name, char *out, size_t size);
+
+/* Copies the program's memory without faulting. Returns how many bytes from the start were readable. */
+size_t sw_read_memory(void *to, uintptr_t from, size_t size);
+
+/* Calls `visit` with the name of each entry but . and .., until it returns false. */
+void sw_list_directory(int directory, bool (*visit)(int directory, const char *name, void *context),
+                       void *context);
+
+/* The program's descriptor directory, which the caller closes; or negative. */
+int sw_proc_open_descriptors(void);
+
+struct sw_process_status {
+    uint64_t resident_bytes, threads, descriptors;
+};
+
+/* Leaves alone what cannot be read. The watcher is not counted among the threads. */
+void sw_proc_status(struct sw_process_status *status);

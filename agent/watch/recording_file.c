@@ -1,0 +1,224 @@
+#include "agent/watch/recording_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "agent/core/agent.h"
+#include "agent/core/notes.h"
+#include "agent/core/text.h"
+#include "agent/watch/handover.h"
+#include "agent/watch/identity.h"
+#include "agent/watch/proc.h"
+#include "agent/watch/trim.h"
+
+#define RETRY_NS SW_SECOND
+/* Recordings get this much of max_disk, in percent; reports and profiles need the rest. */
+#define RECORDINGS_SHARE 70U
+
+int sw_recording_fd = -1;
+
+static struct {
+    bool wanted, counted_unrecordable;
+    uint64_t size, next_try_ns, trimmed;
+    uint64_t next_check_size;
+    char name[128]; /* empty if the reporter chose it */
+} file;
+
+void sw_recording_begin(void)
+{
+    memset(&file, 0, sizeof file);
+    sw_recording_fd = -1;
+}
+
+void sw_recording_want(void)
+{
+    file.wanted = true;
+}
+
+bool sw_recording_wanted(void)
+{
+    return file.wanted;
+}
+
+uint64_t sw_recording_trimmed(void)
+{
+    return file.trimmed;
+}
+
+static void make_parents(char *path)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        SW_SYSCALL(mkdirat, AT_FDCWD, path, 0700);
+        *slash = '/';
+    }
+}
+
+static long open_folder(void)
+{
+    static char path[PATH_MAX];
+    if (!sw_format(path, sizeof path, "%s/" SW_RECORDINGS_FOLDER, sw_agent.run.directory))
+        return -ENAMETOOLONG;
+    const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    long folder = SW_SYSCALL(openat, AT_FDCWD, path, flags);
+    if (folder != -ENOENT || sw_agent.moved_root)
+        return folder;
+    /* The launcher made it, so if what is above it is missing too, this is another file system. */
+    if (sw_agent.run.has_launcher)
+        SW_SYSCALL(mkdirat, AT_FDCWD, sw_agent.run.directory, 0700);
+    else
+        make_parents(path);
+    SW_SYSCALL(mkdirat, AT_FDCWD, path, 0700);
+    return SW_SYSCALL(openat, AT_FDCWD, path, flags);
+}
+
+static long create_in(long folder)
+{
+    char program[64];
+    sw_file_name_of(program, sizeof program, sw_program_name());
+    long fd = -EEXIST;
+    for (unsigned serial = 1; fd == -EEXIST && serial < 100000; serial++) {
+        if (serial == 1)
+            sw_format(file.name, sizeof file.name, "%s-%d" SW_RECORDING_SUFFIX, program, sw_agent.pid);
+        else
+            sw_format(file.name, sizeof file.name, "%s-%d-%u" SW_RECORDING_SUFFIX, program, sw_agent.pid,
+                      serial);
+        fd = SW_SYSCALL(openat, folder, file.name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    }
+    return fd;
+}
+
+/* With `again`, the file that an earlier watcher thread could not hand over. */
+static int open_file(bool again)
+{
+    long folder = open_folder(), fd = folder;
+    if (folder >= 0) {
+        fd = again ? SW_SYSCALL(openat, folder, file.name, O_RDWR | O_NOFOLLOW | O_CLOEXEC)
+                   : create_in(folder);
+        SW_SYSCALL(close, folder);
+    }
+    if (fd < 0 && !again) {
+        file.name[0] = '\0';
+        int given = sw_ask_for_recording();
+        fd = given >= 0 ? given : fd;
+    }
+    if (fd < 0)
+        sw_agent.tally->last_error = (uint64_t)-fd;
+    /* A reader holds the lock only for a moment, to see whether there is a writer. */
+    for (int tries = 0; fd >= 0 && tries < 100 && SW_SYSCALL(flock, fd, LOCK_EX | LOCK_NB) == -EWOULDBLOCK;
+         tries++)
+        sw_nap(SW_MILLISECOND);
+    return (int)fd;
+}
+
+static bool write_at(int fd, const char *bytes, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        long written = SW_SYSCALL(pwrite64, fd, bytes + done, size - done, offset + done);
+        if (written <= 0) {
+            sw_agent.tally->last_error = (uint64_t)-written;
+            sw_note(SW_NOTE_FEATURE_OFF, "some records could not be written: %s", sw_error_text(written));
+            SW_SYSCALL(ftruncate, fd, offset);
+            return false;
+        }
+        done += (size_t)written;
+    }
+    return true;
+}
+
+static bool time_to_try(void)
+{
+    uint64_t now = sw_now();
+    if (now < file.next_try_ns)
+        return false;
+    file.next_try_ns = now + RETRY_NS;
+    return true;
+}
+
+/* The open descriptor still reaches all that was written. */
+static void restore_if_removed(void)
+{
+    struct stat facts = {.st_nlink = 1};
+    SW_SYSCALL(newfstatat, sw_recording_fd, "", &facts, AT_EMPTY_PATH);
+    int fresh = facts.st_nlink == 0 && time_to_try() ? open_file(false) : -1;
+    if (fresh < 0)
+        return;
+    char piece[16 * SW_KIB];
+    uint64_t copied = 0;
+    for (long size; (size = SW_SYSCALL(pread64, sw_recording_fd, piece, sizeof piece, copied)) > 0 &&
+                    write_at(fresh, piece, (size_t)size, copied);)
+        copied += (uint64_t)size;
+    SW_SYSCALL(close, sw_recording_fd);
+    sw_recording_fd = fresh;
+    file.size = copied;
+    sw_note(SW_NOTE_INFO, "the recording was removed while in use, and has been written again");
+}
+
+static bool ready(void)
+{
+    if (sw_recording_fd >= 0)
+        restore_if_removed();
+    else if (file.wanted && time_to_try())
+        sw_recording_fd = open_file(file.size > 0);
+    if (sw_recording_fd < 0) {
+        sw_agent.tally->unrecordable += file.wanted && !file.counted_unrecordable;
+        file.counted_unrecordable |= file.wanted;
+        return false;
+    }
+    struct sw_file_header header = {.format = SW_RECORDING_FORMAT};
+    memcpy(header.magic, SW_RECORDING_MAGIC, sizeof header.magic);
+    if (file.size == 0 && write_at(sw_recording_fd, (const char *)&header, sizeof header, 0))
+        file.size = sizeof header;
+    return file.size > 0;
+}
+
+bool sw_recording_append(const void *bytes, size_t size)
+{
+    if (!ready() || !write_at(sw_recording_fd, bytes, size, file.size))
+        return false;
+    file.size += size;
+    return true;
+}
+
+struct usage {
+    uint64_t bytes, files;
+};
+
+static bool add_usage(int folder, const char *name, void *context)
+{
+    struct usage *usage = context;
+    struct stat facts = {0};
+    SW_SYSCALL(newfstatat, folder, name, &facts, AT_SYMLINK_NOFOLLOW);
+    usage->bytes += (uint64_t)facts.st_size;
+    usage->files++;
+    return true;
+}
+
+/* What the other recordings leave, but at least an even share. */
+static uint64_t allowance(uint64_t budget)
+{
+    long folder = file.name[0] ? open_folder() : -1;
+    if (folder < 0)
+        return budget / 8;
+    struct usage usage = {0, 0};
+    sw_list_directory((int)folder, add_usage, &usage);
+    SW_SYSCALL(close, folder);
+    uint64_t others = usage.bytes > file.size ? usage.bytes - file.size : 0;
+    return SW_MAX(budget > others ? budget - others : 0, budget / SW_MAX(usage.files, 1U));
+}
+
+bool sw_recording_keep_small(void)
+{
+    uint64_t budget = sw_agent.settings.watch_max_disk / 100 * RECORDINGS_SHARE;
+    if (file.size < file.next_check_size || file.size < budget / 256)
+        return false;
+    uint64_t most = allowance(budget);
+    bool too_large = file.size > most;
+    if (too_large)
+        file.trimmed += sw_trim(sw_recording_fd, &file.size, most / 3 * 2);
+    file.next_check_size = file.size + SW_MAX(most, file.size) / 32;
+    return too_large;
+}

@@ -1,0 +1,20 @@
+/* The file that the records go to. Context: watcher. */
+#pragma once
+#include "agent/core/base.h"
+
+/* In the watcher's own table of descriptors; or negative. */
+extern int sw_recording_fd;
+
+/* For a new process. */
+void sw_recording_begin(void);
+
+/* From now on the process has a recording, as soon as it can be opened. */
+void sw_recording_want(void);
+bool sw_recording_wanted(void);
+
+/* All of the bytes or none. */
+bool sw_recording_append(const void *bytes, size_t size);
+
+/* Trims the file if it is past its share of max_disk, and says whether it did. */
+bool sw_recording_keep_small(void);
+uint64_t sw_recording_trimmed(void);

@@ -1,0 +1,101 @@
+#include "agent/watch/ring_writer.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+
+#include "agent/core/agent.h"
+#include "agent/core/notes.h"
+#include "agent/core/pages.h"
+#include "agent/core/text.h"
+#include "agent/watch/identity.h"
+
+#define HOUR (3600 * SW_SECOND)
+
+/* The layout is kept here too: others can write the file. */
+static struct {
+    struct sw_ring *shared;
+    uint32_t slot_count;
+    uint64_t published;
+    size_t size;
+    bool failed;
+    char path[80];
+} ring;
+
+void sw_ring_begin(void)
+{
+    memset(&ring, 0, sizeof ring);
+}
+
+static long map_new_file(void)
+{
+    sw_format(ring.path, sizeof ring.path, SW_SHM_DIRECTORY "/" SW_RING_PREFIX "%d-%08x", sw_agent.pid,
+              (unsigned)sw_mix(sw_now()));
+    long fd = SW_SYSCALL(openat, AT_FDCWD, ring.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return fd;
+    SW_SYSCALL(flock, fd, LOCK_SH);
+    /* An unreserved page of a full file system would be a SIGBUS. */
+    long result = SW_SYSCALL(fallocate, fd, 0, 0, ring.size);
+    if (result == 0)
+        result = SW_SYSCALL(mmap, NULL, ring.size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    /* The mapping keeps the lock, and a child must not. */
+    if (result > 0)
+        SW_SYSCALL(madvise, result, ring.size, MADV_DONTFORK);
+    else
+        SW_SYSCALL(unlinkat, AT_FDCWD, ring.path, 0);
+    SW_SYSCALL(close, fd);
+    return result;
+}
+
+void sw_ring_open(void)
+{
+    if (ring.shared || ring.failed)
+        return;
+    ring.slot_count = (uint32_t)SW_MIN(HOUR / sw_agent.settings.watch_interval + 1, SW_RING_MAX_SLOTS);
+    ring.size = sizeof(struct sw_ring) + ring.slot_count * sizeof(struct sw_reading);
+    ring.published = 0;
+    long mapped = map_new_file();
+    if (mapped < 0) {
+        ring.failed = true;
+        sw_note(SW_NOTE_FEATURE_OFF,
+                "live counters are off, because no ring could be made in " SW_SHM_DIRECTORY ": %s",
+                sw_error_text(mapped));
+        return;
+    }
+    struct sw_ring *shared = ring.shared = (struct sw_ring *)mapped;
+    shared->format = SW_RING_FORMAT;
+    shared->slots_offset = sizeof *shared;
+    shared->slot_count = ring.slot_count;
+    shared->counter_count = SW_COUNTER_COUNT;
+    shared->pid = (uint32_t)sw_agent.pid;
+    shared->interval_ns = sw_agent.settings.watch_interval;
+    shared->started_ns = sw_process_began_ns();
+    shared->started_realtime_ns = sw_process()->realtime_ns;
+    sw_format(shared->program, sizeof shared->program, "%s", sw_program_name());
+    sw_format(shared->output, sizeof shared->output, "%s", sw_agent.run.directory);
+    atomic_store(&shared->magic, SW_RING_MAGIC);
+}
+
+void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule *rules, uint32_t rule_count)
+{
+    struct sw_ring *shared = ring.shared;
+    if (!shared)
+        return;
+    atomic_store(&shared->version, 2 * ring.published + 1);
+    ((struct sw_reading *)(shared + 1))[ring.published++ % ring.slot_count] = *reading;
+    shared->published = ring.published;
+    shared->rule_count = rule_count;
+    memcpy(shared->rules, rules, rule_count * sizeof *rules);
+    atomic_store(&shared->version, 2 * ring.published);
+}
+
+void sw_ring_close(void)
+{
+    if (!ring.shared)
+        return;
+    SW_SYSCALL(unlinkat, AT_FDCWD, ring.path, 0);
+    sw_pages_unmap(ring.shared, ring.size);
+    ring.shared = NULL;
+}

@@ -1,0 +1,12 @@
+/* Publishes the counters in shared memory (agent/abi/ring.h). Context: watcher. */
+#pragma once
+#include "agent/abi/ring.h"
+#include "agent/watch/counters.h"
+
+/* For a new process. */
+void sw_ring_begin(void);
+
+/* Creates the ring, unless it is there or could not be made. */
+void sw_ring_open(void);
+void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule *rules, uint32_t rule_count);
+void sw_ring_close(void);

@@ -1,0 +1,209 @@
+#include "agent/watch/snapshot.h"
+
+#include <string.h>
+
+#include "agent/core/heap_sampler.h"
+#include "agent/core/sort.h"
+#include "agent/core/stacks.h"
+#include "agent/watch/mail.h"
+#include "agent/watch/writer.h"
+
+#define EXAMPLES 15U
+#define MOST_ROWS ((SW_RECORD_MAX_SIZE - SW_KIB) / sizeof(struct sw_heap_row))
+#define QUIET_GAP (60 * SW_SECOND)
+#define CHANGING_GAP (10 * SW_SECOND)
+
+/* Medians come from a few blocks drawn at random. */
+struct site {
+    struct sw_heap_row row;
+    double blocks;
+    uint32_t next;
+    uint32_t ages[EXAMPLES];
+    uint64_t sizes[EXAMPLES];
+};
+
+struct census {
+    struct sw_buffer sites;
+    uint32_t buckets[4096]; /* positions in `sites`, plus one */
+    uint32_t now_tick, new_ticks;
+    uint64_t random;
+};
+
+static struct {
+    uint64_t taken_ns, cost_ns, live_bytes;
+} profile;
+
+static struct site *site_of(struct census *census, uint32_t stack)
+{
+    uint32_t *bucket = &census->buckets[sw_mix(stack) % SW_COUNT_OF(census->buckets)];
+    struct site *sites = SW_BUFFER_ITEMS(&census->sites, struct site);
+    for (uint32_t at = *bucket; at; at = sites[at - 1].next)
+        if (sites[at - 1].row.stack == stack)
+            return &sites[at - 1];
+    struct site *site = SW_BUFFER_ADD(&census->sites, struct site);
+    if (site) {
+        site->row.stack = stack;
+        site->next = *bucket;
+        *bucket = (uint32_t)SW_BUFFER_COUNT(&census->sites, struct site);
+    }
+    return site;
+}
+
+static void count_block(struct census *census, const struct sw_block *block)
+{
+    uint32_t stack = sw_stack_settled(block->stack);
+    if (!stack && block->stack) {
+        sw_mail_collect();
+        stack = sw_stack_settled(block->stack);
+    }
+    struct site *site = site_of(census, stack);
+    if (!site) {
+        sw_agent.lost_samples++;
+        return;
+    }
+    uint32_t age = census->now_tick - block->born;
+    if (age > UINT32_MAX - 100000) /* born during this census */
+        age = 0;
+    double weight = (double)sw_block_weight(block),
+           variance = weight * weight * (1 - 1 / (double)block->count);
+    site->row.bytes += sw_block_weight(block);
+    site->blocks += block->count;
+    site->row.variance += variance;
+    site->row.new_variance += age <= census->new_ticks ? variance : 0;
+    site->row.oldest_age_ns = SW_MAX(site->row.oldest_age_ns, age * SW_BLOCK_TICK_NS);
+    uint64_t place = site->row.samples < EXAMPLES ? site->row.samples
+                                                  : sw_random(&census->random) % (site->row.samples + 1);
+    site->row.samples++;
+    if (place < EXAMPLES) {
+        site->ages[place] = age;
+        site->sizes[place] = block->size;
+    }
+}
+
+static bool smaller_size(const void *a, const void *b)
+{
+    return *(const uint64_t *)a < *(const uint64_t *)b;
+}
+
+static bool smaller_age(const void *a, const void *b)
+{
+    return *(const uint32_t *)a < *(const uint32_t *)b;
+}
+
+static bool lower_stack(const void *a, const void *b)
+{
+    return ((const struct sw_heap_row *)a)->stack < ((const struct sw_heap_row *)b)->stack;
+}
+
+static bool more_bytes(const void *a, const void *b)
+{
+    return ((const struct sw_heap_row *)a)->bytes > ((const struct sw_heap_row *)b)->bytes;
+}
+
+static struct sw_heap_row row_of(struct site *site)
+{
+    size_t count = SW_MIN(site->row.samples, EXAMPLES);
+    sw_sort(site->sizes, count, sizeof *site->sizes, smaller_size);
+    sw_sort(site->ages, count, sizeof *site->ages, smaller_age);
+    site->row.usual_size = site->sizes[count / 2];
+    site->row.median_age_ns = site->ages[count / 2] * SW_BLOCK_TICK_NS;
+    site->row.blocks = (uint64_t)(site->blocks + 0.5); // NOLINT(bugprone-incorrect-roundings): never negative
+    return site->row;
+}
+
+void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const struct sw_reading *reading)
+{
+    static struct census census;
+    sw_mail_collect();
+    snapshot->time_ns = sw_now();
+    snapshot->resident_bytes = reading->value[SW_COUNTER_RESIDENT_BYTES];
+    snapshot->rows.size = 0;
+    memset(&census, 0, sizeof census);
+    census.now_tick = (uint32_t)(snapshot->time_ns / SW_BLOCK_TICK_NS);
+    census.new_ticks =
+        previous_ns ? census.now_tick - (uint32_t)(previous_ns / SW_BLOCK_TICK_NS) : UINT32_MAX;
+
+    struct sw_block block;
+    for (uint32_t position = 0; sw_blocks_next(&position, &block);)
+        count_block(&census, &block);
+    size_t count = SW_BUFFER_COUNT(&census.sites, struct site);
+    struct sw_heap_row *rows = sw_buffer_extend(&snapshot->rows, count * sizeof *rows);
+    for (size_t i = 0; rows && i < count; i++)
+        rows[i] = row_of(&SW_BUFFER_ITEMS(&census.sites, struct site)[i]);
+    if (rows)
+        sw_sort(rows, count, sizeof *rows, lower_stack);
+    sw_buffer_free(&census.sites);
+}
+
+/* The smallest go into one row without a stack. */
+static size_t fold_to_fit(struct sw_heap_row *rows, size_t count)
+{
+    if (count <= MOST_ROWS)
+        return count;
+    sw_sort(rows, count, sizeof *rows, more_bytes);
+    struct sw_heap_row *rest = &rows[MOST_ROWS - 1];
+    rest->stack = 0;
+    for (const struct sw_heap_row *row = rest + 1; row < rows + count; row++) {
+        rest->samples += row->samples;
+        rest->bytes += row->bytes;
+        rest->blocks += row->blocks;
+        rest->variance += row->variance;
+        rest->new_variance += row->new_variance;
+    }
+    return MOST_ROWS;
+}
+
+void sw_snapshot_write(const struct sw_snapshot *snapshot, uint32_t incident, uint32_t number, uint32_t flags)
+{
+    struct sw_heap_row *rows = sw_allocate(snapshot->rows.size);
+    if (!rows)
+        return;
+    if (snapshot->rows.size)
+        memcpy(rows, snapshot->rows.bytes, snapshot->rows.size);
+    size_t count = fold_to_fit(rows, SW_BUFFER_COUNT(&snapshot->rows, struct sw_heap_row));
+    for (size_t i = 0; i < count; i++)
+        rows[i].stack = sw_write_interned_stack(rows[i].stack);
+    struct sw_heap_head head = {.number = number,
+                                .flags = flags,
+                                .sample_bytes = sw_heap_gap(),
+                                .resident_bytes = snapshot->resident_bytes};
+    sw_write_record_at(snapshot->time_ns, SW_RECORD_HEAP, incident, &head, rows, count);
+    sw_release(rows);
+}
+
+void sw_snapshot_free(struct sw_snapshot *snapshot)
+{
+    sw_buffer_free(&snapshot->rows);
+}
+
+void sw_heap_profile_begin(void)
+{
+    memset(&profile, 0, sizeof profile);
+}
+
+static void write_profile(const struct sw_reading *reading, uint32_t flags)
+{
+    uint64_t began = sw_clock(CLOCK_THREAD_CPUTIME_ID);
+    struct sw_snapshot snapshot = {0};
+    sw_snapshot_take(&snapshot, 0, reading);
+    sw_snapshot_write(&snapshot, 0, 0, flags);
+    sw_snapshot_free(&snapshot);
+    profile.taken_ns = reading->time_ns;
+    profile.live_bytes = reading->value[SW_COUNTER_LIVE_BYTES];
+    profile.cost_ns = sw_clock(CLOCK_THREAD_CPUTIME_ID) - began;
+}
+
+void sw_heap_profile_update(const struct sw_reading *reading)
+{
+    uint64_t live = reading->value[SW_COUNTER_LIVE_BYTES], since = reading->time_ns - profile.taken_ns;
+    uint64_t change = live > profile.live_bytes ? live - profile.live_bytes : profile.live_bytes - live;
+    bool growing_fast = live > profile.live_bytes + SW_MAX(profile.live_bytes / 32, 4 * SW_MIB);
+    uint64_t gap = change > profile.live_bytes / 16 ? CHANGING_GAP : QUIET_GAP;
+    if (change && since >= 50 * profile.cost_ns && (growing_fast || since >= gap || !profile.taken_ns))
+        write_profile(reading, 0);
+}
+
+void sw_heap_profile_finish(const struct sw_reading *reading)
+{
+    write_profile(reading, SW_HEAP_AT_EXIT);
+}

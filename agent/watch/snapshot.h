@@ -1,0 +1,23 @@
+/* Snapshots of live memory by stack. They hold up no thread, so each is true of a short span of time, not of
+ * an instant. Context: watcher. */
+#pragma once
+#include "agent/abi/records.h"
+#include "agent/core/private_heap.h"
+#include "agent/watch/counters.h"
+
+/* Its rows are struct sw_heap_row, sorted by interned stack id. Zeroed, it is empty. */
+struct sw_snapshot {
+    uint64_t time_ns, resident_bytes;
+    struct sw_buffer rows;
+};
+
+/* Replaces what `snapshot` held. Blocks allocated after `previous_ns` count as new. */
+void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const struct sw_reading *reading);
+void sw_snapshot_write(const struct sw_snapshot *snapshot, uint32_t incident, uint32_t number,
+                       uint32_t flags);
+void sw_snapshot_free(struct sw_snapshot *snapshot);
+
+/* The snapshots behind the whole-run profile: for a new process, once an interval, and at the end. */
+void sw_heap_profile_begin(void);
+void sw_heap_profile_update(const struct sw_reading *reading);
+void sw_heap_profile_finish(const struct sw_reading *reading);

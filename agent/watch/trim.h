@@ -1,0 +1,7 @@
+/* Makes a recording smaller, in place (agent/abi/recording.h). Context: watcher. */
+#pragma once
+#include <stdint.h>
+
+/* Removes the oldest quiet records, and only when none is left the oldest incidents', until the file has
+ * about `wanted` bytes. Updates *size, and returns how many records went. */
+uint64_t sw_trim(int fd, uint64_t *size, uint64_t wanted);

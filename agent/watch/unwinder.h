@@ -1,0 +1,23 @@
+/* Finishes the walks that the program's threads began, learning rules as it goes. Context: watcher. */
+#pragma once
+#include "agent/abi/records.h"
+#include "agent/core/queue.h"
+#include "agent/core/walk.h"
+
+struct sw_trace {
+    uint32_t count, flags;
+    bool ran_out; /* it was cut because the copy was too short */
+    uint64_t frames[SW_STACK_MAX_FRAMES];
+};
+
+/* Adds to the frames that `trace` has. `unloads` is sw_unloads at the time of the copy. */
+void sw_unwind(struct sw_trace *trace, struct sw_registers *registers, const struct sw_stack_window *copy,
+               uint32_t unloads);
+
+void sw_unwind_parcel(struct sw_trace *trace, struct sw_parcel *parcel);
+
+/* Walks the stack of a thread that is not running, or not in those frames. */
+void sw_unwind_live(struct sw_trace *trace, struct sw_registers *registers, uintptr_t stack_high);
+
+/* Where the function that holds this frame starts, or 0. */
+uintptr_t sw_function_of(uint64_t frame);

@@ -1,0 +1,148 @@
+#include "agent/watch/waits.h"
+
+#include <pthread.h>
+
+#include "agent/core/locks.h"
+#include "agent/core/stacks.h"
+#include "agent/core/timer.h"
+#include "agent/watch/modules.h"
+#include "agent/watch/proc.h"
+#include "agent/watch/threads.h"
+#include "agent/watch/writer.h"
+
+/* A call that was left by longjmp or cancellation soon has its return address overwritten. */
+static bool still_in(const struct sw_caller *caller)
+{
+    uintptr_t return_address = 0;
+    sw_read_memory(&return_address, caller->sp - sizeof return_address, sizeof return_address);
+    return return_address == caller->pc;
+}
+
+bool sw_wait_of(struct sw_thread *thread, struct sw_wait *wait)
+{
+    uint64_t tag = __atomic_load_n(&thread->call.tag, __ATOMIC_ACQUIRE);
+    if (!tag || tag != thread->watch.call_tag)
+        return false;
+    *wait = (struct sw_wait){
+        SW_CALL_KIND(tag), thread->call.object, thread->call.caller, tag, thread->watch.call_seen_ns, false};
+    if (wait->kind == SW_WAIT_MUTEX) {
+        wait->since_ns = SW_PEEK(thread->wait_began_ns);
+        wait->since_is_exact = true;
+    }
+    atomic_thread_fence(memory_order_acquire);
+    return SW_PEEK(thread->call.tag) == tag;
+}
+
+static bool owns(const struct sw_thread *thread, int tid)
+{
+    return tid && (tid == thread->watch.tid || tid == thread->tid_before_fork);
+}
+
+static int owner_tid(uintptr_t address)
+{
+    pthread_mutex_t mutex;
+    if (sw_lock_is_handed_over(address) || sw_read_memory(&mutex, address, sizeof mutex) != sizeof mutex)
+        return 0;
+    return mutex.__data.__lock ? mutex.__data.__owner : 0;
+}
+
+struct sw_thread *sw_mutex_owner(uintptr_t mutex)
+{
+    int tid = owner_tid(mutex);
+    SW_EACH_THREAD(thread)
+        if (sw_thread_known(thread) && owns(thread, tid))
+            return thread;
+    return NULL;
+}
+
+bool sw_wait_of_suspect(struct sw_thread *thread, struct sw_wait *wait)
+{
+    if (sw_wait_of(thread, wait) && still_in(&wait->caller))
+        return true;
+    uint32_t count = __atomic_load_n(&thread->held_count, __ATOMIC_ACQUIRE);
+    struct sw_held last = thread->held[count ? count - 1 : 0];
+    if (!count || last.lock != SW_HELD_ADDRESS(last.lock) || !still_in(&last.caller))
+        return false;
+    int owner = owner_tid(last.lock);
+    /* Its CPU clock stands still for as long as it is the same wait. */
+    *wait = (struct sw_wait){SW_WAIT_MUTEX, last.lock, last.caller, sw_thread_cpu_ns(thread->watch.tid), 0,
+                             false};
+    return owner && !owns(thread, owner);
+}
+
+void sw_wait_trace(const struct sw_thread *thread, const struct sw_wait *wait, struct sw_trace *trace)
+{
+    struct sw_registers registers;
+    sw_registers_of_caller(&registers, &wait->caller);
+    sw_unwind_live(trace, &registers, wait->caller.sp >= thread->stack_low ? thread->stack_high : 0);
+}
+
+uint64_t sw_write_object(uintptr_t address)
+{
+    uint64_t object = sw_module_frame(address);
+    sw_module_write(object);
+    return object;
+}
+
+/* Whether the two stacks part within one function, which is then still running. */
+static bool parts_within_a_function(const struct sw_stack *earlier, const struct sw_trace *now)
+{
+    uint32_t a = earlier->count, b = now->count;
+    while (a && b && earlier->frames[a - 1] == now->frames[b - 1])
+        a--, b--;
+    if (!a || !b || earlier->flags || now->flags)
+        return false;
+    uintptr_t function = sw_function_of(earlier->frames[a - 1]);
+    return function && function == sw_function_of(now->frames[b - 1]);
+}
+
+/* The one stack that was seen before at this caller and depth, and that fits the thread's stack now. */
+static uint32_t earlier_stack(const struct sw_thread *thread, const struct sw_caller *caller,
+                              const struct sw_trace *now)
+{
+    uint32_t found = 0;
+    for (size_t i = 0; i < SW_COUNT_OF(thread->lock_sites); i++) {
+        struct sw_caller site = thread->lock_sites[i];
+        uint32_t id =
+            site.pc == caller->pc && site.sp == caller->sp ? sw_stack_settled((uint32_t)site.bp) : 0;
+        if (!id || id == found || !parts_within_a_function(sw_stack_at(id), now))
+            continue;
+        if (found)
+            return 0;
+        found = id;
+    }
+    return found;
+}
+
+static void describe_site(struct sw_thread *thread, const struct sw_held *held, const struct sw_trace *now,
+                          struct sw_held_lock_row *row)
+{
+    if (held->lock & SW_HELD_HAS_STACK) {
+        row->stack = sw_write_interned_stack((uint32_t)held->caller.bp);
+    } else if ((row->stack = sw_write_interned_stack(earlier_stack(thread, &held->caller, now)))) {
+        row->flags = SW_HELD_REBUILT;
+    }
+    if (!row->stack) {
+        uint64_t frame = sw_module_frame(held->caller.pc - 1);
+        row->stack = sw_write_stack(&frame, 1, SW_STACK_CUT);
+        row->flags = SW_HELD_CALLER_ONLY;
+    }
+}
+
+void sw_list_held_locks(struct sw_thread *thread, const struct sw_trace *now, struct sw_buffer *rows)
+{
+    uint32_t count = __atomic_load_n(&thread->held_count, __ATOMIC_ACQUIRE);
+    for (uint32_t i = 0; i < count; i++) {
+        struct sw_held held = thread->held[i];
+        uintptr_t lock = SW_HELD_ADDRESS(held.lock);
+        if (!owns(thread, owner_tid(lock)))
+            continue;
+        struct sw_held_lock_row *row = SW_BUFFER_ADD(rows, struct sw_held_lock_row);
+        if (!row)
+            return;
+        row->tid = (uint32_t)thread->watch.tid;
+        row->object = sw_write_object(lock);
+        row->wait_kind = (uint8_t)sw_held_kind(held.lock);
+        describe_site(thread, &held, now, row);
+    }
+}

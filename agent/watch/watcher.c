@@ -1,0 +1,187 @@
+#include "agent/watch/watcher.h"
+
+#include "agent/core/heap_sampler.h"
+#include "agent/watch/cases.h"
+#include "agent/watch/cpu_sampler.h"
+#include "agent/watch/identity.h"
+#include "agent/watch/mail.h"
+#include "agent/watch/recording_file.h"
+#include "agent/watch/ring_writer.h"
+#include "agent/watch/snapshot.h"
+#include "agent/watch/threads.h"
+#include "agent/watch/writer.h"
+
+#define LONGEST_LOOK_GAP (250 * SW_MILLISECOND)
+
+enum files { FILES_UNDECIDED, FILES_MADE, FILES_FORBIDDEN };
+static _Atomic int files;
+
+static struct {
+    bool set_up, concluded;
+    uint64_t look_gap_ns, looks_per_interval, looks; /* looks are counted from the start */
+    uint64_t wake_ns;
+    struct sw_reading reading;
+} watcher;
+
+static uint64_t next_look_ns(void)
+{
+    return sw_process_began_ns() + (watcher.looks + 1) * watcher.look_gap_ns;
+}
+
+void sw_watcher_reset(void)
+{
+    const struct sw_settings *settings = &sw_agent.settings;
+    uint64_t longest = SW_MIN(LONGEST_LOOK_GAP, settings->deadlock_after / 2);
+    watcher = (__typeof__(watcher)){.looks_per_interval = (settings->watch_interval + longest - 1) / longest};
+    watcher.look_gap_ns = settings->watch_interval / watcher.looks_per_interval;
+    watcher.reading.time_ns = sw_process_began_ns();
+    watcher.wake_ns = settings->watch_profile ? sw_process_began_ns() + 10 * SW_MILLISECOND : next_look_ns();
+    files = FILES_UNDECIDED;
+    sw_heap_sends_samples = settings->watch_profile & 1U << SW_EVENT_ALLOC;
+    sw_recording_begin();
+    sw_ring_begin();
+    sw_counters_begin();
+}
+
+static void set_up(void)
+{
+    if (watcher.set_up)
+        return;
+    watcher.set_up = true;
+    sw_writer_begin();
+    sw_identity_write();
+    sw_heap_profile_begin();
+    sw_cpu_sampler_begin();
+    sw_cases_begin();
+}
+
+bool sw_watcher_forbid_files(void)
+{
+    int was = FILES_UNDECIDED;
+    return atomic_compare_exchange_strong(&files, &was, FILES_FORBIDDEN) || was == FILES_FORBIDDEN;
+}
+
+void sw_watcher_allow_files(void)
+{
+    int was = FILES_FORBIDDEN;
+    atomic_compare_exchange_strong(&files, &was, FILES_UNDECIDED);
+}
+
+static bool want_recording(void)
+{
+    int was = FILES_UNDECIDED;
+    if (!atomic_compare_exchange_strong(&files, &was, FILES_MADE) && was == FILES_FORBIDDEN)
+        return false;
+    sw_recording_want();
+    return true;
+}
+
+static void publish(void)
+{
+    struct sw_ring_rule rules[SW_RING_MAX_RULES];
+    sw_ring_publish(&watcher.reading, rules, sw_cases_describe(rules));
+}
+
+void sw_watcher_open_files(void)
+{
+    set_up();
+    if (!want_recording())
+        return;
+    sw_ring_open();
+    sw_writer_flush();
+}
+
+void sw_watcher_collect(void)
+{
+    set_up();
+    sw_mail_collect();
+    uint64_t due = sw_cpu_sampler_work(sw_now());
+    watcher.wake_ns = SW_MIN(watcher.wake_ns, due);
+}
+
+static void end_interval(void)
+{
+    struct sw_reading before = watcher.reading;
+    sw_counters_read(&watcher.reading);
+    sw_counters_write(&watcher.reading);
+    sw_threads_review(watcher.reading.value[SW_COUNTER_THREADS]);
+    sw_cases_judge(&before, &watcher.reading);
+    sw_heap_profile_update(&watcher.reading);
+    sw_watcher_open_files();
+    publish();
+}
+
+static void look(uint64_t now)
+{
+    uint64_t intervals = watcher.looks / watcher.looks_per_interval;
+    watcher.looks = (now - sw_process_began_ns()) / watcher.look_gap_ns;
+    sw_threads_look(now);
+    sw_cases_look(now);
+    /* After a stop, the next boundary may be too close to measure a rate over. */
+    if (watcher.looks / watcher.looks_per_interval > intervals &&
+        now - watcher.reading.time_ns >= sw_agent.settings.watch_interval / 2)
+        end_interval();
+    else if (!sw_recording_wanted() && sw_process()->flags & SW_PROCESS_ROOT)
+        sw_watcher_open_files();
+}
+
+void sw_watcher_work(void)
+{
+    if (watcher.concluded)
+        return;
+    set_up();
+    sw_mail_collect();
+    uint64_t now = sw_now();
+    if (now >= next_look_ns())
+        look(now);
+    uint64_t cases_due = sw_cases_run_due(now, &watcher.reading), sampler_due = sw_cpu_sampler_work(now);
+    if (sw_cases_have_news())
+        sw_watcher_open_files();
+    else if (sw_writer_full())
+        sw_writer_flush();
+    watcher.wake_ns = SW_MIN(next_look_ns(), SW_MIN(cases_due, sampler_due));
+}
+
+void sw_watcher_sleep(void)
+{
+    struct pollfd ready[SW_MOST_PERF_RINGS];
+    size_t count = watcher.set_up ? sw_cpu_sampler_descriptors(ready) : 0;
+    uint64_t now = sw_now(), only_ours = ~SW_SIGNAL_BIT;
+    struct timespec timeout = sw_timespec(watcher.wake_ns > now ? watcher.wake_ns - now : 0);
+    SW_SYSCALL(ppoll, ready, count, watcher.concluded ? NULL : &timeout, &only_ours, sizeof only_ours);
+    sw_agent.wake_sent = false;
+}
+
+void sw_watcher_conclude(void)
+{
+    sw_watcher_collect();
+    want_recording();
+    sw_threads_notice();
+    sw_counters_read(&watcher.reading);
+    sw_counters_write(&watcher.reading);
+    sw_cases_finish(&watcher.reading);
+    sw_heap_profile_finish(&watcher.reading);
+    sw_watcher_release_events();
+    sw_ring_close();
+    watcher.concluded = true;
+}
+
+void sw_watcher_write_end(enum sw_end_kind kind, int status)
+{
+    sw_writer_write_notes();
+    sw_write_record(SW_RECORD_END, 0, &(struct sw_end_head){kind, status}, NULL, 0);
+    sw_writer_flush();
+}
+
+void sw_watcher_resume(void)
+{
+    watcher.concluded = false;
+    sw_counters_write(&watcher.reading);
+    sw_watcher_open_files();
+}
+
+void sw_watcher_release_events(void)
+{
+    if (watcher.set_up)
+        sw_cpu_sampler_close_events();
+}

@@ -1,0 +1,29 @@
+/* The watcher's work, apart from the thread that does it (control.h). Context: watcher. */
+#pragma once
+#include "agent/abi/records.h"
+#include "agent/core/base.h"
+
+/* Context: hook. For a new process. The watcher sets up the rest only when it first has work, which for a
+ * brief process is never. */
+void sw_watcher_reset(void);
+
+/* Sleeps until there is something to do, or a thread wakes it. */
+void sw_watcher_sleep(void);
+void sw_watcher_work(void);
+
+/* Takes in what has been sent, and does no more. */
+void sw_watcher_collect(void);
+
+void sw_watcher_open_files(void);
+
+/* Closes what cannot be handed to the next watcher thread. */
+void sw_watcher_release_events(void);
+
+/* Writes all that there is, as the last thing before the program or the watching ends. */
+void sw_watcher_conclude(void);
+void sw_watcher_write_end(enum sw_end_kind kind, int status);
+void sw_watcher_resume(void);
+
+/* Context: hook. True if the process has no files, and then it makes none until sw_watcher_allow_files. */
+bool sw_watcher_forbid_files(void);
+void sw_watcher_allow_files(void);

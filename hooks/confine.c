@@ -1,0 +1,189 @@
+/* Calls by which a program confines itself. The kernel applies most of them to the calling thread alone, and
+ * refuses some to a process with two, so the watcher steps aside and comes back as a copy of the caller. */
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include "agent/core/run.h"
+#include "agent/core/sandbox.h"
+#include "hooks/hook.h"
+#include "hooks/process.h"
+
+#define NEEDS_ONE_THREAD (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM)
+#define NAMESPACES                                                                               \
+    (CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP | \
+     CLONE_NEWTIME)
+
+enum precaution {
+    NONE,
+    OPEN_FILES = 1,
+    OPEN_FILES_IF_ALONE = 2, /* the reporter can hand out a file later; without one it is now or never */
+    STEP_ASIDE = 4,
+    NEW_FILTER = 8,
+    NEW_ROOT = 16,
+};
+
+static unsigned before_filter(bool strict, long filter)
+{
+    const struct sw_lifecycle *lifecycle = strict || filter ? sw_lifecycle() : NULL;
+    if (!lifecycle)
+        return NONE;
+    if (!strict && sw_filter_spares_agent((uintptr_t)filter))
+        return OPEN_FILES_IF_ALONE | STEP_ASIDE | NEW_FILTER;
+    lifecycle->switch_off("the program installed a seccomp filter");
+    return NONE;
+}
+
+static unsigned before_prctl(long option, long first, long second)
+{
+    const struct sw_lifecycle *lifecycle;
+    switch ((int)option) {
+    case PR_SET_SECCOMP:
+        return before_filter(first == SECCOMP_MODE_STRICT, first == SECCOMP_MODE_FILTER ? second : 0);
+    case PR_SET_TSC:
+        if (first == PR_TSC_SIGSEGV && (lifecycle = sw_lifecycle()))
+            lifecycle->switch_off("the program forbade reading the clock");
+        return NONE;
+    case PR_SET_NAME:
+        sw_agent.renames++;
+        return NONE;
+    case PR_CAP_AMBIENT:
+        return first == PR_CAP_AMBIENT_IS_SET ? NONE : STEP_ASIDE;
+    case PR_SET_NO_NEW_PRIVS:
+    case PR_SET_KEEPCAPS:
+    case PR_SET_SECUREBITS:
+    case PR_CAPBSET_DROP:
+        return STEP_ASIDE;
+    default:
+        return NONE;
+    }
+}
+
+static unsigned before_limit(long resource, const struct rlimit *limit)
+{
+    const struct sw_lifecycle *lifecycle =
+        limit && (resource == RLIMIT_AS || resource == RLIMIT_DATA) ? sw_lifecycle() : NULL;
+    uint64_t soft = 0;
+    if (lifecycle && sw_copy_checked(&soft, (uintptr_t)limit, sizeof soft))
+        lifecycle->address_space_limited(soft);
+    return NONE;
+}
+
+static unsigned precautions_for(long number, long a, long b, long c)
+{
+    switch (number) {
+    case SYS_prctl:
+        return before_prctl(a, b, c);
+    case SYS_seccomp:
+        return before_filter(a == SECCOMP_SET_MODE_STRICT && !b, a == SECCOMP_SET_MODE_FILTER ? c : 0);
+    case SYS_unshare:
+        return a & (NEEDS_ONE_THREAD | NAMESPACES) ? OPEN_FILES | STEP_ASIDE : NONE;
+    case SYS_setns:
+    case SYS_landlock_restrict_self:
+        return OPEN_FILES | STEP_ASIDE;
+    case SYS_chroot:
+    case SYS_pivot_root:
+        return OPEN_FILES | NEW_ROOT;
+    case SYS_capset:
+    case SYS_setuid:
+    case SYS_setgid:
+    case SYS_setreuid:
+    case SYS_setregid:
+    case SYS_setresuid:
+    case SYS_setresgid:
+    case SYS_setgroups:
+        return OPEN_FILES_IF_ALONE | STEP_ASIDE;
+    case SYS_setrlimit:
+        return before_limit((int)a, (const struct rlimit *)b);
+    case SYS_prlimit64:
+        return (int)a == 0 || (int)a == sw_agent.pid ? before_limit((int)b, (const struct rlimit *)c) : NONE;
+    default:
+        return NONE;
+    }
+}
+
+/* Returns those of the precautions that `afterwards` must undo or complete. */
+static unsigned take(unsigned precautions)
+{
+    const struct sw_lifecycle *lifecycle = precautions ? sw_lifecycle() : NULL;
+    if (!lifecycle)
+        return NONE;
+    int saved_errno = errno;
+    if (precautions & OPEN_FILES || (precautions & OPEN_FILES_IF_ALONE && !sw_agent.run.has_launcher))
+        lifecycle->open_files();
+    if (precautions & STEP_ASIDE && !lifecycle->step_aside())
+        precautions &= ~(unsigned)STEP_ASIDE;
+    errno = saved_errno;
+    return precautions;
+}
+
+static long afterwards(unsigned precautions, long result)
+{
+    int saved_errno = errno;
+    if (precautions & NEW_FILTER && result >= 0)
+        sw_run_accept_filter();
+    if (precautions & NEW_ROOT && result == 0)
+        sw_agent.moved_root = true;
+    if (precautions & STEP_ASIDE)
+        sw_agent.lifecycle->step_back();
+    errno = saved_errno;
+    return result;
+}
+
+#define CONFINES(name, parameters, arguments, precautions)      \
+    SW_HOOK(int, name, parameters)                              \
+    {                                                           \
+        unsigned taken = take(precautions);                     \
+        return (int)afterwards(taken, SW_NEXT(name) arguments); \
+    }
+#define AS(call, a, b, c) precautions_for(SYS_##call, (long)(a), (long)(b), (long)(c))
+
+// clang-format off
+CONFINES(prctl,       (int option, long a, long b, long c, long d), (option, a, b, c, d), AS(prctl, option, a, b))
+CONFINES(unshare,     (int flags), (flags), AS(unshare, flags, 0, 0))
+CONFINES(setns,       (int fd, int type), (fd, type), AS(setns, 0, 0, 0))
+CONFINES(chroot,      (const char *path), (path), AS(chroot, 0, 0, 0))
+CONFINES(pivot_root,  (const char *root, const char *old), (root, old), AS(pivot_root, 0, 0, 0))
+CONFINES(capset,      (void *header, const void *data), (header, data), AS(capset, 0, 0, 0))
+CONFINES(setrlimit,   (int resource, const void *limit), (resource, limit), AS(setrlimit, resource, limit, 0))
+CONFINES(setrlimit64, (int resource, const void *limit), (resource, limit), AS(setrlimit, resource, limit, 0))
+CONFINES(prlimit,     (int pid, int resource, const void *limit, void *old), (pid, resource, limit, old), AS(prlimit64, pid, resource, limit))
+CONFINES(prlimit64,   (int pid, int resource, const void *limit, void *old), (pid, resource, limit, old), AS(prlimit64, pid, resource, limit))
+
+/* The C library applies these to every thread. */
+CONFINES(setuid,      (uid_t id), (id), OPEN_FILES_IF_ALONE)
+CONFINES(seteuid,     (uid_t id), (id), OPEN_FILES_IF_ALONE)
+CONFINES(setreuid,    (uid_t real, uid_t effective), (real, effective), OPEN_FILES_IF_ALONE)
+CONFINES(setresuid,   (uid_t real, uid_t effective, uid_t saved), (real, effective, saved), OPEN_FILES_IF_ALONE)
+// clang-format on
+
+static long unusual_syscall(long number, long a, long b, long c, long d, long e, long f);
+
+/* All else goes on by a jump, so that clone and vfork return as they would have. */
+SW_HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, long f))
+{
+    if (SW_UNLIKELY(number != SYS_futex && number != SYS_clone && number != SYS_clone3 &&
+                    number != SYS_vfork && number != SYS_rt_sigreturn))
+        return unusual_syscall(number, a, b, c, d, e, f);
+    return SW_NEXT(syscall)(number, a, b, c, d, e, f);
+}
+
+static SW_OUT_OF_LINE long unusual_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    const struct sw_lifecycle *replaced =
+        number == SYS_execve || number == SYS_execveat ? sw_before_exec() : NULL;
+    if (number == SYS_exit_group)
+        sw_before_exit((int)a);
+    else if (number == SYS_exit)
+        sw_thread_end();
+    else if (number == SYS_rt_sigaction && (int)a == SW_SIGNAL && b && sw_lifecycle())
+        sw_agent.lifecycle->switch_off("the program took over the signal that it uses");
+    unsigned taken = take(precautions_for(number, a, b, c));
+    long result = afterwards(taken, SW_NEXT(syscall)(number, a, b, c, d, e, f));
+    if (replaced)
+        replaced->exec_failed();
+    return result;
+}

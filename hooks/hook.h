@@ -1,0 +1,18 @@
+/* Defining a function that stands in for the C library's. Context: hook. */
+#pragma once
+#include "agent/core/real.h"
+#include "agent/core/thread.h"
+
+/* Begins the definition of `name`. Its C name differs, so that the headers' macros, inline wrappers and
+ * promises (never NULL, never throws) do not apply. */
+#define SW_HOOK_FROM(first, type, name, parameters)                                       \
+    SW_REAL_SLOT_FROM(name, first);                                                       \
+    __attribute__((visibility("default"))) type sw_hook_##name parameters __asm__(#name); \
+    type sw_hook_##name parameters
+#define SW_HOOK(type, name, parameters) SW_HOOK_FROM(NULL, type, name, parameters)
+
+/* The function that the program would have called. */
+#define SW_NEXT(name) ((__typeof__(sw_hook_##name) *)sw_real_function(&sw_real_##name))
+
+/* The same, where it is known to have been looked up. */
+#define SW_NEXT_KNOWN(name) ((__typeof__(sw_hook_##name) *)sw_real_##name.function)

@@ -1,0 +1,19 @@
+/* dlopen is left alone: its caller decides where it searches. */
+#include "agent/core/queue.h"
+#include "agent/core/walk.h"
+#include "hooks/hook.h"
+
+/* Stacks that were copied while the library was there are finished first, and its rules are not trusted
+ * after. */
+SW_HOOK(int, dlclose, (void *library))
+{
+    const struct sw_lifecycle *lifecycle = sw_queue_empty() ? NULL : sw_lifecycle();
+    if (lifecycle)
+        lifecycle->collect();
+    sw_unloads_running++;
+    sw_unloads++;
+    int result = SW_NEXT(dlclose)(library);
+    sw_unloads++;
+    sw_unloads_running--;
+    return result;
+}

@@ -1,0 +1,34 @@
+/* Keeps the agent's signal and signal stack out of the program's way, and out of its sight. */
+#include <signal.h>
+
+#include "agent/core/signal_stack.h"
+#include "hooks/hook.h"
+
+SW_HOOK(int, sigaltstack, (const stack_t *stack, stack_t *old))
+{
+    struct sw_thread *self = sw_thread_current();
+    int result = SW_NEXT(sigaltstack)(stack, old);
+    if (result != 0 || !self)
+        return result;
+    if (old && sw_signal_stack_is_ours(self, old))
+        *old = (stack_t){.ss_flags = SS_DISABLE};
+    if (stack && sw_lifecycle())
+        sw_signal_stack_changed(self);
+    return result;
+}
+
+/* A second signal frame may not fit on the program's signal stack, so ours waits while a handler runs there.
+ * Not so for a handler that leaves its own signal unblocked: it may jump out and never restore the mask. */
+SW_HOOK(int, sigaction, (int number, const struct sigaction *action, struct sigaction *old))
+{
+    struct sigaction guarded;
+    if (action && (action->sa_flags & (SA_ONSTACK | SA_NODEFER)) == SA_ONSTACK && sw_agent_prepare()) {
+        guarded = *action;
+        guarded.sa_mask.__val[0] |= SW_SIGNAL_BIT;
+        action = &guarded;
+    }
+    int result = SW_NEXT(sigaction)(number, action, old);
+    if (result == 0 && old)
+        old->sa_mask.__val[0] &= ~SW_SIGNAL_BIT;
+    return result;
+}
