@@ -154,6 +154,13 @@ static int save(const struct sw_reporter *reporter, const struct sw_bundle *file
     return result;
 }
 
+/* A deadlock is captured again when another thread queues behind it, which is no news. */
+static bool says_the_same(const struct sw_run_incident *entry, const json_t *report)
+{
+    return json_equal(json_object_get(entry->json, "summary"), json_object_get(report, "summary")) &&
+           json_equal(json_object_get(entry->json, "status"), json_object_get(report, "status"));
+}
+
 static void report(struct sw_reporter *reporter, const struct due *due)
 {
     const struct sw_incident *incident = due->incident;
@@ -164,6 +171,7 @@ static void report(struct sw_reporter *reporter, const struct due *due)
     char *name = sw_format("%03u-%s", entry->shown.number, sw_incidents[incident->head.kind].name);
     char *folder = sw_format("incidents/%s", name);
     struct sw_report made = sw_diagnose(reporter->symbols, due->process->recording, incident);
+    bool no_news = entry->saved == entry->announced && says_the_same(entry, made.json);
     describe(entry, due, made.json, folder);
     const json_t *unresolved = json_object_get(made.json, "unresolved");
     for (size_t i = 0; i < json_array_size(unresolved); i++)
@@ -171,7 +179,7 @@ static void report(struct sw_reporter *reporter, const struct due *due)
 
     if (sw_run_wrote(reporter, folder, save(reporter, &made.files, name)))
         entry->saved = incident->revision;
-    if (entry->announced != incident->revision || entry->saved == incident->revision)
+    if (entry->saved == incident->revision ? !no_news : entry->announced != incident->revision)
         announce(reporter, entry, due, only_status);
     entry->announced = incident->revision;
     reporter->summary_is_stale = true;

@@ -123,7 +123,10 @@ static void a_live_incident_is_announced_once_and_again_when_it_ends(void **stat
     int writer = open("out/recordings/app-10.swr", O_RDONLY);
     assert_int_equal(flock(writer, LOCK_EX), 0);
     sw_reporter_update(reporter);
+    add_incident(&builder, SW_PHASE_CAPTURED, 6);
+    sw_builder_save(&builder, "out/recordings/app-10.swr");
     sw_reporter_update(reporter);
+    assert_member("out/incidents/001-cpu/report.json", "captures", "2");
     assert_int_equal(lines[SW_LINE_INCIDENT], 1);
     assert_said("out/incidents/001-cpu/report.txt");
     assert_true(sw_reporter_is_recording(reporter));
@@ -138,6 +141,7 @@ static void a_live_incident_is_announced_once_and_again_when_it_ends(void **stat
     assert_int_equal(sw_reporter_incident_count(reporter), 1);
     assert_int_equal(sw_reporter_incident(reporter, 0)->status, SW_STATUS_ENDED);
     assert_member("out/incidents/001-cpu/report.json", "status", "ended");
+    assert_said("has ended");
     assert_said("app (pid 10) exited with status 3");
 
     struct stat status;
