@@ -79,6 +79,15 @@ struct sw_blame sw_blame_on(const struct sw_profile *profile, const struct sw_fu
     return blame;
 }
 
+char *sw_blame_place(const struct sw_blame *blame)
+{
+    const struct sw_location *at = blame->trace->frames[blame->depth].at;
+    const struct sw_frame *caller = sw_trace_named_caller(blame->trace, blame->depth);
+    if (!at->file && caller)
+        return sw_format("%s (under %s)", at->function, caller->at->function);
+    return sw_trace_place(blame->trace, blame->depth);
+}
+
 static const struct sw_function *caller_of(const struct sw_trace *trace, const struct sw_function *function)
 {
     for (size_t depth = sw_trace_find(trace, function); depth < trace->depth;

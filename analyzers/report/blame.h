@@ -15,6 +15,9 @@ const struct sw_function *sw_blame_choose(const struct sw_profile *profile, cons
 
 struct sw_blame sw_blame_on(const struct sw_profile *profile, const struct sw_function *function);
 
+/* Raw text to free: "remember_user (users.c:88)", or with no source line "parse (under load_page)". */
+char *sw_blame_place(const struct sw_blame *blame);
+
 /* Passes over the functions that allocate this profile's memory only on behalf of their callers, as shown by
  * how the rest of the recording uses them. */
 void sw_pass_over_allocation_wrappers(const struct sw_profile *profile, struct sw_tracer *tracer,

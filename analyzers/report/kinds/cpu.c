@@ -121,7 +121,7 @@ static void summarise(struct sw_diagnosis *diagnosis)
             sw_format("the program uses %s of a core, but no stack could be sampled", use.text);
         return;
     }
-    char *place = sw_trace_place(blame->trace, blame->depth);
+    char *place = sw_blame_place(blame);
     diagnosis->summary = sw_format("%s takes about %s of the CPU time, with the program at %s of a core",
                                    place, sw_format_percent(blame->share).text, use.text);
     free(place);

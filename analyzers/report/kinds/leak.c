@@ -20,16 +20,6 @@ static struct sw_words pace(const struct sw_heap_series *series, double bytes)
     return words;
 }
 
-/* With no source line to open, the caller says more about what is being kept than the module does. */
-static char *place_of(const struct sw_blame *blame)
-{
-    const struct sw_location *at = blame->trace->frames[blame->depth].at;
-    const struct sw_frame *caller = sw_trace_named_caller(blame->trace, blame->depth);
-    if (!at->file && caller)
-        return sw_format("%s (under %s)", at->function, caller->at->function);
-    return sw_trace_place(blame->trace, blame->depth);
-}
-
 static void summarise(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
 {
     const struct sw_blame *blame = &diagnosis->blame;
@@ -41,7 +31,7 @@ static void summarise(struct sw_diagnosis *diagnosis, const struct sw_heap_serie
         return;
     }
     struct sw_heap_gain gain = sw_heap_series_gain(series, blame->function);
-    char *place = place_of(blame);
+    char *place = sw_blame_place(blame);
     bool over = sw_incident_status(diagnosis->incident) != SW_STATUS_ONGOING;
     diagnosis->summary = sw_format(over ? "%s gained %s%s in %s, at %s, and the growth has since stopped"
                                         : "%s holds %s%s more than %s ago and grows by %s",
