@@ -44,13 +44,13 @@ static bool parse(const char *text, struct sw_run *run)
     run->filters = (unsigned)sw_take_number(&text, 10);
     if (*text++ != ':' || !take_digits(&text, run->id) || !take_digits(&text, run->secret))
         return false;
-    return *text == '/' && sw_format(run->directory, sizeof run->directory, "%s", text);
+    return *text == '/' && sw_put_text(run->directory, sizeof run->directory, "%s", text);
 }
 
 static void map_tally(bool lock)
 {
     char path[sizeof SW_SHM_DIRECTORY "/" SW_TALLY_PREFIX + SW_RUN_ID_DIGITS];
-    sw_format(path, sizeof path, SW_SHM_DIRECTORY "/" SW_TALLY_PREFIX "%s", sw_agent.run.id);
+    sw_put_text(path, sizeof path, SW_SHM_DIRECTORY "/" SW_TALLY_PREFIX "%s", sw_agent.run.id);
     long fd = SW_SYSCALL(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0)
         return;
@@ -101,8 +101,8 @@ static void format_date(char *out, size_t size)
         month = (month + 1) % 12;
         year += month == 0;
     }
-    sw_format(out, size, "%04u%02u%02u-%02u%02u%02u", year, month + 1, day + 1, second / 3600,
-              second / 60 % 60, second % 60);
+    sw_put_text(out, size, "%04u%02u%02u-%02u%02u%02u", year, month + 1, day + 1, second / 3600,
+                second / 60 % 60, second % 60);
 }
 
 static void choose_directory(char out[PATH_MAX])
@@ -117,9 +117,9 @@ static void choose_directory(char out[PATH_MAX])
     sw_file_name_of(program, sizeof program, program_invocation_short_name);
     format_date(date, sizeof date);
     if (wanted[0])
-        sw_format(out + used, PATH_MAX - used, "%s", wanted);
+        sw_put_text(out + used, PATH_MAX - used, "%s", wanted);
     else
-        sw_format(out + used, PATH_MAX - used, "selfwatch-%s-%s", program, date);
+        sw_put_text(out + used, PATH_MAX - used, "selfwatch-%s-%s", program, date);
 }
 
 void sw_run_begin(void)
@@ -134,8 +134,8 @@ void sw_run_begin(void)
     if (!entries)
         return;
     char *ours = (char *)(entries + count + 2);
-    sw_format(ours, room, SW_RUN_VARIABLE "=%d:%u:" NO_ID ":" NO_ID ":%s", run->root_pid, run->filters,
-              run->directory);
+    sw_put_text(ours, room, SW_RUN_VARIABLE "=%d:%u:" NO_ID ":" NO_ID ":%s", run->root_pid, run->filters,
+                run->directory);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
         if (strncmp(environ[i], ours, sizeof SW_RUN_VARIABLE) != 0)

@@ -7,7 +7,7 @@
 
 #include "agent/core/base.h"
 
-bool sw_format(char *out, size_t size, const char *format, ...)
+bool sw_put_text(char *out, size_t size, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* snprintf that says whether everything fitted. Use no floating point, which may allocate. */
-bool sw_format(char *out, size_t size, const char *format, ...) __attribute__((format(printf, 3, 4)));
+bool sw_put_text(char *out, size_t size, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
 /* Reads digits in base 10 or 16 (with or without 0x), after any blanks, and moves past them. */
 uint64_t sw_take_number(const char **text, unsigned base);

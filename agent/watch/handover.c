@@ -40,7 +40,7 @@ int sw_ask_for_recording(void)
     SW_SYSCALL(setsockopt, socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     SW_SYSCALL(setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    sw_format(address.sun_path + 1, sizeof address.sun_path - 1, SW_SOCKET_PREFIX "%s", sw_agent.run.id);
+    sw_put_text(address.sun_path + 1, sizeof address.sun_path - 1, SW_SOCKET_PREFIX "%s", sw_agent.run.id);
     size_t address_size = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address.sun_path + 1);
 
     struct sw_recording_request request = {.pid = (uint32_t)sw_agent.pid};

@@ -34,9 +34,9 @@ void sw_identity_init(char **arguments)
 {
     const char *name =
         arguments && arguments[0] && arguments[0][0] ? arguments[0] : (const char *)getauxval(AT_EXECFN);
-    sw_format(program, sizeof program, "%s", name ? basename(name) : "");
+    sw_put_text(program, sizeof program, "%s", name ? basename(name) : "");
     for (; arguments && *arguments && command_size < sizeof command; arguments++) {
-        sw_format(command + command_size, sizeof command - command_size, "%s", *arguments);
+        sw_put_text(command + command_size, sizeof command - command_size, "%s", *arguments);
         command_size += strlen(command + command_size) + 1;
     }
     take_down(sw_agent.pid == sw_agent.run.root_pid ? SW_PROCESS_ROOT : 0);

@@ -80,7 +80,7 @@ static bool path_in_line(const char *line, uintptr_t address, char path[PATH_MAX
 static bool mapped_path(uintptr_t address, char path[PATH_MAX])
 {
     static char text[2 * PATH_MAX];
-    sw_format(text, sizeof text, "task/%d/maps", sw_agent.watcher_tid);
+    sw_put_text(text, sizeof text, "task/%d/maps", sw_agent.watcher_tid);
     long maps = SW_SYSCALL(openat, sw_proc_directory, text, O_RDONLY | O_CLOEXEC);
     bool found = false;
     size_t kept = 0;
@@ -100,7 +100,7 @@ static bool mapped_path(uintptr_t address, char path[PATH_MAX])
 
 void sw_executable_path(char path[PATH_MAX])
 {
-    sw_format(path, PATH_MAX, "task/%d/exe", sw_agent.watcher_tid);
+    sw_put_text(path, PATH_MAX, "task/%d/exe", sw_agent.watcher_tid);
     long length = SW_SYSCALL(readlinkat, sw_proc_directory, path, path, PATH_MAX - 1);
     path[length > 0 ? length : 0] = '\0';
     if (length <= 0)
@@ -118,7 +118,7 @@ bool sw_module_describe(uintptr_t link_map, struct sw_module_head *head, char pa
     bool is_program = !path[0];
     read_build_id(is_program, head);
     if (head->start == getauxval(AT_SYSINFO_EHDR))
-        return sw_format(path, PATH_MAX, "[vdso]");
+        return sw_put_text(path, PATH_MAX, "[vdso]");
 
     /* The loader's name is the one users know, and will do when the build id vouches for the file. */
     bool loaders_will_do = path[0] == '/' && head->build_id_size && strncmp(path, "/proc/", 6) != 0;

@@ -33,14 +33,14 @@ void sw_proc_open(void)
 static int open_task(int tid, const char *name, int flags)
 {
     char path[64];
-    sw_format(path, sizeof path, "task/%d/%s", tid, name);
+    sw_put_text(path, sizeof path, "task/%d/%s", tid, name);
     return (int)SW_SYSCALL(openat, sw_proc_directory, path, O_RDONLY | O_CLOEXEC | flags);
 }
 
 long sw_proc_read_task(int tid, const char *name, char *out, size_t size)
 {
     char path[64];
-    sw_format(path, sizeof path, "task/%d/%s", tid, name);
+    sw_put_text(path, sizeof path, "task/%d/%s", tid, name);
     return sw_read_text(sw_proc_directory, path, out, size);
 }
 

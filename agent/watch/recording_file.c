@@ -60,7 +60,7 @@ static void make_parents(char *path)
 static long open_folder(void)
 {
     static char path[PATH_MAX];
-    if (!sw_format(path, sizeof path, "%s/" SW_RECORDINGS_FOLDER, sw_agent.run.directory))
+    if (!sw_put_text(path, sizeof path, "%s/" SW_RECORDINGS_FOLDER, sw_agent.run.directory))
         return -ENAMETOOLONG;
     const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
     long folder = SW_SYSCALL(openat, AT_FDCWD, path, flags);
@@ -82,10 +82,10 @@ static long create_in(long folder)
     long fd = -EEXIST;
     for (unsigned serial = 1; fd == -EEXIST && serial < 100000; serial++) {
         if (serial == 1)
-            sw_format(file.name, sizeof file.name, "%s-%d" SW_RECORDING_SUFFIX, program, sw_agent.pid);
+            sw_put_text(file.name, sizeof file.name, "%s-%d" SW_RECORDING_SUFFIX, program, sw_agent.pid);
         else
-            sw_format(file.name, sizeof file.name, "%s-%d-%u" SW_RECORDING_SUFFIX, program, sw_agent.pid,
-                      serial);
+            sw_put_text(file.name, sizeof file.name, "%s-%d-%u" SW_RECORDING_SUFFIX, program, sw_agent.pid,
+                        serial);
         fd = SW_SYSCALL(openat, folder, file.name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     }
     return fd;

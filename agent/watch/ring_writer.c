@@ -30,8 +30,8 @@ void sw_ring_begin(void)
 
 static long map_new_file(void)
 {
-    sw_format(ring.path, sizeof ring.path, SW_SHM_DIRECTORY "/" SW_RING_PREFIX "%d-%08x", sw_agent.pid,
-              (unsigned)sw_mix(sw_now()));
+    sw_put_text(ring.path, sizeof ring.path, SW_SHM_DIRECTORY "/" SW_RING_PREFIX "%d-%08x", sw_agent.pid,
+                (unsigned)sw_mix(sw_now()));
     long fd = SW_SYSCALL(openat, AT_FDCWD, ring.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return fd;
@@ -73,8 +73,8 @@ void sw_ring_open(void)
     shared->interval_ns = sw_agent.settings.watch_interval;
     shared->started_ns = sw_process_began_ns();
     shared->started_realtime_ns = sw_process()->realtime_ns;
-    sw_format(shared->program, sizeof shared->program, "%s", sw_program_name());
-    sw_format(shared->output, sizeof shared->output, "%s", sw_agent.run.directory);
+    sw_put_text(shared->program, sizeof shared->program, "%s", sw_program_name());
+    sw_put_text(shared->output, sizeof shared->output, "%s", sw_agent.run.directory);
     atomic_store(&shared->magic, SW_RING_MAGIC);
 }
 
