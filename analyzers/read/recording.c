@@ -179,6 +179,8 @@ static bool take(struct sw_recording *recording, const struct sw_record *record)
 
     if (recording->ending == SW_ENDING_EXEC) /* it failed */
         recording->ending = SW_ENDING_RUNNING;
+    if (!state->has_process && !recording->last_ns) /* in case the PROCESS record was damaged */
+        recording->process.started_ns = record->time_ns;
     if (record->time_ns > recording->last_ns)
         recording->last_ns = record->time_ns;
     if (takers[record->kind])

@@ -22,7 +22,7 @@ json_t *sw_json_text(const char *untrusted)
 
 json_t *sw_json_number(double value)
 {
-    if (!isfinite(value))
+    if (!(fabs(value) < 1e308)) /* rounded for writing, the very largest would overflow a reader */
         return json_null();
     if (fabs(value) >= 0x1p63)
         return json_real(value);

@@ -143,8 +143,9 @@ static void find_recordings(struct sw_reporter *reporter)
     int fd = sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder) {
+        reporter->error = fd < 0 ? fd : -errno;
         sw_run_warn(reporter, sw_format("cannot read %s/%s: %s", reporter->path, SW_RECORDINGS_FOLDER,
-                                        strerror(fd < 0 ? -fd : errno)));
+                                        strerror(-reporter->error)));
         if (fd >= 0)
             close(fd);
         return;

@@ -10,7 +10,7 @@ struct sw_run_process {
     struct sw_recording *recording; /* NULL before it is opened and after it is let go */
     bool done;                      /* nothing more will be read */
     bool changed;                   /* it may have incidents to report */
-    bool readable;                  /* it has a PROCESS record */
+    bool readable;                  /* it has a PROCESS record, or has ended with others */
     struct sw_process_head head;
     enum sw_ending ending;
     int end_status;

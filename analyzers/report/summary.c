@@ -71,7 +71,7 @@ static void warn_of_damage(struct sw_reporter *reporter, const struct sw_run_pro
 void sw_run_take_stock(struct sw_reporter *reporter, struct sw_run_process *process)
 {
     const struct sw_recording *recording = process->recording;
-    bool readable = recording->process.head.pid != 0;
+    bool readable = recording->process.head.pid != 0 || (recording->finished && recording->status.records);
     if (take_notes(process) || readable != process->readable || recording->ending != process->ending)
         reporter->summary_is_stale = true;
     if (readable && !process->readable) {

@@ -1,3 +1,4 @@
+#include <float.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -62,12 +63,29 @@ static void numbers_read_naturally(void **state)
     assert_string_equal(sw_format_time(86400000000000).text, "1970-01-02T00:00:00Z");
 }
 
+static void the_largest_number_leaves_json_readable(void **state)
+{
+    (void)state;
+    json_t *numbers = json_pack("[oo]", sw_json_number(DBL_MAX), sw_json_number(-1e300));
+    char *text;
+    size_t size;
+    FILE *out = sw_text_stream(&text, &size);
+    sw_json_write(out, numbers);
+    fclose(out);
+    json_t *read_back = json_loads(text, 0, NULL);
+    assert_true(json_equal(read_back, numbers));
+    json_decref(read_back);
+    json_decref(numbers);
+    free(text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(unsafe_characters_are_spelled_out),
         cmocka_unit_test(any_bytes_become_one_line_of_valid_text),
         cmocka_unit_test(numbers_read_naturally),
+        cmocka_unit_test(the_largest_number_leaves_json_readable),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
