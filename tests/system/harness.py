@@ -117,6 +117,11 @@ class Run:
                                             start_new_session=True, **(defaults | popen))
 
     @property
+    def streams(self):
+        """The files that hold standard output and standard error."""
+        return self._stdout, self._stderr
+
+    @property
     def stdout(self):
         return self._stdout.read_text(errors="replace")
 
