@@ -8,6 +8,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 set(SELFWATCH_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that runs the system tests")
 option(SELFWATCH_SANITIZE "Build the tool and the unit tests, but not the agent, with ASan and UBSan" OFF)
+option(SELFWATCH_FUZZ "Sanitize, and build the libFuzzer targets; needs clang" OFF)
 
 # Sets `result` to the words of the comment "NAME: WORDS" among the first lines of a file.
 function(sw_directive file name result)
@@ -77,9 +78,10 @@ target_link_libraries(sw_unit INTERFACE ${layers} PkgConfig::cmocka m -pthread)
 target_compile_options(sw_unit INTERFACE $<$<BOOL:${SELFWATCH_WERROR}>:-Werror>)
 target_compile_definitions(sw_unit INTERFACE SW_TEST_BUILD="${PROJECT_BINARY_DIR}"
   SW_TEST_SOURCE="${PROJECT_SOURCE_DIR}")
-if(SELFWATCH_SANITIZE)
+if(SELFWATCH_SANITIZE OR SELFWATCH_FUZZ)
   include(sanitize.cmake)
 endif()
+add_subdirectory(fuzz)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 if(support)

@@ -1,6 +1,9 @@
 # The agent must stay free of the sanitizers' runtime, so the layers that it shares with the tool are compiled a
 # second time. Their instrumented objects come first in a link, and the plain archives are then never opened.
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+if(SELFWATCH_FUZZ)
+  list(APPEND sanitizers -fsanitize=fuzzer-no-link)
+endif()
 
 add_library(sw_sanitized INTERFACE)
 target_compile_options(sw_sanitized INTERFACE ${sanitizers})

@@ -1,0 +1,16 @@
+# Each fuzz_NAME.c is a libFuzzer target, which scripts/fuzz builds and runs. Other builds only compile them.
+file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
+if(NOT SELFWATCH_FUZZ)
+  add_library(fuzzers OBJECT ${sources})
+  target_link_libraries(fuzzers PRIVATE sw_unit)
+  return()
+endif()
+
+add_custom_target(fuzzers)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE sw_unit -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
+endforeach()
+target_link_options(fuzz_recording PRIVATE -Wl,--wrap=sw_open_regular)

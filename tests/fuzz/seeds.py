@@ -1,0 +1,70 @@
+"""Fills FOLDER/seeds/TARGET/ with real inputs, and FOLDER/symbols/ with the programs that they name.
+
+usage: seeds.py FOLDER
+
+The recordings come from the system tests test_*_incident.py, so a new kind of incident is seeded by its test.
+"""
+import concurrent.futures
+import importlib
+import shutil
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+SYSTEM_TESTS = Path(__file__).resolve().parents[1] / "system"
+sys.path.insert(0, str(SYSTEM_TESTS))
+harness = importlib.import_module("harness")
+RING_START = 4096
+
+
+def save(folder: Path, target: str, name: str, data: bytes) -> None:
+    (folder / "seeds" / target).mkdir(parents=True, exist_ok=True)
+    (folder / "seeds" / target / name).write_bytes(data)
+
+
+def seed_settings(folder: Path) -> None:
+    ini = subprocess.check_output([harness.SELFWATCH, "config"], cwd=folder, env=harness.environment())
+    save(folder, "ini", "defaults", ini)
+    for number, line in enumerate(ini.splitlines()):
+        if b"=" in line:
+            save(folder, "ini", f"line-{number}", b"[watch]\r\n" + line + b" ; why\n")
+            save(folder, "value", f"line-{number}", line.partition(b"=")[2].strip())
+
+
+def harvest(scratch: Path, folder: Path) -> bool:
+    """Takes the recordings and live rings of a test's runs that had an incident."""
+    outputs = [output for output in scratch.glob("out*") if harness.incidents(output)]
+    for recording in (path for output in outputs for path in output.glob("recordings/*.swr")):
+        save(folder, "recording", recording.name, recording.read_bytes())
+        name, _, pid = recording.stem.rpartition("-")
+        if harness.program(name).is_file():
+            shutil.copy2(harness.program(name), folder / "symbols")
+        for ring in Path("/dev/shm").glob(f"selfwatch-ring-{pid}-*"):
+            save(folder, "ring", name, ring.read_bytes()[:RING_START])
+    return bool(outputs)
+
+
+def seed_from_tests(module: str, folder: Path) -> None:
+    """Runs a file's tests, in the order written, until one has had an incident."""
+    suites = unittest.defaultTestLoader.loadTestsFromName(module)
+    cases = [case for suite in suites for case in suite]
+    harvests: list[bool] = []
+    for case in sorted(cases, key=lambda c: getattr(c, c.id().rpartition(".")[2]).__code__.co_firstlineno):
+        case.tearDown = lambda done=case: harvests.append(harvest(done.scratch, folder))
+        unittest.TestSuite([case]).run(unittest.TestResult())
+        if any(harvests):
+            return
+    raise RuntimeError(f"no test of {module} had an incident")
+
+
+def main(folder: Path) -> None:
+    (folder / "symbols").mkdir(exist_ok=True)
+    seed_settings(folder)
+    with concurrent.futures.ProcessPoolExecutor(2) as pool:
+        modules = [path.stem for path in SYSTEM_TESTS.glob("test_*_incident.py")]
+        list(pool.map(seed_from_tests, modules, [folder] * len(modules)))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
