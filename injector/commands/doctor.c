@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
@@ -16,6 +17,9 @@
 #include "injector/say.h"
 
 #define LEAST_SHARED_BYTES (4U << 20)
+/* These two are the agent's, and a test holds them to it. */
+#define LEAST_ADDRESS_SPACE ((rlim_t)48 << 20)
+#define AMPLE_ADDRESS_SPACE ((rlim_t)2048 << 20)
 #define DEBUG_FILES "/usr/lib/debug/.build-id"
 
 enum verdict { FINE, LIMITED, BROKEN };
@@ -40,6 +44,38 @@ static enum verdict check_agent(void)
                                 "build or install libselfwatch.so together with the tool");
     free(path);
     return verdict;
+}
+
+static enum verdict check_library(const char *file, const char *consequence, const char *remedy)
+{
+    if (dlopen(file, RTLD_NOW | RTLD_LOCAL))
+        return tell(FINE, sw_text_format("%s: loads", file), NULL);
+    return tell(LIMITED, sw_text_format("%s: does not load, so %s: %s", file, consequence, dlerror()),
+                remedy);
+}
+
+static enum verdict check_unwinder(void)
+{
+    return check_library("libunwind-x86_64.so.8", "stacks follow frame pointers only", "install libunwind8");
+}
+
+static enum verdict check_allocator(void)
+{
+    return check_library("libmimalloc.so.2", "the agent takes more memory", "install libmimalloc2.0");
+}
+
+static enum verdict check_address_space(void)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    if (limit.rlim_cur >= AMPLE_ADDRESS_SPACE)
+        return tell(FINE, sw_text_format("address space: ample"), NULL);
+    bool starts = limit.rlim_cur >= LEAST_ADDRESS_SPACE;
+    return tell(starts ? LIMITED : BROKEN,
+                sw_text_format("address space: limited to %s, so the agent %s",
+                               sw_format_size((double)limit.rlim_cur).text,
+                               starts ? "runs without mimalloc" : "stays off"),
+                "raise ulimit -v");
 }
 
 static enum verdict check_proc(void)
@@ -97,8 +133,6 @@ static enum verdict check_limits(void)
         enum sw_unit unit;
         const char *name, *consequence, *remedy;
     } limits[] = {
-        {RLIMIT_AS, 1U << 30, SW_UNIT_BYTES, "address space", "the agent may switch itself off",
-         "raise ulimit -v"},
         {RLIMIT_FSIZE, 256U << 20, SW_UNIT_BYTES, "file size", "recordings may lose records",
          "raise ulimit -f"},
         {RLIMIT_NOFILE, 64, SW_UNIT_COUNT, "open files", "some threads may go unsampled", "raise ulimit -n"},
@@ -165,8 +199,9 @@ static enum verdict check_program(const char *path)
 
 static int doctor(const struct sw_arguments *arguments)
 {
-    static enum verdict (*const checks[])(void) = {check_agent,       check_proc,   check_shared_memory,
-                                                   check_perf_events, check_limits, check_directory};
+    static enum verdict (*const checks[])(void) = {
+        check_agent,       check_unwinder,      check_allocator, check_proc,     check_shared_memory,
+        check_perf_events, check_address_space, check_limits,    check_directory};
     const char *name = arguments->operands[0];
     char path[PATH_MAX];
     int error = name ? sw_program_find(name, path) : 0;

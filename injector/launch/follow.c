@@ -199,8 +199,11 @@ void sw_follow_run(struct sw_launch *launch, int channel)
                                   .changes = sw_changes_in(launch->output.absolute),
                                   .next_sweep_ms = sw_now_ms() + SWEEP_MS};
     if (sw_reporter_open(launch->output.shown, on_line, &following, &following.reporter) != 0 ||
-        chdir("/") != 0)
+        chdir("/") != 0) {
+        if (was_abandoned(launch))
+            send_news(&following, SW_NEWS_DONE, "");
         return;
+    }
     if (*launch->note)
         sw_reporter_add_note(following.reporter, launch->note);
     follow_program(&following);

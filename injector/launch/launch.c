@@ -23,11 +23,23 @@ static bool draw_digits(char digits[SW_RUN_ID_DIGITS + 1])
     return true;
 }
 
+/* The agent's own default is lost on a program that defines __asan_default_options. Only a sanitized program
+ * gets the variable, because scripts often set it just when it is unset. */
+static void let_asan_come_second(void)
+{
+    const char *users = getenv("ASAN_OPTIONS");
+    char *options = sw_text_format("%s%sverify_asan_link_order=0", users ? users : "", users ? ":" : "");
+    setenv("ASAN_OPTIONS", options, true);
+    free(options);
+}
+
 static void check_program(struct sw_launch *launch)
 {
     struct sw_program program;
     sw_program_inspect(launch->path, &program);
     launch->preloads = !program.obstacle || program.obstacle->preload_is_harmless;
+    if (launch->preloads && program.loads_asan)
+        let_asan_come_second();
     if (!program.obstacle)
         return;
     snprintf(launch->note, sizeof launch->note, "%.255s cannot be watched: %s %s", launch->words[0],

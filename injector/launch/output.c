@@ -33,7 +33,7 @@ struct sw_file_word sw_file_word(const char *program)
 static int make_dated(const char *parent, const char *program, struct sw_output *output)
 {
     char date[32];
-    strftime(date, sizeof date, "%Y%m%d-%H%M%S", localtime(&(time_t){time(NULL)}));
+    strftime(date, sizeof date, "%Y%m%d-%H%M%S", gmtime(&(time_t){time(NULL)}));
     char *stem =
         sw_text_format("%s%sselfwatch-%s-%s", parent, *parent ? "/" : "", sw_file_word(program).text, date);
     int error = EEXIST;

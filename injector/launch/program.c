@@ -134,7 +134,19 @@ static const struct sw_obstacle *privilege_obstacle(const char *path)
                                                                                            : NULL;
 }
 
-static void note_symbols(Elf *elf, struct sw_program *program)
+static bool needs_asan(Elf *elf, Elf_Scn *dynamic, size_t names)
+{
+    Elf_Data *data = elf_getdata(dynamic, NULL);
+    GElf_Dyn entry;
+    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
+        const char *name = entry.d_tag == DT_NEEDED ? elf_strptr(elf, names, entry.d_un.d_val) : NULL;
+        if (name && (strstr(name, "libasan.so") || strstr(name, "libclang_rt.asan")))
+            return true;
+    }
+    return false;
+}
+
+static void note_sections(Elf *elf, struct sw_program *program)
 {
     size_t names;
     if (elf_getshdrstrndx(elf, &names) != 0)
@@ -144,6 +156,7 @@ static void note_symbols(Elf *elf, struct sw_program *program)
         const char *name = elf_strptr(elf, names, header.sh_name);
         program->has_symbols |= header.sh_type == SHT_SYMTAB;
         program->has_lines |= name && strstr(name, "debug_line");
+        program->loads_asan |= header.sh_type == SHT_DYNAMIC && needs_asan(elf, section, header.sh_link);
     }
     const void *id;
     ssize_t length = dwelf_elf_gnu_build_id(elf, &id);
@@ -158,7 +171,7 @@ static void inspect_binary(int file, struct sw_program *program)
     program->is_elf = elf && elf_kind(elf) == ELF_K_ELF;
     if (program->is_elf) {
         program->obstacle = linking_obstacle(elf, file);
-        note_symbols(elf, program);
+        note_sections(elf, program);
     }
     elf_end(elf);
 }

@@ -14,6 +14,7 @@ struct sw_program {
     char binary[PATH_MAX];              /* what the kernel loads: the program, or its #! interpreter */
     const struct sw_obstacle *obstacle; /* NULL if none is known */
     bool is_elf, has_symbols, has_lines;
+    bool loads_asan;           /* AddressSanitizer, as a shared library */
     char build_id[2 * 64 + 1]; /* in hex; may be empty */
 };
 

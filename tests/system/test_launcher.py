@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import unittest
 from pathlib import Path
 
@@ -90,6 +91,12 @@ class Ending(harness.Case):
         self.assertIn(f"this one goes to {subfolder}\n", second.stderr)
         self.assertTrue((subfolder / "summary.json").exists())
         self.assertEqual((first.output / "summary.json").read_bytes(), before)
+
+    def test_the_default_directory_is_dated_in_utc(self):
+        before = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
+        self.selfwatch("true", env={"TZ": "FAR-9"})
+        (folder,) = self.scratch.glob("selfwatch-true-*")
+        self.assertTrue(before <= folder.name[-len(before):] <= time.strftime("%Y%m%d-%H%M%S", time.gmtime()), folder)
 
     def test_an_output_directory_that_cannot_be_made(self):
         run = self.selfwatch("-o", self.script("") / "below", "true")
@@ -272,6 +279,24 @@ class Unwatchable(harness.Case):
         run = self.selfwatch("doctor", harness.program("echoes_signals"))
         self.assertEqual(run.status, 0, run.stdout)
         self.assertRegex(run.stdout, "ok +symbols: functions, files and lines")
+
+    def test_doctor_tries_the_libraries_that_the_agent_loads(self):
+        for library in ("libunwind-x86_64.so.8", "libmimalloc.so.2"):
+            self.assertRegex(self.selfwatch("doctor").stdout, f"\nok +{library}: loads")
+        for library in ("libunwind-x86_64.so.8", "libmimalloc.so.2"):
+            (self.scratch / library).write_text("damaged")
+            run = self.selfwatch("doctor", env={"LD_LIBRARY_PATH": self.scratch})
+            self.assertRegex(run.stdout, f"\nlimited +{library}: does not load.*\n +remedy: install")
+
+    def test_doctor_and_the_agent_agree_on_address_space(self):
+        if b"libasan" in harness.SELFWATCH.read_bytes():
+            self.skipTest("a sanitized tool cannot start under such a limit")
+        for mebibytes, verdict in ((47, "no"), (48, "limited"), (2047, "limited"), (2048, "ok")):
+            limit = dict(preexec_fn=lambda size=mebibytes << 20: resource.setrlimit(resource.RLIMIT_AS, (size, size)))
+            self.assertRegex(self.selfwatch("doctor", **limit).stdout, f"\n{verdict} +address space")
+            run = self.watch("cat", "/proc/self/maps", **limit)
+            self.assertEqual((any(run.output.glob("recordings/*.swr")), "libmimalloc" in run.stdout),
+                             (verdict != "no", verdict == "ok"))
 
 
 if __name__ == "__main__":
