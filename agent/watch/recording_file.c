@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "agent/abi/limits_file.h"
 #include "agent/core/agent.h"
 #include "agent/core/notes.h"
 #include "agent/core/text.h"
@@ -15,15 +16,19 @@
 #include "agent/watch/trim.h"
 
 #define RETRY_NS SW_SECOND
-/* Recordings get this much of max_disk, in percent; reports and profiles need the rest. */
-#define RECORDINGS_SHARE 70U
+/* Percentages of max_disk. */
+#define AIM 78U           /* for recordings and incidents' reports; the summary and profiles need the rest */
+#define ASSURED_SHARE 15U /* for all recordings that still grow */
+#define BLIND_SHARE 8U    /* for a process that cannot see the directory */
+/* Others may need the room of a recording that hardly grows. */
+#define MOST_UNCHECKED_WRITES 64U
 
 int sw_recording_fd = -1;
 
 static struct {
     bool wanted, counted_unrecordable;
     uint64_t size, next_try_ns, trimmed;
-    uint64_t next_check_size;
+    uint64_t next_check_size, unchecked_writes;
     char name[128]; /* empty if the reporter chose it */
 } file;
 
@@ -57,9 +62,22 @@ static void make_parents(char *path)
     }
 }
 
+/* Overwrites `scratch`. */
+static bool directory_is_foreign_link(char scratch[PATH_MAX])
+{
+    sw_put_text(scratch, PATH_MAX, "%s", sw_agent.run.directory);
+    for (size_t length = strlen(scratch); length > 1 && scratch[length - 1] == '/';)
+        scratch[--length] = 0;
+    struct stat facts = {0};
+    SW_SYSCALL(newfstatat, AT_FDCWD, scratch, &facts, AT_SYMLINK_NOFOLLOW);
+    return S_ISLNK(facts.st_mode) && facts.st_uid != 0 && facts.st_uid != (uid_t)SW_SYSCALL(geteuid);
+}
+
 static long open_folder(void)
 {
     static char path[PATH_MAX];
+    if (directory_is_foreign_link(path))
+        return -ELOOP;
     if (!sw_put_text(path, sizeof path, "%s/" SW_RECORDINGS_FOLDER, sw_agent.run.directory))
         return -ENAMETOOLONG;
     const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
@@ -91,11 +109,25 @@ static long create_in(long folder)
     return fd;
 }
 
+static void state_limits(long folder)
+{
+    long fd = SW_SYSCALL(openat, folder, SW_LIMITS_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return;
+    char text[64];
+    sw_put_text(text, sizeof text, "{\"max_disk\": %llu}\n",
+                (unsigned long long)sw_agent.settings.watch_max_disk);
+    if (SW_SYSCALL(pwrite64, fd, text, strlen(text), 0) != (long)strlen(text))
+        SW_SYSCALL(unlinkat, folder, SW_LIMITS_FILE, 0);
+    SW_SYSCALL(close, fd);
+}
+
 /* With `again`, the file that an earlier watcher thread could not hand over. */
 static int open_file(bool again)
 {
     long folder = open_folder(), fd = folder;
     if (folder >= 0) {
+        state_limits(folder);
         fd = again ? SW_SYSCALL(openat, folder, file.name, O_RDWR | O_NOFOLLOW | O_CLOEXEC)
                    : create_in(folder);
         SW_SYSCALL(close, folder);
@@ -168,6 +200,7 @@ static bool ready(void)
         file.counted_unrecordable |= file.wanted;
         return false;
     }
+    file.next_try_ns = file.size ? file.next_try_ns : 0; /* a first removal is mended at once */
     struct sw_file_header header = {.format = SW_RECORDING_FORMAT};
     memcpy(header.magic, SW_RECORDING_MAGIC, sizeof header.magic);
     if (file.size == 0 && write_at(sw_recording_fd, (const char *)&header, sizeof header, 0))
@@ -184,41 +217,64 @@ bool sw_recording_append(const void *bytes, size_t size)
 }
 
 struct usage {
-    uint64_t bytes, files;
+    uint64_t bytes, growing; /* the latter counts recordings */
+    time_t growing_since;
 };
 
-static bool add_usage(int folder, const char *name, void *context)
+static bool add_file(int folder, const char *name, void *context)
 {
     struct usage *usage = context;
     struct stat facts = {0};
     SW_SYSCALL(newfstatat, folder, name, &facts, AT_SYMLINK_NOFOLLOW);
-    usage->bytes += (uint64_t)facts.st_size;
-    usage->files++;
+    usage->bytes += S_ISREG(facts.st_mode) ? (uint64_t)facts.st_size : 0;
+    usage->growing += facts.st_mtime >= usage->growing_since && strstr(name, SW_RECORDING_SUFFIX);
     return true;
 }
 
-/* What the other recordings leave, but at least an even share. */
-static uint64_t allowance(uint64_t budget)
+static void list(long parent, const char *name, bool (*visit)(int, const char *, void *), struct usage *usage)
+{
+    long folder = SW_SYSCALL(openat, parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0)
+        return;
+    sw_list_directory((int)folder, visit, usage);
+    SW_SYSCALL(close, folder);
+}
+
+static bool add_incident(int folder, const char *name, void *usage)
+{
+    if (name[0] != '.')
+        list(folder, name, add_file, usage);
+    return true;
+}
+
+/* What the reports and the other recordings leave. The least is a part of an even share, which may take the
+ * directory past its aim: the reporter then removes recordings that have ended, and larger ones shrink. */
+static uint64_t allowance(uint64_t percent)
 {
     long folder = file.name[0] ? open_folder() : -1;
     if (folder < 0)
-        return budget / 8;
-    struct usage usage = {0, 0};
-    sw_list_directory((int)folder, add_usage, &usage);
+        return BLIND_SHARE * percent;
+    uint64_t lately_ns = sw_clock(CLOCK_REALTIME) - 2 * sw_agent.settings.watch_interval;
+    struct usage recordings = {.growing_since = (time_t)(lately_ns / SW_SECOND)}, reports = {0};
+    sw_list_directory((int)folder, add_file, &recordings);
+    list(folder, "../incidents", add_incident, &reports);
     SW_SYSCALL(close, folder);
-    uint64_t others = usage.bytes > file.size ? usage.bytes - file.size : 0;
-    return SW_MAX(budget > others ? budget - others : 0, budget / SW_MAX(usage.files, 1U));
+    uint64_t others = reports.bytes + (recordings.bytes > file.size ? recordings.bytes - file.size : 0);
+    uint64_t left = AIM * percent > others ? AIM * percent - others : 0;
+    return SW_MAX(left, ASSURED_SHARE * percent / SW_MAX(recordings.growing, 1U));
 }
 
 bool sw_recording_keep_small(void)
 {
-    uint64_t budget = sw_agent.settings.watch_max_disk / 100 * RECORDINGS_SHARE;
-    if (file.size < file.next_check_size || file.size < budget / 256)
+    uint64_t percent = sw_agent.settings.watch_max_disk / 100;
+    bool due = file.size >= file.next_check_size || ++file.unchecked_writes >= MOST_UNCHECKED_WRITES;
+    if (!due || file.size < percent / 4)
         return false;
-    uint64_t most = allowance(budget);
+    uint64_t most = allowance(percent);
     bool too_large = file.size > most;
     if (too_large)
         file.trimmed += sw_trim(sw_recording_fd, &file.size, most / 3 * 2);
     file.next_check_size = file.size + SW_MAX(most, file.size) / 32;
+    file.unchecked_writes = 0;
     return too_large;
 }

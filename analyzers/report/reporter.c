@@ -19,6 +19,8 @@
 #define SETTLED_SECONDS 2
 /* With very many processes, summary.json may take no more than one part in this many of the time. */
 #define SUMMARY_RESTRAINT 50
+/* The same for measuring the directory. */
+#define CLEARING_RESTRAINT 200
 
 static uint64_t now_ns(void)
 {
@@ -54,10 +56,35 @@ void sw_run_warn(struct sw_reporter *reporter, char *sentence)
     free(sentence);
 }
 
+/* An agent whose recording is removed makes the directory again. */
+static bool move_to_new_directory(struct sw_reporter *reporter)
+{
+    struct stat old, status;
+    int fd = reporter->absolute_path ? sw_folder_open(AT_FDCWD, reporter->absolute_path) : -1;
+    if (fd < 0)
+        return false;
+    if (fstat(reporter->directory, &old) != 0 || fstat(fd, &status) != 0 || status.st_ino == old.st_ino ||
+        status.st_uid != old.st_uid || status.st_mode & 077) {
+        close(fd);
+        return false;
+    }
+    close(reporter->directory);
+    reporter->directory = fd;
+    reporter->removed = false;
+    reporter->retry_ns = 0;
+    reporter->must_list = reporter->launch_is_stale = true;
+    sw_run_warn(
+        reporter,
+        sw_format("%s was removed and has been made again, without the files of processes that had ended",
+                  reporter->path));
+    return true;
+}
+
 static void notice_removal(struct sw_reporter *reporter)
 {
     struct stat status;
-    if (reporter->removed || fstat(reporter->directory, &status) != 0 || status.st_nlink > 0)
+    if (fstat(reporter->directory, &status) != 0 || status.st_nlink > 0 || move_to_new_directory(reporter) ||
+        reporter->removed)
         return;
     reporter->removed = true;
     sw_run_warn(reporter,
@@ -85,6 +112,7 @@ int sw_reporter_open(const char *directory, sw_line_callback *say, void *context
     struct sw_reporter *reporter = sw_alloc(1, sizeof *reporter);
     int recordings = sw_folder_open(fd, SW_RECORDINGS_FOLDER);
     *reporter = (struct sw_reporter){.path = sw_copy_text(directory),
+                                     .absolute_path = realpath(directory, NULL),
                                      .directory = fd,
                                      .say = say,
                                      .context = context,
@@ -164,10 +192,46 @@ static void let_go(struct sw_run_process *process)
     process->recording = NULL;
 }
 
+/* All zeros if it is missing. */
+static struct stat status_of(const struct sw_reporter *reporter, const char *file)
+{
+    struct stat status;
+    char *path = sw_format(SW_RECORDINGS_FOLDER "/%s", file);
+    bool found = fstatat(reporter->directory, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
+    free(path);
+    return found ? status : (struct stat){0};
+}
+
+/* A writer that leaves without a word may have moved on to a copy, because its file was removed. */
+static bool follow_to_copy(struct sw_reporter *reporter, struct sw_run_process *process)
+{
+    if (process->recording->ending != SW_ENDING_UNKNOWN)
+        return false;
+    if (!status_of(reporter, process->file).st_ino)
+        move_to_new_directory(reporter);
+    ino_t inode = status_of(reporter, process->file).st_ino;
+    struct sw_recording *copy =
+        inode && inode != process->inode ? sw_run_open_recording(reporter, process->file) : NULL;
+    if (!copy)
+        return false;
+    let_go(process);
+    process->recording = copy;
+    process->inode = inode;
+    sw_recording_update(copy);
+    SW_EACH(incident, &copy->incidents) {
+        uint64_t place = sw_map_get(&process->incidents, incident->number);
+        if (place)
+            reporter->incidents.items[place - 1].saved = 0;
+    }
+    return true;
+}
+
 static void follow(struct sw_reporter *reporter, struct sw_run_process *process)
 {
     if (process->done)
         return;
+    if (!process->recording)
+        process->inode = status_of(reporter, process->file).st_ino;
     if (!process->recording && !(process->recording = sw_run_open_recording(reporter, process->file))) {
         int error = errno;
         process->done = error != EMFILE && error != ENFILE;
@@ -178,6 +242,8 @@ static void follow(struct sw_reporter *reporter, struct sw_run_process *process)
     }
     if (!sw_recording_update(process->recording) && !process->recording->finished)
         return;
+    reporter->summary_is_stale |= follow_to_copy(reporter, process);
+    sw_run_note_growth(reporter, process, (uint64_t)status_of(reporter, process->file).st_size);
     process->changed = true;
     process->done = process->recording->finished;
     sw_run_take_stock(reporter, process);
@@ -212,6 +278,15 @@ static void save_summary(struct sw_reporter *reporter, const json_t *summary)
     reporter->summary_is_stale = !sw_run_wrote(reporter, "summary.json", result);
 }
 
+static void keep_small(struct sw_reporter *reporter)
+{
+    uint64_t began_ns = now_ns();
+    if (!reporter->follows || began_ns < reporter->next_clearing_ns)
+        return;
+    sw_run_keep_small(reporter);
+    reporter->next_clearing_ns = began_ns + (now_ns() - began_ns) * CLEARING_RESTRAINT;
+}
+
 /* Returns whether writes that failed earlier may be tried now. */
 static bool catch_up(struct sw_reporter *reporter)
 {
@@ -221,6 +296,7 @@ static bool catch_up(struct sw_reporter *reporter)
     bool may_retry = !reporter->removed && now_ns() >= reporter->retry_ns;
     sw_run_report_incidents(reporter, may_retry);
     stop_following_the_done(reporter);
+    keep_small(reporter);
     if (reporter->launch_is_stale && may_retry)
         save_launch(reporter);
     return may_retry;
@@ -228,6 +304,7 @@ static bool catch_up(struct sw_reporter *reporter)
 
 void sw_reporter_update(struct sw_reporter *reporter)
 {
+    reporter->follows = true;
     if (!catch_up(reporter) || !reporter->summary_is_stale)
         return;
     uint64_t began_ns = now_ns();
@@ -250,7 +327,7 @@ static bool none_could_be_read(const struct sw_reporter *reporter)
 int sw_reporter_finish(struct sw_reporter *reporter)
 {
     reporter->error = 0;
-    reporter->retry_ns = 0;
+    reporter->retry_ns = reporter->next_clearing_ns = 0;
     reporter->must_list = true;
     catch_up(reporter);
     sw_run_write_profiles(reporter);
@@ -298,6 +375,8 @@ void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *
     sw_json_set_number(counts, "brief", (double)tally->brief);
     sw_json_set_number(counts, "unrecordable", (double)tally->unrecordable);
     sw_json_set_number(counts, "sandboxed", (double)tally->sandboxed);
+    sw_json_set_number(counts, "cramped", (double)tally->cramped);
+    sw_json_set_number(counts, "threadless", (double)tally->threadless);
     sw_json_set_number(counts, "lost_records", (double)tally->lost_records);
     sw_json_set_number(counts, "last_error", (double)tally->last_error);
     set_launch_fact(reporter, "tally", counts);
@@ -319,17 +398,21 @@ const struct sw_reported_incident *sw_reporter_incident(const struct sw_reporter
     return index < reporter->incidents.count ? &reporter->incidents.items[index].shown : NULL;
 }
 
+void sw_run_free_process(struct sw_run_process *process)
+{
+    let_go(process);
+    json_decref(process->command);
+    json_decref(process->notes);
+    sw_map_free(&process->incidents);
+    free(process);
+}
+
 void sw_reporter_close(struct sw_reporter *reporter)
 {
     if (!reporter)
         return;
-    SW_EACH(process, &reporter->processes) {
-        let_go(*process);
-        json_decref((*process)->command);
-        json_decref((*process)->notes);
-        sw_map_free(&(*process)->incidents);
-        free(*process);
-    }
+    SW_EACH(process, &reporter->processes)
+        sw_run_free_process(*process);
     SW_EACH(incident, &reporter->incidents)
         json_decref(incident->json);
     free(reporter->processes.items);
@@ -342,6 +425,7 @@ void sw_reporter_close(struct sw_reporter *reporter)
     json_decref(reporter->unresolved);
     sw_symbols_free(reporter->symbols);
     close(reporter->directory);
+    free(reporter->absolute_path);
     free(reporter->path);
     free(reporter);
 }

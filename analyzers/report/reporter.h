@@ -24,6 +24,7 @@ typedef void sw_line_callback(void *context, enum sw_line_kind kind, const char 
 int sw_reporter_open(const char *directory, sw_line_callback *say, void *context, struct sw_reporter **out);
 
 /* Reads what is new in the recordings, writes the reports that are due, and keeps summary.json current.
+ * Removes the oldest files of ended processes as max_disk requires.
  * Cheap when nothing changed. A failure is said once, and the write is tried again later. */
 void sw_reporter_update(struct sw_reporter *reporter);
 

@@ -11,6 +11,9 @@ struct sw_run_process {
     bool done;                      /* nothing more will be read */
     bool changed;                   /* it may have incidents to report */
     bool readable;                  /* it has a PROCESS record, or has ended with others */
+    bool removed;                   /* to stay within max_disk; it is about to be forgotten */
+    uint64_t size;                  /* of the file, when last read */
+    ino_t inode;                    /* of the file that is being read */
     struct sw_process_head head;
     enum sw_ending ending;
     int end_status;
@@ -25,11 +28,11 @@ struct sw_run_process {
 struct sw_run_incident {
     struct sw_reported_incident shown;
     uint64_t announced, saved; /* revisions */
-    json_t *json;              /* its entry in summary.json; `shown` points into it */
+    json_t *json;              /* its entry in summary.json; `shown` points into it. NULL once removed */
 };
 
 struct sw_reporter {
-    char *path;
+    char *path, *absolute_path;
     int directory;
     sw_line_callback *say;
     void *context;
@@ -47,7 +50,10 @@ struct sw_reporter {
     json_t *warnings;   /* those already said */
     json_t *unresolved; /* sentences about modules without names */
     bool launch_is_stale, summary_is_stale, removed;
-    uint64_t retry_ns, next_summary_ns;
+    bool follows;         /* the run, as it goes on; a mere rebuild removes nothing */
+    uint64_t max_disk;    /* 0 while unknown */
+    uint64_t grown_bytes; /* since the directory was measured */
+    uint64_t retry_ns, next_summary_ns, next_clearing_ns;
     int error; /* of the latest failure to write */
 };
 
@@ -61,15 +67,29 @@ bool sw_run_wrote(struct sw_reporter *reporter, const char *what, int result);
 /* Returns NULL, with errno set, if the file cannot be opened. */
 struct sw_recording *sw_run_open_recording(const struct sw_reporter *reporter, const char *file);
 
+void sw_run_free_process(struct sw_run_process *process);
+
+/* run_disk.c. Removes what must go for the run to stay within max_disk. */
+void sw_run_keep_small(struct sw_reporter *reporter);
+/* Takes the size of a recording that has changed. */
+void sw_run_note_growth(struct sw_reporter *reporter, struct sw_run_process *process, uint64_t size);
+/* The bytes that may still be written. */
+uint64_t sw_run_disk_room(const struct sw_reporter *reporter);
+
 /* run_incidents.c. Numbers, writes and announces what is due; with `retry`, also what could not be saved. */
 void sw_run_report_incidents(struct sw_reporter *reporter, bool retry);
 bool sw_run_has_unsaved_incident(const struct sw_reporter *reporter, const struct sw_run_process *process);
+/* Leaves only enough of it to keep it from being reported as new. */
+void sw_run_forget_incident(struct sw_reporter *reporter, struct sw_run_incident *incident);
+void sw_run_save_numbers(const struct sw_reporter *reporter, int recordings);
 
 /* run_profiles.c */
 void sw_run_write_profiles(struct sw_reporter *reporter);
 
 /* summary.c. Takes from the process's recording what the summary needs. */
 void sw_run_take_stock(struct sw_reporter *reporter, struct sw_run_process *process);
+/* A count from run.json; 0 if it is missing or no count. */
+uint64_t sw_run_launch_count(const struct sw_reporter *reporter, const char *group, const char *key);
 json_t *sw_run_summary(const struct sw_reporter *reporter);
 
 /* summary_lines.c */

@@ -89,6 +89,25 @@ static bool enrol(struct sw_reporter *reporter, const struct due *due, unsigned 
     return !stored;
 }
 
+void sw_run_save_numbers(const struct sw_reporter *reporter, int recordings)
+{
+    /* If this fails, a rebuild falls back on the order of time. */
+    sw_json_save(recordings, NUMBERS_FILE, reporter->numbers);
+}
+
+void sw_run_forget_incident(struct sw_reporter *reporter, struct sw_run_incident *incident)
+{
+    for (void *at = json_object_iter(reporter->numbers); at;
+         at = json_object_iter_next(reporter->numbers, at))
+        if (stored_number(json_object_iter_value(at)) == incident->shown.number) {
+            json_object_del(reporter->numbers, json_object_iter_key(at));
+            break;
+        }
+    json_decref(incident->json);
+    incident->json = NULL;
+    incident->shown.folder = incident->shown.summary = "";
+}
+
 static void enrol_the_new(struct sw_reporter *reporter, const due_list *dues)
 {
     /* Read afresh, since another reporter may be following the same run. */
@@ -103,9 +122,8 @@ static void enrol_the_new(struct sw_reporter *reporter, const due_list *dues)
             changed |= enrol(reporter, due, &highest);
     if (folder < 0)
         return;
-    /* If this fails, a rebuild falls back on the order of time. */
     if (changed)
-        sw_json_save(folder, NUMBERS_FILE, reporter->numbers);
+        sw_run_save_numbers(reporter, folder);
     close(folder);
 }
 
@@ -183,7 +201,7 @@ static void report(struct sw_reporter *reporter, const struct due *due)
         announce(reporter, entry, due, only_status);
     entry->announced = incident->revision;
     reporter->summary_is_stale = true;
-    reporter->next_summary_ns = 0;
+    reporter->next_summary_ns = reporter->next_clearing_ns = 0;
     sw_report_free(&made);
     free(folder);
     free(name);

@@ -104,10 +104,16 @@ static json_t *end_json(enum sw_ending ending, int status)
     return end;
 }
 
-static int launch_number(const struct sw_reporter *reporter, const char *group, const char *key)
+uint64_t sw_run_launch_count(const struct sw_reporter *reporter, const char *group, const char *key)
 {
     json_int_t number = json_integer_value(json_object_get(json_object_get(reporter->launch, group), key));
-    return number > 0 && number <= INT32_MAX ? (int)number : 0;
+    return number > 0 ? (uint64_t)number : 0;
+}
+
+static int launch_number(const struct sw_reporter *reporter, const char *group, const char *key)
+{
+    uint64_t number = sw_run_launch_count(reporter, group, key);
+    return number <= INT32_MAX ? (int)number : 0;
 }
 
 /* How the launcher saw the program end; NULL if it has not. */
@@ -185,14 +191,16 @@ static json_t *dropped_json(const struct sw_reporter *reporter, const uint64_t t
     double damaged = 0;
     double unknown = 0;
     double unreadable = 0;
+    double switched_off = 0;
     SW_EACH(process, &reporter->processes) {
         const struct sw_read_status *status = &(*process)->status;
         damaged += (double)status->damaged_bytes + (double)status->cut_bytes;
         unknown += (double)status->unknown_records;
+        switched_off += (*process)->ending == SW_ENDING_AGENT_OFF;
         unreadable += (*process)->done && !(*process)->readable;
     }
     /* A process that cannot write cannot record that either, so the launcher's count may be the higher. */
-    uint64_t lost_records = (uint64_t)launch_number(reporter, "tally", "lost_records");
+    uint64_t lost_records = sw_run_launch_count(reporter, "tally", "lost_records");
     if (lost_records < totals[SW_COUNTER_LOST_RECORDS])
         lost_records = totals[SW_COUNTER_LOST_RECORDS];
     int error = launch_number(reporter, "tally", "last_error");
@@ -207,6 +215,11 @@ static json_t *dropped_json(const struct sw_reporter *reporter, const uint64_t t
     sw_json_set_number(dropped, "unreadable_recordings", unreadable);
     sw_json_set_number(dropped, "unrecorded_processes", launch_number(reporter, "tally", "unrecordable"));
     sw_json_set_number(dropped, "sandboxed_processes", launch_number(reporter, "tally", "sandboxed"));
+    sw_json_set_number(dropped, "cramped_processes", launch_number(reporter, "tally", "cramped"));
+    sw_json_set_number(dropped, "threadless_processes", launch_number(reporter, "tally", "threadless"));
+    sw_json_set_number(dropped, "switched_off_processes", switched_off);
+    sw_json_set_number(dropped, "removed_recordings", launch_number(reporter, "removed", "recordings"));
+    sw_json_set_number(dropped, "removed_incidents", launch_number(reporter, "removed", "incidents"));
     sw_json_set_text(dropped, "last_error", error ? strerror(error) : NULL);
     return dropped;
 }
@@ -243,7 +256,8 @@ static void add_incidents(json_t *summary, const struct sw_reporter *reporter)
 {
     SW_ARRAY(struct sw_run_incident) sorted = {0};
     SW_EACH(incident, &reporter->incidents)
-        *SW_PUSH(&sorted) = *incident;
+        if (incident->json)
+            *SW_PUSH(&sorted) = *incident;
     SW_SORT(&sorted, by_number);
     SW_EACH(incident, &sorted)
         json_array_append(json_object_get(summary, "incidents"), incident->json);
@@ -252,7 +266,9 @@ static void add_incidents(json_t *summary, const struct sw_reporter *reporter)
 
 json_t *sw_run_summary(const struct sw_reporter *reporter)
 {
-    uint64_t totals[SW_COUNTER_COUNT] = {0};
+    uint64_t totals[SW_COUNTER_COUNT];
+    for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++)
+        totals[counter] = sw_run_launch_count(reporter, "removed", sw_counters[counter].name);
     json_t *summary = json_pack("{si ss so? s[] s[] s[]}", "format", SW_REPORT_FORMAT, "version", SW_VERSION,
                                 "end", root_end_json(reporter), "incidents", "processes", "notes");
     add_incidents(summary, reporter);

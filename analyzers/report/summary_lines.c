@@ -103,6 +103,21 @@ static void say_dropped(const struct sw_reporter *reporter, json_t *dropped)
     free(text);
 }
 
+static void say_why_unwatched(const struct sw_reporter *reporter, const json_t *dropped)
+{
+    static const struct {
+        const char *key, *cause;
+    } causes[] = {{"sandboxed_processes", "a seccomp filter"},
+                  {"cramped_processes", "a lack of address space"},
+                  {"threadless_processes", "a limit that left no thread for the agent"}};
+    for (size_t i = 0; i < SW_COUNT_OF(causes); i++) {
+        double count = number_of(dropped, causes[i].key);
+        if (count > 0)
+            sw_run_say(reporter, SW_LINE_SUMMARY, "note: %s process%s ran unwatched, because of %s",
+                       sw_format_count(count).text, count == 1 ? "" : "es", causes[i].cause);
+    }
+}
+
 static void say_incidents(const struct sw_reporter *reporter, const json_t *incidents)
 {
     size_t count = json_array_size(incidents);
@@ -125,6 +140,7 @@ void sw_run_say_summary(const struct sw_reporter *reporter, const json_t *summar
 {
     say_processes(reporter, summary);
     say_notes(reporter, json_object_get(summary, "notes"));
+    say_why_unwatched(reporter, json_object_get(summary, "dropped"));
     say_dropped(reporter, json_object_get(summary, "dropped"));
     /* "No incidents" would be a false comfort if nothing was watched. */
     if (json_array_size(json_object_get(summary, "processes")) || reporter->incidents.count)

@@ -1,0 +1,3 @@
+// build: shared
+#define ALLOCATOR new_allocator
+#include "tests/programs/replaced.h"

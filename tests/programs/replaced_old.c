@@ -1,0 +1,3 @@
+// build: shared
+#define ALLOCATOR old_allocator
+#include "tests/programs/replaced.h"
