@@ -1,7 +1,6 @@
 """The launcher stands in for the program: status, streams, signals and job control."""
 # schedule: sleeps
 import os
-import pty
 import resource
 import select
 import shutil
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import harness
 from harness import poll
+from terminal import Terminal
 
 
 def described(pid):
@@ -216,31 +216,17 @@ class Signals(harness.Case):
         self.assertTrue((run.output / "summary.json").exists())
 
     def test_job_control_in_a_shell(self):
-        terminal, line = pty.openpty()
-        self.addCleanup(os.close, terminal)
-        self.spawn("setsid", "--ctty", "--wait", "bash", "--norc", "-i", stdin=line, stdout=line, stderr=line,
-                   env={"HISTFILE": ""})
-        os.close(line)
-        screen = bytearray()
-
-        def shows(text):
-            if select.select([terminal], [], [], 0)[0]:
-                screen.extend(os.read(terminal, 4096))
-            return text.encode() in screen
-
-        def press(keys, until):
-            os.write(terminal, keys.encode())
-            poll(lambda: shows(until), lambda: f"{until!r} in {screen!r}")
-
-        press(f"'{harness.SELFWATCH}' '{harness.program('echoes_signals')}'\n", "pid ")
-        program = int(screen.split(b"pid ")[1].split()[0])
-        press("\x03", "got 2")
-        press("\x1a", "Stopped")
+        terminal = Terminal(self)
+        self.spawn("setsid", "--ctty", "--wait", "bash", "--norc", "-i", env={"HISTFILE": ""}, **terminal.streams)
+        terminal.press(f"'{harness.SELFWATCH}' '{harness.program('echoes_signals')}'\n", "pid ")
+        program = int(terminal.screen.split(b"pid ")[1].split()[0])
+        terminal.press("\x03", "got 2")
+        terminal.press("\x1a", "Stopped")
         self.assertEqual(state(program), "T")
-        os.write(terminal, b"fg; echo status $?\n")
+        terminal.press("fg; echo status $?\n")
         poll(lambda: state(program) != "T", "the program to go on")
-        press("\x1c", "status 131")
-        self.assertEqual(screen.count(b"got 2"), 1)
+        terminal.press("\x1c", "status 131")
+        self.assertEqual(terminal.screen.count(b"got 2"), 1)
 
 
 class Unwatchable(harness.Case):

@@ -1,7 +1,5 @@
 """Language runtimes and everyday tools give their usual results with every sampler on."""
 import os
-import pty
-import select
 import signal
 import unittest
 from pathlib import Path
@@ -10,6 +8,7 @@ import compare_cpython
 import harness
 import profiled
 from harness import poll
+from terminal import Terminal
 
 SOURCES = harness.SOURCE / "tests/programs/runtimes"
 
@@ -66,32 +65,18 @@ class Tools(profiled.Case):
                 self.assert_sampled(run, "stress")
 
     def test_an_interactive_shell_controls_its_jobs(self):
-        terminal, line = pty.openpty()
-        self.addCleanup(os.close, terminal)
-        run = self.start("bash", "--norc", "-i", stdin=line, stdout=line, stderr=line, env={"HISTFILE": ""},
-                         preexec_fn=lambda: os.login_tty(os.dup(0)))
-        os.close(line)
-        screen = bytearray()
-
-        def shows(text):
-            if select.select([terminal], [], [], 0)[0]:
-                screen.extend(os.read(terminal, 4096))
-            return text.encode() in screen
-
-        def press(keys, until):
-            screen.clear()
-            os.write(terminal, keys.encode())
-            poll(lambda: shows(until), lambda: f"{until!r} in {screen!r}")
-
-        press("PS1='ready$?>'; for ((i = 0; i < 50000; i++)); do :; done\n", "ready0>")
-        press("sh -c 'echo job$((1 + 1)); exec cat'\n", "job2")
-        job = os.tcgetpgrp(terminal)
-        press("\x1a", "ready148>")
-        os.write(terminal, b"fg\n")
+        terminal = Terminal(self)
+        run = self.start("bash", "--norc", "-i", env={"HISTFILE": ""}, preexec_fn=lambda: os.login_tty(os.dup(0)),
+                         **terminal.streams)
+        terminal.press("PS1='ready$?>'; for ((i = 0; i < 50000; i++)); do :; done\n", "ready0>")
+        terminal.press("sh -c 'echo job$((1 + 1)); exec cat'\n", "job2")
+        job = os.tcgetpgrp(terminal.master)
+        terminal.press("\x1a", "ready148>")
+        terminal.press("fg\n")
         poll(lambda: ") T " not in Path(f"/proc/{job}/stat").read_text(), "the job to go on")
-        press("echoed\n", "echoed\r\nechoed")
-        press("\x03", "ready130>")
-        os.write(terminal, b"exit 5\n")
+        terminal.press("echoed\n", "echoed\r\nechoed")
+        terminal.press("\x03", "ready130>")
+        terminal.press("exit 5\n")
         self.assertEqual(run.wait(), 5)
         self.assert_sampled(run, "execute_command")
 
