@@ -9,6 +9,7 @@
 
 #include "agent/core/run.h"
 #include "agent/core/sandbox.h"
+#include "agent/core/solitude.h"
 #include "hooks/hook.h"
 #include "hooks/process.h"
 
@@ -24,28 +25,27 @@ enum precaution {
     STEP_ASIDE = 4,
     NEW_FILTER = 8,
     NEW_ROOT = 16,
+    EVERY_THREAD = 32, /* the C library applies the call to each thread that it knows of */
 };
 
 static unsigned before_filter(bool strict, long filter)
 {
-    const struct sw_lifecycle *lifecycle = strict || filter ? sw_lifecycle() : NULL;
-    if (!lifecycle)
+    if (!strict && (!filter || !sw_agent_prepare() || sw_vfork_child_is_sandboxed))
         return NONE;
     if (!strict && sw_filter_spares_agent((uintptr_t)filter))
         return OPEN_FILES_IF_ALONE | STEP_ASIDE | NEW_FILTER;
-    lifecycle->switch_off("the program installed a seccomp filter");
+    sw_agent_switch_off("the program installed a seccomp filter");
     return NONE;
 }
 
 static unsigned before_prctl(long option, long first, long second)
 {
-    const struct sw_lifecycle *lifecycle;
     switch ((int)option) {
     case PR_SET_SECCOMP:
         return before_filter(first == SECCOMP_MODE_STRICT, first == SECCOMP_MODE_FILTER ? second : 0);
     case PR_SET_TSC:
-        if (first == PR_TSC_SIGSEGV && (lifecycle = sw_lifecycle()))
-            lifecycle->switch_off("the program forbade reading the clock");
+        if (first == PR_TSC_SIGSEGV)
+            sw_agent_switch_off("the program forbade reading the clock");
         return NONE;
     case PR_SET_NAME:
         sw_agent.renames++;
@@ -109,13 +109,24 @@ static unsigned precautions_for(long number, long a, long b, long c)
 static unsigned take(unsigned precautions)
 {
     const struct sw_lifecycle *lifecycle = precautions ? sw_lifecycle() : NULL;
-    if (!lifecycle)
+    if (!lifecycle) {
+        sw_agent.filtered |= (precautions & NEW_FILTER) != 0;
         return NONE;
+    }
     int saved_errno = errno;
+    /* The C library aborts if one thread fails where another succeeds, and the watcher is a copy of whichever
+     * thread last confined itself. */
+    static atomic_bool threads_may_differ;
+    if (precautions & EVERY_THREAD && threads_may_differ)
+        precautions ^= EVERY_THREAD | STEP_ASIDE;
+    else if (precautions & STEP_ASIDE && !sw_seems_alone())
+        threads_may_differ = true;
     if (precautions & OPEN_FILES || (precautions & OPEN_FILES_IF_ALONE && !sw_agent.run.has_launcher))
         lifecycle->open_files();
     if (precautions & STEP_ASIDE && !lifecycle->step_aside())
         precautions &= ~(unsigned)STEP_ASIDE;
+    if (precautions & EVERY_THREAD && !sw_admit_watcher())
+        precautions &= ~(unsigned)EVERY_THREAD;
     errno = saved_errno;
     return precautions;
 }
@@ -127,6 +138,8 @@ static long afterwards(unsigned precautions, long result)
         sw_run_accept_filter();
     if (precautions & NEW_ROOT && result == 0)
         sw_agent.moved_root = true;
+    if (precautions & EVERY_THREAD)
+        sw_seem_alone();
     if (precautions & STEP_ASIDE)
         sw_agent.lifecycle->step_back();
     errno = saved_errno;
@@ -153,11 +166,18 @@ CONFINES(setrlimit64, (int resource, const void *limit), (resource, limit), AS(s
 CONFINES(prlimit,     (int pid, int resource, const void *limit, void *old), (pid, resource, limit, old), AS(prlimit64, pid, resource, limit))
 CONFINES(prlimit64,   (int pid, int resource, const void *limit, void *old), (pid, resource, limit, old), AS(prlimit64, pid, resource, limit))
 
-/* The C library applies these to every thread. */
-CONFINES(setuid,      (uid_t id), (id), OPEN_FILES_IF_ALONE)
-CONFINES(seteuid,     (uid_t id), (id), OPEN_FILES_IF_ALONE)
-CONFINES(setreuid,    (uid_t real, uid_t effective), (real, effective), OPEN_FILES_IF_ALONE)
-CONFINES(setresuid,   (uid_t real, uid_t effective, uid_t saved), (real, effective, saved), OPEN_FILES_IF_ALONE)
+#define NEW_IDS (OPEN_FILES_IF_ALONE | EVERY_THREAD)
+CONFINES(setuid,      (uid_t id), (id), NEW_IDS)
+CONFINES(seteuid,     (uid_t id), (id), NEW_IDS)
+CONFINES(setreuid,    (uid_t real, uid_t effective), (real, effective), NEW_IDS)
+CONFINES(setresuid,   (uid_t real, uid_t effective, uid_t saved), (real, effective, saved), NEW_IDS)
+CONFINES(setgid,      (gid_t id), (id), EVERY_THREAD)
+CONFINES(setegid,     (gid_t id), (id), EVERY_THREAD)
+CONFINES(setregid,    (gid_t real, gid_t effective), (real, effective), EVERY_THREAD)
+CONFINES(setresgid,   (gid_t real, gid_t effective, gid_t saved), (real, effective, saved), EVERY_THREAD)
+CONFINES(setgroups,   (size_t count, const gid_t *groups), (count, groups), EVERY_THREAD)
+/* This loads modules, which might start threads, so the C library must be left to keep its own count. */
+CONFINES(initgroups,  (const char *user, gid_t group), (user, group), AS(setgroups, 0, 0, 0))
 // clang-format on
 
 static long unusual_syscall(long number, long a, long b, long c, long d, long e, long f);
@@ -173,8 +193,12 @@ SW_HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, lon
 
 static SW_OUT_OF_LINE long unusual_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    const struct sw_lifecycle *replaced =
-        number == SYS_execve || number == SYS_execveat ? sw_before_exec() : NULL;
+    if (number == SYS_execve || number == SYS_execveat) {
+        struct sw_exec exec = sw_before_exec();
+        long result = SW_NEXT(syscall)(number, a, b, c, d, e, f);
+        sw_exec_failed(exec);
+        return result;
+    }
     if (number == SYS_exit_group)
         sw_before_exit((int)a);
     else if (number == SYS_exit)
@@ -182,8 +206,5 @@ static SW_OUT_OF_LINE long unusual_syscall(long number, long a, long b, long c, 
     else if (number == SYS_rt_sigaction && (int)a == SW_SIGNAL && b && sw_lifecycle())
         sw_agent.lifecycle->switch_off("the program took over the signal that it uses");
     unsigned taken = take(precautions_for(number, a, b, c));
-    long result = afterwards(taken, SW_NEXT(syscall)(number, a, b, c, d, e, f));
-    if (replaced)
-        replaced->exec_failed();
-    return result;
+    return afterwards(taken, SW_NEXT(syscall)(number, a, b, c, d, e, f));
 }

@@ -2,20 +2,11 @@
 #include <pthread.h>
 
 #include "agent/core/locks.h"
+#include "agent/core/mutex.h"
 #include "hooks/hook.h"
-
-/* glibc's bits in a mutex's kind. */
-#define TYPE_MASK 3
-#define ROBUST_OR_PRIORITY 0x70
 
 static int lock_slow(pthread_mutex_t *mutex);
 static int unlock_slow(pthread_mutex_t *mutex);
-
-SW_INLINE bool is_mine(const pthread_mutex_t *mutex, const struct sw_thread *self)
-{
-    int owner = SW_PEEK(mutex->__data.__owner);
-    return owner && (owner == self->tid || owner == self->tid_before_fork);
-}
 
 /* Only the outermost hold of a recursive mutex is listed. */
 SW_INLINE bool is_nested(const pthread_mutex_t *mutex)
@@ -34,7 +25,7 @@ static int taken(pthread_mutex_t *mutex, int error, struct sw_caller caller)
  * thread gets in between, the wait is not timed, but the watcher can still find it. */
 SW_HOOK(int, pthread_mutex_lock, (pthread_mutex_t * mutex))
 {
-    if (SW_LIKELY(!(SW_PEEK(mutex->__data.__lock) | (mutex->__data.__kind & ROBUST_OR_PRIORITY)) &&
+    if (SW_LIKELY(!(SW_PEEK(mutex->__data.__lock) | (mutex->__data.__kind & SW_MUTEX_ROBUST_OR_PRIORITY)) &&
                   sw_locks_push_fast(sw_self, (uintptr_t)mutex, SW_CALLER())))
         return SW_NEXT_KNOWN(pthread_mutex_lock)(mutex);
     return lock_slow(mutex);
@@ -46,7 +37,7 @@ static SW_OUT_OF_LINE int lock_slow(pthread_mutex_t *mutex)
     __typeof__(sw_hook_pthread_mutex_lock) *lock = SW_NEXT(pthread_mutex_lock);
     if (!SW_PEEK(mutex->__data.__lock))
         return taken(mutex, lock(mutex), caller);
-    if ((mutex->__data.__kind & TYPE_MASK) == PTHREAD_MUTEX_RECURSIVE && is_mine(mutex, sw_self))
+    if ((mutex->__data.__kind & SW_MUTEX_TYPE) == PTHREAD_MUTEX_RECURSIVE && sw_mutex_held_by(mutex, sw_self))
         return lock(mutex);
     struct sw_lock_wait wait;
     sw_lock_wait_begin(&wait, mutex, SW_WAIT_MUTEX, &caller);
@@ -60,16 +51,16 @@ SW_HOOK(int, pthread_mutex_trylock, (pthread_mutex_t * mutex))
     return taken(mutex, SW_NEXT(pthread_mutex_trylock)(mutex), SW_CALLER());
 }
 
-#define TIMED(name, parameters, arguments)                                 \
-    SW_HOOK(int, name, parameters)                                         \
-    {                                                                      \
-        struct sw_caller caller = SW_CALLER();                             \
-        struct sw_lock_wait wait = {0};                                    \
-        if (SW_PEEK(mutex->__data.__lock) && !is_mine(mutex, sw_self))     \
-            sw_lock_wait_begin(&wait, mutex, SW_WAIT_TIMED_LOCK, &caller); \
-        int error = SW_NEXT(name) arguments;                               \
-        sw_lock_wait_end(&wait);                                           \
-        return taken(mutex, error, caller);                                \
+#define TIMED(name, parameters, arguments)                                      \
+    SW_HOOK(int, name, parameters)                                              \
+    {                                                                           \
+        struct sw_caller caller = SW_CALLER();                                  \
+        struct sw_lock_wait wait = {0};                                         \
+        if (SW_PEEK(mutex->__data.__lock) && !sw_mutex_held_by(mutex, sw_self)) \
+            sw_lock_wait_begin(&wait, mutex, SW_WAIT_TIMED_LOCK, &caller);      \
+        int error = SW_NEXT(name) arguments;                                    \
+        sw_lock_wait_end(&wait);                                                \
+        return taken(mutex, error, caller);                                     \
     }
 
 TIMED(pthread_mutex_timedlock, (pthread_mutex_t * mutex, const struct timespec *until), (mutex, until))
@@ -87,9 +78,9 @@ SW_HOOK(int, pthread_mutex_unlock, (pthread_mutex_t * mutex))
 static SW_OUT_OF_LINE int unlock_slow(pthread_mutex_t *mutex)
 {
     const struct sw_thread *self = sw_self;
-    int type = mutex->__data.__kind & (TYPE_MASK | ROBUST_OR_PRIORITY);
+    int type = mutex->__data.__kind & (SW_MUTEX_TYPE | SW_MUTEX_ROBUST_OR_PRIORITY);
     bool anyone_may = type == PTHREAD_MUTEX_NORMAL || type == PTHREAD_MUTEX_ADAPTIVE_NP;
-    if (anyone_may && self->real && SW_PEEK(mutex->__data.__owner) && !is_mine(mutex, self))
+    if (anyone_may && self->real && SW_PEEK(mutex->__data.__owner) && !sw_mutex_held_by(mutex, self))
         sw_lock_hand_over(mutex);
     if (!is_nested(mutex))
         sw_locks_releasing(mutex);

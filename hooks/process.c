@@ -29,14 +29,22 @@ FORKS(fork, (void), ())
 FORKS(daemon, (int keep_directory, int keep_streams), (keep_directory, keep_streams))
 FORKS(forkpty, (int *master, char *name, const void *modes, const void *size), (master, name, modes, size))
 
-const struct sw_lifecycle *sw_before_exec(void)
+struct sw_exec sw_before_exec(void)
 {
-    const struct sw_lifecycle *lifecycle = sw_lifecycle();
-    if (lifecycle)
-        lifecycle->ending(SW_END_EXEC, 0);
+    struct sw_exec exec = {sw_lifecycle(), sw_vfork_child_is_sandboxed};
+    if (exec.lifecycle)
+        exec.lifecycle->ending(SW_END_EXEC, 0);
     else if (sw_agent_on())
         sw_agent.tally->children++;
-    return lifecycle;
+    sw_vfork_child_is_sandboxed = false;
+    return exec;
+}
+
+void sw_exec_failed(struct sw_exec exec)
+{
+    sw_vfork_child_is_sandboxed = exec.sandboxed;
+    if (exec.lifecycle)
+        exec.lifecycle->exec_failed();
 }
 
 void sw_before_exit(int status)
@@ -44,16 +52,16 @@ void sw_before_exit(int status)
     const struct sw_lifecycle *lifecycle = sw_lifecycle();
     if (lifecycle)
         lifecycle->ending(SW_END_EXIT, status & 0xff);
+    sw_vfork_child_is_sandboxed = false;
 }
 
-#define EXECS(name, parameters, arguments)                       \
-    SW_HOOK(int, name, parameters)                               \
-    {                                                            \
-        const struct sw_lifecycle *lifecycle = sw_before_exec(); \
-        int result = SW_NEXT(name) arguments;                    \
-        if (lifecycle)                                           \
-            lifecycle->exec_failed();                            \
-        return result;                                           \
+#define EXECS(name, parameters, arguments)      \
+    SW_HOOK(int, name, parameters)              \
+    {                                           \
+        struct sw_exec exec = sw_before_exec(); \
+        int result = SW_NEXT(name) arguments;   \
+        sw_exec_failed(exec);                   \
+        return result;                          \
     }
 
 typedef char *const *words;

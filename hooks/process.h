@@ -2,6 +2,11 @@
 #pragma once
 #include "agent/core/agent.h"
 
-/* If the exec fails and this returned other than NULL, call its exec_failed. */
-const struct sw_lifecycle *sw_before_exec(void);
+struct sw_exec {
+    const struct sw_lifecycle *lifecycle;
+    bool sandboxed;
+};
+
+struct sw_exec sw_before_exec(void);
+void sw_exec_failed(struct sw_exec exec);
 void sw_before_exit(int status);

@@ -1,7 +1,9 @@
 /* Keeps the agent's signal and signal stack out of the program's way, and out of its sight. */
+#include <setjmp.h>
 #include <signal.h>
 
 #include "agent/core/signal_stack.h"
+#include "agent/core/timer.h"
 #include "hooks/hook.h"
 
 SW_HOOK(int, sigaltstack, (const stack_t *stack, stack_t *old))
@@ -32,3 +34,18 @@ SW_HOOK(int, sigaction, (int number, const struct sigaction *action, struct siga
         old->sa_mask.__val[0] &= ~SW_SIGNAL_BIT;
     return result;
 }
+
+/* A jump out of such a handler that restores no mask would leave our signal blocked for good. */
+#define JUMPS(name)                                                                              \
+    SW_HOOK(void, name, (struct __jmp_buf_tag * to, int value))                                  \
+    {                                                                                            \
+        if (SW_UNLIKELY(sw_on_signal_stack(sw_self, SW_CALLER().sp)) && !to->__mask_was_saved && \
+            sw_in_own_process())                                                                 \
+            sw_timer_unblock();                                                                  \
+        SW_NEXT(name)(to, value);                                                                \
+    }
+
+JUMPS(longjmp)
+JUMPS(_longjmp)
+JUMPS(siglongjmp)
+JUMPS(__longjmp_chk)

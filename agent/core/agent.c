@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "agent/core/blocks.h"
 #include "agent/core/notes.h"
+#include "agent/core/pages.h"
 #include "agent/core/queue.h"
 #include "agent/core/real.h"
 #include "agent/core/run.h"
@@ -15,6 +17,18 @@
 #include "agent/core/thread.h"
 
 struct sw_agent sw_agent;
+__thread bool sw_vfork_child_is_sandboxed;
+
+/* On a page that the kernel clears in a copy of the process, but not in a child that shares its memory. */
+static bool *own_memory;
+
+static bool mark_own_memory(void)
+{
+    if (!(own_memory = sw_pages_map(SW_PAGE_SIZE)))
+        return false;
+    SW_SYSCALL(madvise, own_memory, SW_PAGE_SIZE, MADV_WIPEONFORK);
+    return *own_memory = true;
+}
 
 static void note_bad_setting(void *context, const char *sentence)
 {
@@ -43,8 +57,8 @@ static bool should_watch(void)
     struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
     SW_SYSCALL(prlimit64, 0, RLIMIT_AS, NULL, &space);
     bool every_block = sw_agent.settings.alloc_sample == 0;
-    if (space.rlim_cur >= SW_LEAST_ADDRESS_SPACE && sw_queue_create() && sw_stacks_create(every_block) &&
-        sw_blocks_create(every_block) && sw_threads_create())
+    if (space.rlim_cur >= SW_LEAST_ADDRESS_SPACE && mark_own_memory() && sw_queue_create() &&
+        sw_stacks_create(every_block) && sw_blocks_create(every_block) && sw_threads_create())
         return true;
     sw_agent.tally->cramped++;
     return false;
@@ -65,15 +79,39 @@ bool sw_agent_prepare(void)
     return watch;
 }
 
+bool sw_in_own_process(void)
+{
+    return sw_agent_on() && !sw_vfork_child_is_sandboxed && *own_memory && SW_SYSCALL(getpid) == sw_agent.pid;
+}
+
+void sw_agent_forked(void)
+{
+    *own_memory = true;
+    sw_agent.pid = (int)SW_SYSCALL(getpid);
+    sw_agent.lost_samples = sw_agent.lost_stacks = 0;
+}
+
 const struct sw_lifecycle *sw_lifecycle(void)
 {
-    return sw_agent_on() && SW_SYSCALL(getpid) == sw_agent.pid ? sw_agent.lifecycle : NULL;
+    return sw_in_own_process() ? sw_agent.lifecycle : NULL;
+}
+
+void sw_agent_switch_off(const char *why)
+{
+    const struct sw_lifecycle *lifecycle = sw_agent_prepare() ? sw_lifecycle() : NULL;
+    if (lifecycle) {
+        lifecycle->switch_off(why);
+    } else if (sw_agent_on() && *own_memory && !sw_in_own_process()) {
+        sw_vfork_child_is_sandboxed = true;
+    } else if (atomic_exchange(&sw_agent.phase, SW_OFF) == SW_ON) {
+        sw_agent.tally->sandboxed++;
+    }
 }
 
 void sw_wake_watcher(void)
 {
     int tid = atomic_load(&sw_agent.watcher_tid);
-    if (!tid || atomic_exchange(&sw_agent.wake_sent, true))
+    if (!tid || !*own_memory || atomic_exchange(&sw_agent.wake_sent, true))
         return;
     /* Not tgkill, which glibc's handler would take for its own. */
     static const siginfo_t wake = {.si_signo = SW_SIGNAL, .si_code = SI_QUEUE};

@@ -76,9 +76,23 @@ SW_INLINE bool sw_agent_on(void)
     return atomic_load_explicit(&sw_agent.phase, memory_order_acquire) == SW_ON;
 }
 
-/* Context: signal. NULL unless the agent is on and this is the process it started in: the children of vfork,
+/* Context: signal. Whether the agent is on and this is the process it started in: the children of vfork,
  * _Fork and clone have its memory but not its thread. */
+bool sw_in_own_process(void);
+
+/* Context: signal. NULL unless that is so, and the watcher has been started. */
 const struct sw_lifecycle *sw_lifecycle(void);
+
+/* Context: hook. Makes the child of fork the agent's own process. */
+void sw_agent_forked(void);
+
+/* Context: hook. After this, no hook makes a system call in the calling process, whichever sort of child it
+ * is. */
+void sw_agent_switch_off(const char *why);
+
+/* Set by that in a child of vfork, which must clear it as it leaves: its parent goes on with the same
+ * variable. */
+extern __thread bool sw_vfork_child_is_sandboxed;
 
 /* Context: signal. */
 void sw_wake_watcher(void);

@@ -2,6 +2,9 @@
 #pragma once
 #include "agent/core/base.h"
 
+/* The program has asked for all future mappings to be locked, which ours need not be. */
+extern atomic_bool sw_pages_would_be_locked;
+
 /* Zeroed, and resident only once touched. NULL if the kernel refuses. */
 void *sw_pages_map(size_t size);
 void sw_pages_unmap(void *pages, size_t size);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <mimalloc.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "agent/core/notes.h"
 #include "agent/core/pages.h"
@@ -43,6 +44,7 @@ void sw_private_heap_shrink(void)
     if (mimalloc_allocate && ours_alone && highest_used) {
         uintptr_t unused = (highest_used + 2 * SW_MIB) & ~(SW_MIB - 1),
                   end = (highest_used | (SEGMENT_SIZE - 1)) + 1;
+        SW_SYSCALL(madvise, end - SEGMENT_SIZE, SEGMENT_SIZE, MADV_NOHUGEPAGE);
         if (unused < end)
             sw_pages_unmap((void *)unused, end - unused);
     }

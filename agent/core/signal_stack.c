@@ -27,6 +27,7 @@ static bool has_room(const stack_t *stack)
 
 static void judge_theirs(struct sw_thread *thread, const stack_t *theirs)
 {
+    thread->signal_stack_in_use = *theirs;
     if (has_room(theirs)) {
         sw_timer_unmute(thread);
         return;
@@ -49,6 +50,7 @@ void sw_signal_stack_install(struct sw_thread *thread)
         thread->signal_stack = pages + SW_PAGE_SIZE;
     }
     stack_t ours = {.ss_sp = thread->signal_stack, .ss_size = STACK_SIZE}, theirs = {.ss_flags = SS_DISABLE};
+    thread->signal_stack_in_use = ours;
     if (SW_SYSCALL(sigaltstack, &ours, &theirs) == 0 && !(theirs.ss_flags & SS_DISABLE)) {
         SW_SYSCALL(sigaltstack, &theirs, NULL);
         judge_theirs(thread, &theirs);

@@ -13,3 +13,9 @@ void sw_signal_stack_changed(struct sw_thread *thread);
 
 /* Context: signal. */
 bool sw_signal_stack_is_ours(const struct sw_thread *thread, const stack_t *stack);
+
+/* Context: signal. Whether this address is on the thread's signal stack, ours or the program's. */
+SW_INLINE bool sw_on_signal_stack(const struct sw_thread *thread, uintptr_t address)
+{
+    return address - (uintptr_t)thread->signal_stack_in_use.ss_sp < thread->signal_stack_in_use.ss_size;
+}

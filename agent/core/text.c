@@ -69,6 +69,33 @@ long sw_read_text(int directory, const char *path, char *out, size_t size)
     return length;
 }
 
+bool sw_read_lines(int directory, const char *path, char *room, size_t size,
+                   bool (*visit)(char *line, void *context), void *context)
+{
+    long fd = SW_SYSCALL(openat, directory, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool more = true, in_long_line = false;
+    size_t kept = 0;
+    for (long length; more && (length = SW_SYSCALL(read, fd, room + kept, size - 1 - kept)) > 0;) {
+        room[kept + (size_t)length] = '\0';
+        char *line = room;
+        for (char *end; more && (end = strchr(line, '\n')); line = end + 1, in_long_line = false) {
+            *end = '\0';
+            more = in_long_line || visit(line, context);
+        }
+        kept = strlen(line);
+        if (kept == size - 1) {
+            more = in_long_line || visit(line, context);
+            in_long_line = true;
+            kept = 0;
+        }
+        memmove(room, line, kept);
+    }
+    SW_SYSCALL(close, fd);
+    return true;
+}
+
 const char *sw_error_text(long result)
 {
     const char *text = strerrordesc_np((int)-result);

@@ -19,5 +19,10 @@ void sw_file_name_of(char *out, size_t size, const char *name);
 /* Reads a small file whole and ends it with a NUL. Returns its length, or -errno with `out` empty. */
 long sw_read_text(int directory, const char *path, char *out, size_t size);
 
+/* Hands each line, without its newline, to `visit` until that returns false. One longer than `room` is cut.
+ * False if the file cannot be opened. */
+bool sw_read_lines(int directory, const char *path, char *room, size_t size,
+                   bool (*visit)(char *line, void *context), void *context);
+
 /* For a negative result of SW_SYSCALL. */
 const char *sw_error_text(long result);

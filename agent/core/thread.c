@@ -143,8 +143,8 @@ struct sw_thread *sw_thread_meet(void)
     if (sw_self != &sw_unmet_thread || !sw_agent_prepare())
         return NULL;
     sw_self = &sw_ignored_thread;
-    if (SW_SYSCALL(getpid) != sw_agent.pid) {
-        /* The child of vfork, on its parent's thread-local variables. */
+    if (!sw_in_own_process()) {
+        /* Perhaps the child of vfork, on its parent's thread-local variables. */
         sw_self = &sw_unmet_thread;
         return NULL;
     }
@@ -188,7 +188,7 @@ void sw_thread_end(void)
 {
     struct sw_thread *thread = sw_self;
     sw_self = &sw_ignored_thread;
-    if (!thread->real || !sw_agent_on() || SW_SYSCALL(getpid) != sw_agent.pid)
+    if (!thread->real || !sw_in_own_process())
         return;
     sw_timer_stop(thread);
     sw_signal_stack_remove(thread);
@@ -212,7 +212,8 @@ static void on_thread_end(void *state)
     struct sw_thread *thread = state;
     if (thread != sw_self)
         return;
-    if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS)
+    /* One that was met in a destructor has missed a round. */
+    if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS && !thread->found)
         pthread_setspecific(end_key, thread);
     else
         sw_thread_end();

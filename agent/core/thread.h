@@ -73,6 +73,7 @@ struct sw_thread {
     size_t stack_size;
 
     void *signal_stack;
+    stack_t signal_stack_in_use;
     _Atomic int timer; /* see timer.h, as for the next three */
     _Atomic int timer_role;
     uint64_t timer_period_ns, kernel_ns;

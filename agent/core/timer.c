@@ -57,26 +57,28 @@ static void on_signal(int number, siginfo_t *info, void *context)
     sw_capture_sample(self, SW_EVENT_CPU, &sample, &registers);
 }
 
-bool sw_timers_enable(void)
+bool sw_timers_keep_handler(void)
 {
     struct sw_kernel_sigaction action = {0};
     SW_SYSCALL(rt_sigaction, SW_SIGNAL, NULL, &action, sizeof action.mask);
-    if (action.handler != (void *)on_signal) {
-        if (!(action.flags & SA_SIGINFO) || !action.restorer)
-            return false;
-        glibc_handler = action.handler;
-        action.handler = on_signal;
-        action.flags |= SA_ONSTACK | SA_RESTART;
-        action.mask = ~0ULL;
-        if (SW_SYSCALL(rt_sigaction, SW_SIGNAL, &action, NULL, sizeof action.mask) < 0)
-            return false;
-    }
+    if (action.handler == (void *)on_signal)
+        return true;
+    if (!(action.flags & SA_SIGINFO) || !action.restorer)
+        return false;
+    glibc_handler = action.handler;
+    action.handler = on_signal;
+    action.flags |= SA_ONSTACK | SA_RESTART;
+    action.mask = ~0ULL;
+    return SW_SYSCALL(rt_sigaction, SW_SIGNAL, &action, NULL, sizeof action.mask) == 0;
+}
+
+bool sw_timers_enable(void)
+{
     const struct sw_settings *settings = &sw_agent.settings;
     uint64_t hz =
         settings->watch_profile & 1U << SW_EVENT_CPU ? settings->cpu_hz : settings->cpu_background_hz;
     period = hz ? SW_SECOND / hz : 0;
-    enabled = true;
-    return true;
+    return enabled = sw_timers_keep_handler();
 }
 
 void sw_timers_disable(void)
@@ -157,4 +159,15 @@ void sw_timer_set_role(struct sw_thread *thread, enum sw_timer_role role)
     int was = atomic_load(&thread->timer_role);
     if (was != SW_TIMER_MUTED && atomic_compare_exchange_strong(&thread->timer_role, &was, (int)role))
         arm(thread);
+}
+
+void sw_timer_unblock(void)
+{
+    uint64_t ours = SW_SIGNAL_BIT;
+    struct timespec at_once = {0, 0};
+    siginfo_t info = {0};
+    while (SW_SYSCALL(rt_sigtimedwait, &ours, &info, &at_once, sizeof ours) == SW_SIGNAL)
+        if (info.si_code == SI_TKILL)
+            glibc_handler(SW_SIGNAL, &info, NULL);
+    SW_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
 }

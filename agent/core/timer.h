@@ -17,6 +17,10 @@ enum sw_timer_role {
  * created. No timer starts before this. */
 bool sw_timers_enable(void);
 
+/* Context: hook. glibc puts its own handler back whenever a process that seemed to have one thread starts
+ * another. */
+bool sw_timers_keep_handler(void);
+
 /* Context: hook. Ends all timers, for good. */
 void sw_timers_disable(void);
 
@@ -28,6 +32,9 @@ void sw_timer_start(struct sw_thread *thread);
 void sw_timer_stop(struct sw_thread *thread);
 void sw_timer_mute(struct sw_thread *thread);
 void sw_timer_unmute(struct sw_thread *thread);
+
+/* Context: signal. Unblocks SW_SIGNAL without a signal frame for what is pending. */
+void sw_timer_unblock(void);
 
 /* Context: watcher. A muted timer stays muted. */
 void sw_timer_set_role(struct sw_thread *thread, enum sw_timer_role role);

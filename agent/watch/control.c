@@ -13,8 +13,9 @@
 #include "agent/core/notes.h"
 #include "agent/core/private_heap.h"
 #include "agent/core/real.h"
+#include "agent/core/solitude.h"
 #include "agent/core/text.h"
-#include "agent/core/thread.h"
+#include "agent/core/timer.h"
 #include "agent/watch/counters.h"
 #include "agent/watch/handover.h"
 #include "agent/watch/proc.h"
@@ -158,7 +159,7 @@ static void serve(enum sw_request request)
 static void *watch(void *unused)
 {
     sw_self = &sw_ignored_thread;
-    uint64_t all = ~0ULL;
+    uint64_t all = ~0ULL, ours = SW_SIGNAL_BIT;
     SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
     SW_SYSCALL(prctl, PR_SET_NAME, "selfwatch");
     control.tid = (int)SW_SYSCALL(gettid);
@@ -166,6 +167,7 @@ static void *watch(void *unused)
         sw_agent.tally->sandboxed++;
         sw_agent.phase = SW_OFF;
         announce(&control.ready, true);
+        SW_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
         return unused;
     }
     take_from_locker();
@@ -180,12 +182,22 @@ static void *watch(void *unused)
         if (!control.request)
             sw_watcher_sleep();
         request = control.request;
+        if (!request && sw_watcher_must_leave()) {
+            sw_timers_disable();
+            sw_agent.phase = SW_OFF;
+            request = SW_REQUEST_SWITCH_OFF;
+        }
         serve(request);
         if (request >= SW_REQUEST_STEP_ASIDE)
             sw_agent.watcher_tid = 0;
         if (request)
             announce(&control.request, SW_REQUEST_NONE);
     }
+    /* A setuid that is under way waits for this thread to take the signal. */
+    SW_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
+    /* Nobody will join it, and the C library's way out is not safe beside a program that seems alone. */
+    if (sw_watcher_must_leave())
+        SW_SYSCALL(exit, 0);
     return unused;
 }
 
@@ -217,13 +229,18 @@ int sw_control_start(void)
     struct sw_thread *self = sw_enter();
     control.ready = false;
     SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
+    bool alone = sw_seems_alone();
     int error = create_thread();
+    sw_timers_keep_handler();
+    if (alone)
+        sw_seem_alone();
     before &= ~SW_SIGNAL_BIT;
     SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof all);
     if (self)
         sw_leave(self);
     control.running = !error;
-    if (control.running && control.locker.fd >= 0) {
+    /* Until then it may hold copies of the program's descriptors. */
+    if (control.running) {
         await_change(&control.ready, false, UINT64_MAX / 2);
         sw_locker_close(&control.locker);
     }
@@ -269,18 +286,23 @@ static void join(void)
 
 bool sw_control_stop(enum sw_request request, uint64_t patience_ns)
 {
-    if (!control.running || !await_change(&control.ready, false, sw_now() + patience_ns))
+    if (!sw_agent.watcher_tid)
         return false;
     if (request == SW_REQUEST_STEP_ASIDE)
         sw_locker_open(&control.locker);
-    /* A watcher that hangs in the kernel ends later, by itself. */
     bool stopped = sw_control_request(request, patience_ns);
-    if (stopped)
-        join();
-    else
-        sw_locker_close(&control.locker);
     control.running = false;
-    return stopped;
+    if (stopped) {
+        join();
+        return true;
+    }
+    /* It hangs in the kernel, and is to end by itself when it comes out. */
+    sw_note(SW_NOTE_AGENT_OFF, "the agent switched off, because the watcher did not answer in time");
+    sw_timers_disable();
+    sw_agent.phase = SW_OFF;
+    sw_locker_close(&control.locker);
+    sw_watcher_dismiss();
+    return false;
 }
 
 void sw_control_abandon(void)

@@ -1,8 +1,10 @@
 /* Start-up, fork and the end, and what the hooks ask of the watcher in between. Context: hook. */
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "agent/core/notes.h"
 #include "agent/core/private_heap.h"
@@ -76,8 +78,7 @@ static void after_fork_in_child(void)
         sw_agent.phase = SW_OFF;
         return;
     }
-    sw_agent.pid = (int)SW_SYSCALL(getpid);
-    sw_agent.lost_samples = sw_agent.lost_stacks = 0;
+    sw_agent_forked();
     sw_control_reset();
     sw_probe_after_fork(true);
     sw_queue_forked();
@@ -163,9 +164,27 @@ static void switch_off(const char *why)
     }
 }
 
+/* Those that have just ended take a moment to go. The main thread is counted for as long as any other lives.
+ */
+static bool unmet_threads_remain(void)
+{
+    nlink_t expected = 4 + (SW_SYSCALL(gettid) != sw_agent.pid);
+    struct stat tasks = {0};
+    for (int naps = 0; naps < 200; naps++) {
+        if (SW_SYSCALL(newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) < 0 || tasks.st_nlink <= expected)
+            return false;
+        sw_nap(100 * SW_MICROSECOND);
+    }
+    return true;
+}
+
 /* The process ends with its last thread, and that must not be ours. */
 static void last_thread_ending(void)
 {
+    if (unmet_threads_remain()) {
+        switch_off("the only threads left are ones that it did not see begin");
+        return;
+    }
     ending(SW_END_EXIT, 0);
     if (step_aside()) {
         turn_off();
@@ -221,7 +240,7 @@ __attribute__((constructor)) static void start(int argument_count, char **argume
     (void)argument_count;
     int saved_errno = errno;
     /* A library's constructor may have forked. */
-    struct sw_thread *self = sw_agent_prepare() && SW_SYSCALL(getpid) == sw_agent.pid ? sw_enter() : NULL;
+    struct sw_thread *self = sw_agent_prepare() && sw_in_own_process() ? sw_enter() : NULL;
     if (self) {
         if (!sw_agent.run.inherited)
             sw_run_begin();

@@ -57,45 +57,42 @@ static bool strip_deleted(char *path)
     return deleted;
 }
 
-static bool path_in_line(const char *line, uintptr_t address, char path[PATH_MAX])
+struct search {
+    uintptr_t address;
+    char *path;
+    bool found;
+};
+
+static bool look_in_line(char *text, void *context)
 {
+    struct search *search = context;
+    const char *line = text;
     uintptr_t start = sw_take_number(&line, 16);
     line++;
     uintptr_t end = sw_take_number(&line, 16);
     const char *name = strchr(line, '/');
-    if (address < start || address >= end || !name)
-        return false;
+    if (search->address < start || search->address >= end || !name)
+        return true;
     /* The one character that the kernel escapes here. */
     size_t length = 0;
     for (; *name && length + 1 < PATH_MAX; length++) {
         bool newline = strncmp(name, "\\012", 4) == 0;
-        path[length] = (char)(newline ? '\n' : *name);
+        search->path[length] = (char)(newline ? '\n' : *name);
         name += newline ? 4 : 1;
     }
-    path[length] = '\0';
-    return true;
+    search->path[length] = '\0';
+    search->found = true;
+    return false;
 }
 
 /* The kernel's name is absolute and follows links, and says whether the file has been replaced. */
-static bool mapped_path(uintptr_t address, char path[PATH_MAX])
+static bool mapped_path(uintptr_t address, char path[PATH_MAX]) // NOLINT(readability-non-const-parameter)
 {
-    static char text[2 * PATH_MAX];
-    sw_put_text(text, sizeof text, "task/%d/maps", sw_agent.watcher_tid);
-    long maps = SW_SYSCALL(openat, sw_proc_directory, text, O_RDONLY | O_CLOEXEC);
-    bool found = false;
-    size_t kept = 0;
-    for (long size; !found && (size = SW_SYSCALL(read, maps, text + kept, sizeof text - 1 - kept)) > 0;) {
-        text[kept + (size_t)size] = '\0';
-        char *line = text;
-        for (char *end; !found && (end = strchr(line, '\n')); line = end + 1) {
-            *end = '\0';
-            found = path_in_line(line, address, path);
-        }
-        kept = strlen(line);
-        memmove(text, line, kept);
-    }
-    SW_SYSCALL(close, maps);
-    return found;
+    char maps[32], room[2 * PATH_MAX];
+    struct search search = {address, path, false};
+    sw_put_text(maps, sizeof maps, "task/%d/maps", sw_agent.watcher_tid);
+    sw_read_lines(sw_proc_directory, maps, room, sizeof room, look_in_line, &search);
+    return search.found;
 }
 
 void sw_executable_path(char path[PATH_MAX])

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "agent/core/locks.h"
+#include "agent/core/mutex.h"
 #include "agent/core/stacks.h"
 #include "agent/core/timer.h"
 #include "agent/watch/modules.h"
@@ -33,24 +34,21 @@ bool sw_wait_of(struct sw_thread *thread, struct sw_wait *wait)
     return SW_PEEK(thread->call.tag) == tag;
 }
 
-static bool owns(const struct sw_thread *thread, int tid)
+/* False unless it is locked, and has an owner. */
+static bool read_mutex(uintptr_t address, pthread_mutex_t *mutex)
 {
-    return tid && (tid == thread->watch.tid || tid == thread->tid_before_fork);
+    return !sw_lock_is_handed_over(address) &&
+           sw_read_memory(mutex, address, sizeof *mutex) == sizeof *mutex && mutex->__data.__lock &&
+           mutex->__data.__owner;
 }
 
-static int owner_tid(uintptr_t address)
+struct sw_thread *sw_mutex_owner(uintptr_t address)
 {
     pthread_mutex_t mutex;
-    if (sw_lock_is_handed_over(address) || sw_read_memory(&mutex, address, sizeof mutex) != sizeof mutex)
-        return 0;
-    return mutex.__data.__lock ? mutex.__data.__owner : 0;
-}
-
-struct sw_thread *sw_mutex_owner(uintptr_t mutex)
-{
-    int tid = owner_tid(mutex);
+    if (!read_mutex(address, &mutex))
+        return NULL;
     SW_EACH_THREAD(thread)
-        if (sw_thread_known(thread) && owns(thread, tid))
+        if (sw_thread_known(thread) && sw_mutex_held_by(&mutex, thread))
             return thread;
     return NULL;
 }
@@ -63,11 +61,11 @@ bool sw_wait_of_suspect(struct sw_thread *thread, struct sw_wait *wait)
     struct sw_held last = thread->held[count ? count - 1 : 0];
     if (!count || last.lock != SW_HELD_ADDRESS(last.lock) || !still_in(&last.caller))
         return false;
-    int owner = owner_tid(last.lock);
+    pthread_mutex_t mutex;
     /* Its CPU clock stands still for as long as it is the same wait. */
     *wait = (struct sw_wait){SW_WAIT_MUTEX, last.lock, last.caller, sw_thread_cpu_ns(thread->watch.tid), 0,
                              false};
-    return owner && !owns(thread, owner);
+    return read_mutex(last.lock, &mutex) && !sw_mutex_held_by(&mutex, thread);
 }
 
 void sw_wait_trace(const struct sw_thread *thread, const struct sw_wait *wait, struct sw_trace *trace)
@@ -135,7 +133,8 @@ void sw_list_held_locks(struct sw_thread *thread, const struct sw_trace *now, st
     for (uint32_t i = 0; i < count; i++) {
         struct sw_held held = thread->held[i];
         uintptr_t lock = SW_HELD_ADDRESS(held.lock);
-        if (!owns(thread, owner_tid(lock)))
+        pthread_mutex_t mutex;
+        if (!read_mutex(lock, &mutex) || !sw_mutex_held_by(&mutex, thread))
             continue;
         struct sw_held_lock_row *row = SW_BUFFER_ADD(rows, struct sw_held_lock_row);
         if (!row)

@@ -8,6 +8,7 @@
 #include "agent/watch/recording_file.h"
 #include "agent/watch/ring_writer.h"
 #include "agent/watch/snapshot.h"
+#include "agent/watch/standing.h"
 #include "agent/watch/threads.h"
 #include "agent/watch/writer.h"
 
@@ -18,6 +19,7 @@ static _Atomic int files;
 
 static struct {
     bool set_up, concluded;
+    atomic_bool must_leave;
     uint64_t look_gap_ns, looks_per_interval, looks; /* looks are counted from the start */
     uint64_t wake_ns;
     struct sw_reading reading;
@@ -109,6 +111,8 @@ static void end_interval(void)
     sw_heap_profile_update(&watcher.reading);
     sw_watcher_open_files();
     publish();
+    if (!sw_watcher_may_stay(watcher.reading.value[SW_COUNTER_THREADS]))
+        sw_watcher_dismiss();
 }
 
 static void look(uint64_t now)
@@ -184,4 +188,14 @@ void sw_watcher_release_events(void)
 {
     if (watcher.set_up)
         sw_cpu_sampler_close_events();
+}
+
+bool sw_watcher_must_leave(void)
+{
+    return watcher.must_leave;
+}
+
+void sw_watcher_dismiss(void)
+{
+    watcher.must_leave = true;
 }

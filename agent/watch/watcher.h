@@ -11,6 +11,11 @@ void sw_watcher_reset(void);
 void sw_watcher_sleep(void);
 void sw_watcher_work(void);
 
+/* Whether the thread must end with nobody waiting for it. Context: hook, for the second, which makes it so.
+ */
+bool sw_watcher_must_leave(void);
+void sw_watcher_dismiss(void);
+
 /* Takes in what has been sent, and does no more. */
 void sw_watcher_collect(void);
 

@@ -1,0 +1,15 @@
+/* Lets a program with one thread keep the C library's single-threaded ways, though the watcher is a second.
+ * That is faster (no locked instructions in malloc, mutexes or shared_ptr), and it is safer: fork from a
+ * signal handler takes no allocator lock. It is sound because the watcher shares no state of the C library
+ * with the program. Context: hook. */
+#pragma once
+#include <stdbool.h>
+
+/* Whether the C library takes the process to have one thread. */
+bool sw_seems_alone(void);
+
+/* Makes it think so again. Only for a caller that saw sw_seems_alone before it made the watcher known. */
+void sw_seem_alone(void);
+
+/* Makes the watcher known, so that setuid and its like reach it. Returns what sw_seems_alone did. */
+bool sw_admit_watcher(void);

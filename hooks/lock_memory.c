@@ -1,0 +1,58 @@
+/* mlockall counts every reserved page against the user's limit, the agent's too. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "agent/core/pages.h"
+#include "agent/core/text.h"
+#include "hooks/hook.h"
+
+struct locking {
+    uintptr_t start, end;
+    unsigned flags;
+    bool failed;
+};
+
+/* The agent's mappings are those with neither swap reserved nor huge pages. */
+static bool lock_unless_ours(char *line, void *context)
+{
+    struct locking *locking = context;
+    const char *rest = line;
+    uintptr_t start = sw_take_number(&rest, 16);
+    if (*rest++ == '-') {
+        locking->start = start;
+        locking->end = sw_take_number(&rest, 16);
+    } else if (strncmp(line, "VmFlags:", 8) == 0 && strstr(line, " rd") && !strstr(line, " io") &&
+               !(strstr(line, " nr") && strstr(line, " nh"))) {
+        locking->failed =
+            SW_SYSCALL(mlock2, locking->start, locking->end - locking->start, locking->flags) < 0;
+    }
+    return !locking->failed;
+}
+
+static bool lock_one_by_one(int flags)
+{
+    struct locking locking = {.flags = flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0};
+    char line[512];
+    if (sw_read_lines(AT_FDCWD, "/proc/self/smaps", line, sizeof line, lock_unless_ours, &locking) &&
+        !locking.failed && (!(flags & MCL_FUTURE) || SW_SYSCALL(mlockall, flags & ~MCL_CURRENT) == 0))
+        return true;
+    SW_SYSCALL(munlockall);
+    return false;
+}
+
+SW_HOOK(int, mlockall, (int flags))
+{
+    const struct sw_lifecycle *lifecycle = sw_lifecycle();
+    if (lifecycle) {
+        lifecycle->address_space_limited(SW_LEAST_ADDRESS_SPACE);
+        sw_pages_would_be_locked |= (flags & MCL_FUTURE) != 0;
+    }
+    int saved_errno = errno;
+    int result = SW_NEXT(mlockall)(flags);
+    if (result == 0 || errno != ENOMEM || !lifecycle || sw_agent.filtered || !lock_one_by_one(flags))
+        return result;
+    errno = saved_errno;
+    return 0;
+}
