@@ -90,7 +90,7 @@ static void *meet_twice(void *unused)
 
 static void hold_threads(unsigned count)
 {
-    pthread_t *threads = calloc(count, sizeof *threads);
+    pthread_t *threads = count ? calloc(count, sizeof *threads) : NULL;
     pthread_attr_t small;
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, 64 << 10);

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import unittest
 from pathlib import Path
 
 import harness
@@ -140,6 +141,15 @@ class Losses(Faults):
         summary = self.rebuilt_summary(run.output)
         self.assertRegex((run.output / "profile/heap.folded").read_text(), r"plugin\.so\+0x\w+ \d+")
         self.assertIn("plugin.so", " ".join(summary["unresolved"]))
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can give a link away")
+    def test_the_agent_refuses_another_users_link_as_its_directory(self):
+        target, link = self.scratch / "target", self.scratch / "link"
+        target.mkdir()
+        link.symlink_to(target)
+        os.lchown(link, 65534, -1)
+        self.assert_went_on(self.preload(EXTREMES, env={"SELFWATCH_OUTPUT": f"{link}/"}))
+        self.assertEqual(list(target.iterdir()), [])
 
     def test_an_agent_that_switched_off_is_counted(self):
         run = self.watch(EXTREMES, "seccomp")
