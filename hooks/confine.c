@@ -79,9 +79,12 @@ static unsigned precautions_for(long number, long a, long b, long c)
         return before_prctl(a, b, c);
     case SYS_seccomp:
         return before_filter(a == SECCOMP_SET_MODE_STRICT && !b, a == SECCOMP_SET_MODE_FILTER ? c : 0);
+    /* Among other threads of the program, these fail anyway or are meant for the one thread. */
     case SYS_unshare:
-        return a & (NEEDS_ONE_THREAD | NAMESPACES) ? OPEN_FILES | STEP_ASIDE : NONE;
+        return a & (NEEDS_ONE_THREAD | NAMESPACES) && sw_threads_living() <= 1 ? OPEN_FILES | STEP_ASIDE
+                                                                               : NONE;
     case SYS_setns:
+        return sw_threads_living() <= 1 ? OPEN_FILES | STEP_ASIDE : NONE;
     case SYS_landlock_restrict_self:
         return OPEN_FILES | STEP_ASIDE;
     case SYS_chroot:
@@ -105,6 +108,13 @@ static unsigned precautions_for(long number, long a, long b, long c)
     }
 }
 
+static bool signals_can_queue(void)
+{
+    struct rlimit pending = {0, 0};
+    SW_SYSCALL(prlimit64, 0, RLIMIT_SIGPENDING, NULL, &pending);
+    return pending.rlim_cur >= 1000;
+}
+
 /* Returns those of the precautions that `afterwards` must undo or complete. */
 static unsigned take(unsigned precautions)
 {
@@ -117,7 +127,7 @@ static unsigned take(unsigned precautions)
     /* The C library aborts if one thread fails where another succeeds, and the watcher is a copy of whichever
      * thread last confined itself. */
     static atomic_bool threads_may_differ;
-    if (precautions & EVERY_THREAD && threads_may_differ)
+    if (precautions & EVERY_THREAD && (threads_may_differ || !signals_can_queue()))
         precautions ^= EVERY_THREAD | STEP_ASIDE;
     else if (precautions & STEP_ASIDE && !sw_seems_alone())
         threads_may_differ = true;
@@ -198,6 +208,14 @@ static SW_OUT_OF_LINE long unusual_syscall(long number, long a, long b, long c, 
         long result = SW_NEXT(syscall)(number, a, b, c, d, e, f);
         sw_exec_failed(exec);
         return result;
+    }
+    /* The C library never blocks our signal, and left pending it would interrupt the next wait with an empty
+     * mask. */
+    uint64_t mask;
+    if (number == SYS_rt_sigprocmask && b && d == sizeof mask && sw_in_own_process() &&
+        sw_copy_checked(&mask, (uintptr_t)b, sizeof mask)) {
+        mask &= ~SW_SIGNAL_BIT;
+        b = (long)&mask;
     }
     if (number == SYS_exit_group)
         sw_before_exit((int)a);

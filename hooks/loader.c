@@ -7,12 +7,14 @@
  * after. */
 SW_HOOK(int, dlclose, (void *library))
 {
-    const struct sw_lifecycle *lifecycle = sw_queue_empty() ? NULL : sw_lifecycle();
+    const struct sw_lifecycle *lifecycle = sw_queue_empty() && !sw_agent.perf_rings ? NULL : sw_lifecycle();
     if (lifecycle)
         lifecycle->collect();
     sw_unloads_running++;
     sw_unloads++;
     int result = SW_NEXT(dlclose)(library);
+    if (sw_agent_on())
+        sw_last_unload_ns = sw_now();
     sw_unloads++;
     sw_unloads_running--;
     return result;

@@ -1,28 +1,40 @@
 /* fork, exec and exit. vfork is left alone: its child must not return through a frame of ours. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <sys/types.h>
 #include <unistd.h>
 
 #include "hooks/hook.h"
+#include "hooks/next_image.h"
 #include "hooks/process.h"
 
-static void start_if_child(void)
+/* ThreadSanitizer lets no child start a thread if its parent had two. */
+extern void sw_thread_sanitizer(void) __asm__("__tsan_init") __attribute__((weak));
+
+static bool before_fork(void)
 {
-    int saved_errno = errno;
-    const struct sw_lifecycle *lifecycle = sw_lifecycle();
-    if (lifecycle)
-        lifecycle->forked();
-    errno = saved_errno;
+    const struct sw_lifecycle *lifecycle = sw_thread_sanitizer ? sw_lifecycle() : NULL;
+    return lifecycle && lifecycle->step_aside();
 }
 
-#define FORKS(name, parameters, arguments)    \
-    SW_HOOK(int, name, parameters)            \
-    {                                         \
-        int result = SW_NEXT(name) arguments; \
-        if (result <= 0)                      \
-            start_if_child();                 \
-        return result;                        \
+static int after_fork(int result, bool stepped_aside)
+{
+    int saved_errno = errno;
+    const struct sw_lifecycle *lifecycle = result <= 0 || stepped_aside ? sw_lifecycle() : NULL;
+    if (lifecycle && result <= 0)
+        lifecycle->forked();
+    if (lifecycle && result != 0 && stepped_aside)
+        lifecycle->step_back();
+    errno = saved_errno;
+    return result;
+}
+
+#define FORKS(name, parameters, arguments)                         \
+    SW_HOOK(int, name, parameters)                                 \
+    {                                                              \
+        bool stepped_aside = before_fork();                        \
+        return after_fork(SW_NEXT(name) arguments, stepped_aside); \
     }
 
 FORKS(fork, (void), ())
@@ -55,23 +67,53 @@ void sw_before_exit(int status)
     sw_vfork_child_is_sandboxed = false;
 }
 
-#define EXECS(name, parameters, arguments)      \
-    SW_HOOK(int, name, parameters)              \
-    {                                           \
-        struct sw_exec exec = sw_before_exec(); \
-        int result = SW_NEXT(name) arguments;   \
-        sw_exec_failed(exec);                   \
-        return result;                          \
+typedef char *const *words;
+
+#define IMAGE(...) ((struct sw_image){__VA_ARGS__})
+
+#define EXECS(name, image, parameters, arguments)   \
+    SW_HOOK(int, name, parameters)                  \
+    {                                               \
+        SW_FITTING_ENVIRONMENT(image, environment); \
+        struct sw_exec exec = sw_before_exec();     \
+        int result = SW_NEXT(name) arguments;       \
+        sw_exec_failed(exec);                       \
+        return result;                              \
     }
 
-typedef char *const *words;
-EXECS(execve, (const char *path, words arguments, words environment), (path, arguments, environment))
-EXECS(execv, (const char *path, words arguments), (path, arguments))
-EXECS(execvp, (const char *file, words arguments), (file, arguments))
-EXECS(execvpe, (const char *file, words arguments, words environment), (file, arguments, environment))
-EXECS(fexecve, (int fd, words arguments, words environment), (fd, arguments, environment))
-EXECS(execveat, (int directory, const char *path, words arguments, words environment, int flags),
-      (directory, path, arguments, environment, flags))
+EXECS(execve, IMAGE(AT_FDCWD, path, false), (const char *path, words arguments, words environment),
+      (path, arguments, fitting))
+EXECS(execvpe, IMAGE(AT_FDCWD, file, true), (const char *file, words arguments, words environment),
+      (file, arguments, fitting))
+EXECS(fexecve, IMAGE(fd, "", false), (int fd, words arguments, words environment), (fd, arguments, fitting))
+EXECS(execveat, IMAGE(directory, path, false),
+      (int directory, const char *path, words arguments, words environment, int flags),
+      (directory, path, arguments, fitting, flags))
+
+SW_HOOK(int, execv, (const char *path, words arguments))
+{
+    return sw_hook_execve(path, arguments, environ);
+}
+
+SW_HOOK(int, execvp, (const char *file, words arguments))
+{
+    return sw_hook_execvpe(file, arguments, environ);
+}
+
+/* The child holds no lock on the tally until its agent starts, so the reporter must know to look again. */
+#define SPAWNS(name, search)                                                                       \
+    SW_HOOK(int, name,                                                                             \
+            (pid_t * pid, const char *path, const void *actions, const void *how, words arguments, \
+             words environment))                                                                   \
+    {                                                                                              \
+        SW_FITTING_ENVIRONMENT(IMAGE(AT_FDCWD, path, search), environment);                        \
+        if (sw_agent_on())                                                                         \
+            sw_agent.tally->children++;                                                            \
+        return SW_NEXT(name)(pid, path, actions, how, arguments, fitting);                         \
+    }
+
+SPAWNS(posix_spawn, false)
+SPAWNS(posix_spawnp, true)
 
 static int exec_list(int (*exec)(const char *, words, words), const char *path, char *first, va_list rest,
                      bool with_environment)

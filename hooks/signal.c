@@ -29,6 +29,9 @@ SW_HOOK(int, sigaction, (int number, const struct sigaction *action, struct siga
         guarded.sa_mask.__val[0] |= SW_SIGNAL_BIT;
         action = &guarded;
     }
+    if (action && action->sa_flags & SA_ONSTACK && action->sa_handler != SIG_DFL &&
+        action->sa_handler != SIG_IGN && sw_in_own_process())
+        sw_signal_stack_expect_program(sw_thread_current());
     int result = SW_NEXT(sigaction)(number, action, old);
     if (result == 0 && old)
         old->sa_mask.__val[0] &= ~SW_SIGNAL_BIT;

@@ -31,7 +31,7 @@ static size_t stack_size_of(const pthread_attr_t *attributes)
 static struct sw_thread *reserve(const pthread_attr_t *attributes, start_function *start, void *argument)
 {
     sw_thread_current();
-    struct sw_thread *thread = sw_agent_on() ? sw_thread_reserve() : NULL;
+    struct sw_thread *thread = sw_in_own_process() ? sw_thread_reserve() : NULL;
     if (thread) {
         thread->start = start;
         thread->argument = argument;

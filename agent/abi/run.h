@@ -27,7 +27,8 @@ struct sw_tally {
     _Atomic uint64_t last_error;   /* errno of the latest failure to open or write a recording */
     _Atomic uint64_t cramped;      /* processes not watched for lack of address space */
     _Atomic uint64_t threadless;   /* processes not watched because they could not start a thread */
-    uint64_t reserved[23];
+    _Atomic uint64_t foreign;      /* programs started without the agent, which they could not have loaded */
+    uint64_t reserved[22];
 };
 
 /* A process that cannot create its recording (it changed user or root) asks the reporter for one, on an

@@ -38,6 +38,14 @@ static void note_bad_setting(void *context, const char *sentence)
         sw_note(SW_NOTE_BAD_SETTING, "%s", sentence);
 }
 
+static uint64_t address_space(void)
+{
+    struct rlimit all = {RLIM_INFINITY, RLIM_INFINITY}, data = all;
+    SW_SYSCALL(prlimit64, 0, RLIMIT_AS, NULL, &all);
+    SW_SYSCALL(prlimit64, 0, RLIMIT_DATA, NULL, &data);
+    return SW_MIN(all.rlim_cur, data.rlim_cur);
+}
+
 static bool should_watch(void)
 {
     unsigned filters = sw_seccomp_filters();
@@ -54,10 +62,10 @@ static bool should_watch(void)
     if (!sw_agent.settings.watch_children && sw_agent.pid != sw_agent.run.root_pid)
         return false;
 
-    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
-    SW_SYSCALL(prlimit64, 0, RLIMIT_AS, NULL, &space);
+    uint64_t space = address_space();
+    sw_agent.short_of_space = space < SW_AMPLE_ADDRESS_SPACE;
     bool every_block = sw_agent.settings.alloc_sample == 0;
-    if (space.rlim_cur >= SW_LEAST_ADDRESS_SPACE && mark_own_memory() && sw_queue_create() &&
+    if (space >= SW_LEAST_ADDRESS_SPACE && mark_own_memory() && sw_queue_create() &&
         sw_stacks_create(every_block) && sw_blocks_create(every_block) && sw_threads_create())
         return true;
     sw_agent.tally->cramped++;
@@ -89,6 +97,7 @@ void sw_agent_forked(void)
     *own_memory = true;
     sw_agent.pid = (int)SW_SYSCALL(getpid);
     sw_agent.lost_samples = sw_agent.lost_stacks = 0;
+    sw_agent.perf_rings = 0;
 }
 
 const struct sw_lifecycle *sw_lifecycle(void)

@@ -15,6 +15,9 @@
 /* Below this, even the agent's fixed tables would take a large share. */
 #define SW_LEAST_ADDRESS_SPACE (48 * SW_MIB)
 
+/* Below this, the 32 MiB that mimalloc reserves could be missed. */
+#define SW_AMPLE_ADDRESS_SPACE (2048 * SW_MIB)
+
 enum sw_phase {
     SW_UNPREPARED, /* hooks can be called before libc has an environment */
     SW_PREPARING,
@@ -57,6 +60,7 @@ struct sw_agent {
     atomic_bool short_of_space; /* its address space is limited */
     atomic_bool moved_root;     /* paths no longer mean what they did */
     _Atomic uint32_t renames;   /* of threads */
+    _Atomic int perf_rings;     /* that are open */
     const struct sw_lifecycle *lifecycle;
     struct sw_tally *tally; /* never NULL once prepared */
     _Atomic uint64_t lost_samples, lost_stacks;

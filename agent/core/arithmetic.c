@@ -1,5 +1,7 @@
 #include "agent/core/arithmetic.h"
 
+#include "agent/core/base.h"
+
 #define LN_2 0.6931471805599453
 
 double sw_exponential(uint64_t random)
@@ -26,4 +28,19 @@ double sw_chance_within(double x)
     while (halvings--)
         chance *= 2 - chance;
     return chance;
+}
+
+uint64_t sw_draw_gap(uint64_t mean_gap, uint64_t random)
+{
+    uint32_t theirs = sw_arithmetic_begin(&random);
+    return sw_arithmetic_end(theirs, (uint64_t)(sw_exponential(random) * (double)mean_gap) + 1);
+}
+
+uint64_t sw_sample_weight(uint64_t size, uint64_t mean_gap)
+{
+    if (!size || size / 20 > mean_gap)
+        return size;
+    uint32_t theirs = sw_arithmetic_begin(&size);
+    uint64_t weight = (uint64_t)((double)size / sw_chance_within((double)size / (double)mean_gap));
+    return SW_MAX(sw_arithmetic_end(theirs, weight), size);
 }

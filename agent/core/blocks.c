@@ -124,8 +124,8 @@ bool sw_blocks_next(uint32_t *position, struct sw_block *copy)
         uintptr_t address = atomic_load_explicit(&node->address, memory_order_acquire);
         if (address <= SW_BLOCK_CLAIMED)
             continue;
-        *copy = (struct sw_block){address, SW_PEEK(node->size), node->stack, SW_PEEK(node->born), 0, 0};
-        __atomic_load(&node->count, &copy->count, __ATOMIC_RELAXED);
+        *copy = (struct sw_block){
+            address, SW_PEEK(node->size), node->stack, SW_PEEK(node->born), SW_PEEK(node->unseen), 0};
         if (atomic_load(&node->address) == address)
             return true;
     }

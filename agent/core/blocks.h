@@ -9,8 +9,8 @@ struct sw_block {
     _Atomic uintptr_t address; /* or one of the two values below */
     uint64_t size;
     _Atomic uint32_t stack;
-    uint32_t born; /* in ticks, wrapping */
-    float count;   /* how many blocks it stands for */
+    uint32_t born;   /* in ticks, wrapping */
+    uint32_t unseen; /* the bytes of unsampled blocks that it stands for */
     _Atomic uint32_t next;
 };
 enum { SW_BLOCK_UNUSED, SW_BLOCK_CLAIMED };
@@ -32,7 +32,7 @@ SW_INLINE bool sw_block_may_be_known(const void *address)
 
 SW_INLINE uint64_t sw_block_weight(const struct sw_block *block)
 {
-    return (uint64_t)((double)block->size * block->count);
+    return block->size + block->unseen;
 }
 
 /* Context: hook. Makes the filter answer yes for this address from now on. */

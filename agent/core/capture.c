@@ -97,7 +97,7 @@ static void send_sample(struct sw_thread *self, struct sw_parcel *parcel, enum s
 void sw_capture_sample(struct sw_thread *self, enum sw_event event, const struct sw_sample_row *sample,
                        struct sw_registers *registers)
 {
-    struct sw_parcel *parcel = sw_queue_claim(0);
+    struct sw_parcel *parcel = sw_queue_claim(sizeof self->frames);
     if (!parcel) {
         sw_agent.lost_samples++;
         return;

@@ -14,7 +14,7 @@ uint64_t sw_heap_gap(void)
 void sw_heap_renew_credit(struct sw_thread *thread, size_t spent)
 {
     uint64_t gap = sw_heap_gap();
-    size_t credit = gap ? (size_t)((double)gap * sw_exponential(sw_random(&thread->random))) + 1 : 0;
+    size_t credit = gap ? sw_draw_gap(gap, sw_random(&thread->random)) : 0;
     SW_POKE(thread->credit_version, thread->credit_version + 1);
     atomic_thread_fence(memory_order_release);
     SW_POKE(thread->totals.alloc_bytes, thread->totals.alloc_bytes - thread->credit + spent + credit);
@@ -57,9 +57,9 @@ static void sample(struct sw_thread *self, void *address, size_t size, const str
     }
     uint64_t gap = sw_heap_gap();
     block->size = size;
-    block->count = gap ? (float)(1 / sw_chance_within((double)size / (double)gap)) : 1;
+    block->unseen = gap ? (uint32_t)(sw_sample_weight(size, gap) - size) : 0;
     block->born = (uint32_t)(sw_now() / SW_BLOCK_TICK_NS);
-    struct sw_sample_row row = {.weight = sw_block_weight(block), .object = size, .count = block->count};
+    struct sw_sample_row row = {.weight = sw_block_weight(block), .object = size};
     row.stack = sw_capture_stack_into(self, caller, &block->stack);
     self->totals.live_bytes += row.weight;
     sw_block_publish(block, address);

@@ -88,3 +88,19 @@ static inline uintptr_t sw_thread_pointer(void)
 {
     return (uintptr_t)__builtin_thread_pointer();
 }
+
+/* The program may trap on inexact results, or be reading the flags. `value` ties the arithmetic between the
+ * two. */
+static inline uint32_t sw_arithmetic_begin(uint64_t *value)
+{
+    const uint32_t ordinary = 0x1f80;
+    uint32_t theirs;
+    __asm__ volatile("stmxcsr %0; ldmxcsr %2" : "=m"(theirs), "+r"(*value) : "m"(ordinary));
+    return theirs;
+}
+
+static inline uint64_t sw_arithmetic_end(uint32_t theirs, uint64_t value)
+{
+    __asm__ volatile("ldmxcsr %1" : "+r"(value) : "m"(theirs));
+    return value;
+}

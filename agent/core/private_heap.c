@@ -42,7 +42,7 @@ void sw_private_heap_load(void)
 void sw_private_heap_shrink(void)
 {
     if (mimalloc_allocate && ours_alone && highest_used) {
-        uintptr_t unused = (highest_used + 2 * SW_MIB) & ~(SW_MIB - 1),
+        uintptr_t unused = (highest_used + SW_MIB) & ~(SW_PAGE_SIZE - 1),
                   end = (highest_used | (SEGMENT_SIZE - 1)) + 1;
         SW_SYSCALL(madvise, end - SEGMENT_SIZE, SEGMENT_SIZE, MADV_NOHUGEPAGE);
         if (unused < end)

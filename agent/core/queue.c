@@ -3,48 +3,59 @@
 #include "agent/core/agent.h"
 #include "agent/core/pages.h"
 
+#define SMALL 512U
+#define USUAL (16 * SW_KIB)
+#define LARGE (256 * SW_KIB)
+
 /* The lowest free slot is always the one taken, so the pages of the others stay untouched. */
 static struct pool {
     _Atomic uint64_t claimed, sent;
     size_t slot_size;
     unsigned slots;
     unsigned wake_at;
-    char *memory;
+    _Atomic(void *) memory; /* mapped when first needed */
 } pools[] = {
-    {.slot_size = 16 * SW_KIB, .slots = 64, .wake_at = 16},
-    {.slot_size = 16 * SW_KIB, .slots = 64, .wake_at = 1},
-    {.slot_size = 256 * SW_KIB, .slots = 8, .wake_at = 2},
+    /* The first of each size fills before the watcher is woken; the others are for bursts. */
+    {.slot_size = SMALL, .slots = 64, .wake_at = 48}, {.slot_size = SMALL, .slots = 64, .wake_at = 1},
+    {.slot_size = SMALL, .slots = 64, .wake_at = 1},  {.slot_size = SMALL, .slots = 64, .wake_at = 1},
+    {.slot_size = SMALL, .slots = 64, .wake_at = 1},  {.slot_size = SMALL, .slots = 64, .wake_at = 1},
+    {.slot_size = SMALL, .slots = 64, .wake_at = 1},  {.slot_size = SMALL, .slots = 64, .wake_at = 1},
+    {.slot_size = USUAL, .slots = 64, .wake_at = 12}, {.slot_size = USUAL, .slots = 64, .wake_at = 1},
+    {.slot_size = USUAL, .slots = 64, .wake_at = 1},  {.slot_size = USUAL, .slots = 64, .wake_at = 1},
+    {.slot_size = LARGE, .slots = 16, .wake_at = 1},
 };
+static struct pool *const first_usual = &pools[8], *const large = &pools[SW_COUNT_OF(pools) - 1];
 
 bool sw_queue_create(void)
 {
-    size_t total = 0;
-    for (size_t i = 0; i < SW_COUNT_OF(pools); i++)
-        total += pools[i].slot_size * pools[i].slots;
-    char *memory = sw_pages_map(total);
-    for (size_t i = 0; memory && i < SW_COUNT_OF(pools); i++) {
-        pools[i].memory = memory;
-        memory += pools[i].slot_size * pools[i].slots;
+    return sw_pages_once(&first_usual->memory, first_usual->slot_size * first_usual->slots);
+}
+
+void sw_queue_shrink(void)
+{
+    for (struct pool *pool = first_usual + 1; pool <= large; pool++) {
+        uint64_t none = 0;
+        if (atomic_compare_exchange_strong(&pool->claimed, &none, ~0ULL) && pool->memory)
+            sw_pages_unmap(atomic_exchange(&pool->memory, NULL), pool->slot_size * pool->slots);
     }
-    return memory;
 }
 
 static struct sw_parcel *slot_at(const struct pool *pool, unsigned slot)
 {
-    return (struct sw_parcel *)(pool->memory + slot * pool->slot_size);
+    return (struct sw_parcel *)((char *)pool->memory + slot * pool->slot_size);
 }
 
 static struct pool *pool_of(const struct sw_parcel *parcel, uint64_t *bit)
 {
-    struct pool *pool = &pools[SW_COUNT_OF(pools) - 1];
-    while ((const char *)parcel < pool->memory)
-        pool--;
-    *bit = 1ULL << (size_t)((const char *)parcel - pool->memory) / pool->slot_size;
-    return pool;
+    *bit = 1ULL << parcel->slot;
+    return &pools[parcel->pool];
 }
 
 static struct sw_parcel *claim_in(struct pool *pool)
 {
+    if (!pool->memory && ((sw_agent.short_of_space && pool > first_usual) ||
+                          !sw_pages_once(&pool->memory, pool->slot_size * pool->slots)))
+        return NULL;
     uint64_t claimed = atomic_load(&pool->claimed);
     for (;;) {
         unsigned slot = ~claimed ? (unsigned)__builtin_ctzll(~claimed) : 64;
@@ -52,6 +63,8 @@ static struct sw_parcel *claim_in(struct pool *pool)
             return NULL;
         if (atomic_compare_exchange_weak(&pool->claimed, &claimed, claimed | 1ULL << slot)) {
             struct sw_parcel *parcel = slot_at(pool, slot);
+            parcel->pool = (uint8_t)(pool - pools);
+            parcel->slot = (uint8_t)slot;
             parcel->capacity = (uint32_t)(pool->slot_size - sizeof *parcel);
             return parcel;
         }
@@ -60,9 +73,10 @@ static struct sw_parcel *claim_in(struct pool *pool)
 
 struct sw_parcel *sw_queue_claim(size_t wanted)
 {
-    struct pool *large = &pools[SW_COUNT_OF(pools) - 1];
-    struct sw_parcel *parcel = wanted + sizeof *parcel > pools[0].slot_size ? claim_in(large) : NULL;
-    for (struct pool *pool = pools; !parcel && pool < large; pool++)
+    size_t size = wanted + sizeof(struct sw_parcel);
+    struct sw_parcel *parcel = size > USUAL ? claim_in(large) : NULL;
+    for (struct pool *pool = size > SMALL ? first_usual : pools;
+         !parcel && pool < (size > SMALL ? large : first_usual + 1); pool++)
         parcel = claim_in(pool);
     return parcel;
 }

@@ -13,6 +13,7 @@ enum sw_parcel_kind {
 
 struct sw_parcel {
     uint8_t kind, event;
+    uint8_t pool, slot;
     bool has_stack;
     uint8_t outcome;   /* enum sw_walk_outcome of the walk so far */
     uint32_t capacity; /* bytes at `frames` */
@@ -30,7 +31,8 @@ struct sw_parcel {
 /* Context: hook. Once, before any other function here. */
 bool sw_queue_create(void);
 
-/* Context: signal. A parcel with room for `wanted` bytes, or else the largest there is, or else NULL. */
+/* Context: signal. A parcel with room for `wanted` bytes; or else one with room for a whole stack's frames;
+ * or NULL. */
 struct sw_parcel *sw_queue_claim(size_t wanted);
 void sw_queue_send(struct sw_parcel *parcel);
 void sw_queue_discard(struct sw_parcel *parcel);
@@ -38,6 +40,9 @@ bool sw_queue_empty(void);
 
 /* Context: watcher. Hands over each parcel that has been sent, then frees it. */
 void sw_queue_drain(void (*receive)(struct sw_parcel *parcel));
+
+/* Context: watcher. Gives back the room that is kept for bursts. */
+void sw_queue_shrink(void);
 
 /* Context: hook, in the child of fork. Keeps the stacks that its tables still wait for. */
 void sw_queue_forked(void);

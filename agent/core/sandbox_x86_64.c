@@ -13,37 +13,25 @@
 /* The agent's own, and those that glibc, libunwind and mimalloc make for it. */
 static const uint16_t needed[] = {
     SYS_access,
-    SYS_bind,
     SYS_brk,
     SYS_clock_gettime,
     SYS_clock_nanosleep,
     SYS_clone,
-    SYS_clone3,
     SYS_close,
-    SYS_close_range,
-    SYS_connect,
     SYS_exit,
-    SYS_fallocate,
     SYS_fcntl,
-    SYS_flock,
     SYS_ftruncate,
     SYS_futex,
-    SYS_getcpu,
     SYS_getcwd,
     SYS_getdents64,
     SYS_geteuid,
-    SYS_getpeername,
     SYS_getpid,
     SYS_getppid,
-    SYS_getrandom,
     SYS_getrusage,
-    SYS_getsockname,
-    SYS_getsockopt,
     SYS_gettid,
     SYS_lseek,
     SYS_madvise,
     SYS_mincore,
-    SYS_mkdirat,
     SYS_mmap,
     SYS_mprotect,
     SYS_munmap,
@@ -57,8 +45,6 @@ static const uint16_t needed[] = {
     SYS_pwrite64,
     SYS_read,
     SYS_readlinkat,
-    SYS_recvmsg,
-    SYS_rseq,
     SYS_rt_sigaction,
     SYS_rt_sigprocmask,
     SYS_rt_sigreturn,
@@ -67,19 +53,22 @@ static const uint16_t needed[] = {
     SYS_mremap,
     SYS_rt_tgsigqueueinfo,
     SYS_sched_yield,
-    SYS_sendmsg,
     SYS_set_robust_list,
-    SYS_setsockopt,
     SYS_sigaltstack,
-    SYS_socket,
     SYS_tgkill,
     SYS_timer_create,
     SYS_timer_delete,
     SYS_timer_settime,
-    SYS_uname,
-    SYS_unlinkat,
     SYS_waitid,
     SYS_write,
+};
+
+/* It can do without these, if they fail and do not kill. */
+static const uint16_t useful[] = {
+    SYS_bind,    SYS_connect,     SYS_getpeername, SYS_getsockname, SYS_getsockopt,
+    SYS_recvmsg, SYS_sendmsg,     SYS_setsockopt,  SYS_socket,      SYS_getrandom,
+    SYS_getcpu,  SYS_mkdirat,     SYS_unlinkat,    SYS_fallocate,   SYS_flock,
+    SYS_clone3,  SYS_close_range, SYS_rseq,        SYS_uname,
 };
 
 unsigned sw_seccomp_filters(void)
@@ -106,14 +95,15 @@ static bool jumps(const struct sock_filter *step, uint32_t value)
 }
 
 /* Runs the filter for one call. Whatever depends on the arguments counts as a refusal. */
-static bool allows(const struct sock_fprog *filter, uint32_t number)
+static bool allows(const struct sock_fprog *filter, uint32_t number, bool may_fail)
 {
     uint32_t value = 0;
     for (size_t at = 0; at < filter->len; at++) {
         const struct sock_filter *step = &filter->filter[at];
         if (step->code == (BPF_RET | BPF_K)) {
             uint32_t action = step->k & SECCOMP_RET_ACTION_FULL;
-            return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
+            return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG ||
+                   (may_fail && action == SECCOMP_RET_ERRNO);
         }
         if (step->code == (BPF_LD | BPF_W | BPF_ABS) && step->k == offsetof(struct seccomp_data, nr))
             value = number;
@@ -156,7 +146,10 @@ bool sw_filter_spares_agent(uintptr_t program)
         !readable((uintptr_t)filter->filter, filter->len * sizeof *filter->filter))
         return true;
     for (size_t i = 0; i < SW_COUNT_OF(needed); i++)
-        if (!allows(filter, needed[i]))
+        if (!allows(filter, needed[i], false))
+            return false;
+    for (size_t i = 0; i < SW_COUNT_OF(useful); i++)
+        if (!allows(filter, useful[i], true))
             return false;
     return true;
 }

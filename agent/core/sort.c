@@ -20,7 +20,7 @@ static void sift_down(char *items, size_t at, size_t count, size_t size,
     }
 }
 
-void sw_sort(void *items, size_t count, size_t size, bool (*before)(const void *a, const void *b))
+void sw_sort_in_place(void *items, size_t count, size_t size, bool (*before)(const void *a, const void *b))
 {
     for (size_t at = count / 2; at-- > 0;)
         sift_down(items, at, count, size, before);

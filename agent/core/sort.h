@@ -3,4 +3,4 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-void sw_sort(void *items, size_t count, size_t size, bool (*before)(const void *a, const void *b));
+void sw_sort_in_place(void *items, size_t count, size_t size, bool (*before)(const void *a, const void *b));

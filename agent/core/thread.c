@@ -246,3 +246,8 @@ void sw_threads_forked(void)
             self->timer_role = SW_TIMER_SAMPLES;
     }
 }
+
+int sw_threads_living(void)
+{
+    return living;
+}

@@ -73,6 +73,7 @@ struct sw_thread {
     size_t stack_size;
 
     void *signal_stack;
+    size_t signal_stack_size;
     stack_t signal_stack_in_use;
     _Atomic int timer; /* see timer.h, as for the next three */
     _Atomic int timer_role;
@@ -129,6 +130,9 @@ void sw_thread_end(void);
 
 /* Context: watcher. For a thread that has gone without a word. */
 void sw_thread_bury(struct sw_thread *thread);
+
+/* Context: signal. How many there are that run, or are about to. */
+int sw_threads_living(void);
 
 /* Context: hook, in the child of fork. */
 void sw_threads_forked(void);

@@ -51,6 +51,7 @@ struct sw_walk {
 
 /* Rises before and after each dlclose. */
 extern _Atomic uint32_t sw_unloads, sw_unloads_running;
+extern _Atomic uint64_t sw_last_unload_ns; /* when the latest one ended */
 
 /* Context: signal. Goes on from the registers for as long as the cache has rules. */
 enum sw_walk_outcome sw_walk(struct sw_walk *walk);

@@ -14,6 +14,7 @@ static struct entry {
 } __attribute__((aligned(32))) cache[(1U << CALL_BITS) + (1U << LEAF_BITS)];
 
 _Atomic uint32_t sw_unloads, sw_unloads_running;
+_Atomic uint64_t sw_last_unload_ns;
 static _Atomic uint32_t unloads_forgotten;
 
 SW_INLINE struct entry *set_of(uint64_t address, bool in_call)

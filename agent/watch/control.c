@@ -12,6 +12,7 @@
 
 #include "agent/core/notes.h"
 #include "agent/core/private_heap.h"
+#include "agent/core/queue.h"
 #include "agent/core/real.h"
 #include "agent/core/solitude.h"
 #include "agent/core/text.h"
@@ -61,6 +62,9 @@ static void announce(_Atomic int *word, int value)
 
 void sw_control_reset(void)
 {
+    /* A fork came while the watcher stood aside. */
+    if (control.owner)
+        sw_locker_close(&control.locker);
     control = (__typeof__(control)){.locker.fd = -1};
     sw_agent.watcher_tid = 0;
     sw_proc_directory = -1;
@@ -78,7 +82,8 @@ bool sw_control_lock(uint64_t patience_ns)
 
 void sw_control_unlock(void)
 {
-    announce(&control.owner, 0);
+    atomic_store(&control.owner, 0);
+    SW_SYSCALL(futex, &control.owner, FUTEX_WAKE_PRIVATE, 1);
 }
 
 static bool close_unless_kept(int directory, const char *name, void *kept)
@@ -142,10 +147,12 @@ static void serve(enum sw_request request)
         sw_watcher_resume();
         break;
     case SW_REQUEST_SHRINK:
+        sw_watcher_collect();
+        sw_queue_shrink();
         sw_private_heap_shrink();
         break;
     case SW_REQUEST_STEP_ASIDE:
-        sw_watcher_release_events();
+        sw_watcher_pause();
         sw_locker_put(&control.locker, (int[]){sw_recording_fd, sw_proc_directory});
         sw_counters_watcher_ends();
         break;
@@ -159,6 +166,7 @@ static void serve(enum sw_request request)
 static void *watch(void *unused)
 {
     sw_self = &sw_ignored_thread;
+    sw_arithmetic_begin(&(uint64_t){0});
     uint64_t all = ~0ULL, ours = SW_SIGNAL_BIT;
     SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
     SW_SYSCALL(prctl, PR_SET_NAME, "selfwatch");

@@ -9,7 +9,7 @@
 
 /* What the kernel has counted that is not this program's: the image before exec, and earlier watchers. */
 static struct usage {
-    uint64_t cpu_ns, system_ns, minor_faults, major_faults;
+    uint64_t cpu_ns, system_ns, minor_faults, major_faults, peak_bytes;
 } not_ours;
 static uint64_t earlier_watchers_ns;
 
@@ -23,13 +23,14 @@ static struct usage usage_of(int who)
     struct rusage usage = {0};
     SW_SYSCALL(getrusage, who, &usage);
     return (struct usage){nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
-                          nanoseconds(usage.ru_stime), (uint64_t)usage.ru_minflt, (uint64_t)usage.ru_majflt};
+                          nanoseconds(usage.ru_stime), (uint64_t)usage.ru_minflt, (uint64_t)usage.ru_majflt,
+                          (uint64_t)usage.ru_maxrss * SW_KIB};
 }
 
 static struct usage sum(struct usage a, struct usage b)
 {
     return (struct usage){a.cpu_ns + b.cpu_ns, a.system_ns + b.system_ns, a.minor_faults + b.minor_faults,
-                          a.major_faults + b.major_faults};
+                          a.major_faults + b.major_faults, 0};
 }
 
 void sw_counters_begin(void)
@@ -62,7 +63,7 @@ static void read_kernel(uint64_t *value)
 
     struct sw_process_status status = {.threads = value[SW_COUNTER_THREADS]};
     sw_proc_status(&status);
-    value[SW_COUNTER_RESIDENT_BYTES] = status.resident_bytes;
+    value[SW_COUNTER_RESIDENT_BYTES] = status.resident_bytes ? status.resident_bytes : whole.peak_bytes;
     value[SW_COUNTER_THREADS] = status.threads;
     value[SW_COUNTER_DESCRIPTORS] = status.descriptors;
 }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "agent/core/notes.h"
@@ -21,8 +20,6 @@
 /* Long enough for a snapshot of millions of blocks; it runs out only if the disk hangs. */
 #define PATIENCE (5 * SW_SECOND)
 #define BRIEF_PATIENCE (700 * SW_MICROSECOND)
-/* Below this, the 32 MiB that mimalloc reserves could be missed. */
-#define AMPLE_ADDRESS_SPACE (2048 * SW_MIB)
 
 static atomic_bool ended, awaiting_watcher;
 
@@ -198,7 +195,7 @@ static void address_space_limited(uint64_t limit)
     if (limit < SW_LEAST_ADDRESS_SPACE) {
         address_space_limited(SW_LEAST_ADDRESS_SPACE);
         switch_off("the program limited its address space to less than 48 MiB");
-    } else if (limit < AMPLE_ADDRESS_SPACE && !atomic_exchange(&sw_agent.short_of_space, true)) {
+    } else if (limit < SW_AMPLE_ADDRESS_SPACE && !atomic_exchange(&sw_agent.short_of_space, true)) {
         ask(SW_REQUEST_SHRINK, PATIENCE);
     }
 }
@@ -224,15 +221,15 @@ static void at_exit(int status, void *unused)
         ending(SW_END_EXIT, status & 0xff);
 }
 
-static void load_libraries(void)
+/* What they do as they load is not the program's doing. */
+static void load_libraries(struct sw_thread *self)
 {
-    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
-    SW_SYSCALL(prlimit64, 0, RLIMIT_AS, NULL, &space);
-    sw_agent.short_of_space = space.rlim_cur < AMPLE_ADDRESS_SPACE;
+    sw_self = &sw_ignored_thread;
     sw_modules_init();
     sw_probe_load();
     if (!sw_agent.short_of_space)
         sw_private_heap_load();
+    sw_self = self;
 }
 
 __attribute__((constructor)) static void start(int argument_count, char **arguments)
@@ -247,7 +244,7 @@ __attribute__((constructor)) static void start(int argument_count, char **argume
         sw_identity_init(arguments);
         on_exit(at_exit, NULL);
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-        load_libraries();
+        load_libraries(self);
         sw_agent.lifecycle = &lifecycle;
         start_watcher();
         sw_leave(self);

@@ -33,6 +33,9 @@ static void receive(struct sw_parcel *parcel)
         } else {
             parcel->sample.stack = sw_write_interned_stack(parcel->sample.stack);
         }
+        if (parcel->event == SW_EVENT_ALLOC)
+            parcel->sample.count =
+                parcel->sample.object ? (float)parcel->sample.weight / (float)parcel->sample.object : 1;
         sw_write_sample(parcel->event, &parcel->sample);
         break;
     }

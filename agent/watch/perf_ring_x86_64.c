@@ -51,6 +51,7 @@ static long open_with_ring(struct sw_perf_ring *ring, struct perf_event_attr *at
         SW_SYSCALL(close, fd);
         return -ENOMEM;
     }
+    sw_agent.perf_rings++;
     ring->fd = (int)fd;
     ring->page = (struct perf_event_mmap_page *)mapped;
     return 0;
@@ -114,7 +115,9 @@ static void take_sample(struct sw_perf_ring *ring, uint64_t position)
         copy.bytes = unwrapped;
     }
     trace.count = 0;
-    sw_unwind(&trace, &registers, &copy, ring->unloads);
+    uint32_t unloads = atomic_load(&sw_unloads);
+    sw_unwind(&trace, &registers, &copy,
+              sample.time_ns > sw_last_unload_ns && !sw_unloads_running ? unloads : ring->unloads);
     ring->samples++;
     ring->short_copies += trace.ran_out;
     struct sw_sample_row row = {
@@ -146,4 +149,5 @@ void sw_perf_close(struct sw_perf_ring *ring)
     sw_pages_unmap(ring->page, SW_PAGE_SIZE + ring->data_size);
     SW_SYSCALL(close, ring->fd);
     ring->page = NULL;
+    sw_agent.perf_rings--;
 }

@@ -23,9 +23,6 @@ void sw_proc_open(void)
     if (sw_proc_directory < 0)
         sw_proc_directory =
             (int)SW_SYSCALL(openat, AT_FDCWD, "/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (sw_proc_directory < 0)
-        sw_note(SW_NOTE_FEATURE_OFF,
-                "thread names, resident memory and descriptors are unknown without /proc");
     by_pipe = sw_agent.filtered;
     copy_pipe[0] = copy_pipe[1] = statm = -1;
 }
@@ -124,6 +121,9 @@ void sw_proc_status(struct sw_process_status *status)
     char text[128] = "";
     if (SW_SYSCALL(pread64, statm, text, sizeof text - 1, 0) > 0)
         status->resident_bytes = sw_number_after(text, " ", 0) * SW_PAGE_SIZE;
+    else
+        sw_note(SW_NOTE_FEATURE_OFF, "/proc cannot be read, so thread names and descriptors are unknown, and "
+                                     "resident memory is its peak so far");
 
     /* The directory has a link for each thread, and the usual two. */
     struct stat tasks = {0};

@@ -64,10 +64,9 @@ static void count_block(struct census *census, const struct sw_block *block)
     uint32_t age = census->now_tick - block->born;
     if (age > UINT32_MAX - 100000) /* born during this census */
         age = 0;
-    double weight = (double)sw_block_weight(block),
-           variance = weight * weight * (1 - 1 / (double)block->count);
+    double weight = (double)sw_block_weight(block), variance = weight * block->unseen;
     site->row.bytes += sw_block_weight(block);
-    site->blocks += block->count;
+    site->blocks += block->size ? weight / (double)block->size : 1;
     site->row.variance += variance;
     site->row.new_variance += age <= census->new_ticks ? variance : 0;
     site->row.oldest_age_ns = SW_MAX(site->row.oldest_age_ns, age * SW_BLOCK_TICK_NS);
@@ -103,8 +102,8 @@ static bool more_bytes(const void *a, const void *b)
 static struct sw_heap_row row_of(struct site *site)
 {
     size_t count = SW_MIN(site->row.samples, EXAMPLES);
-    sw_sort(site->sizes, count, sizeof *site->sizes, smaller_size);
-    sw_sort(site->ages, count, sizeof *site->ages, smaller_age);
+    sw_sort_in_place(site->sizes, count, sizeof *site->sizes, smaller_size);
+    sw_sort_in_place(site->ages, count, sizeof *site->ages, smaller_age);
     site->row.usual_size = site->sizes[count / 2];
     site->row.median_age_ns = site->ages[count / 2] * SW_BLOCK_TICK_NS;
     site->row.blocks = (uint64_t)(site->blocks + 0.5); // NOLINT(bugprone-incorrect-roundings): never negative
@@ -131,7 +130,7 @@ void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const 
     for (size_t i = 0; rows && i < count; i++)
         rows[i] = row_of(&SW_BUFFER_ITEMS(&census.sites, struct site)[i]);
     if (rows)
-        sw_sort(rows, count, sizeof *rows, lower_stack);
+        sw_sort_in_place(rows, count, sizeof *rows, lower_stack);
     sw_buffer_free(&census.sites);
 }
 
@@ -140,7 +139,7 @@ static size_t fold_to_fit(struct sw_heap_row *rows, size_t count)
 {
     if (count <= MOST_ROWS)
         return count;
-    sw_sort(rows, count, sizeof *rows, more_bytes);
+    sw_sort_in_place(rows, count, sizeof *rows, more_bytes);
     struct sw_heap_row *rest = &rows[MOST_ROWS - 1];
     rest->stack = 0;
     for (const struct sw_heap_row *row = rest + 1; row < rows + count; row++) {

@@ -165,7 +165,7 @@ void sw_watcher_conclude(void)
     sw_counters_write(&watcher.reading);
     sw_cases_finish(&watcher.reading);
     sw_heap_profile_finish(&watcher.reading);
-    sw_watcher_release_events();
+    sw_cpu_sampler_close_events();
     sw_ring_close();
     watcher.concluded = true;
 }
@@ -184,10 +184,17 @@ void sw_watcher_resume(void)
     sw_watcher_open_files();
 }
 
-void sw_watcher_release_events(void)
+void sw_watcher_pause(void)
 {
-    if (watcher.set_up)
-        sw_cpu_sampler_close_events();
+    if (!watcher.set_up)
+        return;
+    sw_cpu_sampler_close_events();
+    /* There may be no next thread, and then these are the last figures. */
+    if (sw_recording_wanted() && !watcher.concluded && watcher.looks < watcher.looks_per_interval) {
+        struct sw_reading reading = watcher.reading;
+        sw_counters_read(&reading);
+        sw_counters_write(&reading);
+    }
 }
 
 bool sw_watcher_must_leave(void)

@@ -22,7 +22,7 @@ void sw_watcher_collect(void);
 void sw_watcher_open_files(void);
 
 /* Closes what cannot be handed to the next watcher thread. */
-void sw_watcher_release_events(void);
+void sw_watcher_pause(void);
 
 /* Writes all that there is, as the last thing before the program or the watching ends. */
 void sw_watcher_conclude(void);

@@ -377,6 +377,7 @@ void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *
     sw_json_set_number(counts, "sandboxed", (double)tally->sandboxed);
     sw_json_set_number(counts, "cramped", (double)tally->cramped);
     sw_json_set_number(counts, "threadless", (double)tally->threadless);
+    sw_json_set_number(counts, "foreign", (double)tally->foreign);
     sw_json_set_number(counts, "lost_records", (double)tally->lost_records);
     sw_json_set_number(counts, "last_error", (double)tally->last_error);
     set_launch_fact(reporter, "tally", counts);

@@ -217,6 +217,7 @@ static json_t *dropped_json(const struct sw_reporter *reporter, const uint64_t t
     sw_json_set_number(dropped, "sandboxed_processes", launch_number(reporter, "tally", "sandboxed"));
     sw_json_set_number(dropped, "cramped_processes", launch_number(reporter, "tally", "cramped"));
     sw_json_set_number(dropped, "threadless_processes", launch_number(reporter, "tally", "threadless"));
+    sw_json_set_number(dropped, "foreign_processes", launch_number(reporter, "tally", "foreign"));
     sw_json_set_number(dropped, "switched_off_processes", switched_off);
     sw_json_set_number(dropped, "removed_recordings", launch_number(reporter, "removed", "recordings"));
     sw_json_set_number(dropped, "removed_incidents", launch_number(reporter, "removed", "incidents"));

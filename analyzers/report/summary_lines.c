@@ -107,9 +107,11 @@ static void say_why_unwatched(const struct sw_reporter *reporter, const json_t *
 {
     static const struct {
         const char *key, *cause;
-    } causes[] = {{"sandboxed_processes", "a seccomp filter"},
-                  {"cramped_processes", "a lack of address space"},
-                  {"threadless_processes", "a limit that left no thread for the agent"}};
+    } causes[] = {
+        {"sandboxed_processes", "a seccomp filter"},
+        {"cramped_processes", "a lack of address space"},
+        {"foreign_processes", "a loader that could not load the agent (32-bit, musl, or no access to it)"},
+        {"threadless_processes", "a limit that left no thread for the agent"}};
     for (size_t i = 0; i < SW_COUNT_OF(causes); i++) {
         double count = number_of(dropped, causes[i].key);
         if (count > 0)

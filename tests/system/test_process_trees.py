@@ -75,6 +75,17 @@ class Children(profiled.Case):
         poll(lambda: not any(ours & set(name.split("-")[2:3]) for name in os.listdir("/dev/shm")), "a clean /dev/shm")
 
 
+class ForkHandlers(profiled.Case):
+    def test_a_thread_started_by_an_earlier_handler_runs_its_own_function(self):
+        source = self.scratch / "main.c"
+        source.write_text("int each_thread_runs_once(void);\n"
+                          "int main(void) { for (int i = 0; i < 5; i++) if (!each_thread_runs_once()) return 1; }\n")
+        library = harness.program("libthreads_after_fork.so")
+        program = self.build("gcc", source, library, f"-Wl,-rpath,{library.parent}")
+        self.assertEqual(self.spawn(program).wait(), 0)
+        self.assert_result(self.watch(program), "")
+
+
 @needs_root
 class Confined(profiled.Case):
     def test_a_child_forked_after_root_is_dropped(self):
@@ -141,6 +152,8 @@ class OtherLibraries(profiled.Case):
             self.assert_result(run, "hello\n", 7)
             self.assertRegex(run.stderr, rf"\Aselfwatch: .* cannot be watched: .*{reason}.*\n\Z")
         self.assertRegex(self.selfwatch("doctor", program).stdout, rf"\nno +program: .*{reason}.*\n +remedy: ")
+        run = self.watch("sh", "-c", '"$0"; echo $?', program)
+        self.assert_result(run, "hello\n7\n")
 
     def test_32_bit(self):
         self.check("32-bit", "gcc", "-m32")

@@ -5,6 +5,7 @@ import harness
 import profiled
 
 ADDRESS_FAULTS = {"overflow": "heap-buffer-overflow", "leak": "detected memory leaks"}
+THREAD_FAULTS = {"race": "data race"}
 
 
 class Sanitizers(profiled.Case):
@@ -26,6 +27,12 @@ class Sanitizers(profiled.Case):
 
     def test_clang_address(self):
         self.check(self.sanitized("clang", "address"), ADDRESS_FAULTS)
+
+    def test_gcc_thread(self):
+        self.check(self.sanitized("gcc", "thread"), THREAD_FAULTS)
+
+    def test_clang_thread(self):
+        self.check(self.sanitized("clang", "thread"), THREAD_FAULTS)
 
     def test_a_program_with_default_options_of_its_own(self):
         options = self.scratch / "options.c"

@@ -14,6 +14,8 @@ static unsigned arrivals[THREADS * EACH], arrived;
 static _Atomic unsigned wakings;
 
 /* There is no watcher here. */
+struct sw_agent sw_agent;
+
 void sw_wake_watcher(void)
 {
     wakings++;
@@ -82,8 +84,10 @@ TEST(a_full_queue_refuses_and_then_recovers)
     sw_queue_discard(large);
     assert_int_equal(drain(), slots);
     /* When the large ones are gone, a small one is better than none. */
+    unsigned usual = fill(4000);
+    assert_int_equal(drain(), usual);
     unsigned all = fill(100000);
-    assert_true(all > slots);
+    assert_true(all > usual);
     assert_int_equal(drain(), all);
 }
 

@@ -1,7 +1,6 @@
 #include "tests/support/unit.h"
 
-/* Linking would find the tool's function of the same name. */
-#include "agent/core/sort.c" // NOLINT(bugprone-suspicious-include)
+#include "agent/core/sort.h"
 
 #define SIZE 3 /* no multiple of a word */
 #define MOST 200
@@ -26,7 +25,7 @@ TEST(agrees_with_qsort_and_touches_nothing_beyond)
             ours[i] = theirs[i] = (uint8_t)pick(&seed, variety);
         qsort(theirs, count, SIZE, compare);
         for (int again = 0; again < 2; again++) {
-            sw_sort(ours, count, SIZE, before);
+            sw_sort_in_place(ours, count, SIZE, before);
             assert_memory_equal(ours, theirs, sizeof ours);
         }
     }
