@@ -28,7 +28,10 @@ enum sw_unit { SW_UNIT_COUNT, SW_UNIT_BYTES, SW_UNIT_NS };
     X(LOST_SAMPLES,     lost_samples,     TOTAL, COUNT, false, "samples dropped because a buffer was full") \
     X(LOST_STACKS,      lost_stacks,      TOTAL, COUNT, false, "blocks and locks recorded without their stack") \
     X(LOST_RECORDS,     lost_records,     TOTAL, COUNT, false, "records that could not be written") \
-    X(TRIMMED_RECORDS,  trimmed_records,  TOTAL, COUNT, false, "old records removed to stay within max_disk")
+    X(TRIMMED_RECORDS,  trimmed_records,  TOTAL, COUNT, false, "old records removed to stay within max_disk") \
+    X(MAPPED_BYTES,     mapped_bytes,     GAUGE, BYTES, true,  "anonymous memory that the program mapped itself and uses") \
+    X(CGROUP_BYTES,     cgroup_bytes,     GAUGE, BYTES, false, "memory charged to the cgroup that sets the limit, less file cache once past half of it") \
+    X(CGROUP_LIMIT_BYTES, cgroup_limit_bytes, GAUGE, BYTES, false, "the tightest memory limit of its cgroups; 0 for none")
 // clang-format on
 
 #define SW_COUNTER_ID(id, ...) SW_COUNTER_##id,

@@ -84,7 +84,9 @@ struct sw_heap_row {
     double new_variance;    /* the part of it from blocks allocated since the incident's previous snapshot */
     uint64_t usual_size;    /* median block size, weighted by bytes */
     uint64_t median_age_ns, oldest_age_ns;
+    uint32_t source, reserved;
 };
+enum sw_memory_source { SW_FROM_MALLOC, SW_FROM_MMAP, SW_FROM_BRK };
 
 /* INCIDENT. Evidence comes first, tagged with the incident's number; then CAPTURED says that it is complete
  * and a report is due. Evidence that no CAPTURED follows was a suspicion that did not hold. A problem that

@@ -10,6 +10,7 @@
 
 #define LIBRARY "libmimalloc.so.2"
 #define SEGMENT_SIZE (32 * SW_MIB)
+#define LARGEST_PAGE (516 * SW_KIB) /* of mimalloc's, for the sizes that it is asked for */
 /* Larger blocks are mapped directly, so that freeing one gives it back at once. */
 #define LARGEST_SMALL (64 * SW_KIB)
 
@@ -21,7 +22,8 @@ struct header {
 static __typeof__(mi_zalloc) *mimalloc_allocate;
 static __typeof__(mi_free) *mimalloc_free;
 static bool ours_alone;
-static uintptr_t highest_used;
+/* The highest block in each segment. A child of fork has its parent's segments and its own. */
+static uintptr_t highest_used[16];
 
 void sw_private_heap_load(void)
 {
@@ -39,11 +41,26 @@ void sw_private_heap_load(void)
     mimalloc_allocate = mimalloc_free ? dlsym(library, "mi_zalloc") : NULL;
 }
 
+static uintptr_t segment_end(uintptr_t address)
+{
+    return (address | (SEGMENT_SIZE - 1)) + 1;
+}
+
+static void note_use(uintptr_t block)
+{
+    for (size_t i = 0; block && i < SW_COUNT_OF(highest_used); i++)
+        if (!highest_used[i] || segment_end(highest_used[i]) == segment_end(block)) {
+            highest_used[i] = SW_MAX(highest_used[i], block);
+            return;
+        }
+}
+
 void sw_private_heap_shrink(void)
 {
-    if (mimalloc_allocate && ours_alone && highest_used) {
-        uintptr_t unused = (highest_used + SW_MIB) & ~(SW_PAGE_SIZE - 1),
-                  end = (highest_used | (SEGMENT_SIZE - 1)) + 1;
+    for (size_t i = 0; mimalloc_allocate && ours_alone && i < SW_COUNT_OF(highest_used) && highest_used[i];
+         i++) {
+        uintptr_t unused = (highest_used[i] + LARGEST_PAGE) & -SW_PAGE_SIZE,
+                  end = segment_end(highest_used[i]);
         SW_SYSCALL(madvise, end - SEGMENT_SIZE, SEGMENT_SIZE, MADV_NOHUGEPAGE);
         if (unused < end)
             sw_pages_unmap((void *)unused, end - unused);
@@ -57,7 +74,7 @@ void *sw_allocate(size_t size)
     size += sizeof *header;
     if (mimalloc_allocate && size <= LARGEST_SMALL) {
         header = mimalloc_allocate(size);
-        highest_used = SW_MAX(highest_used, (uintptr_t)header);
+        note_use((uintptr_t)header);
     } else if ((header = sw_pages_map(size))) {
         header->mapped_size = size;
     }

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "agent/core/heap_sampler.h"
+#include "agent/watch/cgroup.h"
 #include "agent/watch/proc.h"
 #include "agent/watch/recording_file.h"
 #include "agent/watch/writer.h"
@@ -37,6 +38,7 @@ void sw_counters_begin(void)
 {
     not_ours = usage_of(RUSAGE_SELF);
     earlier_watchers_ns = 0;
+    sw_cgroup_forget();
 }
 
 void sw_counters_watcher_ends(void)
@@ -91,6 +93,8 @@ void sw_counters_read(struct sw_reading *reading)
     struct sw_reading now = {.time_ns = sw_now()};
     read_threads(now.value);
     read_kernel(now.value);
+    sw_cgroup_memory(now.time_ns, &now.value[SW_COUNTER_CGROUP_LIMIT_BYTES],
+                     &now.value[SW_COUNTER_CGROUP_BYTES]);
     now.value[SW_COUNTER_LOST_SAMPLES] = sw_agent.lost_samples;
     now.value[SW_COUNTER_LOST_STACKS] = sw_agent.lost_stacks;
     now.value[SW_COUNTER_LOST_RECORDS] = sw_writer_lost_records();

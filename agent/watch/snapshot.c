@@ -10,8 +10,6 @@
 
 #define EXAMPLES 15U
 #define MOST_ROWS ((SW_RECORD_MAX_SIZE - SW_KIB) / sizeof(struct sw_heap_row))
-#define QUIET_GAP (60 * SW_SECOND)
-#define CHANGING_GAP (10 * SW_SECOND)
 
 /* Medians come from a few blocks drawn at random. */
 struct site {
@@ -28,10 +26,6 @@ struct census {
     uint32_t now_tick, new_ticks;
     uint64_t random;
 };
-
-static struct {
-    uint64_t taken_ns, cost_ns, live_bytes;
-} profile;
 
 static struct site *site_of(struct census *census, uint32_t stack)
 {
@@ -173,36 +167,4 @@ void sw_snapshot_write(const struct sw_snapshot *snapshot, uint32_t incident, ui
 void sw_snapshot_free(struct sw_snapshot *snapshot)
 {
     sw_buffer_free(&snapshot->rows);
-}
-
-void sw_heap_profile_begin(void)
-{
-    memset(&profile, 0, sizeof profile);
-}
-
-static void write_profile(const struct sw_reading *reading, uint32_t flags)
-{
-    uint64_t began = sw_clock(CLOCK_THREAD_CPUTIME_ID);
-    struct sw_snapshot snapshot = {0};
-    sw_snapshot_take(&snapshot, 0, reading);
-    sw_snapshot_write(&snapshot, 0, 0, flags);
-    sw_snapshot_free(&snapshot);
-    profile.taken_ns = reading->time_ns;
-    profile.live_bytes = reading->value[SW_COUNTER_LIVE_BYTES];
-    profile.cost_ns = sw_clock(CLOCK_THREAD_CPUTIME_ID) - began;
-}
-
-void sw_heap_profile_update(const struct sw_reading *reading)
-{
-    uint64_t live = reading->value[SW_COUNTER_LIVE_BYTES], since = reading->time_ns - profile.taken_ns;
-    uint64_t change = live > profile.live_bytes ? live - profile.live_bytes : profile.live_bytes - live;
-    bool growing_fast = live > profile.live_bytes + SW_MAX(profile.live_bytes / 32, 4 * SW_MIB);
-    uint64_t gap = change > profile.live_bytes / 16 ? CHANGING_GAP : QUIET_GAP;
-    if (change && since >= 50 * profile.cost_ns && (growing_fast || since >= gap || !profile.taken_ns))
-        write_profile(reading, 0);
-}
-
-void sw_heap_profile_finish(const struct sw_reading *reading)
-{
-    write_profile(reading, SW_HEAP_AT_EXIT);
 }

@@ -16,8 +16,3 @@ void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const 
 void sw_snapshot_write(const struct sw_snapshot *snapshot, uint32_t incident, uint32_t number,
                        uint32_t flags);
 void sw_snapshot_free(struct sw_snapshot *snapshot);
-
-/* The snapshots behind the whole-run profile: for a new process, once an interval, and at the end. */
-void sw_heap_profile_begin(void);
-void sw_heap_profile_update(const struct sw_reading *reading);
-void sw_heap_profile_finish(const struct sw_reading *reading);

@@ -27,9 +27,8 @@ class Extremes(harness.Case):
 
     def test_10_million_blocks_each_recorded(self):
         run = self.run_extreme("blocks", BLOCKS, "--alloc-sample", "all")
-        without_stack = run.summary["dropped"]["stacks"]  # while the watcher waits for a core
-        self.assertEqual(self.held_bytes(run), (BLOCKS - without_stack) * BLOCK_BYTES)
-        self.assertLess(without_stack, BLOCKS / 10)
+        self.assertEqual(run.summary["dropped"]["stacks"], 0)
+        self.assertEqual(self.held_bytes(run), BLOCKS * BLOCK_BYTES)
 
     def test_10000_frames_are_marked_cut(self):
         run = self.run_extreme("frames", 10_000, "--profile", "cpu")

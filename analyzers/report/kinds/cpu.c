@@ -220,7 +220,7 @@ static void write_what_is_new(struct sw_diagnosis *diagnosis, const struct spike
             *SW_PUSH(&rises) = rise;
     }
     SW_SORT(&rises, steepest_first);
-    char *heading = sw_format("New, compared with the %s before (percent of a core)",
+    char *heading = sw_format("What is new, compared with the %s before (percent of a core)",
                               sw_format_duration(spike->calm_ns).text);
     sw_write_heading(diagnosis, heading);
     free(heading);

@@ -1,0 +1,8 @@
+/* The snapshots behind the whole-run profile and the black box. Context: watcher. */
+#pragma once
+#include "agent/watch/counters.h"
+
+/* For a new process, once an interval, and at the end. */
+void sw_heap_profile_begin(void);
+void sw_heap_profile_update(const struct sw_reading *reading);
+void sw_heap_profile_finish(const struct sw_reading *reading);
