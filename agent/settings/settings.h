@@ -33,6 +33,7 @@ enum sw_cpu_timer { SW_TIMER_AUTO, SW_TIMER_PERF, SW_TIMER_THREAD };
     X(alloc,    sample,        SAMPLE,   "512KiB", "1",    "1GiB",  "mean bytes between heap samples; all records every block") \
     X(leak,     growth,        SIZE,     "16MiB",  "1KiB", "1TiB",  "growth of live memory that counts as a leak") \
     X(leak,     for,           DURATION, "5s",     "0s",   "30d",   "how long live memory must have been growing") \
+    X(leak,     limit,         LIMIT,    "90%",    "1MiB", "1024TiB", "memory use that is an incident in itself: a share of the cgroup's limit, or a resident size") \
     X(leak,     snapshots,     NUMBER,   "3",      "2",    "16",    "heap snapshots taken to confirm a leak") \
     X(leak,     gap,           DURATION, "2s",     "10ms", "1d",    "the least time between those snapshots") \
     X(deadlock, after,         DURATION, "1s",     "10ms", "1h",    "how long threads must have waited for each other")

@@ -89,6 +89,26 @@ static void format_percent(type_row *type, limits range, const void *value, stru
     format_quantity(type, range, &millionths, out);
 }
 
+static const char *parse_limit(type_row *type, limits range, const char *text, void *value)
+{
+    sw_setting_LIMIT limit = {0};
+    const char *cause =
+        strchr(text, '%') ? parse_quantity(&sw_type_PERCENT, (limits){"1%", "100%"}, text, &limit.millionths)
+                          : parse_quantity(type, range, text, &limit.bytes);
+    if (!cause)
+        *(sw_setting_LIMIT *)value = limit;
+    return cause;
+}
+
+static void format_limit(type_row *type, limits range, const void *value, struct sw_phrase *out)
+{
+    const sw_setting_LIMIT *limit = value;
+    if (limit->bytes)
+        format_quantity(type, range, &limit->bytes, out);
+    else
+        format_quantity(&sw_type_PERCENT, range, &limit->millionths, out);
+}
+
 static const char *parse_switch(type_row *type, limits range, const char *text, void *value)
 {
     (void)type, (void)range;
@@ -201,6 +221,7 @@ TYPE(DURATION, "TIME",    "a time",                   &sw_durations,   quantity,
 TYPE(SIZE,     "SIZE",    "a size",                   &sw_sizes,       quantity, quantity);
 TYPE(SAMPLE,   "SIZE",    "all, or a size",           &sw_sizes,       sample,   quantity);
 TYPE(PERCENT,  "PERCENT", "a percentage",             &sw_millionths,  percent,  quantity);
+TYPE(LIMIT,    "LIMIT",   "1% to 100%, or a size",    &sw_sizes,       limit,    quantity);
 TYPE(CHOICE,   "WORD",    "one of ",                  NULL,            choice,   choice);
 TYPE(EVENTS,   "EVENTS",  "any of ",                  NULL,            events,   events);
 TYPE(TEXT,     "TEXT",    "text of under 1024 bytes", NULL,            text,     noun);

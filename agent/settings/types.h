@@ -16,9 +16,13 @@ typedef double sw_setting_PERCENT;    /* 0.8 for 80% */
 typedef unsigned sw_setting_CHOICE;   /* the position among the row's choices */
 typedef uint64_t sw_setting_EVENTS;   /* a bit for each enum sw_event */
 typedef char sw_setting_TEXT[SW_SETTING_TEXT_SIZE];
+typedef struct {
+    uint64_t bytes, millionths; /* a size, or a share of some whole; the other is 0 */
+} sw_setting_LIMIT;
 
-extern const struct sw_setting_type sw_type_SWITCH, sw_type_NUMBER, sw_type_HERTZ, sw_type_DURATION,
-    sw_type_SIZE, sw_type_SAMPLE, sw_type_PERCENT, sw_type_CHOICE, sw_type_EVENTS, sw_type_TEXT;
+extern const struct sw_setting_type sw_type_LIMIT, sw_type_SWITCH, sw_type_NUMBER, sw_type_HERTZ,
+    sw_type_DURATION, sw_type_SIZE, sw_type_SAMPLE, sw_type_PERCENT, sw_type_CHOICE, sw_type_EVENTS,
+    sw_type_TEXT;
 
 struct sw_setting_range {
     const char *least; /* or the choices, separated by commas */

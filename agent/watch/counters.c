@@ -95,6 +95,8 @@ void sw_counters_read(struct sw_reading *reading)
     read_kernel(now.value);
     sw_cgroup_memory(now.time_ns, &now.value[SW_COUNTER_CGROUP_LIMIT_BYTES],
                      &now.value[SW_COUNTER_CGROUP_BYTES]);
+    uint64_t given = sw_agent.settings.leak_limit.bytes;
+    now.value[SW_COUNTER_MEMORY_LIMIT_BYTES] = given ? given : now.value[SW_COUNTER_CGROUP_LIMIT_BYTES];
     now.value[SW_COUNTER_LOST_SAMPLES] = sw_agent.lost_samples;
     now.value[SW_COUNTER_LOST_STACKS] = sw_agent.lost_stacks;
     now.value[SW_COUNTER_LOST_RECORDS] = sw_writer_lost_records();

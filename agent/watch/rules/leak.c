@@ -59,7 +59,8 @@ static void judge(struct sw_case *self, const struct sw_reading *before, const s
     (void)before;
     struct leak *leak = self->state;
     const struct sw_settings *settings = &sw_agent.settings;
-    sw_trend_add(&leak->trend, now->time_ns, (double)now->value[SW_COUNTER_LIVE_BYTES]);
+    sw_trend_add(&leak->trend, now->time_ns,
+                 (double)(now->value[SW_COUNTER_LIVE_BYTES] + now->value[SW_COUNTER_MAPPED_BYTES]));
     struct sw_rise rise;
     self->threshold = (double)settings->leak_growth;
     self->rising = sw_trend_rising(&leak->trend, self->threshold, settings->leak_for, &rise);
