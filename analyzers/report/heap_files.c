@@ -35,6 +35,14 @@ static void write_subject(FILE *out, const char *format, const struct sw_heap_se
     sw_text_line(out, "time: %s", sw_format_time(sw_recording_realtime(series->recording, time_ns)).text);
 }
 
+static void write_blocks(FILE *out, const struct sw_heap_site *site, size_t snapshot)
+{
+    const struct sw_heap_blocks *blocks = &site->blocks[snapshot];
+    fprintf(out, " usual_size=%" PRIu64 " median_age=%.3f oldest_age=%.3f source=%s", blocks->usual_size,
+            (double)blocks->median_age_ns / 1e9, (double)blocks->oldest_age_ns / 1e9,
+            sw_source_word(site->source));
+}
+
 struct holding {
     const struct sw_heap_site *site;
     double bytes;
@@ -67,11 +75,11 @@ static void write_snapshot(FILE *out, const struct sw_heap_series *series, size_
                      "# Sizes and counts are estimates from a sample; about 95%% lie within their error.");
     SW_EACH(holding, &holdings) {
         const struct sw_heap_level *level = &holding->site->levels[snapshot];
-        const struct sw_heap_blocks *blocks = &holding->site->blocks[snapshot];
-        fprintf(out, "\nsite bytes=%.0f blocks=%.0f error=%.0f usual_size=%" PRIu64, level->bytes,
-                level->blocks, 2 * sqrt(level->variance), blocks->usual_size);
-        fprintf(out, " median_age=%.3f oldest_age=%.3f  # %s\n", (double)blocks->median_age_ns / 1e9,
-                (double)blocks->oldest_age_ns / 1e9, sw_format_size(level->bytes).text);
+        fprintf(out, "\nsite bytes=%.0f blocks=%.0f error=%.0f", level->bytes, level->blocks,
+                2 * sqrt(level->variance));
+        write_blocks(out, holding->site, snapshot);
+        fprintf(out, "  # %s from %s\n", sw_format_size(level->bytes).text,
+                sw_source_phrase(holding->site->source));
         write_frames(out, holding->site->trace);
     }
     free(holdings.items);
@@ -86,8 +94,9 @@ static void write_change(FILE *out, const struct sw_heap_series *series, const s
     };
     const struct sw_heap_gain *gain = &site->gain;
     const char *sign = gain->bytes > 0 ? "+" : "";
-    fprintf(out, "\n%s%s (error %s), %s%s blocks, %s: %s%s\n", sign, sw_format_size(gain->bytes).text,
+    fprintf(out, "\n%s%s (error %s), %s%s blocks from %s, %s: %s%s\n", sign, sw_format_size(gain->bytes).text,
             sw_format_size(gain->error).text, gain->blocks > 0 ? "+" : "", sw_format_count(gain->blocks).text,
+            sw_source_phrase(site->source),
             sw_format_rate(sw_heap_series_rate(series, gain->bytes), SW_UNIT_BYTES).text,
             gain->bytes == 0 ? "unchanged" : trends[gain->trend], site->growing ? "; part of the leak" : "");
     fprintf(out,
@@ -96,6 +105,7 @@ static void write_change(FILE *out, const struct sw_heap_series *series, const s
             gain->every_interval ? "yes" : "no");
     for (size_t snapshot = 0; snapshot < series->count; snapshot++)
         fprintf(out, "%s%.0f", snapshot ? "," : " held=", site->levels[snapshot].bytes);
+    write_blocks(out, site, series->count - 1);
     fputc('\n', out);
     write_frames(out, site->trace);
 }

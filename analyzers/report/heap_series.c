@@ -9,6 +9,25 @@
 /* Sites that grew in steps count only if those that grew in every interval are under this part of both. */
 #define STEADY_ENOUGH 0.25
 
+static const struct {
+    const char *word, *phrase;
+} sources[] = {
+    [SW_FROM_MALLOC] = {"malloc", "malloc"},
+    [SW_FROM_MMAP] = {"mmap", "anonymous mmap, not malloc"},
+    [SW_FROM_BRK] = {"brk", "brk, not malloc"},
+    {"other", "a source that needs a newer selfwatch"},
+};
+
+const char *sw_source_word(enum sw_memory_source source)
+{
+    return sources[source].word;
+}
+
+const char *sw_source_phrase(enum sw_memory_source source)
+{
+    return sources[source].phrase;
+}
+
 static double sane_variance(double stored)
 {
     return stored > 0 && stored < 1e40 ? stored : 0;
@@ -35,10 +54,13 @@ static void line_up(struct sw_heap_series *series, struct sw_tracer *tracer)
         const struct sw_heap_row *rows = series->snapshots[snapshot]->rows;
         for (size_t i = 0; i < series->snapshots[snapshot]->row_count; i++) {
             const struct sw_trace *trace = sw_trace_of(tracer, series->recording, rows[i].stack);
-            uint64_t *place = sw_map_at(&by_trace, trace->index);
+            uint32_t source =
+                rows[i].source < SW_COUNT_OF(sources) ? rows[i].source : SW_COUNT_OF(sources) - 1;
+            uint64_t *place = sw_map_at(&by_trace, trace->index * SW_COUNT_OF(sources) + source);
             if (!*place) {
                 *SW_PUSH(&series->sites) =
                     (struct sw_heap_site){.trace = trace,
+                                          .source = source,
                                           .levels = sw_alloc(series->count, sizeof(struct sw_heap_level)),
                                           .blocks = sw_alloc(series->count, sizeof(struct sw_heap_blocks))};
                 *place = series->sites.count;

@@ -13,6 +13,7 @@ struct sw_heap_blocks {
 
 struct sw_heap_site {
     const struct sw_trace *trace;
+    enum sw_memory_source source;
     struct sw_heap_level *levels; /* one for each snapshot, as are `blocks` */
     struct sw_heap_blocks *blocks;
     struct sw_heap_gain gain;
@@ -32,6 +33,10 @@ struct sw_heap_series {
 void sw_heap_series_read(struct sw_heap_series *series, struct sw_tracer *tracer,
                          const struct sw_recording *recording, const struct sw_incident *incident);
 void sw_heap_series_free(struct sw_heap_series *series);
+
+/* One word for files, such as "mmap"; and a phrase for people, such as "anonymous mmap, not malloc". */
+const char *sw_source_word(enum sw_memory_source source);
+const char *sw_source_phrase(enum sw_memory_source source);
 
 /* Bytes gained, as bytes per second. */
 double sw_heap_series_rate(const struct sw_heap_series *series, double bytes);

@@ -20,24 +20,80 @@ static struct sw_words pace(const struct sw_heap_series *series, double bytes)
     return words;
 }
 
-static void summarise(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+/* The site of the blamed stack; there must be one. */
+static const struct sw_heap_site *main_site(const struct sw_diagnosis *diagnosis,
+                                            const struct sw_heap_series *series)
+{
+    const struct sw_heap_site *site = series->sites.items;
+    while (site->trace != diagnosis->blame.trace)
+        site++;
+    return site;
+}
+
+static void summarise_growth(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
 {
     const struct sw_blame *blame = &diagnosis->blame;
-    if (!blame->function) {
-        diagnosis->summary =
-            sw_copy_text(series->count < 2 ? "memory grew, but there are no snapshots to compare"
-                                           : "memory grew, but no call stack gained more than "
-                                             "the sampling error between the snapshots");
-        return;
-    }
     struct sw_heap_gain gain = sw_heap_series_gain(series, blame->function);
+    enum sw_memory_source source = main_site(diagnosis, series)->source;
     char *place = sw_blame_place(blame);
+    char *how = source == SW_FROM_MALLOC ? sw_copy_text("") : sw_format(" (%s)", sw_source_phrase(source));
     bool over = sw_incident_status(diagnosis->incident) != SW_STATUS_ONGOING;
-    diagnosis->summary = sw_format(over ? "%s gained %s%s in %s, at %s, and the growth has since stopped"
-                                        : "%s holds %s%s more than %s ago and grows by %s",
+    diagnosis->summary = sw_format(over ? "%s gained %s%s in %s, at %s%s, and the growth has since stopped"
+                                        : "%s holds %s%s more than %s ago and grows by %s%s",
                                    place, series->exact ? "" : "about ", sw_format_size(gain.bytes).text,
-                                   sw_format_duration(series->ns).text, pace(series, gain.bytes).text);
+                                   sw_format_duration(series->ns).text, pace(series, gain.bytes).text, how);
+    free(how);
     free(place);
+}
+
+static double resident_bytes(const struct sw_heap_series *series)
+{
+    return series->count ? (double)((const struct sw_heap_head *)series->snapshots[series->count - 1]->head)
+                               ->resident_bytes
+                         : 0;
+}
+
+/* With nothing growing, a holder is blamed only if the known sites hold most of what counts for the limit. */
+static void summarise_limit(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+{
+    const struct sw_incident_head *head = &diagnosis->incident->head;
+    struct sw_profile *held = &diagnosis->profile;
+    SW_EACH(site, &series->sites)
+        sw_profile_add(held, site->trace, site->levels[series->count - 1].bytes);
+    sw_pass_over_allocation_wrappers(held, &diagnosis->tracer, diagnosis->recording);
+    if (held->total > head->value / 2)
+        diagnosis->blame = sw_blame_on(held, sw_blame_choose(held, &diagnosis->tracer));
+    bool blames = diagnosis->blame.function != NULL;
+    char *holder = blames ? sw_blame_place(&diagnosis->blame) : sw_copy_text("what the program allocated");
+    diagnosis->summary =
+        sw_format("memory use of %s passed the limit of %s; %s %s %s%s, and no call stack was seen to grow",
+                  sw_format_size(head->value).text, sw_format_size(head->threshold).text, holder,
+                  blames ? "holds" : "comes to", series->exact ? "" : "about ",
+                  sw_format_size(held->total * (blames ? diagnosis->blame.share : 1)).text);
+    free(holder);
+}
+
+static void summarise_no_growth(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+{
+    const struct sw_incident_head *head = &diagnosis->incident->head;
+    const char *finding = series->count < 2
+                              ? "there are no snapshots to compare"
+                              : "no call stack gained more than the sampling error between the snapshots";
+    if (head->counter == SW_COUNTER_RESIDENT_BYTES && series->count)
+        diagnosis->summary = sw_format("resident memory grew to %s, but %s",
+                                       sw_format_size(resident_bytes(series)).text, finding);
+    else
+        diagnosis->summary = sw_format("memory grew, but %s", finding);
+}
+
+static void write_blocks(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
+                         const struct sw_heap_site *site, const char *label)
+{
+    const struct sw_heap_blocks *blocks = &site->blocks[series->count - 1];
+    sw_text_line(diagnosis->body, "%susually %s and %s old (oldest %s), from %s", label,
+                 sw_format_size((double)blocks->usual_size).text,
+                 sw_format_duration((double)blocks->median_age_ns).text,
+                 sw_format_duration((double)blocks->oldest_age_ns).text, sw_source_phrase(site->source));
 }
 
 static void write_gain(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series, const char *label,
@@ -56,7 +112,9 @@ static void write_lead(struct sw_diagnosis *diagnosis, const struct sw_heap_seri
     sw_write_blame(diagnosis);
     if (diagnosis->blame.function) {
         struct sw_heap_gain gain = sw_heap_series_gain(series, diagnosis->blame.function);
-        write_gain(diagnosis, series, "gained", &gain);
+        if (gain.bytes > 0)
+            write_gain(diagnosis, series, "gained", &gain);
+        write_blocks(diagnosis, series, main_site(diagnosis, series), "  blocks      ");
     }
     struct sw_heap_gain all = sw_heap_series_gain(series, NULL);
     sw_text_line(diagnosis->body,
@@ -81,6 +139,7 @@ static void add_culprit(struct sw_diagnosis *diagnosis, const struct sw_heap_ser
     sw_json_set_number(culprit, "blocks", site->gain.blocks);
     sw_json_set_number(culprit, "bytes_per_second", sw_heap_series_rate(series, site->gain.bytes));
     json_object_set_new(culprit, "every_interval", json_boolean(site->gain.every_interval));
+    sw_json_set_text(culprit, "source", sw_source_word(site->source));
     sw_json_set_number(culprit, "live_bytes", site->levels[last].bytes);
     sw_json_set_number(culprit, "usual_size", (double)site->blocks[last].usual_size);
     sw_json_set_number(culprit, "median_age_ns", (double)site->blocks[last].median_age_ns);
@@ -90,17 +149,14 @@ static void add_culprit(struct sw_diagnosis *diagnosis, const struct sw_heap_ser
 static void write_site(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
                        const struct sw_heap_site *site)
 {
-    const struct sw_heap_blocks *blocks = &site->blocks[series->count - 1];
     char *stack = sw_trace_own_text(site->trace, SW_FRAMES_SHOWN);
     sw_text_line(diagnosis->body, "  %5s  %s",
                  sw_format_percent(site->gain.bytes / diagnosis->profile.total).text, stack);
     free(stack);
-    sw_text_line(diagnosis->body, "         +%s at %s; holds %s, in blocks of usually %s, %s old (oldest %s)",
-                 sw_format_size(site->gain.bytes).text, pace(series, site->gain.bytes).text,
-                 sw_format_size(site->levels[series->count - 1].bytes).text,
-                 sw_format_size((double)blocks->usual_size).text,
-                 sw_format_duration((double)blocks->median_age_ns).text,
-                 sw_format_duration((double)blocks->oldest_age_ns).text);
+    sw_text_line(diagnosis->body, "         +%s at %s; holds %s", sw_format_size(site->gain.bytes).text,
+                 pace(series, site->gain.bytes).text,
+                 sw_format_size(site->levels[series->count - 1].bytes).text);
+    write_blocks(diagnosis, series, site, "         blocks are ");
 }
 
 static void write_growing_sites(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
@@ -157,7 +213,13 @@ void sw_diagnose_leak(struct sw_diagnosis *diagnosis)
             sw_profile_add(gains, site->trace, site->gain.bytes);
     sw_pass_over_allocation_wrappers(gains, &diagnosis->tracer, diagnosis->recording);
     diagnosis->blame = sw_blame_on(gains, sw_blame_choose(gains, &diagnosis->tracer));
-    summarise(diagnosis, &series);
+    if (diagnosis->blame.function)
+        summarise_growth(diagnosis, &series);
+    else if (gains->total == 0 && series.count &&
+             diagnosis->incident->head.counter == SW_COUNTER_CGROUP_BYTES)
+        summarise_limit(diagnosis, &series);
+    else
+        summarise_no_growth(diagnosis, &series);
 
     write_lead(diagnosis, &series);
     write_growing_sites(diagnosis, &series);
