@@ -6,6 +6,7 @@
 #include "agent/watch/cgroup.h"
 #include "agent/watch/proc.h"
 #include "agent/watch/recording_file.h"
+#include "agent/watch/residency.h"
 #include "agent/watch/writer.h"
 
 /* What the kernel has counted that is not this program's: the image before exec, and earlier watchers. */
@@ -93,6 +94,8 @@ void sw_counters_read(struct sw_reading *reading)
     struct sw_reading now = {.time_ns = sw_now()};
     read_threads(now.value);
     read_kernel(now.value);
+    now.value[SW_COUNTER_MAPPED_BYTES] =
+        sw_weigh_mappings(now.value[SW_COUNTER_RESIDENT_BYTES], SW_EFFORT_PER_INTERVAL);
     sw_cgroup_memory(now.time_ns, &now.value[SW_COUNTER_CGROUP_LIMIT_BYTES],
                      &now.value[SW_COUNTER_CGROUP_BYTES]);
     uint64_t given = sw_agent.settings.leak_limit.bytes;

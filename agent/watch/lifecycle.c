@@ -11,6 +11,7 @@
 #include "agent/core/run.h"
 #include "agent/core/text.h"
 #include "agent/core/timer.h"
+#include "agent/watch/address_map.h"
 #include "agent/watch/control.h"
 #include "agent/watch/identity.h"
 #include "agent/watch/modules.h"
@@ -79,6 +80,7 @@ static void after_fork_in_child(void)
     sw_control_reset();
     sw_probe_after_fork(true);
     sw_queue_forked();
+    sw_address_map_forked();
     sw_threads_forked();
     ended = false;
     awaiting_watcher = true;

@@ -6,6 +6,8 @@
 #include "agent/core/sort.h"
 #include "agent/core/stacks.h"
 #include "agent/watch/mail.h"
+#include "agent/watch/proc.h"
+#include "agent/watch/residency.h"
 #include "agent/watch/writer.h"
 
 #define EXAMPLES 15U
@@ -27,20 +29,56 @@ struct census {
     uint64_t random;
 };
 
-static struct site *site_of(struct census *census, uint32_t stack)
+static struct site *site_of(struct census *census, uint32_t stack, enum sw_memory_source source)
 {
     uint32_t *bucket = &census->buckets[sw_mix(stack) % SW_COUNT_OF(census->buckets)];
     struct site *sites = SW_BUFFER_ITEMS(&census->sites, struct site);
     for (uint32_t at = *bucket; at; at = sites[at - 1].next)
-        if (sites[at - 1].row.stack == stack)
+        if (sites[at - 1].row.stack == stack && sites[at - 1].row.source == source)
             return &sites[at - 1];
     struct site *site = SW_BUFFER_ADD(&census->sites, struct site);
     if (site) {
         site->row.stack = stack;
+        site->row.source = source;
         site->next = *bucket;
         *bucket = (uint32_t)SW_BUFFER_COUNT(&census->sites, struct site);
     }
     return site;
+}
+
+static uint32_t age_of(const struct census *census, uint32_t born)
+{
+    uint32_t age = census->now_tick - born;
+    return age > UINT32_MAX - 100000 ? 0 : age; /* born during this census */
+}
+
+static void add_example(struct census *census, struct site *site, uint32_t age, uint64_t size)
+{
+    site->row.oldest_age_ns = SW_MAX(site->row.oldest_age_ns, age * SW_BLOCK_TICK_NS);
+    uint64_t place = site->row.samples < EXAMPLES ? site->row.samples
+                                                  : sw_random(&census->random) % (site->row.samples + 1);
+    site->row.samples++;
+    if (place < EXAMPLES) {
+        site->ages[place] = age;
+        site->sizes[place] = size;
+    }
+}
+
+/* Every mapping is known, so there is no variance. */
+static void count_mapping(struct census *census, const struct sw_mapping *mapping)
+{
+    if (!sw_mapping_counts(mapping) || !mapping->resident)
+        return;
+    struct site *site =
+        site_of(census, mapping->stack, mapping->flags & SW_MAPPING_BRK ? SW_FROM_BRK : SW_FROM_MMAP);
+    if (!site) {
+        sw_agent.lost_samples++;
+        return;
+    }
+    uint64_t joined = (mapping->end - mapping->start) / mapping->size;
+    site->row.bytes += mapping->resident;
+    site->blocks += joined ? (double)joined : 1;
+    add_example(census, site, age_of(census, mapping->born), mapping->size);
 }
 
 static void count_block(struct census *census, const struct sw_block *block)
@@ -50,27 +88,18 @@ static void count_block(struct census *census, const struct sw_block *block)
         sw_mail_collect();
         stack = sw_stack_settled(block->stack);
     }
-    struct site *site = site_of(census, stack);
+    struct site *site = site_of(census, stack, SW_FROM_MALLOC);
     if (!site) {
         sw_agent.lost_samples++;
         return;
     }
-    uint32_t age = census->now_tick - block->born;
-    if (age > UINT32_MAX - 100000) /* born during this census */
-        age = 0;
+    uint32_t age = age_of(census, block->born);
     double weight = (double)sw_block_weight(block), variance = weight * block->unseen;
     site->row.bytes += sw_block_weight(block);
     site->blocks += block->size ? weight / (double)block->size : 1;
     site->row.variance += variance;
     site->row.new_variance += age <= census->new_ticks ? variance : 0;
-    site->row.oldest_age_ns = SW_MAX(site->row.oldest_age_ns, age * SW_BLOCK_TICK_NS);
-    uint64_t place = site->row.samples < EXAMPLES ? site->row.samples
-                                                  : sw_random(&census->random) % (site->row.samples + 1);
-    site->row.samples++;
-    if (place < EXAMPLES) {
-        site->ages[place] = age;
-        site->sizes[place] = block->size;
-    }
+    add_example(census, site, age, block->size);
 }
 
 static bool smaller_size(const void *a, const void *b)
@@ -107,9 +136,12 @@ static struct sw_heap_row row_of(struct site *site)
 void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const struct sw_reading *reading)
 {
     static struct census census;
+    struct sw_process_status status = {.resident_bytes = reading->value[SW_COUNTER_RESIDENT_BYTES]};
+    sw_proc_status(&status);
+    sw_weigh_mappings(status.resident_bytes, SW_EFFORT_PER_SNAPSHOT);
     sw_mail_collect();
     snapshot->time_ns = sw_now();
-    snapshot->resident_bytes = reading->value[SW_COUNTER_RESIDENT_BYTES];
+    snapshot->resident_bytes = status.resident_bytes;
     snapshot->rows.size = 0;
     memset(&census, 0, sizeof census);
     census.now_tick = (uint32_t)(snapshot->time_ns / SW_BLOCK_TICK_NS);
@@ -119,6 +151,8 @@ void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const 
     struct sw_block block;
     for (uint32_t position = 0; sw_blocks_next(&position, &block);)
         count_block(&census, &block);
+    for (size_t i = 0; i < sw_address_map.count; i++)
+        count_mapping(&census, &sw_address_map.items[i]);
     size_t count = SW_BUFFER_COUNT(&census.sites, struct site);
     struct sw_heap_row *rows = sw_buffer_extend(&snapshot->rows, count * sizeof *rows);
     for (size_t i = 0; rows && i < count; i++)

@@ -1,6 +1,7 @@
 #include "agent/watch/watcher.h"
 
 #include "agent/core/heap_sampler.h"
+#include "agent/watch/address_map.h"
 #include "agent/watch/cases.h"
 #include "agent/watch/cpu_sampler.h"
 #include "agent/watch/heap_profile.h"
@@ -135,6 +136,7 @@ void sw_watcher_work(void)
         return;
     set_up();
     sw_mail_collect();
+    sw_address_map_update();
     uint64_t now = sw_now();
     if (now >= next_look_ns())
         look(now);

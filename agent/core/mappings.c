@@ -1,0 +1,119 @@
+#include "agent/core/mappings.h"
+
+#include <dlfcn.h>
+
+#include "agent/core/real.h"
+#include "agent/core/thread.h"
+
+#define SLOTS 2048U
+#define WAKE_AT (SLOTS / 4)
+#define PATIENCE (10 * SW_MILLISECOND)
+
+/* Static, since allocators map memory before the agent may make a system call. */
+static struct slot {
+    _Atomic uint64_t complete; /* the position of `change`, plus one */
+    struct sw_change change;
+} slots[SLOTS];
+static _Atomic uint64_t logged, taken;
+static _Atomic uintptr_t lost_start_inverted, lost_end;
+
+SW_REAL_SLOT(malloc);
+
+uint64_t sw_changes_logged(void)
+{
+    return logged;
+}
+
+static bool claim(uint64_t *position)
+{
+    *position = logged;
+    while ((int64_t)(*position - taken) < (int64_t)SLOTS)
+        if (atomic_compare_exchange_weak(&logged, position, *position + 1))
+            return true;
+    return false;
+}
+
+/* After a wait in vain, no thread waits again for a hundred times as long. */
+static bool claim_patiently(uint64_t *position)
+{
+    static _Atomic uint64_t impatient_until;
+    if (!sw_self->real || !sw_agent.watcher_tid || !sw_lifecycle() || sw_now() < impatient_until)
+        return false;
+    for (uint64_t deadline = sw_now() + PATIENCE; sw_agent_on() && sw_now() < deadline;) {
+        sw_wake_watcher();
+        sw_nap(50 * SW_MICROSECOND);
+        if (claim(position))
+            return true;
+    }
+    if (sw_agent_on())
+        impatient_until = sw_now() + 100 * PATIENCE;
+    return false;
+}
+
+static void raise_to(_Atomic uintptr_t *bound, uintptr_t value)
+{
+    for (uintptr_t old = *bound; old < value && !atomic_compare_exchange_weak(bound, &old, value);)
+        continue;
+}
+
+uint64_t sw_change_log(const struct sw_change *change)
+{
+    uint64_t position;
+    if (!claim(&position) && !claim_patiently(&position)) {
+        raise_to(&lost_start_inverted, ~change->start);
+        raise_to(&lost_end, change->end);
+        sw_agent.lost_samples++;
+        return position;
+    }
+    struct slot *slot = &slots[position % SLOTS];
+    slot->change = *change;
+    atomic_store_explicit(&slot->complete, position + 1, memory_order_release);
+    if (position % WAKE_AT == WAKE_AT - 1 && sw_in_own_process())
+        sw_wake_watcher();
+    return position;
+}
+
+bool sw_change_take(uint64_t end, struct sw_change *change, uint64_t *position)
+{
+    *position = taken;
+    struct slot *slot = &slots[*position % SLOTS];
+    if (*position >= end || atomic_load_explicit(&slot->complete, memory_order_acquire) != *position + 1)
+        return false;
+    *change = slot->change;
+    taken = *position + 1;
+    return true;
+}
+
+bool sw_changes_lost(uintptr_t *start, uintptr_t *end)
+{
+    if (!lost_end)
+        return false;
+    *end = atomic_exchange(&lost_end, 0);
+    *start = ~atomic_exchange(&lost_start_inverted, 0);
+    /* A loss during the last call may have left only its end. */
+    if (*start >= *end)
+        *start = 0;
+    return true;
+}
+
+void sw_changes_forked(void)
+{
+    for (uint64_t position = taken; position < logged; position++) {
+        struct slot *slot = &slots[position % SLOTS];
+        if (slot->complete != position + 1) {
+            slot->change.kind = SW_CHANGE_NONE;
+            slot->complete = position + 1;
+        }
+    }
+}
+
+bool sw_is_allocator_code(uintptr_t address)
+{
+    static _Atomic uintptr_t start, end;
+    struct dl_find_object found;
+    if (!end && sw_agent_on() && _dl_find_object(sw_real_malloc.function, &found) == 0) {
+        start = (uintptr_t)found.dlfo_map_start;
+        end = (uintptr_t)found.dlfo_map_end;
+    }
+    return address < end && address >= start;
+}
