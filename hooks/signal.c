@@ -2,6 +2,7 @@
 #include <setjmp.h>
 #include <signal.h>
 
+#include "agent/core/fatal.h"
 #include "agent/core/signal_stack.h"
 #include "agent/core/timer.h"
 #include "hooks/hook.h"
@@ -32,7 +33,16 @@ SW_HOOK(int, sigaction, (int number, const struct sigaction *action, struct siga
     if (action && action->sa_flags & SA_ONSTACK && action->sa_handler != SIG_DFL &&
         action->sa_handler != SIG_IGN && sw_in_own_process())
         sw_signal_stack_expect_program(sw_thread_current());
+    struct sw_kernel_sigaction believed = sw_fatal_believed(number);
     int result = SW_NEXT(sigaction)(number, action, old);
+    if (result == 0 && old && sw_fatal_is_ours(old->sa_handler)) {
+        old->sa_handler = believed.handler;
+        old->sa_flags = (int)believed.flags;
+        old->sa_restorer = believed.restorer;
+        old->sa_mask.__val[0] = believed.mask;
+    }
+    if (result == 0 && action)
+        sw_fatal_changed(number, SW_CALLER().sp);
     if (result == 0 && old)
         old->sa_mask.__val[0] &= ~SW_SIGNAL_BIT;
     return result;

@@ -6,7 +6,8 @@
 #define SW_INCIDENTS(X) /* id, name, an incident when */ \
     X(CPU,      cpu,      "CPU use stays above the threshold") \
     X(LEAK,     leak,     "live memory keeps growing") \
-    X(DEADLOCK, deadlock, "threads wait for each other and none can go on")
+    X(DEADLOCK, deadlock, "threads wait for each other and none can go on") \
+    X(CRASH,    crash,    "the program died of a fault, an abort or SIGKILL")
 // clang-format on
 
 #define SW_INCIDENT_ID(id, ...) SW_INCIDENT_##id,

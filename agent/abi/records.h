@@ -17,8 +17,10 @@ struct sw_process_head {
     uint64_t realtime_ns; /* the wall clock at the header's time */
     uint64_t interval_ns;
 };
-#define SW_PROCESS_ROOT 1U   /* the program that the run began with */
-#define SW_PROCESS_FORKED 2U /* began with fork, not exec */
+#define SW_PROCESS_ROOT 1U            /* the program that the run began with */
+#define SW_PROCESS_BLACK_BOX 4U       /* an end without a word is to be reported as a crash */
+#define SW_PROCESS_LEAVES_SILENTLY 8U /* but its runtime exits by raw system calls */
+#define SW_PROCESS_FORKED 2U          /* began with fork, not exec */
 
 /* MODULE. Text: the path, or "[vdso]". A module keeps its id after it is unloaded. */
 struct sw_module_head {
@@ -169,6 +171,26 @@ struct sw_end_head {
     int32_t status; /* the exit status, or the signal */
 };
 
+/* FAULT: the signal that the process is dying of. One row: the thread that it struck. */
+struct sw_fault_head {
+    int32_t signal, code; /* as in siginfo_t */
+    uint32_t sender;      /* the pid of another process that sent it, or 0 */
+    uint32_t flags;
+    uint64_t address;
+};
+#define SW_FAULT_HAS_ADDRESS 1U
+#define SW_FAULT_WRITE 2U
+#define SW_FAULT_JUMP 4U /* to the address; the stack begins with the function that made the call */
+#define SW_FAULT_STACK_OVERFLOW 8U
+#define SW_FAULT_RAISED_AGAIN \
+    16U /* by the program's own handler; the rest is about the fault that it handled */
+
+/* OOM_KILLS: how many processes of its memory cgroup the OOM killer has ended, written when that changes.
+ * Text: the file in which a reader on the same machine finds whether there has been another. */
+struct sw_oom_kills_head {
+    uint64_t kills, inode;
+};
+
 /* What trimming may remove first. */
 enum sw_record_life {
     SW_KEEP_ALWAYS,
@@ -192,7 +214,9 @@ enum sw_record_life {
     X(THREAD_STATES, thread_states, sw_no_head,       struct sw_thread_state_row, RECENT,  SW_STACK_IN(sw_thread_state_row)) \
     X(HELD_LOCKS,    held_locks,    sw_no_head,       struct sw_held_lock_row,    RECENT,  SW_STACK_IN(sw_held_lock_row)) \
     X(NOTE,          note,          sw_note_head,     char,                       ALWAYS,  SW_NO_STACK) \
-    X(END,           end,           sw_end_head,      char,                       ALWAYS,  SW_NO_STACK)
+    X(END,           end,           sw_end_head,      char,                       ALWAYS,  SW_NO_STACK) \
+    X(FAULT,         fault,         sw_fault_head,    struct sw_thread_state_row, RECENT,  SW_STACK_IN(sw_thread_state_row)) \
+    X(OOM_KILLS,     oom_kills,     sw_oom_kills_head, char,                      ALWAYS,  SW_NO_STACK)
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

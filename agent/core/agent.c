@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/core/blocks.h"
+#include "agent/core/fatal.h"
 #include "agent/core/notes.h"
 #include "agent/core/pages.h"
 #include "agent/core/queue.h"
@@ -14,7 +15,7 @@
 #include "agent/core/run.h"
 #include "agent/core/sandbox.h"
 #include "agent/core/stacks.h"
-#include "agent/core/thread.h"
+#include "agent/core/timer.h"
 
 struct sw_agent sw_agent;
 __thread bool sw_vfork_child_is_sandboxed;
@@ -113,6 +114,7 @@ void sw_agent_switch_off(const char *why)
     } else if (sw_agent_on() && *own_memory && !sw_in_own_process()) {
         sw_vfork_child_is_sandboxed = true;
     } else if (atomic_exchange(&sw_agent.phase, SW_OFF) == SW_ON) {
+        sw_fatal_withdraw();
         sw_agent.tally->sandboxed++;
     }
 }
@@ -126,4 +128,11 @@ void sw_wake_watcher(void)
     static const siginfo_t wake = {.si_signo = SW_SIGNAL, .si_code = SI_QUEUE};
     long pid = SW_SYSCALL(getpid);
     SW_SYSCALL(rt_tgsigqueueinfo, pid, tid, SW_SIGNAL, &wake);
+}
+
+void sw_agent_turn_off(void)
+{
+    sw_timers_disable();
+    sw_fatal_withdraw();
+    sw_agent.phase = SW_OFF;
 }

@@ -94,8 +94,12 @@ void sw_agent_forked(void);
  * is. */
 void sw_agent_switch_off(const char *why);
 
-/* Set by that in a child of vfork, which must clear it as it leaves: its parent goes on with the same
- * variable. */
+/* Context: hook. Its part that concerns the program's threads: ends the timers and takes our handlers away.
+ */
+void sw_agent_turn_off(void);
+
+/* Set by sw_agent_switch_off in a child of vfork, which must clear it as it leaves: its parent goes on with
+ * the same variable. */
 extern __thread bool sw_vfork_child_is_sandboxed;
 
 /* Context: signal. */

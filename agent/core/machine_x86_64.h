@@ -77,6 +77,24 @@ static inline void sw_registers_of_signal(struct sw_registers *registers, const 
     registers->in_call = 0;
 }
 
+/* That instruction leaves its return address in rcx. */
+static inline int sw_after_system_call(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RCX] == context->uc_mcontext.gregs[REG_RIP];
+}
+
+/* These two say something only after a page fault. */
+static inline int sw_fault_was_write(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_TRAPNO] == 14 && context->uc_mcontext.gregs[REG_ERR] & 2;
+}
+
+static inline int sw_fault_address(const ucontext_t *context, uint64_t *address)
+{
+    *address = (uint64_t)context->uc_mcontext.gregs[REG_CR2];
+    return context->uc_mcontext.gregs[REG_TRAPNO] == 14;
+}
+
 /* Not memcpy, which a sanitizer intercepts, and then objects to the red zones in the stack being copied. */
 static inline void sw_copy_unchecked(void *to, const void *from, size_t size)
 {

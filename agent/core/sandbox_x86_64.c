@@ -26,6 +26,7 @@ static const uint16_t needed[] = {
     SYS_getdents64,
     SYS_geteuid,
     SYS_getpid,
+    SYS_getpgid,
     SYS_getppid,
     SYS_getrusage,
     SYS_gettid,

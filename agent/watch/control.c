@@ -191,8 +191,7 @@ static void *watch(void *unused)
             sw_watcher_sleep();
         request = control.request;
         if (!request && sw_watcher_must_leave()) {
-            sw_timers_disable();
-            sw_agent.phase = SW_OFF;
+            sw_agent_turn_off();
             request = SW_REQUEST_SWITCH_OFF;
         }
         serve(request);
@@ -306,8 +305,7 @@ bool sw_control_stop(enum sw_request request, uint64_t patience_ns)
     }
     /* It hangs in the kernel, and is to end by itself when it comes out. */
     sw_note(SW_NOTE_AGENT_OFF, "the agent switched off, because the watcher did not answer in time");
-    sw_timers_disable();
-    sw_agent.phase = SW_OFF;
+    sw_agent_turn_off();
     sw_locker_close(&control.locker);
     sw_watcher_dismiss();
     return false;

@@ -16,8 +16,13 @@ static char program[256];
 static char command[4096]; /* the arguments, as many as fit */
 static size_t command_size;
 
+/* Go's runtime exits and execs by system calls of its own. */
+extern void sw_go_runtime(void) __asm__("crosscall2") __attribute__((weak));
+
 static void take_down(uint32_t flags)
 {
+    flags |= sw_agent.settings.kinds[SW_INCIDENT_CRASH].enabled ? SW_PROCESS_BLACK_BOX : 0;
+    flags |= sw_go_runtime ? SW_PROCESS_LEAVES_SILENTLY : 0;
     process = (struct sw_process_head){
         .pid = (uint32_t)sw_agent.pid,
         .parent_pid = (uint32_t)SW_SYSCALL(getppid),

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "agent/core/fatal.h"
 #include "agent/core/notes.h"
 #include "agent/core/private_heap.h"
 #include "agent/core/queue.h"
@@ -32,19 +33,13 @@ static void ask(enum sw_request request, uint64_t patience_ns)
     sw_control_unlock();
 }
 
-static void turn_off(void)
-{
-    sw_timers_disable();
-    sw_agent.phase = SW_OFF;
-}
-
 static void start_watcher(void)
 {
     sw_control_reset();
     sw_watcher_reset();
     if (sw_control_start() != 0) {
         sw_agent.tally->threadless++;
-        turn_off();
+        sw_agent_turn_off();
     } else if (!sw_timers_enable()) {
         sw_note(SW_NOTE_FEATURE_OFF,
                 "CPU sampling is off, because this C library uses its signals differently");
@@ -74,6 +69,7 @@ static void after_fork_in_child(void)
         return;
     if (!sw_agent.settings.watch_children || SW_PEEK(sw_agent.lifecycle) == NULL) {
         sw_agent.phase = SW_OFF;
+        sw_fatal_withdraw();
         return;
     }
     sw_agent_forked();
@@ -82,6 +78,7 @@ static void after_fork_in_child(void)
     sw_queue_forked();
     sw_address_map_forked();
     sw_threads_forked();
+    sw_fatal_forked();
     ended = false;
     awaiting_watcher = true;
 }
@@ -100,10 +97,10 @@ static void ending(enum sw_end_kind kind, int status)
     if (atomic_exchange(&ended, true))
         return;
     /* The image that follows an exec will stand for the program. */
-    bool must_record =
-        kind == SW_END_SIGNAL || (kind == SW_END_EXIT && sw_process()->flags & SW_PROCESS_ROOT);
+    bool must_record = (kind == SW_END_SIGNAL && sw_is_fault(status)) ||
+                       (kind != SW_END_EXEC && sw_process()->flags & SW_PROCESS_ROOT);
     if (awaiting_watcher || (!must_record && sw_watcher_forbid_files())) {
-        sw_agent.tally->brief += kind == SW_END_EXIT;
+        sw_agent.tally->brief += kind != SW_END_EXEC;
     } else if (sw_control_lock(PATIENCE)) {
         sw_control_end(kind, status, PATIENCE);
         sw_control_unlock();
@@ -146,7 +143,7 @@ static void step_back(void)
         sw_note(SW_NOTE_AGENT_OFF,
                 "the agent switched off, because the process can no longer start a thread: %s",
                 sw_error_text(-error));
-        turn_off();
+        sw_agent_turn_off();
         sw_control_abandon();
     }
     sw_control_unlock();
@@ -156,7 +153,7 @@ static void switch_off(const char *why)
 {
     sw_note(SW_NOTE_AGENT_OFF, "the agent switched off, because %s", why);
     bool locked = sw_control_lock(PATIENCE);
-    turn_off();
+    sw_agent_turn_off();
     if (locked) {
         sw_control_stop(SW_REQUEST_SWITCH_OFF, PATIENCE);
         sw_control_unlock();
@@ -186,7 +183,7 @@ static void last_thread_ending(void)
     }
     ending(SW_END_EXIT, 0);
     if (step_aside()) {
-        turn_off();
+        sw_agent_turn_off();
         sw_control_abandon();
         sw_control_unlock();
     }
@@ -249,6 +246,8 @@ __attribute__((constructor)) static void start(int argument_count, char **argume
         load_libraries(self);
         sw_agent.lifecycle = &lifecycle;
         start_watcher();
+        if (sw_agent_on() && sw_agent.settings.kinds[SW_INCIDENT_CRASH].enabled)
+            sw_fatal_stand_in();
         sw_leave(self);
     }
     errno = saved_errno;

@@ -46,6 +46,7 @@ void sw_unwind(struct sw_trace *trace, struct sw_registers *registers, const str
     sw_rules_forget_unloaded();
     struct sw_walk walk = {
         .registers = registers, .window = *copy, .frames = trace->frames, .count = trace->count};
+    walk.stack_pointers = trace->stack_pointers;
     walk.distrust_unloadable = unloads != atomic_load(&sw_unloads);
     enum sw_walk_outcome outcome = sw_walk(&walk);
     struct sw_unwind_rule rule;
@@ -56,6 +57,7 @@ void sw_unwind(struct sw_trace *trace, struct sw_registers *registers, const str
             continue;
         }
         if (outcome == SW_WALK_NEEDS_MEMORY || outcome == SW_WALK_NEEDS_REGISTER) {
+            trace->resumable_count = walk.count;
             rule.flags |= SW_RULE_DEAD_END;
             sw_walk_step(&walk, &rule);
         }
@@ -78,15 +80,33 @@ void sw_unwind_parcel(struct sw_trace *trace, struct sw_parcel *parcel)
     sw_unwind(trace, &parcel->registers, &copy, parcel->unloads);
 }
 
-void sw_unwind_live(struct sw_trace *trace, struct sw_registers *registers, uintptr_t stack_high)
+static void unwind_one_stack(struct sw_trace *trace, struct sw_registers *registers,
+                             const struct sw_thread *thread)
 {
     uintptr_t sp = registers->value[SW_REG_SP];
-    size_t size = stack_high > sp ? SW_MIN(stack_high - sp, MOST_LIVE_COPY) : FOREIGN_LIVE_COPY;
+    bool own = thread && sp < thread->stack_high && sp + MOST_LIVE_COPY >= thread->stack_low;
+    size_t size = own ? SW_MIN(thread->stack_high - sp, MOST_LIVE_COPY) : FOREIGN_LIVE_COPY;
     char *bytes = sw_allocate(size);
-    struct sw_stack_window copy = {sp, bytes ? sw_read_memory(bytes, sp, size) : 0, bytes};
-    trace->count = 0;
+    struct sw_stack_window copy = {sp, 0, bytes};
+    /* A stack that has overflowed begins with pages that are not there. */
+    while (bytes && copy.address - sp < size &&
+           !(copy.size = sw_read_memory(bytes, copy.address, size - (copy.address - sp))))
+        copy.address = (copy.address | (SW_PAGE_SIZE - 1)) + 1;
     sw_unwind(trace, registers, &copy, atomic_load(&sw_unloads));
     sw_release(bytes);
+}
+
+void sw_unwind_live(struct sw_trace *trace, struct sw_registers *registers, const struct sw_thread *thread)
+{
+    trace->count = 0;
+    /* A signal frame may lead to another stack. */
+    for (int stacks = 0; stacks < 4; stacks++) {
+        uintptr_t sp = registers->value[SW_REG_SP];
+        unwind_one_stack(trace, registers, thread);
+        if (!trace->ran_out || sp == registers->value[SW_REG_SP] || stacks == 3)
+            return;
+        trace->count = trace->resumable_count;
+    }
 }
 
 uintptr_t sw_function_of(uint64_t frame)

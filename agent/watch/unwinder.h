@@ -2,12 +2,15 @@
 #pragma once
 #include "agent/abi/records.h"
 #include "agent/core/queue.h"
+#include "agent/core/thread.h"
 #include "agent/core/walk.h"
 
 struct sw_trace {
     uint32_t count, flags;
-    bool ran_out; /* it was cut because the copy was too short */
+    bool ran_out;             /* it was cut because the copy was too short */
+    uint32_t resumable_count; /* the frames before the one that ran out */
     uint64_t frames[SW_STACK_MAX_FRAMES];
+    uintptr_t stack_pointers[SW_STACK_MAX_FRAMES]; /* of the frames that the watcher walked */
 };
 
 /* Adds to the frames that `trace` has. `unloads` is sw_unloads at the time of the copy. */
@@ -16,8 +19,8 @@ void sw_unwind(struct sw_trace *trace, struct sw_registers *registers, const str
 
 void sw_unwind_parcel(struct sw_trace *trace, struct sw_parcel *parcel);
 
-/* Walks the stack of a thread that is not running, or not in those frames. */
-void sw_unwind_live(struct sw_trace *trace, struct sw_registers *registers, uintptr_t stack_high);
+/* Walks the stack of a thread that is not running, or not in those frames. `thread` may be NULL. */
+void sw_unwind_live(struct sw_trace *trace, struct sw_registers *registers, const struct sw_thread *thread);
 
 /* Where the function that holds this frame starts, or 0. */
 uintptr_t sw_function_of(uint64_t frame);

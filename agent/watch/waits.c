@@ -72,7 +72,7 @@ void sw_wait_trace(const struct sw_thread *thread, const struct sw_wait *wait, s
 {
     struct sw_registers registers;
     sw_registers_of_caller(&registers, &wait->caller);
-    sw_unwind_live(trace, &registers, wait->caller.sp >= thread->stack_low ? thread->stack_high : 0);
+    sw_unwind_live(trace, &registers, thread);
 }
 
 uint64_t sw_write_object(uintptr_t address)

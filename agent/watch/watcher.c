@@ -116,6 +116,15 @@ static void end_interval(void)
         sw_watcher_dismiss();
 }
 
+/* Between two intervals, for a process that may not see the next. */
+static void write_figures(void)
+{
+    struct sw_reading reading = watcher.reading;
+    sw_counters_read(&reading);
+    sw_counters_write(&reading);
+    sw_heap_profile_update(&reading);
+}
+
 static void look(uint64_t now)
 {
     uint64_t intervals = watcher.looks / watcher.looks_per_interval;
@@ -126,8 +135,11 @@ static void look(uint64_t now)
     if (watcher.looks / watcher.looks_per_interval > intervals &&
         now - watcher.reading.time_ns >= sw_agent.settings.watch_interval / 2)
         end_interval();
-    else if (!sw_recording_wanted() && sw_process()->flags & SW_PROCESS_ROOT)
+    else if (sw_heap_profile_is_outrun() ||
+             (!sw_recording_wanted() && sw_process()->flags & SW_PROCESS_ROOT)) {
+        write_figures();
         sw_watcher_open_files();
+    }
 }
 
 void sw_watcher_work(void)
@@ -192,11 +204,8 @@ void sw_watcher_pause(void)
         return;
     sw_cpu_sampler_close_events();
     /* There may be no next thread, and then these are the last figures. */
-    if (sw_recording_wanted() && !watcher.concluded && watcher.looks < watcher.looks_per_interval) {
-        struct sw_reading reading = watcher.reading;
-        sw_counters_read(&reading);
-        sw_counters_write(&reading);
-    }
+    if (sw_recording_wanted() && !watcher.concluded && watcher.looks < watcher.looks_per_interval)
+        write_figures();
 }
 
 bool sw_watcher_must_leave(void)

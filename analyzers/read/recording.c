@@ -159,13 +159,18 @@ static void take_end(struct sw_recording *recording, const struct sw_record *rec
     recording->end_status = head->status;
 }
 
+static void take_oom_kills(struct sw_recording *recording, const struct sw_record *record)
+{
+    sw_evidence_replace(&recording->state->gatherer, &recording->oom_kills, record);
+}
+
 /* A kind with no entry here is kept only as an incident's evidence. */
 static void (*const takers[SW_RECORD_COUNT])(struct sw_recording *, const struct sw_record *) = {
     [SW_RECORD_PROCESS] = take_process,   [SW_RECORD_MODULE] = take_module,
     [SW_RECORD_STACK] = take_stack,       [SW_RECORD_THREADS] = take_threads,
     [SW_RECORD_COUNTERS] = take_counters, [SW_RECORD_SAMPLES] = take_samples,
     [SW_RECORD_HEAP] = take_heap,         [SW_RECORD_NOTE] = take_note,
-    [SW_RECORD_END] = take_end,
+    [SW_RECORD_END] = take_end,           [SW_RECORD_OOM_KILLS] = take_oom_kills,
 };
 
 /* Returns false, having taken nothing, if the record would pass the limit on memory. */

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "analyzers/report/run.h"
+#include "analyzers/report/silent_death.h"
 
 #define LAUNCH_FILE "run.json"
 #define RETRY_NS 2000000000ULL
@@ -228,7 +229,7 @@ static bool follow_to_copy(struct sw_reporter *reporter, struct sw_run_process *
 
 static void follow(struct sw_reporter *reporter, struct sw_run_process *process)
 {
-    if (process->done)
+    if (process->done || (process->recording && process->recording->finished))
         return;
     if (!process->recording)
         process->inode = status_of(reporter, process->file).st_ino;
@@ -245,8 +246,15 @@ static void follow(struct sw_reporter *reporter, struct sw_run_process *process)
     reporter->summary_is_stale |= follow_to_copy(reporter, process);
     sw_run_note_growth(reporter, process, (uint64_t)status_of(reporter, process->file).st_size);
     process->changed = true;
-    process->done = process->recording->finished;
     sw_run_take_stock(reporter, process);
+}
+
+static void see_off(struct sw_reporter *reporter, struct sw_run_process *process, bool may_wait)
+{
+    if (process->done || !process->recording || !process->recording->finished)
+        return;
+    process->done = sw_run_judge_death(reporter, process, may_wait);
+    process->changed = true;
     if (process->done && !process->recording->incidents.count)
         let_go(process);
 }
@@ -288,11 +296,17 @@ static void keep_small(struct sw_reporter *reporter)
 }
 
 /* Returns whether writes that failed earlier may be tried now. */
-static bool catch_up(struct sw_reporter *reporter)
+static bool catch_up(struct sw_reporter *reporter, bool finishing)
 {
     find_recordings(reporter);
-    SW_EACH(process, &reporter->following)
+    SW_EACH(process, &reporter->following) {
         follow(reporter, *process);
+        if ((*process)->ending != SW_ENDING_UNKNOWN)
+            see_off(reporter, *process, false);
+    }
+    /* These need to know of all the others. */
+    SW_EACH(process, &reporter->following)
+        see_off(reporter, *process, !finishing);
     bool may_retry = !reporter->removed && now_ns() >= reporter->retry_ns;
     sw_run_report_incidents(reporter, may_retry);
     stop_following_the_done(reporter);
@@ -305,7 +319,7 @@ static bool catch_up(struct sw_reporter *reporter)
 void sw_reporter_update(struct sw_reporter *reporter)
 {
     reporter->follows = true;
-    if (!catch_up(reporter) || !reporter->summary_is_stale)
+    if (!catch_up(reporter, false) || !reporter->summary_is_stale)
         return;
     uint64_t began_ns = now_ns();
     if (began_ns < reporter->next_summary_ns)
@@ -329,7 +343,7 @@ int sw_reporter_finish(struct sw_reporter *reporter)
     reporter->error = 0;
     reporter->retry_ns = reporter->next_clearing_ns = 0;
     reporter->must_list = true;
-    catch_up(reporter);
+    catch_up(reporter, true);
     sw_run_write_profiles(reporter);
     json_t *summary = sw_run_summary(reporter);
     save_summary(reporter, summary);
@@ -346,7 +360,7 @@ size_t sw_reporter_recording_count(const struct sw_reporter *reporter)
 bool sw_reporter_is_recording(const struct sw_reporter *reporter)
 {
     SW_EACH(process, &reporter->following)
-        if (!(*process)->done)
+        if (!(*process)->done && !((*process)->recording && (*process)->recording->finished))
             return true;
     return false;
 }

@@ -146,14 +146,15 @@ static double reading(const struct sw_tick *tick, enum sw_counter counter)
            (double)(tick->time_ns - before->time_ns);
 }
 
-static void write_interval(struct sw_diagnosis *diagnosis, const struct sw_tick *tick)
+static void write_interval(struct sw_diagnosis *diagnosis, const struct sw_tick *tick, bool shown)
 {
     double seconds = ((double)tick->time_ns - (double)diagnosis->incident->head.tripped_ns) / 1e9;
     json_t *row = sw_json_append_object(sw_json_array_at(diagnosis->details, "before"));
     sw_json_set_number(row, "seconds", seconds);
     for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++)
         sw_json_set_number(row, sw_counters[counter].name, reading(tick, counter));
-
+    if (!shown)
+        return;
     fprintf(diagnosis->body, "  %6.1f s", seconds > -0.05 ? 0 : seconds);
     for (size_t i = 0; i < SW_COUNT_OF(columns); i++) {
         const struct sw_counter_info *info = &sw_counters[columns[i].counter];
@@ -164,7 +165,7 @@ static void write_interval(struct sw_diagnosis *diagnosis, const struct sw_tick 
     fputc('\n', diagnosis->body);
 }
 
-void sw_write_counters(struct sw_diagnosis *diagnosis)
+void sw_write_counters_since(struct sw_diagnosis *diagnosis, const char *heading, uint64_t since_ns)
 {
     const struct sw_recording *recording = diagnosis->recording;
     size_t end = 0;
@@ -173,11 +174,22 @@ void sw_write_counters(struct sw_diagnosis *diagnosis)
         end++;
     if (end < 2)
         return;
-    sw_write_heading(diagnosis, "Before the trigger");
+    sw_write_heading(diagnosis, heading);
     fprintf(diagnosis->body, "%10s", "");
     for (size_t i = 0; i < SW_COUNT_OF(columns); i++)
         fprintf(diagnosis->body, " %12s", columns[i].heading);
     fputc('\n', diagnosis->body);
-    for (size_t i = end > INTERVALS_SHOWN ? end - INTERVALS_SHOWN : 1; i < end; i++)
-        write_interval(diagnosis, &recording->ticks.items[i]);
+    size_t first = end > INTERVALS_SHOWN ? end - INTERVALS_SHOWN : 1;
+    while (first > 1 && recording->ticks.items[first - 1].time_ns >= since_ns)
+        first--;
+    /* The text thins out the older ones; report.json has them all. */
+    size_t step = (end - first) / (INTERVALS_SHOWN + 4) + 1;
+    for (size_t i = first; i < end; i++)
+        write_interval(diagnosis, &recording->ticks.items[i],
+                       end - i <= INTERVALS_SHOWN || (i - first) % step == 0);
+}
+
+void sw_write_counters(struct sw_diagnosis *diagnosis)
+{
+    sw_write_counters_since(diagnosis, "Before the trigger", UINT64_MAX);
 }

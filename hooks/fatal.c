@@ -1,0 +1,62 @@
+/* The older ways to set a handler, and the ways in which a program sends itself a signal
+ * (agent/core/fatal.h). */
+#include "agent/core/fatal.h"
+#include "hooks/hook.h"
+#include "hooks/process.h"
+
+#define SETS(name)                                          \
+    SW_HOOK(void *, name, (int number, void *handler))      \
+    {                                                       \
+        void *believed = sw_fatal_believed(number).handler; \
+        void *old = SW_NEXT(name)(number, handler);         \
+        sw_fatal_changed(number, SW_CALLER().sp);           \
+        return sw_fatal_is_ours(old) ? believed : old;      \
+    }
+
+SETS(signal)
+SETS(bsd_signal)
+SETS(ssignal)
+SETS(sysv_signal)
+SETS(__sysv_signal)
+SETS(sigset)
+
+SW_HOOK(void, abort, (void))
+{
+    sw_fatal_before_raise(SIGABRT, SW_CALLER());
+    SW_NEXT(abort)();
+}
+
+SW_HOOK(int, raise, (int number))
+{
+    sw_fatal_before_raise(number, SW_CALLER());
+    return SW_NEXT(raise)(number);
+}
+
+static bool includes_self(int pid)
+{
+    return pid == sw_agent.pid || pid == 0 ||
+           (pid < -1 && sw_in_own_process() && SW_SYSCALL(getpgid, 0) == -pid);
+}
+
+SW_HOOK(int, kill, (int pid, int number))
+{
+    bool to_self = includes_self(pid);
+    if (to_self)
+        sw_fatal_before_raise(number, SW_CALLER());
+    int result = SW_NEXT(kill)(pid, number);
+    if (result == 0 && to_self)
+        sw_fatal_await(number);
+    return result;
+}
+
+SW_HOOK(int, killpg, (int group, int number))
+{
+    return group < 0 ? SW_NEXT(killpg)(group, number) : sw_hook_kill(-group, number);
+}
+
+/* Its handlers are still to run, but it leaves by the C library's own _exit. */
+SW_HOOK(void, quick_exit, (int status))
+{
+    sw_before_exit(status);
+    SW_NEXT(quick_exit)(status);
+}
