@@ -304,7 +304,7 @@ static void random_evidence(unsigned short seed[3])
             states[i].wait_kind = UPTO(3);
             held[i] = (struct sw_held_lock_row){UPTO(5), UPTO(5), UPTO(4), UPTO(200), UPTO(4), {0}};
             heap[i] = (struct sw_heap_row){
-                UPTO(5), 1, UINT64_MAX >> UPTO(64), 1, odd[UPTO(6)], odd[UPTO(6)], 0, 0, 0};
+                UPTO(5), 1, UINT64_MAX >> UPTO(64), 1, odd[UPTO(6)], odd[UPTO(6)], 0, 0, 0, UPTO(5), 0};
             burn(UPTO(5), UPTO(20), UPTO(3));
         }
         builder.time_ns = UPTO(20) * SECOND;
