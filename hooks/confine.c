@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
+#include "agent/core/descriptors.h"
 #include "agent/core/run.h"
 #include "agent/core/sandbox.h"
 #include "agent/core/solitude.h"
@@ -203,6 +204,10 @@ SW_HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, lon
 
 static SW_OUT_OF_LINE long unusual_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
+    if (number == SYS_close)
+        sw_descriptor_closing((int)a);
+    if (number == SYS_close_range)
+        sw_descriptors_closing((unsigned)a, (unsigned)b, (unsigned)c);
     if (number == SYS_execve || number == SYS_execveat) {
         struct sw_exec exec = sw_before_exec();
         long result = SW_NEXT(syscall)(number, a, b, c, d, e, f);

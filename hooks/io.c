@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 
 #include "hooks/call.h"
+#include "hooks/descriptors.h"
 
 SW_INLINE void count(struct sw_thread *self, uint64_t *bytes, ssize_t result)
 {
@@ -22,8 +23,12 @@ SW_INLINE void count(struct sw_thread *self, uint64_t *bytes, ssize_t result)
 #define OTHER(kind, object, name, parameters, arguments) \
     SW_CALL_HOOK(int, name, parameters, arguments, kind, object, self->totals.io_calls++)
 
+#define MAKES(kind, object, name, parameters, arguments)         \
+    SW_CALL_HOOK(int, name, parameters, arguments, kind, object, \
+                 (self->totals.io_calls++, sw_descriptor_opened(result, SW_CALLER())))
+
 /* The mode is passed on whether or not it was given, which on this ABI is the same as passing on "...". */
-#define OPENS(name, parameters, arguments) OTHER(SW_WAIT_OPEN, path, name, parameters, arguments)
+#define OPENS(name, parameters, arguments) MAKES(SW_WAIT_OPEN, path, name, parameters, arguments)
 #define POLLS(name, parameters, arguments) OTHER(SW_WAIT_POLL, 0, name, parameters, arguments)
 
 // clang-format off
@@ -42,7 +47,6 @@ READS(recv,           (int fd, void *to, size_t size, int flags), (fd, to, size,
 READS(__recv_chk,     (int fd, void *to, size_t size, size_t room, int flags), (fd, to, size, room, flags))
 READS(recvfrom,       (int fd, void *to, size_t size, int flags, void *peer, socklen_t *peer_size), (fd, to, size, flags, peer, peer_size))
 READS(__recvfrom_chk, (int fd, void *to, size_t size, size_t room, int flags, void *peer, socklen_t *peer_size), (fd, to, size, room, flags, peer, peer_size))
-READS(recvmsg,        (int fd, struct msghdr *message, int flags), (fd, message, flags))
 
 WRITES(write,         (int fd, const void *from, size_t size), (fd, from, size))
 WRITES(pwrite,        (int fd, const void *from, size_t size, off_t at), (fd, from, size, at))
@@ -69,12 +73,11 @@ OPENS(__openat64_2,   (int directory, const char *path, int flags), (directory, 
 OPENS(creat,          (const char *path, mode_t mode), (path, mode))
 OPENS(creat64,        (const char *path, mode_t mode), (path, mode))
 
-OTHER(SW_WAIT_CLOSE,   fd, close,     (int fd), (fd))
 OTHER(SW_WAIT_SYNC,    fd, fsync,     (int fd), (fd))
 OTHER(SW_WAIT_SYNC,    fd, fdatasync, (int fd), (fd))
 OTHER(SW_WAIT_CONNECT, fd, connect,   (int fd, const void *peer, socklen_t peer_size), (fd, peer, peer_size))
-OTHER(SW_WAIT_ACCEPT,  fd, accept,    (int fd, void *peer, socklen_t *peer_size), (fd, peer, peer_size))
-OTHER(SW_WAIT_ACCEPT,  fd, accept4,   (int fd, void *peer, socklen_t *peer_size, int flags), (fd, peer, peer_size, flags))
+MAKES(SW_WAIT_ACCEPT,  fd, accept,    (int fd, void *peer, socklen_t *peer_size), (fd, peer, peer_size))
+MAKES(SW_WAIT_ACCEPT,  fd, accept4,   (int fd, void *peer, socklen_t *peer_size, int flags), (fd, peer, peer_size, flags))
 
 POLLS(poll,           (struct pollfd *fds, nfds_t n, int timeout), (fds, n, timeout))
 POLLS(__poll_chk,     (struct pollfd *fds, nfds_t n, int timeout, size_t room), (fds, n, timeout, room))
@@ -86,3 +89,18 @@ POLLS(epoll_wait,     (int fd, struct epoll_event *events, int n, int timeout), 
 POLLS(epoll_pwait,    (int fd, struct epoll_event *events, int n, int timeout, const sigset_t *mask), (fd, events, n, timeout, mask))
 POLLS(epoll_pwait2,   (int fd, struct epoll_event *events, int n, const struct timespec *timeout, const sigset_t *mask), (fd, events, n, timeout, mask))
 // clang-format on
+
+SW_HOOK(ssize_t, recvmsg, (int fd, struct msghdr *message, int flags))
+{
+    SW_CALL_BODY(ssize_t, recvmsg, (fd, message, flags), SW_WAIT_READ, fd, {
+        count(self, &self->totals.read_bytes, result);
+        if (result >= 0 && message->msg_controllen)
+            sw_descriptors_received(message, SW_CALLER());
+    });
+}
+
+SW_HOOK(int, close, (int fd))
+{
+    sw_descriptor_closing(fd);
+    SW_CALL_BODY(int, close, (fd), SW_WAIT_CLOSE, fd, self->totals.io_calls++);
+}

@@ -1,6 +1,9 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "agent/core/capture.h"
+#include "agent/core/joinable.h"
+#include "agent/core/sandbox.h"
 #include "agent/core/solitude.h"
 #include "agent/core/timer.h"
 #include "hooks/hook.h"
@@ -13,6 +16,7 @@ static void *begin(void *state)
     start_function *start = thread->start;
     void *argument = thread->argument;
     int saved_errno = errno;
+    sw_joinable_begin(thread->join_claim, pthread_self());
     sw_thread_begin(thread, (uintptr_t)__builtin_frame_address(0));
     errno = saved_errno;
     return start(argument);
@@ -40,8 +44,30 @@ static struct sw_thread *reserve(const pthread_attr_t *attributes, start_functio
     return thread;
 }
 
-static int created(struct sw_thread *thread, bool first, int error)
+/* Returns its claim among the joinable threads, or 0. */
+static uint64_t note_creator(struct sw_thread *thread, const pthread_attr_t *attributes,
+                             struct sw_caller caller)
 {
+    struct sw_thread *self = sw_enter();
+    if (!self)
+        return 0;
+    int state = PTHREAD_CREATE_JOINABLE;
+    if (attributes)
+        pthread_attr_getdetachstate(attributes, &state);
+    sw_capture_stack_into(self, &caller, &thread->creator);
+    uint64_t claim = state == PTHREAD_CREATE_JOINABLE ? sw_joinable_claim(self, thread, &caller) : 0;
+    sw_leave(self);
+    return claim;
+}
+
+/* The new thread may have freed the memory that its id went to, so that is read without faulting, and only if
+ * the thread has yet to begin. */
+static int created(struct sw_thread *thread, bool first, uint64_t claim, const pthread_t *id, int error)
+{
+    pthread_t value = 0;
+    if (error ||
+        (sw_joinable_pending(claim) && sw_agent_on() && sw_copy_checked(&value, (uintptr_t)id, sizeof value)))
+        sw_joinable_identify(claim, value);
     if (first && sw_lifecycle())
         sw_timers_keep_handler();
     if (error)
@@ -56,7 +82,8 @@ SW_HOOK(int, pthread_create,
     struct sw_thread *thread = reserve(attributes, start, argument);
     if (!thread)
         return SW_NEXT(pthread_create)(id, attributes, start, argument);
-    return created(thread, first, SW_NEXT(pthread_create)(id, attributes, begin, thread));
+    uint64_t claim = note_creator(thread, attributes, SW_CALLER());
+    return created(thread, first, claim, id, SW_NEXT(pthread_create)(id, attributes, begin, thread));
 }
 
 /* Its function returns an int, in the register that a pointer would be in. */
@@ -66,7 +93,8 @@ SW_HOOK(int, thrd_create, (pthread_t * id, start_function *start, void *argument
     struct sw_thread *thread = reserve(NULL, start, argument);
     if (!thread)
         return SW_NEXT(thrd_create)(id, start, argument);
-    return created(thread, first, SW_NEXT(thrd_create)(id, begin, thread));
+    uint64_t claim = note_creator(thread, NULL, SW_CALLER());
+    return created(thread, first, claim, id, SW_NEXT(thrd_create)(id, begin, thread));
 }
 
 SW_HOOK(int, pthread_setname_np, (pthread_t id, const char *name))

@@ -32,7 +32,8 @@ enum sw_unit { SW_UNIT_COUNT, SW_UNIT_BYTES, SW_UNIT_NS };
     X(MAPPED_BYTES,     mapped_bytes,     GAUGE, BYTES, true,  "anonymous memory that the program mapped itself and uses") \
     X(CGROUP_BYTES,     cgroup_bytes,     GAUGE, BYTES, false, "memory charged to the cgroup that sets the limit, less file cache once past half of it") \
     X(CGROUP_LIMIT_BYTES, cgroup_limit_bytes, GAUGE, BYTES, false, "the tightest memory limit of its cgroups; 0 for none") \
-    X(MEMORY_LIMIT_BYTES, memory_limit_bytes, GAUGE, BYTES, false, "the memory limit in force: leak.limit if that is a size, or else the cgroup's; 0 for none")
+    X(MEMORY_LIMIT_BYTES, memory_limit_bytes, GAUGE, BYTES, false, "the memory limit in force: leak.limit if that is a size, or else the cgroup's; 0 for none") \
+    X(UNJOINED_THREADS, unjoined_threads, GAUGE, COUNT, false, "threads that have ended and are neither joined nor detached")
 // clang-format on
 
 #define SW_COUNTER_ID(id, ...) SW_COUNTER_##id,

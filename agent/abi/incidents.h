@@ -7,7 +7,9 @@
     X(CPU,      cpu,      "CPU use stays above the threshold") \
     X(LEAK,     leak,     "live memory keeps growing") \
     X(DEADLOCK, deadlock, "threads wait for each other and none can go on") \
-    X(CRASH,    crash,    "the program died of a fault, an abort or SIGKILL")
+    X(CRASH,    crash,    "the program died of a fault, an abort or SIGKILL") \
+    X(FD,       fd,       "open descriptors keep growing, or near their limit") \
+    X(THREAD,   thread,   "threads, or threads that ended and were never joined, keep growing")
 // clang-format on
 
 #define SW_INCIDENT_ID(id, ...) SW_INCIDENT_##id,

@@ -152,6 +152,26 @@ struct sw_held_lock_row {
  * depth, in a function that the thread is still in. */
 #define SW_HELD_REBUILT 2U
 
+/* PILE: descriptors or threads, counted by the stack that made them and by what they are. */
+struct sw_pile_head {
+    uint64_t count, count_before; /* now, and `span_ns` ago */
+    uint64_t limit;               /* 0 for none */
+    uint64_t span_ns;             /* of the growth; 0 if none was seen */
+    uint64_t gap_ns;              /* since the rows' `earlier`; 0 if that was not counted */
+};
+#define SW_PILE_LABEL_SIZE 192
+struct sw_pile_row {
+    uint32_t stack, flags;
+    uint32_t count, recent; /* of these, made within the span or at a time not known */
+    uint32_t earlier, reserved;
+    uint64_t start; /* a thread's start function, as a frame */
+    uint64_t oldest_age_ns;
+    char label[SW_PILE_LABEL_SIZE]; /* a target or a thread's name; a final '*' stands for several endings */
+};
+#define SW_PILE_UNJOINED 1U /* threads that have ended */
+#define SW_PILE_UNTRACED 2U /* descriptors below SW_FIRST_TRACED_DESCRIPTOR */
+#define SW_FIRST_TRACED_DESCRIPTOR 16
+
 /* NOTE: something the user should be told. Text: one sentence, without a full stop. */
 enum sw_note_kind {
     SW_NOTE_INFO,
@@ -216,7 +236,8 @@ enum sw_record_life {
     X(NOTE,          note,          sw_note_head,     char,                       ALWAYS,  SW_NO_STACK) \
     X(END,           end,           sw_end_head,      char,                       ALWAYS,  SW_NO_STACK) \
     X(FAULT,         fault,         sw_fault_head,    struct sw_thread_state_row, RECENT,  SW_STACK_IN(sw_thread_state_row)) \
-    X(OOM_KILLS,     oom_kills,     sw_oom_kills_head, char,                      ALWAYS,  SW_NO_STACK)
+    X(OOM_KILLS,     oom_kills,     sw_oom_kills_head, char,                      ALWAYS,  SW_NO_STACK) \
+    X(PILE,          pile,          sw_pile_head,     struct sw_pile_row,         RECENT,  SW_STACK_IN(sw_pile_row))
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "agent/core/heap_sampler.h"
+#include "agent/core/joinable.h"
 #include "agent/core/locks.h"
 #include "agent/core/notes.h"
 #include "agent/core/pages.h"
@@ -88,6 +89,9 @@ struct sw_thread *sw_thread_reserve(void)
         sw_note(SW_NOTE_FEATURE_OFF, "some threads are not watched, for lack of memory");
         return NULL;
     }
+    thread->start = NULL;
+    thread->creator = 0;
+    SW_POKE(thread->join_claim, 0);
     atomic_store(&thread->life, SW_THREAD_RESERVED);
     living++;
     return thread;
@@ -228,6 +232,7 @@ void sw_threads_forked(void)
 {
     struct sw_thread *self = sw_self;
     atomic_store(&free_list, 0);
+    sw_joinable_forked();
     SW_EACH_THREAD(thread) {
         thread->real = true;
         thread->watch.birth = 0;

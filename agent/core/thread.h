@@ -71,6 +71,8 @@ struct sw_thread {
     void *(*start)(void *);
     void *argument;
     size_t stack_size;
+    _Atomic uint32_t creator; /* the stack that created it: an interned id, a ticket or 0 */
+    uint64_t join_claim;      /* see joinable.h; 0 for none */
 
     void *signal_stack;
     size_t signal_stack_size;

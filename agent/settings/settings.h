@@ -36,7 +36,12 @@ enum sw_cpu_timer { SW_TIMER_AUTO, SW_TIMER_PERF, SW_TIMER_THREAD };
     X(leak,     limit,         LIMIT,    "90%",    "1MiB", "1024TiB", "memory use that is an incident in itself: a share of the cgroup's limit, or a resident size") \
     X(leak,     snapshots,     NUMBER,   "3",      "2",    "16",    "heap snapshots taken to confirm a leak") \
     X(leak,     gap,           DURATION, "2s",     "10ms", "1d",    "the least time between those snapshots") \
-    X(deadlock, after,         DURATION, "1s",     "10ms", "1h",    "how long threads must have waited for each other")
+    X(deadlock, after,         DURATION, "1s",     "10ms", "1h",    "how long threads must have waited for each other") \
+    X(fd,       growth,        NUMBER,   "256",    "1",    "1000000", "growth of open descriptors that counts as a leak") \
+    X(fd,       for,           DURATION, "3s",     "0s",   "30d",   "how long open descriptors must have been growing") \
+    X(fd,       limit,         PERCENT,  "80%",    "1%",   "100%",  "the share of the limit on open descriptors that counts as too near") \
+    X(thread,   growth,        NUMBER,   "256",    "1",    "1000000", "growth of running and unjoined threads that counts as a leak") \
+    X(thread,   for,           DURATION, "3s",     "0s",   "30d",   "how long those threads must have been growing")
 
 /* Every incident kind's section also has these keys. Each takes its range and help from the row of the same
  * name in [watch], and its value too unless it is set. */

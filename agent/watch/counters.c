@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "agent/core/heap_sampler.h"
+#include "agent/core/joinable.h"
 #include "agent/watch/cgroup.h"
 #include "agent/watch/proc.h"
 #include "agent/watch/recording_file.h"
@@ -85,6 +86,7 @@ static void read_threads(uint64_t *value)
         value[SW_COUNTER_READ_BYTES] += SW_PEEK(thread->totals.read_bytes);
         value[SW_COUNTER_WRITE_BYTES] += SW_PEEK(thread->totals.write_bytes);
     }
+    value[SW_COUNTER_UNJOINED_THREADS] = sw_joinable_ended(NULL, NULL);
     /* A block may be freed by one thread between the readings of two. */
     value[SW_COUNTER_LIVE_BYTES] = (int64_t)live > 0 ? live : 0;
 }

@@ -13,7 +13,7 @@ MAY_IMPORT = set("""
     __register_atfork on_exit __x86_get_cpuid_feature_leaf getauxval clock_gettime
     __libc_single_threaded __sbrk __tsan_init crosscall2 _dl_find_object dlerror dlopen dlsym
     pthread_attr_destroy pthread_attr_getstacksize pthread_attr_init pthread_attr_setstacksize
-    pthread_key_create pthread_setcancelstate pthread_setspecific
+    pthread_attr_getdetachstate pthread_self pthread_key_create pthread_setcancelstate pthread_setspecific
     basename bcmp memchr memcmp memcpy memmove mempcpy memset stpcpy strchr strcmp strcpy strcspn strerrordesc_np
     strlen strncmp strnlen strpbrk strrchr strspn strstr vsnprintf
 """.split())
@@ -55,7 +55,7 @@ class AgentSymbols(unittest.TestCase):
         self.assertIn("BIND_NOW", output_of("readelf", "-d", harness.AGENT))
 
     def test_every_form_of_io_is_tried(self):
-        hooked = set(re.findall(r"^(?:READS\(|WRITES\(|OPENS\(|POLLS\(|OTHER\(\w+, +\w+, )(\w+)",
+        hooked = set(re.findall(r"^(?:READS\(|WRITES\(|OPENS\(|POLLS\(|(?:OTHER|MAKES)\(\w+, +\w+, |SW_HOOK\(\w+, )(\w+)",
                                 (harness.SOURCE / "hooks/io.c").read_text(), re.M))
         self.assertGreater(hooked, {"read", "write", "open", "poll", "close"})
         self.assertEqual(hooked - symbols(harness.program("io_forms"), "--undefined-only"), set())

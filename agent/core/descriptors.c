@@ -1,0 +1,76 @@
+#include "agent/core/descriptors.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/core/capture.h"
+#include "agent/core/pages.h"
+
+#define CHUNK_DESCRIPTORS 4096U
+#define MOST_CHUNKS 512U
+
+static _Atomic(void *) chunks[MOST_CHUNKS];
+
+struct sw_opener *sw_opener_of(unsigned fd)
+{
+    unsigned index = fd / CHUNK_DESCRIPTORS;
+    struct sw_opener *chunk = index < MOST_CHUNKS ? atomic_load(&chunks[index]) : NULL;
+    return chunk ? &chunk[fd % CHUNK_DESCRIPTORS] : NULL;
+}
+
+uint32_t sw_file_identity(int directory, const char *name)
+{
+    struct stat facts = {0};
+    /* A network file system need not ask its server. */
+    long error = SW_SYSCALL(newfstatat, directory, name, &facts, AT_EMPTY_PATH | AT_STATX_DONT_SYNC);
+    if (error == -EINVAL)
+        error = SW_SYSCALL(newfstatat, directory, name, &facts, AT_EMPTY_PATH);
+    return error ? 0 : (uint32_t)sw_mix(sw_mix(facts.st_dev) ^ facts.st_ino) | 1;
+}
+
+/* The watcher and the child of vfork have this memory, but descriptors of their own. */
+static bool in_programs_table(void)
+{
+    return sw_thread_current() && sw_in_own_process();
+}
+
+void sw_descriptor_opened(int fd, struct sw_caller caller)
+{
+    unsigned index = (unsigned)fd / CHUNK_DESCRIPTORS;
+    if (fd < SW_FIRST_TRACED_DESCRIPTOR || index >= MOST_CHUNKS || !sw_agent_on() ||
+        !sw_agent.settings.kinds[SW_INCIDENT_FD].enabled || !in_programs_table() ||
+        !sw_pages_once(&chunks[index], CHUNK_DESCRIPTORS * sizeof(struct sw_opener)))
+        return;
+    struct sw_opener *opener = sw_opener_of((unsigned)fd);
+    atomic_store_explicit(&opener->stack, 0, memory_order_relaxed);
+    struct sw_thread *self = sw_enter();
+    if (!self)
+        return;
+    SW_POKE(opener->file, sw_file_identity(fd, ""));
+    SW_POKE(opener->opened_ns, sw_now());
+    atomic_thread_fence(memory_order_release);
+    sw_capture_stack_into(self, &caller, &opener->stack);
+    sw_leave(self);
+}
+
+void sw_descriptor_closing(int fd)
+{
+    struct sw_opener *opener = sw_opener_of((unsigned)fd);
+    if (opener && opener->stack && in_programs_table())
+        atomic_store_explicit(&opener->stack, 0, memory_order_relaxed);
+}
+
+void sw_descriptors_closing(unsigned first, unsigned last, unsigned close_range_flags)
+{
+    if (close_range_flags & ~CLOSE_RANGE_UNSHARE || !in_programs_table())
+        return;
+    for (unsigned fd = first; fd <= last && fd < MOST_CHUNKS * CHUNK_DESCRIPTORS; fd++) {
+        struct sw_opener *opener = sw_opener_of(fd);
+        if (!opener)
+            fd |= CHUNK_DESCRIPTORS - 1;
+        else if (opener->stack)
+            atomic_store_explicit(&opener->stack, 0, memory_order_relaxed);
+    }
+}

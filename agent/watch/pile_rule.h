@@ -1,0 +1,27 @@
+/* The rule of the kinds that are a count which keeps growing. When the count has risen it takes a census,
+ * waits, and reports with a second one if the growth went on. Near the limit it reports at once.
+ * Context: watcher. */
+#pragma once
+#include "agent/watch/cases.h"
+#include "agent/watch/census.h"
+#include "analyzers/detect/pile.h"
+
+/* How things stand now. */
+struct sw_pile_facts {
+    struct sw_pile_terms terms;
+    enum sw_counter counter;
+    struct sw_trend_point now;
+    uint64_t limit; /* 0 for none */
+    void (*count)(struct sw_census *census);
+};
+
+/* The case's state. */
+struct sw_pile_case {
+    struct sw_pile pile;
+    struct sw_rise suspected;
+    struct sw_census census;
+    uint64_t first_round_ns;
+};
+
+void sw_pile_rule_judge(struct sw_case *self, const struct sw_pile_facts *facts);
+void sw_pile_rule_finish(struct sw_case *self, const struct sw_pile_facts *facts);

@@ -1,0 +1,56 @@
+#include "agent/core/joinable.h"
+#include "agent/watch/pile_rule.h"
+#include "agent/watch/threads.h"
+
+static void count_ended(const struct sw_joinable *ended, void *census)
+{
+    sw_census_add(census, &(struct sw_census_item){ended->stack, SW_PILE_UNJOINED, ended->start,
+                                                   ended->created_ns, ""});
+}
+
+static void count_threads(struct sw_census *census)
+{
+    sw_threads_notice();
+    SW_EACH_THREAD(thread) {
+        if (!sw_thread_known(thread))
+            continue;
+        sw_thread_refresh_name(thread);
+        struct sw_census_item item = {thread->creator, 0, (uintptr_t)thread->start, thread->started_ns,
+                                      thread->watch.name};
+        if (sw_thread_known(thread))
+            sw_census_add(census, &item);
+    }
+    sw_joinable_ended(count_ended, census);
+}
+
+static struct sw_pile_facts facts_of(const struct sw_reading *reading)
+{
+    uint64_t running = reading->value[SW_COUNTER_THREADS],
+             ended = reading->value[SW_COUNTER_UNJOINED_THREADS];
+    return (struct sw_pile_facts){
+        .terms = {(double)sw_agent.settings.thread_growth, sw_agent.settings.thread_for, 0},
+        .counter = ended > running ? SW_COUNTER_UNJOINED_THREADS : SW_COUNTER_THREADS,
+        .now = {reading->time_ns, (double)(running + ended)},
+        .count = count_threads,
+    };
+}
+
+static void judge(struct sw_case *self, const struct sw_reading *before, const struct sw_reading *now)
+{
+    (void)before;
+    struct sw_pile_facts facts = facts_of(now);
+    sw_pile_rule_judge(self, &facts);
+}
+
+static void finish(struct sw_case *self, const struct sw_reading *last)
+{
+    struct sw_pile_facts facts = facts_of(last);
+    sw_pile_rule_finish(self, &facts);
+}
+
+const struct sw_rule sw_rule_thread = {
+    .state_size = sizeof(struct sw_pile_case),
+    .unit = SW_UNIT_COUNT,
+    .judge = judge,
+    .finish = finish,
+};
