@@ -25,8 +25,8 @@ uint64_t sw_take_number(const char **text, unsigned base)
     for (;; next++) {
         if (*next >= '0' && *next <= '9')
             value = value * base + (unsigned)(*next - '0');
-        else if (base == 16 && *next >= 'a' && *next <= 'f')
-            value = value * base + (unsigned)(*next - 'a' + 10);
+        else if (base == 16 && (*next | 0x20) >= 'a' && (*next | 0x20) <= 'f')
+            value = value * base + (unsigned)((*next | 0x20) - 'a' + 10);
         else
             break;
     }

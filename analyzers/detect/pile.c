@@ -23,8 +23,10 @@ enum sw_pile_state sw_pile_judge(struct sw_pile *pile, const struct sw_pile_term
         pile->troubled_ns = now.time_ns;
         return full ? SW_PILE_FULL : SW_PILE_RISING;
     }
+    if (!pile->troubled_ns)
+        return SW_PILE_CALM;
     rise = pile->rise;
-    uint64_t patience_ns = rise.from.time_ns ? rise.to.time_ns - rise.from.time_ns : terms->for_ns;
+    uint64_t patience_ns = rise.from.time_ns ? (rise.to.time_ns - rise.from.time_ns) / 2 : terms->for_ns;
     bool given_back = now.level < (rise.from.level + rise.to.level) / 2;
     return given_back || now.time_ns - pile->troubled_ns > patience_ns ? SW_PILE_CALM : SW_PILE_PAUSED;
 }
