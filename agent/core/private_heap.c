@@ -7,8 +7,8 @@
 
 #include "agent/core/notes.h"
 #include "agent/core/pages.h"
+#include "agent/settings/settings.h"
 
-#define LIBRARY "libmimalloc.so.2"
 #define SEGMENT_SIZE (32 * SW_MIB)
 #define LARGEST_PAGE (516 * SW_KIB) /* of mimalloc's, for the sizes that it is asked for */
 /* Larger blocks are mapped directly, so that freeing one gives it back at once. */
@@ -27,9 +27,9 @@ static uintptr_t highest_used[16];
 
 void sw_private_heap_load(void)
 {
-    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+    void *library = dlopen(SW_MIMALLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
     ours_alone = !library;
-    if (!library && !(library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL))) {
+    if (!library && !(library = dlopen(SW_MIMALLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL))) {
         sw_note(SW_NOTE_INFO, "the agent runs without mimalloc: %s", dlerror());
         return;
     }

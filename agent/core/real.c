@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <string.h>
 
 extern struct sw_real sw_real_first[] __asm__("__start_sw_real") __attribute__((visibility("hidden")));
 extern struct sw_real sw_real_end[] __asm__("__stop_sw_real") __attribute__((visibility("hidden")));
@@ -32,4 +33,11 @@ bool sw_real_resolve(void)
     resolving = false;
     atomic_store_explicit(&resolved, true, memory_order_release);
     return true;
+}
+
+void sw_real_replace(const char *name, void *function)
+{
+    for (struct sw_real *slot = sw_real_first; slot < sw_real_end; slot++)
+        if (strcmp(slot->name, name) == 0)
+            slot->function = function;
 }

@@ -17,6 +17,9 @@ struct sw_real {
  * False only to a call that dlsym itself caused. */
 bool sw_real_resolve(void);
 
+/* Makes the hook of that name call another function. Context: hook, while the process has one thread. */
+void sw_real_replace(const char *name, void *function);
+
 /* Context: signal, once anything has been resolved. NULL if no later library defines it. */
 SW_INLINE void *sw_real_function(struct sw_real *slot)
 {

@@ -14,6 +14,8 @@
 #define SW_CONFIG_VARIABLE "SELFWATCH_CONFIG"
 
 enum sw_cpu_timer { SW_TIMER_AUTO, SW_TIMER_PERF, SW_TIMER_THREAD };
+enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
+#define SW_MIMALLOC_LIBRARY "libmimalloc.so.2"
 
 // clang-format off
 #define SW_SETTINGS(X) /* section, key, type, default, least (or the choices), most, help */ \
@@ -25,6 +27,7 @@ enum sw_cpu_timer { SW_TIMER_AUTO, SW_TIMER_PERF, SW_TIMER_THREAD };
     X(watch,    profile,       EVENTS,   "",       "",     "",      "events to capture for the whole run") \
     X(watch,    children,      SWITCH,   "yes",    "",     "",      "watch child processes too") \
     X(watch,    max_disk,      SIZE,     "256MiB", "64KiB", "1TiB", "the most that the output directory may hold") \
+    X(watch,    allocator,     CHOICE,   "program", "program,mimalloc", "", "what serves malloc beneath the hooks; mimalloc is refused for a program that brings its own") \
     X(cpu,      threshold,     PERCENT,  "80%",    "1%",   "100000%", "CPU use, in percent of one core, that counts as a spike") \
     X(cpu,      for,           DURATION, "3s",     "0s",   "1d",    "how long CPU use must stay above the threshold") \
     X(cpu,      hz,            HERTZ,    "999",    "1",    "10000", "stack samples per CPU second during a capture") \

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "agent/core/allocator.h"
 #include "agent/core/fatal.h"
 #include "agent/core/notes.h"
 #include "agent/core/private_heap.h"
@@ -226,6 +227,9 @@ static void load_libraries(struct sw_thread *self)
     sw_self = &sw_ignored_thread;
     sw_modules_init();
     sw_probe_load();
+    /* First, so that the private heap knows that the library is not its alone. */
+    if (sw_agent.settings.watch_allocator == SW_ALLOCATOR_MIMALLOC)
+        sw_allocator_use_mimalloc();
     if (!sw_agent.short_of_space)
         sw_private_heap_load();
     sw_self = self;

@@ -12,6 +12,7 @@
 #include "analyzers/report/text.h"
 #include "injector/commands.h"
 #include "injector/launch/agent_path.h"
+#include "injector/launch/allocator.h"
 #include "injector/launch/process.h"
 #include "injector/launch/program.h"
 #include "injector/say.h"
@@ -61,7 +62,9 @@ static enum verdict check_unwinder(void)
 
 static enum verdict check_allocator(void)
 {
-    return check_library("libmimalloc.so.2", "the agent takes more memory", "install libmimalloc2.0");
+    return check_library(SW_MIMALLOC_LIBRARY,
+                         "the agent takes more memory and --allocator mimalloc is refused",
+                         "install libmimalloc2.0");
 }
 
 static enum verdict check_address_space(void)
@@ -181,6 +184,17 @@ static enum verdict check_symbols(const struct sw_program *program)
                 "build it with -g and do not strip it, or install its -dbgsym package");
 }
 
+/* Neither answer is a limit on watching the program. */
+static void tell_of_mimalloc(const struct sw_program *program)
+{
+    char *reason = sw_mimalloc_obstacle(program);
+    tell(FINE,
+         sw_text_format("allocator: --allocator mimalloc %s%s",
+                        reason ? "would be refused, as " : "can be used", reason ? reason : ""),
+         NULL);
+    free(reason);
+}
+
 static enum verdict check_program(const char *path)
 {
     struct sw_program program;
@@ -194,6 +208,7 @@ static enum verdict check_program(const char *path)
         return tell(LIMITED, sw_text_format("program: %s cannot be read as an ELF program", program.binary),
                     "check that it is readable, and that a script's #! line names a program that exists");
     tell(FINE, sw_text_format("program: %s can be watched", program.binary), NULL);
+    tell_of_mimalloc(&program);
     return check_symbols(&program);
 }
 

@@ -13,7 +13,6 @@
 #include "analyzers/report/text.h"
 #include "injector/say.h"
 
-#define AGENT_NAME "libselfwatch.so"
 #define SEPARATORS " :"
 #define SPECIAL_TO_THE_LOADER SEPARATORS "$"
 
@@ -21,19 +20,19 @@ char *sw_agent_path(void)
 {
     char tool[PATH_MAX];
     if (!realpath("/proc/self/exe", tool) && !realpath((const char *)getauxval(AT_EXECFN), tool)) {
-        sw_say("cannot find " AGENT_NAME ": the tool's own path is unknown: %s", strerror(errno));
+        sw_say("cannot find " SW_AGENT_NAME ": the tool's own path is unknown: %s", strerror(errno));
         return NULL;
     }
     const char *home = dirname(tool);
     static const char *const folders[] = {".", SW_AGENT_FOLDER, "../lib"};
     for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
-        char *candidate = sw_text_format("%s/%s/" AGENT_NAME, home, folders[i]);
+        char *candidate = sw_text_format("%s/%s/" SW_AGENT_NAME, home, folders[i]);
         char *path = access(candidate, R_OK) == 0 ? realpath(candidate, NULL) : NULL;
         free(candidate);
         if (path)
             return path;
     }
-    sw_say("cannot find " AGENT_NAME " in %s or in %s/" SW_AGENT_FOLDER, home, home);
+    sw_say("cannot find " SW_AGENT_NAME " in %s or in %s/" SW_AGENT_FOLDER, home, home);
     return NULL;
 }
 
@@ -60,7 +59,7 @@ static char *link_under(const char *base, const char *agent)
         return NULL;
     char *folder =
         sw_text_format("%s/selfwatch-%u-%08x", base, geteuid(), sw_checksum(0, agent, strlen(agent)));
-    char *link = sw_text_format("%s/" AGENT_NAME, folder);
+    char *link = sw_text_format("%s/" SW_AGENT_NAME, folder);
     bool made = make_own_folder(folder) && (symlink(agent, link) == 0 || errno == EEXIST) &&
                 link_points_to(link, agent);
     free(folder);
@@ -93,7 +92,7 @@ char *sw_agent_preload_list(void)
     char *entries = sw_text_format("%s", users ? users : ""), *rest = entries;
     for (const char *entry; list && (entry = strsep(&rest, SEPARATORS));) {
         const char *slash = strrchr(entry, '/');
-        if (!*entry || strcmp(slash ? slash + 1 : entry, AGENT_NAME) == 0)
+        if (!*entry || strcmp(slash ? slash + 1 : entry, SW_AGENT_NAME) == 0)
             continue; /* under another launcher, a second agent would count everything twice */
         char *longer = sw_text_format("%s:%s", list, entry);
         free(list);

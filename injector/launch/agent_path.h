@@ -2,6 +2,8 @@
  * Context: tool. Results are for the caller to free. On failure each says why and returns NULL. */
 #pragma once
 
+#define SW_AGENT_NAME "libselfwatch.so"
+
 char *sw_agent_path(void);
 
 /* The value for LD_PRELOAD: the agent, then whatever the user preloads. */

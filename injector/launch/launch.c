@@ -9,6 +9,7 @@
 
 #include "analyzers/report/text.h"
 #include "injector/launch/agent_path.h"
+#include "injector/launch/allocator.h"
 #include "injector/launch/process.h"
 #include "injector/launch/program.h"
 #include "injector/launch/tally.h"
@@ -46,6 +47,20 @@ static void check_program(struct sw_launch *launch)
              strcmp(program.binary, launch->path) == 0 ? "it" : program.binary, program.obstacle->reason);
 }
 
+static bool allocator_fits(const struct sw_launch *launch, const struct sw_settings *settings)
+{
+    if (settings->watch_allocator != SW_ALLOCATOR_MIMALLOC)
+        return true;
+    struct sw_program program;
+    sw_program_inspect(launch->path, &program);
+    char *reason = sw_mimalloc_obstacle(&program);
+    if (!reason)
+        return true;
+    sw_say("cannot run %s on mimalloc: %s", launch->words[0], reason);
+    free(reason);
+    return false;
+}
+
 static bool export_settings(const struct sw_settings *settings)
 {
     char *preload = sw_agent_preload_list();
@@ -74,6 +89,8 @@ int sw_launch_prepare(struct sw_launch *launch, const struct sw_settings *settin
         return sw_program_refuse(launch->words[0], error);
     if (!draw_digits(launch->id) || !draw_digits(launch->server.secret))
         return sw_refuse("cannot draw a name for the run: %s", strerror(errno));
+    if (!allocator_fits(launch, settings))
+        return SW_EXIT_USAGE;
     check_program(launch);
     if ((launch->preloads && !export_settings(settings)) ||
         !sw_output_make(settings->watch_output, launch->words[0], &launch->output))
