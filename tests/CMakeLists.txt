@@ -114,3 +114,5 @@ sw_test_programs(harmless harmless)
 foreach(way default profiled thread-timers)
   sw_python_test(harmless/${way} system/run_harmless.py harmless run_harmless.py ${way})
 endforeach()
+
+sw_test_programs(bench bench)
