@@ -58,7 +58,7 @@ static void *realloc_either(void *block, size_t size)
         free_either(block);
         return NULL;
     }
-    return is_old(block) ? move_old_block(block, size) : mimalloc.resize(block, size);
+    return block && is_old(block) ? move_old_block(block, size) : mimalloc.resize(block, size);
 }
 
 static bool find(void *library, struct allocator *found)

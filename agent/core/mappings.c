@@ -107,13 +107,10 @@ void sw_changes_forked(void)
     }
 }
 
+/* Not remembered, since `allocator = mimalloc` changes the answer during start-up. */
 bool sw_is_allocator_code(uintptr_t address)
 {
-    static _Atomic uintptr_t start, end;
     struct dl_find_object found;
-    if (!end && sw_agent_on() && _dl_find_object(sw_real_malloc.function, &found) == 0) {
-        start = (uintptr_t)found.dlfo_map_start;
-        end = (uintptr_t)found.dlfo_map_end;
-    }
-    return address < end && address >= start;
+    return sw_agent_on() && _dl_find_object(sw_real_malloc.function, &found) == 0 &&
+           address >= (uintptr_t)found.dlfo_map_start && address < (uintptr_t)found.dlfo_map_end;
 }

@@ -12,7 +12,7 @@ from .running import (BARE, CORES, PROGRAMS, Command, Failure, Options, on_core,
                       started)
 from .table import Row
 
-ROUNDS = 12
+ROUNDS = 10
 HOST = "127.0.0.1"
 CLIENT = on_core(CORES[0])
 NGINX = """daemon off; master_process off; pid nginx.pid; events {{}}
@@ -99,7 +99,8 @@ def measure_server(name: str, options: Options) -> list[Row]:
             for number in range(options.rounds):
                 for port, results in turns[::-1 if number % 2 else 1]:
                     results.append(load(port, client))
-                options.tell(f"{name:10} bare {bare[-1]}  watched {watched[-1]}")
+                options.tell(f"{name:10} " + "bare {:.0f}/s, {:.0f} µs; watched {:.0f}/s, {:.0f} µs"
+                             .format(*bare[-1], *watched[-1]))
         recordings(recorded)
     return [row(f"{name}, throughput", [(b[0], w[0]) for b, w in zip(bare, watched)], "/s", -2),
             row(f"{name}, p99 latency", [(b[1], w[1]) for b, w in zip(bare, watched)], " µs", 5)]

@@ -28,6 +28,6 @@ static inline long number_argument(int argc, char **argv, int index)
 /* Keeps the compiler from removing an allocation. */
 static inline void *used(void *block)
 {
-    __asm__ volatile("" : "+r"(block) : : "memory");
+    __asm__ volatile("" : : "r"(block) : "memory");
     return block;
 }

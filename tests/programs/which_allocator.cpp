@@ -1,5 +1,6 @@
 /* Uses each way to allocate, and prints whether the C library or another allocator served them all. */
 #include <malloc.h>
+#include <sys/mman.h>
 
 #include <cassert>
 #include <cstdio>
@@ -17,6 +18,7 @@ static void allocate_early(int count, char **words, char **)
 {
     for (char *&block : early)
         block = strdup("early");
+    assert(mmap(nullptr, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
     if (count > 1 && strcmp(words[1], "large") == 0)
         kept = malloc(SIZE * 64);
 }
@@ -45,7 +47,7 @@ static bool new_throws()
 extern "C" __attribute__((noinline)) void keep_new_blocks()
 {
     for (int i = 0; i < 256; i++)
-        kept = new char[SIZE];
+        kept = new char[SIZE]();
 }
 
 int main()

@@ -29,6 +29,7 @@ class Allocator(harness.Case):
         self.assert_healthy(run)
         self.assertEqual(run.stdout, "another\n")
         self.assertGreater(harness.folded_share(run.output / "profile/heap.folded", "keep_new_blocks"), 0.5)
+        self.assertLess(run.summary["totals"]["peak_mapped_bytes"], 1 << 20, "mimalloc's memory counts once")
 
     def test_reaches_children(self):
         run = self.watch("sh", "-c", '"$0"; "$0"', SUBJECT, options=MIMALLOC)
