@@ -25,3 +25,19 @@ struct sw_pile_case {
 
 void sw_pile_rule_judge(struct sw_case *self, const struct sw_pile_facts *facts);
 void sw_pile_rule_finish(struct sw_case *self, const struct sw_pile_facts *facts);
+
+/* Defines sw_rule_NAME, given the function that turns a reading into facts. */
+#define SW_PILE_RULE(name, facts_of)                                                                       \
+    static void judge(struct sw_case *self, const struct sw_reading *before, const struct sw_reading *now) \
+    {                                                                                                      \
+        (void)before;                                                                                      \
+        struct sw_pile_facts facts = facts_of(now);                                                        \
+        sw_pile_rule_judge(self, &facts);                                                                  \
+    }                                                                                                      \
+    static void finish(struct sw_case *self, const struct sw_reading *last)                                \
+    {                                                                                                      \
+        struct sw_pile_facts facts = facts_of(last);                                                       \
+        sw_pile_rule_finish(self, &facts);                                                                 \
+    }                                                                                                      \
+    const struct sw_rule sw_rule_##name = {                                                                \
+        .state_size = sizeof(struct sw_pile_case), .unit = SW_UNIT_COUNT, .judge = judge, .finish = finish}

@@ -87,17 +87,22 @@ static void read_sites(struct pile *pile)
         }
         const struct sw_trace *trace = sw_trace_of(&diagnosis->tracer, diagnosis->recording, row->stack);
         uint64_t *position = sw_map_at(&by_trace, trace->index);
-        if (!*position) {
+        if (!pile->sites.items || !*position) {
             SW_PUSH(&pile->sites)->trace = trace;
             *position = pile->sites.count;
         }
         add_row(&pile->sites.items[*position - 1], row);
     }
     sw_map_free(&by_trace);
+    double total = pile->untraced;
     SW_EACH(site, &pile->sites) {
+        total += site->count;
         site->gained = gain_of(site, &pile->head);
         sw_sort(site->groups.items, site->groups.count, sizeof(void *), by_count);
     }
+    /* The census comes a little after the reading of the counter. */
+    if (total > (double)pile->head.count)
+        pile->head.count = (uint64_t)total;
     SW_SORT(&pile->sites, by_gain);
 }
 

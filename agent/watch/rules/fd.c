@@ -58,22 +58,4 @@ static struct sw_pile_facts facts_of(const struct sw_reading *reading)
     };
 }
 
-static void judge(struct sw_case *self, const struct sw_reading *before, const struct sw_reading *now)
-{
-    (void)before;
-    struct sw_pile_facts facts = facts_of(now);
-    sw_pile_rule_judge(self, &facts);
-}
-
-static void finish(struct sw_case *self, const struct sw_reading *last)
-{
-    struct sw_pile_facts facts = facts_of(last);
-    sw_pile_rule_finish(self, &facts);
-}
-
-const struct sw_rule sw_rule_fd = {
-    .state_size = sizeof(struct sw_pile_case),
-    .unit = SW_UNIT_COUNT,
-    .judge = judge,
-    .finish = finish,
-};
+SW_PILE_RULE(fd, facts_of);
