@@ -40,6 +40,7 @@ static struct sw_thread *reserve(const pthread_attr_t *attributes, start_functio
         thread->start = start;
         thread->argument = argument;
         thread->stack_size = stack_size_of(attributes);
+        sw_self->creating_thread = sw_self->real;
     }
     return thread;
 }
@@ -64,6 +65,7 @@ static uint64_t note_creator(struct sw_thread *thread, const pthread_attr_t *att
  * the thread has yet to begin. */
 static int created(struct sw_thread *thread, bool first, uint64_t claim, const pthread_t *id, int error)
 {
+    sw_self->creating_thread = false;
     pthread_t value = 0;
     if (error ||
         (sw_joinable_pending(claim) && sw_agent_on() && sw_copy_checked(&value, (uintptr_t)id, sizeof value)))

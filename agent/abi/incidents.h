@@ -9,7 +9,8 @@
     X(DEADLOCK, deadlock, "threads wait for each other and none can go on") \
     X(CRASH,    crash,    "the program died of a fault, an abort or SIGKILL") \
     X(FD,       fd,       "open descriptors keep growing, or near their limit") \
-    X(THREAD,   thread,   "threads, or threads that ended and were never joined, keep growing")
+    X(THREAD,   thread,   "threads, or threads that ended and were never joined, keep growing") \
+    X(ALLOC,    alloc,    "the rate of allocation stays above the threshold")
 // clang-format on
 
 #define SW_INCIDENT_ID(id, ...) SW_INCIDENT_##id,

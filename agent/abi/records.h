@@ -65,8 +65,8 @@ struct sw_samples_head {
 struct sw_sample_row {
     uint64_t time_ns, weight;
     uint32_t stack, tid;
-    uint64_t object; /* alloc: the block's size */
-    float count;     /* alloc: how many blocks the sample stands for */
+    uint64_t object; /* alloc: the blocks' mean size */
+    float count;     /* alloc: how many blocks; a row sums one stack's since its last, over all threads */
     uint32_t flags;
 };
 
@@ -89,6 +89,19 @@ struct sw_heap_row {
     uint32_t source, reserved;
 };
 enum sw_memory_source { SW_FROM_MALLOC, SW_FROM_MMAP, SW_FROM_BRK };
+
+/* ALLOC_SITES: what each stack allocated during a capture. PEAK: what each held when the heap was largest so
+ * far, which is known only when every block is recorded. Several rows may have the same frames. */
+struct sw_sites_head {
+    uint64_t sample_bytes; /* as for HEAP */
+    uint64_t peak_bytes;   /* PEAK only */
+};
+struct sw_site_row {
+    uint32_t stack, reserved;
+    uint64_t bytes, blocks;
+    uint64_t short_lived_bytes, short_lived_blocks; /* ALLOC_SITES only: freed within SW_SHORT_LIFE_NS */
+};
+#define SW_SHORT_LIFE_NS 100000000ULL
 
 /* INCIDENT. Evidence comes first, tagged with the incident's number; then CAPTURED says that it is complete
  * and a report is due. Evidence that no CAPTURED follows was a suspicion that did not hold. A problem that
@@ -237,7 +250,9 @@ enum sw_record_life {
     X(END,           end,           sw_end_head,      char,                       ALWAYS,  SW_NO_STACK) \
     X(FAULT,         fault,         sw_fault_head,    struct sw_thread_state_row, RECENT,  SW_STACK_IN(sw_thread_state_row)) \
     X(OOM_KILLS,     oom_kills,     sw_oom_kills_head, char,                      ALWAYS,  SW_NO_STACK) \
-    X(PILE,          pile,          sw_pile_head,     struct sw_pile_row,         RECENT,  SW_STACK_IN(sw_pile_row))
+    X(PILE,          pile,          sw_pile_head,     struct sw_pile_row,         RECENT,  SW_STACK_IN(sw_pile_row)) \
+    X(ALLOC_SITES,   alloc_sites,   sw_sites_head,    struct sw_site_row,         RECENT,  SW_STACK_IN(sw_site_row)) \
+    X(PEAK,          peak,          sw_sites_head,    struct sw_site_row,         RECENT,  SW_STACK_IN(sw_site_row))
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/core/pages.h"
+#include "agent/core/solitude.h"
 
 #define CHUNK_NODES (1U << 14)
 #define MOST_CHUNKS (1U << 14)
@@ -46,6 +47,8 @@ SW_INLINE struct sw_block *node_at(uint32_t index)
 
 SW_INLINE void adjust_filter(const void *address, int change)
 {
+    if (dense)
+        return;
     _Atomic uint8_t *cell = sw_block_filter_of(address);
     uint8_t count = atomic_load_explicit(cell, memory_order_relaxed);
     while (count != SATURATED && !atomic_compare_exchange_weak(cell, &count, (uint8_t)(count + change)))
@@ -57,20 +60,25 @@ void sw_blocks_always_look(const void *address)
     atomic_store(sw_block_filter_of(address), SATURATED);
 }
 
-static struct sw_block *add_node(_Atomic uint32_t *bucket)
+/* The watcher only reads the table, so a thread that is alone needs no locked instruction. */
+#define REPLACE(word, expected, value)                                                   \
+    (sw_seems_alone() ? (atomic_store_explicit(word, value, memory_order_release), true) \
+                      : atomic_compare_exchange_strong(word, expected, value))
+
+static SW_OUT_OF_LINE struct sw_block *add_node(_Atomic uint32_t *bucket)
 {
     uint32_t index = atomic_load(&node_count);
     do {
         if (index >= MOST_CHUNKS * CHUNK_NODES ||
             !sw_pages_once(&chunks[index / CHUNK_NODES], CHUNK_NODES * sizeof(struct sw_block)))
             return NULL;
-    } while (!atomic_compare_exchange_weak(&node_count, &index, index + 1));
+    } while (!REPLACE(&node_count, &index, index + 1));
     struct sw_block *node = node_at(index);
     atomic_store_explicit(&node->address, SW_BLOCK_CLAIMED, memory_order_relaxed);
     uint32_t first = atomic_load(bucket);
     do
         atomic_store_explicit(&node->next, first, memory_order_relaxed);
-    while (!atomic_compare_exchange_weak(bucket, &first, index));
+    while (!REPLACE(bucket, &first, index));
     return node;
 }
 
@@ -81,7 +89,7 @@ struct sw_block *sw_block_claim(const void *address)
         struct sw_block *node = node_at(index);
         uintptr_t unused = SW_BLOCK_UNUSED;
         if (atomic_load_explicit(&node->address, memory_order_relaxed) == unused &&
-            atomic_compare_exchange_strong(&node->address, &unused, SW_BLOCK_CLAIMED))
+            REPLACE(&node->address, &unused, SW_BLOCK_CLAIMED))
             return node;
         index = atomic_load_explicit(&node->next, memory_order_relaxed);
     }

@@ -3,6 +3,7 @@
 #include <sys/uio.h>
 
 #include "agent/core/queue.h"
+#include "agent/core/recall.h"
 #include "agent/core/stacks.h"
 #include "agent/core/walk.h"
 
@@ -24,14 +25,15 @@ SW_INLINE uintptr_t lowest_needed(const struct sw_registers *registers)
 
 /* A coroutine's or a signal handler's stack has no known end, so it is never read in place. A signal frame
  * may lead from there back to the thread's own. */
-static enum sw_walk_outcome walk_in_place(const struct sw_thread *self, struct sw_walk *walk)
+static enum sw_walk_outcome walk_in_place(const struct sw_thread *self, struct sw_walk *walk,
+                                          struct sw_walk_basis *basis)
 {
     if (!on_own_stack(self, walk->registers->value[SW_REG_SP]))
         return SW_WALK_NEEDS_RULE;
     uintptr_t low = lowest_needed(walk->registers);
     walk->window = (struct sw_stack_window){low, self->stack_high - low, (const char *)low};
     walk->distrust_unloadable = sw_rules_stale();
-    return sw_walk(walk);
+    return basis ? sw_walk_noting(walk, basis) : sw_walk(walk);
 }
 
 static size_t copy_wanted(const struct sw_thread *self, const struct sw_walk *walk,
@@ -68,7 +70,6 @@ static void pack(const struct sw_thread *self, struct sw_parcel *parcel, const s
     size_t frames_size = walk->count * sizeof *walk->frames, wanted = copy_wanted(self, walk, outcome);
     if (walk->frames != parcel->frames)
         sw_copy_unchecked(parcel->frames, walk->frames, frames_size);
-    parcel->has_stack = true;
     parcel->outcome = (uint8_t)outcome;
     parcel->frame_count = walk->count;
     parcel->unloads = atomic_load(&sw_unloads);
@@ -103,24 +104,13 @@ void sw_capture_sample(struct sw_thread *self, enum sw_event event, const struct
         return;
     }
     struct sw_walk walk = {.registers = registers, .frames = parcel->frames};
-    enum sw_walk_outcome outcome = walk_in_place(self, &walk);
+    enum sw_walk_outcome outcome = walk_in_place(self, &walk, NULL);
     size_t wanted = walk.count * sizeof *walk.frames + copy_wanted(self, &walk, outcome);
     struct sw_parcel *larger = wanted > parcel->capacity ? sw_queue_claim(wanted) : NULL;
     pack(self, larger ? larger : parcel, &walk, outcome);
     if (larger)
         sw_queue_discard(parcel);
     send_sample(self, larger ? larger : parcel, event, sample);
-}
-
-void sw_send_sample(struct sw_thread *self, enum sw_event event, const struct sw_sample_row *sample)
-{
-    struct sw_parcel *parcel = sw_queue_claim(0);
-    if (!parcel) {
-        sw_agent.lost_samples++;
-        return;
-    }
-    parcel->has_stack = false;
-    send_sample(self, parcel, event, sample);
 }
 
 /* A burst from a new place fills the queue before the watcher has learnt its rules. After a wait in vain, no
@@ -144,17 +134,21 @@ static struct sw_parcel *claim_patiently(size_t wanted)
 }
 
 static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *caller,
-                              _Atomic uint32_t *holder)
+                              _Atomic uint32_t *holder, const struct sw_amount *block)
 {
     struct sw_registers registers;
     sw_registers_of_caller(&registers, caller);
     struct sw_walk walk = {.registers = &registers, .frames = self->frames};
-    enum sw_walk_outcome outcome = walk_in_place(self, &walk);
+    bool recalls = block && !sw_agent.settings.alloc_sample && on_own_stack(self, caller->sp);
+    struct sw_walk_basis *basis = recalls ? sw_recall_prepare(self) : NULL;
+    enum sw_walk_outcome outcome = walk_in_place(self, &walk, basis);
     size_t wanted = copy_wanted(self, &walk, outcome);
     if (!wanted) {
         uint32_t id = sw_stack_intern(walk.frames, walk.count, outcome == SW_WALK_CUT ? SW_STACK_CUT : 0);
         if (holder)
             atomic_store_explicit(holder, id, memory_order_relaxed);
+        if (basis)
+            sw_recall_keep(self, caller, id);
         return id;
     }
     wanted += walk.count * sizeof *walk.frames;
@@ -169,6 +163,8 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
         parcel->kind = SW_PARCEL_STACK;
         parcel->ticket = ticket;
         parcel->holder = holder;
+        parcel->block = block ? (struct sw_late_block){*block, sw_peak_number(), sw_agent.pid}
+                              : (struct sw_late_block){0};
         sw_queue_send(parcel);
     }
     return ticket;
@@ -176,14 +172,29 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
 
 uint32_t sw_capture_stack(struct sw_thread *self, const struct sw_caller *caller)
 {
-    return capture_stack(self, caller, NULL);
+    return capture_stack(self, caller, NULL, NULL);
+}
+
+static uint32_t count_if_lost(uint32_t id)
+{
+    if (!id)
+        sw_agent.lost_stacks++;
+    return id;
 }
 
 uint32_t sw_capture_stack_into(struct sw_thread *self, const struct sw_caller *caller,
                                _Atomic uint32_t *holder)
 {
-    uint32_t id = capture_stack(self, caller, holder);
-    if (!id)
-        sw_agent.lost_stacks++;
+    return count_if_lost(capture_stack(self, caller, holder, NULL));
+}
+
+uint32_t sw_capture_block(struct sw_thread *self, const struct sw_caller *caller, _Atomic uint32_t *holder,
+                          struct sw_amount amount)
+{
+    uint32_t id = on_own_stack(self, caller->sp) ? sw_recall(self, caller) : 0;
+    if (SW_UNLIKELY(!id))
+        return count_if_lost(
+            capture_stack(self, caller, holder, &(struct sw_amount){amount.bytes, amount.blocks}));
+    atomic_store_explicit(holder, id, memory_order_relaxed);
     return id;
 }

@@ -2,15 +2,13 @@
  * that the watcher finishes. */
 #pragma once
 #include "agent/abi/events.h"
+#include "agent/core/sites.h"
 #include "agent/core/thread.h"
 
 /* Context: signal. Sends `sample`, with its time, thread and stack filled in. A full queue counts the loss.
  */
 void sw_capture_sample(struct sw_thread *self, enum sw_event event, const struct sw_sample_row *sample,
                        struct sw_registers *registers);
-
-/* Context: signal. The same for a sample whose `stack` is an interned id or a ticket already. */
-void sw_send_sample(struct sw_thread *self, enum sw_event event, const struct sw_sample_row *sample);
 
 /* Context: hook, between sw_enter and sw_leave. Returns an interned id or a ticket, or 0 if the queue is
  * full. */
@@ -20,3 +18,7 @@ uint32_t sw_capture_stack(struct sw_thread *self, const struct sw_caller *caller
  * in the queue, and counts the loss if there is none. */
 uint32_t sw_capture_stack_into(struct sw_thread *self, const struct sw_caller *caller,
                                _Atomic uint32_t *holder);
+
+/* The same for a block that counts in its site's totals. If this returns a ticket, the watcher adds it. */
+uint32_t sw_capture_block(struct sw_thread *self, const struct sw_caller *caller, _Atomic uint32_t *holder,
+                          struct sw_amount amount);

@@ -3,17 +3,53 @@
 #include "agent/core/arithmetic.h"
 #include "agent/core/capture.h"
 
-atomic_bool sw_heap_sends_samples;
+#define WIDEST_GAP (1024 * SW_MIB) /* a block's `unseen` must hold it */
+/* A sample that seems to take longer was preempted, or waited. */
+#define LONGEST_SAMPLE (20 * SW_MICROSECOND)
+/* What no clock sees: the way into the slow path, and the free. */
+#define UNTIMED_NS 60U
+
 _Atomic uint64_t sw_heap_freed_elsewhere;
+size_t sw_heap_tls_surplus;
+
+static uint64_t capture_gap;
+static unsigned gap_doublings;
+
+void sw_heap_widen(unsigned doublings)
+{
+    SW_POKE(gap_doublings, doublings);
+}
+
+void sw_heap_capture(uint64_t widest_gap)
+{
+    SW_POKE(capture_gap, widest_gap);
+}
+
+SW_INLINE bool exact(void)
+{
+    return !sw_agent.settings.alloc_sample;
+}
+
+SW_INLINE bool keeps_totals(void)
+{
+    return exact() || SW_PEEK(capture_gap) || sw_agent.settings.watch_profile & 1U << SW_EVENT_ALLOC;
+}
+
+bool sw_heap_on_budget(void)
+{
+    return !keeps_totals() && !(sw_agent.settings.watch_profile & 1U << SW_EVENT_HEAP);
+}
 
 uint64_t sw_heap_gap(void)
 {
-    return sw_agent.settings.alloc_sample;
+    uint64_t gap = sw_agent.settings.alloc_sample, widest = SW_PEEK(capture_gap);
+    return widest ? SW_MIN(gap, widest) : SW_MIN(gap << SW_PEEK(gap_doublings), WIDEST_GAP);
 }
 
 void sw_heap_renew_credit(struct sw_thread *thread, size_t spent)
 {
     uint64_t gap = sw_heap_gap();
+    thread->credit_gap = gap;
     size_t credit = gap ? sw_draw_gap(gap, sw_random(&thread->random)) : 0;
     SW_POKE(thread->credit_version, thread->credit_version + 1);
     atomic_thread_fence(memory_order_release);
@@ -35,36 +71,88 @@ uint64_t sw_heap_bytes_allocated(struct sw_thread *thread)
     return bytes;
 }
 
-void sw_heap_freed(struct sw_block *block)
+/* Behind by a tick of the kernel at most, and much cheaper. */
+SW_INLINE uint32_t coarse_tick(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (uint32_t)now.tv_sec * (uint32_t)(SW_SECOND / SW_BLOCK_TICK_NS) +
+           (uint32_t)now.tv_nsec / (uint32_t)SW_BLOCK_TICK_NS;
+}
+
+SW_INLINE struct sw_amount amount_of(const struct sw_block *block)
+{
+    uint64_t more = block->unseen ? (uint64_t)block->unseen * SW_WHOLE_BLOCK / block->size : 0;
+    return (struct sw_amount){sw_block_weight(block), SW_WHOLE_BLOCK + more};
+}
+
+SW_INLINE void count_free(struct sw_block *block)
 {
     struct sw_thread *self = sw_self;
-    if (self->real)
+    if (SW_LIKELY(self->real))
         self->totals.live_bytes -= sw_block_weight(block);
     else
         sw_heap_freed_elsewhere += sw_block_weight(block);
+    bool short_lived =
+        SW_UNLIKELY(SW_PEEK(capture_gap)) && sw_agent_on() &&
+        (int32_t)(coarse_tick() - block->born) < (int32_t)(SW_SHORT_LIFE_NS / SW_BLOCK_TICK_NS);
+    if (exact() || short_lived)
+        sw_site_freed(&block->stack, amount_of(block), exact(), short_lived);
+}
+
+void sw_heap_freed(struct sw_block *block)
+{
+    count_free(block);
     sw_block_release(block);
 }
 
-static void sample(struct sw_thread *self, void *address, size_t size, const struct sw_caller *caller)
+/* `weight` is the bytes that the block stands for. */
+SW_INLINE void record(struct sw_thread *self, void *address, size_t size, uint64_t weight, uint32_t tick,
+                      const struct sw_caller *caller)
 {
     /* Its last use was freed behind the hooks' back, or the allocator passed this call on to another hook. */
     struct sw_block *block = sw_block_withdraw(address);
-    if (block)
-        self->totals.live_bytes -= sw_block_weight(block);
+    if (SW_UNLIKELY(block))
+        count_free(block);
     else if (!(block = sw_block_claim(address))) {
         sw_agent.lost_samples++;
         return;
     }
-    uint64_t gap = sw_heap_gap();
     block->size = size;
-    block->unseen = gap ? (uint32_t)(sw_sample_weight(size, gap) - size) : 0;
-    block->born = (uint32_t)(sw_now() / SW_BLOCK_TICK_NS);
-    struct sw_sample_row row = {.weight = sw_block_weight(block), .object = size};
-    row.stack = sw_capture_stack_into(self, caller, &block->stack);
-    self->totals.live_bytes += row.weight;
+    block->unseen = (uint32_t)(weight - size);
+    block->born = tick;
+    if (keeps_totals()) {
+        struct sw_amount amount = amount_of(block);
+        sw_site_allocated(sw_capture_block(self, caller, &block->stack, amount), amount, exact());
+    } else {
+        sw_capture_stack_into(self, caller, &block->stack);
+    }
+    self->totals.live_bytes += weight;
     sw_block_publish(block, address);
-    if (atomic_load_explicit(&sw_heap_sends_samples, memory_order_relaxed))
-        sw_send_sample(self, SW_EVENT_ALLOC, &row);
+}
+
+SW_INLINE void record_exactly(struct sw_thread *self, void *address, size_t size,
+                              const struct sw_caller *caller)
+{
+    if (SW_UNLIKELY(self->creating_thread) && size > sw_heap_tls_surplus)
+        size -= sw_heap_tls_surplus;
+    self->totals.alloc_calls++;
+    SW_POKE(self->totals.alloc_bytes, self->totals.alloc_bytes + size);
+    record(self, address, size, size, coarse_tick(), caller);
+}
+
+/* The weight comes from the gap that chose this block, which may no longer be the one in force. */
+static SW_OUT_OF_LINE void sample(struct sw_thread *self, void *address, size_t size,
+                                  const struct sw_caller *caller)
+{
+    uint64_t began = sw_now(), weight = sw_sample_weight(size, self->credit_gap);
+    self->totals.alloc_calls++;
+    sw_heap_renew_credit(self, size);
+    record(self, address, size, weight, (uint32_t)(began / SW_BLOCK_TICK_NS), caller);
+    if (sw_heap_on_budget()) {
+        uint64_t took = sw_now() - began;
+        self->totals.heap_sampling_ns += SW_MIN(took, LONGEST_SAMPLE) + UNTIMED_NS;
+    }
 }
 
 void sw_heap_freeing(const void *block)
@@ -79,12 +167,11 @@ void *sw_heap_allocated(void *block, size_t size, struct sw_caller caller)
     struct sw_thread *self = block ? sw_enter() : NULL;
     if (!self)
         return block;
-    /* A thread that has only now been met has credit it could not spend before. */
-    if (!sw_heap_spend(size)) {
-        self->totals.alloc_calls++;
-        sw_heap_renew_credit(self, size);
+    if (exact())
+        record_exactly(self, block, size, &caller);
+    else if (!sw_heap_spend(
+                 size)) /* a thread that has only now been met has credit it could not spend before */
         sample(self, block, size, &caller);
-    }
     sw_leave(self);
     return block;
 }

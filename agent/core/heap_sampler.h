@@ -6,8 +6,16 @@
 /* The mean gap in force; 0 when every block is recorded. */
 uint64_t sw_heap_gap(void);
 
-/* Whether each sample is also sent as an alloc event. The watcher writes it. */
-extern atomic_bool sw_heap_sends_samples;
+/* Context: watcher. Doubles the gap so many times, while the budget applies. */
+void sw_heap_widen(unsigned doublings);
+bool sw_heap_on_budget(void);
+
+/* Context: watcher. Totals are kept by site, with gaps of at most this, until it is 0 again. */
+void sw_heap_capture(uint64_t widest_gap);
+
+/* The C library allocates each thread a table with an entry for each module that has thread-local variables.
+ * This many of its bytes are for the agent's modules, and an exact count leaves them out. */
+extern size_t sw_heap_tls_surplus;
 
 /* Live bytes freed by threads that have no state. */
 extern _Atomic uint64_t sw_heap_freed_elsewhere;

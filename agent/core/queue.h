@@ -4,9 +4,10 @@
 #pragma once
 #include "agent/abi/records.h"
 #include "agent/core/base.h"
+#include "agent/core/sites.h"
 
 enum sw_parcel_kind {
-    SW_PARCEL_SAMPLE,      /* `sample`, with the stack below or else the interned one that it names */
+    SW_PARCEL_SAMPLE,      /* `sample`, with the stack below */
     SW_PARCEL_STACK,       /* a stack to finish and intern, for `ticket` */
     SW_PARCEL_THREAD_NAME, /* of a thread that ended; in `frames` */
 };
@@ -14,13 +15,13 @@ enum sw_parcel_kind {
 struct sw_parcel {
     uint8_t kind, event;
     uint8_t pool, slot;
-    bool has_stack;
     uint8_t outcome;   /* enum sw_walk_outcome of the walk so far */
     uint32_t capacity; /* bytes at `frames` */
     struct sw_sample_row sample;
     uint32_t ticket;
     _Atomic uint32_t *holder; /* where the ticket was stored for good, or NULL */
-    uint32_t unloads;         /* sw_unloads when it was taken */
+    struct sw_late_block block;
+    uint32_t unloads; /* sw_unloads when it was taken */
     uint32_t frame_count;
     struct sw_registers registers; /* where the walk stopped */
     uintptr_t copy_address;

@@ -1,7 +1,6 @@
 #include "agent/core/solitude.h"
 
 #include <dlfcn.h>
-#include <sys/single_threaded.h>
 
 #include "agent/core/real.h"
 
@@ -20,11 +19,6 @@ static bool in_c_library(void *function)
     struct dl_find_object library, found;
     return _dl_find_object(sw_real_function(&sw_real___libc_single_threaded), &library) == 0 &&
            _dl_find_object(function, &found) == 0 && found.dlfo_link_map == library.dlfo_link_map;
-}
-
-bool sw_seems_alone(void)
-{
-    return __libc_single_threaded;
 }
 
 void sw_seem_alone(void)

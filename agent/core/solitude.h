@@ -4,9 +4,13 @@
  * with the program. Context: hook. */
 #pragma once
 #include <stdbool.h>
+#include <sys/single_threaded.h>
 
 /* Whether the C library takes the process to have one thread. */
-bool sw_seems_alone(void);
+static inline bool sw_seems_alone(void)
+{
+    return __libc_single_threaded;
+}
 
 /* Makes it think so again. Only for a caller that saw sw_seems_alone before it made the watcher known. */
 void sw_seem_alone(void);

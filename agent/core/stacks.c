@@ -44,6 +44,11 @@ const struct sw_stack *sw_stack_at(uint32_t id)
     return node_at(id);
 }
 
+_Atomic uint32_t *sw_stack_site(uint32_t id)
+{
+    return &node_at(id)->site;
+}
+
 /* Two stacks with one 64-bit hash are taken for one. */
 static uint32_t find(uint64_t hash)
 {

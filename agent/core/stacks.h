@@ -11,6 +11,7 @@ struct sw_stack {
     _Atomic uint32_t next;
     uint16_t count, flags;
     uint64_t hash;
+    _Atomic uint32_t site; /* see sites.h; 0 until it has one */
     uint64_t frames[];
 };
 
@@ -25,6 +26,9 @@ uint32_t sw_stack_intern(const uint64_t *frames, uint32_t count, uint32_t flags)
 
 /* Context: signal. `id` is neither 0 nor a ticket. */
 const struct sw_stack *sw_stack_at(uint32_t id);
+
+/* Context: signal. The same stack's `site`. */
+_Atomic uint32_t *sw_stack_site(uint32_t id);
 
 /* Context: hook. */
 uint32_t sw_stack_new_ticket(void);

@@ -108,7 +108,9 @@ static void give_identity(struct sw_thread *thread)
     thread->tid = (int)SW_SYSCALL(gettid);
     thread->birth = ++births;
     thread->started_ns = sw_now();
-    thread->random = sw_mix(thread->started_ns ^ (uint64_t)thread->tid << 40);
+    uint64_t seed = sw_agent.settings.alloc_seed;
+    thread->random =
+        sw_mix(seed ? seed << 32 | thread->birth : thread->started_ns ^ (uint64_t)thread->tid << 40);
     thread->sampled = false;
     atomic_store(&thread->timer, SW_NO_TIMER);
 }

@@ -27,6 +27,7 @@ struct sw_thread_totals {
     uint64_t alloc_calls;
     uint64_t alloc_bytes; /* ahead by what is left of `credit` */
     uint64_t live_bytes;  /* wraps: a thread may free more than it allocates */
+    uint64_t heap_sampling_ns;
     uint64_t lock_waits, lock_wait_ns;
     uint64_t io_calls, read_bytes, write_bytes;
 };
@@ -67,6 +68,9 @@ struct sw_thread {
     uint8_t destructor_rounds;
     uint64_t started_ns;
     uint64_t random;
+    uint64_t credit_gap;             /* the mean gap that `credit` was drawn with */
+    struct sw_recall *recall;        /* see recall.h */
+    bool creating_thread;            /* see sw_heap_tls_surplus */
     uintptr_t stack_low, stack_high; /* [sp, stack_high) is readable for any sp between them */
     void *(*start)(void *);
     void *argument;

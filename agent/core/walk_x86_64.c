@@ -144,12 +144,71 @@ enum sw_walk_outcome sw_walk_step(struct sw_walk *walk, const struct sw_unwind_r
     return step(walk, rule);
 }
 
+SW_INLINE bool find_trusted_rule(const struct sw_walk *walk, struct sw_unwind_rule *rule)
+{
+    return find_rule(walk->registers, rule) &&
+           (!walk->distrust_unloadable || rule->flags & SW_RULE_PERMANENT);
+}
+
 enum sw_walk_outcome sw_walk(struct sw_walk *walk)
 {
     enum sw_walk_outcome outcome = SW_WALK_NEEDS_RULE;
     struct sw_unwind_rule rule;
-    while (outcome == SW_WALK_NEEDS_RULE && find_rule(walk->registers, &rule) &&
-           (!walk->distrust_unloadable || rule.flags & SW_RULE_PERMANENT))
+    while (outcome == SW_WALK_NEEDS_RULE && find_trusted_rule(walk, &rule))
         outcome = step(walk, &rule);
     return outcome;
+}
+
+SW_INLINE void note(struct sw_walk_basis *basis, uint64_t address, uint64_t value)
+{
+    if (basis->count < SW_MOST_BASIS_WORDS && address % sizeof value == 0)
+        basis->words[basis->count++] = (struct sw_stack_word){(const uint64_t *)address, value};
+    else
+        basis->incomplete = true;
+}
+
+/* Where the value of a register came from, if not from a word of the stack. */
+enum { FROM_CALLER, FROM_ELSEWHERE };
+
+SW_INLINE uint64_t origin_after(uint64_t origin, unsigned base, int offset, uint64_t cfa)
+{
+    if (base == SW_BASE_UNCHANGED)
+        return origin;
+    return base == SW_BASE_CFA ? cfa + (uint64_t)offset : FROM_ELSEWHERE;
+}
+
+/* Most functions save these registers as mere data, so they count only where a rule uses them. */
+SW_INLINE void note_base(struct sw_walk_basis *basis, const struct sw_registers *registers, unsigned base,
+                         uint64_t origin)
+{
+    if (base == SW_REG_BP && origin == FROM_CALLER)
+        basis->uses_frame_pointer = true;
+    else if ((base == SW_REG_BP || base == SW_REG_BX) && origin > FROM_ELSEWHERE &&
+             registers->known >> base & 1)
+        note(basis, origin, registers->value[base]);
+    else if (base != SW_REG_SP)
+        basis->incomplete = true;
+}
+
+enum sw_walk_outcome sw_walk_noting(struct sw_walk *walk, struct sw_walk_basis *basis)
+{
+    const struct sw_registers *registers = walk->registers;
+    uint64_t bp_origin = FROM_CALLER, bx_origin = FROM_ELSEWHERE;
+    struct sw_unwind_rule rule;
+    while (find_trusted_rule(walk, &rule)) {
+        if (rule.flags & (SW_RULE_OUTERMOST | SW_RULE_DEAD_END))
+            return step(walk, &rule);
+        if (rule.flags & (SW_RULE_LOADS_CFA | SW_RULE_SIGNAL | SW_RULE_GUESSED) ||
+            rule.pc_base != SW_BASE_CFA)
+            basis->incomplete = true;
+        note_base(basis, registers, rule.cfa_base, rule.cfa_base == SW_REG_BP ? bp_origin : bx_origin);
+        enum sw_walk_outcome outcome = step(walk, &rule);
+        if (outcome != SW_WALK_NEEDS_RULE)
+            return outcome;
+        uint64_t cfa = registers->value[SW_REG_SP];
+        note(basis, cfa + (uint64_t)rule.pc_offset, registers->pc);
+        bp_origin = origin_after(bp_origin, rule.bp_base, rule.bp_offset, cfa);
+        bx_origin = origin_after(bx_origin, rule.bx_base, rule.bx_offset, cfa);
+    }
+    return SW_WALK_NEEDS_RULE;
 }

@@ -28,11 +28,15 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(watch,    children,      SWITCH,   "yes",    "",     "",      "watch child processes too") \
     X(watch,    max_disk,      SIZE,     "256MiB", "64KiB", "1TiB", "the most that the output directory may hold") \
     X(watch,    allocator,     CHOICE,   "program", "program,mimalloc", "", "what serves malloc beneath the hooks; mimalloc is refused for a program that brings its own") \
+    X(watch,    budget,        PERCENT,  "1%",     "0.01%", "100%", "the share of the program's CPU time that sampling may cost outside captures") \
     X(cpu,      threshold,     PERCENT,  "80%",    "1%",   "100000%", "CPU use, in percent of one core, that counts as a spike") \
     X(cpu,      for,           DURATION, "3s",     "0s",   "1d",    "how long CPU use must stay above the threshold") \
     X(cpu,      hz,            HERTZ,    "999",    "1",    "10000", "stack samples per CPU second during a capture") \
     X(cpu,      background_hz, HERTZ,    "19",     "0",    "1000",  "stack samples per CPU second at other times") \
     X(cpu,      timer,         CHOICE,   "auto",   "auto,perf,thread", "", "what takes the samples of a capture: perf events or thread CPU timers") \
+    X(alloc,    threshold,     RATE,     "256MiB/s", "1KiB", "1TiB", "the rate of allocation that counts as a spike") \
+    X(alloc,    for,           DURATION, "3s",     "0s",   "1d",    "how long the rate must stay above the threshold") \
+    X(alloc,    seed,          NUMBER,   "0",      "0",    "4294967295", "fixes the random gaps between heap samples; 0 for new ones each run") \
     X(alloc,    sample,        SAMPLE,   "512KiB", "1",    "1GiB",  "mean bytes between heap samples; all records every block") \
     X(leak,     growth,        SIZE,     "16MiB",  "1KiB", "1TiB",  "growth of live memory that counts as a leak") \
     X(leak,     for,           DURATION, "5s",     "0s",   "30d",   "how long live memory must have been growing") \

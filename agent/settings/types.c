@@ -54,6 +54,27 @@ static void describe_quantity(type_row *type, limits range, struct sw_phrase *ou
     sw_phrase_add(out, range.most);
 }
 
+/* The "/s" may be left out. */
+static const char *parse_rate(type_row *type, limits range, const char *text, void *value)
+{
+    char size[64];
+    const char *slash = strchr(text, '/');
+    if (!slash)
+        return parse_quantity(type, range, text, value);
+    size_t length = (size_t)(slash - text);
+    if (length >= sizeof size || position_of("s,sec,second", slash + 1) < 0)
+        return "";
+    memcpy(size, text, length);
+    size[length] = 0;
+    return parse_quantity(type, range, size, value);
+}
+
+static void format_rate(type_row *type, limits range, const void *value, struct sw_phrase *out)
+{
+    format_quantity(type, range, value, out);
+    sw_phrase_add(out, "/s");
+}
+
 static const char *parse_sample(type_row *type, limits range, const char *text, void *value)
 {
     if (position_of("all", text) < 0)
@@ -220,6 +241,7 @@ TYPE(HERTZ,    "N",       "a whole number",           &sw_frequencies, quantity,
 TYPE(DURATION, "TIME",    "a time",                   &sw_durations,   quantity, quantity);
 TYPE(SIZE,     "SIZE",    "a size",                   &sw_sizes,       quantity, quantity);
 TYPE(SAMPLE,   "SIZE",    "all, or a size",           &sw_sizes,       sample,   quantity);
+TYPE(RATE,     "SIZE/s",  "a size each second",       &sw_sizes,       rate,     quantity);
 TYPE(PERCENT,  "PERCENT", "a percentage",             &sw_millionths,  percent,  quantity);
 TYPE(LIMIT,    "LIMIT",   "1% to 100%, or a size",    &sw_sizes,       limit,    quantity);
 TYPE(CHOICE,   "WORD",    "one of ",                  NULL,            choice,   choice);

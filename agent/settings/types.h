@@ -12,6 +12,7 @@ typedef uint64_t sw_setting_HERTZ;
 typedef uint64_t sw_setting_DURATION; /* nanoseconds */
 typedef uint64_t sw_setting_SIZE;     /* bytes */
 typedef uint64_t sw_setting_SAMPLE;   /* bytes, or 0 for "all" */
+typedef uint64_t sw_setting_RATE;     /* bytes a second */
 typedef double sw_setting_PERCENT;    /* 0.8 for 80% */
 typedef unsigned sw_setting_CHOICE;   /* the position among the row's choices */
 typedef uint64_t sw_setting_EVENTS;   /* a bit for each enum sw_event */
@@ -21,8 +22,8 @@ typedef struct {
 } sw_setting_LIMIT;
 
 extern const struct sw_setting_type sw_type_LIMIT, sw_type_SWITCH, sw_type_NUMBER, sw_type_HERTZ,
-    sw_type_DURATION, sw_type_SIZE, sw_type_SAMPLE, sw_type_PERCENT, sw_type_CHOICE, sw_type_EVENTS,
-    sw_type_TEXT;
+    sw_type_DURATION, sw_type_SIZE, sw_type_SAMPLE, sw_type_RATE, sw_type_PERCENT, sw_type_CHOICE,
+    sw_type_EVENTS, sw_type_TEXT;
 
 struct sw_setting_range {
     const char *least; /* or the choices, separated by commas */

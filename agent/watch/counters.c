@@ -4,6 +4,7 @@
 
 #include "agent/core/heap_sampler.h"
 #include "agent/core/joinable.h"
+#include "agent/watch/budget.h"
 #include "agent/watch/cgroup.h"
 #include "agent/watch/proc.h"
 #include "agent/watch/recording_file.h"
@@ -102,6 +103,8 @@ void sw_counters_read(struct sw_reading *reading)
                      &now.value[SW_COUNTER_CGROUP_BYTES]);
     uint64_t given = sw_agent.settings.leak_limit.bytes;
     now.value[SW_COUNTER_MEMORY_LIMIT_BYTES] = given ? given : now.value[SW_COUNTER_CGROUP_LIMIT_BYTES];
+    now.value[SW_COUNTER_HEAP_WIDENING] = sw_budget_widening(SW_SAMPLER_HEAP);
+    now.value[SW_COUNTER_CPU_WIDENING] = sw_budget_widening(SW_SAMPLER_CPU);
     now.value[SW_COUNTER_LOST_SAMPLES] = sw_agent.lost_samples;
     now.value[SW_COUNTER_LOST_STACKS] = sw_agent.lost_stacks;
     now.value[SW_COUNTER_LOST_RECORDS] = sw_writer_lost_records();

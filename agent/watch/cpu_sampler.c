@@ -21,7 +21,7 @@ struct event {
 };
 
 static struct {
-    unsigned hurried;
+    unsigned hurried, doublings;
     bool user_only, forbidden, used_perf;
     uint64_t reviewed_ns, review_gap;
     struct event events[SW_MOST_PERF_RINGS];
@@ -187,14 +187,31 @@ void sw_cpu_sampler_hurry(void)
         thread->watch.perf_refused = false;
 }
 
+static void set_background_pace(void)
+{
+    uint64_t hz = sw_agent.settings.cpu_background_hz;
+    sw_timers_set_period(hz ? SW_SECOND / hz << sampler.doublings : 0);
+}
+
+void sw_cpu_sampler_widen(unsigned doublings)
+{
+    sampler.doublings = doublings;
+    if (!sampler.hurried)
+        set_background_pace();
+}
+
+bool sw_cpu_sampler_hurried(void)
+{
+    return sampler.hurried;
+}
+
 void sw_cpu_sampler_relax(void)
 {
     if (--sampler.hurried) {
         sw_cpu_sampler_work(sw_now());
         return;
     }
-    uint64_t hz = sw_agent.settings.cpu_background_hz;
-    sw_timers_set_period(hz ? SW_SECOND / hz : 0);
+    set_background_pace();
     sw_cpu_sampler_close_events();
 }
 

@@ -13,6 +13,10 @@ void sw_cpu_sampler_begin(void);
 /* Sampling is fast while anyone wants it to be. */
 void sw_cpu_sampler_hurry(void);
 void sw_cpu_sampler_relax(void);
+bool sw_cpu_sampler_hurried(void);
+
+/* Doubles the gaps of the low rate so many times. */
+void sw_cpu_sampler_widen(unsigned doublings);
 
 /* Whether a perf event has taken samples since it last became fast. */
 bool sw_cpu_sampler_used_perf(void);

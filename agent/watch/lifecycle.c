@@ -1,12 +1,14 @@
 /* Start-up, fork and the end, and what the hooks ask of the watcher in between. Context: hook. */
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "agent/core/allocator.h"
 #include "agent/core/fatal.h"
+#include "agent/core/heap_sampler.h"
 #include "agent/core/notes.h"
 #include "agent/core/private_heap.h"
 #include "agent/core/queue.h"
@@ -23,6 +25,7 @@
 /* Long enough for a snapshot of millions of blocks; it runs out only if the disk hangs. */
 #define PATIENCE (5 * SW_SECOND)
 #define BRIEF_PATIENCE (700 * SW_MICROSECOND)
+#define TLS_ENTRY_SIZE (2 * sizeof(void *))
 
 static atomic_bool ended, awaiting_watcher;
 
@@ -77,6 +80,7 @@ static void after_fork_in_child(void)
     sw_control_reset();
     sw_probe_after_fork(true);
     sw_queue_forked();
+    sw_sites_forked();
     sw_address_map_forked();
     sw_threads_forked();
     sw_fatal_forked();
@@ -221,10 +225,27 @@ static void at_exit(int status, void *unused)
         ending(SW_END_EXIT, status & 0xff);
 }
 
+static int count_tls_module(struct dl_phdr_info *module, size_t size, void *count)
+{
+    (void)size;
+    *(size_t *)count += module->dlpi_tls_modid != 0;
+    return 0;
+}
+
+/* The bytes that the loaded modules add to each thread's table of thread-local storage. */
+static size_t tls_table_size(void)
+{
+    size_t count = 0;
+    if (!sw_heap_gap())
+        dl_iterate_phdr(count_tls_module, &count);
+    return count * TLS_ENTRY_SIZE;
+}
+
 /* What they do as they load is not the program's doing. */
 static void load_libraries(struct sw_thread *self)
 {
     sw_self = &sw_ignored_thread;
+    size_t without_agent = tls_table_size() - TLS_ENTRY_SIZE;
     sw_modules_init();
     sw_probe_load();
     /* First, so that the private heap knows that the library is not its alone. */
@@ -232,6 +253,7 @@ static void load_libraries(struct sw_thread *self)
         sw_allocator_use_mimalloc();
     if (!sw_agent.short_of_space)
         sw_private_heap_load();
+    sw_heap_tls_surplus = tls_table_size() - without_agent;
     sw_self = self;
 }
 

@@ -1,9 +1,13 @@
 #include "agent/watch/mail.h"
 
 #include "agent/core/stacks.h"
+#include "agent/watch/budget.h"
 #include "agent/watch/threads.h"
 #include "agent/watch/unwinder.h"
 #include "agent/watch/writer.h"
+
+/* The kernel's part in a timer's signal, and the walk in the handler. */
+#define CPU_SAMPLE_COST (5 * SW_MICROSECOND)
 
 static struct sw_trace trace;
 
@@ -13,8 +17,11 @@ static void finish_stack(struct sw_parcel *parcel)
     uint32_t id = trace.count ? sw_stack_intern(trace.frames, trace.count, trace.flags) : 0,
              ticket = parcel->ticket;
     sw_stack_redeem(ticket, id);
-    if (parcel->holder && atomic_compare_exchange_strong(parcel->holder, &ticket, id) && !id)
+    bool held = parcel->holder && atomic_compare_exchange_strong(parcel->holder, &ticket, id);
+    if (held && !id)
         sw_agent.lost_stacks++;
+    if (parcel->block.pid)
+        sw_site_settle(id, parcel->ticket, &parcel->block, !held);
 }
 
 static void receive(struct sw_parcel *parcel)
@@ -27,22 +34,32 @@ static void receive(struct sw_parcel *parcel)
         sw_thread_left_name(parcel);
         break;
     case SW_PARCEL_SAMPLE:
-        if (parcel->has_stack) {
-            sw_unwind_parcel(&trace, parcel);
-            parcel->sample.stack = sw_write_stack(trace.frames, trace.count, trace.flags);
-        } else {
-            parcel->sample.stack = sw_write_interned_stack(parcel->sample.stack);
-        }
-        if (parcel->event == SW_EVENT_ALLOC)
-            parcel->sample.count =
-                parcel->sample.object ? (float)parcel->sample.weight / (float)parcel->sample.object : 1;
+        sw_unwind_parcel(&trace, parcel);
+        parcel->sample.stack = sw_write_stack(trace.frames, trace.count, trace.flags);
         sw_write_sample(parcel->event, &parcel->sample);
         break;
     }
 }
 
+static uint64_t counted[SW_SAMPLER_COUNT], received;
+
+static void count_and_receive(struct sw_parcel *parcel)
+{
+    received++;
+    counted[SW_SAMPLER_HEAP] += parcel->kind == SW_PARCEL_STACK && parcel->holder;
+    counted[SW_SAMPLER_CPU] += parcel->kind == SW_PARCEL_SAMPLE && parcel->event == SW_EVENT_CPU;
+    receive(parcel);
+}
+
 void sw_mail_collect(void)
 {
     sw_rules_forget_unloaded();
-    sw_queue_drain(receive);
+    if (sw_queue_empty())
+        return;
+    received = counted[SW_SAMPLER_HEAP] = counted[SW_SAMPLER_CPU] = 0;
+    uint64_t began = sw_clock(CLOCK_THREAD_CPUTIME_ID);
+    sw_queue_drain(count_and_receive);
+    uint64_t each = (sw_clock(CLOCK_THREAD_CPUTIME_ID) - began) / SW_MAX(received, 1);
+    sw_budget_charge(SW_SAMPLER_HEAP, counted[SW_SAMPLER_HEAP] * each);
+    sw_budget_charge(SW_SAMPLER_CPU, counted[SW_SAMPLER_CPU] * (each + CPU_SAMPLE_COST));
 }

@@ -2,6 +2,8 @@
 
 #include "agent/core/heap_sampler.h"
 #include "agent/watch/address_map.h"
+#include "agent/watch/alloc_profile.h"
+#include "agent/watch/budget.h"
 #include "agent/watch/cases.h"
 #include "agent/watch/cpu_sampler.h"
 #include "agent/watch/heap_profile.h"
@@ -40,7 +42,8 @@ void sw_watcher_reset(void)
     watcher.reading.time_ns = sw_process_began_ns();
     watcher.wake_ns = settings->watch_profile ? sw_process_began_ns() + 10 * SW_MILLISECOND : next_look_ns();
     files = FILES_UNDECIDED;
-    sw_heap_sends_samples = settings->watch_profile & 1U << SW_EVENT_ALLOC;
+    sw_heap_capture(0);
+    sw_budget_begin();
     sw_recording_begin();
     sw_ring_begin();
     sw_counters_begin();
@@ -54,6 +57,7 @@ static void set_up(void)
     sw_writer_begin();
     sw_identity_write();
     sw_heap_profile_begin();
+    sw_alloc_profile_begin();
     sw_cpu_sampler_begin();
     sw_cases_begin();
 }
@@ -106,10 +110,12 @@ static void end_interval(void)
 {
     struct sw_reading before = watcher.reading;
     sw_counters_read(&watcher.reading);
+    sw_budget_review(&watcher.reading);
     sw_counters_write(&watcher.reading);
     sw_threads_review(watcher.reading.value[SW_COUNTER_THREADS]);
     sw_cases_judge(&before, &watcher.reading);
     sw_heap_profile_update(&watcher.reading);
+    sw_alloc_profile_update(false);
     sw_watcher_open_files();
     publish();
     if (!sw_watcher_may_stay(watcher.reading.value[SW_COUNTER_THREADS]))
@@ -179,6 +185,7 @@ void sw_watcher_conclude(void)
     sw_counters_write(&watcher.reading);
     sw_cases_finish(&watcher.reading);
     sw_heap_profile_finish(&watcher.reading);
+    sw_alloc_profile_update(true);
     sw_cpu_sampler_close_events();
     sw_ring_close();
     watcher.concluded = true;

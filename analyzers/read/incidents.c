@@ -103,6 +103,7 @@ void sw_gatherer_free(struct sw_gatherer *gatherer, struct sw_recording *recordi
         free_list(gatherer, &incident->evidence);
     free(recording->incidents.items);
     free_evidence(gatherer, &recording->heap);
+    free_evidence(gatherer, &recording->peak);
     free_evidence(gatherer, &recording->oom_kills);
     SW_EACH(gathering, &gatherer->gatherings)
         free_list(gatherer, &gathering->pending);

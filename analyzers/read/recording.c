@@ -142,6 +142,11 @@ static void take_heap(struct sw_recording *recording, const struct sw_record *re
     sw_evidence_replace(&recording->state->gatherer, &recording->heap, record);
 }
 
+static void take_peak(struct sw_recording *recording, const struct sw_record *record)
+{
+    sw_evidence_replace(&recording->state->gatherer, &recording->peak, record);
+}
+
 static void take_note(struct sw_recording *recording, const struct sw_record *record)
 {
     uint32_t kind = ((const struct sw_note_head *)record->head)->kind;
@@ -166,11 +171,17 @@ static void take_oom_kills(struct sw_recording *recording, const struct sw_recor
 
 /* A kind with no entry here is kept only as an incident's evidence. */
 static void (*const takers[SW_RECORD_COUNT])(struct sw_recording *, const struct sw_record *) = {
-    [SW_RECORD_PROCESS] = take_process,   [SW_RECORD_MODULE] = take_module,
-    [SW_RECORD_STACK] = take_stack,       [SW_RECORD_THREADS] = take_threads,
-    [SW_RECORD_COUNTERS] = take_counters, [SW_RECORD_SAMPLES] = take_samples,
-    [SW_RECORD_HEAP] = take_heap,         [SW_RECORD_NOTE] = take_note,
-    [SW_RECORD_END] = take_end,           [SW_RECORD_OOM_KILLS] = take_oom_kills,
+    [SW_RECORD_PROCESS] = take_process,
+    [SW_RECORD_MODULE] = take_module,
+    [SW_RECORD_STACK] = take_stack,
+    [SW_RECORD_THREADS] = take_threads,
+    [SW_RECORD_COUNTERS] = take_counters,
+    [SW_RECORD_SAMPLES] = take_samples,
+    [SW_RECORD_HEAP] = take_heap,
+    [SW_RECORD_NOTE] = take_note,
+    [SW_RECORD_END] = take_end,
+    [SW_RECORD_PEAK] = take_peak,
+    [SW_RECORD_OOM_KILLS] = take_oom_kills,
 };
 
 /* Returns false, having taken nothing, if the record would pass the limit on memory. */
@@ -180,7 +191,8 @@ static bool take(struct sw_recording *recording, const struct sw_record *record)
     uint64_t row_bytes = record->row_count * sw_records[record->kind].row_size;
     if (state->bytes + state->gatherer.bytes + 2 * row_bytes > SW_RECORDING_MAX_BYTES)
         return false;
-    state->bytes += RECORD_OVERHEAD + (record->kind == SW_RECORD_HEAP ? 0 : row_bytes);
+    state->bytes +=
+        RECORD_OVERHEAD + (record->kind == SW_RECORD_HEAP || record->kind == SW_RECORD_PEAK ? 0 : row_bytes);
 
     if (recording->ending == SW_ENDING_EXEC) /* it failed */
         recording->ending = SW_ENDING_RUNNING;

@@ -91,6 +91,7 @@ struct sw_recording {
     sw_sample_list samples[SW_EVENT_COUNT]; /* all of them, incidents' too; only roughly in time order */
     struct sw_evidence heap;                /* the latest HEAP record; head is NULL if there is none */
     struct sw_evidence oom_kills;           /* likewise */
+    struct sw_evidence peak;                /* the same for PEAK */
     SW_ARRAY(struct sw_incident) incidents; /* those captured, in order of first capture */
     SW_ARRAY(struct sw_note) notes;
     enum sw_ending ending;

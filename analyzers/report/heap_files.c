@@ -55,7 +55,7 @@ static int largest_first(const void *left, const void *right)
     return a->bytes != b->bytes ? SW_COMPARE(b->bytes, a->bytes) : SW_COMPARE(a->site, b->site);
 }
 
-static void write_snapshot(FILE *out, const struct sw_heap_series *series, size_t snapshot)
+void sw_heap_snapshot_write(FILE *out, const struct sw_heap_series *series, size_t snapshot)
 {
     const struct sw_heap_head *head = series->snapshots[snapshot]->head;
     SW_ARRAY(struct holding) holdings = {0};
@@ -130,7 +130,7 @@ void sw_heap_series_write(const struct sw_heap_series *series, struct sw_bundle 
 {
     for (size_t snapshot = 0; snapshot < series->count; snapshot++) {
         char *name = sw_format("snapshot-%zu.heap", snapshot + 1);
-        write_snapshot(sw_bundle_add(files, name), series, snapshot);
+        sw_heap_snapshot_write(sw_bundle_add(files, name), series, snapshot);
         free(name);
     }
     if (series->count)

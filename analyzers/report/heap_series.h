@@ -44,5 +44,7 @@ double sw_heap_series_rate(const struct sw_heap_series *series, double bytes);
 struct sw_heap_gain sw_heap_series_gain(const struct sw_heap_series *series,
                                         const struct sw_function *function);
 
+void sw_heap_snapshot_write(FILE *out, const struct sw_heap_series *series, size_t snapshot);
+
 /* Adds snapshot-N.heap and heap.diff. */
 void sw_heap_series_write(const struct sw_heap_series *series, struct sw_bundle *files);

@@ -418,6 +418,7 @@ void sw_run_free_process(struct sw_run_process *process)
     let_go(process);
     json_decref(process->command);
     json_decref(process->notes);
+    json_decref(process->exact_heap);
     sw_map_free(&process->incidents);
     free(process);
 }

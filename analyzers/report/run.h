@@ -21,6 +21,7 @@ struct sw_run_process {
     uint64_t totals[SW_COUNTER_COUNT]; /* a total's last value, and a gauge's highest */
     struct sw_read_status status;
     json_t *command;         /* program, executable and arguments */
+    json_t *exact_heap;      /* NULL unless every block was recorded */
     json_t *notes;           /* [{kind, text}] */
     struct sw_map incidents; /* from the recording's numbers to places in the run's list, plus one */
 };
@@ -82,6 +83,11 @@ bool sw_run_has_unsaved_incident(const struct sw_reporter *reporter, const struc
 /* Leaves only enough of it to keep it from being reported as new. */
 void sw_run_forget_incident(struct sw_reporter *reporter, struct sw_run_incident *incident);
 void sw_run_save_numbers(const struct sw_reporter *reporter, int recordings);
+
+/* exact_heap.c. The recording's snapshot at exit, if every block was recorded; else NULL. */
+const struct sw_evidence *sw_exact_exit(const struct sw_recording *recording);
+/* What summary.json says of that snapshot and of the peak; NULL if there is no peak. */
+json_t *sw_exact_heap_json(const struct sw_recording *recording);
 
 /* run_profiles.c */
 void sw_run_write_profiles(struct sw_reporter *reporter);

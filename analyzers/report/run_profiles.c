@@ -1,41 +1,29 @@
 /* profile/EVENT.folded and EVENT.svg: the whole run, with all its processes together. */
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analyzers/report/heap_series.h"
 #include "analyzers/report/run.h"
 
 /* One part in this many of max_disk is left for the last summary to grow in. */
 #define SUMMARY_RESERVE 32
 
-static void add_recording(struct sw_profile profiles[SW_EVENT_COUNT], struct sw_tracer *tracer,
-                          const struct sw_recording *recording)
-{
-    for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++)
-        if (event != SW_EVENT_HEAP)
-            sw_profile_add_samples(&profiles[event], tracer, recording, event, 0, UINT64_MAX);
-    const struct sw_heap_row *rows = recording->heap.rows;
-    for (size_t i = 0; recording->heap.head && i < recording->heap.row_count; i++)
-        sw_profile_add(&profiles[SW_EVENT_HEAP], sw_trace_of(tracer, recording, rows[i].stack),
-                       (double)rows[i].bytes);
-}
+/* Each event's profile, and then these. */
+enum { ALLOC_COUNT = SW_EVENT_COUNT, PEAK, PROFILE_COUNT };
 
-/* Recordings that were let go are read again, one at a time, so that memory stays bounded. */
-static void add_process(const struct sw_reporter *reporter, const struct sw_run_process *process,
-                        struct sw_profile profiles[SW_EVENT_COUNT], struct sw_tracer *tracer)
-{
-    if (process->recording) {
-        add_recording(profiles, tracer, process->recording);
-        return;
-    }
-    struct sw_recording *recording =
-        process->readable ? sw_run_open_recording(reporter, process->file) : NULL;
-    if (!recording)
-        return;
-    sw_recording_update(recording);
-    add_recording(profiles, tracer, recording);
-    sw_recording_close(recording);
-}
+static const struct sw_event_info further[] = {
+    {.name = "alloc-count", .unit = SW_UNIT_COUNT, .help = "which stacks allocate most often"},
+    {.name = "peak", .unit = SW_UNIT_BYTES, .help = "which stacks held the heap when it was largest"},
+};
+
+struct gathered {
+    struct sw_tracer tracer;
+    struct sw_profile profiles[PROFILE_COUNT];
+    struct sw_reporter *reporter;
+    int folder;
+};
 
 /* Saves those of the files for which max_disk leaves room. */
 static int save_what_fits(struct sw_reporter *reporter, const struct sw_bundle *files, int folder)
@@ -54,6 +42,59 @@ static int save_what_fits(struct sw_reporter *reporter, const struct sw_bundle *
             result = sw_bundle_save(&(struct sw_bundle){.files = {file, 1, 1}}, folder);
     }
     return result;
+}
+
+static void save_exit_snapshot(struct gathered *all, const struct sw_recording *recording)
+{
+    struct sw_evidence snapshot = recording->heap;
+    struct sw_heap_series series;
+    struct sw_bundle files = {0};
+    char *name = sw_format("exit-%u.heap", recording->process.head.pid);
+    sw_heap_series_read(&series, &all->tracer, recording,
+                        &(struct sw_incident){.evidence = {&snapshot, 1, 1}});
+    sw_heap_snapshot_write(sw_bundle_add(&files, name), &series, 0);
+    sw_run_wrote(all->reporter, "profile", save_what_fits(all->reporter, &files, all->folder));
+    sw_heap_series_free(&series);
+    sw_bundle_free(&files);
+    free(name);
+}
+
+static void add_recording(struct gathered *all, const struct sw_recording *recording)
+{
+    struct sw_profile *profiles = all->profiles;
+    struct sw_tracer *tracer = &all->tracer;
+    for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++)
+        if (event != SW_EVENT_HEAP)
+            sw_profile_add_samples(&profiles[event], tracer, recording, event, 0, UINT64_MAX);
+    SW_EACH(sample, &recording->samples[SW_EVENT_ALLOC])
+        if (isfinite(sample->count))
+            sw_profile_add(&profiles[ALLOC_COUNT], sw_trace_of(tracer, recording, sample->stack),
+                           sample->count);
+    const struct sw_heap_row *rows = recording->heap.rows;
+    for (size_t i = 0; recording->heap.head && i < recording->heap.row_count; i++)
+        sw_profile_add(&profiles[SW_EVENT_HEAP], sw_trace_of(tracer, recording, rows[i].stack),
+                       (double)rows[i].bytes);
+    const struct sw_site_row *held = recording->peak.rows;
+    for (size_t i = 0; recording->peak.head && i < recording->peak.row_count; i++)
+        sw_profile_add(&profiles[PEAK], sw_trace_of(tracer, recording, held[i].stack), (double)held[i].bytes);
+    if (sw_exact_exit(recording))
+        save_exit_snapshot(all, recording);
+}
+
+/* Recordings that were let go are read again, one at a time, so that memory stays bounded. */
+static void add_process(struct gathered *all, const struct sw_run_process *process)
+{
+    if (process->recording) {
+        add_recording(all, process->recording);
+        return;
+    }
+    struct sw_recording *recording =
+        process->readable ? sw_run_open_recording(all->reporter, process->file) : NULL;
+    if (!recording)
+        return;
+    sw_recording_update(recording);
+    add_recording(all, recording);
+    sw_recording_close(recording);
 }
 
 static int save_profile(struct sw_reporter *reporter, int folder, const struct sw_profile *profile,
@@ -80,19 +121,21 @@ void sw_run_write_profiles(struct sw_reporter *reporter)
     int folder = sw_folder_make(reporter->directory, "profile");
     if (!sw_run_wrote(reporter, "profile", folder))
         return;
-    struct sw_tracer tracer = {.symbols = reporter->symbols};
-    struct sw_profile profiles[SW_EVENT_COUNT] = {0};
+    struct gathered all = {.tracer.symbols = reporter->symbols, .reporter = reporter, .folder = folder};
+    all.profiles[ALLOC_COUNT].counted = "blocks";
     SW_EACH(process, &reporter->processes)
-        add_process(reporter, *process, profiles, &tracer);
-    for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++) {
-        profiles[event].unit = sw_events[event].unit;
-        if (profiles[event].total > 0 || event == SW_EVENT_CPU || event == SW_EVENT_HEAP)
-            sw_run_wrote(reporter, "profile",
-                         save_profile(reporter, folder, &profiles[event], &sw_events[event]));
-        sw_profile_free(&profiles[event]);
+        add_process(&all, *process);
+    for (int kind = 0; kind < PROFILE_COUNT; kind++) {
+        const struct sw_event_info *info =
+            kind < SW_EVENT_COUNT ? &sw_events[kind] : &further[kind - SW_EVENT_COUNT];
+        struct sw_profile *profile = &all.profiles[kind];
+        profile->unit = info->unit;
+        if (profile->total > 0 || kind == SW_EVENT_CPU || kind == SW_EVENT_HEAP)
+            sw_run_wrote(reporter, "profile", save_profile(reporter, folder, profile, info));
+        sw_profile_free(profile);
     }
-    for (size_t i = 0; i < json_array_size(tracer.unresolved); i++)
-        sw_json_add_to_set(reporter->unresolved, json_string_value(json_array_get(tracer.unresolved, i)));
-    sw_tracer_free(&tracer);
+    for (size_t i = 0; i < json_array_size(all.tracer.unresolved); i++)
+        sw_json_add_to_set(reporter->unresolved, json_string_value(json_array_get(all.tracer.unresolved, i)));
+    sw_tracer_free(&all.tracer);
     close(folder);
 }

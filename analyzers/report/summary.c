@@ -83,6 +83,8 @@ void sw_run_take_stock(struct sw_reporter *reporter, struct sw_run_process *proc
     process->end_status = recording->end_status;
     process->status = recording->status;
     take_totals(process);
+    json_decref(process->exact_heap);
+    process->exact_heap = sw_exact_heap_json(recording);
     warn_of_damage(reporter, process);
 }
 
@@ -155,6 +157,8 @@ static json_t *process_json(const struct sw_reporter *reporter, const struct sw_
                         seen_by_launcher ? root_end_json(reporter)
                                          : end_json(process->ending, process->end_status));
     json_object_set_new(object, "totals", totals_json(process->totals));
+    if (process->exact_heap)
+        json_object_set(object, "exact_heap", process->exact_heap);
     return object;
 }
 

@@ -41,6 +41,19 @@ static const json_t *main_process(const json_t *processes)
     return chosen;
 }
 
+static void say_exact_heap(const struct sw_reporter *reporter, const json_t *heap)
+{
+    if (json_object_get(heap, "blocks_at_exit"))
+        sw_run_say(reporter, SW_LINE_SUMMARY,
+                   "left on the heap at exit: %s bytes in %s block%s (profile/heap.svg)",
+                   sw_format_count(number_of(heap, "bytes_at_exit")).text,
+                   sw_format_count(number_of(heap, "blocks_at_exit")).text,
+                   number_of(heap, "blocks_at_exit") == 1 ? "" : "s");
+    if (number_of(heap, "peak_bytes") > 0)
+        sw_run_say(reporter, SW_LINE_SUMMARY, "the heap's peak: %s bytes (profile/peak.svg)",
+                   sw_format_count(number_of(heap, "peak_bytes")).text);
+}
+
 static void say_processes(const struct sw_reporter *reporter, const json_t *summary)
 {
     const json_t *processes = json_object_get(summary, "processes");
@@ -60,6 +73,7 @@ static void say_processes(const struct sw_reporter *reporter, const json_t *summ
                sw_format_duration(number_of(process, "seconds") * 1e9).text,
                sw_format_duration(number_of(totals, "cpu_ns")).text,
                sw_format_size(number_of(totals, "peak_resident_bytes")).text, others);
+    say_exact_heap(reporter, json_object_get(process, "exact_heap"));
     free(others);
     free(end);
 }

@@ -1,0 +1,79 @@
+#include "agent/core/heap_sampler.h"
+#include "agent/watch/alloc_profile.h"
+#include "agent/watch/cases.h"
+#include "agent/watch/snapshot.h"
+#include "analyzers/detect/sustained.h"
+
+/* Enough to see the stacks whose blocks are many but small. */
+#define SAMPLES_A_SECOND 4000
+
+struct churn {
+    struct sw_sustained rate;
+    struct sw_buffer marks;
+};
+
+static void begin_capture(struct sw_case *self)
+{
+    struct churn *churn = self->state;
+    sw_case_open(self, SW_COUNTER_ALLOC_BYTES, churn->rate.since_ns);
+    self->due_ns = self->head.tripped_ns + self->settings->capture;
+    sw_sites_since(&churn->marks, NULL);
+    sw_heap_capture((uint64_t)(self->value / SAMPLES_A_SECOND) + 1);
+}
+
+static void end_capture(struct sw_case *self, const struct sw_reading *latest, uint16_t flags)
+{
+    struct churn *churn = self->state;
+    struct sw_buffer rows = {0};
+    sw_sites_since(&churn->marks, &rows);
+    sw_buffer_free(&churn->marks);
+    sw_sites_write(&rows, self->number);
+    sw_heap_capture(0);
+
+    struct sw_snapshot snapshot = {0};
+    sw_snapshot_take(&snapshot, 0, latest);
+    sw_snapshot_write(&snapshot, self->number, 1, 0);
+    sw_snapshot_free(&snapshot);
+    sw_case_report(self, flags);
+}
+
+static void judge(struct sw_case *self, const struct sw_reading *before, const struct sw_reading *now)
+{
+    struct churn *churn = self->state;
+    double rate = sw_counter_rate(before, now, SW_COUNTER_ALLOC_BYTES);
+    self->threshold = (double)sw_agent.settings.alloc_threshold;
+    enum sw_sustained_verdict verdict = sw_sustained_add(&churn->rate, before->time_ns, now->time_ns, rate,
+                                                         self->threshold, sw_agent.settings.alloc_for);
+    self->rising = churn->rate.above;
+    self->value = self->rising ? sw_sustained_mean(&churn->rate, now->time_ns) : rate;
+    if (self->capturing) {
+        if (rate < self->threshold / 4)
+            end_capture(self, now, 0);
+    } else if (verdict == SW_STAYS_BELOW) {
+        sw_case_close(self, SW_PHASE_ENDED);
+    } else if (verdict == SW_STAYS_ABOVE && sw_case_may_open(self)) {
+        begin_capture(self);
+    }
+}
+
+static void due(struct sw_case *self, const struct sw_reading *latest)
+{
+    end_capture(self, latest, 0);
+}
+
+static void finish(struct sw_case *self, const struct sw_reading *last)
+{
+    if (self->capturing)
+        end_capture(self, last, SW_INCIDENT_CUT_SHORT);
+    if (!self->rising)
+        sw_case_close(self, SW_PHASE_ENDED);
+}
+
+const struct sw_rule sw_rule_alloc = {
+    .state_size = sizeof(struct churn),
+    .unit = SW_UNIT_BYTES,
+    .per_second = true,
+    .judge = judge,
+    .due = due,
+    .finish = finish,
+};
