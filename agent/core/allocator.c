@@ -1,8 +1,10 @@
 #include "agent/core/allocator.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <gnu/libc-version.h>
 #include <malloc.h>
+#include <mimalloc.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/single_threaded.h>
@@ -17,6 +19,8 @@ static uintptr_t old_heap_start, old_heap_size;
 
 static struct allocator {
     __typeof__(malloc) *allocate;
+    __typeof__(calloc) *allocate_zeroed;
+    __typeof__(memalign) *allocate_aligned;
     __typeof__(free) *release;
     __typeof__(realloc) *resize;
     __typeof__(malloc_usable_size) *size_of;
@@ -61,11 +65,59 @@ static void *realloc_either(void *block, size_t size)
     return block && is_old(block) ? move_old_block(block, size) : mimalloc.resize(block, size);
 }
 
+/* mimalloc 2.0.9 takes a block whose size is a multiple of the alignment to be aligned, and some are not. */
+static void *checked_memalign(size_t alignment, size_t size)
+{
+    void *block = mimalloc.allocate_aligned(alignment, size);
+    if (!((uintptr_t)block & (alignment - 1)))
+        return block;
+    mimalloc.release(block);
+    return mimalloc.allocate_aligned(alignment, size | 1);
+}
+
+static int checked_posix_memalign(void **result, size_t alignment, size_t size)
+{
+    if (alignment < sizeof(void *) || alignment & (alignment - 1))
+        return EINVAL;
+    void *block = checked_memalign(alignment, size);
+    if (!block)
+        return ENOMEM;
+    *result = block;
+    return 0;
+}
+
+static void *checked_valloc(size_t size)
+{
+    return checked_memalign(SW_PAGE_SIZE, size);
+}
+
+static void *checked_pvalloc(size_t size)
+{
+    size_t rounded = (size + SW_PAGE_SIZE - 1) & -SW_PAGE_SIZE;
+    return checked_valloc(SW_MAX(rounded, size));
+}
+
+/* mimalloc leaves errno alone when it has no block to give. */
+static void set_errno(int error, void *unused)
+{
+    (void)unused;
+    if (error == ENOMEM || error == EOVERFLOW)
+        errno = ENOMEM;
+}
+
+static void *checked_calloc(size_t count, size_t size)
+{
+    size_t total;
+    return mimalloc.allocate_zeroed(1, __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total);
+}
+
 static bool find(void *library, struct allocator *found)
 {
-    *found = (struct allocator){dlsym(library, "malloc"), dlsym(library, "free"), dlsym(library, "realloc"),
-                                dlsym(library, "malloc_usable_size")};
-    return found->allocate && found->release && found->resize && found->size_of;
+    *found = (struct allocator){dlsym(library, "malloc"),   dlsym(library, "calloc"),
+                                dlsym(library, "memalign"), dlsym(library, "free"),
+                                dlsym(library, "realloc"),  dlsym(library, "malloc_usable_size")};
+    return found->allocate && found->allocate_zeroed && found->allocate_aligned && found->release &&
+           found->resize && found->size_of;
 }
 
 static bool same_module(void *one, void *other)
@@ -95,10 +147,22 @@ static bool bound_old_heap(void)
     return bounded;
 }
 
+static void redirect_hooks(void)
+{
+    sw_real_replace("free", (void *)free_either);
+    sw_real_replace("realloc", (void *)realloc_either);
+    sw_real_replace("malloc_usable_size", (void *)size_of_either);
+    sw_real_replace("malloc", (void *)mimalloc.allocate);
+    sw_real_replace("calloc", (void *)checked_calloc);
+    sw_real_replace("memalign", (void *)checked_memalign);
+    sw_real_replace("aligned_alloc", (void *)checked_memalign);
+    sw_real_replace("posix_memalign", (void *)checked_posix_memalign);
+    sw_real_replace("valloc", (void *)checked_valloc);
+    sw_real_replace("pvalloc", (void *)checked_pvalloc);
+}
+
 static const char *change_allocator(void)
 {
-    static const char *const plain[] = {"malloc", "calloc",  "aligned_alloc", "memalign",
-                                        "valloc", "pvalloc", "posix_memalign"};
     if (!sw_real_resolve() || !only_libc_allocates())
         return "it brings its own allocator";
     if (sw_agent.short_of_space)
@@ -108,17 +172,14 @@ static const char *change_allocator(void)
     void *library = dlopen(SW_MIMALLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     if (!library || !find(library, &mimalloc))
         return SW_MIMALLOC_LIBRARY " does not load";
-    void *functions[SW_COUNT_OF(plain)];
-    for (size_t i = 0; i < SW_COUNT_OF(plain); i++)
-        if (!same_module(functions[i] = dlsym(library, plain[i]), (void *)mimalloc.allocate))
-            return SW_MIMALLOC_LIBRARY " was not built to stand in for malloc";
+    if (mimalloc.allocate == libc.allocate)
+        return SW_MIMALLOC_LIBRARY " was not built to stand in for malloc";
     if (!bound_old_heap())
         return "a library allocated outside the main heap before the agent began";
-    sw_real_replace("free", (void *)free_either);
-    sw_real_replace("realloc", (void *)realloc_either);
-    sw_real_replace("malloc_usable_size", (void *)size_of_either);
-    for (size_t i = 0; i < SW_COUNT_OF(plain); i++)
-        sw_real_replace(plain[i], functions[i]);
+    __typeof__(mi_register_error) *register_error = dlsym(library, "mi_register_error");
+    if (register_error)
+        register_error(set_errno, NULL);
+    redirect_hooks();
     return NULL;
 }
 

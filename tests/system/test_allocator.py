@@ -31,6 +31,10 @@ class Allocator(harness.Case):
         self.assertGreater(harness.folded_share(run.output / "profile/heap.folded", "keep_new_blocks"), 0.5)
         self.assertLess(run.summary["totals"]["peak_mapped_bytes"], 1 << 20, "mimalloc's memory counts once")
 
+    def test_keeps_the_corners_of_the_c_library(self):
+        run = self.watch(harness.BUILD / "tests/harmless/allocator_edge_cases", options=MIMALLOC)
+        self.assertEqual((run.status, run.stdout), (0, "ok\n"), run.stderr)
+
     def test_reaches_children(self):
         run = self.watch("sh", "-c", '"$0"; "$0"', SUBJECT, options=MIMALLOC)
         self.assertEqual(run.stdout, "another\n" * 2, run.stderr)
