@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "agent/core/pages.h"
 #include "agent/core/text.h"
@@ -10,7 +11,9 @@
 
 struct locking {
     uintptr_t start, end;
+    size_t total;
     unsigned flags;
+    bool only_count;
     bool failed;
 };
 
@@ -25,21 +28,29 @@ static bool lock_unless_ours(char *line, void *context)
         locking->end = sw_take_number(&rest, 16);
     } else if (strncmp(line, "VmFlags:", 8) == 0 && strstr(line, " rd") && !strstr(line, " io") &&
                !(strstr(line, " nr") && strstr(line, " nh"))) {
+        locking->total += locking->end - locking->start;
         locking->failed =
+            !locking->only_count &&
             SW_SYSCALL(mlock2, locking->start, locking->end - locking->start, locking->flags) < 0;
     }
     return !locking->failed;
 }
 
+static bool visit_mappings(struct locking *locking)
+{
+    char line[512];
+    return sw_read_lines(AT_FDCWD, "/proc/self/smaps", line, sizeof line, lock_unless_ours, locking) &&
+           !locking->failed;
+}
+
 static bool lock_one_by_one(int flags)
 {
-    struct locking locking = {.flags = flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0};
-    char line[512];
-    if (sw_read_lines(AT_FDCWD, "/proc/self/smaps", line, sizeof line, lock_unless_ours, &locking) &&
-        !locking.failed && (!(flags & MCL_FUTURE) || SW_SYSCALL(mlockall, flags & ~MCL_CURRENT) == 0))
-        return true;
-    SW_SYSCALL(munlockall);
-    return false;
+    struct locking counting = {.only_count = true},
+                   locking = {.flags = flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0};
+    struct rlimit limit = {0, 0};
+    SW_SYSCALL(prlimit64, 0, RLIMIT_MEMLOCK, NULL, &limit);
+    return visit_mappings(&counting) && counting.total <= limit.rlim_cur && visit_mappings(&locking) &&
+           (!(flags & MCL_FUTURE) || SW_SYSCALL(mlockall, flags & ~MCL_CURRENT) == 0);
 }
 
 SW_HOOK(int, mlockall, (int flags))

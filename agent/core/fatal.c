@@ -15,6 +15,7 @@
 #define FRAME_AND_HANDLER (6 * SW_KIB)
 #define ABORT_CODE_SIZE 640U
 #define LONGEST_WAIT_MS 6000
+#define DELIVERY_MS 200
 
 SW_REAL_SLOT(abort);
 
@@ -23,6 +24,9 @@ struct sw_death sw_death;
 static _Atomic uint32_t covered;
 static _Atomic int struck_tid;
 static struct sw_kernel_sigaction believed[SIGNAL_LIMIT];
+static void (*relayed[SIGNAL_LIMIT])(int, siginfo_t *, void *); /* unlike `believed`, never the default */
+static __thread volatile bool holding;
+static __thread volatile int held_signal;
 static struct sw_kernel_sigaction like_ours; /* for its restorer */
 
 static void stand_in(int signal, siginfo_t *info, void *context);
@@ -77,6 +81,7 @@ static void cover(int signal)
         ours = like_ours;
     } else if (theirs.flags & SA_RESETHAND || signal == SIGABRT) {
         /* After these the kernel or abort restores the default, behind the hooks' back. */
+        relayed[signal] = theirs.handler;
         ours.handler = relay;
         ours.flags |= SA_SIGINFO;
     } else {
@@ -139,6 +144,10 @@ static void record(int signal, const siginfo_t *info, const ucontext_t *context)
  * would have been. */
 static void stand_in(int signal, siginfo_t *info, void *context)
 {
+    if (holding && !sw_is_fault(signal)) {
+        held_signal = signal;
+        return;
+    }
     long pid = SW_SYSCALL(getpid), tid = SW_SYSCALL(gettid);
     /* The first process of a namespace does not die of what is merely sent to it. */
     if (pid == 1 && info->si_code <= 0 && signal != SIGABRT)
@@ -173,7 +182,7 @@ static SW_OUT_OF_LINE void after_abort_handler(siginfo_t *info, void *context)
 
 static void relay(int signal, siginfo_t *info, void *context)
 {
-    void (*theirs)(int, siginfo_t *, void *) = believed[signal].handler;
+    void (*theirs)(int, siginfo_t *, void *) = relayed[signal];
     if (believed[signal].flags & SA_RESETHAND && sw_in_own_process())
         sw_fatal_changed(signal, (uintptr_t)context);
     if (signal != SIGABRT) {
@@ -210,15 +219,39 @@ void sw_fatal_before_raise(int signal, struct sw_caller caller)
     }
 }
 
+void sw_fatal_give_way(void)
+{
+    int tid = struck_tid;
+    if (tid && tid != SW_SYSCALL(gettid))
+        wait_to_die();
+}
+
 void sw_fatal_await(int signal)
 {
     uint64_t blocked = 0;
     if (!is_covered(signal) || !sw_in_own_process() || sw_agent.pid == 1)
         return;
     SW_SYSCALL(rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
-    if (struck_tid ||
-        (!(blocked >> (signal - 1) & 1) && swap_action(signal, NULL).handler == (void *)stand_in))
-        wait_to_die();
+    /* Another thread may take it with sigwait instead. */
+    if (!(blocked >> (signal - 1) & 1) && swap_action(signal, NULL).handler == (void *)stand_in)
+        for (int naps = 0; naps < DELIVERY_MS && !struck_tid; naps++)
+            sw_nap(SW_MILLISECOND);
+    sw_fatal_give_way();
+}
+
+void sw_fatal_hold(void)
+{
+    holding = true;
+}
+
+void sw_fatal_release(void)
+{
+    holding = false;
+    if (held_signal) {
+        long pid = SW_SYSCALL(getpid), tid = SW_SYSCALL(gettid);
+        SW_SYSCALL(tgkill, pid, tid, held_signal);
+        held_signal = 0;
+    }
 }
 
 void sw_fatal_stand_in(void)
@@ -229,7 +262,8 @@ void sw_fatal_stand_in(void)
     like_ours.mask = ~0ULL;
     if (!like_ours.restorer)
         return;
-    covered = FAULTS | (sw_agent.pid == 1 ? 0 : REQUESTS);
+    /* The first process of a namespace dies only of a fault that repeats. */
+    covered = sw_agent.pid == 1 ? FAULTS & ~(BIT(SIGTRAP) | BIT(SIGSYS)) : FAULTS | REQUESTS;
     for (int signal = 1; signal < SIGNAL_LIMIT; signal++)
         if (is_covered(signal))
             cover(signal);
@@ -245,9 +279,10 @@ void sw_fatal_withdraw(void)
 
 void sw_fatal_forked(void)
 {
-    struck_tid = 0;
+    struck_tid = held_signal = 0;
+    holding = false;
     sw_death.signal = 0;
     /* A signal that the kernel would ignore for it must not interrupt it. */
-    if (sw_agent.pid == 1)
+    if (SW_SYSCALL(getpid) == 1)
         sw_fatal_withdraw();
 }

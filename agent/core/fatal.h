@@ -40,5 +40,14 @@ void sw_fatal_before_raise(int signal, struct sw_caller caller);
 /* The caller has sent the signal to its own process, and would not have lived to go on. */
 void sw_fatal_await(int signal);
 
+/* If another thread has been struck, the process is as good as dead, and the caller must not end it
+ * otherwise. */
+void sw_fatal_give_way(void);
+
+/* Between these, a signal that asks the process to end waits: the calling thread could not have that
+ * recorded. */
+void sw_fatal_hold(void);
+void sw_fatal_release(void);
+
 /* Where signal handlers return to. */
 uintptr_t sw_signal_return_address(void);

@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "agent/core/fatal.h"
 #include "agent/core/notes.h"
 #include "agent/core/pages.h"
 #include "agent/core/timer.h"
@@ -36,7 +37,9 @@ static void judge_theirs(struct sw_thread *thread, const stack_t *theirs)
         return;
     }
     sw_timer_mute(thread);
-    sw_note(SW_NOTE_FEATURE_OFF, "a thread's CPU timer is off, because its signal stack is too small");
+    sw_fatal_withdraw();
+    sw_note(SW_NOTE_FEATURE_OFF,
+            "a thread's CPU timer and the stacks of crashes are off, because its signal stack is too small");
 }
 
 static size_t size_wanted(const struct sw_thread *thread)

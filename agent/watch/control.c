@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "agent/core/fatal.h"
 #include "agent/core/notes.h"
 #include "agent/core/private_heap.h"
 #include "agent/core/queue.h"
@@ -74,9 +75,14 @@ bool sw_control_lock(uint64_t patience_ns)
 {
     int tid = (int)SW_SYSCALL(gettid);
     uint64_t deadline = sw_now() + patience_ns;
+    if (control.owner == tid)
+        return false;
+    sw_fatal_hold();
     for (int owner = 0; !atomic_compare_exchange_strong(&control.owner, &owner, tid); owner = 0)
-        if (owner == tid || !await_change(&control.owner, owner, deadline))
+        if (!await_change(&control.owner, owner, deadline)) {
+            sw_fatal_release();
             return false;
+        }
     return true;
 }
 
@@ -84,6 +90,7 @@ void sw_control_unlock(void)
 {
     atomic_store(&control.owner, 0);
     SW_SYSCALL(futex, &control.owner, FUTEX_WAKE_PRIVATE, 1);
+    sw_fatal_release();
 }
 
 static bool close_unless_kept(int directory, const char *name, void *kept)

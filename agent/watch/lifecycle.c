@@ -76,40 +76,49 @@ static void after_fork_in_child(void)
         sw_fatal_withdraw();
         return;
     }
-    sw_agent_forked();
+    /* A signal may come at any moment, and must not find the parent's watcher. */
+    ended = false;
+    awaiting_watcher = true;
     sw_control_reset();
+    sw_fatal_forked();
+    sw_agent_forked();
     sw_probe_after_fork(true);
     sw_queue_forked();
     sw_sites_forked();
     sw_address_map_forked();
     sw_threads_forked();
-    sw_fatal_forked();
-    ended = false;
-    awaiting_watcher = true;
 }
 
 static void forked(void)
 {
-    if (!atomic_exchange(&awaiting_watcher, false))
+    if (!awaiting_watcher)
         return;
     sw_identity_forked();
     start_watcher();
+    awaiting_watcher = false;
+}
+
+static void record_end(enum sw_end_kind kind, int status)
+{
+    /* The image that follows an exec will stand for the program. */
+    bool must_record = (kind == SW_END_SIGNAL && sw_is_fault(status)) ||
+                       (kind != SW_END_EXEC && sw_process()->flags & SW_PROCESS_ROOT);
+    if (awaiting_watcher || (!must_record && sw_watcher_forbid_files())) {
+        sw_agent.tally->brief += !atomic_exchange(&ended, true) && kind != SW_END_EXEC;
+    } else if (sw_control_lock(PATIENCE)) {
+        /* Under the lock, so that a second thread to leave waits for the first one's record. */
+        if (!atomic_exchange(&ended, true))
+            sw_control_end(kind, status, PATIENCE);
+        sw_control_unlock();
+    }
 }
 
 static void ending(enum sw_end_kind kind, int status)
 {
     sw_agent.tally->children += kind == SW_END_EXEC;
-    if (atomic_exchange(&ended, true))
-        return;
-    /* The image that follows an exec will stand for the program. */
-    bool must_record = (kind == SW_END_SIGNAL && sw_is_fault(status)) ||
-                       (kind != SW_END_EXEC && sw_process()->flags & SW_PROCESS_ROOT);
-    if (awaiting_watcher || (!must_record && sw_watcher_forbid_files())) {
-        sw_agent.tally->brief += kind != SW_END_EXEC;
-    } else if (sw_control_lock(PATIENCE)) {
-        sw_control_end(kind, status, PATIENCE);
-        sw_control_unlock();
-    }
+    sw_fatal_give_way();
+    record_end(kind, status);
+    sw_fatal_give_way();
 }
 
 static void exec_failed(void)

@@ -3,6 +3,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "tests/programs/subject.h"
 
@@ -97,6 +98,34 @@ static void *kill_process(void *unused)
     _exit(unused ? 1 : 2);
 }
 
+static void *leave(void *barrier)
+{
+    pthread_barrier_wait(barrier);
+    _exit(0);
+}
+
+static void leave_twice(void)
+{
+    pthread_barrier_t together;
+    pthread_barrier_init(&together, NULL, 2);
+    start_thread("leaver", leave, &together);
+    sleep_ms(100);
+    leave(&together);
+}
+
+static int kill_newborns(void)
+{
+    for (int round = 0, status; round < 200; round++) {
+        pid_t child = fork();
+        while (child == 0)
+            pause();
+        kill(child, SIGTERM);
+        if (waitpid(child, &status, 0) != child || WTERMSIG(status) != SIGTERM)
+            return 1;
+    }
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     limit_lifetime();
@@ -132,6 +161,10 @@ int main(int argc, char **argv)
         pthread_join(start_thread("deep", overflow, NULL), NULL);
     else if (strcmp(how, "term-from-thread") == 0)
         pthread_join(start_thread("killer", kill_process, NULL), NULL);
+    else if (strcmp(how, "leave-twice") == 0)
+        leave_twice();
+    else if (strcmp(how, "kill-newborns") == 0)
+        return kill_newborns();
     else if (strcmp(how, "hoard") == 0)
         hoard();
     return 0;

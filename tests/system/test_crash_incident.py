@@ -115,6 +115,13 @@ class Kills(harness.Case):
         for _ in range(10):
             self.assertEqual(self.watch(DIES, "term-from-thread").status, -signal.SIGTERM)
 
+    def test_two_threads_that_leave_at_once_are_no_crash(self):
+        script = 'for i in 1 2 3 4; do "$0" leave-twice; done'
+        self.assert_healthy(self.watch("sh", "-c", script, DIES, options=["--interval", "20ms"]))
+
+    def test_a_child_can_be_ended_as_it_begins(self):
+        self.assert_healthy(self.watch(DIES, "kill-newborns"))
+
     def limited_cgroup(self):
         groups = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
         old = "memory" in groups
