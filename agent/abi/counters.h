@@ -35,7 +35,8 @@ enum sw_unit { SW_UNIT_COUNT, SW_UNIT_BYTES, SW_UNIT_NS };
     X(MEMORY_LIMIT_BYTES, memory_limit_bytes, GAUGE, BYTES, false, "the memory limit in force: leak.limit if that is a size, or else the cgroup's; 0 for none") \
     X(UNJOINED_THREADS, unjoined_threads, GAUGE, COUNT, false, "threads that have ended and are neither joined nor detached") \
     X(HEAP_WIDENING,    heap_widening,    GAUGE, COUNT, false, "how many times wider the budget has made the gaps between heap samples") \
-    X(CPU_WIDENING,     cpu_widening,     GAUGE, COUNT, false, "the same for CPU samples")
+    X(CPU_WIDENING,     cpu_widening,     GAUGE, COUNT, false, "the same for CPU samples") \
+    X(ANONYMOUS_BYTES,  anonymous_bytes,  GAUGE, BYTES, false, "resident memory that is neither of a file nor shared")
 // clang-format on
 
 #define SW_COUNTER_ID(id, ...) SW_COUNTER_##id,

@@ -69,6 +69,7 @@ static void read_kernel(uint64_t *value)
     struct sw_process_status status = {.threads = value[SW_COUNTER_THREADS]};
     sw_proc_status(&status);
     value[SW_COUNTER_RESIDENT_BYTES] = status.resident_bytes ? status.resident_bytes : whole.peak_bytes;
+    value[SW_COUNTER_ANONYMOUS_BYTES] = status.anonymous_bytes;
     value[SW_COUNTER_THREADS] = status.threads;
     value[SW_COUNTER_DESCRIPTORS] = status.descriptors;
 }

@@ -114,13 +114,23 @@ static void count_descriptors(uint64_t *count)
     SW_SYSCALL(close, directory);
 }
 
+/* In pages: size, resident, and the part of that which is of files or shared. */
+static void parse_statm(const char *text, struct sw_process_status *status)
+{
+    const char *resident = strchr(text, ' ');
+    status->resident_bytes = sw_number_after(text, " ", 0) * SW_PAGE_SIZE;
+    if (resident)
+        status->anonymous_bytes =
+            status->resident_bytes - sw_number_after(resident + 1, " ", 0) * SW_PAGE_SIZE;
+}
+
 void sw_proc_status(struct sw_process_status *status)
 {
     if (statm < 0)
         statm = open_task(sw_agent.watcher_tid, "statm", 0);
     char text[128] = "";
     if (SW_SYSCALL(pread64, statm, text, sizeof text - 1, 0) > 0)
-        status->resident_bytes = sw_number_after(text, " ", 0) * SW_PAGE_SIZE;
+        parse_statm(text, status);
     else
         sw_note(SW_NOTE_FEATURE_OFF, "/proc cannot be read, so thread names and descriptors are unknown, and "
                                      "resident memory is its peak so far");

@@ -1,8 +1,7 @@
 #include "analyzers/detect/leak_verdict.h"
 
-#include <stdbool.h>
-
-#define SIGMAS 3.5
+/* The question is put again and again for weeks, so chance must be very unlikely. */
+#define SIGMAS 4.5
 /* Each interval must grow at this share of the mean rate, or it was warm-up coming to an end. */
 #define LEAST_SHARE 0.25
 
@@ -24,13 +23,25 @@ static const struct sw_heap_row *row_of(const struct sw_leak_snapshot *snapshot,
     return low < snapshot->count && snapshot->rows[low].stack == stack ? &snapshot->rows[low] : &absent;
 }
 
-static struct sw_heap_row sum_of(const struct sw_leak_snapshot *snapshot)
+/* The sites that held less than `below` in the first snapshot, or if that is 0, just one. */
+struct group {
+    uint64_t below;
+    uint32_t stack;
+};
+
+static struct sw_heap_row sum_of(const struct sw_leak_snapshot *snapshots, size_t which, struct group group)
 {
+    const struct sw_leak_snapshot *snapshot = &snapshots[which];
+    if (!group.below)
+        return *row_of(snapshot, group.stack);
     struct sw_heap_row sum = {0};
     for (size_t i = 0; i < snapshot->count; i++) {
-        sum.bytes += snapshot->rows[i].bytes;
-        sum.variance += snapshot->rows[i].variance;
-        sum.new_variance += snapshot->rows[i].new_variance;
+        const struct sw_heap_row *row = &snapshot->rows[i];
+        if (row_of(snapshots, row->stack)->bytes >= group.below)
+            continue;
+        sum.bytes += row->bytes;
+        sum.variance += row->variance;
+        sum.new_variance += row->new_variance;
     }
     return sum;
 }
@@ -43,52 +54,57 @@ static struct gain gain_between(const struct sw_heap_row *before, const struct s
                          after->new_variance + (freed > 0 ? freed : 0)};
 }
 
-/* Of one stack, or with `all` of the whole heap. */
-static struct gain gain_in(const struct sw_leak_snapshot *later, bool all, uint32_t stack)
-{
-    if (!all)
-        return gain_between(row_of(later - 1, stack), row_of(later, stack));
-    struct sw_heap_row before = sum_of(later - 1), after = sum_of(later);
-    return gain_between(&before, &after);
-}
-
 static bool beyond_error(struct gain gain, double sigmas)
 {
     return gain.bytes > 0 && gain.bytes * gain.bytes > sigmas * sigmas * gain.variance;
 }
 
-static enum sw_leak_verdict judge(const struct sw_leak_snapshot *snapshots, size_t count, bool all,
-                                  uint32_t stack, struct gain *total)
+static struct gain gain_in(const struct sw_leak_snapshot *snapshots, size_t later, struct group group)
+{
+    struct sw_heap_row before = sum_of(snapshots, later - 1, group), after = sum_of(snapshots, later, group);
+    return gain_between(&before, &after);
+}
+
+static bool grows(const struct sw_leak_snapshot *snapshots, size_t count, struct group group,
+                  struct gain *total)
 {
     *total = (struct gain){0, 0};
     for (size_t i = 1; i < count; i++) {
-        struct gain gain = gain_in(&snapshots[i], all, stack);
+        struct gain gain = gain_in(snapshots, i, group);
         total->bytes += gain.bytes;
         total->variance += gain.variance;
     }
-    if (total->bytes <= 0)
-        return SW_LEAK_STOPPED;
+    if (!beyond_error(*total, SIGMAS))
+        return false;
     double rate = total->bytes / (double)(snapshots[count - 1].time_ns - snapshots[0].time_ns);
     for (size_t i = 1; i < count; i++) {
-        struct gain gain = gain_in(&snapshots[i], all, stack);
+        struct gain gain = gain_in(snapshots, i, group);
         if (gain.bytes < LEAST_SHARE * rate * (double)(snapshots[i].time_ns - snapshots[i - 1].time_ns) ||
             !beyond_error(gain, 1))
-            return SW_LEAK_UNSURE;
+            return false;
     }
-    return beyond_error(*total, SIGMAS) ? SW_LEAK_CONFIRMED : SW_LEAK_UNSURE;
+    return true;
 }
 
-enum sw_leak_verdict sw_judge_leak(const struct sw_leak_snapshot *snapshots, size_t count)
+/* Churn elsewhere can drown the total. But a part that only takes over the memory of another is no leak, and
+ * nor does a small part explain a large gain. */
+static bool explains(struct gain part, struct gain whole)
 {
-    struct gain whole, site;
-    enum sw_leak_verdict verdict = judge(snapshots, count, true, 0, &whole);
-    if (verdict != SW_LEAK_UNSURE)
-        return verdict;
-    /* Churn elsewhere can drown the total. A site that only takes over another's memory is no leak. */
+    return !beyond_error((struct gain){part.bytes / 2 - whole.bytes, whole.variance}, 2) &&
+           !beyond_error((struct gain){whole.bytes - 4 * part.bytes, whole.variance}, 2);
+}
+
+bool sw_leak_confirmed(const struct sw_leak_snapshot *snapshots, size_t count)
+{
+    struct group all = {.below = UINT64_MAX}, small = {.below = sum_of(snapshots, 0, all).bytes / 8 + 1};
+    struct gain whole, part;
+    if (grows(snapshots, count, all, &whole) ||
+        (grows(snapshots, count, small, &part) && explains(part, whole)))
+        return true;
     const struct sw_leak_snapshot *last = &snapshots[count - 1];
     for (size_t i = 0; i < last->count; i++)
-        if (judge(snapshots, count, false, last->rows[i].stack, &site) == SW_LEAK_CONFIRMED &&
-            whole.bytes >= site.bytes / 2 && site.bytes >= whole.bytes / 4)
-            return SW_LEAK_CONFIRMED;
-    return SW_LEAK_UNSURE;
+        if (grows(snapshots, count, (struct group){.stack = last->rows[i].stack}, &part) &&
+            explains(part, whole))
+            return true;
+    return false;
 }

@@ -1,5 +1,6 @@
 /* Do a series of heap snapshots confirm that memory still grows? Pure. Context: watcher. */
 #pragma once
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "agent/abi/records.h"
@@ -11,10 +12,5 @@ struct sw_leak_snapshot {
     size_t count;
 };
 
-enum sw_leak_verdict {
-    SW_LEAK_STOPPED,
-    SW_LEAK_UNSURE, /* the gain is within the error of sampling; wider gaps would tell */
-    SW_LEAK_CONFIRMED,
-};
-
-enum sw_leak_verdict sw_judge_leak(const struct sw_leak_snapshot *snapshots, size_t count);
+/* Whether the whole heap, one site or the small sites together gained in every interval, beyond chance. */
+bool sw_leak_confirmed(const struct sw_leak_snapshot *snapshots, size_t count);

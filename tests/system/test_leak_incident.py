@@ -1,9 +1,15 @@
 """A leak is told from a cache, from churn and from warm-up."""
 # schedule: sleeps
+import os
+import re
+from pathlib import Path
+
 import harness
 
-QUICK = ["--interval", "100ms", "--leak-for", "500ms", "--leak-gap", "500ms", "--leak-growth", "8MiB"]
+QUICK = ["--interval", "100ms", "--leak-for", "500ms", "--leak-gap", "400ms", "--leak-growth", "8MiB"]
+UNCONFIRMED = ["--interval", "100ms", "--leak-growth", "10GiB"]
 GROWTH = harness.program("heap_growth")
+ON_DEMAND = harness.program("grows_on_demand")
 
 
 class Leak(harness.Case):
@@ -29,3 +35,58 @@ class Leak(harness.Case):
 
     def test_churn_is_no_leak(self):
         self.assert_healthy(self.watch(GROWTH, "churn", options=QUICK))
+
+    def test_growth_levels_off_and_is_ongoing_again_within_the_cooldown(self):
+        run = self.start(ON_DEMAND, "malloc", options=QUICK)
+        incident = run.wait_for_incident("leak")
+        for status in "levelled-off", "ongoing":
+            run.process.stdin.write(b"x")
+            run.process.stdin.flush()
+            harness.poll(lambda: incident.report["status"] == status, lambda: f"{status} in {incident}")
+        self.assertEqual(len(run.incidents("leak")), 1)
+        run.wait()
+        self.assertEqual(incident.report["status"], "ongoing")
+
+    def test_resident_memory_that_no_hook_sees(self):
+        incident = self.start(ON_DEMAND, "raw", options=QUICK).wait_for_incident("leak")
+        self.assertEqual(incident.report["trigger"]["counter"], "anonymous_bytes", incident)
+
+    def test_first_touches_are_no_leak(self):
+        self.assert_healthy(self.watch(ON_DEMAND, "touch", options=QUICK))
+
+    def assert_passes_limit(self, run, counter, limit):
+        incident = run.wait_for_incident("leak")
+        trigger = incident.report["trigger"]
+        self.assertEqual(trigger["counter"], counter, incident)
+        self.assertAlmostEqual(trigger["threshold"], limit, delta=1)
+        self.assertGreaterEqual(trigger["value"], limit)
+        self.assertIn("keep_block", (incident.path / "snapshot-1.heap").read_text())
+
+    def test_passing_a_size_needs_no_confirmed_growth(self):
+        run = self.start(ON_DEMAND, "malloc", options=[*UNCONFIRMED, "--leak-limit", "40MiB"])
+        self.assert_passes_limit(run, "resident_bytes", 40 << 20)
+
+    def test_passing_a_share_of_the_cgroup_limit(self):
+        procs = self.own_cgroup(256 << 20) / "cgroup.procs"
+        run = self.start(ON_DEMAND, "malloc", options=[*UNCONFIRMED, "--leak-limit", "25%"],
+                         preexec_fn=lambda: procs.write_text("0"))
+        self.assert_passes_limit(run, "cgroup_bytes", 64 << 20)
+
+    def own_cgroup(self, limit):
+        """A new cgroup beneath the one that the test is in."""
+        groups = Path("/proc/self/cgroup").read_text()
+        if found := re.search(r"^\d+:memory:/(.*)$", groups, re.M):
+            parent, name = Path("/sys/fs/cgroup/memory", found[1]), "memory.limit_in_bytes"
+        elif found := re.search(r"^0::/(.*)$", groups, re.M):
+            parent, name = Path("/sys/fs/cgroup", found[1]), "memory.max"
+        else:
+            self.skipTest("there is no memory cgroup")
+        group = parent / f"selfwatch-test-{os.getpid()}"
+        try:
+            group.mkdir()
+            self.addCleanup(group.rmdir)
+            self.addCleanup(harness.poll, lambda: not (group / "cgroup.procs").read_text(), "an empty cgroup")
+            (group / name).write_text(str(limit))
+        except OSError as error:
+            self.skipTest(f"no cgroup with a memory limit can be made here: {error}")
+        return group

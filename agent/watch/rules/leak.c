@@ -1,87 +1,216 @@
+/* Takes the snapshots that analyzers/detect/growth.h asks for and reports what it finds; and the limit. */
 #include "agent/core/heap_sampler.h"
 #include "agent/watch/cases.h"
 #include "agent/watch/snapshot.h"
-#include "analyzers/detect/leak_verdict.h"
-#include "analyzers/detect/trend.h"
+#include "analyzers/detect/growth.h"
 
-#define MOST_SNAPSHOTS 16
-/* A gap must be long enough for this many new samples, or chance would decide. */
-#define SAMPLES_PER_GAP 12
+/* Past the limit there is no time for leak.gap. */
+#define HURRIED_GAP (100 * SW_MILLISECOND)
+/* Use must fall to this share of the limit before the incident is over. */
+#define RELIEF 0.9
+/* A full cgroup is not blamed on a process that holds less than this share of it. */
+#define LEAST_SHARE_OF_CGROUP 0.1
 
-struct leak {
-    struct sw_trend trend;
-    struct sw_snapshot snapshots[MOST_SNAPSHOTS];
-    uint32_t taken, doubts;
-    uint64_t gap_ns, last_rising_ns, rise_ns;
+enum { SUBJECTS = SW_GROWTH_OF_RESIDENT + 1 };
+static const enum sw_counter counters[SUBJECTS] = {SW_COUNTER_LIVE_BYTES, SW_COUNTER_ANONYMOUS_BYTES};
+
+struct subject {
+    struct sw_growth growth;
+    struct sw_snapshot slots[SW_GROWTH_SLOTS];
+    const struct sw_reading *reading;
 };
 
-static void take_snapshot(struct sw_case *self, const struct sw_reading *latest)
+struct leak {
+    struct subject *subjects[SUBJECTS]; /* made when first needed */
+    struct sw_snapshot hurried[SW_GROWTH_MOST_SNAPSHOTS];
+    uint32_t hurried_count;
+    bool over_limit;
+    uint64_t limit_quiet_until_ns;
+};
+
+static struct sw_leak_snapshot take(void *context, unsigned slot, uint64_t previous_ns)
 {
-    struct leak *leak = self->state;
-    sw_snapshot_take(&leak->snapshots[leak->taken],
-                     leak->taken ? leak->snapshots[leak->taken - 1].time_ns : 0, latest);
-    self->due_ns = leak->snapshots[leak->taken++].time_ns + leak->gap_ns;
+    struct subject *subject = context;
+    struct sw_snapshot *snapshot = &subject->slots[slot];
+    sw_snapshot_take(snapshot, previous_ns, subject->reading);
+    return (struct sw_leak_snapshot){snapshot->time_ns, SW_BUFFER_ITEMS(&snapshot->rows, struct sw_heap_row),
+                                     SW_BUFFER_COUNT(&snapshot->rows, struct sw_heap_row)};
 }
 
-static void conclude(struct sw_case *self)
+static void release(void *context, unsigned slot)
+{
+    sw_snapshot_free(&((struct subject *)context)->slots[slot]);
+}
+
+static struct subject *new_subject(enum sw_growth_subject which)
+{
+    const struct sw_settings *settings = &sw_agent.settings;
+    struct subject *subject = sw_allocate(sizeof *subject);
+    struct sw_growth_plan plan = {.subject = which,
+                                  .growth = (double)settings->leak_growth,
+                                  .for_ns = settings->leak_for,
+                                  .gap_ns = settings->leak_gap,
+                                  .interval_ns = settings->watch_interval,
+                                  .snapshots = (unsigned)settings->leak_snapshots,
+                                  .take = take,
+                                  .release = release,
+                                  .context = subject};
+    if (subject)
+        sw_growth_begin(&subject->growth, &plan);
+    return subject;
+}
+
+/* What comes back within the cooldown is the same incident, ongoing again. */
+static void open_case(struct sw_case *self, enum sw_counter counter, uint64_t began_ns)
+{
+    self->ongoing |= !sw_case_may_open(self);
+    sw_case_open(self, counter, began_ns);
+}
+
+static const struct sw_snapshot *kept(const struct subject *subject, const struct sw_growth_lane *lane,
+                                      unsigned i)
+{
+    return &subject->slots[sw_growth_slot(&subject->growth, lane, i)];
+}
+
+static void report_growth(struct sw_case *self, const struct subject *subject)
+{
+    const struct sw_growth_lane *lane = subject->growth.witness;
+    self->value = lane->gain;
+    self->threshold = sw_growth_threshold(&subject->growth, lane);
+    open_case(self, counters[subject->growth.plan.subject], lane->climb.foot.time_ns);
+    self->head.tripped_ns = kept(subject, lane, 0)->time_ns;
+    for (unsigned i = 0; i < lane->kept; i++)
+        sw_snapshot_write(kept(subject, lane, i), self->number, i + 1, 0);
+    sw_case_report(self, 0);
+}
+
+static void report_limit(struct sw_case *self, uint16_t flags)
 {
     struct leak *leak = self->state;
-    struct sw_leak_snapshot series[MOST_SNAPSHOTS];
-    for (uint32_t i = 0; i < leak->taken; i++) {
-        const struct sw_snapshot *snapshot = &leak->snapshots[i];
-        series[i] =
-            (struct sw_leak_snapshot){snapshot->time_ns, SW_BUFFER_ITEMS(&snapshot->rows, struct sw_heap_row),
-                                      SW_BUFFER_COUNT(&snapshot->rows, struct sw_heap_row)};
+    for (uint32_t i = 0; i < leak->hurried_count; i++) {
+        sw_snapshot_write(&leak->hurried[i], self->number, i + 1, 0);
+        sw_snapshot_free(&leak->hurried[i]);
     }
-    enum sw_leak_verdict verdict = sw_judge_leak(series, leak->taken);
-    leak->doubts = verdict == SW_LEAK_UNSURE ? SW_MIN(leak->doubts + 1, 6U) : 0;
-    for (uint32_t i = 0; i < leak->taken; i++) {
-        if (verdict == SW_LEAK_CONFIRMED)
-            sw_snapshot_write(&leak->snapshots[i], self->number, i + 1, 0);
-        sw_snapshot_free(&leak->snapshots[i]);
-    }
-    leak->taken = 0;
-    if (verdict == SW_LEAK_CONFIRMED)
-        sw_case_report(self, 0);
-    else
-        sw_case_drop(self);
+    leak->hurried_count = 0;
+    sw_case_report(self, flags);
 }
 
 static void due(struct sw_case *self, const struct sw_reading *latest)
 {
-    take_snapshot(self, latest);
-    if (((struct leak *)self->state)->taken == sw_agent.settings.leak_snapshots)
-        conclude(self);
+    struct leak *leak = self->state;
+    struct sw_snapshot *next = &leak->hurried[leak->hurried_count];
+    sw_snapshot_take(next, leak->hurried_count ? next[-1].time_ns : 0, latest);
+    self->due_ns = next->time_ns + SW_MIN(sw_agent.settings.leak_gap, HURRIED_GAP);
+    if (++leak->hurried_count == sw_agent.settings.leak_snapshots)
+        report_limit(self, 0);
+}
+
+/* Snapshots that a suspicion has already taken reach further back than hurried ones, and cost no time. */
+static bool report_limit_from_suspicion(struct sw_case *self, const struct sw_reading *now)
+{
+    const struct subject *subject = ((struct leak *)self->state)->subjects[SW_GROWTH_OF_COUNTED];
+    for (unsigned i = 0; subject && i < subject->growth.lane_count; i++) {
+        const struct sw_growth_lane *lane = &subject->growth.lanes[i];
+        if (!lane->awake || lane->kept < 2)
+            continue;
+        for (unsigned n = 0; n < lane->kept; n++)
+            sw_snapshot_write(kept(subject, lane, n), self->number, n + 1, 0);
+        struct sw_snapshot last = {0};
+        sw_snapshot_take(&last, kept(subject, lane, lane->kept - 1)->time_ns, now);
+        /* One taken a moment after the last would seem to show a pause. */
+        if (last.time_ns - kept(subject, lane, lane->kept - 1)->time_ns >= lane->window_ns / 2)
+            sw_snapshot_write(&last, self->number, lane->kept + 1, 0);
+        sw_snapshot_free(&last);
+        sw_case_report(self, 0);
+        return true;
+    }
+    return false;
+}
+
+static bool still_growing(const struct leak *leak, bool at_exit)
+{
+    for (int i = 0; i < SUBJECTS; i++) {
+        const struct subject *subject = leak->subjects[i];
+        if (subject && subject->growth.pace.lane && !(at_exit && sw_growth_had_stopped(&subject->growth)))
+            return true;
+    }
+    return false;
+}
+
+static void judge_limit(struct sw_case *self, const struct sw_reading *now)
+{
+    struct leak *leak = self->state;
+    sw_setting_LIMIT setting = sw_agent.settings.leak_limit;
+    enum sw_counter counter = setting.bytes ? SW_COUNTER_RESIDENT_BYTES : SW_COUNTER_CGROUP_BYTES;
+    double used = (double)now->value[counter], limit = (double)now->value[SW_COUNTER_MEMORY_LIMIT_BYTES];
+    limit *= setting.bytes ? 1 : (double)setting.millionths / 1e6;
+    if (leak->over_limit) {
+        leak->over_limit = limit > 0 && used >= RELIEF * limit;
+        if (!leak->over_limit && !still_growing(leak, false))
+            sw_case_close(self, SW_PHASE_ENDED);
+    } else if (limit > 0 && used >= limit && now->time_ns >= leak->limit_quiet_until_ns &&
+               (double)now->value[SW_COUNTER_RESIDENT_BYTES] >= LEAST_SHARE_OF_CGROUP * used) {
+        leak->over_limit = true;
+        leak->limit_quiet_until_ns = now->time_ns + self->settings->cooldown;
+        self->value = used;
+        self->threshold = limit;
+        open_case(self, counter, now->time_ns);
+        if (!report_limit_from_suspicion(self, now))
+            due(self, now);
+    }
+}
+
+static void judge_growth(struct sw_case *self, struct subject *subject, const struct sw_reading *now)
+{
+    struct leak *leak = self->state;
+    struct sw_growth_reading reading = {
+        .time_ns = now->time_ns,
+        .counted = (double)(now->value[SW_COUNTER_LIVE_BYTES] + now->value[SW_COUNTER_MAPPED_BYTES]),
+        .resident = (double)now->value[SW_COUNTER_ANONYMOUS_BYTES],
+        .sample_bytes = (double)sw_heap_gap()};
+    subject->reading = now;
+    enum sw_growth_news news = sw_growth_add(&subject->growth, &reading);
+    if (self->capturing)
+        return;
+    if (news == SW_GROWTH_CONFIRMED || (news == SW_GROWTH_GOES_ON && sw_case_may_open(self)))
+        report_growth(self, subject);
+    else if (news == SW_GROWTH_LEVELLED_OFF && !leak->over_limit && !still_growing(leak, false))
+        sw_case_close(self, SW_PHASE_LEVELLED_OFF);
+}
+
+static void show(struct sw_case *self, const struct sw_growth *growth)
+{
+    const struct sw_growth_lane *lane = sw_growth_nearest(growth);
+    self->value = lane->gain;
+    self->threshold = sw_growth_threshold(growth, lane);
+    self->rising = self->value >= self->threshold;
 }
 
 static void judge(struct sw_case *self, const struct sw_reading *before, const struct sw_reading *now)
 {
     (void)before;
     struct leak *leak = self->state;
-    const struct sw_settings *settings = &sw_agent.settings;
-    sw_trend_add(&leak->trend, now->time_ns,
-                 (double)(now->value[SW_COUNTER_LIVE_BYTES] + now->value[SW_COUNTER_MAPPED_BYTES]));
-    struct sw_rise rise;
-    self->threshold = (double)settings->leak_growth;
-    self->rising = sw_trend_rising(&leak->trend, self->threshold, settings->leak_for, &rise);
-    if (!self->rising) {
-        self->value = 0;
-        if (!self->capturing && now->time_ns - leak->last_rising_ns > leak->rise_ns) {
-            leak->doubts = 0;
-            sw_case_close(self, SW_PHASE_LEVELLED_OFF);
-        }
-        return;
+    for (enum sw_growth_subject which = 0; which <= SW_GROWTH_OF_RESIDENT; which++) {
+        if (!leak->subjects[which])
+            leak->subjects[which] = new_subject(which);
+        if (leak->subjects[which])
+            judge_growth(self, leak->subjects[which], now);
     }
-    self->value = rise.to.level - rise.from.level;
-    leak->last_rising_ns = now->time_ns;
-    leak->rise_ns = rise.to.time_ns - rise.from.time_ns;
-    if (!sw_case_may_open(self))
-        return;
-    uint64_t enough_ns =
-        (uint64_t)((double)leak->rise_ns * SAMPLES_PER_GAP * (double)sw_heap_gap() / self->value);
-    leak->gap_ns = SW_MAX(settings->leak_gap, SW_MAX(enough_ns, leak->rise_ns / 4)) << leak->doubts;
-    sw_case_open(self, SW_COUNTER_LIVE_BYTES, rise.from.time_ns);
-    take_snapshot(self, now);
+    if (!self->capturing)
+        judge_limit(self, now);
+    if (leak->subjects[SW_GROWTH_OF_COUNTED])
+        show(self, &leak->subjects[SW_GROWTH_OF_COUNTED]->growth);
+}
+
+static void finish(struct sw_case *self, const struct sw_reading *last)
+{
+    (void)last;
+    struct leak *leak = self->state;
+    if (self->capturing)
+        report_limit(self, SW_INCIDENT_CUT_SHORT);
+    else if (!leak->over_limit && !still_growing(leak, true))
+        sw_case_close(self, SW_PHASE_LEVELLED_OFF);
 }
 
 const struct sw_rule sw_rule_leak = {
@@ -89,4 +218,5 @@ const struct sw_rule sw_rule_leak = {
     .unit = SW_UNIT_BYTES,
     .judge = judge,
     .due = due,
+    .finish = finish,
 };

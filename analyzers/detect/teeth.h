@@ -1,0 +1,24 @@
+/* Remembers climbs of memory that were given back, so that the next one like them is not taken for a leak.
+ * Pure. Context: watcher. */
+#pragma once
+#include "analyzers/detect/trend.h"
+
+#define SW_TEETH 8
+
+struct sw_climb {
+    struct sw_trend_point foot, top;
+};
+
+/* Zeroed, it remembers nothing. */
+struct sw_teeth {
+    struct sw_tooth {
+        double height, ns;
+        uint64_t seen_ns;
+        bool recurs;
+    } teeth[SW_TEETH];
+};
+
+void sw_teeth_remember(struct sw_teeth *teeth, const struct sw_climb *climb);
+
+/* Whether a climb about as steep, and not much lower, has been given back. */
+bool sw_teeth_explain(const struct sw_teeth *teeth, const struct sw_climb *climb);
