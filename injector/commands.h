@@ -10,11 +10,12 @@ struct sw_command {
     const char *help;
     const struct sw_flag *flags; /* ends with a row of zeros; may be NULL */
     bool takes_settings;         /* -c, -o and a flag for every setting */
+    const char *takes_key;       /* or a flag for just the settings with this key */
     bool takes_program;          /* options end at the first operand */
     int (*run)(const struct sw_arguments *arguments);
 };
 
-#define SW_COMMANDS(X) X(run) X(status) X(report) X(config) X(doctor)
+#define SW_COMMANDS(X) X(run) X(status) X(report) X(diff) X(config) X(doctor)
 
 #define SW_DECLARE_COMMAND(name) extern const struct sw_command sw_command_##name;
 SW_COMMANDS(SW_DECLARE_COMMAND)

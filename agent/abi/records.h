@@ -224,6 +224,11 @@ struct sw_oom_kills_head {
     uint64_t kills, inode;
 };
 
+/* SUPPRESS, for each kind of incident that has the setting. Text: its patterns. */
+struct sw_suppress_head {
+    uint32_t kind, reserved;
+};
+
 /* What trimming may remove first. */
 enum sw_record_life {
     SW_KEEP_ALWAYS,
@@ -252,7 +257,8 @@ enum sw_record_life {
     X(OOM_KILLS,     oom_kills,     sw_oom_kills_head, char,                      ALWAYS,  SW_NO_STACK) \
     X(PILE,          pile,          sw_pile_head,     struct sw_pile_row,         RECENT,  SW_STACK_IN(sw_pile_row)) \
     X(ALLOC_SITES,   alloc_sites,   sw_sites_head,    struct sw_site_row,         RECENT,  SW_STACK_IN(sw_site_row)) \
-    X(PEAK,          peak,          sw_sites_head,    struct sw_site_row,         RECENT,  SW_STACK_IN(sw_site_row))
+    X(PEAK,          peak,          sw_sites_head,    struct sw_site_row,         RECENT,  SW_STACK_IN(sw_site_row)) \
+    X(SUPPRESS,      suppress,      sw_suppress_head, char,                       ALWAYS,  SW_NO_STACK)
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

@@ -23,6 +23,7 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(watch,    enabled,       SWITCH,   "yes",    "",     "",      "look for incidents") \
     X(watch,    capture,       DURATION, "5s",     "10ms", "1h",    "how long a capture lasts") \
     X(watch,    cooldown,      DURATION, "5m",     "0s",   "30d",   "the least time between two captures of one kind") \
+    X(watch,    suppress,      TEXT,     "",       "",     "",      "patterns of functions, files or modules whose stacks are known and not to be reported") \
     X(watch,    output,        TEXT,     "",       "",     "",      "the output directory; empty for ./selfwatch-PROGRAM-DATE-TIME") \
     X(watch,    profile,       EVENTS,   "",       "",     "",      "events to capture for the whole run") \
     X(watch,    children,      SWITCH,   "yes",    "",     "",      "watch child processes too") \
@@ -55,7 +56,8 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
 #define SW_KIND_SETTINGS(X) /* key, type */ \
     X(enabled,  SWITCH) \
     X(capture,  DURATION) \
-    X(cooldown, DURATION)
+    X(cooldown, DURATION) \
+    X(suppress, TEXT)
 // clang-format on
 
 #define SW_KIND_SETTING_FIELD(key, type) sw_setting_##type key;

@@ -68,6 +68,16 @@ uint64_t sw_process_began_ns(void)
     return began_ns;
 }
 
+static void write_patterns(void)
+{
+    for (uint32_t kind = 0; kind < SW_INCIDENT_COUNT; kind++) {
+        const char *patterns = sw_agent.settings.kinds[kind].suppress;
+        if (*patterns)
+            sw_write_record(SW_RECORD_SUPPRESS, 0, &(struct sw_suppress_head){.kind = kind}, patterns,
+                            strlen(patterns) + 1);
+    }
+}
+
 void sw_identity_write(void)
 {
     struct utsname system = {0};
@@ -81,4 +91,5 @@ void sw_identity_write(void)
     end = mempcpy(end, command, command_size);
     sw_write_record_at(began_ns, SW_RECORD_PROCESS, 0, &process, text, (size_t)(end - text));
     sw_release(text);
+    write_patterns();
 }

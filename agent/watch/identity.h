@@ -14,5 +14,5 @@ const char *sw_program_name(void);
 const struct sw_process_head *sw_process(void);
 uint64_t sw_process_began_ns(void);
 
-/* Context: watcher. Writes the PROCESS record. */
+/* Context: watcher. Writes the PROCESS and SUPPRESS records. */
 void sw_identity_write(void);

@@ -1,3 +1,4 @@
 pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf liblzma)
 find_library(IBERTY iberty REQUIRED)
-sw_layer(sw_read sw_abi PkgConfig::ELFUTILS ${IBERTY})
+find_library(ZYDIS Zydis REQUIRED)
+sw_layer(sw_read sw_abi PkgConfig::ELFUTILS ${IBERTY} ${ZYDIS})

@@ -1,6 +1,9 @@
 #include "analyzers/read/incidents.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#define MAX_EARLIER_CAPTURES 16
 
 static uint64_t size_of(const struct sw_evidence *evidence)
 {
@@ -49,6 +52,17 @@ static bool starts_over(const sw_evidence_list *pending, const struct sw_record 
     return false;
 }
 
+static void keep_as_earlier(struct sw_gatherer *gatherer, struct sw_incident *incident)
+{
+    if (incident->earlier.count == MAX_EARLIER_CAPTURES) {
+        struct sw_earlier_capture *oldest = incident->earlier.items;
+        free_list(gatherer, &oldest->evidence);
+        memmove(oldest, oldest + 1, --incident->earlier.count * sizeof *oldest);
+    }
+    *SW_PUSH(&incident->earlier) = (struct sw_earlier_capture){incident->head, incident->evidence};
+    incident->evidence = (sw_evidence_list){0};
+}
+
 static void take_capture(struct sw_gatherer *gatherer, struct sw_gathering *gathering,
                          struct sw_recording *recording, const struct sw_record *record)
 {
@@ -58,6 +72,9 @@ static void take_capture(struct sw_gatherer *gatherer, struct sw_gathering *gath
         gathering->incident = recording->incidents.count;
     }
     struct sw_incident *incident = &recording->incidents.items[gathering->incident - 1];
+    if (incident->captures && incident->head.kind < SW_INCIDENT_COUNT &&
+        recording->suppress[incident->head.kind])
+        keep_as_earlier(gatherer, incident);
     free_list(gatherer, &incident->evidence);
     incident->evidence = gathering->pending;
     gathering->pending = (sw_evidence_list){0};
@@ -99,8 +116,12 @@ void sw_gatherer_take(struct sw_gatherer *gatherer, struct sw_recording *recordi
 
 void sw_gatherer_free(struct sw_gatherer *gatherer, struct sw_recording *recording)
 {
-    SW_EACH(incident, &recording->incidents)
+    SW_EACH(incident, &recording->incidents) {
         free_list(gatherer, &incident->evidence);
+        SW_EACH(capture, &incident->earlier)
+            free_list(gatherer, &capture->evidence);
+        free(incident->earlier.items);
+    }
     free(recording->incidents.items);
     free_evidence(gatherer, &recording->heap);
     free_evidence(gatherer, &recording->peak);

@@ -155,6 +155,13 @@ static void take_note(struct sw_recording *recording, const struct sw_record *re
         recording->ending = SW_ENDING_AGENT_OFF;
 }
 
+static void take_suppress(struct sw_recording *recording, const struct sw_record *record)
+{
+    uint32_t kind = ((const struct sw_suppress_head *)record->head)->kind;
+    if (kind < SW_INCIDENT_COUNT && !recording->suppress[kind])
+        recording->suppress[kind] = next_text(record, &(size_t){0});
+}
+
 static void take_end(struct sw_recording *recording, const struct sw_record *record)
 {
     static const enum sw_ending endings[] = {
@@ -182,6 +189,7 @@ static void (*const takers[SW_RECORD_COUNT])(struct sw_recording *, const struct
     [SW_RECORD_END] = take_end,
     [SW_RECORD_PEAK] = take_peak,
     [SW_RECORD_OOM_KILLS] = take_oom_kills,
+    [SW_RECORD_SUPPRESS] = take_suppress,
 };
 
 /* Returns false, having taken nothing, if the record would pass the limit on memory. */
@@ -229,6 +237,8 @@ static void free_contents(struct sw_recording *recording)
     SW_EACH(note, &recording->notes)
         free(note->text);
     free(recording->notes.items);
+    for (size_t kind = 0; kind < SW_INCIDENT_COUNT; kind++)
+        free(recording->suppress[kind]);
     free(recording->threads.items);
     free(recording->ticks.items);
     for (size_t event = 0; event < SW_EVENT_COUNT; event++)

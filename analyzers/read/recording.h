@@ -4,6 +4,7 @@
  * stored: check a kind, event or counter before using it as an index, and expect any double. */
 #pragma once
 #include "agent/abi/events.h"
+#include "agent/abi/incidents.h"
 #include "analyzers/read/map.h"
 #include "analyzers/read/reader.h"
 
@@ -51,6 +52,11 @@ struct sw_evidence {
 };
 typedef SW_ARRAY(struct sw_evidence) sw_evidence_list;
 
+struct sw_earlier_capture {
+    struct sw_incident_head head;
+    sw_evidence_list evidence;
+};
+
 struct sw_incident {
     uint32_t number;
     struct sw_incident_head head; /* of the latest capture */
@@ -59,6 +65,8 @@ struct sw_incident {
     uint64_t first_captured_ns, changed_ns; /* times of its first and latest INCIDENT records */
     uint64_t revision;                      /* rises whenever its report is due again; never 0 */
     sw_evidence_list evidence;              /* of the latest complete capture, in the order written */
+    /* The last few before it, oldest first. Kept only if the latest could be suppressed. */
+    SW_ARRAY(struct sw_earlier_capture) earlier;
 };
 
 struct sw_note {
@@ -94,6 +102,7 @@ struct sw_recording {
     struct sw_evidence peak;                /* the same for PEAK */
     SW_ARRAY(struct sw_incident) incidents; /* those captured, in order of first capture */
     SW_ARRAY(struct sw_note) notes;
+    char *suppress[SW_INCIDENT_COUNT]; /* each kind's patterns, or NULL */
     enum sw_ending ending;
     int end_status;
     uint64_t last_ns; /* the latest time of any record */

@@ -205,6 +205,8 @@ static struct sw_locations resolve(struct sw_symbols *symbols, struct known_modu
         struct sw_location *location = &items[i];
         *location = (struct sw_location){
             .module = known->module.name, .module_path = known->module.path, .line = places[i].line};
+        location->address = address;
+        location->function_start = sw_names_function_start(&known->image->names, address);
         if (places[i].path) {
             location->path = sw_intern_text(&symbols->texts, places[i].path);
             location->file = sw_intern_text(&symbols->texts, basename(places[i].path));

@@ -17,13 +17,14 @@ struct sw_location {
      * itself if there is none, or no usable file); "[generated]" or "[kernel]" outside any module, and
      * "[unknown]" if the module's record was lost. */
     const char *function;
-    const char *module;      /* the file's name, such as "libc.so.6" */
-    const char *module_path; /* as recorded */
-    const char *file;        /* the source file's name without its folders, or NULL */
-    const char *path;        /* the same with them, as the compiler saw it, or NULL */
-    unsigned line;           /* 0 if unknown */
-    bool named;              /* `function` is a real name */
-    bool inlined;            /* into the next location */
+    const char *module;               /* the file's name, such as "libc.so.6" */
+    const char *module_path;          /* as recorded */
+    const char *file;                 /* the source file's name without its folders, or NULL */
+    const char *path;                 /* the same with them, as the compiler saw it, or NULL */
+    unsigned line;                    /* 0 if unknown */
+    bool named;                       /* `function` is a real name */
+    bool inlined;                     /* into the next location */
+    uint64_t address, function_start; /* in the module; the start is that of the code that holds it */
 };
 
 /* Innermost first, and never empty. The last is the function that holds the code, and has the same name at

@@ -1,12 +1,8 @@
 #include "analyzers/report/blame.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define NEARLY_ALL 0.9
-#define MANY_CALLERS 4
-#define MAX_WRAPPER_LAYERS 6
-#define MAX_STACKS_SURVEYED 20000
 
 static bool is_candidate(const struct sw_function_total *entry, bool plumbing_too)
 {
@@ -86,54 +82,4 @@ char *sw_blame_place(const struct sw_blame *blame)
     if (!at->file && caller)
         return sw_format("%s (under %s)", at->function, caller->at->function);
     return sw_trace_place(blame->trace, blame->depth);
-}
-
-static const struct sw_function *caller_of(const struct sw_trace *trace, const struct sw_function *function)
-{
-    for (size_t depth = sw_trace_find(trace, function); depth < trace->depth;
-         depth = sw_trace_next_own(trace, depth + 1))
-        if (trace->frames[depth].function != function)
-            return trace->frames[depth].function;
-    return NULL;
-}
-
-static size_t count_callers(const struct sw_tracer *tracer, const struct sw_function *function)
-{
-    struct sw_map seen = {0};
-    size_t count = 0;
-    SW_EACH(trace, &tracer->traces) {
-        const struct sw_function *caller = caller_of(*trace, function);
-        if (caller && (*sw_map_at(&seen, caller->index))++ == 0)
-            count++;
-    }
-    sw_map_free(&seen);
-    return count;
-}
-
-/* It allocates for several callers, yet nearly all of the problem comes through one of them. */
-static bool behaves_like_a_wrapper(const struct sw_profile *profile, const struct sw_tracer *tracer,
-                                   const struct sw_function *function)
-{
-    const struct sw_trace *heaviest = sw_blame_on(profile, function).trace;
-    const struct sw_function *caller = heaviest ? caller_of(heaviest, function) : NULL;
-    double through_caller = 0;
-    SW_EACH(stack, &profile->stacks)
-        if (sw_trace_owner(stack->trace)->function == function && caller_of(stack->trace, function) == caller)
-            through_caller += stack->value;
-    if (!caller || through_caller < NEARLY_ALL * sw_profile_under(profile, function))
-        return false;
-    return count_callers(tracer, function) >= (strcasestr(function->name, "alloc") ? 2 : MANY_CALLERS);
-}
-
-void sw_pass_over_allocation_wrappers(const struct sw_profile *profile, struct sw_tracer *tracer,
-                                      const struct sw_recording *recording)
-{
-    for (size_t i = 0; i < recording->stacks.count && i < MAX_STACKS_SURVEYED; i++)
-        sw_trace_of(tracer, recording, recording->stacks.items[i].id);
-    for (int layer = 0; layer < MAX_WRAPPER_LAYERS; layer++) {
-        const struct sw_function *function = sw_blame_choose(profile, tracer);
-        if (!function || function->passed_over || !behaves_like_a_wrapper(profile, tracer, function))
-            return;
-        tracer->functions.items[function->index]->passed_over = true;
-    }
 }

@@ -19,6 +19,6 @@ struct sw_blame sw_blame_on(const struct sw_profile *profile, const struct sw_fu
 char *sw_blame_place(const struct sw_blame *blame);
 
 /* Passes over the functions that allocate this profile's memory only on behalf of their callers, as shown by
- * how the rest of the recording uses them. */
+ * their code and by how the rest of the recording uses them. */
 void sw_pass_over_allocation_wrappers(const struct sw_profile *profile, struct sw_tracer *tracer,
                                       const struct sw_recording *recording);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analyzers/report/suppression.h"
+
 #define MAX_CULPRITS 20
 
 #define SW_KIND_FUNCTION(id, name, ...) sw_diagnose_##name,
@@ -139,32 +141,74 @@ static void write_common_files(const struct sw_diagnosis *diagnosis, const char 
     free(subject);
 }
 
-struct sw_report sw_diagnose(struct sw_symbols *symbols, const struct sw_recording *recording,
-                             const struct sw_incident *incident)
+/* Returns the body, to free. */
+static char *run_kind(struct sw_diagnosis *diagnosis)
 {
-    struct sw_report report = {0};
     char *body = NULL;
     size_t body_size = 0;
+    diagnosis->body = sw_text_stream(&body, &body_size);
+    diagnosis->details = json_object();
+    kinds[diagnosis->incident->head.kind](diagnosis);
+    const struct sw_profile *profile = &diagnosis->profile;
+    if (profile->suppressed > 0) {
+        double share = profile->suppressed / (profile->suppressed + profile->total);
+        fprintf(diagnosis->body, "\nSuppressed stacks had %s of the problem. Shares are of the rest.\n",
+                sw_format_percent(share).text);
+        sw_json_set_number(diagnosis->details, "suppressed_share", share);
+    }
+    fclose(diagnosis->body);
+    return body;
+}
+
+static void free_diagnosis(struct sw_diagnosis *diagnosis)
+{
+    free(diagnosis->summary);
+    free(diagnosis->headline);
+    json_decref(diagnosis->details);
+    sw_profile_free(&diagnosis->profile);
+    sw_tracer_free(&diagnosis->tracer);
+}
+
+double sw_share_unsuppressed(struct sw_symbols *symbols, const struct sw_recording *recording,
+                             const struct sw_incident *incident, const char *patterns)
+{
+    struct sw_bundle files = {0};
+    struct sw_diagnosis whole = {
+        .recording = recording, .incident = incident, .tracer.symbols = symbols, .files = &files};
+    free(run_kind(&whole));
+    double left = 0;
+    double all = 0;
+    SW_EACH(stack, &whole.profile.stacks) {
+        all += stack->value;
+        left += sw_patterns_match(patterns, stack->trace) ? 0 : stack->value;
+    }
+    free_diagnosis(&whole);
+    sw_bundle_free(&files);
+    return all > 0 ? left / all : 1;
+}
+
+struct sw_report sw_diagnose_without(struct sw_symbols *symbols, const struct sw_recording *recording,
+                                     const struct sw_incident *incident, const char *patterns)
+{
+    struct sw_report report = {0};
     struct sw_diagnosis diagnosis = {.recording = recording,
                                      .incident = incident,
-                                     .tracer.symbols = symbols,
-                                     .body = sw_text_stream(&body, &body_size),
-                                     .details = json_object(),
+                                     .tracer = {.symbols = symbols, .suppress = patterns},
                                      .files = &report.files};
-    kinds[incident->head.kind](&diagnosis);
-    fclose(diagnosis.body);
+    char *body = run_kind(&diagnosis);
     if (!json_object_get(diagnosis.details, "culprits"))
         add_top_stacks_as_culprits(&diagnosis);
     report.json = report_json(&diagnosis);
     write_common_files(&diagnosis, body, report.json);
-
     free(body);
-    free(diagnosis.summary);
-    free(diagnosis.headline);
-    json_decref(diagnosis.details);
-    sw_profile_free(&diagnosis.profile);
-    sw_tracer_free(&diagnosis.tracer);
+    free_diagnosis(&diagnosis);
     return report;
+}
+
+struct sw_report sw_diagnose(struct sw_symbols *symbols, const struct sw_recording *recording,
+                             const struct sw_incident *incident)
+{
+    return sw_diagnose_without(symbols, recording, incident, NULL);
 }
 
 void sw_report_free(struct sw_report *report)

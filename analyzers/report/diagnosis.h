@@ -38,6 +38,12 @@ struct sw_report {
 /* The incident's kind must be one that this build knows. */
 struct sw_report sw_diagnose(struct sw_symbols *symbols, const struct sw_recording *recording,
                              const struct sw_incident *incident);
+/* The same without the stacks that match `patterns`, of which some must be left. */
+struct sw_report sw_diagnose_without(struct sw_symbols *symbols, const struct sw_recording *recording,
+                                     const struct sw_incident *incident, const char *patterns);
+/* The part of the problem whose stacks match none of `patterns`; 1 if it has no stacks. */
+double sw_share_unsuppressed(struct sw_symbols *symbols, const struct sw_recording *recording,
+                             const struct sw_incident *incident, const char *patterns);
 void sw_report_free(struct sw_report *report);
 
 enum sw_incident_status sw_incident_status(const struct sw_incident *incident);

@@ -3,10 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analyzers/report/comparison.h"
 #include "analyzers/report/heap_series.h"
 #include "analyzers/report/text.h"
-
-#define HEAP_FORMAT 1
 
 static void write_frames(FILE *out, const struct sw_trace *trace)
 {
@@ -29,7 +28,7 @@ static void write_subject(FILE *out, const char *format, const struct sw_heap_se
                           uint64_t time_ns)
 {
     const struct sw_process *process = &series->recording->process;
-    sw_text_line(out, "selfwatch %s %d", format, HEAP_FORMAT);
+    sw_text_line(out, "selfwatch %s %d", format, SW_HEAP_FORMAT);
     sw_text_line(out, "program: %s", process->program);
     sw_text_line(out, "pid: %u", process->head.pid);
     sw_text_line(out, "time: %s", sw_format_time(sw_recording_realtime(series->recording, time_ns)).text);
@@ -55,6 +54,17 @@ static int largest_first(const void *left, const void *right)
     return a->bytes != b->bytes ? SW_COMPARE(b->bytes, a->bytes) : SW_COMPARE(a->site, b->site);
 }
 
+static void write_builds(FILE *out, const struct sw_recording *recording)
+{
+    SW_EACH(module, &recording->modules) {
+        char id[2 * sizeof module->head.build_id + 1] = "";
+        for (size_t i = 0; i < module->head.build_id_size; i++)
+            snprintf(id + 2 * i, sizeof id - 2 * i, "%02x", module->head.build_id[i]);
+        if (*id)
+            sw_text_line(out, "build: %s %s", id, module->name);
+    }
+}
+
 void sw_heap_snapshot_write(FILE *out, const struct sw_heap_series *series, size_t snapshot)
 {
     const struct sw_heap_head *head = series->snapshots[snapshot]->head;
@@ -70,6 +80,7 @@ void sw_heap_snapshot_write(FILE *out, const struct sw_heap_series *series, size
     write_subject(out, "heap", series, series->snapshots[snapshot]->time_ns);
     fprintf(out, "sample_bytes: %" PRIu64 "\nresident_bytes: %" PRIu64 "\nlive_bytes: %.0f\n",
             head->sample_bytes, head->resident_bytes, live);
+    write_builds(out, series->recording);
     if (!series->exact)
         sw_text_line(out,
                      "# Sizes and counts are estimates from a sample; about 95%% lie within their error.");
@@ -98,7 +109,10 @@ static void write_change(FILE *out, const struct sw_heap_series *series, const s
             sw_format_size(gain->error).text, gain->blocks > 0 ? "+" : "", sw_format_count(gain->blocks).text,
             sw_source_phrase(site->source),
             sw_format_rate(sw_heap_series_rate(series, gain->bytes), SW_UNIT_BYTES).text,
-            gain->bytes == 0 ? "unchanged" : trends[gain->trend], site->growing ? "; part of the leak" : "");
+            gain->bytes == 0 ? "unchanged" : trends[gain->trend],
+            site->trace->suppressed ? "; suppressed"
+            : site->growing         ? "; part of the leak"
+                                    : "");
     fprintf(out,
             "site gained_bytes=%.0f gained_blocks=%.0f bytes_per_second=%.0f error=%.0f every_interval=%s",
             gain->bytes, gain->blocks, sw_heap_series_rate(series, gain->bytes), gain->error,
@@ -124,6 +138,14 @@ static void write_diff(FILE *out, const struct sw_heap_series *series)
     SW_EACH(site, &series->sites)
         if (!site->growing)
             write_change(out, series, site);
+}
+
+void sw_heap_write_last(FILE *out, struct sw_tracer *tracer, const struct sw_recording *recording)
+{
+    struct sw_heap_series series;
+    sw_heap_series_read_last(&series, tracer, recording);
+    sw_heap_snapshot_write(out, &series, 0);
+    sw_heap_series_free(&series);
 }
 
 void sw_heap_series_write(const struct sw_heap_series *series, struct sw_bundle *files)

@@ -127,6 +127,7 @@ static void find_growing_groups(struct sw_heap_series *series, const struct sw_t
             if (explained[i] || sw_trace_find(site->trace, group) == site->trace->depth)
                 continue;
             explained[i] = true;
+            site->grouped = !site->trace->suppressed;
             site->growing = site->gain.bytes > 0;
         }
     }
@@ -187,6 +188,24 @@ void sw_heap_series_read(struct sw_heap_series *series, struct sw_tracer *tracer
     find_growing_sites(series, tracer);
 }
 
+void sw_heap_series_read_last(struct sw_heap_series *series, struct sw_tracer *tracer,
+                              const struct sw_recording *recording)
+{
+    const struct sw_heap_head *head = recording->heap.head;
+    *series = (struct sw_heap_series){.recording = recording,
+                                      .snapshots = {&recording->heap},
+                                      .count = 1,
+                                      .exact = head->sample_bytes == 0};
+    line_up(series, tracer);
+}
+
+bool sw_speaks_for_run(const struct sw_process_head *one, const struct sw_process_head *other)
+{
+    if ((one->flags ^ other->flags) & SW_PROCESS_ROOT)
+        return one->flags & SW_PROCESS_ROOT;
+    return (one->realtime_ns > other->realtime_ns) == (one->pid == other->pid);
+}
+
 void sw_heap_series_free(struct sw_heap_series *series)
 {
     SW_EACH(site, &series->sites) {
@@ -206,7 +225,8 @@ struct sw_heap_gain sw_heap_series_gain(const struct sw_heap_series *series,
 {
     struct sw_heap_level sums[SW_MAX_SNAPSHOTS] = {0};
     SW_EACH(site, &series->sites)
-        if (!function || (site->growing && sw_trace_find(site->trace, function) < site->trace->depth))
+        if (!function ||
+            ((site->growing || site->grouped) && sw_trace_find(site->trace, function) < site->trace->depth))
             add_levels(sums, site, series->count);
     return sw_heap_diff(sums, series->count);
 }

@@ -18,6 +18,7 @@ struct sw_heap_site {
     struct sw_heap_blocks *blocks;
     struct sw_heap_gain gain;
     bool growing; /* part of the leak, alone or together with sites under the same function */
+    bool grouped; /* one of such sites, whether or not chance made it gain */
 };
 
 struct sw_heap_series {
@@ -45,6 +46,14 @@ struct sw_heap_gain sw_heap_series_gain(const struct sw_heap_series *series,
                                         const struct sw_function *function);
 
 void sw_heap_snapshot_write(FILE *out, const struct sw_heap_series *series, size_t snapshot);
+/* Reads just the recording's latest snapshot, which it must have. */
+void sw_heap_series_read_last(struct sw_heap_series *series, struct sw_tracer *tracer,
+                              const struct sw_recording *recording);
+/* Writes that snapshot as a .heap file. */
+void sw_heap_write_last(FILE *out, struct sw_tracer *tracer, const struct sw_recording *recording);
+/* Whether one process's snapshot stands for a run rather than the other's: that of the first process's last
+ * program, or else of the oldest process. */
+bool sw_speaks_for_run(const struct sw_process_head *one, const struct sw_process_head *other);
 
 /* Adds snapshot-N.heap and heap.diff. */
 void sw_heap_series_write(const struct sw_heap_series *series, struct sw_bundle *files);

@@ -9,6 +9,10 @@ void sw_profile_add(struct sw_profile *profile, const struct sw_trace *trace, do
 {
     if (!(value > 0))
         return;
+    if (trace->suppressed) {
+        profile->suppressed += value;
+        return;
+    }
     uint64_t *place = sw_map_at(&profile->by_trace, trace->index);
     if (!*place) {
         SW_PUSH(&profile->stacks)->trace = trace;

@@ -14,6 +14,7 @@ struct sw_profile {
     const char *counted;     /* what SW_UNIT_COUNT counts, such as "threads"; NULL for samples */
     sw_weighted_list stacks; /* one for each trace, in order of arrival */
     double total;
+    double suppressed; /* what was left out of `total` */
     struct sw_map by_trace;
 };
 

@@ -420,6 +420,7 @@ void sw_run_free_process(struct sw_run_process *process)
     json_decref(process->notes);
     json_decref(process->exact_heap);
     sw_map_free(&process->incidents);
+    sw_map_free(&process->suppressed);
     free(process);
 }
 
@@ -431,6 +432,8 @@ void sw_reporter_close(struct sw_reporter *reporter)
         sw_run_free_process(*process);
     SW_EACH(incident, &reporter->incidents)
         json_decref(incident->json);
+    for (size_t kind = 0; kind < SW_INCIDENT_COUNT; kind++)
+        free(reporter->more_patterns[kind]);
     free(reporter->processes.items);
     free(reporter->following.items);
     free(reporter->incidents.items);

@@ -23,6 +23,10 @@ typedef void sw_line_callback(void *context, enum sw_line_kind kind, const char 
  * harm. `say` may be NULL. Returns 0, or -errno. */
 int sw_reporter_open(const char *directory, sw_line_callback *say, void *context, struct sw_reporter **out);
 
+/* Before the first update: suppresses more than the recordings ask for, or not what they ask for. */
+void sw_reporter_suppress(struct sw_reporter *reporter, enum sw_incident_kind kind, const char *patterns);
+void sw_reporter_ignore_recorded_patterns(struct sw_reporter *reporter);
+
 /* Reads what is new in the recordings, writes the reports that are due, and keeps summary.json current.
  * Removes the oldest files of ended processes as max_disk requires.
  * Cheap when nothing changed. A failure is said once, and the write is tried again later. */

@@ -11,6 +11,7 @@ struct sw_run_process {
     bool done;                      /* nothing more will be read */
     bool changed;                   /* it may have incidents to report */
     bool readable;                  /* it has a PROCESS record, or has ended with others */
+    bool has_snapshot;              /* of the heap */
     bool removed;                   /* to stay within max_disk; it is about to be forgotten */
     uint64_t size;                  /* of the file, when last read */
     ino_t inode;                    /* of the file that is being read */
@@ -24,6 +25,7 @@ struct sw_run_process {
     json_t *exact_heap;      /* NULL unless every block was recorded */
     json_t *notes;           /* [{kind, text}] */
     struct sw_map incidents; /* from the recording's numbers to places in the run's list, plus one */
+    struct sw_map suppressed; /* from the same numbers to the revisions that were suppressed */
 };
 
 struct sw_run_incident {
@@ -44,6 +46,10 @@ struct sw_reporter {
     struct sw_interner files;
     struct stat listed; /* recordings/, when it was last listed */
     bool must_list;
+
+    char *more_patterns[SW_INCIDENT_COUNT];
+    bool ignores_recorded_patterns;
+    int suppressed[SW_INCIDENT_COUNT];
 
     SW_ARRAY(struct sw_run_incident) incidents;
     json_t *numbers;    /* recordings/incidents.json */
@@ -74,6 +80,8 @@ void sw_run_free_process(struct sw_run_process *process);
 void sw_run_keep_small(struct sw_reporter *reporter);
 /* Takes the size of a recording that has changed. */
 void sw_run_note_growth(struct sw_reporter *reporter, struct sw_run_process *process, uint64_t size);
+/* Removes a folder that holds only files. */
+void sw_run_remove_folder(int parent, const char *name);
 /* The bytes that may still be written. */
 uint64_t sw_run_disk_room(const struct sw_reporter *reporter);
 
@@ -83,6 +91,18 @@ bool sw_run_has_unsaved_incident(const struct sw_reporter *reporter, const struc
 /* Leaves only enough of it to keep it from being reported as new. */
 void sw_run_forget_incident(struct sw_reporter *reporter, struct sw_run_incident *incident);
 void sw_run_save_numbers(const struct sw_reporter *reporter, int recordings);
+/* Removes the folder that an earlier reporter made for an incident. */
+void sw_run_remove_old_report(const struct sw_reporter *reporter, const struct sw_run_process *process,
+                              const struct sw_incident *incident);
+
+/* run_suppression.c. Counts the incident if it is suppressed; if not, sets `capture` to what is to be
+ * reported. */
+bool sw_run_suppresses(struct sw_reporter *reporter, struct sw_run_process *process,
+                       const struct sw_incident *incident, struct sw_incident *capture);
+/* Free the result. */
+char *sw_run_patterns(const struct sw_reporter *reporter, const struct sw_recording *recording,
+                      unsigned kind);
+json_t *sw_run_suppressed_json(const struct sw_reporter *reporter);
 
 /* exact_heap.c. The recording's snapshot at exit, if every block was recorded; else NULL. */
 const struct sw_evidence *sw_exact_exit(const struct sw_recording *recording);

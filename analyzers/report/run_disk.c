@@ -156,7 +156,7 @@ static uint64_t size_of_incidents(const struct clearing *clearing)
     return size;
 }
 
-static void remove_folder(int parent, const char *name)
+void sw_run_remove_folder(int parent, const char *name)
 {
     DIR *folder = list_folder(parent, name);
     if (!folder)
@@ -183,7 +183,7 @@ static void remove_incidents(struct clearing *clearing)
             continue;
         const char *name = strchr(incident->shown.folder, '/') + 1;
         clearing->excess_bytes = less(clearing->excess_bytes, size_of(parent, name, 1) + SUMMARY_ENTRY_BYTES);
-        remove_folder(parent, name);
+        sw_run_remove_folder(parent, name);
         sw_run_forget_incident(reporter, incident);
         count_removed(reporter, "incidents", 1, false);
         kept--;

@@ -13,6 +13,7 @@ struct due {
     struct sw_run_process *process;
     const struct sw_incident *incident;
     uint64_t realtime_ns;
+    struct sw_incident capture; /* the incident, as of its latest capture that is not suppressed */
 };
 typedef SW_ARRAY(struct due) due_list;
 
@@ -30,7 +31,8 @@ bool sw_run_has_unsaved_incident(const struct sw_reporter *reporter, const struc
         return false;
     SW_EACH(incident, &process->recording->incidents) {
         const struct sw_run_incident *entry = entry_of(reporter, process, incident);
-        if (entry && entry->saved != incident->revision)
+        if (entry && entry->saved != incident->revision &&
+            !sw_map_get(&process->suppressed, incident->number))
             return true;
     }
     return false;
@@ -40,12 +42,15 @@ static void find_due(struct sw_reporter *reporter, struct sw_run_process *proces
 {
     SW_EACH(incident, &process->recording->incidents) {
         const struct sw_run_incident *entry = entry_of(reporter, process, incident);
+        struct sw_incident capture;
         if (incident->head.kind >= SW_INCIDENT_COUNT)
             sw_run_warn(reporter, sw_format("%s has an incident of a kind that needs a newer selfwatch",
                                             process->file));
-        else if (!entry || (retry ? entry->saved : entry->announced) != incident->revision)
-            *SW_PUSH(dues) = (struct due){
-                process, incident, sw_recording_realtime(process->recording, incident->first_captured_ns)};
+        else if ((!entry || (retry ? entry->saved : entry->announced) != incident->revision) &&
+                 !sw_run_suppresses(reporter, process, incident, &capture))
+            *SW_PUSH(dues) =
+                (struct due){process, incident,
+                             sw_recording_realtime(process->recording, incident->first_captured_ns), capture};
     }
 }
 
@@ -74,16 +79,42 @@ static unsigned highest_number(json_t *numbers)
     return highest;
 }
 
+static char *key_of(const struct sw_run_process *process, const struct sw_incident *incident)
+{
+    char *file = sw_text_safe(process->file, SW_TEXT_PLAIN);
+    char *key = sw_format("%s#%u", file, incident->number);
+    free(file);
+    return key;
+}
+
+void sw_run_remove_old_report(const struct sw_reporter *reporter, const struct sw_run_process *process,
+                              const struct sw_incident *incident)
+{
+    int recordings = sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
+    int incidents = sw_folder_open(reporter->directory, "incidents");
+    json_t *numbers = sw_json_load(recordings, NUMBERS_FILE);
+    char *key = key_of(process, incident);
+    unsigned number = stored_number(json_object_get(numbers, key));
+    char *name = sw_format("%03u-%s", number, sw_incidents[incident->head.kind].name);
+    if (number && incidents >= 0)
+        sw_run_remove_folder(incidents, name);
+    free(name);
+    free(key);
+    json_decref(numbers);
+    if (incidents >= 0)
+        close(incidents);
+    if (recordings >= 0)
+        close(recordings);
+}
+
 /* Returns whether it needed a new number. */
 static bool enrol(struct sw_reporter *reporter, const struct due *due, unsigned *highest)
 {
-    char *file = sw_text_safe(due->process->file, SW_TEXT_PLAIN);
-    char *key = sw_format("%s#%u", file, due->incident->number);
+    char *key = key_of(due->process, due->incident);
     unsigned stored = stored_number(json_object_get(reporter->numbers, key));
     unsigned number = stored ? stored : ++*highest;
     json_object_set_new(reporter->numbers, key, json_integer(number));
     free(key);
-    free(file);
     SW_PUSH(&reporter->incidents)->shown.number = number;
     *sw_map_at(&due->process->incidents, due->incident->number) = reporter->incidents.count;
     return !stored;
@@ -138,7 +169,7 @@ static void describe(struct sw_run_incident *entry, const struct due *due, const
     for (size_t i = 0; i < SW_COUNT_OF(copied); i++)
         json_object_set(entry->json, copied[i], json_object_get(report, copied[i]));
     entry->shown.kind = due->incident->head.kind;
-    entry->shown.status = sw_incident_status(due->incident);
+    entry->shown.status = sw_incident_status(&due->capture);
     entry->shown.pid = due->process->head.pid;
     entry->shown.folder = json_string_value(json_object_get(entry->json, "folder"));
     entry->shown.summary = json_string_value(json_object_get(entry->json, "summary"));
@@ -181,14 +212,17 @@ static bool says_the_same(const struct sw_run_incident *entry, const json_t *rep
 
 static void report(struct sw_reporter *reporter, const struct due *due)
 {
-    const struct sw_incident *incident = due->incident;
+    const struct sw_incident *incident = &due->capture;
     struct sw_run_incident *entry = entry_of(reporter, due->process, incident);
     if (!entry)
         return;
     bool only_status = entry->announced && sw_incident_status(incident) != SW_STATUS_ONGOING;
     char *name = sw_format("%03u-%s", entry->shown.number, sw_incidents[incident->head.kind].name);
     char *folder = sw_format("incidents/%s", name);
-    struct sw_report made = sw_diagnose(reporter->symbols, due->process->recording, incident);
+    char *patterns = sw_run_patterns(reporter, due->process->recording, incident->head.kind);
+    struct sw_report made =
+        sw_diagnose_without(reporter->symbols, due->process->recording, incident, patterns);
+    free(patterns);
     bool no_news = entry->saved == entry->announced && says_the_same(entry, made.json);
     describe(entry, due, made.json, folder);
     const json_t *unresolved = json_object_get(made.json, "unresolved");

@@ -116,6 +116,25 @@ static int save_profile(struct sw_reporter *reporter, int folder, const struct s
     return result;
 }
 
+static int save_last_snapshot(struct sw_reporter *reporter, int folder, struct sw_tracer *tracer)
+{
+    const struct sw_run_process *chosen = NULL;
+    SW_EACH(process, &reporter->processes)
+        if ((*process)->has_snapshot && (!chosen || sw_speaks_for_run(&(*process)->head, &chosen->head)))
+            chosen = *process;
+    struct sw_recording *recording = chosen ? sw_run_open_recording(reporter, chosen->file) : NULL;
+    if (!recording)
+        return 0;
+    struct sw_bundle files = {0};
+    sw_recording_update(recording);
+    if (recording->heap.head)
+        sw_heap_write_last(sw_bundle_add(&files, "heap.heap"), tracer, recording);
+    int result = save_what_fits(reporter, &files, folder);
+    sw_bundle_free(&files);
+    sw_recording_close(recording);
+    return result;
+}
+
 void sw_run_write_profiles(struct sw_reporter *reporter)
 {
     int folder = sw_folder_make(reporter->directory, "profile");
@@ -134,6 +153,7 @@ void sw_run_write_profiles(struct sw_reporter *reporter)
             sw_run_wrote(reporter, "profile", save_profile(reporter, folder, profile, info));
         sw_profile_free(profile);
     }
+    sw_run_wrote(reporter, "profile", save_last_snapshot(reporter, folder, &all.tracer));
     for (size_t i = 0; i < json_array_size(all.tracer.unresolved); i++)
         sw_json_add_to_set(reporter->unresolved, json_string_value(json_array_get(all.tracer.unresolved, i)));
     sw_tracer_free(&all.tracer);

@@ -82,6 +82,7 @@ void sw_run_take_stock(struct sw_reporter *reporter, struct sw_run_process *proc
     process->ending = recording->ending;
     process->end_status = recording->end_status;
     process->status = recording->status;
+    process->has_snapshot = recording->heap.head != NULL;
     take_totals(process);
     json_decref(process->exact_heap);
     process->exact_heap = sw_exact_heap_json(recording);
@@ -277,6 +278,7 @@ json_t *sw_run_summary(const struct sw_reporter *reporter)
     json_t *summary = json_pack("{si ss so? s[] s[] s[]}", "format", SW_REPORT_FORMAT, "version", SW_VERSION,
                                 "end", root_end_json(reporter), "incidents", "processes", "notes");
     add_incidents(summary, reporter);
+    json_object_set_new(summary, "suppressed", sw_run_suppressed_json(reporter));
     add_launch_notes(json_object_get(summary, "notes"), reporter);
     add_processes(summary, reporter, totals);
     sw_json_set_number(summary, "brief_processes", launch_number(reporter, "tally", "brief"));

@@ -152,12 +152,22 @@ static void say_incidents(const struct sw_reporter *reporter, const json_t *inci
         sw_run_say(reporter, SW_LINE_SUMMARY, "  and %zu more, in summary.json", count - INCIDENTS_SHOWN);
 }
 
+static void say_suppressed(const struct sw_reporter *reporter, json_t *counts)
+{
+    for (void *at = json_object_iter(counts); at; at = json_object_iter_next(counts, at)) {
+        double count = json_number_value(json_object_iter_value(at));
+        sw_run_say(reporter, SW_LINE_SUMMARY, "suppressed: %.0f %s incident%s", count,
+                   json_object_iter_key(at), sw_plural((uint64_t)count));
+    }
+}
+
 void sw_run_say_summary(const struct sw_reporter *reporter, const json_t *summary)
 {
     say_processes(reporter, summary);
     say_notes(reporter, json_object_get(summary, "notes"));
     say_why_unwatched(reporter, json_object_get(summary, "dropped"));
     say_dropped(reporter, json_object_get(summary, "dropped"));
+    say_suppressed(reporter, json_object_get(summary, "suppressed"));
     /* "No incidents" would be a false comfort if nothing was watched. */
     if (json_array_size(json_object_get(summary, "processes")) || reporter->incidents.count)
         say_incidents(reporter, json_object_get(summary, "incidents"));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzers/report/plumbing.h"
+#include "analyzers/report/suppression.h"
 #include "analyzers/report/text.h"
 
 static const struct sw_location no_stack = {.function = "[no stack]"};
@@ -91,7 +92,8 @@ const struct sw_trace *sw_trace_of(struct sw_tracer *tracer, const struct sw_rec
     size_t index = sw_intern(&tracer->trace_keys, frames.items, frames.count * sizeof *frames.items);
     if (index == tracer->traces.count) {
         struct sw_trace *trace = sw_alloc(1, sizeof *trace);
-        *trace = (struct sw_trace){tracer->trace_keys.keys.items[index].bytes, frames.count, index};
+        *trace = (struct sw_trace){tracer->trace_keys.keys.items[index].bytes, frames.count, index, false};
+        trace->suppressed = sw_patterns_match(tracer->suppress, trace);
         *SW_PUSH(&tracer->traces) = trace;
     }
     free(frames.items);

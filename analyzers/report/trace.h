@@ -21,12 +21,14 @@ struct sw_frame {
 struct sw_trace {
     const struct sw_frame *frames;
     size_t depth;
-    size_t index; /* dense within a tracer */
+    size_t index;    /* dense within a tracer */
+    bool suppressed; /* it matches the tracer's patterns, so no profile takes it */
 };
 
 /* Owns the traces and functions of any number of recordings. Set `symbols` and zero the rest to begin. */
 struct sw_tracer {
     struct sw_symbols *symbols;
+    const char *suppress; /* patterns, or NULL */
     SW_ARRAY(struct sw_function *) functions;
     SW_ARRAY(struct sw_trace *) traces;
     struct sw_interner function_keys, trace_keys;

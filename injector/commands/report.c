@@ -7,15 +7,20 @@
 #include "analyzers/report/reporter.h"
 #include "analyzers/report/text.h"
 #include "injector/commands.h"
+#include "injector/configure/configuration.h"
 #include "injector/say.h"
 
 #define POLL_NS 250000000L
 #define POLLS_FOR_THE_DIRECTORY 12 /* a program that was started a moment ago has yet to make it */
 #define POLLS_FOR_AN_EXEC 4        /* between two recordings of one process, none is being written */
 
-enum { FOLLOW };
+enum { FOLLOW, SUPPRESS, CONFIG, NO_SUPPRESS };
 static const struct sw_flag flags[] = {
     [FOLLOW] = {"--follow", 'f', NULL, "report as the recordings grow, until they end"},
+    [SUPPRESS] = {"--suppress", 0, "PATTERNS",
+                  "suppress these too; --KIND-suppress for one kind of incident"},
+    [CONFIG] = {"--config", 'c', "FILE", "the ini file whose suppress keys also apply"},
+    [NO_SUPPRESS] = {"--no-suppress", 0, NULL, "suppress nothing, whatever the run did"},
     {0},
 };
 
@@ -62,6 +67,23 @@ static int await_recordings_folder(const char *directory, int polls)
     return error;
 }
 
+/* Returns false if the settings are wrong. */
+static bool choose_patterns(struct sw_reporter *reporter, struct sw_arguments arguments)
+{
+    if (arguments.flags[NO_SUPPRESS]) {
+        sw_reporter_ignore_recorded_patterns(reporter);
+        return true;
+    }
+    struct sw_configuration configuration;
+    arguments.settings[SW_SETTING_watch_suppress] = arguments.flags[SUPPRESS];
+    arguments.ini_path = arguments.flags[CONFIG];
+    if (!sw_configuration_load(&arguments, &configuration))
+        return false;
+    for (enum sw_incident_kind kind = 0; kind < SW_INCIDENT_COUNT; kind++)
+        sw_reporter_suppress(reporter, kind, configuration.settings.kinds[kind].suppress);
+    return true;
+}
+
 static int report(const struct sw_arguments *arguments)
 {
     const char *directory = arguments->operands[0];
@@ -70,9 +92,10 @@ static int report(const struct sw_arguments *arguments)
     if (error || (error = -sw_reporter_open(directory, on_line, NULL, &reporter)))
         return sw_refuse("cannot read %s/" SW_RECORDINGS_FOLDER ": %s; name the output directory of a run",
                          directory, strerror(error));
-    if (arguments->flags[FOLLOW])
+    bool ready = choose_patterns(reporter, *arguments);
+    if (ready && arguments->flags[FOLLOW])
         follow(reporter);
-    int status = sw_reporter_finish(reporter) == 0 ? 0 : SW_EXIT_USAGE;
+    int status = ready && sw_reporter_finish(reporter) == 0 ? 0 : SW_EXIT_USAGE;
     sw_reporter_close(reporter);
     return status;
 }
@@ -84,5 +107,6 @@ const struct sw_command sw_command_report = {
     .most_operands = 1,
     .help = "Build the reports of a run again from its recordings, and print the summary",
     .flags = flags,
+    .takes_key = "suppress",
     .run = report,
 };

@@ -77,6 +77,9 @@ static bool read_option(const struct sw_command *command, char ***cursor, struct
     }
     if ((row = find_flag(command->flags, word)) >= 0)
         return take_value(cursor, command->flags[row].placeholder, &arguments->flags[row]);
+    row = command->takes_key ? sw_setting_find(word, strcspn(word, "="), SW_AS_FLAG) : SW_NO_SETTING;
+    if (row != SW_NO_SETTING && strcmp(sw_setting_at(row).key, command->takes_key) == 0)
+        return take_value(cursor, sw_setting_at(row).type->placeholder, &arguments->settings[row]);
     if (!command->takes_settings)
         return refuse_unknown(command, word);
     if ((row = find_flag(sw_setting_flags, word)) >= 0)

@@ -61,6 +61,8 @@ def seed_from_tests(module: str, folder: Path) -> None:
 def main(folder: Path) -> None:
     (folder / "symbols").mkdir(exist_ok=True)
     seed_settings(folder)
+    save(folder, "heap", "sample", (SYSTEM_TESTS.parent / "samples/format-1.heap").read_bytes())
+    save(folder, "heap", "folded", b"main;parse 12\nmain;app+0x10 3\n")
     with concurrent.futures.ProcessPoolExecutor(2) as pool:
         modules = [path.stem for path in SYSTEM_TESTS.glob("test_*_incident.py")]
         list(pool.map(seed_from_tests, modules, [folder] * len(modules)))

@@ -3,6 +3,7 @@
 
 #include "analyzers/report/heap_series.h"
 #include "analyzers/report/sections.h"
+#include "analyzers/report/siblings.h"
 
 #define SITES_SHOWN 5
 #define HOLDERS_SHOWN 3
@@ -20,12 +21,11 @@ static struct sw_words pace(const struct sw_heap_series *series, double bytes)
     return words;
 }
 
-/* The site of the blamed stack; there must be one. */
-static const struct sw_heap_site *main_site(const struct sw_diagnosis *diagnosis,
-                                            const struct sw_heap_series *series)
+/* The site of a stack; there must be one. */
+static const struct sw_heap_site *site_of(const struct sw_heap_series *series, const struct sw_trace *trace)
 {
     const struct sw_heap_site *site = series->sites.items;
-    while (site->trace != diagnosis->blame.trace)
+    while (site->trace != trace)
         site++;
     return site;
 }
@@ -34,7 +34,7 @@ static void summarise_growth(struct sw_diagnosis *diagnosis, const struct sw_hea
 {
     const struct sw_blame *blame = &diagnosis->blame;
     struct sw_heap_gain gain = sw_heap_series_gain(series, blame->function);
-    enum sw_memory_source source = main_site(diagnosis, series)->source;
+    enum sw_memory_source source = site_of(series, diagnosis->blame.trace)->source;
     char *place = sw_blame_place(blame);
     char *how = source == SW_FROM_MALLOC ? sw_copy_text("") : sw_format(" (%s)", sw_source_phrase(source));
     bool over = sw_incident_status(diagnosis->incident) != SW_STATUS_ONGOING;
@@ -114,7 +114,7 @@ static void write_lead(struct sw_diagnosis *diagnosis, const struct sw_heap_seri
         struct sw_heap_gain gain = sw_heap_series_gain(series, diagnosis->blame.function);
         if (gain.bytes > 0)
             write_gain(diagnosis, series, "gained", &gain);
-        write_blocks(diagnosis, series, main_site(diagnosis, series), "  blocks      ");
+        write_blocks(diagnosis, series, site_of(series, diagnosis->blame.trace), "  blocks      ");
     }
     struct sw_heap_gain all = sw_heap_series_gain(series, NULL);
     sw_text_line(diagnosis->body,
@@ -130,11 +130,31 @@ static void write_lead(struct sw_diagnosis *diagnosis, const struct sw_heap_seri
     json_object_set_new(heap, "estimated", json_boolean(!series->exact));
 }
 
+/* Sibling stacks as one site, whose blocks are described by its heaviest stack. `levels` receives their sums.
+ */
+static struct sw_heap_site merge(const struct sw_heap_series *series, const struct sw_siblings *group,
+                                 struct sw_heap_level *levels)
+{
+    struct sw_map members = {0};
+    SW_EACH(stack, &group->stacks)
+        *sw_map_at(&members, stack->trace->index) = 1;
+    SW_EACH(site, &series->sites)
+        for (size_t i = 0; site->growing && sw_map_get(&members, site->trace->index) && i < series->count;
+             i++)
+            sw_heap_level_add(&levels[i], &site->levels[i]);
+    sw_map_free(&members);
+    struct sw_heap_site merged = *site_of(series, group->place.trace);
+    merged.levels = levels;
+    merged.gain = sw_heap_diff(levels, series->count);
+    return merged;
+}
+
 static void add_culprit(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
-                        const struct sw_heap_site *site)
+                        const struct sw_heap_site *site, size_t stacks)
 {
     size_t last = series->count - 1;
     json_t *culprit = sw_add_culprit(diagnosis, site->trace, site->gain.bytes);
+    sw_json_set_number(culprit, "stacks", (double)stacks);
     sw_json_set_number(culprit, "error", site->gain.error);
     sw_json_set_number(culprit, "blocks", site->gain.blocks);
     sw_json_set_number(culprit, "bytes_per_second", sw_heap_series_rate(series, site->gain.bytes));
@@ -147,34 +167,35 @@ static void add_culprit(struct sw_diagnosis *diagnosis, const struct sw_heap_ser
 }
 
 static void write_site(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
-                       const struct sw_heap_site *site)
+                       const struct sw_heap_site *site, const struct sw_siblings *group)
 {
-    char *stack = sw_trace_own_text(site->trace, SW_FRAMES_SHOWN);
+    char *stack = sw_trace_text(site->trace, group->place.depth, SW_FRAMES_SHOWN);
     sw_text_line(diagnosis->body, "  %5s  %s",
                  sw_format_percent(site->gain.bytes / diagnosis->profile.total).text, stack);
     free(stack);
-    sw_text_line(diagnosis->body, "         +%s at %s; holds %s", sw_format_size(site->gain.bytes).text,
-                 pace(series, site->gain.bytes).text,
-                 sw_format_size(site->levels[series->count - 1].bytes).text);
+    fprintf(diagnosis->body, "         +%s at %s; holds %s", sw_format_size(site->gain.bytes).text,
+            pace(series, site->gain.bytes).text, sw_format_size(site->levels[series->count - 1].bytes).text);
+    if (group->stacks.count > 1)
+        fprintf(diagnosis->body, ", over %zu stacks of which this is the largest", group->stacks.count);
+    fputc('\n', diagnosis->body);
     write_blocks(diagnosis, series, site, "         blocks are ");
 }
 
 static void write_growing_sites(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
 {
-    size_t count = 0;
-    SW_EACH(site, &series->sites) {
-        if (!site->growing)
-            continue;
-        if (count == 0)
-            sw_write_heading(diagnosis, "Growing sites");
-        if (count < SITES_SHOWN)
-            write_site(diagnosis, series, site);
-        if (count < MAX_CULPRITS)
-            add_culprit(diagnosis, series, site);
-        count++;
+    sw_siblings_list groups = sw_merge_siblings(&diagnosis->profile, &diagnosis->tracer, MAX_CULPRITS);
+    if (groups.count)
+        sw_write_heading(diagnosis, "Growing sites");
+    for (size_t i = 0; i < groups.count; i++) {
+        struct sw_heap_level levels[SW_MAX_SNAPSHOTS] = {0};
+        struct sw_heap_site site = merge(series, &groups.items[i], levels);
+        if (i < SITES_SHOWN)
+            write_site(diagnosis, series, &site, &groups.items[i]);
+        add_culprit(diagnosis, series, &site, groups.items[i].stacks.count);
     }
-    if (count > SITES_SHOWN)
-        sw_text_line(diagnosis->body, "         and %zu more, in heap.diff", count - SITES_SHOWN);
+    if (groups.count > SITES_SHOWN)
+        sw_text_line(diagnosis->body, "         and more, in heap.diff");
+    sw_siblings_free(&groups);
 }
 
 /* What a heap profile alone would have blamed. */
@@ -208,21 +229,24 @@ void sw_diagnose_leak(struct sw_diagnosis *diagnosis)
     diagnosis->title = "LEAK";
     gains->unit = SW_UNIT_BYTES;
     sw_heap_series_read(&series, &diagnosis->tracer, diagnosis->recording, diagnosis->incident);
-    SW_EACH(site, &series.sites)
+    SW_EACH(site, &series.sites) {
         if (site->growing)
             sw_profile_add(gains, site->trace, site->gain.bytes);
+        site->growing &= !site->trace->suppressed;
+    }
+    bool grew = gains->total > 0;
     sw_pass_over_allocation_wrappers(gains, &diagnosis->tracer, diagnosis->recording);
     diagnosis->blame = sw_blame_on(gains, sw_blame_choose(gains, &diagnosis->tracer));
     if (diagnosis->blame.function)
         summarise_growth(diagnosis, &series);
-    else if (gains->total == 0 && series.count &&
-             diagnosis->incident->head.counter == SW_COUNTER_CGROUP_BYTES)
+    else if (!grew && series.count && diagnosis->incident->head.counter == SW_COUNTER_CGROUP_BYTES)
         summarise_limit(diagnosis, &series);
     else
         summarise_no_growth(diagnosis, &series);
 
     write_lead(diagnosis, &series);
-    write_growing_sites(diagnosis, &series);
+    if (grew)
+        write_growing_sites(diagnosis, &series);
     write_other_holders(diagnosis, &series);
     sw_write_counters(diagnosis);
     sw_heap_series_write(&series, diagnosis->files);

@@ -1,0 +1,54 @@
+/* Which patterns apply to a run's incidents, and the count of those that they suppress. */
+#include <stdlib.h>
+
+#include "analyzers/report/run.h"
+#include "analyzers/report/suppression.h"
+
+void sw_reporter_suppress(struct sw_reporter *reporter, enum sw_incident_kind kind, const char *patterns)
+{
+    free(reporter->more_patterns[kind]);
+    reporter->more_patterns[kind] = sw_copy_text(patterns);
+}
+
+void sw_reporter_ignore_recorded_patterns(struct sw_reporter *reporter)
+{
+    reporter->ignores_recorded_patterns = true;
+}
+
+char *sw_run_patterns(const struct sw_reporter *reporter, const struct sw_recording *recording, unsigned kind)
+{
+    const char *recorded = reporter->ignores_recorded_patterns ? NULL : recording->suppress[kind];
+    const char *more = reporter->more_patterns[kind];
+    return sw_format("%s,%s", recorded ? recorded : "", more ? more : "");
+}
+
+bool sw_run_suppresses(struct sw_reporter *reporter, struct sw_run_process *process,
+                       const struct sw_incident *incident, struct sw_incident *capture)
+{
+    uint64_t *judged = sw_map_at(&process->suppressed, incident->number);
+    if (*judged == incident->revision)
+        return true;
+    unsigned kind = incident->head.kind;
+    char *patterns = sw_run_patterns(reporter, process->recording, kind);
+    bool suppressed =
+        !sw_find_unsuppressed(reporter->symbols, process->recording, incident, patterns, capture);
+    free(patterns);
+    /* One that this reporter has announced stays, with its report. */
+    if (suppressed != (*judged != 0) && !sw_map_get(&process->incidents, incident->number)) {
+        reporter->suppressed[kind] += suppressed ? 1 : -1;
+        reporter->summary_is_stale = true;
+        if (suppressed)
+            sw_run_remove_old_report(reporter, process, incident);
+    }
+    *judged = suppressed ? incident->revision : 0;
+    return suppressed;
+}
+
+json_t *sw_run_suppressed_json(const struct sw_reporter *reporter)
+{
+    json_t *counts = json_object();
+    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
+        if (reporter->suppressed[kind])
+            sw_json_set_number(counts, sw_incidents[kind].name, reporter->suppressed[kind]);
+    return counts;
+}

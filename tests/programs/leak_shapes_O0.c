@@ -1,0 +1,2 @@
+/* flags: -O0 */
+#include "tests/programs/leak_shapes.h"
