@@ -59,8 +59,11 @@ static unsigned poisson(double mean)
     if (mean > 12)
         return roughly(mean, mean);
     unsigned count = 0;
-    for (double left = mean > 0 ? uniform() * exp(mean) : 0; left > 1; left *= uniform())
+    double left = mean > 0 ? uniform() * exp(mean) : 0;
+    while (left > 1) {
+        left *= uniform();
         count++;
+    }
     return count;
 }
 
