@@ -65,7 +65,7 @@ static bool adds_to_a_container(const struct sw_blame *blame)
                                         "::operator[]", "::or_insert", "::extend"};
     const char *callee = blame->depth ? blame->trace->frames[blame->depth - 1].at->function : "";
     for (size_t i = 0; i < SW_COUNT_OF(verbs); i++)
-        if (strstr(callee, verbs[i]) && !strstr(callee, "string"))
+        if (strstr(callee, verbs[i]))
             return true;
     return false;
 }

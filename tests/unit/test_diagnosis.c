@@ -60,10 +60,10 @@ static int end(void **state)
 }
 
 /* The problem began at 10 s and was captured from 13 s to 18 s. */
-static void diagnose(enum sw_incident_kind kind)
+static void diagnose_on(enum sw_incident_kind kind, enum sw_counter counter)
 {
-    struct sw_incident_head head = {kind, SW_PHASE_CAPTURED, SW_COUNTER_CPU_NS, 0,          1e9,
-                                    8e8,  10 * SECOND,       13 * SECOND,       18 * SECOND};
+    struct sw_incident_head head = {kind, SW_PHASE_CAPTURED, counter,     0,          1e9,
+                                    8e8,  10 * SECOND,       13 * SECOND, 18 * SECOND};
     builder.incident = 1;
     builder.time_ns = head.captured_ns;
     sw_build_record(&builder, SW_RECORD_INCIDENT, &head, NULL, 0);
@@ -73,6 +73,11 @@ static void diagnose(enum sw_incident_kind kind)
     report = sw_diagnose(symbols, recording, recording->incidents.items);
     sw_symbols_free(symbols);
     sw_recording_close(recording);
+}
+
+static void diagnose(enum sw_incident_kind kind)
+{
+    diagnose_on(kind, SW_COUNTER_CPU_NS);
 }
 
 static const char *file(const char *name)
@@ -235,6 +240,24 @@ static void gains_within_the_error_blame_nothing(void **state)
     assert_mentions("report.txt", "no call stack gained more than the sampling error");
 }
 
+static void at_the_limit_the_holder_is_blamed(void **state)
+{
+    (void)state;
+    snapshots(&(struct site){STACK(AT(cache), AT(serve)), {1800, 1800, 1800}, false}, 1);
+    diagnose_on(SW_INCIDENT_LEAK, SW_COUNTER_RESIDENT_BYTES);
+    assert_blames("cache");
+    assert_mentions("report.txt", "holds about 900 MiB, and no call stack was seen to grow");
+}
+
+static void at_the_limit_a_small_holder_is_not_blamed(void **state)
+{
+    (void)state;
+    snapshots(&(struct site){STACK(AT(cache), AT(serve)), {18, 18, 18}, false}, 1);
+    diagnose_on(SW_INCIDENT_LEAK, SW_COUNTER_CGROUP_BYTES);
+    assert_true(json_is_null(blame("function")));
+    assert_mentions("report.txt", "what the program allocated comes to about 9.0 MiB");
+}
+
 static struct sw_thread_state_row waiter(const char *name, uint32_t tid, uint32_t stack, uint64_t lock,
                                          uint32_t owner, enum sw_thread_role role)
 {
@@ -366,6 +389,8 @@ int main(void)
         TEST(a_leak_too_thinly_spread_to_show_in_any_stack_is_found),
         TEST(a_function_that_allocates_for_many_is_passed_over),
         TEST(gains_within_the_error_blame_nothing),
+        TEST(at_the_limit_the_holder_is_blamed),
+        TEST(at_the_limit_a_small_holder_is_not_blamed),
         TEST(deadlock_names_threads_locks_and_the_order_to_change),
         TEST(each_cycle_gets_its_own_advice),
         TEST(senseless_or_missing_evidence_still_gives_a_whole_report),

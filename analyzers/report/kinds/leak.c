@@ -53,6 +53,12 @@ static double resident_bytes(const struct sw_heap_series *series)
                          : 0;
 }
 
+static bool passed_the_limit(const struct sw_diagnosis *diagnosis)
+{
+    unsigned counter = diagnosis->incident->head.counter;
+    return counter == SW_COUNTER_CGROUP_BYTES || counter == SW_COUNTER_RESIDENT_BYTES;
+}
+
 /* With nothing growing, a holder is blamed only if the known sites hold most of what counts for the limit. */
 static void summarise_limit(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
 {
@@ -79,7 +85,7 @@ static void summarise_no_growth(struct sw_diagnosis *diagnosis, const struct sw_
     const char *finding = series->count < 2
                               ? "there are no snapshots to compare"
                               : "no call stack gained more than the sampling error between the snapshots";
-    if (head->counter == SW_COUNTER_RESIDENT_BYTES && series->count)
+    if (head->counter == SW_COUNTER_ANONYMOUS_BYTES && series->count)
         diagnosis->summary = sw_format("resident memory grew to %s, but %s",
                                        sw_format_size(resident_bytes(series)).text, finding);
     else
@@ -239,7 +245,7 @@ void sw_diagnose_leak(struct sw_diagnosis *diagnosis)
     diagnosis->blame = sw_blame_on(gains, sw_blame_choose(gains, &diagnosis->tracer));
     if (diagnosis->blame.function)
         summarise_growth(diagnosis, &series);
-    else if (!grew && series.count && diagnosis->incident->head.counter == SW_COUNTER_CGROUP_BYTES)
+    else if (!grew && series.count && passed_the_limit(diagnosis))
         summarise_limit(diagnosis, &series);
     else
         summarise_no_growth(diagnosis, &series);
