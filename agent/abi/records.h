@@ -70,6 +70,14 @@ struct sw_sample_row {
     uint32_t flags;
 };
 
+/* Bytes of resident memory. What the parts leave over is unexplained. */
+struct sw_resident_parts {
+    uint64_t allocator; /* all that it holds, live or not */
+    uint64_t live;      /* an estimate, less the untouched pages of large blocks */
+    uint64_t mappings, stacks, files, agent;
+    uint32_t incomplete, reserved; /* there was too much to weigh */
+};
+
 /* HEAP, a snapshot of live memory by stack. An incident's are numbered from 1, and a later capture of the
  * same incident starts from 1 again. The others (number 0) are written when the heap has changed, and at
  * exit. Several rows may have the same frames. */
@@ -77,8 +85,11 @@ struct sw_heap_head {
     uint32_t number, flags;
     uint64_t sample_bytes; /* mean gap between samples; 0 when every block is recorded */
     uint64_t resident_bytes;
+    uint64_t limit_bytes, limited_bytes; /* the limit in force, or 0; and what counts against it */
+    struct sw_resident_parts parts;
 };
 #define SW_HEAP_AT_EXIT 1U
+#define SW_HEAP_DIVIDED 0x100U /* `parts` is filled in */
 struct sw_heap_row {
     uint32_t stack, samples;
     uint64_t bytes, blocks; /* estimates, unless every block is recorded */

@@ -5,17 +5,21 @@
 #include "agent/core/real.h"
 #include "agent/core/thread.h"
 
-#define SLOTS 2048U
-#define WAKE_AT (SLOTS / 4)
-#define PATIENCE (10 * SW_MILLISECOND)
+#define SLOTS 4096U
+#define WAKE_AT (SLOTS / 16)
+#define PATIENCE (100 * SW_MILLISECOND)
 
 /* Static, since allocators map memory before the agent may make a system call. */
 static struct slot {
     _Atomic uint64_t complete; /* the position of `change`, plus one */
     struct sw_change change;
 } slots[SLOTS];
-static _Atomic uint64_t logged, taken;
-static _Atomic uintptr_t lost_start_inverted, lost_end;
+static _Atomic uint64_t logged, taken, losses;
+
+/* Each covers the lost changes that began in some MiB. */
+static struct lost_range {
+    _Atomic uintptr_t start_inverted, end;
+} lost[SW_LOST_RANGES];
 
 SW_REAL_SLOT(malloc);
 
@@ -60,8 +64,10 @@ uint64_t sw_change_log(const struct sw_change *change)
 {
     uint64_t position;
     if (!claim(&position) && !claim_patiently(&position)) {
-        raise_to(&lost_start_inverted, ~change->start);
-        raise_to(&lost_end, change->end);
+        struct lost_range *range = &lost[change->start / SW_MIB % SW_LOST_RANGES];
+        raise_to(&range->start_inverted, ~change->start);
+        raise_to(&range->end, change->end);
+        losses++;
         sw_agent.lost_samples++;
         return position;
     }
@@ -84,12 +90,17 @@ bool sw_change_take(uint64_t end, struct sw_change *change, uint64_t *position)
     return true;
 }
 
-bool sw_changes_lost(uintptr_t *start, uintptr_t *end)
+uint64_t sw_changes_lost(void)
 {
-    if (!lost_end)
+    return losses;
+}
+
+bool sw_take_lost_range(size_t index, uintptr_t *start, uintptr_t *end)
+{
+    if (!lost[index].end)
         return false;
-    *end = atomic_exchange(&lost_end, 0);
-    *start = ~atomic_exchange(&lost_start_inverted, 0);
+    *end = atomic_exchange(&lost[index].end, 0);
+    *start = ~atomic_exchange(&lost[index].start_inverted, 0);
     /* A loss during the last call may have left only its end. */
     if (*start >= *end)
         *start = 0;

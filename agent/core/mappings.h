@@ -38,8 +38,11 @@ uint64_t sw_change_log(const struct sw_change *change);
 /* Context: watcher. Takes the next change, if it is complete and lies before `end`. */
 bool sw_change_take(uint64_t end, struct sw_change *change, uint64_t *position);
 
-/* Context: watcher. A range that covers the changes lost since the last call; false if there were none. */
-bool sw_changes_lost(uintptr_t *start, uintptr_t *end);
+/* Context: watcher. How many changes found no room. Together, the ranges cover those since they were last
+ * taken; false for one that is empty. */
+#define SW_LOST_RANGES 251U
+uint64_t sw_changes_lost(void);
+bool sw_take_lost_range(size_t index, uintptr_t *start, uintptr_t *end);
 
 /* Context: hook, in the child of fork. Voids what other threads had begun to log. */
 void sw_changes_forked(void);

@@ -9,5 +9,8 @@ extern atomic_bool sw_pages_would_be_locked;
 void *sw_pages_map(size_t size);
 void sw_pages_unmap(void *pages, size_t size);
 
+/* Context: watcher. The range after *position (0 at first), or false at the end. Only so many are listed. */
+bool sw_pages_next(size_t *position, uintptr_t *start, uintptr_t *end);
+
 /* Returns *slot, mapping it first if it is NULL. Threads may race; all get the same answer. */
 void *sw_pages_once(_Atomic(void *) *slot, size_t size);

@@ -190,12 +190,20 @@ static void apply(const struct sw_change *change, uint64_t position, uint32_t no
     }
 }
 
+/* What is no longer known must not be blamed. */
+static void forget_lost_ranges(void)
+{
+    uintptr_t start, end;
+    for (size_t i = 0; i < SW_LOST_RANGES; i++)
+        if (sw_take_lost_range(i, &start, &end))
+            release(start, end, UINT64_MAX);
+}
+
 void sw_address_map_update(void)
 {
-    uintptr_t lost_start, lost_end;
-    bool lost = sw_changes_lost(&lost_start, &lost_end);
-    uint64_t end = sw_changes_logged(), position;
-    if (end == map->changes && !lost)
+    static uint64_t forgotten;
+    uint64_t lost = sw_changes_lost(), end = sw_changes_logged(), position;
+    if (end == map->changes && lost == forgotten)
         return;
     /* The stacks of these changes were sent before them. */
     sw_mail_collect();
@@ -203,8 +211,9 @@ void sw_address_map_update(void)
     updating = true;
     for (struct sw_change change; sw_change_take(end, &change, &position); map->changes = position + 1)
         apply(&change, position, now_tick);
-    if (lost)
-        release(lost_start, lost_end, UINT64_MAX);
+    if (lost != forgotten)
+        forget_lost_ranges();
+    forgotten = lost;
     updating = false;
 }
 

@@ -21,7 +21,7 @@ static void write_profile(const struct sw_reading *reading, uint32_t flags)
 {
     uint64_t began = sw_clock(CLOCK_THREAD_CPUTIME_ID);
     struct sw_snapshot snapshot = {0};
-    sw_snapshot_take(&snapshot, 0, reading);
+    sw_snapshot_take_rows(&snapshot, 0, reading);
     sw_snapshot_write(&snapshot, 0, 0, flags);
     sw_snapshot_free(&snapshot);
     profile.taken_ns = reading->time_ns;

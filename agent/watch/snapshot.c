@@ -8,6 +8,7 @@
 #include "agent/watch/mail.h"
 #include "agent/watch/proc.h"
 #include "agent/watch/residency.h"
+#include "agent/watch/resident.h"
 #include "agent/watch/writer.h"
 
 #define EXAMPLES 15U
@@ -133,15 +134,14 @@ static struct sw_heap_row row_of(struct site *site)
     return site->row;
 }
 
-void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const struct sw_reading *reading)
+void sw_snapshot_take_rows(struct sw_snapshot *snapshot, uint64_t previous_ns,
+                           const struct sw_reading *reading)
 {
     static struct census census;
-    struct sw_process_status status = {.resident_bytes = reading->value[SW_COUNTER_RESIDENT_BYTES]};
-    sw_proc_status(&status);
-    sw_weigh_mappings(status.resident_bytes, SW_EFFORT_PER_SNAPSHOT);
     sw_mail_collect();
     snapshot->time_ns = sw_now();
-    snapshot->resident_bytes = status.resident_bytes;
+    snapshot->resident_bytes = reading->value[SW_COUNTER_RESIDENT_BYTES];
+    snapshot->divided = false;
     snapshot->rows.size = 0;
     memset(&census, 0, sizeof census);
     census.now_tick = (uint32_t)(snapshot->time_ns / SW_BLOCK_TICK_NS);
@@ -160,6 +160,22 @@ void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const 
     if (rows)
         sw_sort_in_place(rows, count, sizeof *rows, lower_stack);
     sw_buffer_free(&census.sites);
+}
+
+void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const struct sw_reading *reading)
+{
+    const uint64_t *value = reading->value;
+    struct sw_process_status status = {.resident_bytes = value[SW_COUNTER_RESIDENT_BYTES]};
+    sw_proc_status(&status);
+    sw_weigh_mappings(status.resident_bytes, SW_EFFORT_PER_SNAPSHOT);
+    bool divided = sw_resident_divide(&snapshot->parts);
+    sw_snapshot_take_rows(snapshot, previous_ns, reading);
+    snapshot->divided = divided;
+    snapshot->resident_bytes = status.resident_bytes;
+    snapshot->limit_bytes = value[SW_COUNTER_MEMORY_LIMIT_BYTES];
+    snapshot->limited_bytes = snapshot->limit_bytes == value[SW_COUNTER_CGROUP_LIMIT_BYTES]
+                                  ? value[SW_COUNTER_CGROUP_BYTES]
+                                  : status.resident_bytes;
 }
 
 /* The smallest go into one row without a stack. */
@@ -191,9 +207,12 @@ void sw_snapshot_write(const struct sw_snapshot *snapshot, uint32_t incident, ui
     for (size_t i = 0; i < count; i++)
         rows[i].stack = sw_write_interned_stack(rows[i].stack);
     struct sw_heap_head head = {.number = number,
-                                .flags = flags,
+                                .flags = flags | (snapshot->divided ? SW_HEAP_DIVIDED : 0),
                                 .sample_bytes = sw_heap_gap(),
-                                .resident_bytes = snapshot->resident_bytes};
+                                .resident_bytes = snapshot->resident_bytes,
+                                .limit_bytes = snapshot->limit_bytes,
+                                .limited_bytes = snapshot->limited_bytes,
+                                .parts = snapshot->parts};
     sw_write_record_at(snapshot->time_ns, SW_RECORD_HEAP, incident, &head, rows, count);
     sw_release(rows);
 }

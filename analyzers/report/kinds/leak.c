@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analyzers/report/heap_series.h"
+#include "analyzers/report/resident.h"
 #include "analyzers/report/sections.h"
 #include "analyzers/report/siblings.h"
 
@@ -251,9 +252,11 @@ void sw_diagnose_leak(struct sw_diagnosis *diagnosis)
         summarise_no_growth(diagnosis, &series);
 
     write_lead(diagnosis, &series);
+    sw_write_resident_lead(diagnosis, &series);
     if (grew)
         write_growing_sites(diagnosis, &series);
     write_other_holders(diagnosis, &series);
+    sw_write_resident_parts(diagnosis, &series);
     sw_write_counters(diagnosis);
     sw_heap_series_write(&series, diagnosis->files);
     sw_heap_series_free(&series);
