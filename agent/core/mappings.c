@@ -8,6 +8,7 @@
 #define SLOTS 4096U
 #define WAKE_AT (SLOTS / 16)
 #define PATIENCE (100 * SW_MILLISECOND)
+#define PATIENCE_WHEN_EXACT (2 * SW_SECOND)
 
 /* Static, since allocators map memory before the agent may make a system call. */
 static struct slot {
@@ -41,16 +42,17 @@ static bool claim(uint64_t *position)
 static bool claim_patiently(uint64_t *position)
 {
     static _Atomic uint64_t impatient_until;
-    if (!sw_self->real || !sw_agent.watcher_tid || !sw_lifecycle() || sw_now() < impatient_until)
+    if (!sw_self->real || !sw_lifecycle() || sw_now() < impatient_until)
         return false;
-    for (uint64_t deadline = sw_now() + PATIENCE; sw_agent_on() && sw_now() < deadline;) {
+    uint64_t patience = sw_agent.settings.alloc_sample ? PATIENCE : PATIENCE_WHEN_EXACT;
+    for (uint64_t deadline = sw_now() + patience; sw_agent_on() && sw_now() < deadline;) {
         sw_wake_watcher();
         sw_nap(50 * SW_MICROSECOND);
         if (claim(position))
             return true;
     }
     if (sw_agent_on())
-        impatient_until = sw_now() + 100 * PATIENCE;
+        impatient_until = sw_now() + 100 * patience;
     return false;
 }
 

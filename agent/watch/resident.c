@@ -24,6 +24,7 @@ struct glibc_chunk {
 /* A smaller block is taken to be resident. */
 #define LARGE_BLOCK (64 * SW_KIB)
 #define READ_EFFORT 1024
+#define MOST_MISSES 256U
 
 struct survey {
     struct sw_resident_parts *parts;
@@ -56,15 +57,27 @@ static bool peek(struct survey *survey, void *to, uintptr_t from, size_t size)
     return resident_in(survey, from, from + 1) && sw_read_memory(to, from, size) == size;
 }
 
+static bool is_in_map(uintptr_t address)
+{
+    size_t at = sw_address_map_below(address + 1);
+    return at < sw_address_map.count && sw_address_map.items[at].end > address;
+}
+
+/* The kernel lists neighbours as one range, so a heap may begin anywhere in it. */
 static void find_glibc_heaps(struct survey *survey, uintptr_t start, uintptr_t end)
 {
-    for (uintptr_t at = start; at % GLIBC_HEAP_SIZE == 0 && at < end; at += GLIBC_HEAP_SIZE) {
+    unsigned misses = 0;
+    for (uintptr_t at = (start + GLIBC_HEAP_SIZE - 1) & -GLIBC_HEAP_SIZE; at < end && misses < MOST_MISSES;
+         at += GLIBC_HEAP_SIZE) {
         struct glibc_heap heap;
-        if (!peek(survey, &heap, at, sizeof heap) || !heap.size || heap.size > heap.accessible_size ||
-            heap.accessible_size > SW_MIN(GLIBC_HEAP_SIZE, end - at) || !heap.arena ||
-            heap.arena % GLIBC_HEAP_SIZE >= SW_PAGE_SIZE)
-            return;
-        survey->parts->allocator += resident_between_mappings(survey, at, at + heap.accessible_size);
+        if (is_in_map(at))
+            continue;
+        if (peek(survey, &heap, at, sizeof heap) && heap.size && heap.size <= heap.accessible_size &&
+            heap.accessible_size <= SW_MIN(GLIBC_HEAP_SIZE, end - at) && heap.arena &&
+            heap.arena % GLIBC_HEAP_SIZE < SW_PAGE_SIZE)
+            survey->parts->allocator += resident_between_mappings(survey, at, at + heap.accessible_size);
+        else
+            misses++;
     }
 }
 
@@ -92,9 +105,7 @@ static bool visit_range(char *line, void *context)
 static bool has_own_glibc_mapping(struct survey *survey, const struct sw_block *block)
 {
     struct glibc_chunk chunk;
-    size_t above = sw_address_map_below(block->address);
-    return (above == sw_address_map.count || sw_address_map.items[above].end <= block->address) &&
-           peek(survey, &chunk, block->address - sizeof chunk, sizeof chunk) &&
+    return !is_in_map(block->address) && peek(survey, &chunk, block->address - sizeof chunk, sizeof chunk) &&
            chunk.size_and_flags % 8 == GLIBC_CHUNK_IS_MAPPED && chunk.size_and_flags > block->size &&
            (chunk.padding + chunk.size_and_flags) % SW_PAGE_SIZE == GLIBC_CHUNK_IS_MAPPED;
 }

@@ -120,7 +120,7 @@ static FRAME void *fills_stack(void *unused)
 
 static FRAME char *maps_table(void)
 {
-    return map(NULL, 1024 * MIB, USABLE); /* table */
+    return mmap(NULL, 1024 * MIB, USABLE, ANONYMOUS | MAP_NORESERVE, -1, 0); /* table */
 }
 
 /* The newest block keeps the allocator from giving back the rest. */

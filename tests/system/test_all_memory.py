@@ -26,7 +26,7 @@ class Mappings(harness.Case):
                 self.assertAlmostEqual(run.summary["totals"]["peak_mapped_bytes"] / MIB, 30, delta=0.2)
 
     def test_a_child_of_fork_keeps_them(self):
-        run = self.watch(MAPS, "known", "fork", options=["--interval", "100ms"])
+        run = self.watch(MAPS, "known", "fork", options=[*EXACT, "--interval", "100ms"])
         self.assertEqual([round(process["totals"]["peak_mapped_bytes"] / MIB) for process in run.summary["processes"]],
                          [30, 30])
 
@@ -34,7 +34,7 @@ class Mappings(harness.Case):
 class Resident(harness.Case):
     def test_a_slowly_touched_mapping_is_blamed_and_the_parts_add_up(self):
         incident = self.start(MAPS, "table", options=[*QUICK, "--leak-limit", "1GiB"]).wait_for_incident("leak")
-        self.assertEqual(incident.blame["function"], "maps_table", incident)
+        self.assert_blames(incident, "maps_table", "maps_memory.c", "table")
         self.assertIn("anonymous mmap, not malloc", incident.first_lines)
         resident = incident.report["resident"]
         parts = {name: part["bytes"] / MIB for name, part in resident["parts"].items()}
