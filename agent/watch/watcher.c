@@ -172,7 +172,12 @@ void sw_watcher_sleep(void)
     size_t count = watcher.set_up ? sw_cpu_sampler_descriptors(ready) : 0;
     uint64_t now = sw_now(), only_ours = ~SW_SIGNAL_BIT;
     struct timespec timeout = sw_timespec(watcher.wake_ns > now ? watcher.wake_ns - now : 0);
-    SW_SYSCALL(ppoll, ready, count, watcher.concluded ? NULL : &timeout, &only_ours, sizeof only_ours);
+    /* libunwind unblocks the signal for moments, so one that was sent during work may be gone already. */
+    bool woken = sw_agent.wake_sent;
+    if (woken)
+        timeout = sw_timespec(0);
+    SW_SYSCALL(ppoll, ready, count, watcher.concluded && !woken ? NULL : &timeout, &only_ours,
+               sizeof only_ours);
     sw_agent.wake_sent = false;
 }
 
