@@ -1,6 +1,7 @@
+// flags: -fsized-deallocation
+
 // Calls every form of new and delete, and jemalloc's own functions if it is there, as many times as the
-// argument says. Of each form of new it keeps one block of 1 MiB. Prints the number of allocations in a
-// round. flags: -fsized-deallocation
+// argument says. Of each form of new it keeps one block of 1 MiB. Prints the allocations in a round.
 #include <dlfcn.h>
 
 #include <cstdio>
