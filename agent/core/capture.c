@@ -166,6 +166,9 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
         parcel->block = block ? (struct sw_late_block){*block, sw_peak_number(), sw_agent.pid}
                               : (struct sw_late_block){0};
         sw_queue_send(parcel);
+        /* Until the rule is learnt, every block from this place costs a copy of the stack. */
+        if (recalls)
+            sw_wake_watcher();
     }
     return ticket;
 }

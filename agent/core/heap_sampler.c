@@ -157,6 +157,8 @@ static SW_OUT_OF_LINE void sample(struct sw_thread *self, void *address, size_t 
 
 void sw_heap_freeing(const void *block)
 {
+    /* The allocator is about to need it, and this cache miss can overlap the table's. */
+    __builtin_prefetch((const void *)((uintptr_t)block - sizeof(size_t)));
     struct sw_block *node = sw_block_withdraw(block);
     if (node)
         sw_heap_freed(node);
