@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "agent/core/lock_waits.h"
 #include "agent/core/locks.h"
 #include "agent/core/mutex.h"
 #include "hooks/hook.h"
@@ -14,10 +15,16 @@ SW_INLINE bool is_nested(const pthread_mutex_t *mutex)
     return SW_PEEK(mutex->__data.__count) > 1;
 }
 
-static int taken(pthread_mutex_t *mutex, int error, struct sw_caller caller)
+SW_INLINE bool is_mine_and_recursive(const pthread_mutex_t *mutex)
+{
+    return (mutex->__data.__kind & SW_MUTEX_TYPE) == PTHREAD_MUTEX_RECURSIVE &&
+           sw_mutex_held_by(mutex, sw_self);
+}
+
+static int taken(pthread_mutex_t *mutex, int error, enum sw_taking how, struct sw_caller caller)
 {
     if ((!error || error == EOWNERDEAD) && !is_nested(mutex))
-        sw_locks_taken(mutex, SW_WAIT_MUTEX, &caller);
+        sw_locks_taken(mutex, SW_WAIT_MUTEX, how, &caller);
     return error;
 }
 
@@ -36,19 +43,19 @@ static SW_OUT_OF_LINE int lock_slow(pthread_mutex_t *mutex)
     struct sw_caller caller = SW_CALLER();
     __typeof__(sw_hook_pthread_mutex_lock) *lock = SW_NEXT(pthread_mutex_lock);
     if (!SW_PEEK(mutex->__data.__lock))
-        return taken(mutex, lock(mutex), caller);
-    if ((mutex->__data.__kind & SW_MUTEX_TYPE) == PTHREAD_MUTEX_RECURSIVE && sw_mutex_held_by(mutex, sw_self))
+        return taken(mutex, lock(mutex), SW_TAKEN_FOR_SURE, caller);
+    if (is_mine_and_recursive(mutex))
         return lock(mutex);
     struct sw_lock_wait wait;
     sw_lock_wait_begin(&wait, mutex, SW_WAIT_MUTEX, &caller);
     int error = lock(mutex);
     sw_lock_wait_end(&wait);
-    return taken(mutex, error, caller);
+    return taken(mutex, error, SW_TAKEN_FOR_SURE, caller);
 }
 
 SW_HOOK(int, pthread_mutex_trylock, (pthread_mutex_t * mutex))
 {
-    return taken(mutex, SW_NEXT(pthread_mutex_trylock)(mutex), SW_CALLER());
+    return taken(mutex, SW_NEXT(pthread_mutex_trylock)(mutex), SW_TAKEN_IF_POSSIBLE, SW_CALLER());
 }
 
 #define TIMED(name, parameters, arguments)                                      \
@@ -60,7 +67,7 @@ SW_HOOK(int, pthread_mutex_trylock, (pthread_mutex_t * mutex))
             sw_lock_wait_begin(&wait, mutex, SW_WAIT_TIMED_LOCK, &caller);      \
         int error = SW_NEXT(name) arguments;                                    \
         sw_lock_wait_end(&wait);                                                \
-        return taken(mutex, error, caller);                                     \
+        return taken(mutex, error, SW_TAKEN_IF_POSSIBLE, caller);               \
     }
 
 TIMED(pthread_mutex_timedlock, (pthread_mutex_t * mutex, const struct timespec *until), (mutex, until))
@@ -75,7 +82,7 @@ SW_HOOK(int, pthread_mutex_unlock, (pthread_mutex_t * mutex))
     return unlock_slow(mutex);
 }
 
-static SW_OUT_OF_LINE int unlock_slow(pthread_mutex_t *mutex)
+static void releasing(pthread_mutex_t *mutex)
 {
     const struct sw_thread *self = sw_self;
     int type = mutex->__data.__kind & (SW_MUTEX_TYPE | SW_MUTEX_ROBUST_OR_PRIORITY);
@@ -84,5 +91,35 @@ static SW_OUT_OF_LINE int unlock_slow(pthread_mutex_t *mutex)
         sw_lock_hand_over(mutex);
     if (!is_nested(mutex))
         sw_locks_releasing(mutex);
+}
+
+static SW_OUT_OF_LINE int unlock_slow(pthread_mutex_t *mutex)
+{
+    releasing(mutex);
     return SW_NEXT(pthread_mutex_unlock)(mutex);
+}
+
+/* C11's mutex is a pthread mutex, but the C library calls its own functions for it. 0 is success here too. */
+SW_HOOK(int, mtx_lock, (pthread_mutex_t * mutex))
+{
+    struct sw_caller caller = SW_CALLER();
+    struct sw_lock_wait wait = {0};
+    if (SW_PEEK(mutex->__data.__lock) && !is_mine_and_recursive(mutex))
+        sw_lock_wait_begin(&wait, mutex, SW_WAIT_MUTEX, &caller);
+    int error = SW_NEXT(mtx_lock)(mutex);
+    sw_lock_wait_end(&wait);
+    return taken(mutex, error, SW_TAKEN_FOR_SURE, caller);
+}
+
+SW_HOOK(int, mtx_trylock, (pthread_mutex_t * mutex))
+{
+    return taken(mutex, SW_NEXT(mtx_trylock)(mutex), SW_TAKEN_IF_POSSIBLE, SW_CALLER());
+}
+
+TIMED(mtx_timedlock, (pthread_mutex_t * mutex, const struct timespec *until), (mutex, until))
+
+SW_HOOK(int, mtx_unlock, (pthread_mutex_t * mutex))
+{
+    releasing(mutex);
+    return SW_NEXT(mtx_unlock)(mutex);
 }

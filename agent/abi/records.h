@@ -134,7 +134,16 @@ struct sw_incident_head {
 enum sw_wait_kind {
     SW_WAIT_NONE,
     SW_WAIT_MUTEX,
-    SW_WAIT_TIMED_LOCK, /* any lock, with a timeout */
+    SW_WAIT_READ_LOCK,
+    SW_WAIT_WRITE_LOCK,
+    SW_WAIT_SPIN_LOCK,
+    SW_WAIT_ONCE,            /* held by the thread that runs its routine */
+    SW_WAIT_TIMED_LOCK,      /* any lock, with a timeout */
+    SW_WAIT_CONDITION,       /* the object is its mutex, without which it cannot return */
+    SW_WAIT_TIMED_CONDITION, /* likewise */
+    SW_WAIT_JOIN,            /* this and the next two have no timeout */
+    SW_WAIT_SEMAPHORE,
+    SW_WAIT_BARRIER,
     SW_WAIT_READ,
     SW_WAIT_WRITE,
     SW_WAIT_OPEN,
@@ -144,6 +153,7 @@ enum sw_wait_kind {
     SW_WAIT_ACCEPT,
     SW_WAIT_POLL,
 };
+#define SW_IS_LOCK_WAIT(kind) ((kind) >= SW_WAIT_MUTEX && (kind) <= SW_WAIT_TIMED_LOCK)
 enum sw_thread_role {
     SW_ROLE_BYSTANDER,
     SW_ROLE_CULPRIT, /* part of the problem */

@@ -38,19 +38,23 @@ static void remove_held(struct sw_thread *self, uint32_t position)
     SW_POKE(self->held_count, count - 1);
 }
 
-static void drop_handed_over(struct sw_thread *self)
+/* Those that another thread released, and a once routine that was left by an exception. */
+static void drop_stale(struct sw_thread *self, uintptr_t sp)
 {
     for (uint32_t i = self->held_count; i-- > 0;)
-        if (sw_lock_is_handed_over(SW_HELD_ADDRESS(self->held[i].lock)))
+        if (sw_lock_is_handed_over(SW_HELD_ADDRESS(self->held[i].lock)) ||
+            (sw_held_kind(self->held[i].lock) == SW_WAIT_ONCE && self->held[i].caller.sp <= sp))
             remove_held(self, i);
 }
 
-void sw_locks_taken(const void *lock, enum sw_wait_kind kind, const struct sw_caller *caller)
+void sw_locks_taken(const void *lock, enum sw_wait_kind kind, enum sw_taking how,
+                    const struct sw_caller *caller)
 {
+    (void)how;
     struct sw_thread *self = sw_thread_current();
     if (!self)
         return;
-    drop_handed_over(self);
+    drop_stale(self, caller->sp);
     if (self->held_count == SW_MOST_HELD)
         remove_held(self, 0);
     struct sw_held held = {sw_held_tagged(lock, kind), *caller};
@@ -71,42 +75,18 @@ void sw_locks_taken(const void *lock, enum sw_wait_kind kind, const struct sw_ca
     __atomic_store_n(&self->held_count, self->held_count + 1, __ATOMIC_RELEASE);
 }
 
-void sw_locks_releasing(const void *lock)
+bool sw_locks_releasing(const void *lock)
 {
     struct sw_thread *self = sw_self;
-    if (!self->real)
-        return;
     for (uint32_t i = self->held_count; i-- > 0;)
         if (SW_HELD_ADDRESS(self->held[i].lock) == (uintptr_t)lock) {
             remove_held(self, i);
-            return;
+            return true;
         }
+    return false;
 }
 
 void sw_lock_hand_over(const void *lock)
 {
     atomic_store_explicit(handed_over_cell((uintptr_t)lock), (uintptr_t)lock, memory_order_relaxed);
-}
-
-void sw_lock_wait_begin(struct sw_lock_wait *wait, const void *lock, enum sw_wait_kind kind,
-                        const struct sw_caller *caller)
-{
-    struct sw_thread *self = sw_thread_current();
-    wait->self = self && sw_agent_on() ? self : NULL;
-    if (!wait->self)
-        return;
-    wait->began_ns = sw_now();
-    SW_POKE(self->wait_began_ns, wait->began_ns);
-    wait->outer = sw_call_begin(self, kind, (uintptr_t)lock, *caller);
-}
-
-void sw_lock_wait_end(const struct sw_lock_wait *wait)
-{
-    struct sw_thread *self = wait->self;
-    if (!self)
-        return;
-    sw_call_end(self, &wait->outer);
-    self->totals.lock_waits++;
-    if (sw_agent_on())
-        self->totals.lock_wait_ns += sw_now() - wait->began_ns;
 }

@@ -41,18 +41,10 @@ SW_INLINE bool sw_locks_pop_fast(struct sw_thread *self, uintptr_t tagged)
 }
 
 /* Context: hook. The slow paths: after the lock is taken, and before it is released. They keep errno. */
-void sw_locks_taken(const void *lock, enum sw_wait_kind kind, const struct sw_caller *caller);
-void sw_locks_releasing(const void *lock);
-
-/* Context: hook. Around a wait for a lock that was found taken. */
-struct sw_lock_wait {
-    struct sw_thread *self;
-    struct sw_call outer;
-    uint64_t began_ns;
-};
-void sw_lock_wait_begin(struct sw_lock_wait *wait, const void *lock, enum sw_wait_kind kind,
-                        const struct sw_caller *caller);
-void sw_lock_wait_end(const struct sw_lock_wait *wait);
+enum sw_taking { SW_TAKEN_FOR_SURE, SW_TAKEN_IF_POSSIBLE /* by a try, or with a timeout */ };
+void sw_locks_taken(const void *lock, enum sw_wait_kind kind, enum sw_taking how,
+                    const struct sw_caller *caller);
+bool sw_locks_releasing(const void *lock); /* false if it was not listed */
 
 /* Context: signal. A lock that one thread has been seen to release for another has no owner. */
 void sw_lock_hand_over(const void *lock);

@@ -101,6 +101,12 @@ static inline void sw_copy_unchecked(void *to, const void *from, size_t size)
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
 
+/* glibc's spin lock counts down from 1 on this machine. */
+static inline int sw_spin_lock_is_taken(int word)
+{
+    return word != 1;
+}
+
 /* glibc keeps it at the top of the thread's stack, except on the main thread. */
 static inline uintptr_t sw_thread_pointer(void)
 {

@@ -21,7 +21,12 @@ bool sw_real_resolve(void)
     int saved_errno = errno;
     bool missed = false;
     for (struct sw_real *slot = sw_real_first; slot < sw_real_end; slot++) {
+        /* Before glibc 2.36, dlsym gives the oldest version, which for these has another layout. */
+        bool versioned =
+            strcmp(slot->name, "pthread_cond_wait") == 0 || strcmp(slot->name, "pthread_cond_timedwait") == 0;
         void *found = dlsym(RTLD_NEXT, slot->name);
+        if (versioned && found == dlvsym(RTLD_NEXT, slot->name, "GLIBC_2.2.5"))
+            found = dlvsym(RTLD_NEXT, slot->name, "GLIBC_2.3.2");
         if (found)
             slot->function = found;
         missed |= !found;

@@ -106,6 +106,7 @@ void sw_thread_give_back(struct sw_thread *thread)
 static void give_identity(struct sw_thread *thread)
 {
     thread->tid = (int)SW_SYSCALL(gettid);
+    thread->handle = sw_thread_pointer();
     thread->birth = ++births;
     thread->started_ns = sw_now();
     uint64_t seed = sw_agent.settings.alloc_seed;

@@ -54,7 +54,7 @@ struct sw_thread {
     struct sw_thread_totals totals;
     uint64_t call_serial;
     struct sw_call call;
-    uint64_t wait_began_ns; /* of a lock wait in `call` */
+    uint64_t wait_began_ns; /* of a lock wait in `call`; 0 if the lock was still free when its hook looked */
     struct sw_held held[SW_MOST_HELD];
     uint32_t lock_captures;  /* left until the watcher's next look, when it adds more */
     uint32_t credit_version; /* odd while `credit` and `alloc_bytes` disagree */
@@ -63,7 +63,8 @@ struct sw_thread {
     _Atomic uint32_t next_free;
     uint32_t index, birth;
     int tid, tid_before_fork;
-    bool found; /* it was running before the agent knew of it */
+    uintptr_t handle; /* its pthread_t */
+    bool found;       /* it was running before the agent knew of it */
     bool sampled;
     uint8_t destructor_rounds;
     uint64_t started_ns;

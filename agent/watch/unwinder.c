@@ -65,6 +65,7 @@ void sw_unwind(struct sw_trace *trace, struct sw_registers *registers, const str
     }
     trace->count = walk.count;
     trace->flags = outcome == SW_WALK_WHOLE ? 0 : SW_STACK_CUT;
+    trace->lacked_register = outcome == SW_WALK_NEEDS_REGISTER;
     trace->ran_out = outcome == SW_WALK_NEEDS_MEMORY;
 }
 
@@ -114,4 +115,11 @@ uintptr_t sw_function_of(uint64_t frame)
     uintptr_t address = sw_frame_address(frame);
     struct sw_unwind_rule rule;
     return sw_probe_rule(sw_module_at(address), address, &rule);
+}
+
+bool sw_still_in_call(const struct sw_caller *caller)
+{
+    uintptr_t return_address = 0;
+    sw_read_memory(&return_address, caller->sp - sizeof return_address, sizeof return_address);
+    return return_address == caller->pc;
 }

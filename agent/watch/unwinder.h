@@ -7,7 +7,8 @@
 
 struct sw_trace {
     uint32_t count, flags;
-    bool ran_out;             /* it was cut because the copy was too short */
+    bool ran_out; /* it was cut because the copy was too short */
+    bool lacked_register;
     uint32_t resumable_count; /* the frames before the one that ran out */
     uint64_t frames[SW_STACK_MAX_FRAMES];
     uintptr_t stack_pointers[SW_STACK_MAX_FRAMES]; /* of the frames that the watcher walked */
@@ -24,3 +25,6 @@ void sw_unwind_live(struct sw_trace *trace, struct sw_registers *registers, cons
 
 /* Where the function that holds this frame starts, or 0. */
 uintptr_t sw_function_of(uint64_t frame);
+
+/* A call that was left by longjmp or cancellation soon has its return address overwritten. */
+bool sw_still_in_call(const struct sw_caller *caller);

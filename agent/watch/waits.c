@@ -11,14 +11,6 @@
 #include "agent/watch/threads.h"
 #include "agent/watch/writer.h"
 
-/* A call that was left by longjmp or cancellation soon has its return address overwritten. */
-static bool still_in(const struct sw_caller *caller)
-{
-    uintptr_t return_address = 0;
-    sw_read_memory(&return_address, caller->sp - sizeof return_address, sizeof return_address);
-    return return_address == caller->pc;
-}
-
 bool sw_wait_of(struct sw_thread *thread, struct sw_wait *wait)
 {
     uint64_t tag = __atomic_load_n(&thread->call.tag, __ATOMIC_ACQUIRE);
@@ -26,8 +18,9 @@ bool sw_wait_of(struct sw_thread *thread, struct sw_wait *wait)
         return false;
     *wait = (struct sw_wait){
         SW_CALL_KIND(tag), thread->call.object, thread->call.caller, tag, thread->watch.call_seen_ns, false};
-    if (wait->kind == SW_WAIT_MUTEX) {
-        wait->since_ns = SW_PEEK(thread->wait_began_ns);
+    uint64_t began_ns = SW_PEEK(thread->wait_began_ns);
+    if (SW_IS_LOCK_WAIT(wait->kind) && began_ns) {
+        wait->since_ns = began_ns;
         wait->since_is_exact = true;
     }
     atomic_thread_fence(memory_order_acquire);
@@ -55,11 +48,11 @@ struct sw_thread *sw_mutex_owner(uintptr_t address)
 
 bool sw_wait_of_suspect(struct sw_thread *thread, struct sw_wait *wait)
 {
-    if (sw_wait_of(thread, wait) && still_in(&wait->caller))
+    if (sw_wait_of(thread, wait) && sw_still_in_call(&wait->caller))
         return true;
     uint32_t count = __atomic_load_n(&thread->held_count, __ATOMIC_ACQUIRE);
     struct sw_held last = thread->held[count ? count - 1 : 0];
-    if (!count || last.lock != SW_HELD_ADDRESS(last.lock) || !still_in(&last.caller))
+    if (!count || last.lock != SW_HELD_ADDRESS(last.lock) || !sw_still_in_call(&last.caller))
         return false;
     pthread_mutex_t mutex;
     /* Its CPU clock stands still for as long as it is the same wait. */

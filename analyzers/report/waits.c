@@ -16,7 +16,10 @@ struct reading {
 
 static const char *sort_name(uint8_t wait_kind)
 {
-    static const char *const names[] = {[SW_WAIT_MUTEX] = "mutex"};
+    static const char *const names[] = {[SW_WAIT_MUTEX] = "mutex",
+                                        [SW_WAIT_READ_LOCK] = "read lock",
+                                        [SW_WAIT_WRITE_LOCK] = "write lock",
+                                        [SW_WAIT_SPIN_LOCK] = "spin lock"};
     return wait_kind < SW_COUNT_OF(names) && names[wait_kind] ? names[wait_kind] : "lock";
 }
 

@@ -11,7 +11,7 @@ MAY_IMPORT = set("""
     _ITM_deregisterTMCloneTable _ITM_registerTMCloneTable __cxa_finalize __gmon_start__
     __environ environ __errno_location __libc_stack_end __progname program_invocation_short_name
     __register_atfork on_exit __x86_get_cpuid_feature_leaf getauxval clock_gettime
-    __libc_single_threaded __sbrk __tsan_init crosscall2 _dl_find_object dlerror dlopen dlsym
+    __libc_single_threaded __sbrk __tsan_init crosscall2 _dl_find_object dlerror dlopen dlsym dlvsym
     gnu_get_libc_version mallinfo2 dl_iterate_phdr
     pthread_attr_destroy pthread_attr_getstacksize pthread_attr_init pthread_attr_setstacksize
     pthread_attr_getdetachstate pthread_self pthread_key_create pthread_setcancelstate pthread_setspecific

@@ -177,7 +177,10 @@ static void snapshots(const struct site *sites, size_t count)
                                            .new_variance = fresh * SAMPLE * SAMPLE};
         }
         builder.time_ns = (11 + 2 * number) * SECOND;
-        sw_build_record(&builder, SW_RECORD_HEAP, &(struct sw_heap_head){number, 0, MIB / 2, 0}, rows, count);
+        sw_build_record(
+            &builder, SW_RECORD_HEAP,
+            &(struct sw_heap_head){.number = number, .sample_bytes = MIB / 2, .resident_bytes = 0}, rows,
+            count);
         free(rows);
     }
 }

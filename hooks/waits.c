@@ -1,0 +1,18 @@
+/* Waits for work or for a signal from another thread. They are marked, so that the watcher can see what a
+ * thread needs to go on, but they are not timed: nobody is holding them up. */
+#include <pthread.h>
+
+#include "hooks/call.h"
+
+#define WAITS(kind, object, name, parameters, arguments) \
+    SW_CALL_HOOK(int, name, parameters, arguments, kind, object, (void)0)
+
+// clang-format off
+WAITS(SW_WAIT_CONDITION,       mutex, pthread_cond_wait,      (void *condition, void *mutex), (condition, mutex))
+WAITS(SW_WAIT_CONDITION,       mutex, cnd_wait,               (void *condition, void *mutex), (condition, mutex))
+WAITS(SW_WAIT_TIMED_CONDITION, mutex, pthread_cond_timedwait, (void *condition, void *mutex, const struct timespec *until), (condition, mutex, until))
+WAITS(SW_WAIT_TIMED_CONDITION, mutex, cnd_timedwait,          (void *condition, void *mutex, const struct timespec *until), (condition, mutex, until))
+WAITS(SW_WAIT_TIMED_CONDITION, mutex, pthread_cond_clockwait, (void *condition, void *mutex, clockid_t clock, const struct timespec *until), (condition, mutex, clock, until))
+WAITS(SW_WAIT_SEMAPHORE,   semaphore, sem_wait,               (void *semaphore), (semaphore))
+WAITS(SW_WAIT_BARRIER,       barrier, pthread_barrier_wait,   (void *barrier), (barrier))
+// clang-format on
