@@ -77,7 +77,8 @@ TIMED(pthread_mutex_clocklock, (pthread_mutex_t * mutex, clockid_t clock, const 
 /* The mutex may be unmapped the moment it is unlocked, so all is done before. */
 SW_HOOK(int, pthread_mutex_unlock, (pthread_mutex_t * mutex))
 {
-    if (SW_LIKELY(!is_nested(mutex) && sw_locks_pop_fast(sw_self, (uintptr_t)mutex)))
+    if (SW_LIKELY(!SW_HOLDS_ARE_CHARGED() && !is_nested(mutex) &&
+                  sw_locks_pop_fast(sw_self, (uintptr_t)mutex)))
         return SW_NEXT_KNOWN(pthread_mutex_unlock)(mutex);
     return unlock_slow(mutex);
 }
@@ -95,6 +96,7 @@ static void releasing(pthread_mutex_t *mutex)
 
 static SW_OUT_OF_LINE int unlock_slow(pthread_mutex_t *mutex)
 {
+    SW_CHARGE_HOLDER(mutex);
     releasing(mutex);
     return SW_NEXT(pthread_mutex_unlock)(mutex);
 }
@@ -120,6 +122,7 @@ TIMED(mtx_timedlock, (pthread_mutex_t * mutex, const struct timespec *until), (m
 
 SW_HOOK(int, mtx_unlock, (pthread_mutex_t * mutex))
 {
+    SW_CHARGE_HOLDER(mutex);
     releasing(mutex);
     return SW_NEXT(mtx_unlock)(mutex);
 }

@@ -86,12 +86,14 @@ static void releasing(const void *lock, enum sw_wait_kind likely_kind)
 
 SW_HOOK(int, pthread_rwlock_unlock, (pthread_rwlock_t * lock))
 {
+    SW_CHARGE_HOLDER(lock);
     releasing(lock, SW_PEEK(lock->__data.__cur_writer) ? SW_WAIT_WRITE_LOCK : SW_WAIT_READ_LOCK);
     return SW_NEXT(pthread_rwlock_unlock)(lock);
 }
 
 SW_HOOK(int, pthread_spin_unlock, (void *lock))
 {
+    SW_CHARGE_HOLDER(lock);
     releasing(lock, SW_WAIT_SPIN_LOCK);
     return SW_NEXT(pthread_spin_unlock)(lock);
 }

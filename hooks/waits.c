@@ -2,10 +2,16 @@
  * thread needs to go on, but they are not timed: nobody is holding them up. */
 #include <pthread.h>
 
+#include "agent/core/lock_waits.h"
 #include "hooks/call.h"
 
-#define WAITS(kind, object, name, parameters, arguments) \
-    SW_CALL_HOOK(int, name, parameters, arguments, kind, object, (void)0)
+#define WAITS(kind, object, name, parameters, arguments)                      \
+    SW_HOOK(int, name, parameters)                                            \
+    {                                                                         \
+        if ((kind) == SW_WAIT_CONDITION || (kind) == SW_WAIT_TIMED_CONDITION) \
+            SW_CHARGE_HOLDER(object);                                         \
+        SW_CALL_BODY(int, name, arguments, kind, object, (void)0);            \
+    }
 
 // clang-format off
 WAITS(SW_WAIT_CONDITION,       mutex, pthread_cond_wait,      (void *condition, void *mutex), (condition, mutex))

@@ -6,7 +6,8 @@
 #define SW_EVENTS(X) /* id, name, unit of a sample's weight, help */ \
     X(CPU,   cpu,   NS,    "where CPU time goes") \
     X(HEAP,  heap,  BYTES, "which stacks hold live memory") \
-    X(ALLOC, alloc, BYTES, "which stacks allocate")
+    X(ALLOC, alloc, BYTES, "which stacks allocate") \
+    X(LOCK,  lock,  NS,    "which stacks wait for locks")
 // clang-format on
 
 #define SW_EVENT_ID(id, ...) SW_EVENT_##id,

@@ -250,6 +250,35 @@ struct sw_suppress_head {
     uint32_t kind, reserved;
 };
 
+/* CONTENTION: sums over a capture. Several rows may be about the same lock and stack. */
+enum sw_lock_fact {
+    SW_LOCK_WAITED, /* waits of about one length; `detail` is an enum sw_wait_kind */
+    SW_LOCK_HELD,   /* waiting charged to a holder, whose stack is that of the release or of the capture's end
+                     */
+    SW_LOCK_SEEN,   /* an estimate of the waiting during which the holder did `detail` */
+    SW_LOCK_TAKEN,  /* where the holder of the row before took the lock */
+};
+enum sw_holder_activity {
+    SW_HOLDER_RUNS,
+    SW_HOLDER_SLEEPS,
+    SW_HOLDER_DOES_IO,
+    SW_HOLDER_AWAITS_INPUT,
+    SW_HOLDER_AWAITS_LOCK,
+    SW_HOLDER_AWAITS_THREAD,
+    SW_HOLDER_IS_BLOCKED,
+    SW_HOLDER_EXCUSED, /* the waiters are idle or deadlocked */
+};
+struct sw_contention_row {
+    uint32_t stack;
+    uint8_t what, detail;
+    uint16_t flags;
+    uint64_t object;
+    uint64_t count; /* of waits, or of releases */
+    uint64_t ns;    /* within the capture */
+    uint64_t mean_ns, worst_ns;
+};
+#define SW_TAKEN_CALLER_ONLY 1U
+
 /* What trimming may remove first. */
 enum sw_record_life {
     SW_KEEP_ALWAYS,
@@ -279,7 +308,8 @@ enum sw_record_life {
     X(PILE,          pile,          sw_pile_head,     struct sw_pile_row,         RECENT,  SW_STACK_IN(sw_pile_row)) \
     X(ALLOC_SITES,   alloc_sites,   sw_sites_head,    struct sw_site_row,         RECENT,  SW_STACK_IN(sw_site_row)) \
     X(PEAK,          peak,          sw_sites_head,    struct sw_site_row,         RECENT,  SW_STACK_IN(sw_site_row)) \
-    X(SUPPRESS,      suppress,      sw_suppress_head, char,                       ALWAYS,  SW_NO_STACK)
+    X(SUPPRESS,      suppress,      sw_suppress_head, char,                       ALWAYS,  SW_NO_STACK) \
+    X(CONTENTION,    contention,    sw_no_head,       struct sw_contention_row,   RECENT,  SW_STACK_IN(sw_contention_row))
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

@@ -86,6 +86,9 @@ struct sw_thread {
     _Atomic int timer_role;
     uint64_t timer_period_ns, kernel_ns;
 
+    uint64_t wait_metered_in; /* the capture in which it last put a wait on a meter; see lock_tally.h */
+    uint64_t written_at_wait; /* totals.write_bytes when its last wait for a lock ended */
+
     struct sw_thread_watch watch;
     struct sw_caller lock_sites[16];      /* where it has taken locks lately; `bp` is the id of the stack */
     uint64_t frames[SW_STACK_MAX_FRAMES]; /* scratch for hooks, while `busy` */
