@@ -97,6 +97,7 @@ foreach(source ${unit_tests})
   add_test(NAME unit/${name} COMMAND ${name})
   sw_schedule(unit/${name} ${source} unit)
 endforeach()
+target_sources(test_address_map PRIVATE ${PROJECT_SOURCE_DIR}/agent/watch/address_map.c)
 
 file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
 foreach(source ${system_tests})

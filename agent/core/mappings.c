@@ -7,7 +7,8 @@
 
 #define SLOTS 4096U
 #define WAKE_AT (SLOTS / 16)
-#define PATIENCE (100 * SW_MILLISECOND)
+/* The same call may already have waited for its stack, and the two must stay within a millisecond. */
+#define PATIENCE (150 * SW_MICROSECOND)
 #define PATIENCE_WHEN_EXACT (2 * SW_SECOND)
 
 /* Static, since allocators map memory before the agent may make a system call. */

@@ -18,6 +18,13 @@ static struct sw_address_map *const map = &sw_address_map;
 static atomic_bool updating;
 /* Mappings in the middle of mremap, with the position of their LEAVE. */
 static struct sw_mapping leaving[64];
+static struct {
+    struct range {
+        uintptr_t start, end;
+    } ranges[SW_LOST_RANGES];
+    uint64_t losses; /* that these cover */
+    bool any;
+} doubted;
 
 size_t sw_address_map_below(uintptr_t address)
 {
@@ -190,30 +197,51 @@ static void apply(const struct sw_change *change, uint64_t position, uint32_t no
     }
 }
 
-/* What is no longer known must not be blamed. */
-static void forget_lost_ranges(void)
+static void take_lost_ranges(void)
 {
     uintptr_t start, end;
     for (size_t i = 0; i < SW_LOST_RANGES; i++)
-        if (sw_take_lost_range(i, &start, &end))
-            release(start, end, UINT64_MAX);
+        if (sw_take_lost_range(i, &start, &end)) {
+            struct range *range = &doubted.ranges[i];
+            *range =
+                (struct range){range->end ? SW_MIN(range->start, start) : start, SW_MAX(range->end, end)};
+            doubted.any = true;
+        }
+}
+
+/* What is no longer known must not be blamed. A range stays in doubt until every change that was logged
+ * before its loss has been applied, or one of those would bring back a mapping whose release was lost. */
+static void forget_doubted(bool caught_up)
+{
+    for (size_t i = 0; i < SW_LOST_RANGES; i++) {
+        struct range *range = &doubted.ranges[i];
+        if (range->end)
+            release(range->start, range->end, UINT64_MAX);
+        if (caught_up)
+            range->end = 0;
+    }
+    doubted.any = !caught_up;
 }
 
 void sw_address_map_update(void)
 {
-    static uint64_t forgotten;
-    uint64_t lost = sw_changes_lost(), end = sw_changes_logged(), position;
-    if (end == map->changes && lost == forgotten)
+    uint64_t lost = sw_changes_lost(), position;
+    if (sw_changes_logged() == map->changes && lost == doubted.losses)
         return;
+    updating = true;
+    if (lost != doubted.losses)
+        take_lost_ranges();
+    updating = false;
+    doubted.losses = lost;
+    uint64_t end = sw_changes_logged();
     /* The stacks of these changes were sent before them. */
     sw_mail_collect();
     uint32_t now_tick = (uint32_t)(sw_now() / SW_BLOCK_TICK_NS);
     updating = true;
     for (struct sw_change change; sw_change_take(end, &change, &position); map->changes = position + 1)
         apply(&change, position, now_tick);
-    if (lost != forgotten)
-        forget_lost_ranges();
-    forgotten = lost;
+    if (doubted.any)
+        forget_doubted(map->changes == end);
     updating = false;
 }
 
