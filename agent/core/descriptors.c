@@ -10,6 +10,9 @@
 
 #define CHUNK_DESCRIPTORS 4096U
 #define MOST_CHUNKS 512U
+/* Bits of an identity. */
+#define KNOWN 1U
+#define SOCKET 2U
 
 static _Atomic(void *) chunks[MOST_CHUNKS];
 
@@ -27,7 +30,8 @@ uint32_t sw_file_identity(int directory, const char *name)
     long error = SW_SYSCALL(newfstatat, directory, name, &facts, AT_EMPTY_PATH | AT_STATX_DONT_SYNC);
     if (error == -EINVAL)
         error = SW_SYSCALL(newfstatat, directory, name, &facts, AT_EMPTY_PATH);
-    return error ? 0 : (uint32_t)sw_mix(sw_mix(facts.st_dev) ^ facts.st_ino) | 1;
+    uint32_t hash = (uint32_t)sw_mix(sw_mix(facts.st_dev) ^ facts.st_ino) & ~SOCKET;
+    return error ? 0 : hash | KNOWN | (S_ISSOCK(facts.st_mode) ? SOCKET : 0);
 }
 
 /* The watcher and the child of vfork have this memory, but descriptors of their own. */
@@ -40,11 +44,15 @@ void sw_descriptor_opened(int fd, struct sw_caller caller)
 {
     unsigned index = (unsigned)fd / CHUNK_DESCRIPTORS;
     if (fd < SW_FIRST_TRACED_DESCRIPTOR || index >= MOST_CHUNKS || !sw_agent_on() ||
-        !sw_agent.settings.kinds[SW_INCIDENT_FD].enabled || !in_programs_table() ||
-        !sw_pages_once(&chunks[index], CHUNK_DESCRIPTORS * sizeof(struct sw_opener)))
+        !sw_agent.settings.kinds[SW_INCIDENT_FD].enabled || sw_vfork_child_is_sandboxed ||
+        !sw_thread_current() || !sw_pages_once(&chunks[index], CHUNK_DESCRIPTORS * sizeof(struct sw_opener)))
         return;
     struct sw_opener *opener = sw_opener_of((unsigned)fd);
+    /* A child of vfork may take a vacant entry: its file will not be the one that the watcher finds there. */
+    if (opener->stack && !SW_PEEK(opener->vacant) && !in_programs_table())
+        return;
     atomic_store_explicit(&opener->stack, 0, memory_order_relaxed);
+    SW_POKE(opener->vacant, false);
     struct sw_thread *self = sw_enter();
     if (!self)
         return;
@@ -58,7 +66,12 @@ void sw_descriptor_opened(int fd, struct sw_caller caller)
 void sw_descriptor_closing(int fd)
 {
     struct sw_opener *opener = sw_opener_of((unsigned)fd);
-    if (opener && opener->stack && in_programs_table())
+    if (!opener || !opener->stack || !sw_thread_current())
+        return;
+    /* No later socket has the same identity, so the stack can stay, in case this is a child of vfork. */
+    if (SW_PEEK(opener->file) & SOCKET)
+        SW_POKE(opener->vacant, true);
+    else if (in_programs_table())
         atomic_store_explicit(&opener->stack, 0, memory_order_relaxed);
 }
 

@@ -7,6 +7,7 @@ struct sw_opener {
     _Atomic uint32_t stack; /* an interned id or a ticket; 0 if it is closed or not known */
     uint32_t file;          /* sw_file_identity, to tell when the number was reused unseen */
     uint64_t opened_ns;
+    bool vacant; /* a socket that was closed, though perhaps only by a child of vfork */
 };
 
 /* Context: hook. After a call that returned `fd`, which may be negative. */

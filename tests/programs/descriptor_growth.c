@@ -135,7 +135,9 @@ static void every_form(void)
     /* A child that closes its copies, on our memory. */
     pid_t child = vfork(); /* NOLINT */
     if (!child) {
-        closefrom(3); /* NOLINT */
+        for (int fd = 3; fd < 1024; fd++)
+            close(fd); /* NOLINT */
+        closefrom(3);  /* NOLINT */
         _exit(0);
     }
     waitpid(child, NULL, 0);
@@ -158,6 +160,8 @@ static void reuse(void)
         SW_SYSCALL(open, "/dev/zero", O_RDONLY);
         closedir(opendir("/dev"));
         SW_SYSCALL(open, "/dev", O_RDONLY);
+        close(socket(AF_UNIX, SOCK_STREAM, 0));
+        SW_SYSCALL(socket, AF_UNIX, SOCK_STREAM, 0);
     }
     reach_limit();
 }
