@@ -68,6 +68,13 @@ static void *realloc_either(void *block, size_t size)
 /* mimalloc 2.0.9 takes a block whose size is a multiple of the alignment to be aligned, and some are not. */
 static void *checked_memalign(size_t alignment, size_t size)
 {
+    /* The C library takes any alignment, and rounds it up to a power of two. */
+    if (alignment > SIZE_MAX / 2 + 1) {
+        errno = EINVAL;
+        return NULL;
+    }
+    alignment =
+        alignment <= sizeof(void *) ? sizeof(void *) : (size_t)1 << (64 - __builtin_clzl(alignment - 1));
     void *block = mimalloc.allocate_aligned(alignment, size);
     if (!((uintptr_t)block & (alignment - 1)))
         return block;

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <initializer_list>
 #include <new>
 
 constexpr size_t SIZE = 1 << 16;
@@ -50,8 +51,20 @@ extern "C" __attribute__((noinline)) void keep_new_blocks()
         kept = new char[SIZE]();
 }
 
-int main()
+/* The C library rounds an alignment up to a power of two. */
+static void use_odd_alignments()
 {
+    for (volatile size_t alignment : {0, 3, 24, 48, 3000}) {
+        void *volatile block = memalign(alignment, 100);
+        assert(block && reinterpret_cast<size_t>(block) % (alignment > 64 ? 4096 : 8) == 0);
+        free(block);
+    }
+}
+
+int main(int count, char **words)
+{
+    if (count > 1 && strcmp(words[1], "odd") == 0)
+        use_odd_alignments();
     use_early_blocks();
     assert(new_throws());
     keep_new_blocks();

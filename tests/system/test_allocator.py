@@ -35,6 +35,9 @@ class Allocator(harness.Case):
         run = self.watch(harness.BUILD / "tests/harmless/allocator_edge_cases", options=MIMALLOC)
         self.assertEqual((run.status, run.stdout), (0, "ok\n"), run.stderr)
 
+    def test_takes_any_alignment(self):
+        self.assertEqual(self.watch(SUBJECT, "odd", options=MIMALLOC).stdout, "another\n")
+
     def test_reaches_children(self):
         run = self.watch("sh", "-c", '"$0"; "$0"', SUBJECT, options=MIMALLOC)
         self.assertEqual(run.stdout, "another\n" * 2, run.stderr)
