@@ -31,13 +31,23 @@ bool sw_queue_create(void)
     return sw_pages_once(&first_usual->memory, first_usual->slot_size * first_usual->slots);
 }
 
-void sw_queue_shrink(void)
+static void give_back_from(struct pool *first)
 {
-    for (struct pool *pool = first_usual + 1; pool <= large; pool++) {
+    for (struct pool *pool = first; pool <= large; pool++) {
         uint64_t none = 0;
         if (atomic_compare_exchange_strong(&pool->claimed, &none, ~0ULL) && pool->memory)
             sw_pages_unmap(atomic_exchange(&pool->memory, NULL), pool->slot_size * pool->slots);
     }
+}
+
+void sw_queue_shrink(void)
+{
+    give_back_from(first_usual + 1);
+}
+
+void sw_queue_close(void)
+{
+    give_back_from(pools);
 }
 
 static struct sw_parcel *slot_at(const struct pool *pool, unsigned slot)
@@ -53,7 +63,7 @@ static struct pool *pool_of(const struct sw_parcel *parcel, uint64_t *bit)
 
 static struct sw_parcel *claim_in(struct pool *pool)
 {
-    if (!pool->memory && ((sw_agent.short_of_space && pool > first_usual) ||
+    if (!pool->memory && (pool->claimed == ~0ULL || (sw_agent.short_of_space && pool > first_usual) ||
                           !sw_pages_once(&pool->memory, pool->slot_size * pool->slots)))
         return NULL;
     uint64_t claimed = atomic_load(&pool->claimed);

@@ -45,5 +45,8 @@ void sw_queue_drain(void (*receive)(struct sw_parcel *parcel));
 /* Context: watcher. Gives back the room that is kept for bursts. */
 void sw_queue_shrink(void);
 
+/* Context: watcher, as the agent switches off. Unmaps every pool that is empty, for good. */
+void sw_queue_close(void);
+
 /* Context: hook, in the child of fork. Keeps the stacks that its tables still wait for. */
 void sw_queue_forked(void);

@@ -166,6 +166,7 @@ static void serve(enum sw_request request)
     case SW_REQUEST_SWITCH_OFF:
         sw_watcher_conclude();
         sw_writer_flush();
+        sw_queue_close();
         break;
     }
 }
