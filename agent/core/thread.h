@@ -155,8 +155,10 @@ SW_INLINE bool sw_thread_running(struct sw_thread *thread)
     return atomic_load_explicit(&thread->life, memory_order_acquire) == SW_THREAD_RUNNING;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator
 #define SW_EACH_THREAD(thread) \
     for (struct sw_thread *thread = sw_thread_after(NULL); thread; thread = sw_thread_after(thread))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Context: hook. Marks the thread as being in a call until sw_call_end, which is given what this returns: a
  * signal handler may make a call within a call. */
