@@ -36,6 +36,8 @@ class Resident(harness.Case):
         incident = self.start(MAPS, "table", options=[*QUICK, "--leak-limit", "1GiB"]).wait_for_incident("leak")
         self.assert_blames(incident, "maps_table", "maps_memory.c", "table")
         self.assertIn("anonymous mmap, not malloc", incident.first_lines)
+        self.assertEqual(incident.report["trigger"]["counter"], "mapped_bytes")
+        self.assertRegex(incident.first_lines, r"gained +[0-9.]+ MiB with no more blocks than before")
         resident = incident.report["resident"]
         parts = {name: part["bytes"] / MIB for name, part in resident["parts"].items()}
         self.assertEqual(resident["growing"], "mappings", incident)

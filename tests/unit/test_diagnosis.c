@@ -252,6 +252,16 @@ static void at_the_limit_the_holder_is_blamed(void **state)
     assert_mentions("report.txt", "holds about 900 MiB, and no call stack was seen to grow");
 }
 
+static void at_the_limit_growth_is_blamed_and_the_limit_named(void **state)
+{
+    (void)state;
+    snapshots(&(struct site){STACK(AT(cache), AT(serve)), {600, 1200, 1800}, false}, 1);
+    diagnose_on(SW_INCIDENT_LEAK, SW_COUNTER_RESIDENT_BYTES);
+    assert_blames("cache");
+    assert_mentions("report.txt", "; memory use of ");
+    assert_mentions("report.txt", " passed the limit of ");
+}
+
 static void at_the_limit_a_small_holder_is_not_blamed(void **state)
 {
     (void)state;
@@ -393,6 +403,7 @@ int main(void)
         TEST(a_function_that_allocates_for_many_is_passed_over),
         TEST(gains_within_the_error_blame_nothing),
         TEST(at_the_limit_the_holder_is_blamed),
+        TEST(at_the_limit_growth_is_blamed_and_the_limit_named),
         TEST(at_the_limit_a_small_holder_is_not_blamed),
         TEST(deadlock_names_threads_locks_and_the_order_to_change),
         TEST(each_cycle_gets_its_own_advice),

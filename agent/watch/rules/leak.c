@@ -12,7 +12,6 @@
 #define LEAST_SHARE_OF_CGROUP 0.1
 
 enum { SUBJECTS = SW_GROWTH_OF_RESIDENT + 1 };
-static const enum sw_counter counters[SUBJECTS] = {SW_COUNTER_LIVE_BYTES, SW_COUNTER_ANONYMOUS_BYTES};
 
 struct subject {
     struct sw_growth growth;
@@ -73,12 +72,30 @@ static const struct sw_snapshot *kept(const struct subject *subject, const struc
     return &subject->slots[sw_growth_slot(&subject->growth, lane, i)];
 }
 
+/* By how much the heap outweighs the mappings. */
+static double heap_surplus(const struct sw_snapshot *snapshot)
+{
+    const struct sw_heap_row *rows = SW_BUFFER_ITEMS(&snapshot->rows, struct sw_heap_row);
+    double surplus = 0;
+    for (size_t i = 0; i < SW_BUFFER_COUNT(&snapshot->rows, struct sw_heap_row); i++)
+        surplus += rows[i].source == SW_FROM_MALLOC ? (double)rows[i].bytes : -(double)rows[i].bytes;
+    return surplus;
+}
+
+static enum sw_counter counter_that_grew(const struct subject *subject, const struct sw_growth_lane *lane)
+{
+    if (subject->growth.plan.subject == SW_GROWTH_OF_RESIDENT)
+        return SW_COUNTER_ANONYMOUS_BYTES;
+    bool mapped = heap_surplus(kept(subject, lane, lane->kept - 1)) < heap_surplus(kept(subject, lane, 0));
+    return mapped ? SW_COUNTER_MAPPED_BYTES : SW_COUNTER_LIVE_BYTES;
+}
+
 static void report_growth(struct sw_case *self, const struct subject *subject)
 {
     const struct sw_growth_lane *lane = subject->growth.witness;
     self->value = lane->gain;
     self->threshold = sw_growth_threshold(&subject->growth, lane);
-    open_case(self, counters[subject->growth.plan.subject], lane->climb.foot.time_ns);
+    open_case(self, counter_that_grew(subject, lane), lane->climb.foot.time_ns);
     self->head.tripped_ns = kept(subject, lane, 0)->time_ns;
     for (unsigned i = 0; i < lane->kept; i++)
         sw_snapshot_write(kept(subject, lane, i), self->number, i + 1, 0);

@@ -31,6 +31,12 @@ static const struct sw_heap_site *site_of(const struct sw_heap_series *series, c
     return site;
 }
 
+static bool passed_the_limit(const struct sw_diagnosis *diagnosis)
+{
+    unsigned counter = diagnosis->incident->head.counter;
+    return counter == SW_COUNTER_CGROUP_BYTES || counter == SW_COUNTER_RESIDENT_BYTES;
+}
+
 static void summarise_growth(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
 {
     const struct sw_blame *blame = &diagnosis->blame;
@@ -43,6 +49,14 @@ static void summarise_growth(struct sw_diagnosis *diagnosis, const struct sw_hea
                                         : "%s holds %s%s more than %s ago and grows by %s%s",
                                    place, series->exact ? "" : "about ", sw_format_size(gain.bytes).text,
                                    sw_format_duration(series->ns).text, pace(series, gain.bytes).text, how);
+    if (passed_the_limit(diagnosis)) {
+        const struct sw_incident_head *head = &diagnosis->incident->head;
+        char *growth = diagnosis->summary;
+        diagnosis->summary =
+            sw_format("%s; memory use of %s passed the limit of %s", growth, sw_format_size(head->value).text,
+                      sw_format_size(head->threshold).text);
+        free(growth);
+    }
     free(how);
     free(place);
 }
@@ -52,12 +66,6 @@ static double resident_bytes(const struct sw_heap_series *series)
     return series->count ? (double)((const struct sw_heap_head *)series->snapshots[series->count - 1]->head)
                                ->resident_bytes
                          : 0;
-}
-
-static bool passed_the_limit(const struct sw_diagnosis *diagnosis)
-{
-    unsigned counter = diagnosis->incident->head.counter;
-    return counter == SW_COUNTER_CGROUP_BYTES || counter == SW_COUNTER_RESIDENT_BYTES;
 }
 
 /* With nothing growing, a holder is blamed only if the known sites hold most of what counts for the limit. */
@@ -107,11 +115,16 @@ static void write_gain(struct sw_diagnosis *diagnosis, const struct sw_heap_seri
                        const struct sw_heap_gain *gain)
 {
     fprintf(diagnosis->body, "  %-12s%s", label, sw_format_size(gain->bytes).text);
-    if (!series->exact)
+    /* Mappings are weighed and not sampled, and one can grow by being touched. */
+    bool sampled = !series->exact && gain->error >= 1;
+    if (sampled)
         fprintf(diagnosis->body, " +/- %s", sw_format_size(gain->error).text);
-    fprintf(diagnosis->body, " in %s%s block%s, %s every interval\n", series->exact ? "" : "about ",
-            sw_format_count(gain->blocks).text, gain->blocks == 1 ? "" : "s",
-            gain->every_interval ? "growing in" : "but not in");
+    if (gain->blocks >= 0.5)
+        fprintf(diagnosis->body, " in %s%s block%s", sampled ? "about " : "",
+                sw_format_count(gain->blocks).text, gain->blocks < 1.5 ? "" : "s");
+    else
+        fputs(" with no more blocks than before", diagnosis->body);
+    fprintf(diagnosis->body, ", %s every interval\n", gain->every_interval ? "growing in" : "but not in");
 }
 
 static void write_lead(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
