@@ -12,6 +12,7 @@
 #include "agent/core/sandbox.h"
 #include "agent/core/solitude.h"
 #include "hooks/hook.h"
+#include "hooks/poll.h"
 #include "hooks/process.h"
 
 #define NEEDS_ONE_THREAD (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM)
@@ -192,14 +193,22 @@ CONFINES(initgroups,  (const char *user, gid_t group), (user, group), AS(setgrou
 // clang-format on
 
 static long unusual_syscall(long number, long a, long b, long c, long d, long e, long f);
+static long epoll_syscall(long number, long a, long b, long c, long d, long e, long f);
 
 /* All else goes on by a jump, so that clone and vfork return as they would have. */
 SW_HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, long f))
 {
+    if (number == SYS_epoll_wait || number == SYS_epoll_pwait || number == SYS_epoll_pwait2)
+        return epoll_syscall(number, a, b, c, d, e, f);
     if (SW_UNLIKELY(number != SYS_futex && number != SYS_clone && number != SYS_clone3 &&
                     number != SYS_vfork && number != SYS_rt_sigreturn))
         return unusual_syscall(number, a, b, c, d, e, f);
     return SW_NEXT(syscall)(number, a, b, c, d, e, f);
+}
+
+static SW_OUT_OF_LINE long epoll_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    return sw_epoll_by_syscall(SW_NEXT(syscall), number, (const long[]){a, b, c, d, e, f}, SW_CALLER());
 }
 
 static SW_OUT_OF_LINE long unusual_syscall(long number, long a, long b, long c, long d, long e, long f)

@@ -1,7 +1,4 @@
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/epoll.h>
-#include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
@@ -29,7 +26,6 @@ SW_INLINE void count(struct sw_thread *self, uint64_t *bytes, ssize_t result)
 
 /* The mode is passed on whether or not it was given, which on this ABI is the same as passing on "...". */
 #define OPENS(name, parameters, arguments) MAKES(SW_WAIT_OPEN, path, name, parameters, arguments)
-#define POLLS(name, parameters, arguments) OTHER(SW_WAIT_POLL, 0, name, parameters, arguments)
 
 // clang-format off
 READS(read,           (int fd, void *to, size_t size), (fd, to, size))
@@ -78,16 +74,6 @@ OTHER(SW_WAIT_SYNC,    fd, fdatasync, (int fd), (fd))
 OTHER(SW_WAIT_CONNECT, fd, connect,   (int fd, const void *peer, socklen_t peer_size), (fd, peer, peer_size))
 MAKES(SW_WAIT_ACCEPT,  fd, accept,    (int fd, void *peer, socklen_t *peer_size), (fd, peer, peer_size))
 MAKES(SW_WAIT_ACCEPT,  fd, accept4,   (int fd, void *peer, socklen_t *peer_size, int flags), (fd, peer, peer_size, flags))
-
-POLLS(poll,           (struct pollfd *fds, nfds_t n, int timeout), (fds, n, timeout))
-POLLS(__poll_chk,     (struct pollfd *fds, nfds_t n, int timeout, size_t room), (fds, n, timeout, room))
-POLLS(ppoll,          (struct pollfd *fds, nfds_t n, const struct timespec *timeout, const sigset_t *mask), (fds, n, timeout, mask))
-POLLS(__ppoll_chk,    (struct pollfd *fds, nfds_t n, const struct timespec *timeout, const sigset_t *mask, size_t room), (fds, n, timeout, mask, room))
-POLLS(select,         (int n, fd_set *in, fd_set *out, fd_set *odd, struct timeval *timeout), (n, in, out, odd, timeout))
-POLLS(pselect,        (int n, fd_set *in, fd_set *out, fd_set *odd, const struct timespec *timeout, const sigset_t *mask), (n, in, out, odd, timeout, mask))
-POLLS(epoll_wait,     (int fd, struct epoll_event *events, int n, int timeout), (fd, events, n, timeout))
-POLLS(epoll_pwait,    (int fd, struct epoll_event *events, int n, int timeout, const sigset_t *mask), (fd, events, n, timeout, mask))
-POLLS(epoll_pwait2,   (int fd, struct epoll_event *events, int n, const struct timespec *timeout, const sigset_t *mask), (fd, events, n, timeout, mask))
 // clang-format on
 
 SW_HOOK(ssize_t, recvmsg, (int fd, struct msghdr *message, int flags))

@@ -10,7 +10,8 @@
     X(CRASH,    crash,    "the program died of a fault, an abort or SIGKILL") \
     X(FD,       fd,       "open descriptors keep growing, or near their limit") \
     X(THREAD,   thread,   "threads, or threads that ended and were never joined, keep growing") \
-    X(ALLOC,    alloc,    "the rate of allocation stays above the threshold")
+    X(ALLOC,    alloc,    "the rate of allocation stays above the threshold") \
+    X(STALL,    stall,    "a thread does not return to its event loop")
 // clang-format on
 
 #define SW_INCIDENT_ID(id, ...) SW_INCIDENT_##id,

@@ -171,6 +171,12 @@ struct sw_thread_state_row {
 };
 #define SW_STATE_WAITED_AT_LEAST 1U /* the wait began before it was first seen */
 
+/* LOOP: the event loop that has stalled. One row: its thread, with the stack of its poll. The THREAD_STATES
+ * after it says where and for how long that thread was seen blocked instead. */
+struct sw_loop_head {
+    uint64_t turns;
+};
+
 /* HELD_LOCKS: the locks held by the threads of the THREAD_STATES before it, each thread's oldest first. */
 struct sw_held_lock_row {
     uint32_t stack; /* where it was taken; 0 if that is not known */
@@ -309,7 +315,8 @@ enum sw_record_life {
     X(ALLOC_SITES,   alloc_sites,   sw_sites_head,    struct sw_site_row,         RECENT,  SW_STACK_IN(sw_site_row)) \
     X(PEAK,          peak,          sw_sites_head,    struct sw_site_row,         RECENT,  SW_STACK_IN(sw_site_row)) \
     X(SUPPRESS,      suppress,      sw_suppress_head, char,                       ALWAYS,  SW_NO_STACK) \
-    X(CONTENTION,    contention,    sw_no_head,       struct sw_contention_row,   RECENT,  SW_STACK_IN(sw_contention_row))
+    X(CONTENTION,    contention,    sw_no_head,       struct sw_contention_row,   RECENT,  SW_STACK_IN(sw_contention_row)) \
+    X(LOOP,          loop,          sw_loop_head,     struct sw_thread_state_row, RECENT,  SW_STACK_IN(sw_thread_state_row))
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

@@ -105,6 +105,7 @@ void sw_thread_give_back(struct sw_thread *thread)
 
 static void give_identity(struct sw_thread *thread)
 {
+    thread->loop = (struct sw_loop_marks){0};
     thread->tid = (int)SW_SYSCALL(gettid);
     thread->handle = sw_thread_pointer();
     thread->birth = ++births;

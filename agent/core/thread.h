@@ -32,6 +32,16 @@ struct sw_thread_totals {
     uint64_t io_calls, read_bytes, write_bytes;
 };
 
+/* See loop.h. */
+struct sw_loop_marks {
+    uint64_t passes, turns; /* as in struct sw_loop_look */
+    uintptr_t pc, sp;       /* of the place that `turns` counts */
+    _Atomic uint32_t stack; /* of that place: an interned id, a ticket or 0 */
+    int epoll;
+    uint32_t far_selects;
+    bool far_several;
+};
+
 enum sw_thread_life { SW_THREAD_FREE, SW_THREAD_RESERVED, SW_THREAD_RUNNING };
 
 /* The watcher's own notes on a thread. */
@@ -41,6 +51,8 @@ struct sw_thread_watch {
     char name[SW_THREAD_NAME_SIZE];
     uint64_t call_tag, call_seen_ns; /* the call it was in at the last look, and when that was first seen */
     uint64_t cpu_ns, capture_cpu_ns;
+    uint64_t passes, left_ns, away_ns; /* as in struct sw_event_loop */
+    uint64_t excused_passes;           /* the absence from its loop that is no stall */
     uint32_t graph_position;
     bool has_perf, perf_refused;
 };
@@ -89,6 +101,7 @@ struct sw_thread {
     uint64_t wait_metered_in; /* the capture in which it last put a wait on a meter; see lock_tally.h */
     uint64_t written_at_wait; /* totals.write_bytes when its last wait for a lock ended */
 
+    struct sw_loop_marks loop;
     struct sw_thread_watch watch;
     struct sw_caller lock_sites[16];      /* where it has taken locks lately; `bp` is the id of the stack */
     uint64_t frames[SW_STACK_MAX_FRAMES]; /* scratch for hooks, while `busy` */

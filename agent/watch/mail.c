@@ -1,6 +1,7 @@
 #include "agent/watch/mail.h"
 
 #include "agent/core/stacks.h"
+#include "agent/watch/absence.h"
 #include "agent/watch/budget.h"
 #include "agent/watch/threads.h"
 #include "agent/watch/unwinder.h"
@@ -35,6 +36,7 @@ static void receive(struct sw_parcel *parcel)
         break;
     case SW_PARCEL_SAMPLE:
         sw_unwind_parcel(&trace, parcel);
+        sw_absence_sampled(parcel->sample.tid, &trace);
         parcel->sample.stack = sw_write_stack(trace.frames, trace.count, trace.flags);
         sw_write_sample(parcel->event, &parcel->sample);
         break;

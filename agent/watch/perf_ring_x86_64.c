@@ -7,6 +7,7 @@
 
 #include "agent/core/agent.h"
 #include "agent/core/pages.h"
+#include "agent/watch/absence.h"
 #include "agent/watch/unwinder.h"
 #include "agent/watch/writer.h"
 
@@ -122,6 +123,7 @@ static void take_sample(struct sw_perf_ring *ring, uint64_t position)
     ring->short_copies += trace.ran_out;
     struct sw_sample_row row = {
         .time_ns = sample.time_ns, .weight = ring->weight, .tid = sample.tid, .count = 1};
+    sw_absence_sampled(sample.tid, &trace);
     row.stack = sw_write_stack(trace.frames, trace.count, trace.flags);
     sw_write_sample(ring->event, &row);
 }

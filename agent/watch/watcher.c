@@ -1,6 +1,7 @@
 #include "agent/watch/watcher.h"
 
 #include "agent/core/heap_sampler.h"
+#include "agent/watch/absence.h"
 #include "agent/watch/address_map.h"
 #include "agent/watch/alloc_profile.h"
 #include "agent/watch/budget.h"
@@ -33,10 +34,16 @@ static uint64_t next_look_ns(void)
     return sw_process_began_ns() + (watcher.looks + 1) * watcher.look_gap_ns;
 }
 
+uint64_t sw_watcher_look_gap_ns(void)
+{
+    return watcher.look_gap_ns;
+}
+
 void sw_watcher_reset(void)
 {
+    sw_absence_follow(NULL);
     const struct sw_settings *settings = &sw_agent.settings;
-    uint64_t longest = SW_MIN(LONGEST_LOOK_GAP, settings->deadlock_after / 2);
+    uint64_t longest = SW_MIN(LONGEST_LOOK_GAP, SW_MIN(settings->deadlock_after, settings->stall_after) / 2);
     watcher = (__typeof__(watcher)){.looks_per_interval = (settings->watch_interval + longest - 1) / longest};
     watcher.look_gap_ns = settings->watch_interval / watcher.looks_per_interval;
     watcher.reading.time_ns = sw_process_began_ns();

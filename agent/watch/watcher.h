@@ -7,6 +7,8 @@
  * brief process is never. */
 void sw_watcher_reset(void);
 
+uint64_t sw_watcher_look_gap_ns(void);
+
 /* Sleeps until there is something to do, or a thread wakes it. */
 void sw_watcher_sleep(void);
 void sw_watcher_work(void);

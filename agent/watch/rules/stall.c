@@ -1,0 +1,108 @@
+#include "agent/watch/absence.h"
+#include "agent/watch/cases.h"
+#include "agent/watch/cpu_sampler.h"
+#include "agent/watch/threads.h"
+#include "agent/watch/watcher.h"
+#include "analyzers/detect/event_loop.h"
+
+struct stall {
+    struct sw_thread *thread; /* under suspicion, or reported; NULL for none */
+    uint32_t birth;
+    uint64_t passes;
+    bool suspected;
+    uint64_t looked_ns;
+};
+
+static void stop_following(struct stall *stall)
+{
+    if (!stall->suspected)
+        return;
+    stall->suspected = false;
+    sw_cpu_sampler_relax();
+    sw_absence_follow(NULL);
+}
+
+/* Returns the thread that has been away from its loop for longest without an excuse, or NULL. */
+static struct sw_thread *look_at_loops(struct stall *stall, uint64_t now)
+{
+    struct sw_thread *longest = NULL;
+    SW_EACH_THREAD(thread) {
+        if (!sw_thread_known(thread))
+            continue;
+        struct sw_thread_watch *watch = &thread->watch;
+        struct sw_loop_look look = {now, SW_PEEK(thread->loop.passes), SW_PEEK(thread->loop.turns)};
+        struct sw_event_loop loop = {watch->passes, stall->looked_ns, watch->left_ns, watch->away_ns};
+        uint64_t away_ns = watch->away_ns = sw_event_loop_look(&loop, look, sw_watcher_look_gap_ns());
+        watch->passes = loop.passes;
+        watch->left_ns = loop.left_ns;
+        if (away_ns && watch->excused_passes != look.passes && (!longest || away_ns > longest->watch.away_ns))
+            longest = thread;
+    }
+    stall->looked_ns = now;
+    return longest;
+}
+
+static bool is_back(const struct stall *stall)
+{
+    return !sw_thread_known(stall->thread) || stall->thread->birth != stall->birth ||
+           SW_PEEK(stall->thread->loop.passes) != stall->passes;
+}
+
+static void decide(struct sw_case *self, struct stall *stall)
+{
+    struct sw_thread_watch *watch = &stall->thread->watch;
+    enum sw_absence_verdict verdict = sw_absence_look();
+    uint64_t away_ns = watch->away_ns, after = sw_agent.settings.stall_after;
+    if (away_ns < after || is_back(stall) || (verdict == SW_ABSENCE_UNKNOWN && away_ns < after + SW_SECOND))
+        return;
+    if (verdict == SW_ABSENCE_STALL && sw_case_may_open(self) && !self->ongoing) {
+        self->value = (double)away_ns;
+        sw_case_open(self, SW_COUNTER_NONE, watch->left_ns);
+        sw_absence_write(self->number);
+        stop_following(stall);
+        sw_case_report(self, 0);
+        return;
+    }
+    watch->excused_passes = stall->passes;
+    stop_following(stall);
+    stall->thread = NULL;
+}
+
+static void look(struct sw_case *self, uint64_t now)
+{
+    struct stall *stall = self->state;
+    struct sw_thread *longest = look_at_loops(stall, now);
+    uint64_t away_ns = longest ? longest->watch.away_ns : 0, after = sw_agent.settings.stall_after;
+    self->threshold = (double)after;
+    self->value = (double)away_ns;
+    if (stall->thread && is_back(stall)) {
+        if (!stall->suspected)
+            sw_case_close(self, SW_PHASE_ENDED);
+        stop_following(stall);
+        stall->thread = NULL;
+    }
+    /* Sampling begins early, so that the evidence is there when the time is up. */
+    if (!stall->thread && longest && away_ns >= after / 2 && !self->ongoing && sw_case_may_open(self)) {
+        *stall = (struct stall){longest, longest->watch.birth, longest->watch.passes, true, now};
+        sw_absence_follow(longest);
+        sw_cpu_sampler_hurry();
+    }
+    if (stall->suspected)
+        decide(self, stall);
+    self->rising = stall->suspected;
+}
+
+static void finish(struct sw_case *self, const struct sw_reading *last)
+{
+    (void)last;
+    struct stall *stall = self->state;
+    if (stall->thread && !stall->suspected && is_back(stall))
+        sw_case_close(self, SW_PHASE_ENDED);
+}
+
+const struct sw_rule sw_rule_stall = {
+    .state_size = sizeof(struct stall),
+    .unit = SW_UNIT_NS,
+    .look = look,
+    .finish = finish,
+};

@@ -1,0 +1,97 @@
+/* A stall: what keeps a thread from its event loop. */
+#include <stdlib.h>
+
+#include "analyzers/report/sections.h"
+
+struct stall {
+    const struct sw_thread_state_row *poll; /* where the loop waits */
+    struct sw_words name;
+    double turns, ns, blocked_ns;
+    size_t samples;
+    bool ended;
+};
+
+static void weigh(struct sw_diagnosis *diagnosis, struct stall *stall)
+{
+    const struct sw_recording *recording = diagnosis->recording;
+    const struct sw_incident *incident = diagnosis->incident;
+    const struct sw_evidence *states = sw_incident_evidence(incident, SW_RECORD_THREAD_STATES, NULL);
+    const struct sw_thread_state_row *row = states && states->row_count ? states->rows : NULL;
+    if (row && row->waited_ns) {
+        stall->blocked_ns = (double)row->waited_ns;
+        sw_profile_add(&diagnosis->profile, sw_trace_of(&diagnosis->tracer, recording, row->stack),
+                       stall->blocked_ns);
+    }
+    SW_EACH(sample, &recording->samples[SW_EVENT_CPU])
+        if (sample->tid == stall->poll->tid && sample->time_ns >= incident->head.began_ns &&
+            sample->time_ns <= incident->head.captured_ns) {
+            sw_profile_add(&diagnosis->profile, sw_trace_of(&diagnosis->tracer, recording, sample->stack),
+                           (double)sample->weight);
+            stall->samples++;
+        }
+    stall->ended = sw_incident_status(incident) == SW_STATUS_ENDED;
+    stall->ns = incident->head.value;
+    if (stall->ended && incident->changed_ns > incident->head.captured_ns)
+        stall->ns += (double)(incident->changed_ns - incident->head.captured_ns);
+}
+
+static const char *activity(const struct sw_diagnosis *diagnosis, const struct stall *stall)
+{
+    return stall->blocked_ns > (diagnosis->profile.total + diagnosis->profile.suppressed) / 2 ? "blocked"
+                                                                                              : "running";
+}
+
+static void summarise(struct sw_diagnosis *diagnosis, const struct stall *stall)
+{
+    char *place =
+        diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : sw_copy_text("unknown code");
+    diagnosis->summary = sw_format("%s %s up the event loop for %s %s, %s", place,
+                                   stall->ended ? "held" : "has held", stall->ended ? "about" : "at least",
+                                   sw_format_duration(stall->ns).text, activity(diagnosis, stall));
+    free(place);
+}
+
+static void write_loop(struct sw_diagnosis *diagnosis, const struct stall *stall)
+{
+    const struct sw_trace *poll = sw_trace_of(&diagnosis->tracer, diagnosis->recording, stall->poll->stack);
+    char *where = sw_trace_text(poll, 0, SW_FRAMES_SHOWN);
+    sw_text_line(diagnosis->body, "  thread      \"%s\" (tid %u) had gone round its loop %s times",
+                 stall->name.text, stall->poll->tid, sw_format_count(stall->turns).text);
+    sw_text_line(diagnosis->body, "  loop        %s", where);
+    sw_text_line(diagnosis->body,
+                 "  evidence    seen blocked for %s, and %s CPU samples; shares are estimates",
+                 sw_format_duration(stall->blocked_ns).text, sw_format_count((double)stall->samples).text);
+    free(where);
+    sw_json_set_text(diagnosis->details, "thread", stall->name.text);
+    sw_json_set_number(diagnosis->details, "tid", stall->poll->tid);
+    sw_json_set_text(diagnosis->details, "activity", activity(diagnosis, stall));
+    sw_json_set_number(diagnosis->details, "seconds", stall->ns / 1e9);
+    json_object_set_new(diagnosis->details, "loop", sw_trace_json(poll));
+}
+
+static void diagnose_loop(struct sw_diagnosis *diagnosis, const struct sw_evidence *loop)
+{
+    struct stall stall = {.poll = loop->rows,
+                          .turns = (double)((const struct sw_loop_head *)loop->head)->turns};
+    stall.name = sw_thread_name(diagnosis->recording, stall.poll->tid, stall.poll->name);
+    weigh(diagnosis, &stall);
+    diagnosis->blame =
+        sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
+    summarise(diagnosis, &stall);
+    sw_write_blame(diagnosis);
+    write_loop(diagnosis, &stall);
+    if (diagnosis->profile.total > 0)
+        sw_write_top_stacks(diagnosis);
+    sw_write_counters(diagnosis);
+}
+
+void sw_diagnose_stall(struct sw_diagnosis *diagnosis)
+{
+    diagnosis->title = "STALL";
+    diagnosis->profile.unit = SW_UNIT_NS;
+    const struct sw_evidence *loop = sw_incident_evidence(diagnosis->incident, SW_RECORD_LOOP, NULL);
+    if (loop && loop->row_count)
+        diagnose_loop(diagnosis, loop);
+    else
+        diagnosis->summary = sw_copy_text("the program stalled, but the evidence is missing");
+}
