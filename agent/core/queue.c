@@ -69,7 +69,7 @@ static struct sw_parcel *claim_in(struct pool *pool)
     uint64_t claimed = atomic_load(&pool->claimed);
     for (;;) {
         unsigned slot = ~claimed ? (unsigned)__builtin_ctzll(~claimed) : 64;
-        if (slot >= pool->slots)
+        if (slot == 64 || slot >= pool->slots)
             return NULL;
         if (atomic_compare_exchange_weak(&pool->claimed, &claimed, claimed | 1ULL << slot)) {
             struct sw_parcel *parcel = slot_at(pool, slot);
