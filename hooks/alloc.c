@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "agent/core/heap_sampler.h"
+#include "agent/core/lock_lives.h"
 #include "hooks/early_heap.h"
 #include "hooks/hook.h"
 
@@ -77,6 +78,7 @@ static SW_OUT_OF_LINE void *realloc_slow(void *block, size_t size)
 {
     if (SW_UNLIKELY(sw_is_early_block(block) || !SW_NEXT(realloc)))
         return move_early_block(block, size);
+    sw_lock_lives_freeing(block);
     struct sw_block *old = sw_block_withdraw(block);
     void *moved = SW_NEXT_KNOWN(realloc)(block, size);
     if (old && !moved && size)

@@ -5,6 +5,7 @@
 
 #include "agent/core/blocks.h"
 #include "agent/core/capture.h"
+#include "agent/core/lock_lives.h"
 #include "agent/core/mappings.h"
 #include "hooks/hook.h"
 
@@ -99,6 +100,7 @@ MAPS(mmap64)
 SW_HOOK(int, munmap, (void *start, size_t size))
 {
     uint64_t since = sw_changes_logged();
+    sw_lock_lives_end(start, size);
     int result = NEXT_OR_KERNEL(int, munmap, munmap, start, size);
     if (result == 0)
         log_release(start, size, since);

@@ -1,11 +1,13 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "agent/core/lock_orders.h"
 #include "agent/core/lock_waits.h"
 #include "agent/core/locks.h"
 #include "agent/core/mutex.h"
 #include "hooks/hook.h"
 
+static int lock_nested(pthread_mutex_t *mutex);
 static int lock_slow(pthread_mutex_t *mutex);
 static int unlock_slow(pthread_mutex_t *mutex);
 
@@ -28,12 +30,23 @@ static int taken(pthread_mutex_t *mutex, int error, enum sw_taking how, struct s
     return error;
 }
 
+SW_INLINE bool is_free_and_plain(const pthread_mutex_t *mutex)
+{
+    return !(SW_PEEK(mutex->__data.__lock) | (mutex->__data.__kind & SW_MUTEX_ROBUST_OR_PRIORITY));
+}
+
 /* Locking a free, plain mutex cannot fail, so it is listed first and the real call is a jump. If another
  * thread gets in between, the wait is not timed, but the watcher can still find it. */
 SW_HOOK(int, pthread_mutex_lock, (pthread_mutex_t * mutex))
 {
-    if (SW_LIKELY(!(SW_PEEK(mutex->__data.__lock) | (mutex->__data.__kind & SW_MUTEX_ROBUST_OR_PRIORITY)) &&
-                  sw_locks_push_fast(sw_self, (uintptr_t)mutex, SW_CALLER())))
+    if (SW_LIKELY(is_free_and_plain(mutex) && sw_locks_push_fast(sw_self, (uintptr_t)mutex, SW_CALLER())))
+        return SW_NEXT_KNOWN(pthread_mutex_lock)(mutex);
+    return lock_nested(mutex);
+}
+
+static SW_OUT_OF_LINE int lock_nested(pthread_mutex_t *mutex)
+{
+    if (is_free_and_plain(mutex) && sw_locks_push_nested(sw_self, (uintptr_t)mutex, SW_CALLER()))
         return SW_NEXT_KNOWN(pthread_mutex_lock)(mutex);
     return lock_slow(mutex);
 }

@@ -55,6 +55,12 @@ SW_INLINE void adjust_filter(const void *address, int change)
         continue;
 }
 
+void sw_blocks_look_between(uintptr_t low, uintptr_t high, int change)
+{
+    for (uintptr_t cell = low >> SW_BLOCK_FILTER_SHIFT; cell <= high >> SW_BLOCK_FILTER_SHIFT; cell++)
+        adjust_filter((const void *)(cell << SW_BLOCK_FILTER_SHIFT), change);
+}
+
 void sw_blocks_always_look(const void *address)
 {
     atomic_store(sw_block_filter_of(address), SATURATED);

@@ -16,12 +16,13 @@ struct sw_block {
 enum { SW_BLOCK_UNUSED, SW_BLOCK_CLAIMED };
 
 /* What free tests first: 0 means that no block near this address is in the table. */
+#define SW_BLOCK_FILTER_SHIFT 9
 #define SW_BLOCK_FILTER_SIZE (1U << 16)
 extern _Atomic uint8_t sw_block_filter[SW_BLOCK_FILTER_SIZE];
 
 SW_INLINE _Atomic uint8_t *sw_block_filter_of(const void *address)
 {
-    return &sw_block_filter[((uintptr_t)address >> 9) % SW_BLOCK_FILTER_SIZE];
+    return &sw_block_filter[((uintptr_t)address >> SW_BLOCK_FILTER_SHIFT) % SW_BLOCK_FILTER_SIZE];
 }
 
 /* Context: signal. */
@@ -37,6 +38,9 @@ SW_INLINE uint64_t sw_block_weight(const struct sw_block *block)
 
 /* Context: hook. Makes the filter answer yes for this address from now on. */
 void sw_blocks_always_look(const void *address);
+
+/* Context: signal. With 1, makes it answer yes from `low` to `high`; -1 takes that back. */
+void sw_blocks_look_between(uintptr_t low, uintptr_t high, int change);
 
 /* Context: hook. Once, before the functions below. */
 bool sw_blocks_create(bool every_block);

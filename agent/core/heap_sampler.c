@@ -2,6 +2,7 @@
 
 #include "agent/core/arithmetic.h"
 #include "agent/core/capture.h"
+#include "agent/core/lock_lives.h"
 
 #define WIDEST_GAP (1024 * SW_MIB) /* a block's `unseen` must hold it */
 /* A sample that seems to take longer was preempted, or waited. */
@@ -159,6 +160,7 @@ void sw_heap_freeing(const void *block)
 {
     /* The allocator is about to need it, and this cache miss can overlap the table's. */
     __builtin_prefetch((const void *)((uintptr_t)block - sizeof(size_t)));
+    sw_lock_lives_freeing(block);
     struct sw_block *node = sw_block_withdraw(block);
     if (node)
         sw_heap_freed(node);

@@ -1,6 +1,9 @@
 #include "agent/core/locks.h"
 
+#include <string.h>
+
 #include "agent/core/capture.h"
+#include "agent/core/lock_orders.h"
 
 #define FIRST_CAPTURES 32U
 
@@ -28,6 +31,8 @@ void sw_locks_reset(struct sw_thread *thread)
 {
     thread->held_count = thread->fast_held = 0;
     thread->lock_captures = FIRST_CAPTURES;
+    memset(thread->chains.told, 0, sizeof thread->chains.told);
+    memset(thread->chains.spent, 0, sizeof thread->chains.spent);
 }
 
 static void remove_held(struct sw_thread *self, uint32_t position)
@@ -50,7 +55,6 @@ static void drop_stale(struct sw_thread *self, uintptr_t sp)
 void sw_locks_taken(const void *lock, enum sw_wait_kind kind, enum sw_taking how,
                     const struct sw_caller *caller)
 {
-    (void)how;
     struct sw_thread *self = sw_thread_current();
     if (!self)
         return;
@@ -69,8 +73,11 @@ void sw_locks_taken(const void *lock, enum sw_wait_kind kind, enum sw_taking how
         }
     }
     SW_POKE(self->lock_captures, captures ? captures - 1 : 0);
+    bool checks_order = sw_agent.settings.kinds[SW_INCIDENT_LOCK_ORDER].enabled;
     if (captures <= 1)
-        SW_POKE(self->fast_held, SW_MOST_HELD);
+        SW_POKE(self->fast_held, checks_order ? 1 : SW_MOST_HELD);
+    if (checks_order && self->held_count && how == SW_TAKEN_FOR_SURE)
+        sw_chain_tell(self, &held);
     self->held[self->held_count] = held;
     __atomic_store_n(&self->held_count, self->held_count + 1, __ATOMIC_RELEASE);
 }

@@ -42,6 +42,15 @@ struct sw_loop_marks {
     bool far_several;
 };
 
+/* See lock_orders.h. The watcher lowers `spent`. */
+#define SW_CHAIN_CACHE_BITS 7
+#define SW_CHAIN_PLACE_BITS 7
+struct sw_thread_chains {
+    uint64_t told[1U << SW_CHAIN_CACHE_BITS];
+    uint8_t spent[1U << SW_CHAIN_PLACE_BITS];
+    uint64_t dropped;
+};
+
 enum sw_thread_life { SW_THREAD_FREE, SW_THREAD_RESERVED, SW_THREAD_RUNNING };
 
 /* The watcher's own notes on a thread. */
@@ -102,6 +111,7 @@ struct sw_thread {
     uint64_t written_at_wait; /* totals.write_bytes when its last wait for a lock ended */
 
     struct sw_loop_marks loop;
+    struct sw_thread_chains chains;
     struct sw_thread_watch watch;
     struct sw_caller lock_sites[16];      /* where it has taken locks lately; `bp` is the id of the stack */
     uint64_t frames[SW_STACK_MAX_FRAMES]; /* scratch for hooks, while `busy` */

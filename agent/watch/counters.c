@@ -4,6 +4,7 @@
 
 #include "agent/core/heap_sampler.h"
 #include "agent/core/joinable.h"
+#include "agent/core/lock_orders.h"
 #include "agent/watch/budget.h"
 #include "agent/watch/cgroup.h"
 #include "agent/watch/proc.h"
@@ -108,6 +109,7 @@ void sw_counters_read(struct sw_reading *reading)
     now.value[SW_COUNTER_CPU_WIDENING] = sw_budget_widening(SW_SAMPLER_CPU);
     now.value[SW_COUNTER_LOST_SAMPLES] = sw_agent.lost_samples;
     now.value[SW_COUNTER_LOST_STACKS] = sw_agent.lost_stacks;
+    now.value[SW_COUNTER_LOST_LOCK_ORDERS] = sw_chains_lost();
     now.value[SW_COUNTER_LOST_RECORDS] = sw_writer_lost_records();
     now.value[SW_COUNTER_TRIMMED_RECORDS] = sw_recording_trimmed();
     for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++)

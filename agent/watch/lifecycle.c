@@ -9,6 +9,7 @@
 #include "agent/core/allocator.h"
 #include "agent/core/fatal.h"
 #include "agent/core/heap_sampler.h"
+#include "agent/core/lock_orders.h"
 #include "agent/core/notes.h"
 #include "agent/core/private_heap.h"
 #include "agent/core/queue.h"
@@ -85,6 +86,7 @@ static void after_fork_in_child(void)
     sw_probe_after_fork(true);
     sw_queue_forked();
     sw_sites_forked();
+    sw_chains_forked();
     sw_address_map_forked();
     sw_threads_forked();
 }
@@ -101,7 +103,7 @@ static void forked(void)
 static void record_end(enum sw_end_kind kind, int status)
 {
     /* The image that follows an exec will stand for the program. */
-    bool must_record = (kind == SW_END_SIGNAL && sw_is_fault(status)) ||
+    bool must_record = (kind == SW_END_SIGNAL && sw_is_fault(status)) || sw_chains_may_invert() ||
                        (kind != SW_END_EXEC && sw_process()->flags & SW_PROCESS_ROOT);
     if (awaiting_watcher || (!must_record && sw_watcher_forbid_files())) {
         sw_agent.tally->brief += !atomic_exchange(&ended, true) && kind != SW_END_EXEC;

@@ -1,0 +1,87 @@
+#include "analyzers/detect/order_graph.h"
+
+#include <string.h>
+
+struct search {
+    const struct sw_order_graph *graph;
+    struct sw_inversion *path;
+    uint32_t steps_left;
+    bool could_go_further;
+};
+
+static uint32_t bucket_of(uint64_t lock)
+{
+    return (uint32_t)(lock * 0x9e3779b97f4a7c15ULL >> 40) % SW_MOST_ORDERS;
+}
+
+void sw_order_graph_add(struct sw_order_graph *graph, const struct sw_order *order)
+{
+    uint16_t *first = &graph->first[bucket_of(order->held.id)];
+    graph->orders[graph->count] = *order;
+    graph->next[graph->count] = *first;
+    *first = (uint16_t)++graph->count;
+}
+
+void sw_order_graph_clear(struct sw_order_graph *graph)
+{
+    graph->count = 0;
+    memset(graph->first, 0, sizeof graph->first);
+}
+
+static bool excludes(struct sw_order_lock a, struct sw_order_lock b)
+{
+    return a.id == b.id && !(a.shared && b.shared);
+}
+
+static bool can_coincide(const struct sw_order *a, const struct sw_order *b)
+{
+    for (uint32_t i = 0; i < a->guard_count; i++)
+        for (uint32_t j = 0; j < b->guard_count; j++)
+            if (excludes(a->guards[i], b->guards[j]))
+                return false;
+    return a->thread != b->thread && a->held.id != b->held.id;
+}
+
+static bool fits(const struct search *search, const struct sw_order *order)
+{
+    for (uint32_t i = 0; i < search->path->length; i++)
+        if (!can_coincide(&search->graph->orders[search->path->orders[i]], order))
+            return false;
+    return true;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than SW_LONGEST_INVERSION
+static bool extend(struct search *search, uint32_t length)
+{
+    const struct sw_order_graph *graph = search->graph;
+    struct sw_inversion *path = search->path;
+    struct sw_order_lock wanted = graph->orders[path->orders[path->length - 1]].taken;
+    if (path->length == length) {
+        search->could_go_further = true;
+        return excludes(wanted, graph->orders[path->orders[0]].held);
+    }
+    for (uint32_t at = graph->first[bucket_of(wanted.id)]; at && search->steps_left;
+         at = graph->next[at - 1]) {
+        search->steps_left--;
+        if (!excludes(wanted, graph->orders[at - 1].held) || !fits(search, &graph->orders[at - 1]))
+            continue;
+        path->orders[path->length++] = at - 1;
+        if (extend(search, length))
+            return true;
+        path->length--;
+    }
+    return false;
+}
+
+bool sw_order_graph_find(struct sw_order_graph *graph, uint32_t most_steps, struct sw_inversion *found)
+{
+    struct search search = {graph, found, most_steps, true};
+    *found = (struct sw_inversion){1, {graph->count - 1}};
+    for (uint32_t length = 2; length <= SW_LONGEST_INVERSION && search.could_go_further; length++) {
+        search.could_go_further = false;
+        if (extend(&search, length))
+            return true;
+    }
+    graph->abandoned += !search.steps_left;
+    return false;
+}

@@ -1,0 +1,133 @@
+/* Takes locks in the orders that its argument names. Its threads run one at a time, so it never hangs. */
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "subject.h"
+
+typedef pthread_mutex_t mutex;
+static mutex accounts_lock, ledger_lock, third_lock, fourth_lock;
+static pthread_rwlock_t gate, table_lock, index_lock;
+static const char *mode;
+
+static int is(const char *name)
+{
+    return strcmp(mode, name) == 0;
+}
+
+static FRAME void *charge(void *argument)
+{
+    mutex **pair = argument;
+    pthread_mutex_lock(pair[0]); /* charge first */
+    pthread_mutex_lock(pair[1]); /* charge second */
+    pthread_mutex_unlock(pair[1]);
+    pthread_mutex_unlock(pair[0]);
+    return NULL;
+}
+
+static FRAME void *reconcile(void *argument)
+{
+    mutex **pair = argument;
+    pthread_mutex_lock(pair[0]); /* reconcile first */
+    if (is("trylock"))
+        (void)!pthread_mutex_trylock(pair[1]);
+    else
+        pthread_mutex_lock(pair[1]); /* reconcile second */
+    pthread_mutex_unlock(pair[0]);
+    pthread_mutex_unlock(pair[1]);
+    return NULL;
+}
+
+static FRAME void *guarded(void *pair)
+{
+    (is("gate") ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&gate);
+    charge(pair);
+    pthread_rwlock_unlock(&gate);
+    return NULL;
+}
+
+static FRAME void *share(void *argument)
+{
+    pthread_rwlock_t **pair = argument;
+    pthread_rwlock_rdlock(pair[0]);
+    (is("readers") ? pthread_rwlock_rdlock : pthread_rwlock_wrlock)(pair[1]);
+    pthread_rwlock_unlock(pair[1]);
+    pthread_rwlock_unlock(pair[0]);
+    return NULL;
+}
+
+static void run(void *(*body)(void *), void *first, void *second)
+{
+    pthread_join(start_thread("worker", body, (void *[]){first, second}), NULL);
+}
+
+static void both_ways(void *(*one)(void *), void *(*other)(void *), void *a, void *b)
+{
+    run(one, a, b);
+    run(other, b, a);
+}
+
+/* Each round's two locks lie where the last round's did. */
+static FRAME void reuse(int round)
+{
+    mutex local[2] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+    static mutex fixed[2];
+    char *block = memset(malloc(1000), 0, 1000);
+    mutex *pages = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mutex *locks = is("stack")      ? local
+                   : is("freed")    ? (mutex *)(block + 800)
+                   : is("unmapped") ? pages
+                                    : fixed;
+    run(charge, &locks[round % 2], &locks[1 - round % 2]);
+    for (int i = 0; i < 2; i++) {
+        pthread_mutex_destroy(&fixed[i]);
+        pthread_mutex_init(&fixed[i], NULL);
+    }
+    munmap(pages, 4096);
+    free(block);
+}
+
+static void churn(void)
+{
+    for (int i = 0; i < 1000000; i++) {
+        mutex *lock = calloc(1, sizeof(mutex));
+        charge((mutex *[]){&third_lock, lock});
+        free(lock);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    limit_lifetime();
+    mode = argc > 1 ? argv[1] : "";
+    if (is("child") && fork())
+        return wait(NULL) < 0;
+    if (is("churn"))
+        churn();
+    if (is("gate") || is("read-gate")) {
+        both_ways(guarded, guarded, &accounts_lock, &ledger_lock);
+    } else if (is("readers") || is("writers")) {
+        both_ways(share, share, &table_lock, &index_lock);
+    } else if (is("one-thread")) {
+        charge((mutex *[]){&accounts_lock, &ledger_lock});
+        reconcile((mutex *[]){&ledger_lock, &accounts_lock});
+    } else if (is("three")) {
+        run(charge, &accounts_lock, &ledger_lock);
+        run(charge, &ledger_lock, &third_lock);
+        run(charge, &third_lock, &accounts_lock);
+    } else if (is("stack") || is("freed") || is("unmapped") || is("destroyed")) {
+        for (int round = 0; round < 6; round++)
+            reuse(round);
+    } else if (is("heap")) {
+        mutex *locks = calloc(2, sizeof(mutex));
+        both_ways(charge, reconcile, &locks[0], &locks[1]);
+        free(locks);
+    } else {
+        for (int round = 0; round < 3; round++)
+            both_ways(charge, reconcile, &accounts_lock, &ledger_lock);
+    }
+    if (is("two"))
+        both_ways(guarded, reconcile, &third_lock, &fourth_lock);
+    if (is("stays"))
+        pause();
+    return 0;
+}
