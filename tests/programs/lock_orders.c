@@ -1,4 +1,4 @@
-/* Takes locks in the orders that its argument names. Its threads run one at a time, so it never hangs. */
+/* Takes locks in the orders that its argument names. Its threads take turns, unless it is to hang. */
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -86,6 +86,22 @@ static FRAME void reuse(int round)
     free(block);
 }
 
+static void *take_and_hang(void *unused)
+{
+    pthread_mutex_lock(&ledger_lock);
+    pthread_mutex_lock(&accounts_lock);
+    return unused;
+}
+
+static void hang(void)
+{
+    pthread_mutex_lock(&accounts_lock);
+    start_thread("other", take_and_hang, NULL);
+    while (pthread_mutex_trylock(&ledger_lock) == 0)
+        pthread_mutex_unlock(&ledger_lock);
+    pthread_mutex_lock(&ledger_lock);
+}
+
 static void churn(void)
 {
     for (int i = 0; i < 1000000; i++) {
@@ -127,6 +143,8 @@ int main(int argc, char **argv)
     }
     if (is("two"))
         both_ways(guarded, reconcile, &third_lock, &fourth_lock);
+    if (is("hangs"))
+        hang();
     if (is("stays"))
         pause();
     return 0;

@@ -28,6 +28,12 @@ class LockOrder(harness.Case):
     def test_while_the_program_runs(self):
         self.check(self.start(ORDERS, "stays").wait_for_incident("lock_order"))
 
+    def test_a_deadlock_gives_no_second_headline(self):
+        run = self.start(ORDERS, "hangs")
+        run.wait_for_incident("deadlock")
+        run.stop()
+        self.assertEqual(run.incidents("lock_order"), [])
+
     def test_other_shapes(self):
         for mode, threads in ("three", [3]), ("two", [2, 2]), ("read-gate", [2]), ("writers", [2]), ("heap", [2]):
             with self.subTest(mode):
