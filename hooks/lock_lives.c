@@ -3,12 +3,15 @@
 
 #include "hooks/hook.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
 #define RENEWS(name, parameters, arguments) \
     SW_HOOK(int, name, parameters)          \
     {                                       \
         sw_lock_lives_end(lock, 1);         \
         return SW_NEXT(name) arguments;     \
     }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
 RENEWS(pthread_mutex_init,     (void *lock, const void *attributes), (lock, attributes))
