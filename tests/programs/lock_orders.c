@@ -71,7 +71,8 @@ static FRAME void reuse(int round)
 {
     mutex local[2] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
     static mutex fixed[2];
-    char *block = memset(malloc(1000), 0, 1000);
+    char *volatile block = malloc(1000); /* or it becomes calloc, which would not reuse the block */
+    memset(block, 0, 1000);
     mutex *pages = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     mutex *locks = is("stack")      ? local
                    : is("freed")    ? (mutex *)(block + 800)
