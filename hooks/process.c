@@ -5,6 +5,7 @@
 #include <sys/types.h>
 #include <unistd.h>
 
+#include "agent/core/pauses.h"
 #include "hooks/hook.h"
 #include "hooks/next_image.h"
 #include "hooks/process.h"
@@ -30,11 +31,21 @@ static int after_fork(int result, bool stepped_aside)
     return result;
 }
 
-#define FORKS(name, parameters, arguments)                         \
-    SW_HOOK(int, name, parameters)                                 \
-    {                                                              \
-        bool stepped_aside = before_fork();                        \
-        return after_fork(SW_NEXT(name) arguments, stepped_aside); \
+static void count_if_slow(uint64_t began_ns, struct sw_caller caller)
+{
+    if (began_ns && sw_pause_begin() >= began_ns + SW_NOTABLE_PAUSE && sw_in_own_process())
+        sw_pause_end_at(SW_PAUSE_FORK, began_ns, caller);
+}
+
+#define FORKS(name, parameters, arguments)                                      \
+    SW_HOOK(int, name, parameters)                                              \
+    {                                                                           \
+        bool stepped_aside = before_fork();                                     \
+        uint64_t began_ns = sw_vfork_child_is_sandboxed ? 0 : sw_pause_begin(); \
+        int result = SW_NEXT(name) arguments;                                   \
+        if (result > 0)                                                         \
+            count_if_slow(began_ns, SW_CALLER());                               \
+        return after_fork(result, stepped_aside);                               \
     }
 
 FORKS(fork, (void), ())

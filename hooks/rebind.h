@@ -12,3 +12,6 @@ struct sw_binding {
 
 /* For the library that holds `member`. Covers the calls bound so far, and all that the loader binds later. */
 void sw_rebind(void *member, struct sw_binding *bindings, size_t count);
+
+/* Context: signal. The function of that name that the module holding `member` exports, or NULL. */
+void *sw_function_beside(void *member, const char *name);

@@ -124,3 +124,12 @@ void sw_rebind(void *member, struct sw_binding *bindings, size_t count)
         rebind_slots(module, DT_JMPREL, DT_PLTRELSZ, bindings, count);
     }
 }
+
+void *sw_function_beside(void *member, const char *name)
+{
+    struct dl_find_object found;
+    if (!member || _dl_find_object(member, &found) != 0)
+        return NULL;
+    const Elf64_Sym *symbol = function_named(found.dlfo_link_map, name);
+    return symbol ? (void *)(found.dlfo_link_map->l_addr + symbol->st_value) : NULL;
+}

@@ -5,6 +5,7 @@
 #include "agent/core/fatal.h"
 #include "agent/core/signal_stack.h"
 #include "agent/core/timer.h"
+#include "hooks/collectors.h"
 #include "hooks/hook.h"
 
 SW_HOOK(int, sigaltstack, (const stack_t *stack, stack_t *old))
@@ -25,6 +26,8 @@ SW_HOOK(int, sigaltstack, (const stack_t *stack, stack_t *old))
 SW_HOOK(int, sigaction, (int number, const struct sigaction *action, struct sigaction *old))
 {
     struct sigaction guarded;
+    if (action)
+        sw_boehm_notice(number, SW_CALLER().pc);
     if (action && (action->sa_flags & (SA_ONSTACK | SA_NODEFER)) == SA_ONSTACK && sw_agent_prepare()) {
         guarded = *action;
         guarded.sa_mask.__val[0] |= SW_SIGNAL_BIT;

@@ -6,6 +6,7 @@
 #include "agent/core/sandbox.h"
 #include "agent/core/solitude.h"
 #include "agent/core/timer.h"
+#include "hooks/collectors.h"
 #include "hooks/hook.h"
 
 typedef void *start_function(void *);
@@ -84,6 +85,7 @@ SW_HOOK(int, pthread_create,
     struct sw_thread *thread = reserve(attributes, start, argument);
     if (!thread)
         return SW_NEXT(pthread_create)(id, attributes, start, argument);
+    sw_jvm_notice(SW_CALLER().pc, argument);
     uint64_t claim = note_creator(thread, attributes, SW_CALLER());
     return created(thread, first, claim, id, SW_NEXT(pthread_create)(id, attributes, begin, thread));
 }

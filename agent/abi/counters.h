@@ -37,7 +37,8 @@ enum sw_unit { SW_UNIT_COUNT, SW_UNIT_BYTES, SW_UNIT_NS };
     X(HEAP_WIDENING,    heap_widening,    GAUGE, COUNT, false, "how many times wider the budget has made the gaps between heap samples") \
     X(CPU_WIDENING,     cpu_widening,     GAUGE, COUNT, false, "the same for CPU samples") \
     X(ANONYMOUS_BYTES,  anonymous_bytes,  GAUGE, BYTES, false, "resident memory that is neither of a file nor shared") \
-    X(LOST_LOCK_ORDERS, lost_lock_orders, TOTAL, COUNT, false, "nestings of locks left unchecked, for lack of room or budget")
+    X(LOST_LOCK_ORDERS, lost_lock_orders, TOTAL, COUNT, false, "nestings of locks left unchecked, for lack of room or budget") \
+    X(PAUSE_NS,         pause_ns,         TOTAL, NS,    true,  "time that the whole program stood still")
 // clang-format on
 
 #define SW_COUNTER_ID(id, ...) SW_COUNTER_##id,

@@ -12,7 +12,8 @@
     X(THREAD,   thread,   "threads, or threads that ended and were never joined, keep growing") \
     X(ALLOC,    alloc,    "the rate of allocation stays above the threshold") \
     X(STALL,    stall,    "a thread does not return to its event loop") \
-    X(LOCK_ORDER, lock_order, "threads took locks in orders that can deadlock")
+    X(LOCK_ORDER, lock_order, "threads took locks in orders that can deadlock") \
+    X(PAUSE,    pause,    "the whole program stood still")
 // clang-format on
 
 #define SW_INCIDENT_ID(id, ...) SW_INCIDENT_##id,

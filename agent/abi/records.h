@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "agent/abi/pauses.h"
 #include "agent/abi/recording.h"
 
 struct sw_no_head {
@@ -316,7 +317,8 @@ enum sw_record_life {
     X(PEAK,          peak,          sw_sites_head,    struct sw_site_row,         RECENT,  SW_STACK_IN(sw_site_row)) \
     X(SUPPRESS,      suppress,      sw_suppress_head, char,                       ALWAYS,  SW_NO_STACK) \
     X(CONTENTION,    contention,    sw_no_head,       struct sw_contention_row,   RECENT,  SW_STACK_IN(sw_contention_row)) \
-    X(LOOP,          loop,          sw_loop_head,     struct sw_thread_state_row, RECENT,  SW_STACK_IN(sw_thread_state_row))
+    X(LOOP,          loop,          sw_loop_head,     struct sw_thread_state_row, RECENT,  SW_STACK_IN(sw_thread_state_row)) \
+    X(PAUSES,        pauses,        sw_pauses_head,   struct sw_pause_row,        RECENT,  SW_STACK_IN(sw_pause_row))
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

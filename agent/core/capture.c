@@ -2,6 +2,7 @@
 
 #include <sys/uio.h>
 
+#include "agent/core/pauses.h"
 #include "agent/core/queue.h"
 #include "agent/core/recall.h"
 #include "agent/core/stacks.h"
@@ -122,15 +123,16 @@ static struct sw_parcel *claim_patiently(size_t wanted)
     uint64_t patience = exact ? PATIENCE_WHEN_EXACT : PATIENCE, now = sw_now(), deadline = now + patience;
     if (now < impatient_until || !sw_agent.watcher_tid || !sw_lifecycle())
         return sw_queue_claim(wanted);
-    for (; now < deadline && sw_agent_on(); now = sw_now()) {
-        struct sw_parcel *parcel = sw_queue_claim(wanted);
-        if (parcel)
-            return parcel;
+    uint64_t began = now;
+    struct sw_parcel *parcel = NULL;
+    for (; now < deadline && sw_agent_on() && !(parcel = sw_queue_claim(wanted)); now = sw_now()) {
         sw_wake_watcher();
         sw_nap(50 * SW_MICROSECOND);
     }
-    impatient_until = now + 100 * patience;
-    return NULL;
+    sw_pause_end(SW_PAUSE_AGENT, began, 0);
+    if (!parcel)
+        impatient_until = now + 100 * patience;
+    return parcel;
 }
 
 static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *caller,

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "agent/core/pauses.h"
 #include "agent/core/real.h"
 #include "agent/core/thread.h"
 
@@ -46,15 +47,17 @@ static bool claim_patiently(uint64_t *position)
     if (!sw_self->real || !sw_lifecycle() || sw_now() < impatient_until)
         return false;
     uint64_t patience = sw_agent.settings.alloc_sample ? PATIENCE : PATIENCE_WHEN_EXACT;
-    for (uint64_t deadline = sw_now() + patience; sw_agent_on() && sw_now() < deadline;) {
+    uint64_t began = sw_now();
+    bool claimed = false;
+    while (!claimed && sw_agent_on() && sw_now() < began + patience) {
         sw_wake_watcher();
         sw_nap(50 * SW_MICROSECOND);
-        if (claim(position))
-            return true;
+        claimed = claim(position);
     }
-    if (sw_agent_on())
+    sw_pause_end(SW_PAUSE_AGENT, began, 0);
+    if (!claimed && sw_agent_on())
         impatient_until = sw_now() + 100 * patience;
-    return false;
+    return claimed;
 }
 
 static void raise_to(_Atomic uintptr_t *bound, uintptr_t value)

@@ -60,8 +60,9 @@ struct sw_thread_watch {
     char name[SW_THREAD_NAME_SIZE];
     uint64_t call_tag, call_seen_ns; /* the call it was in at the last look, and when that was first seen */
     uint64_t cpu_ns, capture_cpu_ns;
-    uint64_t passes, left_ns, away_ns; /* as in struct sw_event_loop */
-    uint64_t excused_passes;           /* the absence from its loop that is no stall */
+    uint64_t passes, left_ns, away_ns;          /* as in struct sw_event_loop */
+    uint64_t excused_passes;                    /* the absence from its loop that is no stall */
+    uint64_t scheduled_ns, run_delay_ns, turns; /* see starvation.h */
     uint32_t graph_position;
     bool has_perf, perf_refused;
 };

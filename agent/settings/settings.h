@@ -50,7 +50,8 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(fd,       for,           DURATION, "3s",     "0s",   "30d",   "how long open descriptors must have been growing") \
     X(fd,       limit,         PERCENT,  "80%",    "1%",   "100%",  "the share of the limit on open descriptors that counts as too near") \
     X(thread,   growth,        NUMBER,   "256",    "1",    "1000000", "growth of running and unjoined threads that counts as a leak") \
-    X(thread,   for,           DURATION, "3s",     "0s",   "30d",   "how long those threads must have been growing")
+    X(thread,   for,           DURATION, "3s",     "0s",   "30d",   "how long those threads must have been growing") \
+    X(pause,    threshold,     DURATION, "100ms",  "1ms",  "1h",    "how long the whole program must stand still")
 
 /* Every incident kind's section also has these keys. Each takes its range and help from the row of the same
  * name in [watch], and its value too unless it is set. */

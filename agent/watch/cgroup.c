@@ -24,9 +24,15 @@ static struct {
     char folder[PATH_SIZE];
 } memory;
 
+static struct {
+    uint64_t next_search_ns;
+    struct sw_throttling total;
+    char path[PATH_SIZE + 16];
+} cpu;
+
 void sw_cgroup_forget(void)
 {
-    memory.next_search_ns = 0;
+    memory.next_search_ns = cpu.next_search_ns = 0;
 }
 
 static bool lists(const char *list, const char *word)
@@ -99,11 +105,19 @@ static uint64_t read_number(const char *folder, const char *name, const char *la
     return sw_number_after(text, label, 0);
 }
 
+static bool go_up(struct search *search)
+{
+    char *slash = strrchr(search->folder + search->mount_length, '/');
+    if (slash)
+        *slash = '\0';
+    return slash;
+}
+
 static void find_tightest_limit(void)
 {
     struct search search = {.controller = "memory"};
     memory.limit = 0;
-    for (bool more = find(&search); more;) {
+    for (bool more = find(&search); more; more = go_up(&search)) {
         uint64_t limit =
             read_number(search.folder, search.version == 1 ? "memory.limit_in_bytes" : "memory.max", "");
         if (limit && limit < (memory.limit ? memory.limit : NO_LIMIT)) {
@@ -111,9 +125,6 @@ static void find_tightest_limit(void)
             memory.version = search.version;
             memcpy(memory.folder, search.folder, sizeof memory.folder);
         }
-        char *slash = strrchr(search.folder + search.mount_length, '/');
-        if ((more = slash))
-            *slash = '\0';
     }
 }
 
@@ -136,4 +147,52 @@ void sw_cgroup_memory(uint64_t now, uint64_t *limit, uint64_t *charged)
             read_number(memory.folder, "memory.stat", old ? "\ntotal_active_file " : "\nactive_file ");
         *charged -= SW_MIN(cache, *charged);
     }
+}
+
+/* Of the cgroups that have a quota, the one that allows the least. */
+static void find_tightest_quota(void)
+{
+    struct search search = {.controller = "cpu"};
+    cpu.total.quota_ns = 0;
+    for (bool more = find(&search); more; more = go_up(&search)) {
+        bool old = search.version == 1;
+        uint64_t quota =
+            read_number(search.folder, old ? "cpu.cfs_quota_us" : "cpu.max", "") * SW_MICROSECOND;
+        if (!quota)
+            continue;
+        uint64_t period = read_number(search.folder, old ? "cpu.cfs_period_us" : "cpu.max", old ? "" : " ") *
+                          SW_MICROSECOND;
+        if (cpu.total.quota_ns &&
+            (double)quota * (double)cpu.total.period_ns >= (double)cpu.total.quota_ns * (double)period)
+            continue;
+        cpu.total.quota_ns = quota;
+        cpu.total.period_ns = period;
+        sw_put_text(cpu.path, sizeof cpu.path, "%s/cpu.stat", search.folder);
+    }
+}
+
+/* Returns what the totals have gained. */
+static struct sw_throttling read_throttling(void)
+{
+    char text[1024];
+    struct sw_throttling before = cpu.total, gain = cpu.total;
+    if (cpu.total.quota_ns && sw_read_text(AT_FDCWD, cpu.path, text, sizeof text) > 0) {
+        cpu.total.periods = sw_number_after(text, "\nnr_throttled ", 0);
+        cpu.total.summed_ns = sw_number_after(text, "\nthrottled_time ", 0) +
+                              sw_number_after(text, "\nthrottled_usec ", 0) * SW_MICROSECOND;
+    }
+    gain.periods = cpu.total.periods - SW_MIN(before.periods, cpu.total.periods);
+    gain.summed_ns = cpu.total.summed_ns - SW_MIN(before.summed_ns, cpu.total.summed_ns);
+    return gain;
+}
+
+struct sw_throttling sw_cgroup_throttling(uint64_t now)
+{
+    struct sw_throttling gain = cpu.next_search_ns ? read_throttling() : (struct sw_throttling){0};
+    if (now >= cpu.next_search_ns) {
+        find_tightest_quota();
+        read_throttling();
+        cpu.next_search_ns = now + SEARCH_GAP;
+    }
+    return gain;
 }

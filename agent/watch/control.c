@@ -12,6 +12,7 @@
 
 #include "agent/core/fatal.h"
 #include "agent/core/notes.h"
+#include "agent/core/pauses.h"
 #include "agent/core/private_heap.h"
 #include "agent/core/queue.h"
 #include "agent/core/real.h"
@@ -23,6 +24,7 @@
 #include "agent/watch/proc.h"
 #include "agent/watch/recording_file.h"
 #include "agent/watch/ring_writer.h"
+#include "agent/watch/stops.h"
 #include "agent/watch/watcher.h"
 #include "agent/watch/writer.h"
 
@@ -192,6 +194,7 @@ static void *watch(void *unused)
     sw_proc_open();
     sw_agent.wake_sent = false;
     sw_agent.watcher_tid = control.tid;
+    sw_stops_begin();
     announce(&control.ready, true);
 
     for (enum sw_request request = SW_REQUEST_NONE; request < SW_REQUEST_STEP_ASIDE;) {
@@ -264,14 +267,16 @@ int sw_control_start(void)
 
 bool sw_control_request(enum sw_request request, uint64_t patience_ns)
 {
-    uint64_t deadline = sw_now() + patience_ns;
+    uint64_t began = sw_now(), deadline = began + patience_ns;
     int earlier = control.request;
     if (!control.running || (earlier && !await_change(&control.request, earlier, deadline)))
         return false;
     control.request = (int)request;
     sw_agent.wake_sent = false;
     sw_wake_watcher();
-    return await_change(&control.request, (int)request, deadline);
+    bool served = await_change(&control.request, (int)request, deadline);
+    sw_pause_end(SW_PAUSE_AGENT, began, 0);
+    return served;
 }
 
 bool sw_control_end(enum sw_end_kind kind, int status, uint64_t patience_ns)

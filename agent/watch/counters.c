@@ -7,6 +7,7 @@
 #include "agent/core/lock_orders.h"
 #include "agent/watch/budget.h"
 #include "agent/watch/cgroup.h"
+#include "agent/watch/pause_log.h"
 #include "agent/watch/proc.h"
 #include "agent/watch/recording_file.h"
 #include "agent/watch/residency.h"
@@ -107,6 +108,7 @@ void sw_counters_read(struct sw_reading *reading)
     now.value[SW_COUNTER_MEMORY_LIMIT_BYTES] = given ? given : now.value[SW_COUNTER_CGROUP_LIMIT_BYTES];
     now.value[SW_COUNTER_HEAP_WIDENING] = sw_budget_widening(SW_SAMPLER_HEAP);
     now.value[SW_COUNTER_CPU_WIDENING] = sw_budget_widening(SW_SAMPLER_CPU);
+    now.value[SW_COUNTER_PAUSE_NS] = sw_pause_log_total_ns();
     now.value[SW_COUNTER_LOST_SAMPLES] = sw_agent.lost_samples;
     now.value[SW_COUNTER_LOST_STACKS] = sw_agent.lost_stacks;
     now.value[SW_COUNTER_LOST_LOCK_ORDERS] = sw_chains_lost();

@@ -10,9 +10,11 @@
 #include "agent/watch/heap_profile.h"
 #include "agent/watch/identity.h"
 #include "agent/watch/mail.h"
+#include "agent/watch/pause_log.h"
 #include "agent/watch/recording_file.h"
 #include "agent/watch/ring_writer.h"
 #include "agent/watch/standing.h"
+#include "agent/watch/stops.h"
 #include "agent/watch/threads.h"
 #include "agent/watch/writer.h"
 
@@ -54,6 +56,7 @@ void sw_watcher_reset(void)
     sw_recording_begin();
     sw_ring_begin();
     sw_counters_begin();
+    sw_pause_log_forget();
 }
 
 static void set_up(void)
@@ -143,6 +146,7 @@ static void look(uint64_t now)
     uint64_t intervals = watcher.looks / watcher.looks_per_interval;
     watcher.looks = (now - sw_process_began_ns()) / watcher.look_gap_ns;
     sw_threads_look(now);
+    sw_pause_log_look(now, false);
     sw_cases_look(now);
     /* After a stop, the next boundary may be too close to measure a rate over. */
     if (watcher.looks / watcher.looks_per_interval > intervals &&
@@ -183,9 +187,13 @@ void sw_watcher_sleep(void)
     bool woken = sw_agent.wake_sent;
     if (woken)
         timeout = sw_timespec(0);
+    uint64_t asked_ns = sw_nanoseconds(timeout);
+    sw_stops_before_sleep();
     SW_SYSCALL(ppoll, ready, count, watcher.concluded && !woken ? NULL : &timeout, &only_ours,
                sizeof only_ours);
     sw_agent.wake_sent = false;
+    if (!watcher.concluded)
+        sw_stops_after_sleep(asked_ns - sw_nanoseconds(timeout));
 }
 
 void sw_watcher_conclude(void)
@@ -193,6 +201,7 @@ void sw_watcher_conclude(void)
     sw_watcher_collect();
     want_recording();
     sw_threads_notice();
+    sw_pause_log_look(sw_now(), true);
     sw_counters_read(&watcher.reading);
     sw_counters_write(&watcher.reading);
     sw_cases_finish(&watcher.reading);

@@ -137,6 +137,14 @@ static void take_samples(struct sw_recording *recording, const struct sw_record 
         sw_record_row(record, i, SW_PUSH(&recording->samples[event]));
 }
 
+/* An incident's rows repeat earlier ones. */
+static void take_pauses(struct sw_recording *recording, const struct sw_record *record)
+{
+    recording->pause_totals = *(const struct sw_pauses_head *)record->head;
+    for (size_t i = 0; !record->incident && i < record->row_count; i++)
+        sw_record_row(record, i, SW_PUSH(&recording->pauses));
+}
+
 static void take_heap(struct sw_recording *recording, const struct sw_record *record)
 {
     sw_evidence_replace(&recording->state->gatherer, &recording->heap, record);
@@ -190,6 +198,7 @@ static void (*const takers[SW_RECORD_COUNT])(struct sw_recording *, const struct
     [SW_RECORD_PEAK] = take_peak,
     [SW_RECORD_OOM_KILLS] = take_oom_kills,
     [SW_RECORD_SUPPRESS] = take_suppress,
+    [SW_RECORD_PAUSES] = take_pauses,
 };
 
 /* Returns false, having taken nothing, if the record would pass the limit on memory. */
@@ -241,6 +250,7 @@ static void free_contents(struct sw_recording *recording)
         free(recording->suppress[kind]);
     free(recording->threads.items);
     free(recording->ticks.items);
+    free(recording->pauses.items);
     for (size_t event = 0; event < SW_EVENT_COUNT; event++)
         free(recording->samples[event].items);
     sw_gatherer_free(&state->gatherer, recording);

@@ -85,6 +85,7 @@ enum sw_ending {
 };
 
 typedef SW_ARRAY(struct sw_sample_row) sw_sample_list;
+typedef SW_ARRAY(struct sw_pause_row) sw_pause_list;
 
 struct sw_recording {
     char *path;
@@ -102,6 +103,8 @@ struct sw_recording {
     struct sw_evidence peak;                /* the same for PEAK */
     SW_ARRAY(struct sw_incident) incidents; /* those captured, in order of first capture */
     SW_ARRAY(struct sw_note) notes;
+    sw_pause_list pauses; /* only roughly in time order */
+    struct sw_pauses_head pause_totals;
     char *suppress[SW_INCIDENT_COUNT]; /* each kind's patterns, or NULL */
     enum sw_ending ending;
     int end_status;

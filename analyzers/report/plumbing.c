@@ -10,6 +10,7 @@ static const char *const modules[] = {
     "libdl.so*", "librt.so*", "ld-linux*", "ld-2.*", "[vdso]", "libgcc_s.so*", "libatomic.so*",
     "libstdc++.so*", "libc++.so*", "libc++abi.so*", "libstd-*", "libgomp.so*",
     "libjemalloc.so*", "libtcmalloc*", "libmimalloc*", "libtbbmalloc*", "libasan.so*", "libselfwatch.so*",
+    "libgc.so*",
 };
 
 static const char *const functions[] = {

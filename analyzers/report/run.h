@@ -23,6 +23,7 @@ struct sw_run_process {
     struct sw_read_status status;
     json_t *command;         /* program, executable and arguments */
     json_t *exact_heap;      /* NULL unless every block was recorded */
+    json_t *pauses;          /* NULL if there were none */
     json_t *notes;           /* [{kind, text}] */
     struct sw_map incidents; /* from the recording's numbers to places in the run's list, plus one */
     struct sw_map suppressed; /* from the same numbers to the revisions that were suppressed */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/report/pauses.h"
 #include "analyzers/report/run.h"
 
 #define MAX_NOTES_OF_A_PROCESS 100
@@ -84,6 +85,8 @@ void sw_run_take_stock(struct sw_reporter *reporter, struct sw_run_process *proc
     process->status = recording->status;
     process->has_snapshot = recording->heap.head != NULL;
     take_totals(process);
+    json_decref(process->pauses);
+    process->pauses = sw_pauses_json(recording);
     json_decref(process->exact_heap);
     process->exact_heap = sw_exact_heap_json(recording);
     warn_of_damage(reporter, process);
@@ -158,6 +161,8 @@ static json_t *process_json(const struct sw_reporter *reporter, const struct sw_
                         seen_by_launcher ? root_end_json(reporter)
                                          : end_json(process->ending, process->end_status));
     json_object_set_new(object, "totals", totals_json(process->totals));
+    if (process->pauses)
+        json_object_set(object, "pauses", process->pauses);
     if (process->exact_heap)
         json_object_set(object, "exact_heap", process->exact_heap);
     return object;

@@ -1,0 +1,52 @@
+#include "agent/watch/cases.h"
+#include "agent/watch/pause_log.h"
+
+/* The evidence is there already; the capture only shows whether more pauses follow. */
+#define LONGEST_CAPTURE SW_SECOND
+#define CALM (10 * SW_SECOND)
+
+struct pausing {
+    uint64_t last_long_ns;
+};
+
+static void look(struct sw_case *self, uint64_t now)
+{
+    struct pausing *pausing = self->state;
+    const struct sw_pause_row *longest = sw_pause_log_longest();
+    self->threshold = (double)sw_agent.settings.pause_threshold;
+    self->value = longest ? (double)sw_pause_mean_ns(longest) : 0;
+    if (longest && self->value >= self->threshold) {
+        pausing->last_long_ns = now;
+        if (sw_case_may_open(self)) {
+            sw_case_open(self, SW_COUNTER_NONE, longest->start_ns);
+            self->due_ns = now + SW_MIN(self->settings->capture, LONGEST_CAPTURE);
+        }
+    } else if (now - pausing->last_long_ns >= CALM) {
+        sw_case_close(self, SW_PHASE_ENDED);
+    }
+    if (!self->capturing)
+        sw_pause_log_clear_longest();
+}
+
+static void due(struct sw_case *self, const struct sw_reading *latest)
+{
+    (void)latest;
+    sw_pause_log_write_longest(self->number);
+    sw_case_report(self, 0);
+}
+
+static void finish(struct sw_case *self, const struct sw_reading *last)
+{
+    look(self, last->time_ns);
+    if (self->capturing)
+        due(self, last);
+    sw_case_close(self, SW_PHASE_ENDED);
+}
+
+const struct sw_rule sw_rule_pause = {
+    .state_size = sizeof(struct pausing),
+    .unit = SW_UNIT_NS,
+    .look = look,
+    .due = due,
+    .finish = finish,
+};

@@ -1,0 +1,30 @@
+/* The arithmetic of pauses. Context: watcher or tool. */
+#pragma once
+#include <stddef.h>
+
+#include "agent/abi/pauses.h"
+
+#define SW_PAUSES_REMEMBERED 256
+
+/* Counts overlapping pauses once. All zeros is empty. */
+struct sw_pause_ledger {
+    uint64_t total_ns;
+    struct sw_pauses_head by_cause;
+    size_t added;
+    struct sw_ledger_entry {
+        struct sw_pause_row row;
+        uint64_t in_total_ns, in_cause_ns;
+    } recent[SW_PAUSES_REMEMBERED];
+};
+
+/* A row that does not fill its span is taken to be spread evenly over it. Its cause must be in the table. */
+void sw_pause_ledger_add(struct sw_pause_ledger *ledger, const struct sw_pause_row *row);
+
+/* What a cgroup's cpu.stat gained, and its limit. */
+struct sw_throttling {
+    uint64_t periods, summed_ns; /* the time is summed over CPUs */
+    uint64_t quota_ns, period_ns;
+};
+
+/* For how long that held up a program which ran, or waited to, for `demand_ns`. */
+uint64_t sw_throttled_ns(const struct sw_throttling *throttling, uint64_t demand_ns);

@@ -1,0 +1,24 @@
+/* Pauses, as reports and summary.json show them. Context: tool. */
+#pragma once
+#include "analyzers/read/recording.h"
+#include "analyzers/report/json.h"
+#include "analyzers/report/text.h"
+
+struct sw_pause_words {
+    const char *name, *phrase;
+};
+
+/* Any number will do. */
+struct sw_pause_words sw_pause_cause_words(uint32_t cause);
+
+/* 2027-01-05T09:30:12.345Z */
+struct sw_words sw_pause_time(const struct sw_recording *recording, uint64_t time_ns);
+
+/* The `most` longest of the rows, oldest first. Free its items. */
+sw_pause_list sw_longest_pauses(const struct sw_pause_row *rows, size_t count, size_t most);
+
+json_t *sw_pause_json(const struct sw_recording *recording, const struct sw_pause_row *row);
+json_t *sw_pause_totals_json(const struct sw_pauses_head *totals);
+
+/* A process's member of summary.json; NULL if it never paused. */
+json_t *sw_pauses_json(const struct sw_recording *recording);

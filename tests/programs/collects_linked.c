@@ -1,0 +1,3 @@
+/* link: gc */
+#define GC(name) GC_##name
+#include "collects.h"
