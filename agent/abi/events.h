@@ -7,7 +7,8 @@
     X(CPU,   cpu,   NS,    "where CPU time goes") \
     X(HEAP,  heap,  BYTES, "which stacks hold live memory") \
     X(ALLOC, alloc, BYTES, "which stacks allocate") \
-    X(LOCK,  lock,  NS,    "which stacks wait for locks")
+    X(LOCK,  lock,  NS,    "which stacks wait for locks") \
+    X(IO,    io,    NS,    "which stacks spend time in I/O calls")
 // clang-format on
 
 #define SW_EVENT_ID(id, ...) SW_EVENT_##id,

@@ -13,7 +13,8 @@
     X(ALLOC,    alloc,    "the rate of allocation stays above the threshold") \
     X(STALL,    stall,    "a thread does not return to its event loop") \
     X(LOCK_ORDER, lock_order, "threads took locks in orders that can deadlock") \
-    X(PAUSE,    pause,    "the whole program stood still")
+    X(PAUSE,    pause,    "the whole program stood still") \
+    X(IO,       io,       "one file operation, connect or write is slow")
 // clang-format on
 
 #define SW_INCIDENT_ID(id, ...) SW_INCIDENT_##id,

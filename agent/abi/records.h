@@ -213,6 +213,30 @@ struct sw_pile_row {
 #define SW_PILE_UNTRACED 2U /* descriptors below SW_FIRST_TRACED_DESCRIPTOR */
 #define SW_FIRST_TRACED_DESCRIPTOR 16
 
+/* IO_CALL: the slowest call from one place. Its thread, stack and time are in the THREAD_STATES before it. */
+#define SW_IO_TARGET_SIZE 256
+struct sw_io_call_head {
+    uint16_t wait_kind, flags;
+    int32_t fd;               /* -1 for open */
+    uint64_t bytes, total_ns; /* 0 bytes if not known; the time of all the slow calls */
+    uint32_t calls, reserved;
+    char target[SW_IO_TARGET_SIZE];
+};
+#define SW_IO_STILL_BLOCKED 1U
+
+/* IO_TARGETS: reads, writes and syncs so far, by what their descriptors point at. Times are estimated from
+ * the calls that were timed. */
+#define SW_IO_LATENCIES 28U
+#define SW_IO_LEAST_LATENCY 250U
+struct sw_io_target_row {
+    uint64_t calls, read_bytes, write_bytes, timed_calls;
+    uint64_t total_ns, busy_ns, slowest_ns; /* busy: not waiting for input */
+    uint64_t latencies[SW_IO_LATENCIES]; /* calls that took less than SW_IO_LEAST_LATENCY << i nanoseconds */
+    uint32_t flags, reserved;
+    char name[SW_IO_TARGET_SIZE]; /* empty for all the others */
+};
+#define SW_IO_TARGET_LATE 1U /* its first calls may be among the others' */
+
 /* NOTE: something the user should be told. Text: one sentence, without a full stop. */
 enum sw_note_kind {
     SW_NOTE_INFO,
@@ -318,7 +342,9 @@ enum sw_record_life {
     X(SUPPRESS,      suppress,      sw_suppress_head, char,                       ALWAYS,  SW_NO_STACK) \
     X(CONTENTION,    contention,    sw_no_head,       struct sw_contention_row,   RECENT,  SW_STACK_IN(sw_contention_row)) \
     X(LOOP,          loop,          sw_loop_head,     struct sw_thread_state_row, RECENT,  SW_STACK_IN(sw_thread_state_row)) \
-    X(PAUSES,        pauses,        sw_pauses_head,   struct sw_pause_row,        RECENT,  SW_STACK_IN(sw_pause_row))
+    X(PAUSES,        pauses,        sw_pauses_head,   struct sw_pause_row,        RECENT,  SW_STACK_IN(sw_pause_row)) \
+    X(IO_CALL,       io_call,       sw_io_call_head,  char,                       RECENT,  SW_NO_STACK) \
+    X(IO_TARGETS,    io_targets,    sw_no_head,       struct sw_io_target_row,    RECENT,  SW_NO_STACK)
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

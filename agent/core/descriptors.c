@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "agent/core/capture.h"
+#include "agent/core/io_targets.h"
 #include "agent/core/pages.h"
 
 #define CHUNK_DESCRIPTORS 4096U
@@ -43,6 +44,8 @@ static bool in_programs_table(void)
 void sw_descriptor_opened(int fd, struct sw_caller caller)
 {
     unsigned index = (unsigned)fd / CHUNK_DESCRIPTORS;
+    if (sw_self != &sw_ignored_thread)
+        sw_io_target_reset(fd, 0);
     if (fd < SW_FIRST_TRACED_DESCRIPTOR || index >= MOST_CHUNKS || !sw_agent_on() ||
         !sw_agent.settings.kinds[SW_INCIDENT_FD].enabled || sw_vfork_child_is_sandboxed ||
         !sw_thread_current() || !sw_pages_once(&chunks[index], CHUNK_DESCRIPTORS * sizeof(struct sw_opener)))
@@ -65,6 +68,8 @@ void sw_descriptor_opened(int fd, struct sw_caller caller)
 
 void sw_descriptor_closing(int fd)
 {
+    if (sw_self != &sw_ignored_thread)
+        sw_io_target_reset(fd, 0);
     struct sw_opener *opener = sw_opener_of((unsigned)fd);
     if (!opener || !opener->stack || !sw_thread_current())
         return;

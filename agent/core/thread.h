@@ -51,6 +51,18 @@ struct sw_thread_chains {
     uint64_t dropped;
 };
 
+/* See io_calls.h. */
+struct sw_thread_io {
+    uint64_t began_ns; /* of the latest call */
+    uintptr_t detail;
+    uint64_t dice, window;
+    uint32_t skip_mask, timed;
+    struct sw_io_counts *counts; /* for each target, or NULL */
+    uint64_t watched_tag;        /* the watcher writes it, to be told of that call's end in the rest */
+    uint64_t ended_tag, ended_ns;
+    int64_t result;
+};
+
 enum sw_thread_life { SW_THREAD_FREE, SW_THREAD_RESERVED, SW_THREAD_RUNNING };
 
 /* The watcher's own notes on a thread. */
@@ -63,6 +75,7 @@ struct sw_thread_watch {
     uint64_t passes, left_ns, away_ns;          /* as in struct sw_event_loop */
     uint64_t excused_passes;                    /* the absence from its loop that is no stall */
     uint64_t scheduled_ns, run_delay_ns, turns; /* see starvation.h */
+    uint64_t io_cpu_ns, io_still_ns; /* its CPU clock, and since when; 0 once that stay has been examined */
     uint32_t graph_position;
     bool has_perf, perf_refused;
 };
@@ -77,6 +90,7 @@ struct sw_thread {
     uint64_t call_serial;
     struct sw_call call;
     uint64_t wait_began_ns; /* of a lock wait in `call`; 0 if the lock was still free when its hook looked */
+    struct sw_thread_io io;
     struct sw_held held[SW_MOST_HELD];
     uint32_t lock_captures;  /* left until the watcher's next look, when it adds more */
     uint32_t credit_version; /* odd while `credit` and `alloc_bytes` disagree */

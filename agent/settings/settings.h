@@ -45,6 +45,7 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(leak,     snapshots,     NUMBER,   "3",      "2",    "16",    "heap snapshots taken to confirm a leak") \
     X(leak,     gap,           DURATION, "2s",     "10ms", "1d",    "the least time between those snapshots") \
     X(deadlock, after,         DURATION, "1s",     "10ms", "1h",    "how long threads must have waited for each other") \
+    X(io,       slow,          DURATION, "1s",     "10ms", "1h",    "how long one file operation, connect or write may take") \
     X(stall,    after,         DURATION, "2s",     "20ms", "1h",    "how long a thread must have stayed away from its event loop") \
     X(fd,       growth,        NUMBER,   "256",    "1",    "1000000", "growth of open descriptors that counts as a leak") \
     X(fd,       for,           DURATION, "3s",     "0s",   "30d",   "how long open descriptors must have been growing") \

@@ -35,6 +35,10 @@ static void receive(struct sw_parcel *parcel)
         sw_thread_left_name(parcel);
         break;
     case SW_PARCEL_SAMPLE:
+        if (parcel->event == SW_EVENT_IO) {
+            parcel->sample.count = (float)parcel->sample.flags;
+            parcel->sample.flags = 0;
+        }
         sw_unwind_parcel(&trace, parcel);
         sw_absence_sampled(parcel->sample.tid, &trace);
         parcel->sample.stack = sw_write_stack(trace.frames, trace.count, trace.flags);

@@ -9,6 +9,7 @@
 #include "agent/watch/cpu_sampler.h"
 #include "agent/watch/heap_profile.h"
 #include "agent/watch/identity.h"
+#include "agent/watch/io_totals.h"
 #include "agent/watch/mail.h"
 #include "agent/watch/pause_log.h"
 #include "agent/watch/recording_file.h"
@@ -68,6 +69,7 @@ static void set_up(void)
     sw_identity_write();
     sw_heap_profile_begin();
     sw_alloc_profile_begin();
+    sw_io_totals_begin();
     sw_cpu_sampler_begin();
     sw_cases_begin();
 }
@@ -126,6 +128,7 @@ static void end_interval(void)
     sw_cases_judge(&before, &watcher.reading);
     sw_heap_profile_update(&watcher.reading);
     sw_alloc_profile_update(false);
+    sw_io_totals_update(watcher.reading.value[SW_COUNTER_IO_CALLS], false);
     sw_watcher_open_files();
     publish();
     if (!sw_watcher_may_stay(watcher.reading.value[SW_COUNTER_THREADS]))
@@ -207,6 +210,7 @@ void sw_watcher_conclude(void)
     sw_cases_finish(&watcher.reading);
     sw_heap_profile_finish(&watcher.reading);
     sw_alloc_profile_update(true);
+    sw_io_totals_update(watcher.reading.value[SW_COUNTER_IO_CALLS], true);
     sw_cpu_sampler_close_events();
     sw_ring_close();
     watcher.concluded = true;

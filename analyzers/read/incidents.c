@@ -125,6 +125,7 @@ void sw_gatherer_free(struct sw_gatherer *gatherer, struct sw_recording *recordi
     free(recording->incidents.items);
     free_evidence(gatherer, &recording->heap);
     free_evidence(gatherer, &recording->peak);
+    free_evidence(gatherer, &recording->io_targets);
     free_evidence(gatherer, &recording->oom_kills);
     SW_EACH(gathering, &gatherer->gatherings)
         free_list(gatherer, &gathering->pending);

@@ -155,6 +155,11 @@ static void take_peak(struct sw_recording *recording, const struct sw_record *re
     sw_evidence_replace(&recording->state->gatherer, &recording->peak, record);
 }
 
+static void take_io_targets(struct sw_recording *recording, const struct sw_record *record)
+{
+    sw_evidence_replace(&recording->state->gatherer, &recording->io_targets, record);
+}
+
 static void take_note(struct sw_recording *recording, const struct sw_record *record)
 {
     uint32_t kind = ((const struct sw_note_head *)record->head)->kind;
@@ -196,6 +201,7 @@ static void (*const takers[SW_RECORD_COUNT])(struct sw_recording *, const struct
     [SW_RECORD_NOTE] = take_note,
     [SW_RECORD_END] = take_end,
     [SW_RECORD_PEAK] = take_peak,
+    [SW_RECORD_IO_TARGETS] = take_io_targets,
     [SW_RECORD_OOM_KILLS] = take_oom_kills,
     [SW_RECORD_SUPPRESS] = take_suppress,
     [SW_RECORD_PAUSES] = take_pauses,

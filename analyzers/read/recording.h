@@ -101,6 +101,7 @@ struct sw_recording {
     struct sw_evidence heap;                /* the latest HEAP record; head is NULL if there is none */
     struct sw_evidence oom_kills;           /* likewise */
     struct sw_evidence peak;                /* the same for PEAK */
+    struct sw_evidence io_targets;          /* and for IO_TARGETS */
     SW_ARRAY(struct sw_incident) incidents; /* those captured, in order of first capture */
     SW_ARRAY(struct sw_note) notes;
     sw_pause_list pauses; /* only roughly in time order */

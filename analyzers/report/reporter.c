@@ -420,6 +420,7 @@ void sw_run_free_process(struct sw_run_process *process)
     json_decref(process->notes);
     json_decref(process->exact_heap);
     json_decref(process->pauses);
+    json_decref(process->io);
     sw_map_free(&process->incidents);
     sw_map_free(&process->suppressed);
     free(process);

@@ -21,11 +21,12 @@ struct sw_run_process {
     uint64_t duration_ns, last_tick_ns;
     uint64_t totals[SW_COUNTER_COUNT]; /* a total's last value, and a gauge's highest */
     struct sw_read_status status;
-    json_t *command;         /* program, executable and arguments */
-    json_t *exact_heap;      /* NULL unless every block was recorded */
-    json_t *pauses;          /* NULL if there were none */
-    json_t *notes;           /* [{kind, text}] */
-    struct sw_map incidents; /* from the recording's numbers to places in the run's list, plus one */
+    json_t *command;          /* program, executable and arguments */
+    json_t *exact_heap;       /* NULL unless every block was recorded */
+    json_t *pauses;           /* NULL if there were none */
+    json_t *notes;            /* [{kind, text}] */
+    struct sw_map incidents;  /* from the recording's numbers to places in the run's list, plus one */
+    json_t *io;               /* the busiest descriptors */
     struct sw_map suppressed; /* from the same numbers to the revisions that were suppressed */
 };
 
@@ -118,6 +119,11 @@ void sw_run_take_stock(struct sw_reporter *reporter, struct sw_run_process *proc
 /* A count from run.json; 0 if it is missing or no count. */
 uint64_t sw_run_launch_count(const struct sw_reporter *reporter, const char *group, const char *key);
 json_t *sw_run_summary(const struct sw_reporter *reporter);
+
+/* summary_io.c */
+json_t *sw_io_targets_json(const struct sw_recording *recording);
+/* Says where I/O took most time, if that is much. */
+void sw_run_say_io(const struct sw_reporter *reporter, const json_t *processes);
 
 /* summary_lines.c */
 void sw_run_say_summary(const struct sw_reporter *reporter, const json_t *summary);

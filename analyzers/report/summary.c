@@ -89,6 +89,8 @@ void sw_run_take_stock(struct sw_reporter *reporter, struct sw_run_process *proc
     process->pauses = sw_pauses_json(recording);
     json_decref(process->exact_heap);
     process->exact_heap = sw_exact_heap_json(recording);
+    json_decref(process->io);
+    process->io = sw_io_targets_json(recording);
     warn_of_damage(reporter, process);
 }
 
@@ -161,6 +163,7 @@ static json_t *process_json(const struct sw_reporter *reporter, const struct sw_
                         seen_by_launcher ? root_end_json(reporter)
                                          : end_json(process->ending, process->end_status));
     json_object_set_new(object, "totals", totals_json(process->totals));
+    json_object_set(object, "io", process->io);
     if (process->pauses)
         json_object_set(object, "pauses", process->pauses);
     if (process->exact_heap)

@@ -164,6 +164,7 @@ static void say_suppressed(const struct sw_reporter *reporter, json_t *counts)
 void sw_run_say_summary(const struct sw_reporter *reporter, const json_t *summary)
 {
     say_processes(reporter, summary);
+    sw_run_say_io(reporter, json_object_get(summary, "processes"));
     say_notes(reporter, json_object_get(summary, "notes"));
     say_why_unwatched(reporter, json_object_get(summary, "dropped"));
     say_dropped(reporter, json_object_get(summary, "dropped"));

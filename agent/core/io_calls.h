@@ -1,0 +1,80 @@
+/* Counts every I/O call by its target, in the thread's own memory, and times a random sample of them.
+ * Context: hook. */
+#pragma once
+#include "agent/core/io_targets.h"
+#include "agent/core/thread.h"
+
+/* A thread's first calls in each window, of 2^26 ns, are all timed, and then ever fewer. */
+#define SW_IO_WINDOW_BITS 26
+
+struct sw_io_counts {
+    uint64_t calls, read_bytes, write_bytes;
+};
+
+/* Of all threads. Zero in the child of fork, as are the counts. */
+struct sw_io_times {
+    _Atomic uint64_t timed_calls, total_ns, busy_ns, slowest_ns, latencies[SW_IO_LATENCIES];
+};
+
+/* For each target; NULL until a call has been timed. */
+extern _Atomic(void *) sw_io_times;
+
+struct sw_io_call {
+    uint64_t began_ns;
+    uint32_t stands_for; /* how many calls, if this one is in the sample; else 0 */
+    bool is_timed;
+};
+
+void sw_io_time_begin(struct sw_thread *self, struct sw_io_call *call);
+void sw_io_finish(struct sw_thread *self, const struct sw_io_call *call, enum sw_wait_kind kind, int fd,
+                  int64_t result, const struct sw_caller *caller);
+void sw_io_tell_end(struct sw_thread *self, int64_t result);
+
+/* Before sw_call_begin. `detail` is the size asked for, the flags of open or the address of connect. The
+ * coarse clock costs a few nanoseconds. */
+SW_INLINE struct sw_io_call sw_io_begin(struct sw_thread *self, uintptr_t detail, bool counted)
+{
+    struct sw_io_call call = {0};
+    struct sw_thread_io *io = &self->io;
+    if (SW_UNLIKELY(!sw_agent_on()))
+        return call;
+    struct timespec coarse;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
+    call.began_ns = sw_nanoseconds(coarse);
+    io->dice = io->dice * 6364136223846793005ULL + 1442695040888963407ULL;
+    if (counted &&
+        SW_UNLIKELY(!(io->dice >> 48 & io->skip_mask) || call.began_ns >> SW_IO_WINDOW_BITS != io->window))
+        sw_io_time_begin(self, &call);
+    SW_POKE(io->began_ns, call.began_ns);
+    SW_POKE(io->detail, detail);
+    return call;
+}
+
+/* Before sw_call_end. */
+SW_INLINE void sw_io_returned(struct sw_thread *self, int64_t result)
+{
+    if (SW_UNLIKELY(SW_PEEK(self->io.watched_tag) == self->call.tag))
+        sw_io_tell_end(self, result);
+}
+
+SW_INLINE void sw_io_count(struct sw_io_counts *counts, enum sw_wait_kind kind, int64_t result)
+{
+    uint64_t bytes = result > 0 ? (uint64_t)result : 0;
+    counts->calls++;
+    if (kind == SW_WAIT_READ)
+        counts->read_bytes += bytes;
+    if (kind == SW_WAIT_WRITE)
+        counts->write_bytes += bytes;
+}
+
+/* After sw_call_end. Only reads, writes and syncs are counted by target. */
+SW_INLINE void sw_io_end(struct sw_thread *self, const struct sw_io_call *call, enum sw_wait_kind kind,
+                         int fd, int64_t result, struct sw_caller caller)
+{
+    const uint32_t *descriptor = sw_io_descriptor(fd);
+    uint32_t state = descriptor ? SW_PEEK(*descriptor) : 0;
+    if (SW_LIKELY(!call->is_timed && state & SW_TARGET_KNOWN && self->io.counts))
+        sw_io_count(&self->io.counts[state % SW_MOST_IO_TARGETS], kind, result);
+    else
+        sw_io_finish(self, call, kind, fd, result, &caller);
+}

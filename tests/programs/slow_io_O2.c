@@ -1,0 +1,2 @@
+/* flags: -O2 */
+#include "tests/programs/slow_io.h"

@@ -1,0 +1,80 @@
+"""Slow I/O gets its call, target and stack; waiting for input gets nothing; descriptors are totalled."""
+# schedule: sleeps
+import os
+import signal
+import time
+
+import harness
+
+
+class SlowIo(harness.Case):
+    def begin(self, mode, *options, level="O2", slow="300ms"):
+        return self.start(harness.program(f"slow_io_{level}"), mode, self.scratch,
+                          options=["--io-slow", slow, *options])
+
+    def release(self, run):
+        run.process.stdin.write(b"\n")
+        run.process.stdin.close()
+        run.wait()
+
+    def test_a_write_is_reported_while_blocked_and_again_at_its_end(self):
+        run = self.begin("write")
+        incident = run.wait_for_incident("io")
+        self.assert_blames(incident, "save_block", "slow_io.h", "writes")
+        first = incident.report["culprits"][0]
+        self.assertEqual((incident.report["status"], first["call"], first["target"], first["bytes"]),
+                         ("ongoing", "write", "pipe", 100000))
+        self.release(run)
+        self.assertEqual(incident.report["status"], "ended")
+        self.assertGreater(incident.report["culprits"][0]["value"], first["value"])
+        self.assertFalse(incident.report["culprits"][0]["at_least"])
+
+    def test_stdio_is_seen_with_and_without_frame_pointers(self):
+        for level in ("O0", "O2"):
+            run = self.begin("stdio", level=level)
+            incident = run.wait_for_incident("io")
+            self.assert_blames(incident, "print_block", "slow_io.h", "prints")
+            self.assertEqual(incident.share("main"), 1, incident)
+            self.release(run)
+
+    def test_connect_names_its_peer(self):
+        incident = self.begin("connect").wait_for_incident("io")
+        self.assert_blames(incident, "call_server", "slow_io.h", "connects")
+        self.assertIn("connect to busy.sock", incident.first_lines)
+
+    def test_repeats_are_one_incident_and_fill_the_profile(self):
+        run = self.begin("repeats", "--profile", "io")
+        run.wait()
+        [incident] = run.incidents("io")
+        self.assertGreater(incident.report["culprits"][0]["slow_calls"], 1)
+        rows = harness.read_folded(run.output / "profile" / "io.folded")
+        self.assertGreater(sum(ns for frames, ns in rows if "save_block" in frames), 2e9)
+        self.assertRegex(run.stderr, r"I/O: .* on pipe")
+
+    def test_waiting_for_input_is_not_slow(self):
+        run = self.begin("waits")
+        run.wait()
+        self.assertEqual(run.incidents("io"), [])
+
+    def test_time_spent_stopped_is_not_slow(self):
+        run = self.begin("full", slow="2s")
+        run.wait_for_output("\n")
+        time.sleep(0.3)
+        os.kill(int(run.stdout), signal.SIGSTOP)
+        time.sleep(2.2)
+        os.kill(int(run.stdout), signal.SIGCONT)
+        time.sleep(0.1)
+        self.release(run)
+        self.assertEqual(run.incidents("io"), [])
+
+    def test_the_summary_has_brief_files_and_a_busy_one_that_came_late(self):
+        run = self.begin("files", slow="1h")
+        run.wait()
+        rows = run.summary["processes"][0]["io"]
+        by_name = {os.path.basename(row["target"]): row for row in rows}
+        self.assertEqual(sum(row["calls"] for row in rows), 102300)
+        self.assertEqual((by_name["brief.log"]["calls"], by_name["brief.log"]["write_bytes"]), (300, 3000))
+        busy = by_name["null"]
+        self.assertGreater(busy["calls"], 95000)
+        self.assertTrue(busy["latency"]["estimated"])
+        self.assertAlmostEqual(sum(b["calls"] for b in busy["latency"]["distribution"]), 100000, delta=30000)
