@@ -16,7 +16,7 @@ enum sw_unit { SW_UNIT_COUNT, SW_UNIT_BYTES, SW_UNIT_NS };
     X(ALLOC_CALLS,      alloc_calls,      TOTAL, COUNT, false, "allocations") \
     X(ALLOC_BYTES,      alloc_bytes,      TOTAL, BYTES, false, "bytes allocated") \
     X(LOCK_WAITS,       lock_waits,       TOTAL, COUNT, false, "times a thread found a lock taken and waited") \
-    X(LOCK_WAIT_NS,     lock_wait_ns,     TOTAL, NS,    false, "time spent waiting for locks") \
+    X(LOCK_WAIT_NS,     lock_wait_ns,     TOTAL, NS,    false, "time spent waiting for locks, with waits in progress") \
     X(IO_CALLS,         io_calls,         TOTAL, COUNT, false, "I/O calls") \
     X(READ_BYTES,       read_bytes,       TOTAL, BYTES, false, "bytes read or received") \
     X(WRITE_BYTES,      write_bytes,      TOTAL, BYTES, false, "bytes written or sent") \

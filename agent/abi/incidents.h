@@ -14,7 +14,8 @@
     X(STALL,    stall,    "a thread does not return to its event loop") \
     X(LOCK_ORDER, lock_order, "threads took locks in orders that can deadlock") \
     X(PAUSE,    pause,    "the whole program stood still") \
-    X(IO,       io,       "one file operation, connect or write is slow")
+    X(IO,       io,       "one file operation, connect or write is slow") \
+    X(CONTENTION, contention, "threads together spend too much time waiting for locks")
 // clang-format on
 
 #define SW_INCIDENT_ID(id, ...) SW_INCIDENT_##id,

@@ -39,7 +39,8 @@ static struct tables *tables(void)
 static bool add_to(struct sheet *sheet, const struct sw_lock_key *key, const struct sw_lock_sum *sum)
 {
     uint64_t hash = sw_mix(sw_mix(key->lock) + ((uint64_t)key->stack << 32 | key->taken));
-    hash = sw_mix(sw_mix(hash + key->taken_pc) + (key->what | key->detail << 8 | (uint64_t)key->band << 16));
+    hash = sw_mix(sw_mix(hash + key->taken_pc) +
+                  (key->what | (uint64_t)key->detail << 8 | (uint64_t)key->band << 16));
     for (unsigned probe = 0; probe < MOST_PROBES; probe++) {
         struct cell *cell = &sheet->cells[(hash + probe) % CELLS];
         uint64_t found = atomic_load(&cell->hash);

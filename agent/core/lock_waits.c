@@ -90,7 +90,8 @@ void sw_lock_wait_end(const struct sw_lock_wait *wait)
     uint64_t now = sw_now();
     __atomic_store_n(&self->totals.lock_wait_ns, self->totals.lock_wait_ns + now - wait->began_ns,
                      __ATOMIC_RELEASE);
-    self->written_at_wait = self->totals.write_bytes;
+    if (!self->held_count)
+        self->written_at_lock = self->totals.write_bytes;
     if (SW_UNLIKELY(SW_PEEK(sw_lock_tallying)))
         end_tally(wait, now);
 }

@@ -59,6 +59,8 @@ void sw_locks_taken(const void *lock, enum sw_wait_kind kind, enum sw_taking how
     if (!self)
         return;
     drop_stale(self, caller->sp);
+    if (!self->held_count)
+        self->written_at_lock = self->totals.write_bytes;
     if (self->held_count == SW_MOST_HELD)
         remove_held(self, 0);
     struct sw_held held = {sw_held_tagged(lock, kind), *caller};

@@ -123,7 +123,7 @@ struct sw_thread {
     uint64_t timer_period_ns, kernel_ns;
 
     uint64_t wait_metered_in; /* the capture in which it last put a wait on a meter; see lock_tally.h */
-    uint64_t written_at_wait; /* totals.write_bytes when its last wait for a lock ended */
+    uint64_t written_at_lock; /* totals.write_bytes when it last took an outermost lock by a slow path */
 
     struct sw_loop_marks loop;
     struct sw_thread_chains chains;

@@ -47,6 +47,8 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(deadlock, after,         DURATION, "1s",     "10ms", "1h",    "how long threads must have waited for each other") \
     X(io,       slow,          DURATION, "1s",     "10ms", "1h",    "how long one file operation, connect or write may take") \
     X(stall,    after,         DURATION, "2s",     "20ms", "1h",    "how long a thread must have stayed away from its event loop") \
+    X(contention, threshold,   PERCENT,  "50%",    "1%",   "100000%", "the share of each second that threads together may wait for locks") \
+    X(contention, for,         DURATION, "3s",     "0s",   "1d",    "how long the waiting must stay above the threshold") \
     X(fd,       growth,        NUMBER,   "256",    "1",    "1000000", "growth of open descriptors that counts as a leak") \
     X(fd,       for,           DURATION, "3s",     "0s",   "30d",   "how long open descriptors must have been growing") \
     X(fd,       limit,         PERCENT,  "80%",    "1%",   "100%",  "the share of the limit on open descriptors that counts as too near") \

@@ -7,6 +7,7 @@
 #include "agent/core/lock_orders.h"
 #include "agent/watch/budget.h"
 #include "agent/watch/cgroup.h"
+#include "agent/watch/lock_profile.h"
 #include "agent/watch/pause_log.h"
 #include "agent/watch/proc.h"
 #include "agent/watch/recording_file.h"
@@ -76,7 +77,7 @@ static void read_kernel(uint64_t *value)
     value[SW_COUNTER_DESCRIPTORS] = status.descriptors;
 }
 
-static void read_threads(uint64_t *value)
+static void read_threads(uint64_t *value, uint64_t now)
 {
     uint64_t live = -atomic_load(&sw_heap_freed_elsewhere);
     SW_EACH_THREAD(thread) {
@@ -85,7 +86,7 @@ static void read_threads(uint64_t *value)
         value[SW_COUNTER_ALLOC_CALLS] += SW_PEEK(thread->totals.alloc_calls);
         value[SW_COUNTER_ALLOC_BYTES] += sw_heap_bytes_allocated(thread);
         value[SW_COUNTER_LOCK_WAITS] += SW_PEEK(thread->totals.lock_waits);
-        value[SW_COUNTER_LOCK_WAIT_NS] += SW_PEEK(thread->totals.lock_wait_ns);
+        value[SW_COUNTER_LOCK_WAIT_NS] += sw_lock_time_waited(thread, now);
         value[SW_COUNTER_IO_CALLS] += SW_PEEK(thread->totals.io_calls);
         value[SW_COUNTER_READ_BYTES] += SW_PEEK(thread->totals.read_bytes);
         value[SW_COUNTER_WRITE_BYTES] += SW_PEEK(thread->totals.write_bytes);
@@ -98,7 +99,7 @@ static void read_threads(uint64_t *value)
 void sw_counters_read(struct sw_reading *reading)
 {
     struct sw_reading now = {.time_ns = sw_now()};
-    read_threads(now.value);
+    read_threads(now.value, now.time_ns);
     read_kernel(now.value);
     now.value[SW_COUNTER_MAPPED_BYTES] =
         sw_weigh_mappings(now.value[SW_COUNTER_RESIDENT_BYTES], SW_EFFORT_PER_INTERVAL);

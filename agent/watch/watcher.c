@@ -10,6 +10,7 @@
 #include "agent/watch/heap_profile.h"
 #include "agent/watch/identity.h"
 #include "agent/watch/io_totals.h"
+#include "agent/watch/lock_profile.h"
 #include "agent/watch/mail.h"
 #include "agent/watch/pause_log.h"
 #include "agent/watch/recording_file.h"
@@ -53,6 +54,7 @@ void sw_watcher_reset(void)
     watcher.wake_ns = settings->watch_profile ? sw_process_began_ns() + 10 * SW_MILLISECOND : next_look_ns();
     files = FILES_UNDECIDED;
     sw_heap_capture(0);
+    sw_lock_tally_reset();
     sw_budget_begin();
     sw_recording_begin();
     sw_ring_begin();
@@ -70,6 +72,7 @@ static void set_up(void)
     sw_heap_profile_begin();
     sw_alloc_profile_begin();
     sw_io_totals_begin();
+    sw_lock_profile_begin();
     sw_cpu_sampler_begin();
     sw_cases_begin();
 }
@@ -129,6 +132,7 @@ static void end_interval(void)
     sw_heap_profile_update(&watcher.reading);
     sw_alloc_profile_update(false);
     sw_io_totals_update(watcher.reading.value[SW_COUNTER_IO_CALLS], false);
+    sw_lock_profile_update(false);
     sw_watcher_open_files();
     publish();
     if (!sw_watcher_may_stay(watcher.reading.value[SW_COUNTER_THREADS]))
@@ -150,6 +154,7 @@ static void look(uint64_t now)
     watcher.looks = (now - sw_process_began_ns()) / watcher.look_gap_ns;
     sw_threads_look(now);
     sw_pause_log_look(now, false);
+    sw_lock_profile_collect(false);
     sw_cases_look(now);
     /* After a stop, the next boundary may be too close to measure a rate over. */
     if (watcher.looks / watcher.looks_per_interval > intervals &&
@@ -211,6 +216,7 @@ void sw_watcher_conclude(void)
     sw_heap_profile_finish(&watcher.reading);
     sw_alloc_profile_update(true);
     sw_io_totals_update(watcher.reading.value[SW_COUNTER_IO_CALLS], true);
+    sw_lock_profile_update(true);
     sw_cpu_sampler_close_events();
     sw_ring_close();
     watcher.concluded = true;

@@ -23,7 +23,7 @@ static const char *sort_name(uint8_t wait_kind)
     return wait_kind < SW_COUNT_OF(names) && names[wait_kind] ? names[wait_kind] : "lock";
 }
 
-static char *name_lock(const struct sw_diagnosis *diagnosis, uint64_t object)
+char *sw_lock_name(const struct sw_diagnosis *diagnosis, uint64_t object)
 {
     const char *symbol = sw_symbols_data(diagnosis->tracer.symbols, diagnosis->recording, object);
     if (symbol)
@@ -39,7 +39,7 @@ static struct sw_lock *lock_at(struct reading *reading, uint64_t object, uint8_t
     uint64_t *place = sw_map_at(&reading->by_object, object);
     if (!*place) {
         struct sw_lock *lock = sw_alloc(1, sizeof *lock);
-        *lock = (struct sw_lock){.name = name_lock(reading->diagnosis, object),
+        *lock = (struct sw_lock){.name = sw_lock_name(reading->diagnosis, object),
                                  .sort = sort_name(wait_kind),
                                  .index = waits->locks.count};
         *SW_PUSH(&waits->locks) = lock;

@@ -30,6 +30,9 @@ struct sw_waits {
 void sw_waits_read(struct sw_waits *waits, struct sw_diagnosis *diagnosis);
 void sw_waits_free(struct sw_waits *waits);
 
+/* Raw text to free: its symbol, or else its address. */
+char *sw_lock_name(const struct sw_diagnosis *diagnosis, uint64_t object);
+
 /* Raw text to free: "charge  billing.c:114", with the callers up to `until` if that is not NULL. */
 char *sw_lock_taken_text(const struct sw_lock *lock, const struct sw_function *until);
 
