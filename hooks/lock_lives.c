@@ -4,21 +4,21 @@
 #include "hooks/hook.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
-#define RENEWS(name, parameters, arguments) \
-    SW_HOOK(int, name, parameters)          \
-    {                                       \
-        sw_lock_lives_end(lock, 1);         \
-        return SW_NEXT(name) arguments;     \
+#define RENEWS(set_up, name, parameters, arguments) \
+    SW_HOOK(int, name, parameters)                  \
+    {                                               \
+        sw_lock_renewed(lock, set_up);              \
+        return SW_NEXT(name) arguments;             \
     }
 
 // NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
-RENEWS(pthread_mutex_init,     (void *lock, const void *attributes), (lock, attributes))
-RENEWS(pthread_rwlock_init,    (void *lock, const void *attributes), (lock, attributes))
-RENEWS(pthread_spin_init,      (void *lock, int shared), (lock, shared))
-RENEWS(mtx_init,               (void *lock, int type), (lock, type))
-RENEWS(pthread_mutex_destroy,  (void *lock), (lock))
-RENEWS(pthread_rwlock_destroy, (void *lock), (lock))
-RENEWS(pthread_spin_destroy,   (void *lock), (lock))
+RENEWS(true,  pthread_mutex_init,     (void *lock, const void *attributes), (lock, attributes))
+RENEWS(true,  pthread_rwlock_init,    (void *lock, const void *attributes), (lock, attributes))
+RENEWS(true,  pthread_spin_init,      (void *lock, int shared), (lock, shared))
+RENEWS(true,  mtx_init,               (void *lock, int type), (lock, type))
+RENEWS(false, pthread_mutex_destroy,  (void *lock), (lock))
+RENEWS(false, pthread_rwlock_destroy, (void *lock), (lock))
+RENEWS(false, pthread_spin_destroy,   (void *lock), (lock))
 // clang-format on

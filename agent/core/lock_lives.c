@@ -17,6 +17,8 @@ _Atomic uint64_t sw_lock_lives_evicted;
 
 static _Atomic uint64_t lives[BUCKETS][WAYS] __attribute__((aligned(64)));
 static _Atomic uint64_t serial;
+/* Locks on a stack that were set up by a call, as whatever takes their place will most likely be. */
+static _Atomic uintptr_t set_up_on_stack[64];
 
 /* The same functions that the hooks call, whichever allocator they are made to use. */
 SW_REAL_SLOT(free);
@@ -46,6 +48,20 @@ static bool is_on_a_stack(uintptr_t address)
     return false;
 }
 
+static _Atomic uintptr_t *stack_cell(uintptr_t lock)
+{
+    return &set_up_on_stack[lock / sizeof(uintptr_t) % SW_COUNT_OF(set_up_on_stack)];
+}
+
+void sw_lock_renewed(const void *lock, bool set_up)
+{
+    uintptr_t address = (uintptr_t)lock;
+    const struct sw_thread *self = sw_self;
+    if (address >= self->stack_low && address < self->stack_high)
+        atomic_store_explicit(stack_cell(address), set_up ? address : 0, memory_order_relaxed);
+    sw_lock_lives_end(lock, 1);
+}
+
 uint64_t sw_lock_life(uintptr_t lock)
 {
     _Atomic uint64_t *bucket = bucket_of(lock), *place = NULL;
@@ -56,7 +72,7 @@ uint64_t sw_lock_life(uintptr_t lock)
         if (!life)
             place = &bucket[way];
     }
-    if (SW_LIFE_ADDRESS(lock) != lock || is_on_a_stack(lock))
+    if (SW_LIFE_ADDRESS(lock) != lock || (*stack_cell(lock) != lock && is_on_a_stack(lock)))
         return 0;
     uint64_t number = ++serial, life = number << 48 | lock;
     watch_blocks_around(lock, 1);

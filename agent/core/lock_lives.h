@@ -12,9 +12,12 @@ extern _Atomic uint64_t sw_lock_epoch;
 /* Lives that were ended to make room. */
 extern _Atomic uint64_t sw_lock_lives_evicted;
 
-/* 0 for a lock whose end could not be seen, because it is on a stack. */
+/* 0 for a lock whose end could not be seen, because it is on a stack and no call set it up. */
 uint64_t sw_lock_life(uintptr_t lock);
 bool sw_lock_lives_on(uint64_t life);
+
+/* The lock is being set up, or destroyed. */
+void sw_lock_renewed(const void *lock, bool set_up);
 
 /* Ends the lives of the locks that begin in this range. */
 void sw_lock_lives_end(const void *start, size_t size);

@@ -134,6 +134,11 @@ int main(int argc, char **argv)
     } else if (is("stack") || is("freed") || is("unmapped") || is("destroyed")) {
         for (int round = 0; round < 6; round++)
             reuse(round);
+    } else if (is("locals")) {
+        mutex locks[2];
+        for (int i = 0; i < 2; i++)
+            pthread_mutex_init(&locks[i], NULL);
+        both_ways(charge, reconcile, &locks[0], &locks[1]);
     } else if (is("heap")) {
         mutex *locks = calloc(2, sizeof(mutex));
         both_ways(charge, reconcile, &locks[0], &locks[1]);

@@ -35,7 +35,8 @@ class LockOrder(harness.Case):
         self.assertEqual(run.incidents("lock_order"), [])
 
     def test_other_shapes(self):
-        for mode, threads in ("three", [3]), ("two", [2, 2]), ("read-gate", [2]), ("writers", [2]), ("heap", [2]):
+        for mode, threads in (("three", [3]), ("two", [2, 2]), ("read-gate", [2]), ("writers", [2]), ("heap", [2]),
+                              ("locals", [2])):
             with self.subTest(mode):
                 self.assertEqual([len(found.report["culprits"]) for found in self.inversions(mode)], threads)
 
