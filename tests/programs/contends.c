@@ -117,6 +117,24 @@ static void answer(void)
         abort();
 }
 
+static FRAME void append_log(void)
+{
+    static const char page[1 << 16];
+    pthread_mutex_lock(&table_lock);
+    if (write(ends[0], page, sizeof page) < 0)
+        abort();
+    pthread_mutex_unlock(&table_lock);
+    sleep_ms(1);
+}
+
+static void drain_log(void)
+{
+    static char page[1 << 16];
+    sleep_ms(10);
+    if (read(ends[1], page, sizeof page) < 0)
+        abort();
+}
+
 static void lead(void)
 {
     char byte;
@@ -186,6 +204,7 @@ static const struct mode {
     {"reader", {scan_index, peek_index, update_index}},
     {"spin", {fill_slot, read_slot}},
     {"query", {query, query, query, answer}},
+    {"logger", {append_log, look_up, look_up, drain_log}},
     {"leader", {lead, lead, lead, send_job}},
     {"idle-leader", {greet_and_lead, greet_and_lead, greet_and_lead}},
     {"condition", {await_work, await_work, await_work}},

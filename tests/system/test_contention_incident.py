@@ -45,6 +45,9 @@ class Contention(harness.Case):
         self.ordinary_user = True
         self.assertIn("waits for input", self.diagnose("query", "query", "table_lock")[0].first_lines)
 
+    def test_io_under_the_lock(self):
+        self.assertIn("does I/O under it", self.diagnose("logger", "append_log", "table_lock")[0].first_lines)
+
     def test_a_guard_is_not_blamed(self):
         incident = self.start(harness.program("contends_guarded"), options=QUICK).wait_for_incident("contention")
         self.assertRegex(incident.blame["function"], r"^store::compact\b", incident)
