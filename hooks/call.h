@@ -4,6 +4,7 @@
 #include "agent/core/io_calls.h"
 #include "hooks/hook.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `arguments` is a whole argument list
 /* `afterwards` is a statement that may use `self` and `result`. */
 #define SW_CALL_BODY(type, name, arguments, kind, object, afterwards)                   \
     struct sw_thread *self = sw_thread_current();                                       \
@@ -41,3 +42,4 @@
     {                                           \
         SW_IO_BODY(type, name, __VA_ARGS__);    \
     }
+// NOLINTEND(bugprone-macro-parentheses)

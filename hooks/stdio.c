@@ -4,6 +4,7 @@
 
 #include "hooks/call.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `arguments` is a whole argument list
 #define MAY_WRITE(type, name, parameters, arguments, will_write)                                            \
     SW_HOOK(type, name, parameters)                                                                         \
     {                                                                                                       \
@@ -17,6 +18,7 @@
         sw_call_end(self, &outer);                                                                          \
         return result;                                                                                      \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* These fields are part of glibc's ABI, for putc. Read without the lock, they are only a guess. */
 #define HAS_OUTPUT (stream->_IO_write_ptr > stream->_IO_write_base)

@@ -110,6 +110,10 @@ int main(int argc, char **argv)
         start_thread("drain", drain, (void *)700L);
         for (volatile int i = 0; i < 3; i++)
             save_block();
+    } else if (mode_is(argc, argv, "barely")) {
+        sleep_ms(300);
+        start_thread("drain", drain, (void *)1080L);
+        save_block();
     } else {
         start_thread("drain", drain, NULL);
         /* A stop would cut short a write that had begun to fill the pipe. */

@@ -51,6 +51,12 @@ class SlowIo(harness.Case):
         self.assertGreater(sum(ns for frames, ns in rows if "save_block" in frames), 2e9)
         self.assertRegex(run.stderr, r"I/O: .* on pipe")
 
+    def test_a_call_barely_over_the_threshold_is_caught(self):
+        run = self.begin("barely", slow="1s")
+        run.wait()
+        [incident] = run.incidents("io")
+        self.assertEqual(incident.report["status"], "ended")
+
     def test_waiting_for_input_is_not_slow(self):
         run = self.begin("waits")
         run.wait()
