@@ -91,6 +91,8 @@ static json_t *report_json(const struct sw_diagnosis *diagnosis)
     sw_json_set_text(json, "summary", diagnosis->summary);
     json_object_set_new(json, "trigger", trigger_json(&incident->head));
     json_object_set_new(json, "blame", blame_json(&diagnosis->blame));
+    json_array_extend(sw_json_array_at(json, "caused_by"), json_object_get(diagnosis->ties, "caused_by"));
+    json_array_extend(sw_json_array_at(json, "causes"), json_object_get(diagnosis->ties, "causes"));
     json_object_update(json, diagnosis->details);
     json_array_extend(sw_json_array_at(json, "unresolved"), diagnosis->tracer.unresolved);
     return json;
@@ -124,6 +126,13 @@ static void write_history(FILE *out, const struct sw_diagnosis *diagnosis)
                      json_string_value(json_array_get(diagnosis->tracer.unresolved, i)));
 }
 
+static void write_ties(FILE *out, const json_t *names, const char *label)
+{
+    for (size_t i = 0; i < json_array_size(names); i++)
+        sw_text_line(out, "  %-11s incident %s, on the same thread at the same time", label,
+                     json_string_value(json_array_get(names, i)));
+}
+
 static void write_common_files(const struct sw_diagnosis *diagnosis, const char *body, const json_t *json)
 {
     const struct sw_process *process = &diagnosis->recording->process;
@@ -134,7 +143,12 @@ static void write_common_files(const struct sw_diagnosis *diagnosis, const char 
 
     FILE *text = sw_bundle_add(diagnosis->files, "report.txt");
     sw_text_line(text, "%s: %s", subject, diagnosis->headline ? diagnosis->headline : diagnosis->summary);
-    fputs(body, text);
+    write_ties(text, json_object_get(json, "caused_by"), "caused by");
+    write_ties(text, json_object_get(json, "causes"), "causes");
+    /* The ties take the place of the blank line with which a body begins. */
+    bool tied = json_array_size(json_object_get(json, "caused_by")) ||
+                json_array_size(json_object_get(json, "causes"));
+    fputs(body + (tied && *body == '\n'), text);
     write_history(text, diagnosis);
     /* Last, so that whoever sees it change finds the other files current. */
     sw_json_write(sw_bundle_add(diagnosis->files, "report.json"), json);
@@ -188,13 +202,15 @@ double sw_share_unsuppressed(struct sw_symbols *symbols, const struct sw_recordi
 }
 
 struct sw_report sw_diagnose_without(struct sw_symbols *symbols, const struct sw_recording *recording,
-                                     const struct sw_incident *incident, const char *patterns)
+                                     const struct sw_incident *incident, const char *patterns,
+                                     const json_t *ties)
 {
     struct sw_report report = {0};
     struct sw_diagnosis diagnosis = {.recording = recording,
                                      .incident = incident,
                                      .tracer = {.symbols = symbols, .suppress = patterns},
-                                     .files = &report.files};
+                                     .files = &report.files,
+                                     .ties = ties};
     char *body = run_kind(&diagnosis);
     if (!json_object_get(diagnosis.details, "culprits"))
         add_top_stacks_as_culprits(&diagnosis);
@@ -208,7 +224,7 @@ struct sw_report sw_diagnose_without(struct sw_symbols *symbols, const struct sw
 struct sw_report sw_diagnose(struct sw_symbols *symbols, const struct sw_recording *recording,
                              const struct sw_incident *incident)
 {
-    return sw_diagnose_without(symbols, recording, incident, NULL);
+    return sw_diagnose_without(symbols, recording, incident, NULL, NULL);
 }
 
 void sw_report_free(struct sw_report *report)

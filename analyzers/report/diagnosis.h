@@ -22,6 +22,7 @@ struct sw_diagnosis {
     FILE *body;        /* write it with sw_text_line */
     json_t *details;   /* members for report.json; without "culprits", the top stacks become those */
     struct sw_bundle *files;
+    const json_t *ties; /* NULL, or {caused_by, causes}: the folder names of incidents */
 };
 
 #define SW_DECLARE_KIND(id, name, ...) void sw_diagnose_##name(struct sw_diagnosis *diagnosis);
@@ -38,9 +39,10 @@ struct sw_report {
 /* The incident's kind must be one that this build knows. */
 struct sw_report sw_diagnose(struct sw_symbols *symbols, const struct sw_recording *recording,
                              const struct sw_incident *incident);
-/* The same without the stacks that match `patterns`, of which some must be left. */
+/* The same without the stacks that match `patterns`, of which some must be left, and with `ties`. */
 struct sw_report sw_diagnose_without(struct sw_symbols *symbols, const struct sw_recording *recording,
-                                     const struct sw_incident *incident, const char *patterns);
+                                     const struct sw_incident *incident, const char *patterns,
+                                     const json_t *ties);
 /* The part of the problem whose stacks match none of `patterns`; 1 if it has no stacks. */
 double sw_share_unsuppressed(struct sw_symbols *symbols, const struct sw_recording *recording,
                              const struct sw_incident *incident, const char *patterns);

@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analyzers/report/causes.h"
+#include "analyzers/report/loop_exit.h"
 #include "analyzers/report/run.h"
 
 /* Incidents are numbered in the order they are found, and two processes may race. Keeping the numbers beside
@@ -47,6 +49,7 @@ static void find_due(struct sw_reporter *reporter, struct sw_run_process *proces
             sw_run_warn(reporter, sw_format("%s has an incident of a kind that needs a newer selfwatch",
                                             process->file));
         else if ((!entry || (retry ? entry->saved : entry->announced) != incident->revision) &&
+                 (entry || !sw_loop_was_left(reporter->symbols, process->recording, incident)) &&
                  !sw_run_suppresses(reporter, process, incident, &capture))
             *SW_PUSH(dues) =
                 (struct due){process, incident,
@@ -161,7 +164,8 @@ static void enrol_the_new(struct sw_reporter *reporter, const due_list *dues)
 static void describe(struct sw_run_incident *entry, const struct due *due, const json_t *report,
                      const char *folder)
 {
-    static const char *const copied[] = {"kind", "status", "pid", "program", "time", "summary", "blame"};
+    static const char *const copied[] = {"kind",    "status", "pid",       "program", "time",
+                                         "summary", "blame",  "caused_by", "causes"};
     json_decref(entry->json);
     entry->json = json_object();
     sw_json_set_number(entry->json, "number", entry->shown.number);
@@ -175,6 +179,56 @@ static void describe(struct sw_run_incident *entry, const struct due *due, const
     entry->shown.summary = json_string_value(json_object_get(entry->json, "summary"));
 }
 
+static bool is_tied(const struct sw_recording *recording, const struct sw_incident *a,
+                    const struct sw_incident *b)
+{
+    return sw_incident_causes(recording, a, b) || sw_incident_causes(recording, b, a);
+}
+
+/* Ties are only to incidents that have a folder, or are about to. */
+static const struct sw_run_incident *tied_entry(const struct sw_reporter *reporter, const struct due *due,
+                                                const struct sw_incident *other)
+{
+    if (!is_tied(due->process->recording, due->incident, other))
+        return NULL;
+    const struct sw_run_incident *entry = entry_of(reporter, due->process, other);
+    return entry && (entry->json || !entry->announced) ? entry : NULL;
+}
+
+static char *folder_name(const struct sw_run_incident *entry, const struct sw_incident *incident)
+{
+    return sw_format("%03u-%s", entry->shown.number, sw_incidents[incident->head.kind].name);
+}
+
+static json_t *ties_of(const struct sw_reporter *reporter, const struct due *due)
+{
+    json_t *ties = json_pack("{s[]s[]}", "caused_by", "causes");
+    SW_EACH(other, &due->process->recording->incidents) {
+        const struct sw_run_incident *entry = tied_entry(reporter, due, other);
+        if (!entry)
+            continue;
+        char *name = folder_name(entry, other);
+        bool is_cause = sw_incident_causes(due->process->recording, other, due->incident);
+        sw_json_add_to_set(json_object_get(ties, is_cause ? "caused_by" : "causes"), name);
+        free(name);
+    }
+    return ties;
+}
+
+/* What to put before an incident whose problem has had its headline. Free it. */
+static char *lead_in(const struct sw_reporter *reporter, const struct due *due)
+{
+    SW_EACH(other, &due->process->recording->incidents) {
+        const struct sw_run_incident *entry = tied_entry(reporter, due, other);
+        if (entry && entry->announced)
+            return sw_format("  same problem as %03u-%s, its %s: ", entry->shown.number,
+                             sw_incidents[other->head.kind].name,
+                             sw_incident_causes(due->process->recording, other, due->incident) ? "effect"
+                                                                                               : "cause");
+    }
+    return sw_copy_text("");
+}
+
 static void announce(const struct sw_reporter *reporter, const struct sw_run_incident *entry,
                      const struct due *due, bool only_status)
 {
@@ -184,12 +238,14 @@ static void announce(const struct sw_reporter *reporter, const struct sw_run_inc
     char *where = entry->saved == due->incident->revision
                       ? sw_format("%s/%s/report.txt", reporter->path, shown->folder)
                       : sw_copy_text("the report could not be saved");
+    char *lead = lead_in(reporter, due);
     if (only_status)
         sw_run_say(reporter, SW_LINE_INCIDENT, "%s incident in %s (pid %u) has %s; %s", kind, program,
                    shown->pid, shown->status == SW_STATUS_ENDED ? "ended" : "levelled off", where);
     else
-        sw_run_say(reporter, SW_LINE_INCIDENT, "%s incident in %s (pid %u)%s: %s; %s", kind, program,
+        sw_run_say(reporter, SW_LINE_INCIDENT, "%s%s incident in %s (pid %u)%s: %s; %s", lead, kind, program,
                    shown->pid, entry->announced ? " goes on" : "", shown->summary, where);
+    free(lead);
     free(where);
 }
 
@@ -217,11 +273,13 @@ static void report(struct sw_reporter *reporter, const struct due *due)
     if (!entry)
         return;
     bool only_status = entry->announced && sw_incident_status(incident) != SW_STATUS_ONGOING;
-    char *name = sw_format("%03u-%s", entry->shown.number, sw_incidents[incident->head.kind].name);
+    char *name = folder_name(entry, incident);
     char *folder = sw_format("incidents/%s", name);
     char *patterns = sw_run_patterns(reporter, due->process->recording, incident->head.kind);
+    json_t *ties = ties_of(reporter, due);
     struct sw_report made =
-        sw_diagnose_without(reporter->symbols, due->process->recording, incident, patterns);
+        sw_diagnose_without(reporter->symbols, due->process->recording, incident, patterns, ties);
+    json_decref(ties);
     free(patterns);
     bool no_news = entry->saved == entry->announced && says_the_same(entry, made.json);
     describe(entry, due, made.json, folder);
@@ -241,6 +299,23 @@ static void report(struct sw_reporter *reporter, const struct due *due)
     free(name);
 }
 
+/* The earlier of two incidents learns of their tie only when the later is reported. */
+static void update_ties(struct sw_reporter *reporter, struct sw_run_process *process)
+{
+    SW_EACH(incident, &process->recording->incidents) {
+        const struct sw_run_incident *entry = entry_of(reporter, process, incident);
+        if (!entry || !entry->json)
+            continue;
+        struct due due = {.process = process, .incident = incident};
+        json_t *ties = ties_of(reporter, &due);
+        bool same = json_equal(json_object_get(ties, "causes"), json_object_get(entry->json, "causes")) &&
+                    json_equal(json_object_get(ties, "caused_by"), json_object_get(entry->json, "caused_by"));
+        json_decref(ties);
+        if (!same && !sw_run_suppresses(reporter, process, incident, &due.capture))
+            report(reporter, &due);
+    }
+}
+
 void sw_run_report_incidents(struct sw_reporter *reporter, bool retry)
 {
     due_list dues = {0};
@@ -255,5 +330,8 @@ void sw_run_report_incidents(struct sw_reporter *reporter, bool retry)
     enrol_the_new(reporter, &dues);
     SW_EACH(due, &dues)
         report(reporter, due);
+    SW_EACH(due, &dues)
+        if (due == dues.items || due->process != due[-1].process)
+            update_ties(reporter, due->process);
     free(dues.items);
 }

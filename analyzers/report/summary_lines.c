@@ -134,22 +134,58 @@ static void say_why_unwatched(const struct sw_reporter *reporter, const json_t *
     }
 }
 
+/* The incident that this one is listed under, or NULL if it is a problem of its own. */
+static const json_t *cause_of(const json_t *incidents, const json_t *incident)
+{
+    const char *name = json_string_value(json_array_get(json_object_get(incident, "caused_by"), 0));
+    for (size_t i = 0; name && i < json_array_size(incidents); i++)
+        if (number_of(json_array_get(incidents, i), "number") == strtod(name, NULL))
+            return json_array_get(incidents, i);
+    return NULL;
+}
+
+static void say_incident(const struct sw_reporter *reporter, const json_t *incident, const char *lead)
+{
+    sw_run_say(reporter, SW_LINE_SUMMARY, "  %s%03.0f-%s (%s): %s", lead, number_of(incident, "number"),
+               text_of(incident, "kind"), text_of(incident, "status"), text_of(incident, "summary"));
+}
+
+static void say_problems(const struct sw_reporter *reporter, const json_t *incidents)
+{
+    size_t count = json_array_size(incidents);
+    size_t said = 0;
+    for (size_t i = 0; i < count && said < INCIDENTS_SHOWN; i++) {
+        const json_t *incident = json_array_get(incidents, i);
+        if (cause_of(incidents, incident))
+            continue;
+        say_incident(reporter, incident, "");
+        said++;
+        for (size_t other = 0; other < count; other++)
+            if (cause_of(incidents, json_array_get(incidents, other)) == incident) {
+                say_incident(reporter, json_array_get(incidents, other), "  which caused ");
+                said++;
+            }
+    }
+    if (count > said)
+        sw_run_say(reporter, SW_LINE_SUMMARY, "  and %zu more, in summary.json", count - said);
+}
+
 static void say_incidents(const struct sw_reporter *reporter, const json_t *incidents)
 {
     size_t count = json_array_size(incidents);
+    size_t problems = 0;
+    for (size_t i = 0; i < count; i++)
+        problems += !cause_of(incidents, json_array_get(incidents, i));
     const char *where = reporter->removed ? "nothing could be saved in" : "output is in";
     if (count == 0)
         sw_run_say(reporter, SW_LINE_SUMMARY, "no incidents; %s %s", where, reporter->path);
+    else if (problems < count)
+        sw_run_say(reporter, SW_LINE_SUMMARY, "%zu problem%s in %zu incidents; %s %s", problems,
+                   sw_plural(problems), count, where, reporter->path);
     else
         sw_run_say(reporter, SW_LINE_SUMMARY, "%zu incident%s; %s %s", count, sw_plural(count), where,
                    reporter->path);
-    for (size_t i = 0; i < count && i < INCIDENTS_SHOWN; i++) {
-        const json_t *incident = json_array_get(incidents, i);
-        sw_run_say(reporter, SW_LINE_SUMMARY, "  %03.0f-%s (%s): %s", number_of(incident, "number"),
-                   text_of(incident, "kind"), text_of(incident, "status"), text_of(incident, "summary"));
-    }
-    if (count > INCIDENTS_SHOWN)
-        sw_run_say(reporter, SW_LINE_SUMMARY, "  and %zu more, in summary.json", count - INCIDENTS_SHOWN);
+    say_problems(reporter, incidents);
 }
 
 static void say_suppressed(const struct sw_reporter *reporter, json_t *counts)

@@ -31,3 +31,6 @@ struct sw_pointer_use sw_code_follow_result(const struct sw_code *code, const st
 
 /* Whether more than one function of the module calls this one directly. */
 bool sw_code_has_several_callers(const struct sw_code *code, const struct sw_location *at);
+
+/* False only if no path leads from the instruction at `from` to the one that holds `to` without a return. */
+bool sw_code_may_reach(const struct sw_code *code, uint64_t from, uint64_t to);

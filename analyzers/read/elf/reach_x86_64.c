@@ -1,0 +1,39 @@
+/* Follows jumps within a function, to tell whether a loop can come round again. */
+#include <Zydis/Zydis.h>
+#include <stdlib.h>
+
+#include "analyzers/read/elf/code.h"
+
+#define MAX_INSTRUCTIONS 100000
+
+bool sw_code_may_reach(const struct sw_code *code, uint64_t from, uint64_t to)
+{
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    struct sw_map visited = {0};
+    SW_ARRAY(uint64_t) waiting = {0};
+    *SW_PUSH(&waiting) = from;
+    bool may = !code->text;
+    for (size_t steps = 0; waiting.count && !may; steps++) {
+        uint64_t address = waiting.items[--waiting.count];
+        uint64_t offset = address - code->start;
+        if ((*sw_map_at(&visited, address))++)
+            continue;
+        ZydisDecodedInstruction it;
+        may = steps > MAX_INSTRUCTIONS || offset >= code->size ||
+              !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code->text + offset,
+                                                          code->size - offset, &it)) ||
+              to - address < it.length;
+        if (may || it.meta.category == ZYDIS_CATEGORY_RET || it.mnemonic == ZYDIS_MNEMONIC_UD2)
+            continue;
+        if (it.meta.category != ZYDIS_CATEGORY_UNCOND_BR)
+            *SW_PUSH(&waiting) = address + it.length;
+        if (it.meta.category == ZYDIS_CATEGORY_UNCOND_BR || it.meta.category == ZYDIS_CATEGORY_COND_BR) {
+            may = !it.raw.imm[0].is_relative;
+            *SW_PUSH(&waiting) = address + it.length + it.raw.imm[0].value.u;
+        }
+    }
+    free(waiting.items);
+    sw_map_free(&visited);
+    return may;
+}
