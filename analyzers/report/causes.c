@@ -10,6 +10,8 @@ static const struct link {
     bool blocks; /* the cause blocks the thread, and does not keep it running */
 } links[] = {
     {SW_INCIDENT_CPU, SW_INCIDENT_STALL, false},
+    {SW_INCIDENT_IO, SW_INCIDENT_STALL, true},
+    {SW_INCIDENT_CONTENTION, SW_INCIDENT_STALL, true},
     {SW_INCIDENT_DEADLOCK, SW_INCIDENT_STALL, true},
 };
 
