@@ -1,7 +1,11 @@
 #include "analyzers/report/loop_exit.h"
 
+#include <string.h>
+
 #include "analyzers/detect/event_loop.h"
 #include "analyzers/read/elf/code.h"
+
+#define CALLERS_TRIED 2
 
 static uint32_t last_sample(const struct sw_recording *recording, const struct sw_incident *incident,
                             uint32_t tid)
@@ -14,10 +18,20 @@ static uint32_t last_sample(const struct sw_recording *recording, const struct s
     return stack;
 }
 
-static bool may_poll_again(const struct sw_code *code, uint64_t from, uint64_t poll, bool polls_itself)
+/* Whether the function of `frame` may come to that frame's call again, going on from the address `from`. */
+static bool may_call_again(struct sw_symbols *symbols, const struct sw_recording *recording, uint64_t frame,
+                           uint64_t from)
 {
-    /* A function that polls once and then runs the handlers is called again for each turn. */
-    return sw_code_may_reach(code, from, poll) || (polls_itself && !sw_code_may_reach(code, poll + 1, poll));
+    const struct sw_location *at = sw_symbols_frame(symbols, recording, frame, SW_DETAIL_NAMES).items;
+    if (SW_FRAME_MODULE(frame) == SW_MODULE_NONE || !at->module || !at->module_path)
+        return true;
+    /* It calls main, and a thread's start function, once. */
+    if (strncmp(at->module, "libc.so", strlen("libc.so")) == 0)
+        return false;
+    struct sw_code code = sw_code_open(symbols, recording, at);
+    bool may = sw_code_may_reach(&code, from, SW_FRAME_ADDRESS(frame));
+    sw_code_close(&code);
+    return may;
 }
 
 bool sw_loop_was_left(struct sw_symbols *symbols, const struct sw_recording *recording,
@@ -42,10 +56,12 @@ bool sw_loop_was_left(struct sw_symbols *symbols, const struct sw_recording *rec
         return false;
     /* Only a sample's innermost frame is not a return address less one. */
     uint64_t from = SW_FRAME_ADDRESS(now->frames[under]) + (under || thread->stack);
-    struct sw_code code =
-        sw_code_open(symbols, recording,
-                     sw_symbols_frame(symbols, recording, poll->frames[shared], SW_DETAIL_NAMES).items);
-    bool left = !may_poll_again(&code, from, SW_FRAME_ADDRESS(poll->frames[shared]), shared == 0);
-    sw_code_close(&code);
-    return left;
+    if (may_call_again(symbols, recording, poll->frames[shared], from))
+        return false;
+    /* A function that polls once and then runs the handlers is called again for each turn. */
+    for (size_t depth = shared + 1; depth < poll->depth && depth <= shared + CALLERS_TRIED; depth++)
+        if (may_call_again(symbols, recording, poll->frames[depth],
+                           SW_FRAME_ADDRESS(poll->frames[depth]) + 1))
+            return false;
+    return true;
 }
