@@ -87,7 +87,7 @@ static void look(struct sw_case *self, uint64_t now)
         sw_absence_follow(longest);
         sw_cpu_sampler_hurry();
     }
-    if (stall->suspected)
+    if (stall->thread && stall->suspected)
         decide(self, stall);
     self->rising = stall->suspected;
 }
