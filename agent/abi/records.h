@@ -171,6 +171,11 @@ struct sw_thread_state_row {
     uint64_t cpu_ns; /* cpu incidents: CPU time used during the capture */
 };
 #define SW_STATE_WAITED_AT_LEAST 1U /* the wait began before it was first seen */
+/* A thread that is gone is listed for what it held. Its tid may since have become another's. */
+#define SW_STATE_ENDED 0x100U
+#define SW_STATE_LOST_IN_FORK 0x200U
+#define SW_STATE_OWNER_GONE 0x400U /* `owner` is one of those */
+#define SW_STATE_STANDSTILL 0x800U /* every thread waits with no timeout */
 
 /* LOOP: the event loop that has stalled. One row: its thread, with the stack of its poll. The THREAD_STATES
  * after it says where and for how long that thread was seen blocked instead. */
@@ -192,6 +197,7 @@ struct sw_held_lock_row {
 /* Only the direct caller was recorded. The stack is the one seen on an earlier call from there, at the same
  * depth, in a function that the thread is still in. */
 #define SW_HELD_REBUILT 2U
+#define SW_HELD_BY_GONE 4U /* `tid` is that of a thread that is gone */
 
 /* PILE: descriptors or threads, counted by the stack that made them and by what they are. */
 struct sw_pile_head {

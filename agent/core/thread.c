@@ -8,6 +8,7 @@
 #include "agent/core/joinable.h"
 #include "agent/core/locks.h"
 #include "agent/core/notes.h"
+#include "agent/core/orphans.h"
 #include "agent/core/pages.h"
 #include "agent/core/queue.h"
 #include "agent/core/signal_stack.h"
@@ -185,6 +186,13 @@ static void leave_name(const struct sw_thread *thread)
     sw_queue_send(parcel);
 }
 
+static void leave_locks(const struct sw_thread *thread)
+{
+    char name[SW_THREAD_NAME_SIZE] = "";
+    SW_SYSCALL(prctl, PR_GET_NAME, name);
+    sw_orphans_leave(thread, name, SW_STATE_ENDED);
+}
+
 static void retire(struct sw_thread *thread)
 {
     SW_POKE(thread->call.tag, 0);
@@ -202,6 +210,8 @@ void sw_thread_end(void)
     sw_signal_stack_remove(thread);
     if (thread->sampled)
         leave_name(thread);
+    if (thread->held_count && sw_agent_on())
+        leave_locks(thread);
     retire(thread);
     if (--living == 0 && sw_agent.lifecycle)
         sw_agent.lifecycle->last_thread_ending();
@@ -238,6 +248,10 @@ void sw_threads_forked(void)
     atomic_store(&free_list, 0);
     sw_joinable_forked();
     SW_EACH_THREAD(thread) {
+        static const char unnamed[SW_THREAD_NAME_SIZE];
+        if (thread != self)
+            sw_orphans_leave(thread, thread->watch.birth == thread->birth ? thread->watch.name : unnamed,
+                             SW_STATE_LOST_IN_FORK);
         thread->real = true;
         thread->watch.birth = 0;
         thread->credit_version = 0;

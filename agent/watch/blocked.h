@@ -25,3 +25,5 @@ enum sw_activity sw_thread_activity(int tid, struct sw_blocked *blocked);
 /* The stack of a thread that is blocked, or in a hooked call. False if it is neither, or moved on meanwhile:
  * the stack of a running thread must come from CPU samples. */
 bool sw_blocked_trace(struct sw_thread *thread, struct sw_trace *trace);
+/* The same, where `thread` is NULL if the agent has not met it. */
+bool sw_blocked_trace_of(int tid, struct sw_thread *thread, struct sw_trace *trace);

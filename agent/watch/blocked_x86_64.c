@@ -83,11 +83,15 @@ static bool trace_from_hook(struct sw_thread *thread, struct sw_trace *trace)
 
 bool sw_blocked_trace(struct sw_thread *thread, struct sw_trace *trace)
 {
-    int tid = thread->tid;
+    return sw_blocked_trace_of(thread->tid, thread, trace);
+}
+
+bool sw_blocked_trace_of(int tid, struct sw_thread *thread, struct sw_trace *trace)
+{
     uint64_t cpu_ns = sw_thread_cpu_ns(tid);
     struct sw_blocked blocked;
     if (sw_thread_activity(tid, &blocked) != SW_BLOCKED)
-        return trace_from_hook(thread, trace);
+        return thread && trace_from_hook(thread, trace);
     struct sw_registers registers = {
         .pc = blocked.pc, .value[SW_REG_SP] = blocked.sp, .known = 1U << SW_REG_SP};
     sw_unwind_live(trace, &registers, thread);

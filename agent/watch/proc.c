@@ -141,3 +141,15 @@ void sw_proc_status(struct sw_process_status *status)
         status->threads = tasks.st_nlink - 3;
     count_descriptors(&status->descriptors);
 }
+
+bool sw_memory_is_private(uintptr_t address)
+{
+    enum { PRESENT = 63, OF_A_FILE_OR_SHARED = 61 };
+    uint64_t page = 0;
+    int pages = open_task(sw_agent.watcher_tid, "pagemap", 0);
+    if (pages < 0)
+        return false;
+    SW_SYSCALL(pread64, pages, &page, sizeof page, address / SW_PAGE_SIZE * sizeof page);
+    SW_SYSCALL(close, pages);
+    return page >> PRESENT && !(page >> OF_A_FILE_OR_SHARED & 1);
+}

@@ -14,6 +14,9 @@ long sw_proc_read_task(int tid, const char *name, char *out, size_t size);
 /* Copies the program's memory without faulting. Returns how many bytes from the start were readable. */
 size_t sw_read_memory(void *to, uintptr_t from, size_t size);
 
+/* Whether this page is known to be shared with no other process. It must have been written to. */
+bool sw_memory_is_private(uintptr_t address);
+
 /* Calls `visit` with the name of each entry but . and .., until it returns false. */
 void sw_list_directory(int directory, bool (*visit)(int directory, const char *name, void *context),
                        void *context);

@@ -1,11 +1,13 @@
 #include "agent/watch/waits.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #include "agent/core/locks.h"
 #include "agent/core/mutex.h"
 #include "agent/core/stacks.h"
 #include "agent/core/timer.h"
+#include "agent/watch/holders.h"
 #include "agent/watch/modules.h"
 #include "agent/watch/proc.h"
 #include "agent/watch/threads.h"
@@ -105,19 +107,26 @@ static uint32_t earlier_stack(const struct sw_thread *thread, const struct sw_ca
     return found;
 }
 
-static void describe_site(struct sw_thread *thread, const struct sw_held *held, const struct sw_trace *now,
-                          struct sw_held_lock_row *row)
+/* `thread` is NULL if it is gone. */
+static void add_held(struct sw_buffer *rows, int tid, const struct sw_held *held,
+                     const struct sw_thread *thread, const struct sw_trace *now)
 {
-    if (held->lock & SW_HELD_HAS_STACK) {
+    struct sw_held_lock_row *row = SW_BUFFER_ADD(rows, struct sw_held_lock_row);
+    if (!row)
+        return;
+    row->tid = (uint32_t)tid;
+    row->object = sw_write_object(SW_HELD_ADDRESS(held->lock));
+    row->wait_kind = (uint8_t)sw_held_kind(held->lock);
+    if (held->lock & SW_HELD_HAS_STACK)
         row->stack = sw_write_interned_stack((uint32_t)held->caller.bp);
-    } else if ((row->stack = sw_write_interned_stack(earlier_stack(thread, &held->caller, now)))) {
+    else if (thread && (row->stack = sw_write_interned_stack(earlier_stack(thread, &held->caller, now))))
         row->flags = SW_HELD_REBUILT;
-    }
     if (!row->stack) {
         uint64_t frame = sw_module_frame(held->caller.pc - 1);
         row->stack = sw_write_stack(&frame, 1, SW_STACK_CUT);
         row->flags = SW_HELD_CALLER_ONLY;
     }
+    row->flags |= thread ? 0 : SW_HELD_BY_GONE;
 }
 
 void sw_list_held_locks(struct sw_thread *thread, const struct sw_trace *now, struct sw_buffer *rows)
@@ -125,16 +134,40 @@ void sw_list_held_locks(struct sw_thread *thread, const struct sw_trace *now, st
     uint32_t count = __atomic_load_n(&thread->held_count, __ATOMIC_ACQUIRE);
     for (uint32_t i = 0; i < count; i++) {
         struct sw_held held = thread->held[i];
-        uintptr_t lock = SW_HELD_ADDRESS(held.lock);
-        pthread_mutex_t mutex;
-        if (!read_mutex(lock, &mutex) || !sw_mutex_held_by(&mutex, thread))
-            continue;
-        struct sw_held_lock_row *row = SW_BUFFER_ADD(rows, struct sw_held_lock_row);
-        if (!row)
-            return;
-        row->tid = (uint32_t)thread->watch.tid;
-        row->object = sw_write_object(lock);
-        row->wait_kind = (uint8_t)sw_held_kind(held.lock);
-        describe_site(thread, &held, now, row);
+        if (sw_still_holds(thread, &held))
+            add_held(rows, thread->watch.tid, &held, thread, now);
     }
+}
+
+void sw_evidence_add_thread(struct sw_wait_evidence *evidence, struct sw_thread_state_row row,
+                            struct sw_thread *thread, const struct sw_trace *trace)
+{
+    struct sw_thread_state_row *place = SW_BUFFER_ADD(&evidence->states, struct sw_thread_state_row);
+    if (!place)
+        return;
+    *place = row;
+    place->stack = trace->count ? sw_write_stack(trace->frames, trace->count, trace->flags) : 0;
+    if (thread)
+        sw_list_held_locks(thread, trace, &evidence->held);
+}
+
+void sw_evidence_add_orphan(struct sw_wait_evidence *evidence, const struct sw_orphan *orphan)
+{
+    struct sw_thread_state_row *row = SW_BUFFER_ADD(&evidence->states, struct sw_thread_state_row);
+    if (!row)
+        return;
+    row->tid = (uint32_t)orphan->tid;
+    row->flags = orphan->fate;
+    memcpy(row->name, orphan->name, sizeof row->name);
+    add_held(&evidence->held, orphan->tid, &orphan->held, NULL, NULL);
+}
+
+void sw_evidence_write(struct sw_wait_evidence *evidence, uint32_t incident)
+{
+    sw_write_record(SW_RECORD_THREAD_STATES, incident, NULL, evidence->states.bytes,
+                    SW_BUFFER_COUNT(&evidence->states, struct sw_thread_state_row));
+    sw_write_record(SW_RECORD_HELD_LOCKS, incident, NULL, evidence->held.bytes,
+                    SW_BUFFER_COUNT(&evidence->held, struct sw_held_lock_row));
+    sw_buffer_free(&evidence->states);
+    sw_buffer_free(&evidence->held);
 }

@@ -1,6 +1,7 @@
 /* What threads are waiting for, and who has it. Nothing here signals a thread or touches a lock in place.
  * Context: watcher. */
 #pragma once
+#include "agent/core/orphans.h"
 #include "agent/core/private_heap.h"
 #include "agent/core/thread.h"
 #include "agent/watch/unwinder.h"
@@ -28,6 +29,17 @@ void sw_wait_trace(const struct sw_thread *thread, const struct sw_wait *wait, s
 
 /* Adds a struct sw_held_lock_row for each lock that the thread holds. `now` is its stack. */
 void sw_list_held_locks(struct sw_thread *thread, const struct sw_trace *now, struct sw_buffer *rows);
+
+/* The THREAD_STATES and HELD_LOCKS of an incident. Zeroed, it is empty. */
+struct sw_wait_evidence {
+    struct sw_buffer states, held;
+};
+/* Gives the row its stack. `thread` is NULL for one that the agent has not met. */
+void sw_evidence_add_thread(struct sw_wait_evidence *evidence, struct sw_thread_state_row row,
+                            struct sw_thread *thread, const struct sw_trace *trace);
+void sw_evidence_add_orphan(struct sw_wait_evidence *evidence, const struct sw_orphan *orphan);
+/* Also frees it. */
+void sw_evidence_write(struct sw_wait_evidence *evidence, uint32_t incident);
 
 /* A lock as records name it. */
 uint64_t sw_write_object(uintptr_t address);

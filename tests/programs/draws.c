@@ -58,17 +58,24 @@ static bool draw_locks(void)
 {
     enum { NAMED = 8, CROWD = 20 };
     struct sw_drawn_thread threads[NAMED + CROWD] = {
-        {"billing", 4250, 0, "post_entry ledger.c:57"}, {"audit", 4251, 1, "read_balance accounts.c:22"},
-        {"mailer", 4252, 2, "enqueue mail.c:9"},        {HOSTILE, 4253, 3, HOSTILE},
-        {"exporter", 4254, 1, "dump export.c:40"},      {"cron", 4255, 4, NULL},
-        {"backup", 4256, SW_DRAWN_NONE, NULL},          {"reader", 4257, 5, "load disk.c:3"},
+        {"billing", 4250, 0, "post_entry ledger.c:57", NULL},
+        {"audit", 4251, 1, "read_balance accounts.c:22", NULL},
+        {"mailer", 4252, 2, "enqueue mail.c:9", NULL},
+        {HOSTILE, 4253, 3, HOSTILE, NULL},
+        {"exporter", 4254, 1, "dump export.c:40", NULL},
+        {"cron", 4255, 4, NULL, NULL},
+        {"backup", 4256, SW_DRAWN_NONE, NULL, NULL},
+        {"reader", 4257, 5, "load disk.c:3", NULL},
     };
     for (int i = 0; i < CROWD; i++)
-        threads[NAMED + i] = (struct sw_drawn_thread){"worker", 4300 + i, 0, "serve http.c:88"};
+        threads[NAMED + i] = (struct sw_drawn_thread){"worker", 4300 + i, 0, "serve http.c:88", NULL};
     const struct sw_drawn_lock locks[] = {
-        {"ledger_lock", 1, "reconcile audit.c:70"},   {"outbox_lock", 2, "flush mail.c:31"},
-        {"accounts_lock", 0, "charge billing.c:114"}, {HOSTILE, 3, NULL},
-        {"export_lock", 4, "dump export.c:38"},       {"disk_lock", 6, "save disk.c:20"},
+        {"ledger_lock", 1, "reconcile audit.c:70", NULL, NULL},
+        {"outbox_lock", 2, "flush mail.c:31", NULL, NULL},
+        {"accounts_lock", 0, "charge billing.c:114", NULL, NULL},
+        {HOSTILE, 3, NULL, NULL, NULL},
+        {"export_lock", 4, "dump export.c:38", NULL, NULL},
+        {"disk_lock", 6, "save disk.c:20", NULL, NULL},
     };
     return sw_lock_graph_write_svg(
         stdout, &(struct sw_lock_drawing){"Deadlock in myapp", threads, COUNT(threads), locks, COUNT(locks)});

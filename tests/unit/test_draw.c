@@ -163,8 +163,8 @@ static void any_lock_graph_has_its_cycles_found_and_a_place_for_each_node(void *
 static void dot_has_waits_and_holds_and_quotes_names(void **state)
 {
     (void)state;
-    const struct sw_drawn_thread thread = {"a\"]; b", 7, 0, "f x.c:1"};
-    const struct sw_drawn_lock lock = {"m\\", 0, NULL};
+    const struct sw_drawn_thread thread = {"a\"]; b", 7, 0, "f x.c:1", NULL};
+    const struct sw_drawn_lock lock = {"m\\", 0, NULL, NULL, NULL};
     FILE *out = capture();
     assert_true(sw_lock_graph_write_dot(out, &(struct sw_lock_drawing){"title", &thread, 1, &lock, 1}));
     fclose(out);

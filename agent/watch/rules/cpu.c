@@ -2,6 +2,7 @@
 #include "agent/core/timer.h"
 #include "agent/watch/cases.h"
 #include "agent/watch/cpu_sampler.h"
+#include "agent/watch/rules/deadlock.h"
 #include "agent/watch/threads.h"
 #include "agent/watch/writer.h"
 #include "analyzers/detect/sustained.h"
@@ -40,6 +41,8 @@ static void judge(struct sw_case *self, const struct sw_reading *before, const s
 {
     struct sw_sustained *use = self->state;
     double rate = sw_counter_rate(before, now, SW_COUNTER_CPU_NS);
+    /* Threads that spin in a deadlock are reported as that. */
+    rate -= SW_MIN(rate, (double)sw_deadlocked.spinning * SW_SECOND);
     self->threshold = sw_agent.settings.cpu_threshold * SW_SECOND;
     enum sw_sustained_verdict verdict = sw_sustained_add(use, before->time_ns, now->time_ns, rate,
                                                          self->threshold, sw_agent.settings.cpu_for);

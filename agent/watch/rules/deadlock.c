@@ -1,21 +1,16 @@
+#include "agent/watch/rules/deadlock.h"
+
+#include "agent/watch/blocked.h"
 #include "agent/watch/cases.h"
 #include "agent/watch/mail.h"
 #include "agent/watch/threads.h"
-#include "agent/watch/waits.h"
+#include "agent/watch/wait_map.h"
 #include "agent/watch/writer.h"
-#include "analyzers/detect/wait_graph.h"
 
 #define LONGEST_UPDATE_GAP (60 * SW_SECOND)
+#define LONGEST_REST (10 * SW_SECOND)
 
-struct waiter {
-    struct sw_thread *thread;
-    struct sw_wait wait; /* of kind SW_WAIT_NONE for an owner that does not wait */
-    int owner_tid;
-};
-
-struct graph {
-    struct sw_buffer waiters, nodes, edges; /* the first two run in step */
-};
+struct sw_deadlocked sw_deadlocked;
 
 /* Sums over the threads, which are equal only for the same threads in the same waits. */
 struct fingerprint {
@@ -24,150 +19,174 @@ struct fingerprint {
 
 struct deadlock {
     struct fingerprint seen, reported;
+    struct sw_deadlocked counts;
+    uint64_t long_waits; /* their fingerprint when they were last studied */
+    uint64_t rest_if_changed_ns, rest_if_same_ns;
     uint64_t update_gap_ns, next_update_ns;
 };
 
-static uint32_t node_of(struct graph *graph, struct sw_thread *thread)
+static uint64_t hash_wait(const struct sw_thread *thread, const struct sw_wait *wait)
 {
-    size_t count = SW_BUFFER_COUNT(&graph->waiters, struct waiter);
-    uint32_t at = thread->watch.graph_position;
-    if (at < count && SW_BUFFER_ITEMS(&graph->waiters, struct waiter)[at].thread == thread)
-        return at;
-    struct waiter *waiter = SW_BUFFER_ADD(&graph->nodes, struct sw_wait_node)
-                                ? SW_BUFFER_ADD(&graph->waiters, struct waiter)
-                                : NULL;
-    if (!waiter)
-        return UINT32_MAX;
-    waiter->thread = thread;
-    return thread->watch.graph_position = (uint32_t)count;
+    return sw_mix(sw_mix(wait->identity) + thread->watch.birth);
 }
 
-static void follow_wait(struct graph *graph, uint32_t at, uint64_t now)
+/* Makes no system call. Returns the fingerprint of the long waits, or 0 if they cannot hold a deadlock:
+ * conditions alone make no cycle. */
+static uint64_t glance(uint64_t now, uint64_t cutoff_ns, uint64_t *longest_ns)
 {
-    struct waiter *waiter = &SW_BUFFER_ITEMS(&graph->waiters, struct waiter)[at];
-    struct sw_wait wait;
-    if (!sw_wait_of_suspect(waiter->thread, &wait) || wait.kind != SW_WAIT_MUTEX ||
-        wait.since_ns + sw_agent.settings.deadlock_after > now)
-        return;
-    struct sw_thread *owner = sw_mutex_owner(wait.object);
-    if (!owner)
-        return;
-    waiter->wait = wait;
-    waiter->owner_tid = owner->watch.tid;
-    uint32_t owner_at = node_of(graph, owner);
-    struct sw_wait_edge *edge =
-        owner_at != UINT32_MAX ? SW_BUFFER_ADD(&graph->edges, struct sw_wait_edge) : NULL;
-    if (edge)
-        *edge = (struct sw_wait_edge){.waiter = at, .owner = owner_at};
-}
-
-/* Returns the longest wait for a lock. Only those that are long enough, and their owners, are in the graph.
- */
-static uint64_t build(struct graph *graph, uint64_t now)
-{
-    uint64_t longest = 0;
+    uint64_t print = 0, orphans = sw_orphans_count();
+    bool suspicious = orphans;
     SW_EACH_THREAD(thread) {
         struct sw_wait wait;
-        if (!sw_thread_known(thread) || !sw_wait_of(thread, &wait) || wait.kind != SW_WAIT_MUTEX ||
+        if (!sw_thread_known(thread) || !sw_wait_of(thread, &wait) || !sw_wait_has_owner(wait.kind) ||
             wait.since_ns > now)
             continue;
-        longest = SW_MAX(longest, now - wait.since_ns);
-        if (now - wait.since_ns >= sw_agent.settings.deadlock_after)
-            node_of(graph, thread);
+        if (SW_IS_LOCK_WAIT(wait.kind))
+            *longest_ns = SW_MAX(*longest_ns, now - wait.since_ns);
+        if (wait.since_ns <= cutoff_ns) {
+            print += hash_wait(thread, &wait);
+            suspicious |= SW_IS_LOCK_WAIT(wait.kind) || wait.kind == SW_WAIT_JOIN;
+        }
     }
-    for (uint32_t at = 0; at < SW_BUFFER_COUNT(&graph->waiters, struct waiter); at++)
-        follow_wait(graph, at, now);
-    sw_find_deadlocks(SW_BUFFER_ITEMS(&graph->nodes, struct sw_wait_node),
-                      SW_BUFFER_COUNT(&graph->waiters, struct waiter),
-                      SW_BUFFER_ITEMS(&graph->edges, struct sw_wait_edge),
-                      SW_BUFFER_COUNT(&graph->edges, struct sw_wait_edge));
-    return longest;
+    return suspicious && print ? print + orphans : 0;
 }
 
-static enum sw_thread_role role_at(const struct graph *graph, size_t at)
-{
-    return SW_BUFFER_ITEMS(&graph->nodes, struct sw_wait_node)[at].role;
-}
-
-/* Also finds when the last of the culprits began to wait. */
-static struct fingerprint fingerprint_of(const struct graph *graph, uint64_t *began_ns)
+/* Also counts the stuck threads, and finds when the last of the culprits began to wait. */
+static struct fingerprint fingerprint_of(const struct sw_wait_map *map, struct sw_deadlocked *counts,
+                                         uint64_t *began_ns)
 {
     struct fingerprint print = {0, 0};
-    for (size_t at = 0; at < SW_BUFFER_COUNT(&graph->waiters, struct waiter); at++) {
-        const struct waiter *waiter = &SW_BUFFER_ITEMS(&graph->waiters, struct waiter)[at];
-        uint64_t hash = sw_mix(sw_mix(waiter->wait.identity) + waiter->thread->watch.birth);
-        print.stuck += role_at(graph, at) != SW_ROLE_BYSTANDER ? hash : 0;
-        if (role_at(graph, at) == SW_ROLE_CULPRIT) {
-            print.culprits += hash;
+    *counts = (struct sw_deadlocked){0, 0};
+    for (uint32_t at = 0; at < sw_vertex_count(map); at++) {
+        const struct sw_vertex *waiter = sw_vertex_at(map, at);
+        if (!waiter->thread || waiter->role == SW_ROLE_BYSTANDER)
+            continue;
+        print.stuck += hash_wait(waiter->thread, &waiter->wait);
+        counts->threads++;
+        counts->spinning += waiter->wait.kind == SW_WAIT_SPIN_LOCK;
+        if (waiter->role == SW_ROLE_CULPRIT) {
+            print.culprits += hash_wait(waiter->thread, &waiter->wait);
             *began_ns = SW_MAX(*began_ns, waiter->wait.since_ns);
         }
     }
     return print;
 }
 
-static void write_evidence(const struct sw_case *self, const struct graph *graph, uint64_t now)
+static void describe_wait(struct sw_thread_state_row *row, const struct sw_wait_map *map,
+                          const struct sw_vertex *waiter)
 {
-    static struct sw_trace trace;
-    struct sw_buffer states = {0}, held = {0};
-    sw_mail_collect();
-    for (size_t at = 0; at < SW_BUFFER_COUNT(&graph->waiters, struct waiter); at++) {
-        const struct waiter *waiter = &SW_BUFFER_ITEMS(&graph->waiters, struct waiter)[at];
-        struct sw_thread_state_row *row = role_at(graph, at) != SW_ROLE_BYSTANDER
-                                              ? SW_BUFFER_ADD(&states, struct sw_thread_state_row)
-                                              : NULL;
-        if (!row)
-            continue;
-        sw_wait_trace(waiter->thread, &waiter->wait, &trace);
-        *row = sw_thread_state(waiter->thread);
-        row->stack = sw_write_stack(trace.frames, trace.count, trace.flags);
-        row->role = (uint8_t)role_at(graph, at);
-        row->wait_kind = (uint8_t)waiter->wait.kind;
-        row->owner = (uint32_t)waiter->owner_tid;
-        row->object = sw_write_object(waiter->wait.object);
-        row->waited_ns = now - (waiter->wait.since_ns ? waiter->wait.since_ns : self->head.began_ns);
-        row->flags = (uint16_t)(waiter->wait.since_is_exact ? 0 : SW_STATE_WAITED_AT_LEAST);
-        sw_list_held_locks(waiter->thread, &trace, &held);
+    const struct sw_orphan *orphan = sw_vertex_at(map, waiter->target)->orphan;
+    const struct sw_thread *owner = sw_wait_map_owner(map, waiter);
+    row->role = (uint8_t)waiter->role;
+    row->wait_kind = (uint8_t)waiter->wait.kind;
+    row->object = sw_write_object(waiter->wait.object);
+    row->flags = (uint16_t)(waiter->wait.since_is_exact ? 0 : SW_STATE_WAITED_AT_LEAST);
+    if (orphan) {
+        row->owner = (uint32_t)orphan->tid;
+        row->flags = (uint16_t)(row->flags | SW_STATE_OWNER_GONE);
+    } else if (owner) {
+        row->owner = (uint32_t)owner->watch.tid;
     }
-    sw_write_record(SW_RECORD_THREAD_STATES, self->number, NULL, states.bytes,
-                    SW_BUFFER_COUNT(&states, struct sw_thread_state_row));
-    sw_write_record(SW_RECORD_HELD_LOCKS, self->number, NULL, held.bytes,
-                    SW_BUFFER_COUNT(&held, struct sw_held_lock_row));
-    sw_buffer_free(&states);
-    sw_buffer_free(&held);
 }
 
-/* A deadlock does not end, so no cooldown hides it. Its report follows the threads that join it, ever more
- * slowly. */
-static void look(struct sw_case *self, uint64_t now)
+/* A thread that only joins a stuck one is doing what it always does. */
+static bool is_worth_listing(const struct sw_vertex *waiter)
+{
+    return waiter->role == SW_ROLE_CULPRIT || waiter->in_the_way ||
+           (waiter->role == SW_ROLE_BLOCKED && waiter->wait.kind != SW_WAIT_JOIN);
+}
+
+/* Besides the stuck threads: the other readers of their locks, and the holders that are gone. */
+static void write_evidence(const struct sw_case *self, const struct sw_wait_map *map, uint64_t now)
+{
+    static struct sw_trace trace;
+    struct sw_wait_evidence evidence = {0};
+    sw_mail_collect();
+    for (uint32_t at = 0; at < sw_vertex_count(map); at++) {
+        const struct sw_vertex *vertex = sw_vertex_at(map, at);
+        if (vertex->orphan)
+            sw_evidence_add_orphan(&evidence, vertex->orphan);
+        if (!vertex->thread || !is_worth_listing(vertex))
+            continue;
+        struct sw_thread_state_row row = sw_thread_state(vertex->thread);
+        if (vertex->role != SW_ROLE_BYSTANDER) {
+            sw_wait_trace(vertex->thread, &vertex->wait, &trace);
+            describe_wait(&row, map, vertex);
+            row.waited_ns = now - (vertex->wait.since_ns ? vertex->wait.since_ns : self->head.began_ns);
+        } else if (!sw_blocked_trace(vertex->thread, &trace)) {
+            trace.count = 0;
+        }
+        sw_evidence_add_thread(&evidence, row, vertex->thread, &trace);
+    }
+    sw_evidence_write(&evidence, self->number);
+}
+
+/* No cooldown hides a deadlock. Its report follows the threads that join it, ever more slowly. Returns
+ * whether there is more to do at the next look. */
+static bool judge_map(struct sw_case *self, const struct sw_wait_map *map, uint64_t now)
 {
     struct deadlock *deadlock = self->state;
-    struct graph graph = {0};
     uint64_t began_ns = 0;
-    self->threshold = (double)sw_agent.settings.deadlock_after;
-    self->value = (double)build(&graph, now);
-    struct fingerprint print = fingerprint_of(&graph, &began_ns);
+    struct fingerprint print = fingerprint_of(map, &deadlock->counts, &began_ns);
+    bool confirmed = print.culprits == deadlock->seen.culprits;
+    deadlock->seen = print;
     self->rising = print.culprits;
 
-    if (!print.culprits && !deadlock->seen.culprits) {
+    if (confirmed && !print.culprits) {
         sw_case_close(self, SW_PHASE_ENDED);
         *deadlock = (struct deadlock){0};
-    } else if (print.culprits == deadlock->seen.culprits && print.stuck != deadlock->reported.stuck &&
-               (print.culprits != deadlock->reported.culprits || now >= deadlock->next_update_ns)) {
-        sw_case_open(self, SW_COUNTER_NONE, began_ns);
-        write_evidence(self, &graph, now);
+    } else if (confirmed && (print.culprits != deadlock->reported.culprits ||
+                             (print.stuck != deadlock->reported.stuck && now >= deadlock->next_update_ns))) {
+        sw_case_open(self, SW_COUNTER_NONE, began_ns ? began_ns : now);
+        write_evidence(self, map, now);
         sw_case_report(self, 0);
         deadlock->reported = print;
         deadlock->update_gap_ns = SW_MIN(2 * deadlock->update_gap_ns + SW_SECOND / 2, LONGEST_UPDATE_GAP);
         deadlock->next_update_ns = now + deadlock->update_gap_ns;
     }
-    deadlock->seen = print;
-    sw_buffer_free(&graph.waiters);
-    sw_buffer_free(&graph.nodes);
-    sw_buffer_free(&graph.edges);
+    return !confirmed;
+}
+
+/* Waits that were studied before can only have become a deadlock through one that no hook marked. */
+static void study(struct sw_case *self, uint64_t long_waits, uint64_t cutoff_ns, uint64_t now)
+{
+    struct deadlock *deadlock = self->state;
+    struct sw_wait_map map = {0};
+    if (long_waits)
+        sw_wait_map_build(&map, cutoff_ns);
+    uint64_t cost_ns = sw_now() - now;
+    bool unsettled = judge_map(self, &map, now);
+    sw_wait_map_free(&map);
+    deadlock->long_waits = long_waits;
+    deadlock->rest_if_changed_ns = unsettled ? 0 : now + SW_MIN(20 * cost_ns, SW_SECOND / 2);
+    deadlock->rest_if_same_ns = unsettled ? 0 : now + SW_MIN(SW_SECOND / 2 + 500 * cost_ns, LONGEST_REST);
+}
+
+static void look(struct sw_case *self, uint64_t now)
+{
+    struct deadlock *deadlock = self->state;
+    uint64_t after = sw_agent.settings.deadlock_after, cutoff_ns = now - SW_MIN(now, after), longest_ns = 0;
+    uint64_t long_waits = glance(now, cutoff_ns, &longest_ns);
+    self->threshold = (double)after;
+    self->value = (double)longest_ns;
+    if ((long_waits || self->rising || self->ongoing) &&
+        now >=
+            (long_waits == deadlock->long_waits ? deadlock->rest_if_same_ns : deadlock->rest_if_changed_ns))
+        study(self, long_waits, cutoff_ns, now);
+    sw_deadlocked = deadlock->counts;
+}
+
+/* A program may end within a look of going on. */
+static void finish(struct sw_case *self, const struct sw_reading *last)
+{
+    uint64_t longest_ns = 0;
+    if (self->ongoing && !glance(last->time_ns, last->time_ns, &longest_ns))
+        sw_case_close(self, SW_PHASE_ENDED);
 }
 
 const struct sw_rule sw_rule_deadlock = {
     .state_size = sizeof(struct deadlock),
     .unit = SW_UNIT_NS,
     .look = look,
+    .finish = finish,
 };

@@ -1,6 +1,7 @@
 #include "agent/watch/absence.h"
 #include "agent/watch/cases.h"
 #include "agent/watch/cpu_sampler.h"
+#include "agent/watch/standstill.h"
 #include "agent/watch/threads.h"
 #include "agent/watch/watcher.h"
 #include "analyzers/detect/event_loop.h"
@@ -11,6 +12,7 @@ struct stall {
     uint64_t passes;
     bool suspected;
     uint64_t looked_ns;
+    struct sw_standstill standstill;
 };
 
 static void stop_following(struct stall *stall)
@@ -83,19 +85,23 @@ static void look(struct sw_case *self, uint64_t now)
     }
     /* Sampling begins early, so that the evidence is there when the time is up. */
     if (!stall->thread && longest && away_ns >= after / 2 && !self->ongoing && sw_case_may_open(self)) {
-        *stall = (struct stall){longest, longest->watch.birth, longest->watch.passes, true, now};
+        *stall = (struct stall){longest, longest->watch.birth, longest->watch.passes, true,
+                                now,     stall->standstill};
         sw_absence_follow(longest);
         sw_cpu_sampler_hurry();
     }
     if (stall->thread && stall->suspected)
         decide(self, stall);
     self->rising = stall->suspected;
+    if (!stall->suspected)
+        sw_standstill_look(&stall->standstill, self, now);
 }
 
 static void finish(struct sw_case *self, const struct sw_reading *last)
 {
     (void)last;
     struct stall *stall = self->state;
+    sw_standstill_finish(&stall->standstill, self);
     if (stall->thread && !stall->suspected && is_back(stall))
         sw_case_close(self, SW_PHASE_ENDED);
 }

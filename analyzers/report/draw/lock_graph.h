@@ -13,12 +13,15 @@ struct sw_drawn_thread {
     long tid;
     size_t waits_for;     /* an index into the locks, or SW_DRAWN_NONE */
     const char *waits_in; /* such as "post_entry ledger.c:57", or NULL */
+    const char *fate;     /* such as "ended", or NULL */
 };
 
 struct sw_drawn_lock {
     const char *name;
     size_t holder;        /* an index into the threads, or SW_DRAWN_NONE */
     const char *taken_in; /* or NULL */
+    const char *sort;     /* NULL for "lock" */
+    const char *relation; /* to its holder; NULL for "held by" */
 };
 
 struct sw_lock_drawing {

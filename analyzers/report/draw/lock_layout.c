@@ -132,11 +132,14 @@ struct sw_lock_caption sw_lock_caption(const struct sw_lock_drawing *drawing, si
     if (node < drawing->thread_count) {
         const struct sw_drawn_thread *thread = &drawing->threads[node];
         return (struct sw_lock_caption){sw_text_safe(thread->name, SW_TEXT_PLAIN),
-                                        sw_text_format("thread %ld", thread->tid),
+                                        sw_text_format("thread %ld%s%s", thread->tid,
+                                                       thread->fate ? ", " : "",
+                                                       thread->fate ? thread->fate : ""),
                                         describe_place("waits", thread->waits_in)};
     }
     const struct sw_drawn_lock *lock = &drawing->locks[node - drawing->thread_count];
-    return (struct sw_lock_caption){sw_text_safe(lock->name, SW_TEXT_PLAIN), sw_text_format("lock"),
+    return (struct sw_lock_caption){sw_text_safe(lock->name, SW_TEXT_PLAIN),
+                                    sw_text_format("%s", lock->sort ? lock->sort : "lock"),
                                     describe_place("taken", lock->taken_in)};
 }
 
@@ -149,5 +152,8 @@ void sw_lock_caption_free(struct sw_lock_caption *caption)
 
 const char *sw_lock_relation(const struct sw_lock_drawing *drawing, size_t node)
 {
-    return node < drawing->thread_count ? "waits for" : "held by";
+    if (node < drawing->thread_count)
+        return "waits for";
+    const char *relation = drawing->locks[node - drawing->thread_count].relation;
+    return relation ? relation : "held by";
 }

@@ -76,26 +76,43 @@ static void study(cycle *members)
     }
 }
 
+/* A writer waits for several readers, so a chain of culprits may lead into a cycle that was found before. */
 static void find_cycles(struct deadlock *deadlock)
 {
     const struct sw_waits *waits = &deadlock->waits;
-    bool *placed = sw_alloc(waits->thread_count, sizeof *placed);
+    size_t *placed = sw_alloc(waits->thread_count, sizeof *placed); /* in which cycle, plus one */
     for (size_t i = 0; i < waits->thread_count; i++) {
         cycle members = {0};
         const struct sw_waiter *thread = &waits->threads[i];
         deadlock->blocked += thread->row->role == SW_ROLE_BLOCKED;
         for (; thread && thread->row->role == SW_ROLE_CULPRIT && !placed[thread - waits->threads];
              thread = thread->owner) {
-            placed[thread - waits->threads] = true;
+            placed[thread - waits->threads] = deadlock->cycles.count + 1;
             SW_PUSH(&members)->thread = thread;
         }
         if (!members.count)
             continue;
         study(&members);
         deadlock->culprits += members.count;
-        *SW_PUSH(&deadlock->cycles) = members;
+        size_t reached = thread ? placed[thread - waits->threads] : 0;
+        if (!reached || reached > deadlock->cycles.count) {
+            *SW_PUSH(&deadlock->cycles) = members;
+            continue;
+        }
+        SW_EACH(member, &members) {
+            placed[member->thread - waits->threads] = reached;
+            *SW_PUSH(&deadlock->cycles.items[reached - 1]) = *member;
+        }
+        free(members.items);
     }
     free(placed);
+}
+
+/* Where a lock's owner ended, the fault is where it was taken and not where it is wanted. */
+static const struct sw_trace *faulty_trace(const struct sw_waiter *thread)
+{
+    bool owner_ended = thread->owner && thread->owner->row->flags & SW_STATE_ENDED;
+    return owner_ended && thread->wants->taken ? thread->wants->taken : thread->trace;
 }
 
 /* The threads of a cycle often share nothing but their start routine, so blame where most of them wait. */
@@ -105,16 +122,8 @@ static void weigh(struct sw_diagnosis *diagnosis, const struct deadlock *deadloc
     *profile = (struct sw_profile){.unit = SW_UNIT_COUNT, .counted = "threads"};
     SW_EACH(members, &deadlock->cycles)
         SW_EACH(member, members)
-            sw_profile_add(profile, member->thread->trace, 1);
-    struct sw_function_total *totals = sw_profile_functions(profile, &diagnosis->tracer);
-    const struct sw_function *best = NULL;
-    SW_EACH(stack, &profile->stacks) {
-        const struct sw_function *owner = sw_trace_owner(stack->trace)->function;
-        if (!owner->placeholder && (!best || totals[owner->index].own > totals[best->index].own))
-            best = owner;
-    }
-    free(totals);
-    diagnosis->blame = sw_blame_on(profile, best);
+            sw_profile_add(profile, faulty_trace(member->thread), 1);
+    diagnosis->blame = sw_blame_on(profile, sw_commonest_owner(diagnosis));
 }
 
 /* The first lines of the report must show the blamed function. */
@@ -123,7 +132,7 @@ static void lead_with_the_blamed(struct deadlock *deadlock, const struct sw_func
     SW_EACH(members, &deadlock->cycles) {
         size_t first = 0;
         while (first < members->count &&
-               sw_trace_owner(members->items[first].thread->trace)->function != blamed)
+               sw_trace_owner(faulty_trace(members->items[first].thread))->function != blamed)
             first++;
         if (first == members->count)
             continue;
@@ -175,6 +184,10 @@ static char *describe_shape(const struct deadlock *deadlock)
     if (deadlock->culprits > 1)
         return sw_format("%zu threads wait for each other", deadlock->culprits);
     const struct sw_waiter *thread = deadlock->cycles.items->items->thread;
+    if (sw_waiter_is_gone(thread->owner))
+        return sw_copy_text(thread->owner->row->flags & SW_STATE_ENDED
+                                ? "a thread waits for a lock that its owner took and ended with"
+                                : "a thread waits for a lock whose owner did not survive a fork");
     return sw_copy_text(thread->owner == thread ? "a thread waits for a lock that it holds itself"
                                                 : "a thread waits for a lock that nobody will release");
 }
@@ -204,42 +217,11 @@ static void summarise(struct sw_diagnosis *diagnosis, const struct deadlock *dea
     free(shape);
 }
 
-static void write_wait(FILE *out, const struct sw_waiter *thread)
-{
-    const struct sw_thread_state_row *row = thread->row;
-    char *holder = NULL;
-    if (thread->owner == thread)
-        holder = sw_copy_text(", which it holds itself");
-    else if (thread->owner && strcmp(thread->owner->name.text, thread->name.text) != 0)
-        holder = sw_format(", which \"%s\" holds", thread->owner->name.text);
-    else
-        holder = row->owner ? sw_format(", which tid %u holds", row->owner) : sw_copy_text("");
-    sw_text_line(out, "  \"%s\" (tid %u) has waited %s%s for %s %s%s", thread->name.text, row->tid,
-                 row->flags & SW_STATE_WAITED_AT_LEAST ? "at least " : "",
-                 sw_format_duration((double)row->waited_ns).text, thread->wants ? thread->wants->sort : "an",
-                 thread->wants ? thread->wants->name : "unknown lock", holder);
-    free(holder);
-    char *stack = sw_trace_own_text(thread->trace, SW_FRAMES_SHOWN);
-    sw_text_line(out, "      waits in    %s", stack);
-    free(stack);
-}
-
-static void write_holds(FILE *out, const struct sw_waiter *thread, const struct sw_function *orderer)
-{
-    SW_EACH(lock, &thread->holds) {
-        char *place = (*lock)->taken ? sw_lock_taken_text(*lock, orderer) : NULL;
-        sw_text_line(out, "      holds       %s, taken %s%s", (*lock)->name,
-                     place ? "in " : "at an unknown place", place ? place : "");
-        free(place);
-    }
-}
-
 static void write_cycle(struct sw_diagnosis *diagnosis, const cycle *members, size_t number)
 {
     SW_EACH(member, members) {
         fputc('\n', diagnosis->body);
-        write_wait(diagnosis->body, member->thread);
-        write_holds(diagnosis->body, member->thread, member->orderer);
+        sw_waiter_write(diagnosis->body, member->thread, member->orderer);
         json_t *culprit = sw_add_culprit(diagnosis, member->thread->trace, 1);
         sw_waiter_json(culprit, member->thread);
         sw_json_set_number(culprit, "cycle", (double)number);
@@ -251,20 +233,55 @@ static int alphabetically(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
+static char *advise_alone(const struct sw_waiter *thread)
+{
+    const char *lock = thread->wants->name, *waiter = sw_trace_owner(thread->trace)->function->name;
+    if (thread->owner && thread->owner->row->flags & SW_STATE_LOST_IN_FORK)
+        return sw_format("Hold %s across the fork, as with pthread_atfork, or do not call %s in the child.",
+                         lock, waiter);
+    if (thread->owner != thread)
+        return sw_format("Release %s on every path, so that %s can take it.", lock, waiter);
+    if (thread->row->wait_kind == SW_WAIT_ONCE)
+        return sw_format("Do not call %s from the routine that %s runs.", waiter, lock);
+    return sw_format("Release %s before %s takes it again, or do not take it there.", lock, waiter);
+}
+
+/* For a cycle that no order of locks would cure; or NULL. */
+static char *advise_member(const struct member *member)
+{
+    const struct sw_waiter *thread = member->thread;
+    if (!member->blocking || !thread->wants || member->blocking->awaited ||
+        member->blocking->kind == SW_WAIT_JOIN)
+        return NULL;
+    const char *held = member->blocking->name, *where = member->orderer->name;
+    uint8_t kind = thread->row->wait_kind;
+    if (kind == SW_WAIT_JOIN)
+        return sw_format("Do not hold %s in %s while waiting for %s.", held, where, thread->wants->name);
+    if (kind == SW_WAIT_CONDITION || kind == SW_WAIT_TIMED_CONDITION)
+        return sw_format("Do not hold %s in %s while waiting on a condition.", held, where);
+    if (member->blocking->first != thread->wants->first)
+        return NULL;
+    return sw_format("Release the read lock on %s in %s before taking it %s.", held, where,
+                     kind == SW_WAIT_WRITE_LOCK ? "for writing" : "again");
+}
+
 static char *advise(const cycle *members)
 {
-    const struct member *first = members->items;
-    if (members->count == 1 && first->thread->wants) {
-        const char *lock = first->thread->wants->name;
-        const char *waiter = sw_trace_owner(first->thread->trace)->function->name;
-        if (first->thread->owner != first->thread)
-            return sw_format("Release %s on every path, so that %s can take it.", lock, waiter);
-        return sw_format("Release %s before %s takes it again, or do not take it there.", lock, waiter);
+    if (members->count == 1 && members->items->thread->wants)
+        return advise_alone(members->items->thread);
+    bool only_joins = true;
+    SW_EACH(member, members) {
+        char *advice = advise_member(member);
+        if (advice)
+            return advice;
+        only_joins &= member->thread->row->wait_kind == SW_WAIT_JOIN;
     }
+    if (only_joins)
+        return sw_copy_text("Have one of these threads end without joining the next.");
     name_list locks = {0};
     name_list functions = {0};
     SW_EACH(member, members) {
-        if (member->thread->wants)
+        if (member->thread->wants && member->thread->row->wait_kind != SW_WAIT_JOIN)
             add_name(&locks, member->thread->wants->name);
         if (!member->orderer->placeholder)
             add_name(&functions, member->orderer->name);
@@ -287,10 +304,8 @@ static void write_blocked(struct sw_diagnosis *diagnosis, const struct sw_waits 
             continue;
         if (json_array_size(rows) == 0)
             sw_write_heading(diagnosis, "Blocked behind the deadlock, but not part of it");
-        if (json_array_size(rows) < BLOCKED_SHOWN) {
-            write_wait(diagnosis->body, thread);
-            write_holds(diagnosis->body, thread, NULL);
-        }
+        if (json_array_size(rows) < BLOCKED_SHOWN)
+            sw_waiter_write(diagnosis->body, thread, NULL);
         json_t *row = sw_json_append_object(rows);
         sw_waiter_json(row, thread);
         json_object_set_new(row, "stack", sw_trace_json(thread->trace));

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analyzers/report/sections.h"
+#include "analyzers/report/standstill.h"
 
 struct stall {
     const struct sw_thread_state_row *poll; /* where the loop waits */
@@ -92,6 +93,6 @@ void sw_diagnose_stall(struct sw_diagnosis *diagnosis)
     const struct sw_evidence *loop = sw_incident_evidence(diagnosis->incident, SW_RECORD_LOOP, NULL);
     if (loop && loop->row_count)
         diagnose_loop(diagnosis, loop);
-    else
+    else if (!sw_diagnose_standstill(diagnosis))
         diagnosis->summary = sw_copy_text("the program stalled, but the evidence is missing");
 }
