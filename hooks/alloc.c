@@ -90,15 +90,13 @@ static SW_OUT_OF_LINE void *realloc_slow(void *block, size_t size)
 
 /* glibc's reallocarray calls realloc, and so needs no hook. */
 
-// NOLINTBEGIN(bugprone-macro-parentheses): `arguments` is a whole argument list
-#define ALIGNED(name, parameters, arguments)                                  \
-    SW_HOOK(void *, name, parameters)                                         \
-    {                                                                         \
-        if (sw_heap_spend(size))                                              \
-            return SW_NEXT_KNOWN(name) arguments;                             \
-        return sw_heap_allocated(SW_NEXT(name) arguments, size, SW_CALLER()); \
+#define ALIGNED(name, parameters, arguments)                                      \
+    SW_HOOK(void *, name, parameters)                                             \
+    {                                                                             \
+        if (sw_heap_spend(size))                                                  \
+            return SW_FORWARD_KNOWN(name, arguments);                             \
+        return sw_heap_allocated(SW_FORWARD(name, arguments), size, SW_CALLER()); \
     }
-// NOLINTEND(bugprone-macro-parentheses)
 
 ALIGNED(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
 ALIGNED(memalign, (size_t alignment, size_t size), (alignment, size))

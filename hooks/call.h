@@ -4,14 +4,13 @@
 #include "agent/core/io_calls.h"
 #include "hooks/hook.h"
 
-// NOLINTBEGIN(bugprone-macro-parentheses): `arguments` is a whole argument list
 /* `afterwards` is a statement that may use `self` and `result`. */
 #define SW_CALL_BODY(type, name, arguments, kind, object, afterwards)                   \
     struct sw_thread *self = sw_thread_current();                                       \
     if (SW_UNLIKELY(!self))                                                             \
-        return SW_NEXT(name) arguments;                                                 \
+        return SW_FORWARD(name, arguments);                                             \
     struct sw_call outer = sw_call_begin(self, kind, (uintptr_t)(object), SW_CALLER()); \
-    type result = SW_NEXT_KNOWN(name) arguments;                                        \
+    type result = SW_FORWARD_KNOWN(name, arguments);                                    \
     sw_call_end(self, &outer);                                                          \
     afterwards;                                                                         \
     return result
@@ -27,10 +26,10 @@
 #define SW_IO_BODY(type, name, arguments, kind, object, fd, detail, afterwards)         \
     struct sw_thread *self = sw_thread_current();                                       \
     if (SW_UNLIKELY(!self))                                                             \
-        return SW_NEXT(name) arguments;                                                 \
+        return SW_FORWARD(name, arguments);                                             \
     struct sw_io_call call = sw_io_begin(self, (uintptr_t)(detail), true);              \
     struct sw_call outer = sw_call_begin(self, kind, (uintptr_t)(object), SW_CALLER()); \
-    type result = SW_NEXT_KNOWN(name) arguments;                                        \
+    type result = SW_FORWARD_KNOWN(name, arguments);                                    \
     sw_io_returned(self, result);                                                       \
     sw_call_end(self, &outer);                                                          \
     sw_io_end(self, &call, kind, fd, result, SW_CALLER());                              \
@@ -42,4 +41,3 @@
     {                                           \
         SW_IO_BODY(type, name, __VA_ARGS__);    \
     }
-// NOLINTEND(bugprone-macro-parentheses)

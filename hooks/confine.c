@@ -158,11 +158,11 @@ static long afterwards(unsigned precautions, long result)
     return result;
 }
 
-#define CONFINES(name, parameters, arguments, precautions)      \
-    SW_HOOK(int, name, parameters)                              \
-    {                                                           \
-        unsigned taken = take(precautions);                     \
-        return (int)afterwards(taken, SW_NEXT(name) arguments); \
+#define CONFINES(name, parameters, arguments, precautions)          \
+    SW_HOOK(int, name, parameters)                                  \
+    {                                                               \
+        unsigned taken = take(precautions);                         \
+        return (int)afterwards(taken, SW_FORWARD(name, arguments)); \
     }
 #define AS(call, a, b, c) precautions_for(SYS_##call, (long)(a), (long)(b), (long)(c))
 

@@ -33,7 +33,7 @@ static void opened_pair(int first, int second, struct sw_caller caller)
     SW_HOOK(type, name, parameters)                                   \
     {                                                                 \
         before;                                                       \
-        type result = SW_NEXT(name) arguments;                        \
+        type result = SW_FORWARD(name, arguments);                    \
         afterwards;                                                   \
         return result;                                                \
     }

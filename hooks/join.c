@@ -8,7 +8,7 @@
     SW_HOOK(int, name, parameters)                       \
     {                                                    \
         _Atomic uintptr_t *found = sw_joinable_find(id); \
-        int error = SW_NEXT(name) arguments;             \
+        int error = SW_FORWARD(name, arguments);         \
         if (!error)                                      \
             sw_joinable_release(found, id);              \
         return error;                                    \

@@ -3,15 +3,12 @@
 
 #include "hooks/hook.h"
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
 #define RENEWS(set_up, name, parameters, arguments) \
     SW_HOOK(int, name, parameters)                  \
     {                                               \
         sw_lock_renewed(lock, set_up);              \
-        return SW_NEXT(name) arguments;             \
+        return SW_FORWARD(name, arguments);         \
     }
-
-// NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
 RENEWS(true,  pthread_mutex_init,     (void *lock, const void *attributes), (lock, attributes))

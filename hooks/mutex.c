@@ -78,7 +78,7 @@ SW_HOOK(int, pthread_mutex_trylock, (pthread_mutex_t * mutex))
         struct sw_lock_wait wait = {0};                                         \
         if (SW_PEEK(mutex->__data.__lock) && !sw_mutex_held_by(mutex, sw_self)) \
             sw_lock_wait_begin(&wait, mutex, SW_WAIT_TIMED_LOCK, &caller);      \
-        int error = SW_NEXT(name) arguments;                                    \
+        int error = SW_FORWARD(name, arguments);                                \
         sw_lock_wait_end(&wait);                                                \
         return taken(mutex, error, SW_TAKEN_IF_POSSIBLE, caller);               \
     }

@@ -56,7 +56,7 @@ static long open_in_path(const char *name)
          folders = *folders ? folders + 1 : NULL) {
         size_t length = strcspn(folders, ":");
         if (length + strlen(name) + 2 <= sizeof path) {
-            stpcpy(mempcpy(mempcpy(path, folders, length), "/", length > 0), name);
+            stpcpy(mempcpy(mempcpy(path, folders, length), "/", length ? 1U : 0U), name);
             fd = open_program(AT_FDCWD, path);
         }
         folders += length;
@@ -84,7 +84,7 @@ static bool has_other_loader(long fd, union head *head, size_t size)
 
 static bool is_foreign(struct sw_image image)
 {
-    union head head;
+    union head head = {0};
     bool own_fd = image.path[0], foreign = false;
     long fd = !own_fd                                    ? image.directory
               : image.search && !strchr(image.path, '/') ? open_in_path(image.path)

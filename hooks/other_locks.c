@@ -55,7 +55,7 @@ SW_INLINE int acquire(void *lock, int (*real)(void *), bool looks_taken, enum sw
         struct sw_lock_wait wait = {0};                                   \
         if (sw_rwlock_would_wait(lock, kind))                             \
             sw_lock_wait_begin(&wait, lock, SW_WAIT_TIMED_LOCK, &caller); \
-        int error = SW_NEXT(name) arguments;                              \
+        int error = SW_FORWARD(name, arguments);                          \
         sw_lock_wait_end(&wait);                                          \
         return taken(lock, error, kind, SW_TAKEN_IF_POSSIBLE, caller);    \
     }

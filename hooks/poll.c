@@ -22,10 +22,10 @@
     self->totals.io_calls++;                                             \
     return result
 
-#define POLLS(asked, name, parameters, arguments)                    \
-    SW_HOOK(int, name, parameters)                                   \
-    {                                                                \
-        POLL_BODY(int, SW_NEXT(name) arguments, asked, SW_CALLER()); \
+#define POLLS(asked, name, parameters, arguments)                        \
+    SW_HOOK(int, name, parameters)                                       \
+    {                                                                    \
+        POLL_BODY(int, SW_FORWARD(name, arguments), asked, SW_CALLER()); \
     }
 
 #define MILLISECONDS (timeout != 0)

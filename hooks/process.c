@@ -42,7 +42,7 @@ static void count_if_slow(uint64_t began_ns, struct sw_caller caller)
     {                                                                           \
         bool stepped_aside = before_fork();                                     \
         uint64_t began_ns = sw_vfork_child_is_sandboxed ? 0 : sw_pause_begin(); \
-        int result = SW_NEXT(name) arguments;                                   \
+        int result = SW_FORWARD(name, arguments);                               \
         if (result > 0)                                                         \
             count_if_slow(began_ns, SW_CALLER());                               \
         return after_fork(result, stepped_aside);                               \
@@ -87,7 +87,7 @@ typedef char *const *words;
     {                                               \
         SW_FITTING_ENVIRONMENT(image, environment); \
         struct sw_exec exec = sw_before_exec();     \
-        int result = SW_NEXT(name) arguments;       \
+        int result = SW_FORWARD(name, arguments);   \
         sw_exec_failed(exec);                       \
         return result;                              \
     }

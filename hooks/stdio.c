@@ -4,21 +4,19 @@
 
 #include "hooks/call.h"
 
-// NOLINTBEGIN(bugprone-macro-parentheses): `arguments` is a whole argument list
 #define MAY_WRITE(type, name, parameters, arguments, will_write)                                            \
     SW_HOOK(type, name, parameters)                                                                         \
     {                                                                                                       \
         struct sw_thread *self = sw_self;                                                                   \
         if (!stream || !(will_write) || !self->real || stream->_fileno < 0)                                 \
-            return SW_NEXT(name) arguments;                                                                 \
+            return SW_FORWARD(name, arguments);                                                             \
         sw_io_begin(self, 0, false);                                                                        \
         struct sw_call outer = sw_call_begin(self, SW_WAIT_WRITE, (uintptr_t)stream->_fileno, SW_CALLER()); \
-        type result = SW_NEXT(name) arguments;                                                              \
+        type result = SW_FORWARD(name, arguments);                                                          \
         sw_io_returned(self, 0);                                                                            \
         sw_call_end(self, &outer);                                                                          \
         return result;                                                                                      \
     }
-// NOLINTEND(bugprone-macro-parentheses)
 
 /* These fields are part of glibc's ABI, for putc. Read without the lock, they are only a guess. */
 #define HAS_OUTPUT (stream->_IO_write_ptr > stream->_IO_write_base)

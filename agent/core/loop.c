@@ -55,7 +55,7 @@ static SW_OUT_OF_LINE bool sets_have_several(const struct sw_thread *self, unsig
     size_t size = (count + 63) / 64 * sizeof **words;
     for (size_t i = 0; i < 2; i++)
         if (sets[i] && on_own_stack(self, sets[i], size))
-            memcpy(words[i], sets[i], size);
+            sw_copy_unchecked(words[i], sets[i], size);
         else if (sets[i] && !(sw_agent_on() && sw_copy_checked(words[i], (uintptr_t)sets[i], size)))
             return false;
     unsigned found = 0;

@@ -78,7 +78,8 @@ bool sw_timers_enable(void)
     uint64_t hz =
         settings->watch_profile & 1U << SW_EVENT_CPU ? settings->cpu_hz : settings->cpu_background_hz;
     period = hz ? SW_SECOND / hz : 0;
-    return enabled = sw_timers_keep_handler();
+    enabled = sw_timers_keep_handler();
+    return atomic_load(&enabled);
 }
 
 void sw_timers_disable(void)

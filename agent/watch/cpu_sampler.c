@@ -122,8 +122,10 @@ static void review_threads(uint64_t now)
     SW_EACH_THREAD(thread) {
         struct sw_thread_watch *watch = &thread->watch;
         struct event *event = event_of(thread);
-        if (event && !thread_is_there(event))
+        if (event && !thread_is_there(event)) {
             close_event(event);
+            event = NULL;
+        }
         if (!sw_thread_known(thread))
             continue;
         uint64_t cpu_ns = sw_thread_cpu_ns(watch->tid);

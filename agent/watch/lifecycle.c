@@ -207,11 +207,10 @@ static void last_thread_ending(void)
 
 static void address_space_limited(uint64_t limit)
 {
-    if (limit < SW_LEAST_ADDRESS_SPACE) {
-        address_space_limited(SW_LEAST_ADDRESS_SPACE);
-        switch_off("the program limited its address space to less than 48 MiB");
-    } else if (limit < SW_AMPLE_ADDRESS_SPACE && !atomic_exchange(&sw_agent.short_of_space, true)) {
+    if (limit < SW_AMPLE_ADDRESS_SPACE && !atomic_exchange(&sw_agent.short_of_space, true))
         ask(SW_REQUEST_SHRINK, PATIENCE);
+    if (limit < SW_LEAST_ADDRESS_SPACE) {
+        switch_off("the program limited its address space to less than 48 MiB");
     }
 }
 

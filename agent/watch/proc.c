@@ -71,7 +71,7 @@ size_t sw_read_memory(void *to, uintptr_t from, size_t size)
 void sw_list_directory(int directory, bool (*visit)(int directory, const char *name, void *context),
                        void *context)
 {
-    char entries[4096] __attribute__((aligned(8)));
+    char entries[4096] __attribute__((aligned(8))) = {0};
     for (long size; (size = SW_SYSCALL(getdents64, directory, entries, sizeof entries)) > 0;)
         for (long at = 0; at < size;) {
             const struct dirent64 *entry = (const struct dirent64 *)(entries + at);

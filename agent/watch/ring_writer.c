@@ -57,7 +57,7 @@ void sw_ring_open(void)
     ring.size = sizeof(struct sw_ring) + ring.slot_count * sizeof(struct sw_reading);
     ring.published = 0;
     long mapped = map_new_file();
-    if (mapped < 0) {
+    if (mapped <= 0) {
         ring.failed = true;
         sw_note(SW_NOTE_FEATURE_OFF,
                 "live counters are off, because no ring could be made in " SW_SHM_DIRECTORY ": %s",

@@ -33,8 +33,8 @@ bool sw_wait_of(struct sw_thread *thread, struct sw_wait *wait)
 static bool read_mutex(uintptr_t address, pthread_mutex_t *mutex)
 {
     return !sw_lock_is_handed_over(address) &&
-           sw_read_memory(mutex, address, sizeof *mutex) == sizeof *mutex && mutex->__data.__lock &&
-           mutex->__data.__owner;
+           sw_read_memory(mutex, address, sizeof(pthread_mutex_t)) == sizeof(pthread_mutex_t) &&
+           mutex->__data.__lock && mutex->__data.__owner;
 }
 
 struct sw_thread *sw_mutex_owner(uintptr_t address)

@@ -135,9 +135,9 @@ static void every_form(void)
     /* A child that closes its copies, on our memory. */
     pid_t child = vfork(); /* NOLINT */
     if (!child) {
-        for (int fd = 3; fd < 1024; fd++)
-            close(fd); /* NOLINT */
-        closefrom(3);  /* NOLINT */
+        for (int fd = 3; fd < 1024; fd++) /* NOLINT */
+            close(fd);                    /* NOLINT */
+        closefrom(3);                     /* NOLINT */
         _exit(0);
     }
     waitpid(child, NULL, 0);

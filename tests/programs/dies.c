@@ -117,8 +117,8 @@ static int kill_newborns(void)
 {
     for (int round = 0, status; round < 200; round++) {
         pid_t child = fork();
-        while (child == 0)
-            pause();
+        if (child == 0)
+            _exit(pause());
         kill(child, SIGTERM);
         if (waitpid(child, &status, 0) != child || WTERMSIG(status) != SIGTERM)
             return 1;
