@@ -106,10 +106,11 @@ void sw_chain_tell(struct sw_thread *self, const struct sw_held *taken)
     uintptr_t tagged = taken->lock & ~SW_HELD_HAS_STACK;
     if (sw_chain_is_settled(self, self->held_count, tagged, taken->caller.pc) || !sw_enter())
         return;
+    sw_locks_verify(self);
     uint64_t hash = sw_chain_hash(self, self->held_count, tagged);
     uint8_t *spent = sw_chain_spent_at(self, taken->caller.pc);
     SW_POKE(*spent, (uint8_t)(SW_PEEK(*spent) + 1));
-    if (tell(self, taken))
+    if (!self->held_count || tell(self, taken))
         self->chains.told[hash >> (64 - SW_CHAIN_CACHE_BITS)] = hash;
     else
         self->chains.dropped++;

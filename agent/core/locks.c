@@ -4,6 +4,8 @@
 
 #include "agent/core/capture.h"
 #include "agent/core/lock_orders.h"
+#include "agent/core/mutex.h"
+#include "agent/core/sandbox.h"
 
 #define FIRST_CAPTURES 32U
 
@@ -49,6 +51,34 @@ static void drop_stale(struct sw_thread *self, uintptr_t sp)
     for (uint32_t i = self->held_count; i-- > 0;)
         if (sw_lock_is_handed_over(SW_HELD_ADDRESS(self->held[i].lock)) ||
             (sw_held_kind(self->held[i].lock) == SW_WAIT_ONCE && self->held[i].caller.sp <= sp))
+            remove_held(self, i);
+}
+
+/* A lock that is gone, or has been set up afresh, was never unlocked. */
+static bool is_no_longer_held(const struct sw_thread *self, uintptr_t tagged)
+{
+    uintptr_t address = SW_HELD_ADDRESS(tagged);
+    enum sw_wait_kind kind = sw_held_kind(tagged);
+    if (kind == SW_WAIT_MUTEX) {
+        pthread_mutex_t mutex;
+        return !sw_copy_checked(&mutex, address, sizeof mutex) || !mutex.__data.__lock ||
+               (!(mutex.__data.__kind & SW_MUTEX_ROBUST) && !sw_mutex_held_by(&mutex, self));
+    }
+    /* The others begin with the word that tells. */
+    int word;
+    if (!sw_copy_checked(&word, address, sizeof word))
+        return true;
+    if (kind == SW_WAIT_SPIN_LOCK)
+        return !sw_spin_lock_is_taken(word);
+    if (kind == SW_WAIT_READ_LOCK)
+        return !((unsigned)word >> SW_RWLOCK_READER_SHIFT);
+    return !((unsigned)word & (kind == SW_WAIT_ONCE ? SW_ONCE_RUNNING : SW_RWLOCK_WRITER));
+}
+
+void sw_locks_verify(struct sw_thread *self)
+{
+    for (uint32_t i = self->held_count; i-- > 0;)
+        if (is_no_longer_held(self, self->held[i].lock))
             remove_held(self, i);
 }
 

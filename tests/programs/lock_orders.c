@@ -112,12 +112,53 @@ static void churn(void)
     }
 }
 
+static void take_before_fork(void)
+{
+    if (is("fork-rwlock"))
+        pthread_rwlock_wrlock(&gate);
+    else
+        pthread_mutex_lock(&accounts_lock);
+}
+
+static void set_up_in_child(void)
+{
+    if (is("fork-init"))
+        pthread_mutex_init(&accounts_lock, NULL);
+    else
+        accounts_lock = (mutex)PTHREAD_MUTEX_INITIALIZER;
+    gate = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+}
+
+static FRAME void *ledger_then_others(void *unused)
+{
+    charge((mutex *[]){&ledger_lock, &accounts_lock});
+    pthread_mutex_lock(&ledger_lock);
+    pthread_rwlock_wrlock(&gate);
+    pthread_rwlock_unlock(&gate);
+    pthread_mutex_unlock(&ledger_lock);
+    return unused;
+}
+
+/* The child never unlocks what was held across the fork, and yet does not hold it. */
+static int fork_and_set_up(void)
+{
+    pthread_atfork(take_before_fork, NULL, set_up_in_child);
+    if (fork())
+        return wait(NULL) < 0;
+    pthread_mutex_lock(&ledger_lock);
+    pthread_mutex_unlock(&ledger_lock);
+    run(ledger_then_others, NULL, NULL);
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     limit_lifetime();
     mode = argc > 1 ? argv[1] : "";
     if (is("child") && fork())
         return wait(NULL) < 0;
+    if (is("fork-init") || is("fork-assign") || is("fork-rwlock"))
+        return fork_and_set_up();
     if (is("churn"))
         churn();
     if (is("gate") || is("read-gate")) {

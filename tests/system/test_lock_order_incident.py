@@ -41,6 +41,7 @@ class LockOrder(harness.Case):
                 self.assertEqual([len(found.report["culprits"]) for found in self.inversions(mode)], threads)
 
     def test_look_alikes(self):
-        for mode in "gate", "trylock", "one-thread", "readers", "destroyed", "freed", "unmapped", "stack":
+        for mode in ("gate", "trylock", "one-thread", "readers", "destroyed", "freed", "unmapped", "stack",
+                     "fork-init", "fork-assign", "fork-rwlock"):
             with self.subTest(mode):
                 self.assertEqual(self.inversions(mode), [])
