@@ -37,17 +37,6 @@ static bool read_mutex(uintptr_t address, pthread_mutex_t *mutex)
            mutex->__data.__lock && mutex->__data.__owner;
 }
 
-struct sw_thread *sw_mutex_owner(uintptr_t address)
-{
-    pthread_mutex_t mutex;
-    if (!read_mutex(address, &mutex))
-        return NULL;
-    SW_EACH_THREAD(thread)
-        if (sw_thread_known(thread) && sw_mutex_held_by(&mutex, thread))
-            return thread;
-    return NULL;
-}
-
 bool sw_wait_of_suspect(struct sw_thread *thread, struct sw_wait *wait)
 {
     if (sw_wait_of(thread, wait) && sw_still_in_call(&wait->caller))

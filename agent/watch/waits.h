@@ -21,9 +21,6 @@ bool sw_wait_of(struct sw_thread *thread, struct sw_wait *wait);
 /* The same, and also a wait for a mutex that was still free when its hook looked. This costs system calls. */
 bool sw_wait_of_suspect(struct sw_thread *thread, struct sw_wait *wait);
 
-/* The thread that holds this mutex, or NULL. */
-struct sw_thread *sw_mutex_owner(uintptr_t address);
-
 /* Unwinds from the call that the thread waits in. */
 void sw_wait_trace(const struct sw_thread *thread, const struct sw_wait *wait, struct sw_trace *trace);
 
