@@ -6,12 +6,15 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <threads.h>
 
 #include "tests/programs/subject.h"
 
 #define LONG_MS 1500
 
 static pthread_mutex_t first_lock = PTHREAD_MUTEX_INITIALIZER, second_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t third_lock = PTHREAD_MUTEX_INITIALIZER;
+static mtx_t c11_outer, c11_inner;
 static pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_spinlock_t spin_lock;
 static pthread_once_t setup_once = PTHREAD_ONCE_INIT;
@@ -67,6 +70,20 @@ BODY(second_then_first)
     pthread_mutex_lock(&second_lock);
     want_first(unused);
     pthread_mutex_unlock(&second_lock);
+    return unused;
+}
+BODY(third_then_second)
+{
+    pthread_mutex_lock(&third_lock);
+    proceed();
+    pthread_mutex_lock(&second_lock);
+    return unused;
+}
+BODY(inner_then_outer)
+{
+    mtx_lock(&c11_inner);
+    proceed();
+    mtx_lock(&c11_outer);
     return unused;
 }
 BODY(read_and_rest)
@@ -152,6 +169,21 @@ static FRAME void set_up_again(void)
     pthread_once(&setup_once, set_up_again);
 }
 
+static void three(void)
+{
+    take_first();
+    begin("second", second_then_first);
+    begin("third", third_then_second);
+    pthread_mutex_lock(&third_lock);
+}
+static void c11(void)
+{
+    mtx_init(&c11_outer, mtx_plain);
+    mtx_init(&c11_inner, mtx_plain | mtx_recursive);
+    mtx_lock(&c11_outer);
+    begin("other", inner_then_outer);
+    mtx_lock(&c11_inner);
+}
 static void writer(void)
 {
     take_first();
@@ -367,6 +399,38 @@ static void child(void)
         wait_for(SIGCHLD);
 }
 
+/* In the next three, all threads wait with no timeout, but one of them for the world outside. */
+static void await_outside(void)
+{
+    begin("worker", pass_gate);
+    puts("waiting");
+    fflush(stdout);
+}
+static void paused(void)
+{
+    await_outside();
+    pause();
+}
+static void signal_wait(void)
+{
+    sigset_t awaited;
+    int number;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &awaited, NULL);
+    await_outside();
+    sigwait(&awaited, &number);
+}
+static void input(void)
+{
+    int ends[2];
+    char byte;
+    if (pipe(ends) != 0)
+        abort();
+    await_outside();
+    (void)!read(ends[0], &byte, 1);
+}
+
 // clang-format off
 #define MODE(name) {#name, name}
 static const struct { const char *name; void (*run)(void); } modes[] = {
@@ -374,7 +438,7 @@ static const struct { const char *name; void (*run)(void); } modes[] = {
     MODE(once), MODE(set_up_again), MODE(twice), MODE(condition), MODE(ended), MODE(ended_reader), MODE(forked),
     MODE(crowd), MODE(other_user), MODE(resolves), MODE(handed_over), MODE(timed), MODE(robust), MODE(shared),
     MODE(semaphore), MODE(semaphore_other_user), MODE(raw_futex), MODE(handler), MODE(timer), MODE(sleeper),
-    MODE(child),
+    MODE(child), MODE(three), MODE(c11), MODE(paused), MODE(signal_wait), MODE(input),
 };
 // clang-format on
 

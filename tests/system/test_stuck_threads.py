@@ -7,9 +7,13 @@ import harness
 
 QUICK = ["--interval", "100ms", "--deadlock-after", "200ms", "--stall-after", "400ms"]
 STUCK = harness.program("stuck")
+CALL_ONCE = harness.program("std_call_once")
 
 # mode: the number of culprits, and what the report must say
 DEADLOCKS = {
+    "three": (3, "3 threads wait for each other", 'first_lock, which "stuck" holds',
+              'second_lock, which "second" holds', 'third_lock, which "third" holds'),
+    "c11": (2, 'mutex c11_inner, which "other" holds', "taken in inner_then_outer"),
     "writer": (2, 'write lock table_lock, which "reader" holds for reading', 'read by     "onlooker"'),
     "reader": (2, 'read lock table_lock, which "writer" holds for writing'),
     "upgrade": (1, "which it holds itself for reading"),
@@ -52,6 +56,16 @@ class Stuck(harness.Case):
                 self.assertRegex(text, r"store::index_lock for reading, taken in store::look_up")
                 self.assertRegex(text, r"store::log_lock, taken in store::compact")
 
+    def test_call_once_after_an_attempt_that_threw(self):
+        incident = self.start(CALL_ONCE, "cycle", options=QUICK).wait_for_incident("deadlock")
+        self.assertEqual(len(incident.report["culprits"]), 2, incident)
+        self.assertIn('once control settings_once, which "loader" holds', incident.text)
+
+    def test_a_thread_whose_call_once_threw_holds_nothing(self):
+        run = self.start(CALL_ONCE, "slow", options=QUICK)
+        run.wait()
+        self.assertEqual((run.status, run.incidents("deadlock"), run.incidents("stall")), (0, [], []))
+
     def test_five_thousand_threads_behind_one(self):
         run = self.stuck("crowd")
         harness.poll(lambda: [i for i in run.incidents("deadlock") if len(i.report["blocked"]) == 5000], "them all")
@@ -67,6 +81,18 @@ class Stuck(harness.Case):
             with self.subTest(mode):
                 run.wait()
                 self.assertEqual((run.status, run.incidents("deadlock"), run.incidents("stall")), (0, [], []))
+
+    def test_waiting_for_the_world_outside_is_no_standstill(self):
+        runs = {mode: self.stuck(mode) for mode in ("paused", "signal_wait", "input")}
+        harness.poll(lambda: all("waiting" in run.stdout for run in runs.values()), "them to wait")
+        self.stuck("semaphore").wait_for_incident("stall")  # by now they would have been reported too
+        for mode, run in runs.items():
+            with self.subTest(mode):
+                run.stop()
+                self.assertEqual([run.incidents(kind) for kind in ("deadlock", "stall", "io")], [[], [], []])
+
+    def test_the_first_version_of_condition_variables_still_works(self):
+        self.assert_healthy(self.watch(harness.program("old_condition")))
 
     def test_standstills(self):
         cases = ("semaphore", 3, "pass_gate"), ("semaphore_other_user", 3, "pass_gate"), ("raw_futex", 1, "raw_futex")
