@@ -11,6 +11,19 @@ static atomic_bool resolved;
 /* Volatile, because the compiler takes dlsym for a function that cannot call back. */
 static __thread volatile bool resolving;
 
+static void *look_up(const char *name)
+{
+    static const char oldest[] = "oldest_";
+    if (strncmp(name, oldest, strlen(oldest)) == 0)
+        return dlvsym(RTLD_NEXT, name + strlen(oldest), "GLIBC_2.2.5");
+    /* Before glibc 2.36, dlsym gives the oldest version, which for these has another layout. */
+    bool versioned = strcmp(name, "pthread_cond_wait") == 0 || strcmp(name, "pthread_cond_timedwait") == 0;
+    void *found = dlsym(RTLD_NEXT, name);
+    if (versioned && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
+        return dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+    return found;
+}
+
 bool sw_real_resolve(void)
 {
     if (atomic_load_explicit(&resolved, memory_order_acquire))
@@ -21,12 +34,7 @@ bool sw_real_resolve(void)
     int saved_errno = errno;
     bool missed = false;
     for (struct sw_real *slot = sw_real_first; slot < sw_real_end; slot++) {
-        /* Before glibc 2.36, dlsym gives the oldest version, which for these has another layout. */
-        bool versioned =
-            strcmp(slot->name, "pthread_cond_wait") == 0 || strcmp(slot->name, "pthread_cond_timedwait") == 0;
-        void *found = dlsym(RTLD_NEXT, slot->name);
-        if (versioned && found == dlvsym(RTLD_NEXT, slot->name, "GLIBC_2.2.5"))
-            found = dlvsym(RTLD_NEXT, slot->name, "GLIBC_2.3.2");
+        void *found = look_up(slot->name);
         if (found)
             slot->function = found;
         missed |= !found;

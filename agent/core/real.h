@@ -7,7 +7,8 @@ struct sw_real {
     const char *name;
 };
 
-/* Declares a function to look up. The linker gathers these into one table. */
+/* Declares a function to look up. The linker gathers these into one table.
+ * oldest_NAME is the first version of NAME. */
 #define SW_REAL_SLOT_FROM(name, first)   \
     static struct sw_real sw_real_##name \
         __attribute__((section("sw_real"), used, aligned(16))) = {first, #name}
