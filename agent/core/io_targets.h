@@ -5,7 +5,7 @@
 #include "agent/core/base.h"
 
 #define SW_MOST_IO_TARGETS 1024U
-#define SW_MOST_IO_DESCRIPTORS (1U << 20)
+#define SW_MOST_IO_DESCRIPTORS (1U << 17)
 #define SW_OTHER_TARGETS 0U /* those that have no entry of their own */
 
 struct sw_io_target {

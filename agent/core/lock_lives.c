@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 
 #include "agent/core/blocks.h"
+#include "agent/core/locks.h"
 #include "agent/core/real.h"
-#include "agent/core/thread.h"
 
 #define BUCKETS 256U
 #define WAYS 8U
@@ -59,6 +59,7 @@ void sw_lock_renewed(const void *lock, bool set_up)
     const struct sw_thread *self = sw_self;
     if (address >= self->stack_low && address < self->stack_high)
         atomic_store_explicit(stack_cell(address), set_up ? address : 0, memory_order_relaxed);
+    sw_lock_take_back(lock);
     sw_lock_lives_end(lock, 1);
 }
 

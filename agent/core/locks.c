@@ -129,3 +129,9 @@ void sw_lock_hand_over(const void *lock)
 {
     atomic_store_explicit(handed_over_cell((uintptr_t)lock), (uintptr_t)lock, memory_order_relaxed);
 }
+
+void sw_lock_take_back(const void *lock)
+{
+    if (sw_lock_is_handed_over((uintptr_t)lock))
+        atomic_store_explicit(handed_over_cell((uintptr_t)lock), 0, memory_order_relaxed);
+}

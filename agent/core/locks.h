@@ -52,6 +52,7 @@ void sw_locks_verify(struct sw_thread *self);
 
 /* Context: signal. A lock that one thread has been seen to release for another has no owner. */
 void sw_lock_hand_over(const void *lock);
+void sw_lock_take_back(const void *lock); /* its place has a new lock */
 bool sw_lock_is_handed_over(uintptr_t lock);
 
 /* Context: hook. For a thread that begins. */

@@ -97,6 +97,7 @@ static void follow_program(struct following *following)
             if (!sw_changes_wait(&following->changes, handle))
                 update(following);
     following->ended = true;
+    sw_remove_ring_of(program);
 }
 
 static bool any_watched(const struct following *following)

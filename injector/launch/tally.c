@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -68,7 +69,11 @@ static void sweep_tally(void *context, const struct sw_shm_file *file)
 
 static void sweep_ring(void *context, const struct sw_shm_file *file)
 {
-    (void)context;
+    /* It may have been killed while it made the ring, and the kernel may let go of the lock a little after.
+     */
+    long pid = strtol(file->name + strlen(SW_RING_PREFIX), NULL, 10);
+    if (context && pid == *(const pid_t *)context)
+        unlinkat(file->directory, file->name, 0);
     bool set_up = sw_ring_has_magic(file->descriptor) || time(NULL) - file->stat.st_mtime >= SETTING_UP_S;
     if (set_up && !sw_shm_is_held(file->descriptor))
         unlinkat(file->directory, file->name, 0);
@@ -78,4 +83,9 @@ void sw_sweep_shared_memory(void)
 {
     sw_shm_each(SW_SHM_DIRECTORY, SW_RING_PREFIX, sweep_ring, NULL);
     sw_shm_each(SW_SHM_DIRECTORY, SW_TALLY_PREFIX, sweep_tally, NULL);
+}
+
+void sw_remove_ring_of(pid_t ended)
+{
+    sw_shm_each(SW_SHM_DIRECTORY, SW_RING_PREFIX, sweep_ring, &ended);
 }

@@ -2,6 +2,7 @@
  * Context: tool. The watched processes write the file, so it is read and never mapped. */
 #pragma once
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "agent/abi/run.h"
 
@@ -12,3 +13,6 @@ void sw_tally_remove(const char *run_id);
 
 /* Removes the rings and tallies that nobody holds any more, as after a kill. */
 void sw_sweep_shared_memory(void);
+
+/* The same for the rings, and also for that of a process known to have ended. */
+void sw_remove_ring_of(pid_t ended);

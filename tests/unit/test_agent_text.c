@@ -17,8 +17,7 @@ TEST(numbers_are_taken_one_after_another)
 {
     const char *text = " \t18446744073709551615 0x7fAb ff-12ab";
     assert_int_equal(sw_take_number(&text, 10), UINT64_MAX);
-    assert_int_equal(sw_take_number(&text, 16), 0x7f);
-    text += 2;
+    assert_int_equal(sw_take_number(&text, 16), 0x7fab);
     assert_int_equal(sw_take_number(&text, 16), 0xff);
     assert_int_equal(sw_take_number(&text, 10), 0);
     text++;
