@@ -32,7 +32,8 @@
     type result = SW_FORWARD_KNOWN(name, arguments);                                    \
     sw_io_returned(self, result);                                                       \
     sw_call_end(self, &outer);                                                          \
-    sw_io_end(self, &call, kind, fd, result, SW_CALLER());                              \
+    struct sw_caller caller = SW_CALLER();                                              \
+    sw_io_finish(self, &call, kind, fd, result, &caller);                               \
     afterwards;                                                                         \
     return result
 
@@ -40,4 +41,27 @@
     SW_HOOK(type, name, parameters)             \
     {                                           \
         SW_IO_BODY(type, name, __VA_ARGS__);    \
+    }
+
+/* A read or write. Most of a busy thread's take a short path that reads no clock and makes the call by
+ * `short_call`; the rest jump to the full one. */
+#define SW_TRANSFER_HOOK(name, parameters, arguments, kind, size, short_call, afterwards) \
+    static ssize_t SW_APPLY(timed_##name, parameters);                                    \
+    SW_HOOK(ssize_t, name, parameters)                                                    \
+    {                                                                                     \
+        struct sw_thread *self = sw_self;                                                 \
+        struct sw_io_counts *counts = sw_io_skip(self, fd, size);                         \
+        if (SW_UNLIKELY(!counts))                                                         \
+            return SW_APPLY(timed_##name, arguments);                                     \
+        sw_call_mark(self, kind, (uintptr_t)fd, SW_CALLER());                             \
+        ssize_t result = short_call;                                                      \
+        sw_io_returned(self, result);                                                     \
+        SW_POKE(self->call.tag, 0);                                                       \
+        afterwards;                                                                       \
+        sw_io_count(counts, kind, result);                                                \
+        return result;                                                                    \
+    }                                                                                     \
+    static SW_OUT_OF_LINE ssize_t SW_APPLY(timed_##name, parameters)                      \
+    {                                                                                     \
+        SW_IO_BODY(ssize_t, name, arguments, kind, fd, fd, size, afterwards);             \
     }

@@ -17,6 +17,7 @@
 /* The same, where it is known to have been looked up. */
 #define SW_NEXT_KNOWN(name) ((__typeof__(sw_hook_##name) *)sw_real_##name.function)
 
-/* Calls it with an argument list that brings its own parentheses. */
-#define SW_FORWARD(name, arguments) SW_NEXT(name) arguments             // NOLINT(bugprone-macro-parentheses)
-#define SW_FORWARD_KNOWN(name, arguments) SW_NEXT_KNOWN(name) arguments // NOLINT(bugprone-macro-parentheses)
+/* Calls with an argument list that brings its own parentheses. */
+#define SW_APPLY(function, arguments) function arguments // NOLINT(bugprone-macro-parentheses)
+#define SW_FORWARD(name, arguments) SW_APPLY(SW_NEXT(name), arguments)
+#define SW_FORWARD_KNOWN(name, arguments) SW_APPLY(SW_NEXT_KNOWN(name), arguments)

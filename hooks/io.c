@@ -2,6 +2,7 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
+#include "agent/core/direct_x86_64.h"
 #include "hooks/call.h"
 #include "hooks/descriptors.h"
 
@@ -20,12 +21,18 @@ static void opened(struct sw_thread *self, int fd, const char *path, struct sw_c
 }
 
 /* `size` is 0 where it would take a loop to find. */
-#define READS(name, parameters, arguments, size)                                 \
-    SW_IO_HOOK(ssize_t, name, parameters, arguments, SW_WAIT_READ, fd, fd, size, \
-               count(self, &self->totals.read_bytes, result))
-#define WRITES(name, parameters, arguments, size)                                 \
-    SW_IO_HOOK(ssize_t, name, parameters, arguments, SW_WAIT_WRITE, fd, fd, size, \
-               count(self, &self->totals.write_bytes, result))
+#define READS_BY(short_call, name, parameters, arguments, size)                   \
+    SW_TRANSFER_HOOK(name, parameters, arguments, SW_WAIT_READ, size, short_call, \
+                     count(self, &self->totals.read_bytes, result))
+#define WRITES_BY(short_call, name, parameters, arguments, size)                   \
+    SW_TRANSFER_HOOK(name, parameters, arguments, SW_WAIT_WRITE, size, short_call, \
+                     count(self, &self->totals.write_bytes, result))
+#define READS(name, parameters, arguments, size) \
+    READS_BY(SW_FORWARD_KNOWN(name, arguments), name, parameters, arguments, size)
+#define WRITES(name, parameters, arguments, size) \
+    WRITES_BY(SW_FORWARD_KNOWN(name, arguments), name, parameters, arguments, size)
+#define DIRECTLY(name, bytes) \
+    (SW_CAN_CALL_DIRECTLY() ? SW_CALL_DIRECTLY(name, fd, bytes, size) : SW_NEXT_KNOWN(name)(fd, bytes, size))
 #define CONNECTS(name, parameters, arguments)                                   \
     SW_IO_HOOK(int, name, parameters, arguments, SW_WAIT_CONNECT, fd, -1, peer, \
                (self->totals.io_calls++, sw_io_target_reset(fd, 0)))
@@ -42,7 +49,7 @@ static void opened(struct sw_thread *self, int fd, const char *path, struct sw_c
                opened(self, result, path, SW_CALLER()))
 
 // clang-format off
-READS(read,           (int fd, void *to, size_t size), (fd, to, size), size)
+READS_BY(DIRECTLY(read, to), read, (int fd, void *to, size_t size), (fd, to, size), size)
 READS(__read_chk,     (int fd, void *to, size_t size, size_t room), (fd, to, size, room), size)
 READS(pread,          (int fd, void *to, size_t size, off_t at), (fd, to, size, at), size)
 READS(pread64,        (int fd, void *to, size_t size, off_t at), (fd, to, size, at), size)
@@ -58,7 +65,7 @@ READS(__recv_chk,     (int fd, void *to, size_t size, size_t room, int flags), (
 READS(recvfrom,       (int fd, void *to, size_t size, int flags, void *peer, socklen_t *peer_size), (fd, to, size, flags, peer, peer_size), size)
 READS(__recvfrom_chk, (int fd, void *to, size_t size, size_t room, int flags, void *peer, socklen_t *peer_size), (fd, to, size, room, flags, peer, peer_size), size)
 
-WRITES(write,         (int fd, const void *from, size_t size), (fd, from, size), size)
+WRITES_BY(DIRECTLY(write, from), write, (int fd, const void *from, size_t size), (fd, from, size), size)
 WRITES(pwrite,        (int fd, const void *from, size_t size, off_t at), (fd, from, size, at), size)
 WRITES(pwrite64,      (int fd, const void *from, size_t size, off_t at), (fd, from, size, at), size)
 WRITES(writev,        (int fd, const struct iovec *parts, int n), (fd, parts, n), 0)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/core/blocks.h"
+#include "agent/core/direct_x86_64.h"
 #include "agent/core/fatal.h"
 #include "agent/core/notes.h"
 #include "agent/core/pages.h"
@@ -132,6 +133,7 @@ void sw_wake_watcher(void)
 
 void sw_agent_turn_off(void)
 {
+    sw_may_call_directly = false;
     sw_timers_disable();
     sw_fatal_withdraw();
     sw_agent.phase = SW_OFF;

@@ -18,21 +18,35 @@ static bool profiling(void)
     return sw_agent.settings.watch_profile & 1U << SW_EVENT_IO;
 }
 
-void sw_io_time_begin(struct sw_thread *self, struct sw_io_call *call)
+struct sw_io_call sw_io_begin(struct sw_thread *self, uintptr_t detail, bool counted)
 {
     struct sw_thread_io *io = &self->io;
-    if (call->began_ns >> SW_IO_WINDOW_BITS != io->window) {
-        io->window = call->began_ns >> SW_IO_WINDOW_BITS;
-        io->timed = io->skip_mask = 0;
+    if (!sw_agent_on())
+        return (struct sw_io_call){0};
+    struct sw_io_call call = {.began_ns = sw_now()};
+    SW_POKE(io->began_ns, call.began_ns);
+    SW_POKE(io->detail, detail);
+    if (!counted)
+        return call;
+    if (call.began_ns >> SW_IO_WINDOW_BITS != io->window) {
+        io->window = call.began_ns >> SW_IO_WINDOW_BITS;
+        io->timed = 0;
     }
-    call->stands_for = io->skip_mask + 1;
-    call->is_timed = true;
+    io->dice = sw_mix(io->dice + call.began_ns);
+    return call;
+}
+
+/* The call that ends a run of skipped ones stands for them. */
+static uint32_t plan_skipping(struct sw_thread_io *io)
+{
+    uint32_t stands_for = io->skipped + 1, to_skip = 0;
     if (++io->timed >= ALL_TIMED && !profiling()) {
-        uint32_t bits = (io->timed - ALL_TIMED) / TIMED_AT_EACH_RATE + 1;
-        io->skip_mask = (1U << SW_MIN(bits, WIDEST_GAP_BITS)) - 1;
+        uint32_t bits = (io->timed - ALL_TIMED) / TIMED_AT_EACH_RATE + 2;
+        to_skip = (uint32_t)io->dice % (1U << SW_MIN(bits, WIDEST_GAP_BITS + 1));
     }
-    call->began_ns = sw_now();
-    io->dice ^= call->began_ns;
+    io->skipped = 0;
+    SW_POKE(io->to_skip, to_skip);
+    return stands_for;
 }
 
 void sw_io_tell_end(struct sw_thread *self, int64_t result)
@@ -88,11 +102,13 @@ void sw_io_finish(struct sw_thread *self, const struct sw_io_call *call, enum sw
                   int64_t result, const struct sw_caller *caller)
 {
     const size_t size = SW_MOST_IO_TARGETS * sizeof(struct sw_io_counts);
-    if (!sw_agent_on() || sw_vfork_child_is_sandboxed)
+    if (!call->began_ns || !sw_agent_on() || sw_vfork_child_is_sandboxed)
         return;
-    uint64_t ns = call->is_timed ? sw_now() - call->began_ns : 0;
+    uint64_t ns = sw_now() - call->began_ns;
     bool moves_bytes = kind == SW_WAIT_READ || kind == SW_WAIT_WRITE;
-    if (call->is_timed && profiling() && sw_in_own_process())
+    if (profiling() && !moves_bytes)
+        self->io.timed++;
+    if (profiling() && sw_in_own_process())
         profile(self, ns, moves_bytes && result > 0 ? (uint64_t)result : 0, caller);
     if ((!moves_bytes && kind != SW_WAIT_SYNC) || sw_agent.short_of_space)
         return;
@@ -100,8 +116,8 @@ void sw_io_finish(struct sw_thread *self, const struct sw_io_call *call, enum sw
         SW_POKE(self->io.counts, zero_after_fork(sw_pages_map(size), size));
     if (!self->io.counts)
         return;
-    uint32_t target = sw_io_target_learn(fd, SW_MAX(call->stands_for, 1U), sw_mix(self->io.dice));
+    uint32_t stands_for = moves_bytes ? plan_skipping(&self->io) : 1;
+    uint32_t target = sw_io_target_learn(fd, stands_for, sw_mix(self->io.dice + self->io.skipped));
     sw_io_count(&self->io.counts[target], kind, result);
-    if (call->is_timed)
-        add_time(target, kind, ns, call->stands_for);
+    add_time(target, kind, ns, stands_for);
 }

@@ -20,34 +20,30 @@ struct sw_io_times {
 extern _Atomic(void *) sw_io_times;
 
 struct sw_io_call {
-    uint64_t began_ns;
-    uint32_t stands_for; /* how many calls, if this one is in the sample; else 0 */
-    bool is_timed;
+    uint64_t began_ns; /* 0 if the agent is off */
 };
 
-void sw_io_time_begin(struct sw_thread *self, struct sw_io_call *call);
+/* After sw_call_end. Only reads, writes and syncs are counted by target. */
 void sw_io_finish(struct sw_thread *self, const struct sw_io_call *call, enum sw_wait_kind kind, int fd,
                   int64_t result, const struct sw_caller *caller);
 void sw_io_tell_end(struct sw_thread *self, int64_t result);
 
-/* Before sw_call_begin. `detail` is the size asked for, the flags of open or the address of connect. The
- * coarse clock costs a few nanoseconds. */
-SW_INLINE struct sw_io_call sw_io_begin(struct sw_thread *self, uintptr_t detail, bool counted)
+/* Before sw_call_begin. `detail` is the size asked for, the flags of open or the address of connect. */
+struct sw_io_call sw_io_begin(struct sw_thread *self, uintptr_t detail, bool counted);
+
+/* In its place, for a read or write. Returns where to count it, or NULL if this one is to be timed, its
+ * target is not known yet, or the thread is in another call already. */
+SW_INLINE struct sw_io_counts *sw_io_skip(struct sw_thread *self, int fd, uintptr_t size)
 {
-    struct sw_io_call call = {0};
     struct sw_thread_io *io = &self->io;
-    if (SW_UNLIKELY(!sw_agent_on()))
-        return call;
-    struct timespec coarse;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
-    call.began_ns = sw_nanoseconds(coarse);
-    io->dice = io->dice * 6364136223846793005ULL + 1442695040888963407ULL;
-    if (counted &&
-        SW_UNLIKELY(!(io->dice >> 48 & io->skip_mask) || call.began_ns >> SW_IO_WINDOW_BITS != io->window))
-        sw_io_time_begin(self, &call);
-    SW_POKE(io->began_ns, call.began_ns);
-    SW_POKE(io->detail, detail);
-    return call;
+    const uint32_t *descriptor = sw_io_descriptor(fd);
+    uint32_t state = descriptor ? SW_PEEK(*descriptor) : 0;
+    if (SW_UNLIKELY(io->skipped >= SW_PEEK(io->to_skip) || self->call.tag || !(state & SW_TARGET_KNOWN)))
+        return NULL;
+    io->skipped++;
+    SW_POKE(io->began_ns, 0);
+    SW_POKE(io->detail, size);
+    return &io->counts[state % SW_MOST_IO_TARGETS];
 }
 
 /* Before sw_call_end. */
@@ -65,16 +61,4 @@ SW_INLINE void sw_io_count(struct sw_io_counts *counts, enum sw_wait_kind kind, 
         counts->read_bytes += bytes;
     if (kind == SW_WAIT_WRITE)
         counts->write_bytes += bytes;
-}
-
-/* After sw_call_end. Only reads, writes and syncs are counted by target. */
-SW_INLINE void sw_io_end(struct sw_thread *self, const struct sw_io_call *call, enum sw_wait_kind kind,
-                         int fd, int64_t result, struct sw_caller caller)
-{
-    const uint32_t *descriptor = sw_io_descriptor(fd);
-    uint32_t state = descriptor ? SW_PEEK(*descriptor) : 0;
-    if (SW_LIKELY(!call->is_timed && state & SW_TARGET_KNOWN && self->io.counts))
-        sw_io_count(&self->io.counts[state % SW_MOST_IO_TARGETS], kind, result);
-    else
-        sw_io_finish(self, call, kind, fd, result, &caller);
 }

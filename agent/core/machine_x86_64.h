@@ -7,6 +7,7 @@
 
 #define SW_PAGE_SIZE ((size_t)4096)
 #define SW_RED_ZONE 128U
+#define SW_SYSCALL_SIZE 2U /* of the instruction */
 
 /* The agent's own system calls bypass libc: they are no cancellation points, reach no hook and leave errno
  * alone. They return -errno. */

@@ -1,6 +1,7 @@
 #include "agent/core/private_heap.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <mimalloc.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,9 +11,9 @@
 #include "agent/settings/settings.h"
 
 #define SEGMENT_SIZE (32 * SW_MIB)
-#define LARGEST_PAGE (516 * SW_KIB) /* of mimalloc's, for the sizes that it is asked for */
-/* Larger blocks are mapped directly, so that freeing one gives it back at once. */
-#define LARGEST_SMALL (64 * SW_KIB)
+#define LARGEST_PAGE (68 * SW_KIB) /* of mimalloc's, for the sizes that it is asked for */
+/* Larger blocks are mapped directly, so that they are resident only where used, and given back at once. */
+#define LARGEST_SMALL (8 * SW_KIB)
 
 struct header {
     size_t mapped_size; /* 0 for a block of mimalloc's */
@@ -25,11 +26,23 @@ static bool ours_alone;
 /* The highest block in each segment. A child of fork has its parent's segments and its own. */
 static uintptr_t highest_used[16];
 
+/* RTLD_NOLOAD would search the disk first. */
+static bool is_loaded(void)
+{
+    struct dl_find_object own;
+    const struct link_map *map = _dl_find_object(highest_used, &own) == 0 ? own.dlfo_link_map : NULL;
+    while (map && map->l_prev)
+        map = map->l_prev;
+    while (map && !strstr(map->l_name, "libmimalloc"))
+        map = map->l_next;
+    return map;
+}
+
 void sw_private_heap_load(void)
 {
-    void *library = dlopen(SW_MIMALLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
-    ours_alone = !library;
-    if (!library && !(library = dlopen(SW_MIMALLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL))) {
+    ours_alone = !is_loaded();
+    void *library = dlopen(SW_MIMALLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
         sw_note(SW_NOTE_INFO, "the agent runs without mimalloc: %s", dlerror());
         return;
     }

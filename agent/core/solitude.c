@@ -2,11 +2,15 @@
 
 #include <dlfcn.h>
 
-#include "agent/core/real.h"
+#include "agent/core/direct_x86_64.h"
 
 /* The program may have a copy of the flag. The C library writes both and reads its own. */
 SW_REAL_SLOT(__libc_single_threaded);
 SW_REAL_SLOT(pthread_create);
+SW_REAL_SLOT(read);
+SW_REAL_SLOT(write);
+
+atomic_bool sw_may_call_directly;
 
 static void set_flag(char value)
 {
@@ -23,6 +27,8 @@ static bool in_c_library(void *function)
 
 void sw_seem_alone(void)
 {
+    sw_may_call_directly =
+        in_c_library(sw_real_function(&sw_real_read)) && in_c_library(sw_real_function(&sw_real_write));
     /* Someone else's wrapper around these would run on the watcher, and might allocate there. */
     if (in_c_library(sw_real_function(&sw_real_pthread_create)) && in_c_library(clock_gettime))
         set_flag(true);

@@ -53,10 +53,12 @@ struct sw_thread_chains {
 
 /* See io_calls.h. */
 struct sw_thread_io {
-    uint64_t began_ns; /* of the latest call */
+    uint32_t skipped,
+        to_skip;       /* calls since the last timed one, and until the next; the watcher zeroes the second */
+    uint64_t began_ns; /* of the latest call; 0 if it was among the skipped */
     uintptr_t detail;
     uint64_t dice, window;
-    uint32_t skip_mask, timed;
+    uint32_t timed;
     struct sw_io_counts *counts; /* for each target, or NULL */
     uint64_t watched_tag;        /* the watcher writes it, to be told of that call's end in the rest */
     uint64_t ended_tag, ended_ns;
@@ -198,6 +200,15 @@ SW_INLINE bool sw_thread_running(struct sw_thread *thread)
     for (struct sw_thread *thread = sw_thread_after(NULL); thread; thread = sw_thread_after(thread))
 // NOLINTEND(bugprone-macro-parentheses)
 
+/* Context: hook. For a thread that is in no call. Zeroing the tag ends it. */
+SW_INLINE void sw_call_mark(struct sw_thread *self, enum sw_wait_kind kind, uintptr_t object,
+                            struct sw_caller caller)
+{
+    self->call.object = object;
+    self->call.caller = caller;
+    __atomic_store_n(&self->call.tag, (self->call_serial += 0x100) | kind, __ATOMIC_RELEASE);
+}
+
 /* Context: hook. Marks the thread as being in a call until sw_call_end, which is given what this returns: a
  * signal handler may make a call within a call. */
 SW_INLINE struct sw_call sw_call_begin(struct sw_thread *self, enum sw_wait_kind kind, uintptr_t object,
@@ -208,9 +219,7 @@ SW_INLINE struct sw_call sw_call_begin(struct sw_thread *self, enum sw_wait_kind
         outer.tag = 0;
     SW_POKE(self->call.tag, 0);
     atomic_signal_fence(memory_order_seq_cst);
-    self->call.object = object;
-    self->call.caller = caller;
-    __atomic_store_n(&self->call.tag, (self->call_serial += 0x100) | kind, __ATOMIC_RELEASE);
+    sw_call_mark(self, kind, object, caller);
     return outer;
 }
 

@@ -7,12 +7,15 @@
 #include "agent/core/lock_orders.h"
 #include "agent/watch/budget.h"
 #include "agent/watch/cgroup.h"
+#include "agent/watch/identity.h"
 #include "agent/watch/lock_profile.h"
 #include "agent/watch/pause_log.h"
 #include "agent/watch/proc.h"
 #include "agent/watch/recording_file.h"
 #include "agent/watch/residency.h"
 #include "agent/watch/writer.h"
+
+#define BRIEF_LIFE (9 * SW_MILLISECOND)
 
 /* What the kernel has counted that is not this program's: the image before exec, and earlier watchers. */
 static struct usage {
@@ -103,8 +106,10 @@ void sw_counters_read(struct sw_reading *reading)
     read_kernel(now.value);
     now.value[SW_COUNTER_MAPPED_BYTES] =
         sw_weigh_mappings(now.value[SW_COUNTER_RESIDENT_BYTES], SW_EFFORT_PER_INTERVAL);
-    sw_cgroup_memory(now.time_ns, &now.value[SW_COUNTER_CGROUP_LIMIT_BYTES],
-                     &now.value[SW_COUNTER_CGROUP_BYTES]);
+    /* Finding the limit takes longer than the rest, and a process that ends at once has no use for it. */
+    if (now.time_ns - sw_process_began_ns() >= BRIEF_LIFE)
+        sw_cgroup_memory(now.time_ns, &now.value[SW_COUNTER_CGROUP_LIMIT_BYTES],
+                         &now.value[SW_COUNTER_CGROUP_BYTES]);
     uint64_t given = sw_agent.settings.leak_limit.bytes;
     now.value[SW_COUNTER_MEMORY_LIMIT_BYTES] = given ? given : now.value[SW_COUNTER_CGROUP_LIMIT_BYTES];
     now.value[SW_COUNTER_HEAP_WIDENING] = sw_budget_widening(SW_SAMPLER_HEAP);

@@ -102,15 +102,16 @@ static bool count_entry(int directory, const char *name, void *count)
 
 static void count_descriptors(uint64_t *count)
 {
-    int directory = sw_proc_open_descriptors();
+    /* Since Linux 6.2 the size is the count. */
+    char path[32];
+    struct stat facts = {0};
+    sw_put_text(path, sizeof path, "task/%d/fd", sw_agent.pid);
+    SW_SYSCALL(newfstatat, sw_proc_directory, path, &facts, 0);
+    *count = (uint64_t)facts.st_size;
+    int directory = *count ? -1 : sw_proc_open_descriptors();
     if (directory < 0)
         return;
-    /* Since Linux 6.2 the size is the count. */
-    struct stat facts = {0};
-    SW_SYSCALL(newfstatat, directory, "", &facts, AT_EMPTY_PATH);
-    *count = (uint64_t)facts.st_size;
-    if (!*count)
-        sw_list_directory(directory, count_entry, count);
+    sw_list_directory(directory, count_entry, count);
     SW_SYSCALL(close, directory);
 }
 

@@ -137,6 +137,8 @@ bool sw_slow_call_find(struct sw_thread *thread, uint64_t now, uint64_t least_ns
 {
     uint64_t tag = __atomic_load_n(&thread->call.tag, __ATOMIC_ACQUIRE),
              began_ns = SW_PEEK(thread->io.began_ns);
+    if (!began_ns)
+        began_ns = tag == thread->watch.call_tag ? thread->watch.call_seen_ns : now;
     int *left = &allowance[!tag];
     if (*left <= 0)
         return false;

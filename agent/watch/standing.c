@@ -41,6 +41,12 @@ bool sw_watcher_may_stay(uint64_t threads)
 {
     /* setuid reaches the threads one by one, so once may be chance. */
     static int times_alone_as_root;
+    /* None of this happens while the main thread sleeps. */
+    static uint64_t main_cpu_ns;
+    uint64_t before = main_cpu_ns;
+    main_cpu_ns = sw_thread_cpu_ns(sw_agent.pid);
+    if (threads == 1 && main_cpu_ns == before && before && !times_alone_as_root)
+        return true;
     times_alone_as_root = alone_as_root() ? times_alone_as_root + 1 : 0;
     sw_timers_keep_handler();
     if (times_alone_as_root >= 2)

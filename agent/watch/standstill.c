@@ -198,18 +198,26 @@ static bool has_used_cpu(struct sw_standstill *standstill)
     return standstill->process_cpu_ns > before + CPU_NOISE;
 }
 
-/* An idle program costs one question to the kernel. */
-static bool same_thread_is_free(const struct sw_standstill *standstill)
+/* A thread whose clock has not moved is where it was, so an idle program costs one question to the kernel. */
+static bool free_thread_sleeps_on(const struct sw_standstill *standstill)
+{
+    return standstill->free_cpu_ns && sw_thread_cpu_ns(standstill->free_tid) == standstill->free_cpu_ns;
+}
+
+static bool same_thread_is_free(struct sw_standstill *standstill)
 {
     struct sw_blocked blocked;
-    return standstill->free_tid && sw_thread_activity(standstill->free_tid, &blocked) == SW_BLOCKED &&
-           !is_endless_futex_wait(&blocked) && !is_ended_main_thread(standstill->free_tid);
+    uint64_t cpu_ns = standstill->free_tid ? sw_thread_cpu_ns(standstill->free_tid) : 0;
+    bool is_free = cpu_ns && sw_thread_activity(standstill->free_tid, &blocked) == SW_BLOCKED &&
+                   !is_endless_futex_wait(&blocked) && !is_ended_main_thread(standstill->free_tid);
+    standstill->free_cpu_ns = is_free ? cpu_ns : 0;
+    return is_free;
 }
 
 static uint64_t check(struct sw_standstill *standstill, struct pass *pass)
 {
-    if (sw_deadlocked.threads || hooks_say_otherwise() || (!standstill->print && has_used_cpu(standstill)) ||
-        same_thread_is_free(standstill))
+    if (sw_deadlocked.threads || hooks_say_otherwise() || free_thread_sleeps_on(standstill) ||
+        (!standstill->print && has_used_cpu(standstill)) || same_thread_is_free(standstill))
         return 0;
     uint64_t print = run_pass(pass);
     standstill->free_tid = pass->free_tid;

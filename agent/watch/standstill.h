@@ -8,6 +8,7 @@ struct sw_standstill {
     uint64_t next_check_ns, process_cpu_ns;
     uint64_t print, since_ns; /* of the threads and their CPU times; 0 unless all of them wait */
     int free_tid;             /* the last thread seen to wait for something else */
+    uint64_t free_cpu_ns;     /* its clock when it was last found so, or 0 */
     bool reported;
 };
 

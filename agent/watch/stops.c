@@ -7,10 +7,12 @@
 #include "agent/watch/starvation.h"
 
 #define SHORTEST_STOP (2 * SW_MILLISECOND)
-#define DELAY_GAP (100 * SW_MILLISECOND)
+/* The usual delays of waking add up to far less than the shortest stop in this time. */
+#define DELAY_GAP (2 * SW_SECOND)
 
 static struct {
     bool fresh; /* the thread has yet to sleep */
+    bool was_late;
     uint64_t began_ns, blocks;
     uint64_t delay_ns, delay_read_ns;
 } nap;
@@ -34,6 +36,7 @@ static uint64_t new_delay_ns(uint64_t now)
     uint64_t before = nap.delay_ns;
     nap.delay_ns = SW_MAX(before, sw_schedule_of(sw_agent.watcher_tid).delay_ns);
     nap.delay_read_ns = now;
+    nap.was_late = nap.delay_ns - before >= SHORTEST_STOP;
     return nap.delay_ns - before;
 }
 
@@ -41,7 +44,7 @@ void sw_stops_before_sleep(void)
 {
     if (nap.fresh)
         return;
-    if (sw_now() - nap.delay_read_ns >= DELAY_GAP)
+    if (sw_now() - nap.delay_read_ns >= (nap.was_late ? DELAY_GAP / 20 : DELAY_GAP))
         new_delay_ns(sw_now());
     nap.blocks = times_blocked();
     nap.began_ns = sw_now();
@@ -51,6 +54,7 @@ void sw_stops_after_sleep(uint64_t slept_ns)
 {
     uint64_t now = sw_now(), span = now - nap.began_ns;
     nap.fresh = false;
+    nap.was_late |= span >= slept_ns + SHORTEST_STOP / 2;
     /* A thread that is only late, for want of a CPU or of quota, has blocked just once. */
     if (span < slept_ns + SHORTEST_STOP || times_blocked() - nap.blocks < 2)
         return;

@@ -71,6 +71,9 @@ void sw_threads_look(uint64_t now)
         if (!sw_thread_known(thread))
             continue;
         sw_locks_allow_captures(thread, captures);
+        /* A burst of I/O may be over, and then each call is to be timed again. */
+        if (SW_PEEK(thread->io.to_skip))
+            SW_POKE(thread->io.to_skip, 0);
         uint64_t tag = SW_PEEK(thread->call.tag);
         if (tag != thread->watch.call_tag) {
             thread->watch.call_tag = tag;

@@ -47,12 +47,12 @@ static struct piece {
     uintptr_t address;
     uint32_t module;
     char bytes[PIECE_SIZE];
-} pieces[32];
+} pieces[127];
 
 static bool read_table(const struct sw_loaded *module, uintptr_t address, void *out, size_t size)
 {
     while (size) {
-        struct piece *piece = &pieces[sw_mix(address / PIECE_SIZE) % SW_COUNT_OF(pieces)];
+        struct piece *piece = &pieces[address / PIECE_SIZE % SW_COUNT_OF(pieces)];
         size_t offset = address % PIECE_SIZE, part = SW_MIN(size, PIECE_SIZE - offset);
         if (piece->address != address - offset || piece->module != module->id) {
             piece->module = 0;
@@ -61,7 +61,11 @@ static bool read_table(const struct sw_loaded *module, uintptr_t address, void *
             piece->address = address - offset;
             piece->module = module->id;
         }
-        out = mempcpy(out, piece->bytes + offset, part);
+        if (part == sizeof(uint64_t))
+            memcpy(out, piece->bytes + offset, sizeof(uint64_t));
+        else
+            memcpy(out, piece->bytes + offset, part);
+        out = (char *)out + part;
         address += part;
         size -= part;
     }

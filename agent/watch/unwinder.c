@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/core/direct_x86_64.h"
 #include "agent/core/private_heap.h"
 #include "agent/watch/modules.h"
 #include "agent/watch/proc.h"
@@ -21,6 +22,17 @@ static bool plausible(const struct sw_registers *at, const struct sw_loaded *mod
     return !at->in_call || rule->flags & SW_RULE_SIGNAL || sw_follows_call(at->pc, &target);
 }
 
+static void hide(const struct sw_registers *at, struct sw_unwind_rule *rule)
+{
+    /* A call that is to be restarted stands on its instruction again. */
+    for (const struct sw_direct_site *site = sw_direct_sites; site < sw_direct_sites_end; site++)
+        if (!at->in_call && site->address - at->pc <= SW_SYSCALL_SIZE) {
+            rule->frame = sw_module_frame((uintptr_t)site->real->function);
+            return;
+        }
+    rule->flags |= SW_RULE_HIDDEN;
+}
+
 static bool learn_rule(const struct sw_registers *at, uint32_t unloads, struct sw_unwind_rule *rule)
 {
     uintptr_t address = at->pc - at->in_call;
@@ -35,7 +47,7 @@ static bool learn_rule(const struct sw_registers *at, uint32_t unloads, struct s
     if (module && module->permanent)
         rule->flags |= SW_RULE_PERMANENT;
     if (module && module->is_agent)
-        rule->flags |= SW_RULE_HIDDEN;
+        hide(at, rule);
     sw_rules_add(at, rule);
     return true;
 }
