@@ -27,7 +27,7 @@
     struct sw_thread *self = sw_thread_current();                                       \
     if (SW_UNLIKELY(!self))                                                             \
         return SW_FORWARD(name, arguments);                                             \
-    struct sw_io_call call = sw_io_begin(self, (uintptr_t)(detail), true);              \
+    struct sw_io_call call = sw_io_begin(self, (uintptr_t)(detail), kind);              \
     struct sw_call outer = sw_call_begin(self, kind, (uintptr_t)(object), SW_CALLER()); \
     type result = SW_FORWARD_KNOWN(name, arguments);                                    \
     sw_io_returned(self, result);                                                       \

@@ -15,9 +15,12 @@ SW_INLINE void count(struct sw_thread *self, uint64_t *bytes, ssize_t result)
 static void opened(struct sw_thread *self, int fd, const char *path, struct sw_caller caller)
 {
     self->totals.io_calls++;
-    sw_descriptor_opened(fd, caller);
-    if (fd >= 0)
-        sw_io_target_reset(fd, path ? sw_io_path_hint(path) : SW_HINT_ACCEPTED);
+    if (fd >= 0 && path) {
+        sw_file_opened(self, fd, path, caller);
+    } else if (fd >= 0) {
+        sw_descriptor_opened(fd, caller);
+        sw_io_target_reset(fd, SW_HINT_ACCEPTED);
+    }
 }
 
 /* `size` is 0 where it would take a loop to find. */

@@ -10,7 +10,7 @@
         struct sw_thread *self = sw_self;                                                                   \
         if (!stream || !(will_write) || !self->real || stream->_fileno < 0)                                 \
             return SW_FORWARD(name, arguments);                                                             \
-        sw_io_begin(self, 0, false);                                                                        \
+        sw_io_begin(self, 0, SW_WAIT_NONE);                                                                 \
         struct sw_call outer = sw_call_begin(self, SW_WAIT_WRITE, (uintptr_t)stream->_fileno, SW_CALLER()); \
         type result = SW_FORWARD(name, arguments);                                                          \
         sw_io_returned(self, 0);                                                                            \

@@ -136,12 +136,12 @@ static struct sw_parcel *claim_patiently(size_t wanted)
 }
 
 static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *caller,
-                              _Atomic uint32_t *holder, const struct sw_amount *block)
+                              _Atomic uint32_t *holder, const struct sw_amount *block, bool often)
 {
     struct sw_registers registers;
     sw_registers_of_caller(&registers, caller);
     struct sw_walk walk = {.registers = &registers, .frames = self->frames};
-    bool recalls = block && !sw_agent.settings.alloc_sample && on_own_stack(self, caller->sp);
+    bool recalls = often && on_own_stack(self, caller->sp);
     struct sw_walk_basis *basis = recalls ? sw_recall_prepare(self) : NULL;
     enum sw_walk_outcome outcome = walk_in_place(self, &walk, basis);
     size_t wanted = copy_wanted(self, &walk, outcome);
@@ -177,7 +177,7 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
 
 uint32_t sw_capture_stack(struct sw_thread *self, const struct sw_caller *caller)
 {
-    return capture_stack(self, caller, NULL, NULL);
+    return capture_stack(self, caller, NULL, NULL, false);
 }
 
 static uint32_t count_if_lost(uint32_t id)
@@ -190,7 +190,17 @@ static uint32_t count_if_lost(uint32_t id)
 uint32_t sw_capture_stack_into(struct sw_thread *self, const struct sw_caller *caller,
                                _Atomic uint32_t *holder)
 {
-    return count_if_lost(capture_stack(self, caller, holder, NULL));
+    return count_if_lost(capture_stack(self, caller, holder, NULL, false));
+}
+
+uint32_t sw_capture_frequent_stack(struct sw_thread *self, const struct sw_caller *caller,
+                                   _Atomic uint32_t *holder)
+{
+    uint32_t id = on_own_stack(self, caller->sp) ? sw_recall(self, caller) : 0;
+    if (!id)
+        return count_if_lost(capture_stack(self, caller, holder, NULL, true));
+    atomic_store_explicit(holder, id, memory_order_relaxed);
+    return id;
 }
 
 uint32_t sw_capture_block(struct sw_thread *self, const struct sw_caller *caller, _Atomic uint32_t *holder,
@@ -198,8 +208,9 @@ uint32_t sw_capture_block(struct sw_thread *self, const struct sw_caller *caller
 {
     uint32_t id = on_own_stack(self, caller->sp) ? sw_recall(self, caller) : 0;
     if (SW_UNLIKELY(!id))
-        return count_if_lost(
-            capture_stack(self, caller, holder, &(struct sw_amount){amount.bytes, amount.blocks}));
+        return count_if_lost(capture_stack(self, caller, holder,
+                                           &(struct sw_amount){amount.bytes, amount.blocks},
+                                           !sw_agent.settings.alloc_sample));
     atomic_store_explicit(holder, id, memory_order_relaxed);
     return id;
 }

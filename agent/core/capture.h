@@ -22,3 +22,7 @@ uint32_t sw_capture_stack_into(struct sw_thread *self, const struct sw_caller *c
 /* The same for a block that counts in its site's totals. If this returns a ticket, the watcher adds it. */
 uint32_t sw_capture_block(struct sw_thread *self, const struct sw_caller *caller, _Atomic uint32_t *holder,
                           struct sw_amount amount);
+
+/* sw_capture_stack_into, for a caller that comes by many times a second. It remembers the stack. */
+uint32_t sw_capture_frequent_stack(struct sw_thread *self, const struct sw_caller *caller,
+                                   _Atomic uint32_t *holder);

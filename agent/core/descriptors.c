@@ -2,11 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/core/capture.h"
-#include "agent/core/io_targets.h"
+#include "agent/core/io_calls.h"
 #include "agent/core/pages.h"
 
 #define CHUNK_DESCRIPTORS 4096U
@@ -41,11 +42,10 @@ static bool in_programs_table(void)
     return sw_thread_current() && sw_in_own_process();
 }
 
-void sw_descriptor_opened(int fd, struct sw_caller caller)
+/* Fills in *identity if it is 0. */
+static void trace(int fd, uint32_t *identity, struct sw_caller caller)
 {
     unsigned index = (unsigned)fd / CHUNK_DESCRIPTORS;
-    if (sw_self != &sw_ignored_thread)
-        sw_io_target_reset(fd, 0);
     if (fd < SW_FIRST_TRACED_DESCRIPTOR || index >= MOST_CHUNKS || !sw_agent_on() ||
         !sw_agent.settings.kinds[SW_INCIDENT_FD].enabled || sw_vfork_child_is_sandboxed ||
         !sw_thread_current() || !sw_pages_once(&chunks[index], CHUNK_DESCRIPTORS * sizeof(struct sw_opener)))
@@ -59,15 +59,59 @@ void sw_descriptor_opened(int fd, struct sw_caller caller)
     struct sw_thread *self = sw_enter();
     if (!self)
         return;
-    SW_POKE(opener->file, sw_file_identity(fd, ""));
+    if (!*identity)
+        *identity = sw_file_identity(fd, "");
+    SW_POKE(opener->file, *identity);
     SW_POKE(opener->opened_ns, sw_now());
     atomic_thread_fence(memory_order_release);
-    sw_capture_stack_into(self, &caller, &opener->stack);
+    (self->io.timed >= SW_IO_ALL_TIMED ? sw_capture_frequent_stack : sw_capture_stack_into)(self, &caller,
+                                                                                            &opener->stack);
     sw_leave(self);
+}
+
+void sw_descriptor_opened(int fd, struct sw_caller caller)
+{
+    if (sw_self != &sw_ignored_thread)
+        sw_io_target_reset(fd, 0);
+    trace(fd, &(uint32_t){0}, caller);
+}
+
+/* A server that opens one file for each request is spared the system calls that say what it is. If another
+ * file has taken the path, the watcher finds that the identity is not the one here, and gives no stack. */
+void sw_file_opened(struct sw_thread *self, int fd, const char *path, struct sw_caller caller)
+{
+    uint64_t hash = sw_io_path_hash(path);
+    self->io.last_opened = fd;
+    self->io.last_file = (uint32_t)(hash % SW_COUNT_OF(self->files));
+    struct sw_known_file *file = &self->files[self->io.last_file];
+    if (self->io.timed < SW_IO_ALL_TIMED || file->path_hash != hash || path[0] != '/' ||
+        strncmp(path, "/proc/", 6) == 0 || strncmp(path, "/dev/", 5) == 0)
+        *file = (struct sw_known_file){.path_hash = hash};
+    trace(fd, &file->identity, caller);
+    sw_io_target_reset(fd, file->target ? file->target : SW_PATH_HINT(hash));
+}
+
+/* Returns whether a busy thread is closing the file that it opened last, which a child of vfork hardly would.
+ */
+static bool remember_target(int fd)
+{
+    struct sw_thread *self = sw_self;
+    const uint32_t *descriptor =
+        self->real && fd == self->io.last_opened && fd > 0 ? sw_io_descriptor(fd) : NULL;
+    if (!descriptor)
+        return false;
+    struct sw_known_file *file = &self->files[self->io.last_file];
+    uint32_t state = SW_PEEK(*descriptor),
+             hint = SW_PATH_HINT(file->path_hash) * SW_MOST_IO_TARGETS | SW_TARGET_KNOWN;
+    if (state % SW_MOST_IO_TARGETS && state - state % SW_MOST_IO_TARGETS == hint)
+        file->target = state;
+    self->io.last_opened = 0;
+    return self->io.timed >= SW_IO_ALL_TIMED;
 }
 
 void sw_descriptor_closing(int fd)
 {
+    bool in_passing = remember_target(fd);
     if (sw_self != &sw_ignored_thread)
         sw_io_target_reset(fd, 0);
     struct sw_opener *opener = sw_opener_of((unsigned)fd);
@@ -76,7 +120,7 @@ void sw_descriptor_closing(int fd)
     /* No later socket has the same identity, so the stack can stay, in case this is a child of vfork. */
     if (SW_PEEK(opener->file) & SOCKET)
         SW_POKE(opener->vacant, true);
-    else if (in_programs_table())
+    else if (in_passing || in_programs_table())
         atomic_store_explicit(&opener->stack, 0, memory_order_relaxed);
 }
 

@@ -5,7 +5,6 @@
 #include "agent/core/capture.h"
 #include "agent/core/pages.h"
 
-#define ALL_TIMED 64U
 #define TIMED_AT_EACH_RATE 16U
 #define WIDEST_GAP_BITS 8U
 #define ALL_PROFILED 8U
@@ -18,15 +17,17 @@ static bool profiling(void)
     return sw_agent.settings.watch_profile & 1U << SW_EVENT_IO;
 }
 
-struct sw_io_call sw_io_begin(struct sw_thread *self, uintptr_t detail, bool counted)
+struct sw_io_call sw_io_begin(struct sw_thread *self, uintptr_t detail, enum sw_wait_kind kind)
 {
     struct sw_thread_io *io = &self->io;
     if (!sw_agent_on())
         return (struct sw_io_call){0};
-    struct sw_io_call call = {.began_ns = sw_now()};
+    /* Between a busy thread's skipped calls, an open or close is not timed either. */
+    bool skipped = (kind == SW_WAIT_OPEN || kind == SW_WAIT_CLOSE) && io->skipped < SW_PEEK(io->to_skip);
+    struct sw_io_call call = {.began_ns = skipped ? 0 : sw_now()};
     SW_POKE(io->began_ns, call.began_ns);
     SW_POKE(io->detail, detail);
-    if (!counted)
+    if (kind == SW_WAIT_NONE || skipped)
         return call;
     if (call.began_ns >> SW_IO_WINDOW_BITS != io->window) {
         io->window = call.began_ns >> SW_IO_WINDOW_BITS;
@@ -40,8 +41,8 @@ struct sw_io_call sw_io_begin(struct sw_thread *self, uintptr_t detail, bool cou
 static uint32_t plan_skipping(struct sw_thread_io *io)
 {
     uint32_t stands_for = io->skipped + 1, to_skip = 0;
-    if (++io->timed >= ALL_TIMED && !profiling()) {
-        uint32_t bits = (io->timed - ALL_TIMED) / TIMED_AT_EACH_RATE + 2;
+    if (++io->timed >= SW_IO_ALL_TIMED && !profiling()) {
+        uint32_t bits = (io->timed - SW_IO_ALL_TIMED) / TIMED_AT_EACH_RATE + 2;
         to_skip = (uint32_t)io->dice % (1U << SW_MIN(bits, WIDEST_GAP_BITS + 1));
     }
     io->skipped = 0;

@@ -6,6 +6,7 @@
 
 /* A thread's first calls in each window, of 2^26 ns, are all timed, and then ever fewer. */
 #define SW_IO_WINDOW_BITS 26
+#define SW_IO_ALL_TIMED 64U
 
 struct sw_io_counts {
     uint64_t calls, read_bytes, write_bytes;
@@ -20,7 +21,7 @@ struct sw_io_times {
 extern _Atomic(void *) sw_io_times;
 
 struct sw_io_call {
-    uint64_t began_ns; /* 0 if the agent is off */
+    uint64_t began_ns; /* 0 if it is not timed */
 };
 
 /* After sw_call_end. Only reads, writes and syncs are counted by target. */
@@ -28,8 +29,9 @@ void sw_io_finish(struct sw_thread *self, const struct sw_io_call *call, enum sw
                   int64_t result, const struct sw_caller *caller);
 void sw_io_tell_end(struct sw_thread *self, int64_t result);
 
-/* Before sw_call_begin. `detail` is the size asked for, the flags of open or the address of connect. */
-struct sw_io_call sw_io_begin(struct sw_thread *self, uintptr_t detail, bool counted);
+/* Before sw_call_begin. `detail` is the size asked for, the flags of open or the address of connect. `kind`
+ * is SW_WAIT_NONE for a call that is not counted. */
+struct sw_io_call sw_io_begin(struct sw_thread *self, uintptr_t detail, enum sw_wait_kind kind);
 
 /* In its place, for a read or write. Returns where to count it, or NULL if this one is to be timed, its
  * target is not known yet, or the thread is in another call already. */

@@ -49,9 +49,9 @@ static uint64_t hash_of(const void *bytes, size_t size)
     return sw_mix(hash);
 }
 
-uint32_t sw_io_path_hint(const char *path)
+uint64_t sw_io_path_hash(const char *path)
 {
-    return (uint32_t)hash_of(path, strlen(path)) >> 1 | 2;
+    return hash_of(path, strlen(path));
 }
 
 static char *put_number(char *out, unsigned number, unsigned base, char after)

@@ -25,9 +25,10 @@ SW_INLINE uint32_t *sw_io_descriptor(int fd)
     return table && (unsigned)fd < SW_MOST_IO_DESCRIPTORS ? &table[fd] : NULL;
 }
 
-/* The number has a new meaning, or none. A hint is 0, SW_HINT_ACCEPTED or from sw_io_path_hint. */
+/* The number has a new meaning, or none. A hint is 0, SW_HINT_ACCEPTED or from SW_PATH_HINT. */
 void sw_io_target_reset(int fd, uint32_t hint);
-uint32_t sw_io_path_hint(const char *path);
+uint64_t sw_io_path_hash(const char *path);
+#define SW_PATH_HINT(hash) ((uint32_t)(hash) >> 1 | 2)
 
 /* Makes system calls. Once the table is crowded, a target gets an entry by a chance that grows with the
  * number of `calls` that this one stands for, so that the busy ones do. */

@@ -59,6 +59,8 @@ struct sw_thread_io {
     uintptr_t detail;
     uint64_t dice, window;
     uint32_t timed;
+    int last_opened; /* a descriptor, and its place in the thread's `files` */
+    uint32_t last_file;
     struct sw_io_counts *counts; /* for each target, or NULL */
     uint64_t watched_tag;        /* the watcher writes it, to be told of that call's end in the rest */
     uint64_t ended_tag, ended_ns;
@@ -130,7 +132,12 @@ struct sw_thread {
     struct sw_loop_marks loop;
     struct sw_thread_chains chains;
     struct sw_thread_watch watch;
-    struct sw_caller lock_sites[16];      /* where it has taken locks lately; `bp` is the id of the stack */
+    struct sw_caller lock_sites[16]; /* where it has taken locks lately; `bp` is the id of the stack */
+    /* What it found out when it last opened these paths. */
+    struct sw_known_file {
+        uint64_t path_hash;
+        uint32_t identity, target;
+    } files[64];
     uint64_t frames[SW_STACK_MAX_FRAMES]; /* scratch for hooks, while `busy` */
 } __attribute__((aligned(64)));
 
