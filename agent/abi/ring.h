@@ -32,6 +32,13 @@ struct sw_ring_rule {
     double value, threshold;
 };
 
+/* What `selfwatch capture` asks for. */
+struct sw_wish {
+    char name[128];      /* of the event, as the user gave it */
+    uint64_t numbers[6]; /* what the tool has found out about it; their meaning is the event's own */
+    uint64_t duration_ns;
+};
+
 struct sw_ring {
     _Atomic uint64_t magic; /* set last */
     uint32_t format;

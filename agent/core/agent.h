@@ -2,6 +2,7 @@
 #pragma once
 #include <limits.h>
 
+#include "agent/abi/events.h"
 #include "agent/abi/records.h"
 #include "agent/abi/run.h"
 #include "agent/core/base.h"
@@ -64,6 +65,7 @@ struct sw_agent {
     const struct sw_lifecycle *lifecycle;
     struct sw_tally *tally; /* never NULL once prepared */
     _Atomic uint64_t lost_samples, lost_stacks;
+    uint64_t started_events; /* a bit for each event that agent/watch/sources.h has started */
     struct sw_settings settings;
     struct sw_run run;
 };
@@ -104,3 +106,9 @@ extern __thread bool sw_vfork_child_is_sandboxed;
 
 /* Context: signal. */
 void sw_wake_watcher(void);
+
+/* Context: signal. Whether samples of the event are wanted now, for the whole run or for a capture. */
+SW_INLINE bool sw_profiling(enum sw_event event)
+{
+    return (sw_agent.settings.watch_profile | SW_PEEK(sw_agent.started_events)) >> event & 1;
+}

@@ -33,12 +33,12 @@ SW_INLINE bool exact(void)
 
 SW_INLINE bool keeps_totals(void)
 {
-    return exact() || SW_PEEK(capture_gap) || sw_agent.settings.watch_profile & 1U << SW_EVENT_ALLOC;
+    return exact() || SW_PEEK(capture_gap) || sw_profiling(SW_EVENT_ALLOC);
 }
 
 bool sw_heap_on_budget(void)
 {
-    return !keeps_totals() && !(sw_agent.settings.watch_profile & 1U << SW_EVENT_HEAP);
+    return !keeps_totals() && !sw_profiling(SW_EVENT_HEAP);
 }
 
 uint64_t sw_heap_gap(void)

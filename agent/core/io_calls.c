@@ -14,7 +14,7 @@ _Atomic(void *) sw_io_times;
 
 static bool profiling(void)
 {
-    return sw_agent.settings.watch_profile & 1U << SW_EVENT_IO;
+    return sw_profiling(SW_EVENT_IO);
 }
 
 struct sw_io_call sw_io_begin(struct sw_thread *self, uintptr_t detail, enum sw_wait_kind kind)

@@ -182,8 +182,7 @@ void sw_lock_tally_drain(void (*take)(struct sw_lock_sum *sum), bool all)
 
 void sw_lock_capture_end(void)
 {
-    bool profiled =
-        sw_agent.settings.watch_profile & 1U << SW_EVENT_LOCK && sw_pages_once(&mapping, sizeof *tables());
+    bool profiled = sw_profiling(SW_EVENT_LOCK) && sw_pages_once(&mapping, sizeof *tables());
     __atomic_store_n(&sw_lock_tallying, profiled ? SW_TALLY_WAITS : 0, __ATOMIC_RELEASE);
     capture_began_ns = 0;
 }

@@ -140,8 +140,24 @@ void sw_alloc_profile_update(bool last)
     uint64_t now = sw_now();
     if (!last && now < profile.due_ns)
         return;
-    size_t rows = sw_agent.settings.watch_profile & 1U << SW_EVENT_ALLOC ? write_profile(now) : 0;
+    size_t rows = sw_profiling(SW_EVENT_ALLOC) ? write_profile(now) : 0;
     if (!sw_heap_gap() && (last || sw_peak_number() != profile.peak_number))
         rows += write_peak();
     profile.due_ns = now + SW_MIN(rows * PAUSE_FOR_A_ROW, LONGEST_PAUSE);
 }
+
+static const char *start(const struct sw_wish *wish)
+{
+    /* A rule's capture may have left totals. A profile of the whole run wants all of them. */
+    if (wish)
+        sw_sites_since(&profile.marks, NULL);
+    return NULL;
+}
+
+static void flush(bool last)
+{
+    (void)last;
+    write_profile(sw_now());
+}
+
+const struct sw_source sw_source_alloc = {.start = start, .flush = flush};

@@ -2,6 +2,9 @@
 #pragma once
 #include "agent/core/base.h"
 #include "agent/core/private_heap.h"
+#include "agent/watch/sources.h"
+
+extern const struct sw_source sw_source_alloc;
 
 /* For a new process. */
 void sw_alloc_profile_begin(void);

@@ -30,8 +30,6 @@ static struct {
 void sw_cpu_sampler_begin(void)
 {
     memset(&sampler, 0, sizeof sampler);
-    if (sw_agent.settings.watch_profile & 1U << SW_EVENT_CPU)
-        sw_cpu_sampler_hurry();
 }
 
 static bool perf_wanted(void)
@@ -221,3 +219,18 @@ bool sw_cpu_sampler_used_perf(void)
 {
     return sampler.used_perf;
 }
+
+static const char *start(const struct sw_wish *wish)
+{
+    (void)wish;
+    sw_cpu_sampler_hurry();
+    return NULL;
+}
+
+static void flush(bool last)
+{
+    (void)last;
+    sw_cpu_sampler_work(sw_now());
+}
+
+const struct sw_source sw_source_cpu = {.start = start, .flush = flush, .stop = sw_cpu_sampler_relax};

@@ -4,6 +4,9 @@
 #include <poll.h>
 
 #include "agent/core/base.h"
+#include "agent/watch/sources.h"
+
+extern const struct sw_source sw_source_cpu;
 
 #define SW_MOST_PERF_RINGS 16
 

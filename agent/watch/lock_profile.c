@@ -85,7 +85,7 @@ static void clear(struct ledger *ledger)
 
 static bool is_profiled(void)
 {
-    return sw_agent.settings.watch_profile & 1U << SW_EVENT_LOCK;
+    return sw_profiling(SW_EVENT_LOCK);
 }
 
 static uint32_t settled(uint32_t stack)
@@ -233,3 +233,24 @@ void sw_lock_evidence_end(uint32_t incident)
     }
     clear(&evidence);
 }
+
+static void tell_hooks(void)
+{
+    if (!sw_lock_capture_began())
+        sw_lock_capture_end();
+}
+
+static const char *start(const struct sw_wish *wish)
+{
+    (void)wish;
+    tell_hooks();
+    return sw_lock_tallying ? NULL : "there is no memory for the sums of waits";
+}
+
+static void flush(bool last)
+{
+    sw_lock_profile_collect(true);
+    sw_lock_profile_update(last);
+}
+
+const struct sw_source sw_source_lock = {.start = start, .flush = flush, .stop = tell_hooks};

@@ -2,6 +2,9 @@
  * Context: watcher. */
 #pragma once
 #include "agent/core/lock_tally.h"
+#include "agent/watch/sources.h"
+
+extern const struct sw_source sw_source_lock;
 
 /* The timed wait for a lock that the thread is in. Returns when it began, or 0 if there is none. */
 uint64_t sw_lock_wait_in_progress(struct sw_thread *thread, struct sw_call *call);

@@ -15,6 +15,7 @@
 #include "agent/watch/pause_log.h"
 #include "agent/watch/recording_file.h"
 #include "agent/watch/ring_writer.h"
+#include "agent/watch/sources.h"
 #include "agent/watch/standing.h"
 #include "agent/watch/stops.h"
 #include "agent/watch/threads.h"
@@ -53,6 +54,7 @@ void sw_watcher_reset(void)
     watcher.reading.time_ns = sw_process_began_ns();
     watcher.wake_ns = settings->watch_profile ? sw_process_began_ns() + 10 * SW_MILLISECOND : next_look_ns();
     files = FILES_UNDECIDED;
+    sw_sources_reset();
     sw_heap_capture(0);
     sw_lock_tally_reset();
     sw_budget_begin();
@@ -74,6 +76,7 @@ static void set_up(void)
     sw_io_totals_begin();
     sw_lock_profile_begin();
     sw_cpu_sampler_begin();
+    sw_sources_begin();
     sw_cases_begin();
 }
 
@@ -178,11 +181,12 @@ void sw_watcher_work(void)
     if (now >= next_look_ns())
         look(now);
     uint64_t cases_due = sw_cases_run_due(now, &watcher.reading), sampler_due = sw_cpu_sampler_work(now);
+    uint64_t sources_due = sw_sources_work(now);
     if (sw_cases_have_news())
         sw_watcher_open_files();
     else if (sw_writer_full())
         sw_writer_flush();
-    watcher.wake_ns = SW_MIN(next_look_ns(), SW_MIN(cases_due, sampler_due));
+    watcher.wake_ns = SW_MIN(SW_MIN(next_look_ns(), sources_due), SW_MIN(cases_due, sampler_due));
 }
 
 void sw_watcher_sleep(void)

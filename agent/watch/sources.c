@@ -1,0 +1,97 @@
+#include "agent/watch/sources.h"
+
+#include <string.h>
+
+#include "agent/core/agent.h"
+#include "agent/core/notes.h"
+#include "agent/watch/alloc_profile.h"
+#include "agent/watch/cpu_sampler.h"
+#include "agent/watch/lock_profile.h"
+#include "agent/watch/mail.h"
+
+static const struct sw_source *const sources[SW_EVENT_COUNT] = {
+    [SW_EVENT_CPU] = &sw_source_cpu,
+    [SW_EVENT_ALLOC] = &sw_source_alloc,
+    [SW_EVENT_LOCK] = &sw_source_lock,
+};
+
+static unsigned users[SW_EVENT_COUNT];
+
+/* An event whose hooks need only sw_profiling has no row. */
+static const struct sw_source *source_of(enum sw_event event)
+{
+    static const struct sw_source hooks_only;
+    return sources[event] ? sources[event] : &hooks_only;
+}
+
+void sw_sources_reset(void)
+{
+    memset(users, 0, sizeof users);
+    SW_POKE(sw_agent.started_events, 0);
+}
+
+void sw_sources_begin(void)
+{
+    for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++) {
+        const char *refusal = sw_profiling(event) ? sw_source_start(event, NULL) : NULL;
+        if (refusal)
+            sw_note(SW_NOTE_FEATURE_OFF, "there is no %s profile: %s", sw_events[event].name, refusal);
+    }
+}
+
+enum sw_event sw_source_find(const struct sw_wish *wish)
+{
+    enum sw_event event = 0;
+    while (event < SW_EVENT_COUNT && strcmp(sw_events[event].name, wish->name) != 0 &&
+           !(source_of(event)->answers_to && source_of(event)->answers_to(wish)))
+        event++;
+    return event;
+}
+
+static void flush(enum sw_event event, bool last)
+{
+    sw_mail_collect();
+    if (source_of(event)->flush)
+        source_of(event)->flush(last);
+}
+
+static void set_started(enum sw_event event, bool started)
+{
+    uint64_t others = sw_agent.started_events & ~(1ULL << event);
+    SW_POKE(sw_agent.started_events, others | (uint64_t)started << event);
+}
+
+const char *sw_source_start(enum sw_event event, const struct sw_wish *wish)
+{
+    if (users[event]++) {
+        flush(event, false);
+        return NULL;
+    }
+    set_started(event, true);
+    const char *refusal = source_of(event)->start ? source_of(event)->start(wish) : NULL;
+    if (refusal) {
+        users[event] = 0;
+        set_started(event, false);
+    }
+    return refusal;
+}
+
+void sw_source_stop(enum sw_event event)
+{
+    flush(event, users[event] == 1);
+    if (--users[event])
+        return;
+    set_started(event, false);
+    if (source_of(event)->stop)
+        source_of(event)->stop();
+}
+
+uint64_t sw_sources_work(uint64_t now)
+{
+    uint64_t next = UINT64_MAX;
+    for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++) {
+        uint64_t due = users[event] && source_of(event)->work ? source_of(event)->work(now) : UINT64_MAX;
+        next = SW_MIN(next, due);
+    }
+    return next;
+}
