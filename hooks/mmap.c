@@ -1,4 +1,4 @@
-/* Anonymous memory that the program takes from the kernel itself. These hooks are called from inside
+/* Memory that the program takes from the kernel itself. These hooks are called from inside
  * allocators, even as those start up, so they never look a function up nor give a thread a state. */
 #include <errno.h>
 #include <sys/mman.h>
@@ -6,6 +6,7 @@
 #include "agent/core/blocks.h"
 #include "agent/core/capture.h"
 #include "agent/core/lock_lives.h"
+#include "agent/core/map_calls.h"
 #include "agent/core/mappings.h"
 #include "hooks/hook.h"
 
@@ -71,11 +72,18 @@ static void log_release(const void *start, size_t size, uint64_t since)
         sw_change_log(&change);
 }
 
+static void profile(enum sw_sample_label label, size_t bytes, struct sw_caller caller)
+{
+    if (sw_profiling(SW_EVENT_MMAP))
+        sw_map_call_send(label, bytes, &caller);
+}
+
 /* Pages from the pool of huge ones are no part of resident memory. */
 static void *mapped(void *start, size_t size, int protection, int flags, struct sw_caller caller)
 {
     if (start == MAP_FAILED)
         return start;
+    profile(SW_LABEL_MMAP, size, caller);
     if (flags & MAP_ANONYMOUS && !(flags & MAP_HUGETLB)) {
         struct sw_change change = change_of(SW_CHANGE_MAP, start, size);
         change.flags = (protection == PROT_NONE ? SW_MAPPING_RESERVED : 0) |
@@ -115,6 +123,9 @@ SW_HOOK(void *, mremap, (void *old, size_t old_size, size_t size, int flags, voi
     if (!(flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)))
         target = NULL;
     void *start = NEXT_OR_KERNEL(void *, mremap, mremap, old, old_size, size, flags, target);
+    if (start != MAP_FAILED)
+        profile(SW_LABEL_MREMAP, flags & MREMAP_DONTUNMAP ? size : size - SW_MIN(size, old_size),
+                SW_CALLER());
     if (start == MAP_FAILED || !tracked)
         return start;
     if (!(flags & MREMAP_DONTUNMAP))
@@ -128,6 +139,8 @@ SW_HOOK(void *, mremap, (void *old, size_t old_size, size_t size, int flags, voi
 SW_HOOK(int, mprotect, (void *start, size_t size, int protection))
 {
     int result = NEXT_OR_KERNEL(int, mprotect, mprotect, start, size, protection);
+    if (result == 0)
+        profile(SW_LABEL_MPROTECT, size, SW_CALLER());
     if (result == 0 && (protection == PROT_NONE ? sw_changes_logged() > 0 : any_reserved)) {
         struct sw_change change = change_of(SW_CHANGE_PROTECT, start, size);
         change.flags = protection == PROT_NONE ? SW_MAPPING_RESERVED : 0;
@@ -142,6 +155,8 @@ static void break_moved(const char *from, const char *to, uint64_t since, struct
         log_release(to, (size_t)(from - to), since);
         return;
     }
+    if (to > from)
+        profile(SW_LABEL_BRK, (size_t)(to - from), caller);
     struct sw_change change = change_of(SW_CHANGE_MAP, from, (size_t)(to - from));
     change.flags = SW_MAPPING_BRK;
     log_gain(&change, caller);

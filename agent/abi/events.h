@@ -8,7 +8,9 @@
     X(HEAP,  heap,  BYTES, "which stacks hold live memory") \
     X(ALLOC, alloc, BYTES, "which stacks allocate") \
     X(LOCK,  lock,  NS,    "which stacks wait for locks") \
-    X(IO,    io,    NS,    "which stacks spend time in I/O calls")
+    X(IO,    io,    NS,    "which stacks spend time in I/O calls") \
+    X(WALL,  wall,  NS,    "where threads spend their time, running or not") \
+    X(MMAP,  mmap,  BYTES, "which stacks map memory or change its protection")
 // clang-format on
 
 #define SW_EVENT_ID(id, ...) SW_EVENT_##id,

@@ -75,8 +75,8 @@ bool sw_timers_keep_handler(void)
 bool sw_timers_enable(void)
 {
     const struct sw_settings *settings = &sw_agent.settings;
-    uint64_t hz =
-        settings->watch_profile & 1U << SW_EVENT_CPU ? settings->cpu_hz : settings->cpu_background_hz;
+    bool fast = sw_profiling(SW_EVENT_CPU) || sw_profiling(SW_EVENT_WALL);
+    uint64_t hz = fast ? settings->cpu_hz : settings->cpu_background_hz;
     period = hz ? SW_SECOND / hz : 0;
     enabled = sw_timers_keep_handler();
     return atomic_load(&enabled);

@@ -35,6 +35,7 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(cpu,      hz,            HERTZ,    "999",    "1",    "10000", "stack samples per CPU second during a capture") \
     X(cpu,      background_hz, HERTZ,    "19",     "0",    "1000",  "stack samples per CPU second at other times") \
     X(cpu,      timer,         CHOICE,   "auto",   "auto,perf,thread", "", "what takes the samples of a capture: perf events or thread CPU timers") \
+    X(wall,     hz,            HERTZ,    "100",    "1",    "10000", "looks per second at each thread, for the wall profile") \
     X(alloc,    threshold,     RATE,     "256MiB/s", "1KiB", "1TiB", "the rate of allocation that counts as a spike") \
     X(alloc,    for,           DURATION, "3s",     "0s",   "1d",    "how long the rate must stay above the threshold") \
     X(alloc,    seed,          NUMBER,   "0",      "0",    "4294967295", "fixes the random gaps between heap samples; 0 for new ones each run") \

@@ -10,6 +10,7 @@
 #include "agent/core/fatal.h"
 #include "agent/core/heap_sampler.h"
 #include "agent/core/lock_orders.h"
+#include "agent/core/map_calls.h"
 #include "agent/core/notes.h"
 #include "agent/core/private_heap.h"
 #include "agent/core/queue.h"
@@ -85,6 +86,7 @@ static void after_fork_in_child(void)
     sw_agent_forked();
     sw_probe_after_fork(true);
     sw_queue_forked();
+    sw_map_calls_forked();
     sw_sites_forked();
     sw_chains_forked();
     sw_address_map_forked();

@@ -8,11 +8,15 @@
 #include "agent/watch/cpu_sampler.h"
 #include "agent/watch/lock_profile.h"
 #include "agent/watch/mail.h"
+#include "agent/watch/mmap_profile.h"
+#include "agent/watch/wall_profile.h"
 
 static const struct sw_source *const sources[SW_EVENT_COUNT] = {
     [SW_EVENT_CPU] = &sw_source_cpu,
     [SW_EVENT_ALLOC] = &sw_source_alloc,
     [SW_EVENT_LOCK] = &sw_source_lock,
+    [SW_EVENT_WALL] = &sw_source_wall,
+    [SW_EVENT_MMAP] = &sw_source_mmap,
 };
 
 static unsigned users[SW_EVENT_COUNT];
@@ -84,6 +88,13 @@ void sw_source_stop(enum sw_event event)
     set_started(event, false);
     if (source_of(event)->stop)
         source_of(event)->stop();
+}
+
+void sw_sources_finish(void)
+{
+    for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++)
+        if (users[event])
+            flush(event, true);
 }
 
 uint64_t sw_sources_work(uint64_t now)

@@ -12,7 +12,7 @@ struct sw_source {
     const char *(*start)(const struct sw_wish *wish);
     /* At every wake-up. Returns when it next needs one. */
     uint64_t (*work)(uint64_t now);
-    /* Writes the samples that it holds back. If this is the `last` time, `stop` follows. */
+    /* Writes the samples that it holds back. If this is the `last` time, `stop` or the end follows. */
     void (*flush)(bool last);
     void (*stop)(void);
     /* Whether a wish means this event, other than by its name in agent/abi/events.h. */
@@ -31,6 +31,9 @@ enum sw_event sw_source_find(const struct sw_wish *wish);
  * start are written by it, and those from before a stop by that. */
 const char *sw_source_start(enum sw_event event, const struct sw_wish *wish);
 void sw_source_stop(enum sw_event event);
+
+/* As the process ends: writes all that is held back. */
+void sw_sources_finish(void);
 
 /* At every wake-up. Returns when the next is needed. */
 uint64_t sw_sources_work(uint64_t now);

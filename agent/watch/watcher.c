@@ -220,7 +220,7 @@ void sw_watcher_conclude(void)
     sw_heap_profile_finish(&watcher.reading);
     sw_alloc_profile_update(true);
     sw_io_totals_update(watcher.reading.value[SW_COUNTER_IO_CALLS], true);
-    sw_lock_profile_update(true);
+    sw_sources_finish();
     sw_cpu_sampler_close_events();
     sw_ring_close();
     watcher.concluded = true;

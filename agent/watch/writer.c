@@ -8,6 +8,7 @@
 #include "agent/core/stacks.h"
 #include "agent/watch/modules.h"
 #include "agent/watch/recording_file.h"
+#include "agent/watch/wall_profile.h"
 
 #define FULL_SIZE (128 * SW_KIB)
 #define MOST_WITHOUT_FILE (4 * SW_MIB)
@@ -119,6 +120,8 @@ void sw_write_sample(enum sw_event event, const struct sw_sample_row *sample)
         memcpy(row, sample, sample_size(event));
     else
         sw_agent.lost_samples++;
+    if (event == SW_EVENT_CPU)
+        sw_wall_profile_ran(sample);
 }
 
 static void forget_stacks(void)

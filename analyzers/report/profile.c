@@ -31,9 +31,9 @@ size_t sw_profile_add_samples(struct sw_profile *profile, struct sw_tracer *trac
     SW_EACH(sample, &recording->samples[event]) {
         if (sample->time_ns < from_ns || sample->time_ns > to_ns)
             continue;
-        uint64_t *known = sw_map_at(&trace_of_stack, sample->stack);
+        uint64_t *known = sw_map_at(&trace_of_stack, (uint64_t)sample->flags << 32 | sample->stack);
         if (!*known)
-            *known = sw_trace_of(tracer, recording, sample->stack)->index + 1;
+            *known = sw_trace_of_sample(tracer, recording, sample)->index + 1;
         sw_profile_add(profile, tracer->traces.items[*known - 1], (double)sample->weight);
         count++;
     }

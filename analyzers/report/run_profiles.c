@@ -11,11 +11,12 @@
 #define SUMMARY_RESERVE 32
 
 /* Each event's profile, and then these. */
-enum { ALLOC_COUNT = SW_EVENT_COUNT, PEAK, PROFILE_COUNT };
+enum { ALLOC_COUNT = SW_EVENT_COUNT, PEAK, MMAP_COUNT, PROFILE_COUNT };
 
 static const struct sw_event_info further[] = {
     {.name = "alloc-count", .unit = SW_UNIT_COUNT, .help = "which stacks allocate most often"},
     {.name = "peak", .unit = SW_UNIT_BYTES, .help = "which stacks held the heap when it was largest"},
+    {.name = "mmap-count", .unit = SW_UNIT_COUNT, .help = "which stacks map or protect memory most often"},
 };
 
 struct gathered {
@@ -59,6 +60,14 @@ static void save_exit_snapshot(struct gathered *all, const struct sw_recording *
     free(name);
 }
 
+static void add_counts(struct sw_profile *profile, struct sw_tracer *tracer,
+                       const struct sw_recording *recording, enum sw_event event)
+{
+    SW_EACH(sample, &recording->samples[event])
+        if (isfinite(sample->count))
+            sw_profile_add(profile, sw_trace_of_sample(tracer, recording, sample), sample->count);
+}
+
 static void add_recording(struct gathered *all, const struct sw_recording *recording)
 {
     struct sw_profile *profiles = all->profiles;
@@ -66,10 +75,8 @@ static void add_recording(struct gathered *all, const struct sw_recording *recor
     for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++)
         if (event != SW_EVENT_HEAP)
             sw_profile_add_samples(&profiles[event], tracer, recording, event, 0, UINT64_MAX);
-    SW_EACH(sample, &recording->samples[SW_EVENT_ALLOC])
-        if (isfinite(sample->count))
-            sw_profile_add(&profiles[ALLOC_COUNT], sw_trace_of(tracer, recording, sample->stack),
-                           sample->count);
+    add_counts(&profiles[ALLOC_COUNT], tracer, recording, SW_EVENT_ALLOC);
+    add_counts(&profiles[MMAP_COUNT], tracer, recording, SW_EVENT_MMAP);
     const struct sw_heap_row *rows = recording->heap.rows;
     for (size_t i = 0; recording->heap.head && i < recording->heap.row_count; i++)
         sw_profile_add(&profiles[SW_EVENT_HEAP], sw_trace_of(tracer, recording, rows[i].stack),
@@ -142,6 +149,7 @@ void sw_run_write_profiles(struct sw_reporter *reporter)
         return;
     struct gathered all = {.tracer.symbols = reporter->symbols, .reporter = reporter, .folder = folder};
     all.profiles[ALLOC_COUNT].counted = "blocks";
+    all.profiles[MMAP_COUNT].counted = "calls";
     SW_EACH(process, &reporter->processes)
         add_process(&all, *process);
     for (int kind = 0; kind < PROFILE_COUNT; kind++) {

@@ -3,12 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/abi/sample_labels.h"
 #include "analyzers/report/plumbing.h"
 #include "analyzers/report/suppression.h"
 #include "analyzers/report/text.h"
 
 static const struct sw_location no_stack = {.function = "[no stack]"};
 static const struct sw_location cut = {.function = "[cut]"};
+#define LABEL(id, text) [SW_LABEL_##id] = {.function = (text)},
+static const struct sw_location labels[SW_LABEL_COUNT] = {SW_SAMPLE_LABELS(LABEL)};
 
 typedef SW_ARRAY(struct sw_frame) frame_list;
 
@@ -76,8 +79,8 @@ static void pass_over_entry_point(const frame_list *frames)
         frames->items[frames->count - 1].function->passed_over = true;
 }
 
-const struct sw_trace *sw_trace_of(struct sw_tracer *tracer, const struct sw_recording *recording,
-                                   uint32_t stack_id)
+static const struct sw_trace *labelled_trace(struct sw_tracer *tracer, const struct sw_recording *recording,
+                                             uint32_t stack_id, uint32_t label)
 {
     const struct sw_stack *stack = sw_recording_stack(recording, stack_id);
     frame_list frames = {0};
@@ -88,6 +91,8 @@ const struct sw_trace *sw_trace_of(struct sw_tracer *tracer, const struct sw_rec
         add_frame(tracer, &frames, &no_stack, SW_FLAME_OTHER);
     else if (stack->flags & SW_STACK_CUT)
         add_frame(tracer, &frames, &cut, SW_FLAME_OTHER);
+    if (label != SW_LABEL_NONE && label < SW_LABEL_COUNT)
+        add_frame(tracer, &frames, &labels[label], SW_FLAME_OTHER);
 
     size_t index = sw_intern(&tracer->trace_keys, frames.items, frames.count * sizeof *frames.items);
     if (index == tracer->traces.count) {
@@ -98,6 +103,18 @@ const struct sw_trace *sw_trace_of(struct sw_tracer *tracer, const struct sw_rec
     }
     free(frames.items);
     return tracer->traces.items[index];
+}
+
+const struct sw_trace *sw_trace_of(struct sw_tracer *tracer, const struct sw_recording *recording,
+                                   uint32_t stack_id)
+{
+    return labelled_trace(tracer, recording, stack_id, SW_LABEL_NONE);
+}
+
+const struct sw_trace *sw_trace_of_sample(struct sw_tracer *tracer, const struct sw_recording *recording,
+                                          const struct sw_sample_row *sample)
+{
+    return labelled_trace(tracer, recording, sample->stack, SW_LABEL_OF(sample->flags));
 }
 
 void sw_tracer_free(struct sw_tracer *tracer)

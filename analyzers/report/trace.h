@@ -9,7 +9,7 @@ struct sw_function {
     size_t index; /* dense within a tracer */
     enum sw_flame_origin origin;
     bool passed_over; /* never blamed; a diagnosis may set this for a wrapper it recognises */
-    bool placeholder; /* "[no stack]" or "[cut]" */
+    bool placeholder; /* "[no stack]", "[cut]" or a sample's label */
 };
 
 struct sw_frame {
@@ -39,6 +39,9 @@ struct sw_tracer {
 /* A stack that the recording lacks gives the trace "[no stack]". */
 const struct sw_trace *sw_trace_of(struct sw_tracer *tracer, const struct sw_recording *recording,
                                    uint32_t stack_id);
+/* The same, with the sample's label, if it has one, as the outermost frame. */
+const struct sw_trace *sw_trace_of_sample(struct sw_tracer *tracer, const struct sw_recording *recording,
+                                          const struct sw_sample_row *sample);
 void sw_tracer_free(struct sw_tracer *tracer);
 
 /* The depth of the innermost frame of `function`, or trace->depth if it has none. */
