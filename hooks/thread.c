@@ -19,6 +19,9 @@ static void *begin(void *state)
     int saved_errno = errno;
     sw_joinable_begin(thread->join_claim, pthread_self());
     sw_thread_begin(thread, (uintptr_t)__builtin_frame_address(0));
+    const struct sw_lifecycle *lifecycle = sw_agent.named_events ? sw_lifecycle() : NULL;
+    if (lifecycle)
+        lifecycle->thread_began();
     errno = saved_errno;
     return start(argument);
 }

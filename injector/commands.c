@@ -49,6 +49,8 @@ static void print_settings(void)
     puts("\nEvents:");
     for (int event = 0; event < SW_EVENT_COUNT; event++)
         printf("  %-10s %s\n", sw_events[event].name, sw_events[event].help);
+    puts("  Also perf's events by their usual names (page-faults, context-switches, cycles, cache-misses,\n"
+         "  LLC-load-misses), and tracepoints as GROUP:NAME.");
 }
 
 static void print_options(const struct sw_command *command)

@@ -1,5 +1,7 @@
 /* The one table of profile events. Recordings store them by position, so rows are only ever appended. */
 #pragma once
+#include <stddef.h>
+
 #include "agent/abi/counters.h"
 
 // clang-format off
@@ -15,6 +17,17 @@
 
 #define SW_EVENT_ID(id, ...) SW_EVENT_##id,
 enum sw_event { SW_EVENTS(SW_EVENT_ID) SW_EVENT_COUNT };
+
+/* The numbers from here to the limit mean what a recording's EVENT_NAME records say. Their unit is a count.
+ */
+#define SW_FIRST_NAMED_EVENT 16
+#define SW_EVENT_LIMIT 32
+#define SW_EVENT_NAME_SIZE 200
+#define SW_NO_EVENT (-1)
+_Static_assert(SW_EVENT_COUNT <= SW_FIRST_NAMED_EVENT, "the table has reached the named events");
+
+/* Whether it can be part of a file name and of a sentence. */
+bool sw_event_name_is_safe(const char *name, size_t length);
 
 struct sw_event_info {
     const char *name;

@@ -316,6 +316,14 @@ struct sw_contention_row {
 };
 #define SW_TAKEN_CALLER_ONLY 1U
 
+/* EVENT_NAME, before the first samples of a named event. Text: the name. */
+struct sw_event_name_head {
+    uint32_t event, reserved;
+};
+
+/* BOOT, before the first kernel frame. Text: the boot id, which says whose addresses those are. */
+#define SW_BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
+
 /* What trimming may remove first. */
 enum sw_record_life {
     SW_KEEP_ALWAYS,
@@ -350,7 +358,9 @@ enum sw_record_life {
     X(LOOP,          loop,          sw_loop_head,     struct sw_thread_state_row, RECENT,  SW_STACK_IN(sw_thread_state_row)) \
     X(PAUSES,        pauses,        sw_pauses_head,   struct sw_pause_row,        RECENT,  SW_STACK_IN(sw_pause_row)) \
     X(IO_CALL,       io_call,       sw_io_call_head,  char,                       RECENT,  SW_NO_STACK) \
-    X(IO_TARGETS,    io_targets,    sw_no_head,       struct sw_io_target_row,    RECENT,  SW_NO_STACK)
+    X(IO_TARGETS,    io_targets,    sw_no_head,       struct sw_io_target_row,    RECENT,  SW_NO_STACK) \
+    X(EVENT_NAME,    event_name,    sw_event_name_head, char,                     ALWAYS,  SW_NO_STACK) \
+    X(BOOT,          boot,          sw_no_head,       char,                       ALWAYS,  SW_NO_STACK)
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

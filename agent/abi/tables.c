@@ -9,6 +9,14 @@ const struct sw_counter_info sw_counters[SW_COUNTER_COUNT] = {SW_COUNTERS(COUNTE
 #define EVENT(id, name, unit, help) {#name, SW_UNIT_##unit, help},
 const struct sw_event_info sw_events[SW_EVENT_COUNT] = {SW_EVENTS(EVENT)};
 
+bool sw_event_name_is_safe(const char *name, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (name[i] <= ' ' || name[i] > '~' || name[i] == '/')
+            return false;
+    return length && length < SW_EVENT_NAME_SIZE && name[0] != '.' && name[0] != ':';
+}
+
 #define INCIDENT(id, name, help) {#name, help},
 const struct sw_incident_info sw_incidents[SW_INCIDENT_COUNT] = {SW_INCIDENTS(INCIDENT)};
 

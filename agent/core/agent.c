@@ -100,6 +100,7 @@ void sw_agent_forked(void)
     sw_agent.pid = (int)SW_SYSCALL(getpid);
     sw_agent.lost_samples = sw_agent.lost_stacks = 0;
     sw_agent.perf_rings = 0;
+    sw_agent.named_events = 0;
 }
 
 const struct sw_lifecycle *sw_lifecycle(void)

@@ -38,6 +38,7 @@ struct sw_lifecycle {
     bool (*step_aside)(void);
     void (*step_back)(void);
     void (*switch_off)(const char *why);
+    void (*thread_began)(void); /* waits until the named events are open on it */
     void (*last_thread_ending)(void);
     void (*address_space_limited)(uint64_t limit);
 };
@@ -57,11 +58,12 @@ struct sw_agent {
     int pid;
     _Atomic int watcher_tid; /* 0 while there is none */
     atomic_bool wake_sent;
-    bool filtered;              /* under a seccomp filter, which may kill on unusual calls */
-    atomic_bool short_of_space; /* its address space is limited */
-    atomic_bool moved_root;     /* paths no longer mean what they did */
-    _Atomic uint32_t renames;   /* of threads */
-    _Atomic int perf_rings;     /* that are open */
+    bool filtered;                 /* under a seccomp filter, which may kill on unusual calls */
+    atomic_bool short_of_space;    /* its address space is limited */
+    atomic_bool moved_root;        /* paths no longer mean what they did */
+    _Atomic uint32_t renames;      /* of threads */
+    _Atomic int perf_rings;        /* that are open */
+    _Atomic uint32_t named_events; /* a bit for each that is being sampled */
     const struct sw_lifecycle *lifecycle;
     struct sw_tally *tally; /* never NULL once prepared */
     _Atomic uint64_t lost_samples, lost_stacks;

@@ -81,6 +81,7 @@ struct sw_thread_watch {
     uint64_t scheduled_ns, run_delay_ns, turns; /* see starvation.h */
     uint64_t io_cpu_ns, io_still_ns; /* its CPU clock, and since when; 0 once that stay has been examined */
     uint32_t graph_position;
+    uint32_t named_events; /* a bit for each that has been opened on it, or tried */
     bool has_perf, perf_refused;
 };
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "agent/abi/events.h"
+#include "agent/settings/named_events.h"
 #include "agent/settings/quantity.h"
 
 #define MILLION 1e6
@@ -179,11 +179,9 @@ static const char *parse_events(type_row *type, limits range, const char *text, 
     sw_setting_EVENTS events = 0;
     for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
         size_t length = strcspn(text, separators);
-        int event = 0;
-        while (event < SW_EVENT_COUNT && sw_word_position(sw_events[event].name, text, length) < 0)
-            event++;
-        if (event == SW_EVENT_COUNT)
-            return "";
+        int event = sw_event_claim(text, length);
+        if (event == SW_NO_EVENT)
+            return sw_event_exists(text, length) ? "that is too many perf events" : "";
         events |= 1ULL << event;
         text += length;
     }
@@ -194,10 +192,10 @@ static const char *parse_events(type_row *type, limits range, const char *text, 
 static void list_events(sw_setting_EVENTS events, const char *separator, struct sw_phrase *out)
 {
     const char *before = "";
-    for (int event = 0; event < SW_EVENT_COUNT; event++)
+    for (int event = 0; event < SW_EVENT_LIMIT; event++)
         if (events >> event & 1) {
             sw_phrase_add(out, before);
-            sw_phrase_add(out, sw_events[event].name);
+            sw_phrase_add(out, sw_event_name(event));
             before = separator;
         }
 }
@@ -211,7 +209,8 @@ static void format_events(type_row *type, limits range, const void *value, struc
 static void describe_events(type_row *type, limits range, struct sw_phrase *out)
 {
     describe_noun(type, range, out);
-    list_events(UINT64_MAX, ", ", out);
+    list_events((1ULL << SW_EVENT_COUNT) - 1, ", ", out);
+    sw_phrase_add(out, ", a perf event such as page-faults, or a tracepoint as GROUP:NAME");
 }
 
 static const char *parse_text(type_row *type, limits range, const char *text, void *value)

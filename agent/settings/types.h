@@ -15,7 +15,7 @@ typedef uint64_t sw_setting_SAMPLE;   /* bytes, or 0 for "all" */
 typedef uint64_t sw_setting_RATE;     /* bytes a second */
 typedef double sw_setting_PERCENT;    /* 0.8 for 80% */
 typedef unsigned sw_setting_CHOICE;   /* the position among the row's choices */
-typedef uint64_t sw_setting_EVENTS;   /* a bit for each enum sw_event */
+typedef uint64_t sw_setting_EVENTS;   /* a bit for each event, named ones too */
 typedef char sw_setting_TEXT[SW_SETTING_TEXT_SIZE];
 typedef struct {
     uint64_t bytes, millionths; /* a size, or a share of some whole; the other is 0 */

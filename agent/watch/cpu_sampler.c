@@ -58,6 +58,7 @@ static void close_event(struct event *event)
 static long open_clock(struct event *event, int tid, size_t copy_size)
 {
     event->ring.event = SW_EVENT_CPU;
+    event->ring.kernel_frames = sw_profiling(SW_EVENT_CPU);
     event->ring.weight = SW_SECOND / sw_agent.settings.cpu_hz;
     struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
                                          .config = PERF_COUNT_SW_CPU_CLOCK,

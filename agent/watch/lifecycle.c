@@ -39,6 +39,11 @@ static void ask(enum sw_request request, uint64_t patience_ns)
     sw_control_unlock();
 }
 
+static void await_named_events(void)
+{
+    ask(SW_REQUEST_COLLECT, SW_SECOND);
+}
+
 static void start_watcher(void)
 {
     sw_control_reset();
@@ -52,6 +57,8 @@ static void start_watcher(void)
     } else if (sw_self->real) {
         sw_timer_start(sw_self);
     }
+    if (sw_agent_on() && sw_agent.settings.watch_profile >> SW_FIRST_NAMED_EVENT)
+        await_named_events();
 }
 
 static void before_fork(void)
@@ -163,6 +170,8 @@ static void step_back(void)
                 sw_error_text(-error));
         sw_agent_turn_off();
         sw_control_abandon();
+    } else if (sw_agent.named_events) {
+        sw_control_request(SW_REQUEST_COLLECT, SW_SECOND);
     }
     sw_control_unlock();
 }
@@ -225,6 +234,7 @@ static const struct sw_lifecycle lifecycle = {
     .step_aside = step_aside,
     .step_back = step_back,
     .switch_off = switch_off,
+    .thread_began = await_named_events,
     .last_thread_ending = last_thread_ending,
     .address_space_limited = address_space_limited,
 };

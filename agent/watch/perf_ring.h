@@ -9,7 +9,16 @@
 struct sw_perf_ring {
     int fd;
     enum sw_event event;
-    uint64_t weight; /* of one sample */
+    uint64_t weight;     /* of one sample, unless `counted` */
+    bool counted;        /* a sample weighs what the kernel has counted since the one before */
+    bool kernel_frames;  /* are wanted, where they are permitted */
+    size_t most_samples; /* that the ring should hold, a power of two; 0 for the usual number */
+    /* sw_perf_open sets the rest. */
+    int tid;
+    bool has_chain, after_loss;
+    uint64_t count;            /* all that has been written */
+    uint64_t period, paced_ns; /* the period is 0 unless it is ours to change */
+    uint32_t samples_when_paced;
     struct perf_event_mmap_page *page;
     size_t data_size, copy_size;
     uint32_t unloads;               /* sw_unloads before the oldest sample in it */

@@ -12,6 +12,7 @@
 #include "agent/watch/io_totals.h"
 #include "agent/watch/lock_profile.h"
 #include "agent/watch/mail.h"
+#include "agent/watch/named_sampler.h"
 #include "agent/watch/pause_log.h"
 #include "agent/watch/recording_file.h"
 #include "agent/watch/ring_writer.h"
@@ -77,6 +78,7 @@ static void set_up(void)
     sw_lock_profile_begin();
     sw_cpu_sampler_begin();
     sw_sources_begin();
+    sw_named_sampler_begin();
     sw_cases_begin();
 }
 
@@ -120,6 +122,8 @@ void sw_watcher_collect(void)
 {
     set_up();
     sw_mail_collect();
+    if (!watcher.concluded)
+        sw_named_sampler_work();
     uint64_t due = sw_cpu_sampler_work(sw_now());
     watcher.wake_ns = SW_MIN(watcher.wake_ns, due);
 }
@@ -181,6 +185,7 @@ void sw_watcher_work(void)
     if (now >= next_look_ns())
         look(now);
     uint64_t cases_due = sw_cases_run_due(now, &watcher.reading), sampler_due = sw_cpu_sampler_work(now);
+    sw_named_sampler_work();
     uint64_t sources_due = sw_sources_work(now);
     if (sw_cases_have_news())
         sw_watcher_open_files();
@@ -191,8 +196,9 @@ void sw_watcher_work(void)
 
 void sw_watcher_sleep(void)
 {
-    struct pollfd ready[SW_MOST_PERF_RINGS];
+    struct pollfd ready[SW_MOST_PERF_RINGS + SW_MOST_NAMED_RINGS];
     size_t count = watcher.set_up ? sw_cpu_sampler_descriptors(ready) : 0;
+    count += watcher.set_up ? sw_named_sampler_descriptors(ready + count) : 0;
     uint64_t now = sw_now(), only_ours = ~SW_SIGNAL_BIT;
     struct timespec timeout = sw_timespec(watcher.wake_ns > now ? watcher.wake_ns - now : 0);
     /* libunwind unblocks the signal for moments, so one that was sent during work may be gone already. */
@@ -222,6 +228,7 @@ void sw_watcher_conclude(void)
     sw_io_totals_update(watcher.reading.value[SW_COUNTER_IO_CALLS], true);
     sw_sources_finish();
     sw_cpu_sampler_close_events();
+    sw_named_sampler_close_events();
     sw_ring_close();
     watcher.concluded = true;
 }
@@ -245,6 +252,7 @@ void sw_watcher_pause(void)
     if (!watcher.set_up)
         return;
     sw_cpu_sampler_close_events();
+    sw_named_sampler_close_events();
     /* There may be no next thread, and then these are the last figures. */
     if (sw_recording_wanted() && !watcher.concluded && watcher.looks < watcher.looks_per_interval)
         write_figures();

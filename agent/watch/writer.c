@@ -1,11 +1,13 @@
 #include "agent/watch/writer.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "agent/core/agent.h"
 #include "agent/core/notes.h"
 #include "agent/core/private_heap.h"
 #include "agent/core/stacks.h"
+#include "agent/core/text.h"
 #include "agent/watch/modules.h"
 #include "agent/watch/recording_file.h"
 #include "agent/watch/wall_profile.h"
@@ -22,9 +24,10 @@ struct known_stack {
 } __attribute__((packed));
 
 static struct {
-    struct sw_buffer records, samples[SW_EVENT_COUNT];
+    struct sw_buffer records, samples[SW_EVENT_LIMIT];
     uint64_t sequence, lost;
     unsigned notes_written;
+    bool boot_written;
     struct known_stack *known; /* the stacks in the file; forgetting one only means writing it again */
     uint32_t known_count, known_slots, last_stack_id;
 } writer;
@@ -92,7 +95,7 @@ static size_t sample_size(enum sw_event event)
 
 static void close_samples(void)
 {
-    for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++) {
+    for (enum sw_event event = 0; event < SW_EVENT_LIMIT; event++) {
         struct sw_buffer *rows = &writer.samples[event];
         if (!rows->size)
             continue;
@@ -158,11 +161,21 @@ static struct known_stack *known_slot(uint64_t hash)
     return slot_of(writer.known, writer.known_slots, hash);
 }
 
+static void write_boot(void)
+{
+    char id[64];
+    writer.boot_written = true;
+    if (sw_read_text(AT_FDCWD, SW_BOOT_ID_PATH, id, sizeof id) > 0)
+        sw_write_record(SW_RECORD_BOOT, 0, NULL, id, strlen(id) + 1);
+}
+
 static uint32_t write_hashed_stack(uint64_t hash, const uint64_t *frames, uint32_t count, uint32_t flags)
 {
     struct known_stack *known = known_slot(hash);
     if (known && known->id)
         return known->id;
+    if (SW_FRAME_MODULE(frames[0]) == SW_MODULE_KERNEL && !writer.boot_written)
+        write_boot();
     for (uint32_t i = 0; i < count; i++)
         sw_module_write(frames[i]);
     struct sw_stack_head head = {.id = ++writer.last_stack_id, .flags = flags};
@@ -191,7 +204,7 @@ uint32_t sw_write_interned_stack(uint32_t id_or_ticket)
 bool sw_writer_full(void)
 {
     size_t size = writer.records.size;
-    for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++)
+    for (enum sw_event event = 0; event < SW_EVENT_LIMIT; event++)
         size += writer.samples[event].size;
     return size >= FULL_SIZE;
 }

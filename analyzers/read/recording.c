@@ -133,7 +133,8 @@ static void take_counters(struct sw_recording *recording, const struct sw_record
 static void take_samples(struct sw_recording *recording, const struct sw_record *record)
 {
     uint32_t event = ((const struct sw_samples_head *)record->head)->event;
-    for (size_t i = 0; event < SW_EVENT_COUNT && i < record->row_count; i++)
+    bool known = event < SW_EVENT_COUNT || (event >= SW_FIRST_NAMED_EVENT && event < SW_EVENT_LIMIT);
+    for (size_t i = 0; known && i < record->row_count; i++)
         sw_record_row(record, i, SW_PUSH(&recording->samples[event]));
 }
 
@@ -175,6 +176,23 @@ static void take_suppress(struct sw_recording *recording, const struct sw_record
         recording->suppress[kind] = next_text(record, &(size_t){0});
 }
 
+static void take_event_name(struct sw_recording *recording, const struct sw_record *record)
+{
+    uint32_t event = ((const struct sw_event_name_head *)record->head)->event;
+    char *name = next_text(record, &(size_t){0});
+    if (event >= SW_FIRST_NAMED_EVENT && event < SW_EVENT_LIMIT && !recording->event_names[event] &&
+        sw_event_name_is_safe(name, strlen(name)))
+        recording->event_names[event] = name;
+    else
+        free(name);
+}
+
+static void take_boot(struct sw_recording *recording, const struct sw_record *record)
+{
+    if (!recording->boot_id)
+        recording->boot_id = next_text(record, &(size_t){0});
+}
+
 static void take_end(struct sw_recording *recording, const struct sw_record *record)
 {
     static const enum sw_ending endings[] = {
@@ -200,6 +218,8 @@ static void (*const takers[SW_RECORD_COUNT])(struct sw_recording *, const struct
     [SW_RECORD_HEAP] = take_heap,
     [SW_RECORD_NOTE] = take_note,
     [SW_RECORD_END] = take_end,
+    [SW_RECORD_EVENT_NAME] = take_event_name,
+    [SW_RECORD_BOOT] = take_boot,
     [SW_RECORD_PEAK] = take_peak,
     [SW_RECORD_IO_TARGETS] = take_io_targets,
     [SW_RECORD_OOM_KILLS] = take_oom_kills,
@@ -257,8 +277,11 @@ static void free_contents(struct sw_recording *recording)
     free(recording->threads.items);
     free(recording->ticks.items);
     free(recording->pauses.items);
-    for (size_t event = 0; event < SW_EVENT_COUNT; event++)
+    for (size_t event = 0; event < SW_EVENT_LIMIT; event++) {
         free(recording->samples[event].items);
+        free(recording->event_names[event]);
+    }
+    free(recording->boot_id);
     sw_gatherer_free(&state->gatherer, recording);
     sw_map_free(&state->module_by_id);
     sw_map_free(&state->stack_by_id);

@@ -97,7 +97,7 @@ struct sw_recording {
     SW_ARRAY(struct sw_stack) stacks; /* a stack's index here is dense, unlike its id */
     SW_ARRAY(struct sw_recorded_thread) threads;
     SW_ARRAY(struct sw_tick) ticks;         /* oldest first */
-    sw_sample_list samples[SW_EVENT_COUNT]; /* all of them, incidents' too; only roughly in time order */
+    sw_sample_list samples[SW_EVENT_LIMIT]; /* all of them, incidents' too; only roughly in time order */
     struct sw_evidence heap;                /* the latest HEAP record; head is NULL if there is none */
     struct sw_evidence oom_kills;           /* likewise */
     struct sw_evidence peak;                /* the same for PEAK */
@@ -107,6 +107,8 @@ struct sw_recording {
     sw_pause_list pauses; /* only roughly in time order */
     struct sw_pauses_head pause_totals;
     char *suppress[SW_INCIDENT_COUNT]; /* each kind's patterns, or NULL */
+    char *event_names[SW_EVENT_LIMIT]; /* of the named events, fit for file names; or NULL */
+    char *boot_id;                     /* NULL without kernel frames */
     enum sw_ending ending;
     int end_status;
     uint64_t last_ns; /* the latest time of any record */

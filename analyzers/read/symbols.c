@@ -7,6 +7,7 @@
 #include "analyzers/read/elf/demangle.h"
 #include "analyzers/read/elf/lines.h"
 #include "analyzers/read/elf/names.h"
+#include "analyzers/read/kernel_names.h"
 
 #define RECENT_MODULES 256
 
@@ -40,6 +41,8 @@ struct sw_symbols {
     struct sw_map image_by_build;
     SW_ARRAY(struct sw_locations) answers;
     struct known_module *recent[RECENT_MODULES]; /* a guess for each module id, to save hashing its path */
+    struct sw_kernel_names *kernel_names;        /* read at the first kernel frame */
+    struct sw_map kernel_answers;                /* from a name to an index of answers, plus one */
     struct sw_location generated, kernel, unknown;
 };
 
@@ -86,6 +89,8 @@ void sw_symbols_free(struct sw_symbols *symbols)
     sw_interner_free(&symbols->module_keys);
     sw_interner_free(&symbols->build_keys);
     sw_map_free(&symbols->image_by_build);
+    sw_map_free(&symbols->kernel_answers);
+    sw_kernel_names_free(symbols->kernel_names);
     free(symbols);
 }
 
@@ -220,10 +225,31 @@ static struct sw_locations resolve(struct sw_symbols *symbols, struct known_modu
     return (struct sw_locations){items, count};
 }
 
+static struct sw_locations in_kernel(struct sw_symbols *symbols, const char *boot_id, uint64_t address)
+{
+    if (!symbols->kernel_names)
+        symbols->kernel_names = sw_kernel_names_read("/proc/kallsyms", SW_BOOT_ID_PATH);
+    const char *name = sw_kernel_function(symbols->kernel_names, boot_id, address);
+    if (!name)
+        return (struct sw_locations){&symbols->kernel, 1};
+    uint64_t *index = sw_map_at(&symbols->kernel_answers, (uintptr_t)name);
+    if (!*index) {
+        struct sw_location *location = sw_alloc(1, sizeof *location);
+        *location = symbols->kernel;
+        location->function = sw_intern_text(&symbols->texts, name);
+        location->named = true;
+        *SW_PUSH(&symbols->answers) = (struct sw_locations){location, 1};
+        *index = symbols->answers.count;
+    }
+    return symbols->answers.items[*index - 1];
+}
+
 struct sw_locations sw_symbols_frame(struct sw_symbols *symbols, const struct sw_recording *recording,
                                      uint64_t frame, enum sw_detail detail)
 {
     uint32_t id = SW_FRAME_MODULE(frame);
+    if (id == SW_MODULE_KERNEL && recording->boot_id)
+        return in_kernel(symbols, recording->boot_id, frame);
     if (id == SW_MODULE_NONE || id == SW_MODULE_KERNEL)
         return (struct sw_locations){id == SW_MODULE_NONE ? &symbols->generated : &symbols->kernel, 1};
     const struct sw_module *module = sw_recording_module(recording, id);

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "analyzers/report/heap_series.h"
@@ -19,9 +20,15 @@ static const struct sw_event_info further[] = {
     {.name = "mmap-count", .unit = SW_UNIT_COUNT, .help = "which stacks map or protect memory most often"},
 };
 
+struct named_profile {
+    char *name;
+    struct sw_profile profile;
+};
+
 struct gathered {
     struct sw_tracer tracer;
     struct sw_profile profiles[PROFILE_COUNT];
+    SW_ARRAY(struct named_profile) named;
     struct sw_reporter *reporter;
     int folder;
 };
@@ -68,6 +75,17 @@ static void add_counts(struct sw_profile *profile, struct sw_tracer *tracer,
             sw_profile_add(profile, sw_trace_of_sample(tracer, recording, sample), sample->count);
 }
 
+/* Each process numbers the named events in its own way. */
+static struct sw_profile *profile_called(struct gathered *all, const char *name)
+{
+    SW_EACH(named, &all->named)
+        if (strcmp(named->name, name) == 0)
+            return &named->profile;
+    struct named_profile *named = SW_PUSH(&all->named);
+    *named = (struct named_profile){sw_copy_text(name), {.unit = SW_UNIT_COUNT, .counted = "events"}};
+    return &named->profile;
+}
+
 static void add_recording(struct gathered *all, const struct sw_recording *recording)
 {
     struct sw_profile *profiles = all->profiles;
@@ -77,6 +95,10 @@ static void add_recording(struct gathered *all, const struct sw_recording *recor
             sw_profile_add_samples(&profiles[event], tracer, recording, event, 0, UINT64_MAX);
     add_counts(&profiles[ALLOC_COUNT], tracer, recording, SW_EVENT_ALLOC);
     add_counts(&profiles[MMAP_COUNT], tracer, recording, SW_EVENT_MMAP);
+    for (enum sw_event event = SW_FIRST_NAMED_EVENT; event < SW_EVENT_LIMIT; event++)
+        if (recording->event_names[event])
+            sw_profile_add_samples(profile_called(all, recording->event_names[event]), tracer, recording,
+                                   event, 0, UINT64_MAX);
     const struct sw_heap_row *rows = recording->heap.rows;
     for (size_t i = 0; recording->heap.head && i < recording->heap.row_count; i++)
         sw_profile_add(&profiles[SW_EVENT_HEAP], sw_trace_of(tracer, recording, rows[i].stack),
@@ -123,6 +145,22 @@ static int save_profile(struct sw_reporter *reporter, int folder, const struct s
     return result;
 }
 
+static void save_named_profiles(struct gathered *all)
+{
+    SW_EACH(named, &all->named) {
+        struct sw_event_info info = {named->name, SW_UNIT_COUNT, "which stacks it happens in"};
+        if (named->profile.total > 0)
+            sw_run_wrote(all->reporter, "profile",
+                         save_profile(all->reporter, all->folder, &named->profile, &info));
+        else
+            sw_run_warn(all->reporter,
+                        sw_format("there is no profile of %s, because none was counted", named->name));
+        sw_profile_free(&named->profile);
+        free(named->name);
+    }
+    free(all->named.items);
+}
+
 static int save_last_snapshot(struct sw_reporter *reporter, int folder, struct sw_tracer *tracer)
 {
     const struct sw_run_process *chosen = NULL;
@@ -161,6 +199,7 @@ void sw_run_write_profiles(struct sw_reporter *reporter)
             sw_run_wrote(reporter, "profile", save_profile(reporter, folder, profile, info));
         sw_profile_free(profile);
     }
+    save_named_profiles(&all);
     sw_run_wrote(reporter, "profile", save_last_snapshot(reporter, folder, &all.tracer));
     for (size_t i = 0; i < json_array_size(all.tracer.unresolved); i++)
         sw_json_add_to_set(reporter->unresolved, json_string_value(json_array_get(all.tracer.unresolved, i)));

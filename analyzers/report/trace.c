@@ -24,7 +24,7 @@ static void add_frame(struct sw_tracer *tracer, frame_list *frames, const struct
         struct sw_function *function = sw_alloc(1, sizeof *function);
         *function = (struct sw_function){.name = at->function, .index = index, .origin = origin};
         function->placeholder = origin == SW_FLAME_OTHER;
-        function->passed_over = function->placeholder || sw_is_plumbing(at);
+        function->passed_over = function->placeholder || origin == SW_FLAME_KERNEL || sw_is_plumbing(at);
         *SW_PUSH(&tracer->functions) = function;
     }
     *SW_PUSH(frames) = (struct sw_frame){at, tracer->functions.items[index]};

@@ -10,6 +10,7 @@
 #include "analyzers/report/text.h"
 #include "injector/launch/agent_path.h"
 #include "injector/launch/allocator.h"
+#include "injector/launch/event_check.h"
 #include "injector/launch/process.h"
 #include "injector/launch/program.h"
 #include "injector/launch/tally.h"
@@ -89,10 +90,11 @@ int sw_launch_prepare(struct sw_launch *launch, const struct sw_settings *settin
         return sw_program_refuse(launch->words[0], error);
     if (!draw_digits(launch->id) || !draw_digits(launch->server.secret))
         return sw_refuse("cannot draw a name for the run: %s", strerror(errno));
-    if (!allocator_fits(launch, settings))
+    struct sw_settings possible = *settings;
+    if (!allocator_fits(launch, settings) || !sw_keep_possible_events(&possible))
         return SW_EXIT_USAGE;
     check_program(launch);
-    if ((launch->preloads && !export_settings(settings)) ||
+    if ((launch->preloads && !export_settings(&possible)) ||
         !sw_output_make(settings->watch_output, launch->words[0], &launch->output))
         return SW_EXIT_USAGE;
     if (*launch->note)

@@ -83,6 +83,8 @@ static void usual_spellings_are_read(void **state)
         {"--children", "OFF", "no"},
         {"--alloc-sample", " All", "all"},
         {"--profile", "heap, CPU", "cpu,heap"},
+        {"--profile", "llc-load-misses,cpu", "cpu,LLC-load-misses"},
+        {"--profile", "sched:sched_switch", "sched:sched_switch"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct sw_settings settings;

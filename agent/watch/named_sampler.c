@@ -1,0 +1,191 @@
+#include "agent/watch/named_sampler.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "agent/core/agent.h"
+#include "agent/core/notes.h"
+#include "agent/core/private_heap.h"
+#include "agent/core/text.h"
+#include "agent/settings/named_events.h"
+#include "agent/watch/perf_ring.h"
+#include "agent/watch/threads.h"
+#include "agent/watch/writer.h"
+
+#define COPY_SIZE (16 * SW_KIB)
+#define EACH_TAP(tap) for (struct tap *tap = sampler.taps; tap < sampler.taps + sampler.tap_count; tap++)
+
+/* One event on one thread. */
+struct tap {
+    struct sw_perf_ring ring;
+    struct sw_thread *thread;
+    uint32_t birth;
+};
+
+struct source {
+    struct perf_event_attr attributes;
+    unsigned users;
+    long error; /* the last */
+};
+
+static struct {
+    struct source *sources; /* by event; these two are allocated at the first start */
+    struct tap *taps;
+    size_t tap_count;
+    uint32_t announced; /* a bit for each event */
+} sampler;
+
+static long read_text(const char *path, char *out, size_t size)
+{
+    return sw_read_text(AT_FDCWD, path, out, size);
+}
+
+static long attributes_of(const char *name, struct perf_event_attr *attributes)
+{
+    return sw_event_attributes(name, read_text, attributes);
+}
+
+static void refuse(int event, long error)
+{
+    char text[SW_EVENT_EXPLANATION_SIZE];
+    struct sw_phrase phrase = sw_phrase_in(text, sizeof text);
+    sw_event_explain(sw_event_name(event), error, &phrase);
+    sw_note(SW_NOTE_FEATURE_OFF, "%s", text);
+    sampler.sources[event].error = error;
+}
+
+/* Rings are locked memory, of which only root has plenty. */
+static size_t samples_in_next_ring(void)
+{
+    size_t samples = sampler.tap_count < 2 ? 128 : sampler.tap_count < 8 ? 32 : 8;
+    return SW_SYSCALL(geteuid) == 0 ? 4 * samples : samples;
+}
+
+static long open_tap(int event, struct sw_thread *thread)
+{
+    if (sampler.tap_count == SW_MOST_NAMED_RINGS)
+        return -EMFILE;
+    if (sw_agent.short_of_space)
+        return -SW_EVENT_NO_SPACE;
+    /* A seccomp filter may kill on perf_event_open. */
+    if (sw_agent.filtered && sw_agent.settings.cpu_timer != SW_TIMER_PERF)
+        return -SW_EVENT_FILTERED;
+    struct perf_event_attr *attributes = &sampler.sources[event].attributes;
+    struct tap *tap = &sampler.taps[sampler.tap_count];
+    *tap = (struct tap){.ring = {.event = (enum sw_event)event,
+                                 .counted = true,
+                                 .kernel_frames = true,
+                                 .most_samples = samples_in_next_ring()},
+                        .thread = thread,
+                        .birth = thread->watch.birth};
+    long result = sw_perf_open(&tap->ring, attributes, thread->watch.tid, COPY_SIZE);
+    if (result == -EACCES && !attributes->exclude_kernel && !sw_event_needs_kernel(sw_event_name(event))) {
+        attributes->exclude_kernel = attributes->exclude_hv = 1;
+        result = sw_perf_open(&tap->ring, attributes, thread->watch.tid, COPY_SIZE);
+    }
+    sampler.tap_count += result == 0;
+    return result;
+}
+
+static void open_taps(void)
+{
+    sw_threads_notice();
+    SW_EACH_THREAD(thread) {
+        uint32_t missing = sw_thread_known(thread) ? sw_agent.named_events & ~thread->watch.named_events : 0;
+        thread->watch.named_events |= missing;
+        for (; missing; missing &= missing - 1) {
+            int event = __builtin_ctz(missing);
+            long result = open_tap(event, thread);
+            if (result < 0 && result != -ESRCH)
+                refuse(event, result);
+        }
+    }
+}
+
+/* Of these events, and of threads that have ended. */
+static void close_taps(uint32_t events)
+{
+    for (size_t i = sampler.tap_count; i--;) {
+        struct tap *tap = &sampler.taps[i];
+        if (events >> tap->ring.event & 1 || !sw_thread_known(tap->thread) ||
+            tap->thread->birth != tap->birth) {
+            sw_perf_close(&tap->ring);
+            *tap = sampler.taps[--sampler.tap_count];
+        }
+    }
+    if (events)
+        SW_EACH_THREAD(thread)
+            thread->watch.named_events &= ~events;
+}
+
+static long prepare(int event)
+{
+    const char *name = sw_event_name(event);
+    if (!(sampler.announced >> event & 1))
+        sw_write_record(SW_RECORD_EVENT_NAME, 0, &(struct sw_event_name_head){.event = (uint32_t)event}, name,
+                        strlen(name) + 1);
+    sampler.announced |= 1U << event;
+    long result = attributes_of(name, &sampler.sources[event].attributes);
+    if (result < 0)
+        refuse(event, result);
+    return result;
+}
+
+long sw_named_sampler_start(int event)
+{
+    if (!sampler.taps)
+        sampler.taps = sw_allocate(SW_MOST_NAMED_RINGS * sizeof *sampler.taps);
+    if (!sampler.sources && sampler.taps)
+        sampler.sources = sw_allocate(SW_EVENT_LIMIT * sizeof *sampler.sources);
+    if (!sampler.sources)
+        return -ENOMEM;
+    struct source *source = &sampler.sources[event];
+    if (!source->users++ && (source->error = prepare(event)) == 0) {
+        sw_agent.named_events |= 1U << event;
+        open_taps();
+    }
+    EACH_TAP(tap)
+    if ((int)tap->ring.event == event)
+        return 0;
+    return source->error;
+}
+
+void sw_named_sampler_stop(int event)
+{
+    if (!sampler.sources || --sampler.sources[event].users)
+        return;
+    sw_agent.named_events &= ~(1U << event);
+    close_taps(1U << event);
+}
+
+void sw_named_sampler_begin(void)
+{
+    memset(&sampler, 0, sizeof sampler);
+    for (int event = SW_FIRST_NAMED_EVENT; event < SW_EVENT_LIMIT; event++)
+        if (sw_agent.settings.watch_profile >> event & 1)
+            sw_named_sampler_start(event);
+}
+
+void sw_named_sampler_work(void)
+{
+    if (!sw_agent.named_events)
+        return;
+    close_taps(0);
+    open_taps();
+    EACH_TAP(tap)
+    sw_perf_drain(&tap->ring);
+}
+
+size_t sw_named_sampler_descriptors(struct pollfd out[SW_MOST_NAMED_RINGS])
+{
+    for (size_t i = 0; i < sampler.tap_count; i++)
+        out[i] = (struct pollfd){.fd = sampler.taps[i].ring.fd, .events = POLLIN};
+    return sampler.tap_count;
+}
+
+void sw_named_sampler_close_events(void)
+{
+    if (sw_agent.named_events)
+        close_taps(UINT32_MAX);
+}
