@@ -15,7 +15,8 @@
     X(LOCK_ORDER, lock_order, "threads took locks in orders that can deadlock") \
     X(PAUSE,    pause,    "the whole program stood still") \
     X(IO,       io,       "one file operation, connect or write is slow") \
-    X(CONTENTION, contention, "threads together spend too much time waiting for locks")
+    X(CONTENTION, contention, "threads together spend too much time waiting for locks") \
+    X(MANUAL,   manual,   "`selfwatch capture` asks for a capture")
 // clang-format on
 
 #define SW_INCIDENT_ID(id, ...) SW_INCIDENT_##id,

@@ -155,6 +155,8 @@ enum sw_wait_kind {
     SW_WAIT_POLL,
 };
 #define SW_IS_LOCK_WAIT(kind) ((kind) >= SW_WAIT_MUTEX && (kind) <= SW_WAIT_TIMED_LOCK)
+#define SW_WANTS_AN_OBJECT(kind) \
+    (SW_IS_LOCK_WAIT(kind) || ((kind) >= SW_WAIT_JOIN && (kind) <= SW_WAIT_BARRIER))
 enum sw_thread_role {
     SW_ROLE_BYSTANDER,
     SW_ROLE_CULPRIT, /* part of the problem */
@@ -176,6 +178,9 @@ struct sw_thread_state_row {
 #define SW_STATE_LOST_IN_FORK 0x200U
 #define SW_STATE_OWNER_GONE 0x400U /* `owner` is one of those */
 #define SW_STATE_STANDSTILL 0x800U /* every thread waits with no timeout */
+/* In a dump of all threads. Neither is set where the kernel hides the state. */
+#define SW_STATE_SEEN_RUNNING 0x4000U
+#define SW_STATE_SEEN_BLOCKED 0x8000U
 
 /* LOOP: the event loop that has stalled. One row: its thread, with the stack of its poll. The THREAD_STATES
  * after it says where and for how long that thread was seen blocked instead. */
@@ -324,6 +329,16 @@ struct sw_event_name_head {
 /* BOOT, before the first kernel frame. Text: the boot id, which says whose addresses those are. */
 #define SW_BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
 
+/* REQUEST: what a `manual` incident was asked for. Its samples are those of the event during the capture. */
+struct sw_request_head {
+    uint64_t ticket;
+    uint32_t event, flags;
+    char name[128]; /* as the user gave it */
+};
+#define SW_REQUEST_THREADS 1U   /* a dump of the threads, for which the event gave the running ones' stacks */
+#define SW_REQUEST_WITHDRAWN 2U /* before its time was up */
+#define SW_REQUEST_ALSO_WHOLE_RUN 4U /* the event was among those of --profile */
+
 /* What trimming may remove first. */
 enum sw_record_life {
     SW_KEEP_ALWAYS,
@@ -360,7 +375,8 @@ enum sw_record_life {
     X(IO_CALL,       io_call,       sw_io_call_head,  char,                       RECENT,  SW_NO_STACK) \
     X(IO_TARGETS,    io_targets,    sw_no_head,       struct sw_io_target_row,    RECENT,  SW_NO_STACK) \
     X(EVENT_NAME,    event_name,    sw_event_name_head, char,                     ALWAYS,  SW_NO_STACK) \
-    X(BOOT,          boot,          sw_no_head,       char,                       ALWAYS,  SW_NO_STACK)
+    X(BOOT,          boot,          sw_no_head,       char,                       ALWAYS,  SW_NO_STACK) \
+    X(REQUEST,       request,       sw_request_head,  char,                       RECENT,  SW_NO_STACK)
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

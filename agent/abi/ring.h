@@ -1,5 +1,5 @@
-/* The counter ring: a file in shared memory that the watcher writes each interval and tools only read.
- * Fields are only ever added in the reserved space.
+/* The counter ring: a file in shared memory that the watcher writes each interval and tools read.
+ * They write only to its desk. Fields are only ever added in the reserved space.
  *
  * The process holds flock(LOCK_SH) on the file for as long as it is watched. A ring with its magic set that
  * can be locked exclusively is stale, and anyone may remove it. */
@@ -34,9 +34,29 @@ struct sw_ring_rule {
 
 /* What `selfwatch capture` asks for. */
 struct sw_wish {
-    char name[128];      /* of the event, as the user gave it */
-    uint64_t numbers[6]; /* what the tool has found out about it; their meaning is the event's own */
+    char name[128];       /* of the event, as the user gave it */
+    uint64_t numbers[6];  /* what the tool has found out about it; their meaning is the event's own */
+    uint64_t duration_ns; /* 0 for the process's own setting */
+};
+#define SW_THREAD_DUMP_NAME "threads"
+#define SW_LONGEST_WISH_NS 3600000000000ULL
+
+enum sw_desk_state { SW_DESK_IDLE, SW_DESK_CAPTURING, SW_DESK_DONE, SW_DESK_REFUSED };
+
+struct sw_answer {
+    uint32_t state;
+    uint32_t incident; /* its number in the process's recording */
     uint64_t duration_ns;
+    char refusal[512]; /* a sentence without a full stop */
+};
+
+/* Where a tool asks for a capture. It holds an F_OFD_SETLK lock on the file meanwhile, which keeps out other
+ * tools. Each side writes its ticket last, and trusts nothing that the other has written. */
+struct sw_desk {
+    _Atomic uint64_t asked; /* a ticket that is new for each wish; 0 withdraws it */
+    struct sw_wish wish;
+    _Atomic uint64_t answered;
+    struct sw_answer answer;
 };
 
 struct sw_ring {
@@ -50,8 +70,9 @@ struct sw_ring {
     uint64_t started_ns, started_realtime_ns;
     /* Odd while the watcher writes `published`, `rules` or a slot. Copy, then check that it has not moved. */
     _Atomic uint64_t version;
-    uint64_t published; /* the newest slot is (published - 1) % slot_count */
-    uint64_t reserved[23];
+    uint64_t published;   /* the newest slot is (published - 1) % slot_count */
+    uint64_t desk_offset; /* 0 if the process takes no requests */
+    uint64_t reserved[22];
     char program[256];
     char output[1024];
     struct sw_ring_rule rules[SW_RING_MAX_RULES];

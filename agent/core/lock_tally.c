@@ -27,6 +27,7 @@ struct tables {
 };
 
 unsigned sw_lock_tallying;
+uint64_t sw_lock_waits_from_ns;
 static _Atomic(void *) mapping;
 static _Atomic unsigned open_sheet;
 static _Atomic uint64_t capture_began_ns;
@@ -89,6 +90,9 @@ static uint16_t band_of(uint64_t ns)
 struct sw_lock_sum sw_lock_sum_of_wait(uintptr_t lock, enum sw_wait_kind kind, uint32_t stack,
                                        uint64_t began_ns, uint64_t now)
 {
+    uint64_t from_ns = SW_PEEK(sw_lock_waits_from_ns);
+    if (began_ns < from_ns)
+        began_ns = SW_MIN(from_ns, now);
     uint64_t ns = now - began_ns, capture = capture_began_ns;
     return (struct sw_lock_sum){
         .key = {.lock = lock,
@@ -189,6 +193,7 @@ void sw_lock_capture_end(void)
 
 void sw_lock_tally_reset(void)
 {
+    SW_POKE(sw_lock_waits_from_ns, 0);
     for (unsigned i = 0; tables() && i < 2; i++) {
         tables()->sheets[i].writers = 0;
         empty(&tables()->sheets[i], NULL);

@@ -9,6 +9,8 @@
 #define SW_TALLY_WAITS 1U
 #define SW_TALLY_HOLDS 2U
 extern __attribute__((visibility("hidden"))) unsigned sw_lock_tallying;
+/* What a wait had lasted before this time is left out. */
+extern __attribute__((visibility("hidden"))) uint64_t sw_lock_waits_from_ns;
 
 struct sw_lock_key {
     uintptr_t lock;

@@ -242,7 +242,8 @@ static void tell_hooks(void)
 
 static const char *start(const struct sw_wish *wish)
 {
-    (void)wish;
+    /* A contention capture that is under way needs the whole of each wait. */
+    SW_POKE(sw_lock_waits_from_ns, wish && !sw_lock_capture_began() ? sw_now() : 0);
     tell_hooks();
     return sw_lock_tallying ? NULL : "there is no memory for the sums of waits";
 }
@@ -253,4 +254,10 @@ static void flush(bool last)
     sw_lock_profile_update(last);
 }
 
-const struct sw_source sw_source_lock = {.start = start, .flush = flush, .stop = tell_hooks};
+static void stop(void)
+{
+    SW_POKE(sw_lock_waits_from_ns, 0);
+    tell_hooks();
+}
+
+const struct sw_source sw_source_lock = {.start = start, .flush = flush, .stop = stop};

@@ -154,3 +154,19 @@ bool sw_memory_is_private(uintptr_t address)
     SW_SYSCALL(close, pages);
     return page >> PRESENT && !(page >> OF_A_FILE_OR_SHARED & 1);
 }
+
+bool sw_proc_is_ended_main_thread(int tid)
+{
+    char text[128];
+    const char *end = tid == sw_agent.pid && sw_proc_read_task(tid, "stat", text, sizeof text) > 0
+                          ? strrchr(text, ')')
+                          : NULL;
+    return end && end[1] && end[2] == 'Z';
+}
+
+void sw_proc_thread_name(int tid, char *out, size_t size)
+{
+    char name[SW_THREAD_NAME_SIZE + 2] = "";
+    long length = sw_proc_read_task(tid, "comm", name, sizeof name);
+    memcpy(out, name, SW_MIN(length > 0 ? (size_t)length - 1 : 0, size));
+}

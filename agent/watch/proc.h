@@ -11,6 +11,12 @@ void sw_proc_open(void);
 /* Reads /proc/self/task/TID/NAME and ends it with a NUL. Returns its length, or -errno. */
 long sw_proc_read_task(int tid, const char *name, char *out, size_t size);
 
+/* The main thread is listed for as long as any other lives. */
+bool sw_proc_is_ended_main_thread(int tid);
+
+/* Adds no NUL. */
+void sw_proc_thread_name(int tid, char *out, size_t size);
+
 /* Copies the program's memory without faulting. Returns how many bytes from the start were readable. */
 size_t sw_read_memory(void *to, uintptr_t from, size_t size);
 

@@ -13,6 +13,12 @@
 
 #define HOUR (3600 * SW_SECOND)
 
+struct layout {
+    struct sw_ring header;
+    struct sw_desk desk;
+    struct sw_reading slots[];
+};
+
 /* The layout is kept here too: others can write the file. */
 static struct {
     struct sw_ring *shared;
@@ -54,7 +60,7 @@ void sw_ring_open(void)
     if (ring.shared || ring.failed)
         return;
     ring.slot_count = (uint32_t)SW_MIN(HOUR / sw_agent.settings.watch_interval + 1, SW_RING_MAX_SLOTS);
-    ring.size = sizeof(struct sw_ring) + ring.slot_count * sizeof(struct sw_reading);
+    ring.size = sizeof(struct layout) + ring.slot_count * sizeof(struct sw_reading);
     ring.published = 0;
     long mapped = map_new_file();
     if (mapped <= 0) {
@@ -66,7 +72,9 @@ void sw_ring_open(void)
     }
     struct sw_ring *shared = ring.shared = (struct sw_ring *)mapped;
     shared->format = SW_RING_FORMAT;
-    shared->slots_offset = sizeof *shared;
+    shared->slots_offset = offsetof(struct layout, slots);
+    if (sw_agent.settings.kinds[SW_INCIDENT_MANUAL].enabled)
+        shared->desk_offset = offsetof(struct layout, desk);
     shared->slot_count = ring.slot_count;
     shared->counter_count = SW_COUNTER_COUNT;
     shared->pid = (uint32_t)sw_agent.pid;
@@ -84,11 +92,32 @@ void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule
     if (!shared)
         return;
     atomic_store(&shared->version, 2 * ring.published + 1);
-    ((struct sw_reading *)(shared + 1))[ring.published++ % ring.slot_count] = *reading;
+    ((struct layout *)shared)->slots[ring.published++ % ring.slot_count] = *reading;
     shared->published = ring.published;
     shared->rule_count = rule_count;
     memcpy(shared->rules, rules, rule_count * sizeof *rules);
     atomic_store(&shared->version, 2 * ring.published);
+}
+
+uint64_t sw_desk_read(struct sw_wish *wish)
+{
+    const struct layout *file = (struct layout *)ring.shared;
+    uint64_t ticket = file ? atomic_load(&file->desk.asked) : 0;
+    if (!ticket)
+        return 0;
+    *wish = file->desk.wish;
+    wish->name[sizeof wish->name - 1] = '\0';
+    atomic_thread_fence(memory_order_acquire);
+    return atomic_load(&file->desk.asked) == ticket ? ticket : 0;
+}
+
+void sw_desk_answer(uint64_t ticket, const struct sw_answer *answer)
+{
+    struct layout *file = (struct layout *)ring.shared;
+    if (!file)
+        return;
+    file->desk.answer = *answer;
+    atomic_store(&file->desk.answered, ticket);
 }
 
 void sw_ring_close(void)

@@ -10,3 +10,7 @@ void sw_ring_begin(void);
 void sw_ring_open(void);
 void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule *rules, uint32_t rule_count);
 void sw_ring_close(void);
+
+/* Returns the ticket of the wish that is on the desk, and copies that; or 0 if there is none. */
+uint64_t sw_desk_read(struct sw_wish *wish);
+void sw_desk_answer(uint64_t ticket, const struct sw_answer *answer);

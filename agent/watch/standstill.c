@@ -89,23 +89,11 @@ static bool waits_for_good(int tid, struct sw_thread *thread, struct sw_wait *wa
            sw_memory_is_private(blocked.arguments[0]);
 }
 
-/* The main thread is listed for as long as any other lives. */
-static bool is_ended_main_thread(int tid)
-{
-    char text[128];
-    const char *end = tid == sw_agent.pid && sw_proc_read_task(tid, "stat", text, sizeof text) > 0
-                          ? strrchr(text, ')')
-                          : NULL;
-    return end && end[1] && end[2] == 'Z';
-}
-
 static void describe(struct pass *pass, int tid, struct sw_thread *thread, const struct sw_wait *wait)
 {
     static struct sw_trace trace;
     struct sw_thread_state_row row = {.tid = (uint32_t)tid};
-    char name[SW_THREAD_NAME_SIZE + 2] = "";
-    long length = sw_proc_read_task(tid, "comm", name, sizeof name);
-    memcpy(row.name, name, SW_MIN(length > 0 ? (size_t)length - 1 : 0, sizeof row.name));
+    sw_proc_thread_name(tid, row.name, sizeof row.name);
     if (!sw_blocked_trace_of(tid, thread, &trace))
         trace.count = 0;
     row.role = SW_ROLE_CULPRIT;
@@ -122,7 +110,7 @@ static bool visit_thread(int directory, const char *name, void *context)
     struct pass *pass = context;
     char children[8];
     int tid = (int)sw_take_number(&name, 10);
-    if (tid == sw_agent.watcher_tid || is_ended_main_thread(tid))
+    if (tid == sw_agent.watcher_tid || sw_proc_is_ended_main_thread(tid))
         return true;
     struct sw_thread *thread = sw_holders_thread(&pass->holders, tid);
     struct sw_wait wait;
@@ -209,7 +197,7 @@ static bool same_thread_is_free(struct sw_standstill *standstill)
     struct sw_blocked blocked;
     uint64_t cpu_ns = standstill->free_tid ? sw_thread_cpu_ns(standstill->free_tid) : 0;
     bool is_free = cpu_ns && sw_thread_activity(standstill->free_tid, &blocked) == SW_BLOCKED &&
-                   !is_endless_futex_wait(&blocked) && !is_ended_main_thread(standstill->free_tid);
+                   !is_endless_futex_wait(&blocked) && !sw_proc_is_ended_main_thread(standstill->free_tid);
     standstill->free_cpu_ns = is_free ? cpu_ns : 0;
     return is_free;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analyzers/report/heap_series.h"
+#include "analyzers/report/requests.h"
 #include "analyzers/report/run.h"
 
 /* One part in this many of max_disk is left for the last summary to grow in. */
@@ -70,6 +71,8 @@ static void save_exit_snapshot(struct gathered *all, const struct sw_recording *
 static void add_counts(struct sw_profile *profile, struct sw_tracer *tracer,
                        const struct sw_recording *recording, enum sw_event event)
 {
+    if (sw_sampled_only_on_request(recording, event))
+        return;
     SW_EACH(sample, &recording->samples[event])
         if (isfinite(sample->count))
             sw_profile_add(profile, sw_trace_of_sample(tracer, recording, sample), sample->count);
@@ -91,7 +94,7 @@ static void add_recording(struct gathered *all, const struct sw_recording *recor
     struct sw_profile *profiles = all->profiles;
     struct sw_tracer *tracer = &all->tracer;
     for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++)
-        if (event != SW_EVENT_HEAP)
+        if (event != SW_EVENT_HEAP && !sw_sampled_only_on_request(recording, event))
             sw_profile_add_samples(&profiles[event], tracer, recording, event, 0, UINT64_MAX);
     add_counts(&profiles[ALLOC_COUNT], tracer, recording, SW_EVENT_ALLOC);
     add_counts(&profiles[MMAP_COUNT], tracer, recording, SW_EVENT_MMAP);

@@ -1,0 +1,8 @@
+/* Gets the report of a capture to the user. Context: tool. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Prints the report of the request with this ticket, which it builds itself if no launcher does. Says why if
+ * it cannot. Root becomes the owner of the output directory, for good. */
+bool sw_deliver_report(const char *output, uint64_t ticket);

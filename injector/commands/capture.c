@@ -1,0 +1,157 @@
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "agent/settings/quantity.h"
+#include "analyzers/read/ring_reader.h"
+#include "analyzers/report/text.h"
+#include "injector/capture/delivery.h"
+#include "injector/capture/desk.h"
+#include "injector/commands.h"
+#include "injector/launch/process.h"
+#include "injector/say.h"
+
+#define POLL_NS 50000000L
+#define PATIENCE_MS 15000 /* beyond when an answer is due */
+#define STOPPED_PATIENCE_MS 1000
+#define NS_PER_MS 1000000
+
+enum { DURATION };
+static const struct sw_flag flags[] = {
+    [DURATION] = {"--duration", 'd', "TIME",
+                  "how long to capture; by default the process's manual.capture, 5s"},
+    {0},
+};
+
+struct capture {
+    struct sw_client client;
+    struct sw_wish wish;
+    struct sw_answer answer;
+    int64_t since_ms; /* of the request, and then of the capture */
+    int64_t awake_ms; /* when the process was last seen not to be stopped */
+    int signal;       /* that interrupted the tool, or 0 */
+};
+
+static sigset_t ending_signals(void)
+{
+    sigset_t ending;
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGINT);
+    sigaddset(&ending, SIGTERM);
+    sigaddset(&ending, SIGHUP);
+    return ending;
+}
+
+static void show_progress(const struct capture *capture)
+{
+    if (!isatty(STDERR_FILENO) || capture->answer.state != SW_DESK_CAPTURING)
+        return;
+    double whole_s = (double)capture->answer.duration_ns / 1e9;
+    double passed_s = (double)(sw_now_ms() - capture->since_ms) / 1e3;
+    fprintf(stderr, "\rselfwatch: capturing, %.1f of %.1f s; Ctrl-C ends it early\033[K",
+            MIN(passed_s, whole_s), whole_s);
+}
+
+/* Returns what became of the process if there is no use in waiting longer, or NULL. */
+static const char *find_trouble(struct capture *capture, bool watched)
+{
+    struct sw_process_stat stat;
+    int64_t now = sw_now_ms();
+    bool begun = capture->answer.state == SW_DESK_CAPTURING;
+    if (!watched)
+        return begun ? "was killed during the capture, or its agent switched off"
+                     : "ended before the capture began, or its agent switched off";
+    if (!sw_process_stat((pid_t)capture->client.header.pid, &stat) ||
+        (stat.state != 'T' && stat.state != 't'))
+        capture->awake_ms = now;
+    if (now - capture->awake_ms > STOPPED_PATIENCE_MS)
+        return begun ? "was stopped during the capture; what it has captured is reported when it continues"
+                     : "is stopped; continue it, and ask again";
+    int64_t duration_ms = (int64_t)(MIN(capture->answer.duration_ns, SW_LONGEST_WISH_NS) / NS_PER_MS);
+    if (now > capture->since_ms + duration_ms + PATIENCE_MS)
+        return "does not answer; `selfwatch attach` examines it from outside";
+    return NULL;
+}
+
+/* Returns as find_trouble does. The first interruption ends the capture, and the second the waiting. */
+static const char *await_answer(struct capture *capture)
+{
+    const sigset_t ending = ending_signals();
+    for (capture->since_ms = capture->awake_ms = sw_now_ms();;) {
+        /* Before the answer, which may be the process's last act. */
+        bool watched = sw_shm_is_held(capture->client.ring);
+        uint32_t before = capture->answer.state;
+        capture->answer = sw_client_answer(&capture->client);
+        if (capture->answer.state == SW_DESK_DONE || capture->answer.state == SW_DESK_REFUSED)
+            return NULL;
+        if (capture->answer.state != before)
+            capture->since_ms = sw_now_ms();
+        const char *trouble = find_trouble(capture, watched);
+        if (trouble)
+            return trouble;
+        show_progress(capture);
+        int signal = sigtimedwait(&ending, NULL, &(struct timespec){0, POLL_NS});
+        if (signal <= 0)
+            continue;
+        bool again = capture->signal != 0;
+        capture->signal = signal;
+        sw_client_withdraw(&capture->client);
+        if (again || sw_client_answer(&capture->client).state == SW_DESK_IDLE)
+            return "was not waited for: interrupted, and the request is withdrawn";
+    }
+}
+
+static int ask_and_report(struct capture *capture)
+{
+    const sigset_t ending = ending_signals();
+    unsigned pid = capture->client.header.pid;
+    sigprocmask(SIG_BLOCK, &ending, NULL);
+    if (!sw_client_ask(&capture->client, &capture->wish))
+        return sw_refuse("cannot write to the ring of process %u: %s", pid, strerror(errno));
+    const char *trouble = await_answer(capture);
+    sw_client_withdraw(&capture->client);
+    close(capture->client.ring);
+    sigprocmask(SIG_UNBLOCK, &ending, NULL);
+    if (isatty(STDERR_FILENO))
+        fputs("\r\033[K", stderr);
+    if (trouble)
+        return sw_refuse("process %u %s", pid, trouble);
+    if (capture->answer.state == SW_DESK_REFUSED)
+        return sw_refuse("cannot capture \"%s\" in process %u: %s", capture->wish.name, pid,
+                         capture->answer.refusal);
+    return sw_deliver_report(capture->client.header.output, capture->client.ticket) ? 0 : SW_EXIT_USAGE;
+}
+
+static int run(const struct sw_arguments *arguments)
+{
+    struct capture capture = {0};
+    struct sw_wish *wish = &capture.wish;
+    const char *event = arguments->operands[1], *duration = arguments->flags[DURATION];
+    char *end;
+    long pid = strtol(arguments->operands[0], &end, 10);
+    if (pid <= 0 || pid > INT_MAX || *end)
+        return sw_refuse("\"%s\" is not a process id", arguments->operands[0]);
+    if (snprintf(wish->name, sizeof wish->name, "%s", event) >= (int)sizeof wish->name)
+        return sw_refuse("the name of an event has %zu bytes at most", sizeof wish->name - 1);
+    if (duration && (sw_quantity_parse(&sw_durations, duration, &wish->duration_ns) ||
+                     wish->duration_ns < NS_PER_MS || wish->duration_ns > SW_LONGEST_WISH_NS))
+        return sw_refuse("--duration takes a time from 1ms to 1h, such as 5s, and not \"%s\"", duration);
+    if (!sw_client_open(&capture.client, (pid_t)pid))
+        return SW_EXIT_USAGE;
+    int status = ask_and_report(&capture);
+    return capture.signal ? 128 + capture.signal : status;
+}
+
+const struct sw_command sw_command_capture = {
+    .name = "capture",
+    .operands = "PID EVENT",
+    .least_operands = 2,
+    .most_operands = 2,
+    .help = "Have a watched process capture a profile event, or `threads`, now; then print the report",
+    .flags = flags,
+    .run = run,
+};
