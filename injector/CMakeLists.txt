@@ -4,11 +4,17 @@ pkg_check_modules(INJECTOR_ELF REQUIRED IMPORTED_TARGET GLOBAL libelf)
 
 sw_layer(sw_injector sw_report sw_read sw_settings PkgConfig::INIH PkgConfig::INJECTOR_ELF -pthread)
 get_target_property(sources sw_injector SOURCES)
-list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+list(FILTER sources EXCLUDE REGEX "/(main|injector/attach/[^/]*)\\.c$")
 set_target_properties(sw_injector PROPERTIES SOURCES "${sources}")
 
-add_executable(selfwatch main.c)
-target_link_libraries(selfwatch PRIVATE sw_injector)
+# attach runs the agent's own unwinder, and gives it another process's memory and modules. It stays out of the
+# library, because it defines names that the agent defines too.
+file(GLOB attach CONFIGURE_DEPENDS attach/*.c)
+set(unwinder core/text.c core/walk_x86_64.c watch/blocked_x86_64.c watch/unwind_probe_x86_64.c watch/unwinder.c)
+list(TRANSFORM unwinder PREPEND ${PROJECT_SOURCE_DIR}/agent/)
+
+add_executable(selfwatch main.c ${attach} ${unwinder})
+target_link_libraries(selfwatch PRIVATE sw_injector sw_detect ${CMAKE_DL_LIBS})
 set_target_properties(selfwatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 sw_strict(selfwatch)
 

@@ -21,6 +21,7 @@ struct sw_process_head {
 #define SW_PROCESS_ROOT 1U            /* the program that the run began with */
 #define SW_PROCESS_BLACK_BOX 4U       /* an end without a word is to be reported as a crash */
 #define SW_PROCESS_LEAVES_SILENTLY 8U /* but its runtime exits by raw system calls */
+#define SW_PROCESS_ATTACHED 0x100U    /* examined from outside, with no agent in it */
 #define SW_PROCESS_FORKED 2U          /* began with fork, not exec */
 
 /* MODULE. Text: the path, or "[vdso]". A module keeps its id after it is unloaded. */
@@ -261,7 +262,7 @@ struct sw_note_head {
 
 /* END. One that further records follow was an exec that failed. A recording that stops with neither END nor
  * SW_NOTE_AGENT_OFF belongs to a process that was killed, or left by a raw system call. */
-enum sw_end_kind { SW_END_EXIT, SW_END_EXEC, SW_END_SIGNAL };
+enum sw_end_kind { SW_END_EXIT, SW_END_EXEC, SW_END_SIGNAL, SW_END_DETACHED };
 struct sw_end_head {
     uint32_t kind;
     int32_t status; /* the exit status, or the signal */

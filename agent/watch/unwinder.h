@@ -1,4 +1,6 @@
-/* Finishes the walks that the program's threads began, learning rules as it goes. Context: watcher. */
+/* Finishes the walks that the program's threads began, learning rules as it goes. Context: watcher.
+ * The tool links this too, with the probe and blocked.h, to unwind another process: whatever else they call
+ * must also be defined in injector/attach/. */
 #pragma once
 #include "agent/abi/records.h"
 #include "agent/core/queue.h"

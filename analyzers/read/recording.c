@@ -195,8 +195,10 @@ static void take_boot(struct sw_recording *recording, const struct sw_record *re
 
 static void take_end(struct sw_recording *recording, const struct sw_record *record)
 {
-    static const enum sw_ending endings[] = {
-        [SW_END_EXIT] = SW_ENDING_EXIT, [SW_END_EXEC] = SW_ENDING_EXEC, [SW_END_SIGNAL] = SW_ENDING_SIGNAL};
+    static const enum sw_ending endings[] = {[SW_END_EXIT] = SW_ENDING_EXIT,
+                                             [SW_END_EXEC] = SW_ENDING_EXEC,
+                                             [SW_END_SIGNAL] = SW_ENDING_SIGNAL,
+                                             [SW_END_DETACHED] = SW_ENDING_DETACHED};
     const struct sw_end_head *head = record->head;
     recording->ending = head->kind < SW_COUNT_OF(endings) ? endings[head->kind] : SW_ENDING_UNKNOWN;
     recording->end_status = head->status;

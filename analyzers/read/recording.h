@@ -81,6 +81,7 @@ enum sw_ending {
     SW_ENDING_EXEC,
     SW_ENDING_SIGNAL,    /* end_status is the signal */
     SW_ENDING_AGENT_OFF, /* the program went on unwatched */
+    SW_ENDING_DETACHED,  /* attach has finished, and the program goes on */
     SW_ENDING_UNKNOWN,   /* the writer is gone without a word: killed, or left by a raw system call */
 };
 

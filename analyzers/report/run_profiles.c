@@ -32,6 +32,7 @@ struct gathered {
     SW_ARRAY(struct named_profile) named;
     struct sw_reporter *reporter;
     int folder;
+    bool attached; /* so the heap was not seen */
 };
 
 /* Saves those of the files for which max_disk leaves room. */
@@ -93,6 +94,7 @@ static void add_recording(struct gathered *all, const struct sw_recording *recor
 {
     struct sw_profile *profiles = all->profiles;
     struct sw_tracer *tracer = &all->tracer;
+    all->attached |= (recording->process.head.flags & SW_PROCESS_ATTACHED) != 0;
     for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++)
         if (event != SW_EVENT_HEAP && !sw_sampled_only_on_request(recording, event))
             sw_profile_add_samples(&profiles[event], tracer, recording, event, 0, UINT64_MAX);
@@ -198,7 +200,7 @@ void sw_run_write_profiles(struct sw_reporter *reporter)
             kind < SW_EVENT_COUNT ? &sw_events[kind] : &further[kind - SW_EVENT_COUNT];
         struct sw_profile *profile = &all.profiles[kind];
         profile->unit = info->unit;
-        if (profile->total > 0 || kind == SW_EVENT_CPU || kind == SW_EVENT_HEAP)
+        if (profile->total > 0 || kind == SW_EVENT_CPU || (kind == SW_EVENT_HEAP && !all.attached))
             sw_run_wrote(reporter, "profile", save_profile(reporter, folder, profile, info));
         sw_profile_free(profile);
     }

@@ -98,7 +98,8 @@ static json_t *end_json(enum sw_ending ending, int status)
 {
     static const char *const names[] = {[SW_ENDING_RUNNING] = "running",     [SW_ENDING_EXIT] = "exit",
                                         [SW_ENDING_EXEC] = "exec",           [SW_ENDING_SIGNAL] = "signal",
-                                        [SW_ENDING_AGENT_OFF] = "agent-off", [SW_ENDING_UNKNOWN] = "unknown"};
+                                        [SW_ENDING_AGENT_OFF] = "agent-off", [SW_ENDING_UNKNOWN] = "unknown",
+                                        [SW_ENDING_DETACHED] = "detached"};
     json_t *end = json_pack("{ss}", "how", names[ending]);
     if (ending == SW_ENDING_EXIT)
         sw_json_set_number(end, "status", status & 0xff);

@@ -7,6 +7,7 @@ import harness
 
 ABI, SETTINGS, CORE, WATCH, HOOKS = "agent/abi/", "agent/settings/", "agent/core/", "agent/watch/", "hooks/"
 DETECT, READ, REPORT, INJECTOR = "analyzers/detect/", "analyzers/read/", "analyzers/report/", "injector/"
+ATTACH = "injector/attach/"
 
 # A layer may also include whatever those that it uses may.
 USES = {
@@ -18,6 +19,7 @@ USES = {
     WATCH: [CORE, DETECT],
     READ: [ABI, DETECT],
     REPORT: [READ],
+    ATTACH: [INJECTOR, WATCH],  # it runs the agent's unwinder on another process
     INJECTOR: [READ, REPORT, SETTINGS],
 }
 TOP_FOLDERS = ("agent", "hooks", "analyzers", "injector")

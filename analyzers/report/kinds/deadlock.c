@@ -332,6 +332,8 @@ void sw_diagnose_deadlock(struct sw_diagnosis *diagnosis)
         json_array_append_new(sw_json_array_at(diagnosis->details, "advice"), sw_json_text(advice));
         free(advice);
     }
+    if (diagnosis->recording->process.head.flags & SW_PROCESS_ATTACHED)
+        sw_write_heading(diagnosis, "Seen from outside. To say where each lock was taken needs the agent.");
     write_blocked(diagnosis, &deadlock.waits);
     sw_waits_draw(&deadlock.waits, diagnosis);
 

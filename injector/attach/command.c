@@ -1,0 +1,101 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "agent/core/notes.h"
+#include "agent/settings/quantity.h"
+#include "agent/watch/proc.h"
+#include "agent/watch/unwind_probe.h"
+#include "analyzers/report/reporter.h"
+#include "injector/attach/recorder.h"
+#include "injector/attach/target.h"
+#include "injector/attach/threads.h"
+#include "injector/commands.h"
+#include "injector/launch/output.h"
+#include "injector/say.h"
+
+#define NEEDS_AGENT                                                                                 \
+    "memory, I/O, contention, locks other than mutexes and where locks were taken need the agent: " \
+    "start the program under selfwatch"
+
+enum { OUTPUT, DURATION };
+static const struct sw_flag flags[] = {
+    [OUTPUT] = {"--output", 'o', "DIR", "where the reports go"},
+    [DURATION] = {"--duration", 'd', "TIME", "how long to sample [5s]"},
+    {0},
+};
+
+static void on_line(void *context, enum sw_line_kind kind, const char *line)
+{
+    (void)context, (void)kind;
+    sw_say_verbatim(line);
+}
+
+/* Returns 0 or an errno. */
+static int examine(const struct sw_output *output, const char *name, const char *program,
+                   uint64_t duration_ns)
+{
+    int fd = openat(output->recordings, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return errno;
+    sw_say("examining %s (pid %d) from outside; " NEEDS_AGENT, program, sw_target.pid);
+    sw_recorder_begin(fd, program);
+    sw_note(SW_NOTE_INFO, "examined from outside; " NEEDS_AGENT);
+    sw_probe_load();
+    sw_seen_threads threads = sw_sample_threads(duration_ns);
+    if (threads.count) {
+        sw_record_states(&threads);
+        sw_record(SW_RECORD_END, 0, &(struct sw_end_head){.kind = SW_END_DETACHED}, NULL, 0);
+    }
+    return sw_recorder_end();
+}
+
+static int report(const char *directory)
+{
+    struct sw_reporter *reporter = NULL;
+    int error = -sw_reporter_open(directory, on_line, NULL, &reporter);
+    if (error)
+        return sw_refuse("cannot read %s: %s", directory, strerror(error));
+    int status = sw_reporter_finish(reporter) == 0 ? 0 : SW_EXIT_USAGE;
+    sw_reporter_close(reporter);
+    return status;
+}
+
+static int attach(const struct sw_arguments *arguments)
+{
+    char *end, program[32];
+    long pid = strtol(arguments->operands[0], &end, 10);
+    if (*end || pid <= 0 || pid > INT_MAX)
+        return sw_refuse("\"%s\" is not a pid", arguments->operands[0]);
+    uint64_t duration_ns = 5 * SW_SECOND;
+    const char *duration = arguments->flags[DURATION];
+    if (duration && (sw_quantity_parse(&sw_durations, duration, &duration_ns) || !duration_ns))
+        return sw_refuse("--duration \"%s\" is not a time such as 500ms or 10s", duration);
+    if (!sw_target_open((int)pid))
+        return SW_EXIT_USAGE;
+    long length = sw_proc_read_task((int)pid, "comm", program, sizeof program);
+    program[length > 0 ? length - 1 : 0] = '\0';
+    umask(077);
+    struct sw_output output;
+    if (!sw_output_make(arguments->flags[OUTPUT] ? arguments->flags[OUTPUT] : "", program, &output))
+        return SW_EXIT_USAGE;
+    char *name = sw_format("%s-%ld" SW_RECORDING_SUFFIX, sw_file_word(program).text, pid);
+    int error = examine(&output, name, program, duration_ns);
+    free(name);
+    if (error)
+        return sw_refuse("cannot write in %s: %s", output.shown, strerror(error));
+    return report(output.shown);
+}
+
+const struct sw_command sw_command_attach = {
+    .name = "attach",
+    .operands = "PID",
+    .least_operands = 1,
+    .most_operands = 1,
+    .help = "Profile a process that has no agent, dump its threads and find mutex deadlocks",
+    .flags = flags,
+    .run = attach,
+};

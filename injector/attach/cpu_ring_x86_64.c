@@ -1,0 +1,151 @@
+/* CPU samples of another process's thread. The kernel copies its registers and stack; no signal is sent. */
+#include <asm/perf_regs.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "agent/abi/sample_labels.h"
+#include "agent/core/notes.h"
+#include "injector/attach/recorder.h"
+#include "injector/attach/target.h"
+#include "injector/attach/threads.h"
+
+#define PERIOD_NS (5 * SW_MILLISECOND)
+#define COPY_SIZE (31 * SW_KIB)
+#define LARGEST_RING SW_MIB
+#define SMALLEST_RING (128 * SW_KIB)
+
+/* The kernel numbers its first registers AX, BX, CX, DX, SI, DI, BP, SP, IP. */
+#define LOW_REGISTERS (PERF_REG_X86_IP + 1)
+static const uint8_t dwarf_number[PERF_REG_X86_IP] = {0, 3, 2, 1, 4, 5, 6, 7};
+
+struct sample {
+    struct perf_event_header header;
+    uint64_t time_ns, abi;
+    uint64_t low[LOW_REGISTERS], high[8];
+    uint64_t copy_room;
+    char copy[COPY_SIZE];
+    uint64_t filled;
+};
+
+uint64_t sw_cpu_samples_lost;
+
+static int open_event(int tid)
+{
+    static bool user_only;
+    struct perf_event_attr event = {
+        .size = sizeof event,
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = PERIOD_NS,
+        .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_regs_user = ((1ULL << LOW_REGISTERS) - 1) | 0xffULL << PERF_REG_X86_R8,
+        .sample_stack_user = COPY_SIZE,
+        .exclude_kernel = user_only,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+    long fd = SW_SYSCALL(perf_event_open, &event, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd != -EACCES || user_only)
+        return (int)fd;
+    event.exclude_kernel = 1;
+    fd = SW_SYSCALL(perf_event_open, &event, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    user_only = fd >= 0;
+    if (user_only)
+        sw_note(SW_NOTE_FEATURE_OFF, "the CPU profile lacks time in system calls; for that, run as root or "
+                                     "`sysctl kernel.perf_event_paranoid=1`");
+    return (int)fd;
+}
+
+static void explain(int error)
+{
+    static bool said;
+    if (said || error == ESRCH)
+        return;
+    said = true;
+    if (error == ENOMEM)
+        sw_note(SW_NOTE_FEATURE_OFF, "some running threads have no CPU samples and no stacks, for lack of "
+                                     "locked memory; raise `ulimit -l` or kernel.perf_event_mlock_kb");
+    else
+        sw_note(SW_NOTE_FEATURE_OFF,
+                "running threads have no CPU samples and no stacks: perf_event_open: %s, and "
+                "kernel.perf_event_paranoid is %ld; it must be 2 or less and no sandbox may forbid the call, "
+                "or else start the program under selfwatch",
+                strerror(error), sw_kernel_setting("perf_event_paranoid"));
+}
+
+void sw_cpu_ring_open(struct sw_seen_thread *thread)
+{
+    thread->ring_tried = true;
+    int fd = open_event(thread->tid);
+    if (fd < 0) {
+        explain(-fd);
+        return;
+    }
+    for (size_t size = LARGEST_RING; !thread->ring && size >= SMALLEST_RING; size /= 2) {
+        void *ring = mmap(NULL, SW_PAGE_SIZE + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        thread->ring = ring == MAP_FAILED ? NULL : ring;
+    }
+    close(fd); /* the mapping keeps the event, until this process unmaps it or dies */
+    if (!thread->ring)
+        explain(ENOMEM);
+}
+
+static void take_sample(struct sw_seen_thread *thread, const struct sample *sample)
+{
+    static struct sw_trace trace;
+    struct sw_registers registers = {.pc = sample->low[PERF_REG_X86_IP], .known = (1U << SW_REG_COUNT) - 1};
+    for (size_t i = 0; i < SW_COUNT_OF(dwarf_number); i++)
+        registers.value[dwarf_number[i]] = sample->low[i];
+    memcpy(registers.value + SW_COUNT_OF(dwarf_number), sample->high, sizeof sample->high);
+    struct sw_stack_window copy = {registers.value[SW_REG_SP], SW_MIN(sample->filled, COPY_SIZE),
+                                   sample->copy};
+    trace.count = 0;
+    sw_unwind(&trace, &registers, &copy, sw_unloads);
+    struct sw_sample_row row = {.time_ns = sample->time_ns,
+                                .weight = PERIOD_NS,
+                                .stack = sw_record_stack(&trace),
+                                .tid = (uint32_t)thread->tid,
+                                .count = 1};
+    sw_record_sample(SW_EVENT_CPU, row);
+    if (!thread->blocked)
+        thread->stack = row.stack;
+    row.weight = thread->running_ns;
+    row.flags = SW_LABEL_FLAGS(SW_LABEL_RUNNING);
+    thread->running_ns = 0;
+    if (row.weight)
+        sw_record_sample(SW_EVENT_WALL, row);
+}
+
+void sw_cpu_ring_drain(struct sw_seen_thread *thread)
+{
+    static struct sample sample;
+    struct perf_event_mmap_page *page = thread->ring;
+    if (!page)
+        return;
+    const char *data = (const char *)page + page->data_offset;
+    uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
+    for (uint64_t tail = page->data_tail; tail < head;
+         tail += SW_MAX(sample.header.size, sizeof sample.header)) {
+        size_t offset = tail % page->data_size;
+        memcpy(&sample.header, data + offset, sizeof sample.header);
+        size_t size = SW_MIN(sample.header.size, sizeof sample),
+               first = SW_MIN(size, page->data_size - offset);
+        memcpy(mempcpy(&sample, data + offset, first), data, size - first);
+        if (sample.header.type == PERF_RECORD_LOST)
+            sw_cpu_samples_lost += sample.abi; /* its second word is the count */
+        else if (size == sizeof sample && sample.abi == PERF_SAMPLE_REGS_ABI_64)
+            take_sample(thread, &sample);
+    }
+    __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
+}
+
+void sw_cpu_ring_close(struct sw_seen_thread *thread)
+{
+    struct perf_event_mmap_page *page = thread->ring;
+    if (page)
+        munmap(page, page->data_offset + page->data_size);
+    thread->ring = NULL;
+}
