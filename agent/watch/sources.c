@@ -4,19 +4,18 @@
 
 #include "agent/core/agent.h"
 #include "agent/core/notes.h"
+#include "agent/settings/named_events.h"
 #include "agent/watch/alloc_profile.h"
 #include "agent/watch/cpu_sampler.h"
 #include "agent/watch/lock_profile.h"
 #include "agent/watch/mail.h"
 #include "agent/watch/mmap_profile.h"
+#include "agent/watch/named_sampler.h"
 #include "agent/watch/wall_profile.h"
 
 static const struct sw_source *const sources[SW_EVENT_COUNT] = {
-    [SW_EVENT_CPU] = &sw_source_cpu,
-    [SW_EVENT_ALLOC] = &sw_source_alloc,
-    [SW_EVENT_LOCK] = &sw_source_lock,
-    [SW_EVENT_WALL] = &sw_source_wall,
-    [SW_EVENT_MMAP] = &sw_source_mmap,
+    [SW_EVENT_CPU] = &sw_source_cpu,   [SW_EVENT_ALLOC] = &sw_source_alloc, [SW_EVENT_LOCK] = &sw_source_lock,
+    [SW_EVENT_WALL] = &sw_source_wall, [SW_EVENT_MMAP] = &sw_source_mmap,
 };
 
 static unsigned users[SW_EVENT_COUNT];
@@ -43,13 +42,18 @@ void sw_sources_begin(void)
     }
 }
 
-enum sw_event sw_source_find(const struct sw_wish *wish)
+/* The named sampler counts its own users. */
+static const char *start_named(int event)
 {
-    enum sw_event event = 0;
-    while (event < SW_EVENT_COUNT && strcmp(sw_events[event].name, wish->name) != 0 &&
-           !(source_of(event)->answers_to && source_of(event)->answers_to(wish)))
-        event++;
-    return event;
+    static char refusal[SW_EVENT_EXPLANATION_SIZE];
+    sw_named_sampler_work();
+    long error = sw_named_sampler_start(event);
+    if (!error)
+        return NULL;
+    sw_named_sampler_stop(event);
+    struct sw_phrase phrase = sw_phrase_in(refusal, sizeof refusal);
+    sw_event_explain(sw_event_name(event), error, &phrase);
+    return refusal;
 }
 
 static void flush(enum sw_event event, bool last)
@@ -67,6 +71,8 @@ static void set_started(enum sw_event event, bool started)
 
 const char *sw_source_start(enum sw_event event, const struct sw_wish *wish)
 {
+    if (event >= SW_FIRST_NAMED_EVENT)
+        return start_named((int)event);
     if (users[event]++) {
         flush(event, false);
         return NULL;
@@ -82,6 +88,11 @@ const char *sw_source_start(enum sw_event event, const struct sw_wish *wish)
 
 void sw_source_stop(enum sw_event event)
 {
+    if (event >= SW_FIRST_NAMED_EVENT) {
+        sw_named_sampler_work();
+        sw_named_sampler_stop((int)event);
+        return;
+    }
     flush(event, users[event] == 1);
     if (--users[event])
         return;

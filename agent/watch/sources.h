@@ -15,8 +15,6 @@ struct sw_source {
     /* Writes the samples that it holds back. If this is the `last` time, `stop` or the end follows. */
     void (*flush)(bool last);
     void (*stop)(void);
-    /* Whether a wish means this event, other than by its name in agent/abi/events.h. */
-    bool (*answers_to)(const struct sw_wish *wish);
 };
 
 /* For a new process: forgets all users. Context: hook. */
@@ -24,11 +22,8 @@ void sw_sources_reset(void);
 /* Starts the events of `--profile`. */
 void sw_sources_begin(void);
 
-/* SW_EVENT_COUNT if there is none. */
-enum sw_event sw_source_find(const struct sw_wish *wish);
-
-/* Returns NULL, and then sw_source_stop must follow; or a sentence that says why not. Samples from before a
- * start are written by it, and those from before a stop by that. */
+/* For any event from sw_event_claim. Returns NULL, and then sw_source_stop must follow; or a sentence that
+ * says why not. Samples from before a start are written by it, and those from before a stop by that. */
 const char *sw_source_start(enum sw_event event, const struct sw_wish *wish);
 void sw_source_stop(enum sw_event event);
 

@@ -101,7 +101,7 @@ static void add_recording(struct gathered *all, const struct sw_recording *recor
     add_counts(&profiles[ALLOC_COUNT], tracer, recording, SW_EVENT_ALLOC);
     add_counts(&profiles[MMAP_COUNT], tracer, recording, SW_EVENT_MMAP);
     for (enum sw_event event = SW_FIRST_NAMED_EVENT; event < SW_EVENT_LIMIT; event++)
-        if (recording->event_names[event])
+        if (recording->event_names[event] && !sw_sampled_only_on_request(recording, event))
             sw_profile_add_samples(profile_called(all, recording->event_names[event]), tracer, recording,
                                    event, 0, UINT64_MAX);
     const struct sw_heap_row *rows = recording->heap.rows;

@@ -54,6 +54,17 @@ class Capture(harness.Case):
         self.assertEqual(run.wait(), 0)
         self.assertFalse((run.output / "profile/lock.folded").exists())
 
+    def test_counts_a_named_event_or_says_why_not(self):
+        self.subject()
+        tool = self.selfwatch("capture", self.pid, "context-switches", "--duration", "300ms")
+        if tool.status == 125 and "perf" in tool.stderr:
+            self.skipTest(tool.stderr)
+        self.assertEqual(tool.status, 0, tool.stderr)
+        (incident,) = self.run_.incidents("manual")
+        self.assertGreater(incident.share("churn"), 0, incident)
+        self.assertEqual(incident.share("want_ledger"), 0, incident)
+        self.assert_refused(self.selfwatch("capture", self.pid, "no_group:no_event"), "no_group:no_event")
+
     def test_leaves_a_profile_of_the_whole_run_going(self):
         run = self.subject(options=["--profile", "alloc"])
         self.assertEqual(self.capture("alloc", pid=run.process.pid).share("keep"), 0)

@@ -1,6 +1,7 @@
 /* Captures what `selfwatch capture` asks for, through the desk in the ring. */
 #include <string.h>
 
+#include "agent/settings/named_events.h"
 #include "agent/watch/cases.h"
 #include "agent/watch/ring_writer.h"
 #include "agent/watch/snapshot.h"
@@ -36,12 +37,16 @@ static void end_capture(struct sw_case *self, uint16_t flags)
 static const char *start_source(struct request *request, const struct sw_wish *wish)
 {
     bool threads = strcmp(wish->name, SW_THREAD_DUMP_NAME) == 0;
-    request->source = threads ? SW_EVENT_CPU : sw_source_find(wish);
-    if (request->source == SW_EVENT_COUNT)
+    size_t length = strlen(wish->name);
+    if (!threads && !sw_event_exists(wish->name, length))
         return "there is no such event; `selfwatch --help` lists them, and there is "
                "also " SW_THREAD_DUMP_NAME;
     if (wish->duration_ns > SW_LONGEST_WISH_NS)
         return "a capture lasts an hour at most";
+    int event = threads ? SW_EVENT_CPU : sw_event_claim(wish->name, length);
+    if (event == SW_NO_EVENT)
+        return "the process has been asked for too many different events";
+    request->source = (enum sw_event)event;
     request->head.event = request->source;
     request->head.flags =
         (threads ? SW_REQUEST_THREADS : 0) |

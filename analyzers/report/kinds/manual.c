@@ -7,7 +7,7 @@
 #include "analyzers/report/requests.h"
 #include "analyzers/report/sections.h"
 
-static const char *const why_empty[SW_EVENT_COUNT] = {
+static const char *const why_empty[SW_EVENT_LIMIT] = {
     [SW_EVENT_CPU] = "the program used too little CPU time to be sampled; `threads` shows where it waits",
     [SW_EVENT_HEAP] = "no sampled block is live; a smaller --alloc-sample sees smaller heaps",
     [SW_EVENT_ALLOC] = "the program allocated nothing, or too little to be sampled; see --alloc-sample",
@@ -62,7 +62,7 @@ static bool weigh(struct sw_diagnosis *diagnosis, enum sw_event event)
 {
     const struct sw_incident_head *head = &diagnosis->incident->head;
     struct sw_profile *profile = &diagnosis->profile;
-    profile->unit = sw_events[event].unit;
+    profile->unit = event < SW_EVENT_COUNT ? sw_events[event].unit : SW_UNIT_COUNT;
     profile->counted = profile->unit == SW_UNIT_COUNT ? "events" : NULL;
     bool estimated = event != SW_EVENT_LOCK;
     if (event == SW_EVENT_HEAP)
@@ -118,7 +118,8 @@ void sw_diagnose_manual(struct sw_diagnosis *diagnosis)
 {
     const struct sw_request_head *request = request_of(diagnosis->incident);
     diagnosis->title = "CAPTURE";
-    if (!request || request->event >= SW_EVENT_COUNT) {
+    if (!request || request->event >= SW_EVENT_LIMIT ||
+        (request->event >= SW_EVENT_COUNT && request->event < SW_FIRST_NAMED_EVENT)) {
         diagnosis->summary = sw_copy_text("the recording does not say what was asked for in a way that this "
                                           "selfwatch knows");
         return;
