@@ -10,7 +10,8 @@
     X(FORK,      fork,      "in fork") \
     X(BOEHM_GC,  boehm_gc,  "for a collection by Boehm GC") \
     X(JVM_GC,    jvm_gc,    "for a collection by the JVM") \
-    X(AGENT,     agent,     "waiting for selfwatch's own watcher")
+    X(AGENT,     agent,     "waiting for selfwatch's own watcher") \
+    X(MARKED,    marked,    "between the --begin and --end functions")
 // clang-format on
 
 #define SW_PAUSE_ID(id, ...) SW_PAUSE_##id,

@@ -340,6 +340,12 @@ struct sw_request_head {
 #define SW_REQUEST_WITHDRAWN 2U /* before its time was up */
 #define SW_REQUEST_ALSO_WHOLE_RUN 4U /* the event was among those of --profile */
 
+/* REGIONS: when threads were between the --begin and --end functions. A long stay comes in pieces. */
+struct sw_region_row {
+    uint64_t start_ns, end_ns;
+    uint32_t tid, reserved;
+};
+
 /* What trimming may remove first. */
 enum sw_record_life {
     SW_KEEP_ALWAYS,
@@ -377,7 +383,8 @@ enum sw_record_life {
     X(IO_TARGETS,    io_targets,    sw_no_head,       struct sw_io_target_row,    RECENT,  SW_NO_STACK) \
     X(EVENT_NAME,    event_name,    sw_event_name_head, char,                     ALWAYS,  SW_NO_STACK) \
     X(BOOT,          boot,          sw_no_head,       char,                       ALWAYS,  SW_NO_STACK) \
-    X(REQUEST,       request,       sw_request_head,  char,                       RECENT,  SW_NO_STACK)
+    X(REQUEST,       request,       sw_request_head,  char,                       RECENT,  SW_NO_STACK) \
+    X(REGIONS,       regions,       sw_no_head,       struct sw_region_row,       RECENT,  SW_NO_STACK)
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

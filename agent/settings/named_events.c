@@ -188,6 +188,10 @@ static const char *cause_of(const char *name, long error)
 {
     const struct counter *counter = counter_called(name, strlen(name));
     switch (-error) {
+    case SW_EVENT_NOT_LOOKED_UP:
+        return "only the launcher can find a function; start the program with selfwatch";
+    case SW_EVENT_NO_MODULE:
+        return "the program did not start with the file that holds the function; name that program directly";
     case NO_TRACEFS:
         return "tracefs is not mounted; as root, run `mount -t tracefs nodev /sys/kernel/tracing`";
     case TRACEFS_CLOSED:

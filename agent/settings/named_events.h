@@ -30,6 +30,8 @@ bool sw_event_needs_kernel(const char *name);
 /* Reasons not to try, which perf_event_open never gives. */
 #define SW_EVENT_NO_SPACE EFBIG
 #define SW_EVENT_FILTERED ECANCELED
+#define SW_EVENT_NOT_LOOKED_UP ENOEXEC
+#define SW_EVENT_NO_MODULE ELIBACC
 
 #define SW_EVENT_EXPLANATION_SIZE (SW_EVENT_NAME_SIZE + 200)
 

@@ -2,11 +2,12 @@
 
 #include <string.h>
 
+#include "agent/abi/functions.h"
 #include "agent/abi/run.h"
 #include "agent/settings/quantity.h"
 
 #define VARIABLE_PREFIX "SELFWATCH_"
-#define OTHER_VARIABLES SW_RUN_VARIABLE "," SW_CONFIG_VARIABLE
+#define OTHER_VARIABLES SW_RUN_VARIABLE "," SW_CONFIG_VARIABLE "," SW_FUNCTIONS_VARIABLE
 #define LONGEST_QUOTE 120
 
 #define PLAIN_ROW(section, key, type, initial, least, most, help) \

@@ -14,6 +14,7 @@
 #define SW_CONFIG_VARIABLE "SELFWATCH_CONFIG"
 
 enum sw_cpu_timer { SW_TIMER_AUTO, SW_TIMER_PERF, SW_TIMER_THREAD };
+enum sw_between { SW_BETWEEN_PROFILE, SW_BETWEEN_PAUSE };
 enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
 #define SW_MIMALLOC_LIBRARY "libmimalloc.so.2"
 
@@ -26,6 +27,9 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(watch,    suppress,      TEXT,     "",       "",     "",      "patterns of functions, files or modules whose stacks are known and not to be reported") \
     X(watch,    output,        TEXT,     "",       "",     "",      "the output directory; empty for ./selfwatch-PROGRAM-DATE-TIME") \
     X(watch,    profile,       EVENTS,   "",       "",     "",      "events to capture for the whole run") \
+    X(watch,    begin,         TEXT,     "",       "",     "",      "profile a thread only from its call of this function") \
+    X(watch,    end,           TEXT,     "",       "",     "",      "and only until its call of this one") \
+    X(watch,    between,       CHOICE,   "profile", "profile,pause", "", "what lies between the begin and end functions: all that is profiled, or a pause") \
     X(watch,    children,      SWITCH,   "yes",    "",     "",      "watch child processes too") \
     X(watch,    max_disk,      SIZE,     "256MiB", "64KiB", "1TiB", "the most that the output directory may hold") \
     X(watch,    allocator,     CHOICE,   "program", "program,mimalloc", "", "what serves malloc beneath the hooks; mimalloc is refused for a program that brings its own") \

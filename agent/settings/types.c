@@ -210,7 +210,7 @@ static void describe_events(type_row *type, limits range, struct sw_phrase *out)
 {
     describe_noun(type, range, out);
     list_events((1ULL << SW_EVENT_COUNT) - 1, ", ", out);
-    sw_phrase_add(out, ", a perf event such as page-faults, or a tracepoint as GROUP:NAME");
+    sw_phrase_add(out, ", a perf event such as page-faults, a tracepoint as GROUP:NAME, or func:NAME");
 }
 
 static const char *parse_text(type_row *type, limits range, const char *text, void *value)

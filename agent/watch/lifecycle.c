@@ -18,6 +18,7 @@
 #include "agent/core/text.h"
 #include "agent/core/timer.h"
 #include "agent/watch/address_map.h"
+#include "agent/watch/breakpoints.h"
 #include "agent/watch/control.h"
 #include "agent/watch/identity.h"
 #include "agent/watch/modules.h"
@@ -57,7 +58,8 @@ static void start_watcher(void)
     } else if (sw_self->real) {
         sw_timer_start(sw_self);
     }
-    if (sw_agent_on() && sw_agent.settings.watch_profile >> SW_FIRST_NAMED_EVENT)
+    if (sw_agent_on() &&
+        (sw_agent.settings.watch_profile >> SW_FIRST_NAMED_EVENT || *sw_agent.settings.watch_begin))
         await_named_events();
 }
 
@@ -113,6 +115,7 @@ static void record_end(enum sw_end_kind kind, int status)
 {
     /* The image that follows an exec will stand for the program. */
     bool must_record = (kind == SW_END_SIGNAL && sw_is_fault(status)) || sw_chains_may_invert() ||
+                       sw_breakpoints_placed() ||
                        (kind != SW_END_EXEC && sw_process()->flags & SW_PROCESS_ROOT);
     if (awaiting_watcher || (!must_record && sw_watcher_forbid_files())) {
         sw_agent.tally->brief += !atomic_exchange(&ended, true) && kind != SW_END_EXEC;
@@ -289,6 +292,7 @@ __attribute__((constructor)) static void start(int argument_count, char **argume
         if (!sw_agent.run.inherited)
             sw_run_begin();
         sw_identity_init(arguments);
+        sw_breakpoints_init();
         on_exit(at_exit, NULL);
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
         load_libraries(self);

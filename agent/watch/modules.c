@@ -5,6 +5,7 @@
 #include <link.h>
 #include <string.h>
 
+#include "agent/abi/functions.h"
 #include "agent/core/notes.h"
 #include "agent/core/private_heap.h"
 #include "agent/core/walk.h"
@@ -122,6 +123,16 @@ const struct sw_loaded *sw_module_at(uintptr_t address)
             return &modules[i]->loaded;
     struct module *module = learn(&found, unloads);
     return module ? &module->loaded : NULL;
+}
+
+const struct sw_loaded *sw_module_with_fingerprint(uint64_t fingerprint)
+{
+    for (size_t i = 0; i < MOST_PERMANENT && permanent[i]; i++) {
+        const struct sw_loaded *loaded = sw_module_at((uintptr_t)((struct link_map *)permanent[i])->l_ld);
+        if (loaded && sw_module_fingerprint(&modules[loaded->id - 1]->head) == fingerprint)
+            return loaded;
+    }
+    return NULL;
 }
 
 uint64_t sw_module_frame(uintptr_t address)

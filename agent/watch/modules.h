@@ -19,6 +19,9 @@ void sw_modules_init(void);
 /* NULL for an address in no module. Good until the next call. */
 const struct sw_loaded *sw_module_at(uintptr_t address);
 
+/* Among those that came with the program; or NULL. See agent/abi/functions.h. */
+const struct sw_loaded *sw_module_with_fingerprint(uint64_t fingerprint);
+
 /* The address as a frame, and back. */
 uint64_t sw_module_frame(uintptr_t address);
 uintptr_t sw_frame_address(uint64_t frame);

@@ -9,7 +9,9 @@
 #include "agent/core/private_heap.h"
 #include "agent/core/text.h"
 #include "agent/settings/named_events.h"
+#include "agent/watch/breakpoints.h"
 #include "agent/watch/perf_ring.h"
+#include "agent/watch/regions.h"
 #include "agent/watch/threads.h"
 #include "agent/watch/writer.h"
 
@@ -43,6 +45,8 @@ static long read_text(const char *path, char *out, size_t size)
 
 static long attributes_of(const char *name, struct perf_event_attr *attributes)
 {
+    if (sw_is_breakpoint(name))
+        return sw_breakpoint_attributes(name, attributes);
     return sw_event_attributes(name, read_text, attributes);
 }
 
@@ -79,10 +83,11 @@ static long open_tap(int event, struct sw_thread *thread)
                                  .most_samples = samples_in_next_ring()},
                         .thread = thread,
                         .birth = thread->watch.birth};
-    long result = sw_perf_open(&tap->ring, attributes, thread->watch.tid, COPY_SIZE);
+    size_t copy_size = sw_breakpoint_fit_ring(&tap->ring, COPY_SIZE);
+    long result = sw_perf_open(&tap->ring, attributes, thread->watch.tid, copy_size);
     if (result == -EACCES && !attributes->exclude_kernel && !sw_event_needs_kernel(sw_event_name(event))) {
         attributes->exclude_kernel = attributes->exclude_hv = 1;
-        result = sw_perf_open(&tap->ring, attributes, thread->watch.tid, COPY_SIZE);
+        result = sw_perf_open(&tap->ring, attributes, thread->watch.tid, copy_size);
     }
     sampler.tap_count += result == 0;
     return result;
@@ -122,12 +127,13 @@ static void close_taps(uint32_t events)
 static long prepare(int event)
 {
     const char *name = sw_event_name(event);
-    if (!(sampler.announced >> event & 1))
+    if (!(sampler.announced >> event & 1) && !sw_is_mark(name))
         sw_write_record(SW_RECORD_EVENT_NAME, 0, &(struct sw_event_name_head){.event = (uint32_t)event}, name,
                         strlen(name) + 1);
     sampler.announced |= 1U << event;
     long result = attributes_of(name, &sampler.sources[event].attributes);
-    if (result < 0)
+    /* A child that runs another program is not expected to have the function. */
+    if (result < 0 && (result != -SW_EVENT_NO_MODULE || sw_agent.pid == sw_agent.run.root_pid))
         refuse(event, result);
     return result;
 }
@@ -159,9 +165,21 @@ void sw_named_sampler_stop(int event)
     close_taps(1U << event);
 }
 
+static void start_mark(const char *name)
+{
+    int event = sw_event_claim(name, strlen(name));
+    if (event != SW_NO_EVENT)
+        sw_named_sampler_start(event);
+}
+
 void sw_named_sampler_begin(void)
 {
     memset(&sampler, 0, sizeof sampler);
+    sw_regions_begin();
+    if (*sw_agent.settings.watch_begin) {
+        start_mark(SW_BEGIN_EVENT);
+        start_mark(SW_END_EVENT);
+    }
     for (int event = SW_FIRST_NAMED_EVENT; event < SW_EVENT_LIMIT; event++)
         if (sw_agent.settings.watch_profile >> event & 1)
             sw_named_sampler_start(event);
@@ -171,10 +189,12 @@ void sw_named_sampler_work(void)
 {
     if (!sw_agent.named_events)
         return;
+    uint64_t began_ns = sw_now();
     close_taps(0);
     open_taps();
     EACH_TAP(tap)
     sw_perf_drain(&tap->ring);
+    sw_regions_settle(began_ns, false);
 }
 
 size_t sw_named_sampler_descriptors(struct pollfd out[SW_MOST_NAMED_RINGS])
@@ -188,4 +208,5 @@ void sw_named_sampler_close_events(void)
 {
     if (sw_agent.named_events)
         close_taps(UINT32_MAX);
+    sw_regions_settle(sw_now(), true);
 }

@@ -170,10 +170,11 @@ static void write_unsampled(struct sw_perf_ring *ring, uint64_t count, uint64_t 
 {
     if (count <= ring->count)
         return;
-    sw_write_sample(ring->event, &(struct sw_sample_row){.time_ns = time_ns,
-                                                         .weight = count - ring->count,
-                                                         .tid = (uint32_t)ring->tid,
-                                                         .count = 1});
+    if (!ring->screen || ring->screen(ring->event, (uint32_t)ring->tid, time_ns, NULL))
+        sw_write_sample(ring->event, &(struct sw_sample_row){.time_ns = time_ns,
+                                                             .weight = count - ring->count,
+                                                             .tid = (uint32_t)ring->tid,
+                                                             .count = 1});
     ring->count = count;
 }
 
@@ -200,6 +201,8 @@ static void take_sample(struct sw_perf_ring *ring, uint64_t position)
         return;
     struct sw_sample_row row = {.time_ns = sample.time_ns, .tid = sample.tid, .count = 1};
     row.weight = ring->counted ? weigh(ring, count, sample.time_ns) : ring->weight;
+    if (ring->screen && !ring->screen(ring->event, sample.tid, sample.time_ns, &trace))
+        return;
     if (ring->event == SW_EVENT_CPU)
         sw_absence_sampled(sample.tid, &trace);
     memcpy(frames + depth, trace.frames, trace.count * sizeof *frames);

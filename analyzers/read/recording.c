@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyzers/read/incidents.h"
+#include "analyzers/read/regions.h"
 
 /* Roughly what a record costs in the arrays and tables, beyond its rows. */
 #define RECORD_OVERHEAD 128
@@ -146,6 +147,13 @@ static void take_pauses(struct sw_recording *recording, const struct sw_record *
         sw_record_row(record, i, SW_PUSH(&recording->pauses));
 }
 
+static void take_regions(struct sw_recording *recording, const struct sw_record *record)
+{
+    recording->has_regions = true;
+    for (size_t i = 0; i < record->row_count; i++)
+        sw_record_row(record, i, SW_PUSH(&recording->regions));
+}
+
 static void take_heap(struct sw_recording *recording, const struct sw_record *record)
 {
     sw_evidence_replace(&recording->state->gatherer, &recording->heap, record);
@@ -217,6 +225,7 @@ static void (*const takers[SW_RECORD_COUNT])(struct sw_recording *, const struct
     [SW_RECORD_THREADS] = take_threads,
     [SW_RECORD_COUNTERS] = take_counters,
     [SW_RECORD_SAMPLES] = take_samples,
+    [SW_RECORD_REGIONS] = take_regions,
     [SW_RECORD_HEAP] = take_heap,
     [SW_RECORD_NOTE] = take_note,
     [SW_RECORD_END] = take_end,
@@ -278,6 +287,7 @@ static void free_contents(struct sw_recording *recording)
         free(recording->suppress[kind]);
     free(recording->threads.items);
     free(recording->ticks.items);
+    free(recording->regions.items);
     free(recording->pauses.items);
     for (size_t event = 0; event < SW_EVENT_LIMIT; event++) {
         free(recording->samples[event].items);
@@ -350,6 +360,8 @@ bool sw_recording_update(struct sw_recording *recording)
         changed = true;
         result = trims < MAX_TRIMS_AN_UPDATE ? take_all(recording, &changed) : SW_READ_NOT_YET;
     }
+    if (changed)
+        sw_regions_sort(recording);
     recording->status = *sw_reader_status(reader);
     if (result == SW_READ_NOT_YET)
         return changed;

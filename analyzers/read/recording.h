@@ -107,9 +107,11 @@ struct sw_recording {
     SW_ARRAY(struct sw_note) notes;
     sw_pause_list pauses; /* only roughly in time order */
     struct sw_pauses_head pause_totals;
-    char *suppress[SW_INCIDENT_COUNT]; /* each kind's patterns, or NULL */
-    char *event_names[SW_EVENT_LIMIT]; /* of the named events, fit for file names; or NULL */
-    char *boot_id;                     /* NULL without kernel frames */
+    SW_ARRAY(struct sw_region_row) regions; /* by thread, then by time */
+    bool has_regions;                       /* even if none was entered */
+    char *suppress[SW_INCIDENT_COUNT];      /* each kind's patterns, or NULL */
+    char *event_names[SW_EVENT_LIMIT];      /* of the named events, fit for file names; or NULL */
+    char *boot_id;                          /* NULL without kernel frames */
     enum sw_ending ending;
     int end_status;
     uint64_t last_ns; /* the latest time of any record */

@@ -5,6 +5,8 @@
 
 #include "analyzers/report/text.h"
 
+#include "analyzers/read/regions.h"
+
 void sw_profile_add(struct sw_profile *profile, const struct sw_trace *trace, double value)
 {
     if (!(value > 0))
@@ -27,9 +29,11 @@ size_t sw_profile_add_samples(struct sw_profile *profile, struct sw_tracer *trac
                               uint64_t to_ns)
 {
     struct sw_map trace_of_stack = {0};
+    bool whole_run = from_ns == 0 && to_ns == UINT64_MAX; /* an incident needs all its evidence */
     size_t count = 0;
     SW_EACH(sample, &recording->samples[event]) {
-        if (sample->time_ns < from_ns || sample->time_ns > to_ns)
+        if (sample->time_ns < from_ns || sample->time_ns > to_ns ||
+            (whole_run && !sw_regions_hold(recording, sample)))
             continue;
         uint64_t *known = sw_map_at(&trace_of_stack, (uint64_t)sample->flags << 32 | sample->stack);
         if (!*known)

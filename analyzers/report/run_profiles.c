@@ -30,6 +30,7 @@ struct gathered {
     struct sw_tracer tracer;
     struct sw_profile profiles[PROFILE_COUNT];
     SW_ARRAY(struct named_profile) named;
+    bool has_regions, entered_region;
     struct sw_reporter *reporter;
     int folder;
     bool attached; /* so the heap was not seen */
@@ -95,6 +96,8 @@ static void add_recording(struct gathered *all, const struct sw_recording *recor
     struct sw_profile *profiles = all->profiles;
     struct sw_tracer *tracer = &all->tracer;
     all->attached |= (recording->process.head.flags & SW_PROCESS_ATTACHED) != 0;
+    all->has_regions |= recording->has_regions;
+    all->entered_region |= recording->regions.count > 0;
     for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++)
         if (event != SW_EVENT_HEAP && !sw_sampled_only_on_request(recording, event))
             sw_profile_add_samples(&profiles[event], tracer, recording, event, 0, UINT64_MAX);
@@ -205,6 +208,9 @@ void sw_run_write_profiles(struct sw_reporter *reporter)
         sw_profile_free(profile);
     }
     save_named_profiles(&all);
+    if (all.has_regions && !all.entered_region)
+        sw_run_warn(reporter,
+                    sw_copy_text("nothing was profiled, because no call of the --begin function was seen"));
     sw_run_wrote(reporter, "profile", save_last_snapshot(reporter, folder, &all.tracer));
     for (size_t i = 0; i < json_array_size(all.tracer.unresolved); i++)
         sw_json_add_to_set(reporter->unresolved, json_string_value(json_array_get(all.tracer.unresolved, i)));

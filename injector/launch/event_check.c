@@ -1,6 +1,8 @@
 #include "injector/launch/event_check.h"
 
 #include <fcntl.h>
+#include <linux/hw_breakpoint.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -23,8 +25,15 @@ static long read_text(const char *path, char *out, size_t size)
 
 static long try_event(const char *name, const struct sw_settings *settings)
 {
-    struct perf_event_attr attributes;
-    long result = sw_event_attributes(name, read_text, &attributes);
+    /* For a function, any address shows whether breakpoints can be had. */
+    struct perf_event_attr attributes = {.size = sizeof attributes,
+                                         .type = PERF_TYPE_BREAKPOINT,
+                                         .bp_type = HW_BREAKPOINT_X,
+                                         .bp_addr = (uintptr_t)read_text,
+                                         .bp_len = sizeof(long),
+                                         .sample_period = 1};
+    bool is_function = strncmp(name, SW_FUNCTION_PREFIX, strlen(SW_FUNCTION_PREFIX)) == 0;
+    long result = is_function ? 0 : sw_event_attributes(name, read_text, &attributes);
     if (result < 0)
         return result;
     if (settings->cpu_timer != SW_TIMER_PERF && prctl(PR_GET_SECCOMP) > 0)
@@ -38,22 +47,29 @@ static long try_event(const char *name, const struct sw_settings *settings)
     return 0;
 }
 
+static bool is_possible(const char *name, const struct sw_settings *settings)
+{
+    long error = try_event(name, settings);
+    if (!error)
+        return true;
+    char text[SW_EVENT_EXPLANATION_SIZE];
+    struct sw_phrase phrase = sw_phrase_in(text, sizeof text);
+    sw_event_explain(name, error, &phrase);
+    sw_say("%s", text);
+    return false;
+}
+
 bool sw_keep_possible_events(struct sw_settings *settings)
 {
+    char begin[SW_EVENT_NAME_SIZE];
+    snprintf(begin, sizeof begin, SW_FUNCTION_PREFIX "%.100s", settings->watch_begin);
+    if (*settings->watch_begin && !is_possible(begin, settings))
+        return false;
     bool asked = settings->watch_profile != 0;
     for (int event = SW_FIRST_NAMED_EVENT; event < SW_EVENT_LIMIT; event++) {
         const char *name = settings->watch_profile >> event & 1 ? sw_event_name(event) : NULL;
-        /* Only the agent can look for a function. */
-        if (!name || strncmp(name, SW_FUNCTION_PREFIX, strlen(SW_FUNCTION_PREFIX)) == 0)
-            continue;
-        long error = try_event(name, settings);
-        if (!error)
-            continue;
-        char text[SW_EVENT_EXPLANATION_SIZE];
-        struct sw_phrase phrase = sw_phrase_in(text, sizeof text);
-        sw_event_explain(name, error, &phrase);
-        sw_say("%s", text);
-        settings->watch_profile &= ~(1ULL << event);
+        if (name && !is_possible(name, settings))
+            settings->watch_profile &= ~(1ULL << event);
     }
     return !asked || settings->watch_profile;
 }

@@ -10,6 +10,7 @@
 #include "analyzers/report/text.h"
 #include "injector/launch/agent_path.h"
 #include "injector/launch/allocator.h"
+#include "injector/launch/breakpoints.h"
 #include "injector/launch/event_check.h"
 #include "injector/launch/process.h"
 #include "injector/launch/program.h"
@@ -92,6 +93,8 @@ int sw_launch_prepare(struct sw_launch *launch, const struct sw_settings *settin
         return sw_refuse("cannot draw a name for the run: %s", strerror(errno));
     struct sw_settings possible = *settings;
     if (!allocator_fits(launch, settings) || !sw_keep_possible_events(&possible))
+        return SW_EXIT_USAGE;
+    if (!sw_breakpoints_prepare(launch->path, &possible))
         return SW_EXIT_USAGE;
     check_program(launch);
     if ((launch->preloads && !export_settings(&possible)) ||

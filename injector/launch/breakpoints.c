@@ -1,0 +1,96 @@
+#include "injector/launch/breakpoints.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/settings/named_events.h"
+#include "injector/launch/function.h"
+#include "injector/launch/program.h"
+#include "injector/say.h"
+
+struct plan {
+    size_t count;
+    struct breakpoint {
+        const char *event, *function;
+        struct sw_function_place place;
+    } items[SW_EVENT_LIMIT + 2];
+};
+
+static bool pair_is_usable(const struct sw_settings *settings)
+{
+    static const enum sw_event summed[] = {SW_EVENT_HEAP, SW_EVENT_ALLOC, SW_EVENT_LOCK};
+    bool paused = settings->watch_between == SW_BETWEEN_PAUSE;
+    if (!*settings->watch_begin != !*settings->watch_end || (paused && !*settings->watch_begin))
+        return !sw_refuse("--begin and --end are both needed to mark a stretch of the program");
+    for (size_t i = 0; *settings->watch_begin && !paused && i < SW_COUNT_OF(summed); i++)
+        if (settings->watch_profile >> summed[i] & 1)
+            return !sw_refuse("the %s profile is summed over threads and time, so --begin and --end cannot "
+                              "narrow it; profile it in a run of its own",
+                              sw_events[summed[i]].name);
+    return true;
+}
+
+static void make_plan(struct plan *plan, const struct sw_settings *settings)
+{
+    if (*settings->watch_begin) {
+        plan->items[plan->count++] =
+            (struct breakpoint){.event = SW_BEGIN_EVENT, .function = settings->watch_begin};
+        plan->items[plan->count++] =
+            (struct breakpoint){.event = SW_END_EVENT, .function = settings->watch_end};
+    }
+    for (int event = SW_FIRST_NAMED_EVENT; event < SW_EVENT_LIMIT; event++) {
+        const char *name = settings->watch_profile >> event & 1 ? sw_event_name(event) : NULL;
+        if (name && strncmp(name, SW_FUNCTION_PREFIX, strlen(SW_FUNCTION_PREFIX)) == 0)
+            plan->items[plan->count++] =
+                (struct breakpoint){.event = name, .function = name + strlen(SW_FUNCTION_PREFIX)};
+    }
+}
+
+static bool find_all(struct plan *plan, const char *program_path)
+{
+    struct sw_program program;
+    sw_program_inspect(program_path, &program);
+    if (program.obstacle)
+        return !sw_refuse("cannot watch the functions of %s: it %s; %s", program.binary,
+                          program.obstacle->reason, program.obstacle->remedy);
+    sw_paths files = sw_program_files(program.binary);
+    bool found = true;
+    for (size_t i = 0; found && i < plan->count; i++)
+        found = sw_function_find(&files, plan->items[i].function, &plan->items[i].place);
+    sw_paths_free(&files);
+    return found;
+}
+
+static void export_plan(const struct plan *plan)
+{
+    char *text = sw_copy_text("");
+    for (const struct breakpoint *item = plan->items; item < plan->items + plan->count; item++) {
+        char *longer = sw_format("%s%" PRIx64 " %" PRIx64 " %s/", text, item->place.module,
+                                 item->place.address, item->event);
+        free(text);
+        text = longer;
+    }
+    setenv(SW_FUNCTIONS_VARIABLE, text, true);
+    free(text);
+}
+
+bool sw_breakpoints_prepare(const char *program_path, const struct sw_settings *settings)
+{
+    struct plan plan = {0};
+    if (!pair_is_usable(settings))
+        return false;
+    make_plan(&plan, settings);
+    if (!plan.count)
+        return true;
+    if (plan.count > SW_MOST_BREAKPOINTS)
+        return !sw_refuse("%zu functions are named, and the processor can watch only %d; name fewer",
+                          plan.count, SW_MOST_BREAKPOINTS);
+    if (!find_all(&plan, program_path))
+        return false;
+    if (*settings->watch_begin &&
+        !memcmp(&plan.items[0].place, &plan.items[1].place, sizeof plan.items[0].place))
+        return !sw_refuse("--begin and --end name the same function, so nothing lies between them");
+    export_plan(&plan);
+    return true;
+}

@@ -1,0 +1,10 @@
+/* Finds the function that a user named, so that the agent need not. Context: tool. */
+#pragma once
+#include <stdbool.h>
+
+#include "agent/abi/functions.h"
+#include "injector/launch/libraries.h"
+
+/* `name` is a plain name or a symbol, followed by @0xADDRESS to choose among several. The first of `files` is
+ * the executable. Returns false after saying why there is no one answer. */
+bool sw_function_find(const sw_paths *files, const char *name, struct sw_function_place *place);
