@@ -123,9 +123,10 @@ struct sw_thread {
     void *signal_stack;
     size_t signal_stack_size;
     stack_t signal_stack_in_use;
-    _Atomic int timer; /* see timer.h, as for the next three */
+    _Atomic int timer; /* see timer.h, as for the next two */
     _Atomic int timer_role;
-    uint64_t timer_period_ns, kernel_ns;
+    uint64_t timer_period_ns;
+    uint64_t kernel_ns, ticks_ns, exact_ns; /* its CPU clocks at the last sample of kernel time */
 
     uint64_t wait_metered_in; /* the capture in which it last put a wait on a meter; see lock_tally.h */
     uint64_t written_at_lock; /* totals.write_bytes when it last took an outermost lock by a slow path */

@@ -10,6 +10,7 @@
 /* The kernel's numbering of a thread's clocks. The first two advance by whole ticks. */
 enum cpu_clock { USER_AND_KERNEL_TICKS, USER_TICKS, EXACT };
 #define THREAD_CLOCK(tid, which) ((clockid_t)(~(unsigned)(tid) << 3 | 4U | (which)))
+#define WHOLE_SHARE 1024U
 
 static atomic_bool enabled;
 static _Atomic uint64_t period;
@@ -20,22 +21,31 @@ uint64_t sw_thread_cpu_ns(int tid)
     return sw_clock(THREAD_CLOCK(tid, EXACT));
 }
 
-static uint64_t kernel_ns(int tid)
+/* The thread's time in the kernel since the last call. Ticks give only its share: on a busy machine a turn
+ * that ends at a tick counts as a whole one, however late it began. */
+static uint64_t take_kernel_ns(struct sw_thread *thread)
 {
-    uint64_t both = sw_clock(THREAD_CLOCK(tid, USER_AND_KERNEL_TICKS));
-    uint64_t user = sw_clock(THREAD_CLOCK(tid, USER_TICKS));
-    return both > user ? both - user : 0;
+    uint64_t ticks_before = SW_PEEK(thread->ticks_ns), kernel_before = SW_PEEK(thread->kernel_ns),
+             exact_before = SW_PEEK(thread->exact_ns);
+    uint64_t ticks = sw_clock(THREAD_CLOCK(thread->tid, USER_AND_KERNEL_TICKS));
+    uint64_t kernel = ticks - SW_MIN(sw_clock(THREAD_CLOCK(thread->tid, USER_TICKS)), ticks);
+    uint64_t exact = sw_thread_cpu_ns(thread->tid);
+    if (ticks == ticks_before)
+        return 0;
+    SW_POKE(thread->ticks_ns, ticks);
+    SW_POKE(thread->kernel_ns, kernel);
+    SW_POKE(thread->exact_ns, exact);
+    if (ticks < ticks_before || kernel <= kernel_before || exact <= exact_before)
+        return 0;
+    uint64_t share = SW_MIN((kernel - kernel_before) * WHOLE_SHARE / (ticks - ticks_before), WHOLE_SHARE);
+    return (exact - exact_before) * share / WHOLE_SHARE;
 }
 
 static uint64_t weight_of_tick(struct sw_thread *self, int overruns)
 {
     if (atomic_load(&self->timer_role) != SW_TIMER_KERNEL_ONLY)
         return SW_PEEK(self->timer_period_ns) * ((uint64_t)overruns + 1);
-    uint64_t before = SW_PEEK(self->kernel_ns), now = kernel_ns(self->tid);
-    if (now <= before)
-        return 0;
-    SW_POKE(self->kernel_ns, now);
-    return now - before;
+    return take_kernel_ns(self);
 }
 
 static void on_signal(int number, siginfo_t *info, void *context)
@@ -156,7 +166,7 @@ void sw_timer_unmute(struct sw_thread *thread)
 void sw_timer_set_role(struct sw_thread *thread, enum sw_timer_role role)
 {
     if (role == SW_TIMER_KERNEL_ONLY)
-        SW_POKE(thread->kernel_ns, kernel_ns(thread->tid));
+        take_kernel_ns(thread);
     int was = atomic_load(&thread->timer_role);
     if (was != SW_TIMER_MUTED && atomic_compare_exchange_strong(&thread->timer_role, &was, (int)role))
         arm(thread);

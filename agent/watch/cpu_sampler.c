@@ -13,6 +13,9 @@
 #define LATER_REVIEWS (250 * SW_MILLISECOND)
 #define SMALL_COPY (16 * SW_KIB)
 #define LARGE_COPY (64 * SW_KIB)
+#define USUAL_RING_SAMPLES 32U
+#define RING_SPAN (30 * SW_MILLISECOND)
+#define LARGEST_RING (8 * SW_MIB)
 
 struct event {
     struct sw_perf_ring ring;
@@ -55,11 +58,21 @@ static void close_event(struct event *event)
     event->thread = NULL;
 }
 
+/* At high rates a ring must outlast the watcher's wait for a CPU. */
+static size_t ring_samples(size_t copy_size)
+{
+    size_t samples = USUAL_RING_SAMPLES;
+    while (samples * SW_SECOND / sw_agent.settings.cpu_hz < RING_SPAN && samples * copy_size < LARGEST_RING)
+        samples *= 2;
+    return samples;
+}
+
 static long open_clock(struct event *event, int tid, size_t copy_size)
 {
     event->ring.event = SW_EVENT_CPU;
     event->ring.kernel_frames = sw_profiling(SW_EVENT_CPU);
     event->ring.weight = SW_SECOND / sw_agent.settings.cpu_hz;
+    event->ring.most_samples = ring_samples(copy_size);
     struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
                                          .config = PERF_COUNT_SW_CPU_CLOCK,
                                          .sample_period = event->ring.weight,

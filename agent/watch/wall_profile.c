@@ -23,7 +23,7 @@ struct account {
     uint32_t stack;      /* interned: where it was last seen blocked */
     uint32_t ran_stack;  /* as written: that of its last CPU sample since then, or 0 */
     bool blocked, ever_blocked;
-    uint64_t seen_ns, written_ns, cpu_ns;
+    uint64_t seen_ns, written_ns, late_ns, cpu_ns;
     struct sw_schedule schedule;
     uint64_t blocked_ns, woken_ns; /* at `stack`; the second is waiting for a CPU */
     uint64_t runnable_ns;          /* other waiting for a CPU, which goes to the stacks of its CPU samples */
@@ -130,14 +130,22 @@ static void close_account(struct account *account)
     account->birth = 0;
 }
 
-/* A new thread's first visit stands for the whole gap since the last round, so that threads briefer than a
- * round get their due on average. */
+/* It ended at some time since its last visit. On average that is as long as it was late for the round before
+ * its first, which also gives threads briefer than a round their due. */
+static void close_ended_account(struct account *account, uint64_t now)
+{
+    if (account->blocked && now > account->seen_ns)
+        account->blocked_ns += SW_MIN(account->late_ns, now - account->seen_ns);
+    close_account(account);
+}
+
 static void open_account(struct account *account, const struct sw_thread *thread, uint64_t now)
 {
     int tid = thread->watch.tid;
     *account = (struct account){.birth = thread->watch.birth, .tid = (uint32_t)tid, .written_ns = now};
     if (!thread->found && thread->started_ns >= wall.began_ns) {
-        account->seen_ns = SW_MIN(thread->started_ns, wall.round_ended_ns);
+        account->seen_ns = thread->started_ns;
+        account->late_ns = thread->started_ns - SW_MIN(thread->started_ns, wall.round_ended_ns);
         return;
     }
     account->seen_ns = wall.round_ended_ns;
@@ -208,7 +216,7 @@ static void visit(struct sw_thread *thread, uint64_t now)
         }
     struct account *account = account_at(thread->index);
     if (account->birth && (!known || account->birth != thread->watch.birth))
-        close_account(account);
+        close_ended_account(account, now);
     if (!known)
         return;
     if (!account->birth)

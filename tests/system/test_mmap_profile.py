@@ -23,3 +23,11 @@ class Mmap(harness.Case):
                     ("[brk]", "move_break"): (3 * PAGE, 1)}
         sizes, calls = totals("mmap"), totals("mmap-count")
         self.assertEqual({place: (sizes[place], calls[place]) for place in calls}, expected)
+
+    def test_capture(self):
+        script = "import mmap, time\nwhile True: mmap.mmap(-1, 4096).close(); time.sleep(0.005)"
+        run = self.start("/usr/bin/python3", "-c", script)
+        harness.poll(lambda: list(run.output.glob("recordings/*.swr")), "a recording")
+        capture = self.selfwatch("capture", run.process.pid, "mmap", "--duration", "300ms")
+        self.assertEqual(capture.status, 0, capture.stderr)
+        self.assertEqual(run.wait_for_incident("manual").share("[mmap]"), 1)

@@ -57,3 +57,12 @@ class Wall(Shares):
         folded, measured = self.profile("wall", "idlers")
         idle = sum(ns for frames, ns in harness.read_folded(folded) if "idle" in frames)
         self.assertAlmostEqual(idle / measured["idle"], 1, delta=0.15)
+
+    def test_a_capture_has_only_its_own_time(self):
+        run = self.start("sleep", "60")
+        harness.poll(lambda: list(run.output.glob("recordings/*.swr")), "a recording")
+        capture = self.selfwatch("capture", run.process.pid, "wall", "--duration", "400ms")
+        self.assertEqual(capture.status, 0, capture.stderr)
+        incident = run.wait_for_incident("manual")
+        self.assertGreater(incident.share("[blocked]"), 0.9)
+        self.assertAlmostEqual(incident.report["total"] / 1e9, incident.report["seconds"], delta=0.1)
