@@ -56,6 +56,8 @@ static void print_settings(void)
 static void print_options(const struct sw_command *command)
 {
     print_flags(command->flags);
+    if (command->takes_view)
+        print_flags(sw_view_flags);
     if (command->takes_settings)
         print_flags(sw_setting_flags);
     print_flags(sw_common_flags);

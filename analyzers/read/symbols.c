@@ -34,6 +34,9 @@ struct module_key {
 
 struct sw_symbols {
     sw_debug_dirs debug_dirs;
+    struct sw_builds builds;
+    struct sw_interner generated_locations, recording_paths;
+    SW_ARRAY(struct sw_map) generated_by_address; /* in step with recording_paths; values are locations */
     struct sw_interner texts, module_keys;
     SW_ARRAY(struct known_module *) modules; /* in step with module_keys */
     SW_ARRAY(struct image *) images;
@@ -57,7 +60,8 @@ struct sw_symbols *sw_symbols_new(const char *const *debug_dirs, size_t debug_di
     struct sw_symbols *symbols = sw_alloc(1, sizeof *symbols);
     elf_version(EV_CURRENT);
     for (size_t i = 0; i < debug_dir_count; i++)
-        *SW_PUSH(&symbols->debug_dirs) = sw_copy_text(debug_dirs[i]);
+        sw_symbols_add_debug_dir(symbols, debug_dirs[i]);
+    symbols->debug_dirs.builds = &symbols->builds;
     symbols->generated = outside_modules(symbols, "[generated]");
     symbols->kernel = outside_modules(symbols, "[kernel]");
     symbols->unknown = outside_modules(symbols, "[unknown]");
@@ -81,6 +85,12 @@ void sw_symbols_free(struct sw_symbols *symbols)
     }
     SW_EACH(answer, &symbols->answers)
         free((void *)answer->items);
+    SW_EACH(map, &symbols->generated_by_address)
+        sw_map_free(map);
+    free(symbols->generated_by_address.items);
+    sw_interner_free(&symbols->generated_locations);
+    sw_interner_free(&symbols->recording_paths);
+    sw_builds_free(&symbols->builds);
     free(symbols->debug_dirs.items);
     free(symbols->modules.items);
     free(symbols->images.items);
@@ -92,6 +102,44 @@ void sw_symbols_free(struct sw_symbols *symbols)
     sw_map_free(&symbols->kernel_answers);
     sw_kernel_names_free(symbols->kernel_names);
     free(symbols);
+}
+
+void sw_symbols_add_debug_dir(struct sw_symbols *symbols, const char *folder)
+{
+    *SW_PUSH(&symbols->debug_dirs) = sw_copy_text(folder);
+}
+
+void sw_symbols_hold(struct sw_symbols *symbols, const struct sw_module *module)
+{
+    sw_elf_hold_module(&symbols->debug_dirs, module);
+}
+
+static struct sw_map *generated_of(struct sw_symbols *symbols, const struct sw_recording *recording)
+{
+    const char *path = recording->path ? recording->path : "";
+    size_t index = sw_intern(&symbols->recording_paths, path, strlen(path));
+    if (index == symbols->generated_by_address.count)
+        return SW_PUSH(&symbols->generated_by_address);
+    return &symbols->generated_by_address.items[index];
+}
+
+void sw_symbols_name_generated(struct sw_symbols *symbols, const struct sw_recording *recording,
+                               const sw_generated_names *names)
+{
+    struct sw_map *by_address = generated_of(symbols, recording);
+    struct sw_location location;
+    memset(&location, 0, sizeof location); /* its padding is part of the key */
+    location.module = location.module_path = symbols->generated.module;
+    location.named = true;
+    SW_EACH(name, names) {
+        uint64_t *known = sw_map_at(by_address, name->address);
+        *known = 0;
+        if (!name->name || name->ambiguous)
+            continue;
+        location.function = sw_intern_text(&symbols->texts, name->name);
+        size_t index = sw_intern(&symbols->generated_locations, &location, sizeof location);
+        *known = (uintptr_t)symbols->generated_locations.keys.items[index].bytes;
+    }
 }
 
 static bool add_symbols_and_close(struct sw_names *names, struct sw_elf_file *file)
@@ -250,6 +298,9 @@ struct sw_locations sw_symbols_frame(struct sw_symbols *symbols, const struct sw
     uint32_t id = SW_FRAME_MODULE(frame);
     if (id == SW_MODULE_KERNEL && recording->boot_id)
         return in_kernel(symbols, recording->boot_id, frame);
+    uint64_t generated = id == SW_MODULE_NONE ? sw_map_get(generated_of(symbols, recording), frame) : 0;
+    if (generated)
+        return (struct sw_locations){(const struct sw_location *)generated, 1};
     if (id == SW_MODULE_NONE || id == SW_MODULE_KERNEL)
         return (struct sw_locations){id == SW_MODULE_NONE ? &symbols->generated : &symbols->kernel, 1};
     const struct sw_module *module = sw_recording_module(recording, id);

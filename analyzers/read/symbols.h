@@ -1,7 +1,9 @@
-/* Turns frames into names, files and lines. Context: tool, one thread at a time. Never uses the network.
+/* Turns frames into names, files and lines. Context: tool, one thread at a time.
+ * It uses the network only where DEBUGINFOD_URLS asks for that.
  * One resolver serves any number of recordings, and opens each file once, when a frame first needs it.
  * What it returns lives as long as it does. Equal texts are equal pointers, and may hold any byte. */
 #pragma once
+#include "analyzers/read/perf_map.h"
 #include "analyzers/read/recording.h"
 
 struct sw_symbols;
@@ -38,6 +40,14 @@ struct sw_locations {
  * by name), beside the module, and in /usr/lib/debug. */
 struct sw_symbols *sw_symbols_new(const char *const *debug_dirs, size_t debug_dir_count);
 void sw_symbols_free(struct sw_symbols *symbols);
+/* Before the first frame. */
+void sw_symbols_add_debug_dir(struct sw_symbols *symbols, const char *folder);
+
+/* While a process in another mount namespace lives: keeps a module's file within reach for later. */
+void sw_symbols_hold(struct sw_symbols *symbols, const struct sw_module *module);
+/* Replaces the names of the generated code of any recording with this one's path. */
+void sw_symbols_name_generated(struct sw_symbols *symbols, const struct sw_recording *recording,
+                               const sw_generated_names *names);
 
 /* Cached, so a frame seen before costs two hash look-ups. */
 struct sw_locations sw_symbols_frame(struct sw_symbols *symbols, const struct sw_recording *recording,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/report/filter.h"
 #include "analyzers/report/text.h"
 
 #include "analyzers/read/regions.h"
@@ -13,6 +14,10 @@ void sw_profile_add(struct sw_profile *profile, const struct sw_trace *trace, do
         return;
     if (trace->suppressed) {
         profile->suppressed += value;
+        return;
+    }
+    if (trace->filtered) {
+        profile->filtered += value;
         return;
     }
     uint64_t *place = sw_map_at(&profile->by_trace, trace->index);
@@ -38,7 +43,12 @@ size_t sw_profile_add_samples(struct sw_profile *profile, struct sw_tracer *trac
         uint64_t *known = sw_map_at(&trace_of_stack, (uint64_t)sample->flags << 32 | sample->stack);
         if (!*known)
             *known = sw_trace_of_sample(tracer, recording, sample)->index + 1;
-        sw_profile_add(profile, tracer->traces.items[*known - 1], (double)sample->weight);
+        struct sw_sample_row row = *sample;
+        if (event == SW_EVENT_IO) /* its flags are the number of calls */
+            row.count = (float)row.flags;
+        else if (event >= SW_FIRST_NAMED_EVENT) /* its weight is a count already */
+            row.count = (float)row.weight;
+        sw_filter_add_sample(profile, tracer, recording, &row, tracer->traces.items[*known - 1]);
         count++;
     }
     sw_map_free(&trace_of_stack);

@@ -12,9 +12,12 @@ typedef SW_ARRAY(struct sw_weighted) sw_weighted_list;
 struct sw_profile {
     enum sw_unit unit;
     const char *counted;     /* what SW_UNIT_COUNT counts, such as "threads"; NULL for samples */
+    bool by_count;           /* a tracer with a filter then adds samples by their counts */
     sw_weighted_list stacks; /* one for each trace, in order of arrival */
     double total;
-    double suppressed; /* what was left out of `total` */
+    double suppressed;               /* what was left out of `total` */
+    double filtered;                 /* likewise, by the user's filters */
+    bool is_snapshot, lacks_threads; /* so some filters cannot apply */
     struct sw_map by_trace;
 };
 

@@ -131,6 +131,13 @@ int sw_reporter_open(const char *directory, sw_line_callback *say, void *context
     return 0;
 }
 
+void sw_reporter_set_view(struct sw_reporter *reporter, const struct sw_view *view)
+{
+    reporter->view = *view;
+    for (size_t i = 0; i < view->debug_dir_count; i++)
+        sw_symbols_add_debug_dir(reporter->symbols, view->debug_dirs[i]);
+}
+
 struct sw_recording *sw_run_open_recording(const struct sw_reporter *reporter, const char *file)
 {
     int folder = sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
@@ -191,6 +198,7 @@ static void let_go(struct sw_run_process *process)
     if (process->recording)
         sw_recording_close(process->recording);
     process->recording = NULL;
+    sw_run_drop_perf_map(process);
 }
 
 /* All zeros if it is missing. */
@@ -246,6 +254,7 @@ static void follow(struct sw_reporter *reporter, struct sw_run_process *process)
     reporter->summary_is_stale |= follow_to_copy(reporter, process);
     sw_run_note_growth(reporter, process, (uint64_t)status_of(reporter, process->file).st_size);
     process->changed = true;
+    sw_run_gather_names(reporter, process, false);
     sw_run_take_stock(reporter, process);
 }
 
@@ -344,6 +353,8 @@ int sw_reporter_finish(struct sw_reporter *reporter)
     reporter->retry_ns = reporter->next_clearing_ns = 0;
     reporter->must_list = true;
     catch_up(reporter, true);
+    SW_EACH(process, &reporter->following)
+        sw_run_gather_names(reporter, *process, true);
     sw_run_write_profiles(reporter);
     json_t *summary = sw_run_summary(reporter);
     save_summary(reporter, summary);

@@ -7,6 +7,7 @@
 
 #include "agent/abi/incidents.h"
 #include "agent/abi/run.h"
+#include "analyzers/report/view.h"
 
 struct sw_reporter;
 
@@ -26,6 +27,9 @@ int sw_reporter_open(const char *directory, sw_line_callback *say, void *context
 /* Before the first update: suppresses more than the recordings ask for, or not what they ask for. */
 void sw_reporter_suppress(struct sw_reporter *reporter, enum sw_incident_kind kind, const char *patterns);
 void sw_reporter_ignore_recorded_patterns(struct sw_reporter *reporter);
+
+/* Before the first update: how profiles are filtered, and where symbols are. */
+void sw_reporter_set_view(struct sw_reporter *reporter, const struct sw_view *view);
 
 /* Reads what is new in the recordings, writes the reports that are due, and keeps summary.json current.
  * Removes the oldest files of ended processes as max_disk requires.

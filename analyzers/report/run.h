@@ -4,6 +4,9 @@
 
 #include "analyzers/report/diagnosis.h"
 
+/* After a recording's name: the file that keeps the names of its generated code. */
+#define SW_NAMES_SUFFIX ".map"
+
 /* One recording. Once it is finished and reported, only this much of it stays in memory. */
 struct sw_run_process {
     char *file;                     /* its name in recordings/ */
@@ -15,6 +18,10 @@ struct sw_run_process {
     bool removed;                   /* to stay within max_disk; it is about to be forgotten */
     uint64_t size;                  /* of the file, when last read */
     ino_t inode;                    /* of the file that is being read */
+    bool has_perf_map;
+    int perf_map;
+    size_t modules_seen;
+    uint64_t named_revisions; /* the sum of its incidents', when the perf map was last read */
     struct sw_process_head head;
     enum sw_ending ending;
     int end_status;
@@ -42,6 +49,7 @@ struct sw_reporter {
     sw_line_callback *say;
     void *context;
     struct sw_symbols *symbols;
+    struct sw_view view;
 
     SW_ARRAY(struct sw_run_process *) processes;
     SW_ARRAY(struct sw_run_process *) following; /* those not yet let go */
@@ -110,6 +118,10 @@ json_t *sw_run_suppressed_json(const struct sw_reporter *reporter);
 const struct sw_evidence *sw_exact_exit(const struct sw_recording *recording);
 /* What summary.json says of that snapshot and of the peak; NULL if there is no peak. */
 json_t *sw_exact_heap_json(const struct sw_recording *recording);
+
+/* run_names.c. Call when the recording has changed, and before the last reports. */
+void sw_run_gather_names(struct sw_reporter *reporter, struct sw_run_process *process, bool finishing);
+void sw_run_drop_perf_map(struct sw_run_process *process);
 
 /* run_profiles.c */
 void sw_run_write_profiles(struct sw_reporter *reporter);

@@ -136,6 +136,9 @@ static void remove_recordings(struct clearing *clearing, bool with_incidents)
         uint64_t size = size_of(clearing->recordings, process->file, 0);
         if (unlinkat(clearing->recordings, process->file, 0) != 0 && size)
             continue;
+        char *names = sw_format("%s" SW_NAMES_SUFFIX, process->file);
+        unlinkat(clearing->recordings, names, 0);
+        free(names);
         process->removed = true;
         clearing->excess_bytes = less(clearing->excess_bytes, size + 2 * SUMMARY_ENTRY_BYTES);
         clearing->excess_recordings = less(clearing->excess_recordings, 1);

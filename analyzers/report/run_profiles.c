@@ -1,10 +1,10 @@
 /* profile/EVENT.folded and EVENT.svg: the whole run, with all its processes together. */
 #include <fcntl.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "analyzers/report/filter.h"
 #include "analyzers/report/heap_series.h"
 #include "analyzers/report/requests.h"
 #include "analyzers/report/run.h"
@@ -73,11 +73,9 @@ static void save_exit_snapshot(struct gathered *all, const struct sw_recording *
 static void add_counts(struct sw_profile *profile, struct sw_tracer *tracer,
                        const struct sw_recording *recording, enum sw_event event)
 {
-    if (sw_sampled_only_on_request(recording, event))
-        return;
-    SW_EACH(sample, &recording->samples[event])
-        if (isfinite(sample->count))
-            sw_profile_add(profile, sw_trace_of_sample(tracer, recording, sample), sample->count);
+    profile->by_count = true;
+    if (!sw_sampled_only_on_request(recording, event))
+        sw_profile_add_samples(profile, tracer, recording, event, 0, UINT64_MAX);
 }
 
 /* Each process numbers the named events in its own way. */
@@ -109,11 +107,12 @@ static void add_recording(struct gathered *all, const struct sw_recording *recor
                                    event, 0, UINT64_MAX);
     const struct sw_heap_row *rows = recording->heap.rows;
     for (size_t i = 0; recording->heap.head && i < recording->heap.row_count; i++)
-        sw_profile_add(&profiles[SW_EVENT_HEAP], sw_trace_of(tracer, recording, rows[i].stack),
-                       (double)rows[i].bytes);
+        sw_filter_add_held(&profiles[SW_EVENT_HEAP], tracer, sw_trace_of(tracer, recording, rows[i].stack),
+                           (double)rows[i].bytes, (double)rows[i].blocks);
     const struct sw_site_row *held = recording->peak.rows;
     for (size_t i = 0; recording->peak.head && i < recording->peak.row_count; i++)
-        sw_profile_add(&profiles[PEAK], sw_trace_of(tracer, recording, held[i].stack), (double)held[i].bytes);
+        sw_filter_add_held(&profiles[PEAK], tracer, sw_trace_of(tracer, recording, held[i].stack),
+                           (double)held[i].bytes, (double)held[i].blocks);
     if (sw_exact_exit(recording))
         save_exit_snapshot(all, recording);
 }
@@ -157,7 +156,8 @@ static void save_named_profiles(struct gathered *all)
 {
     SW_EACH(named, &all->named) {
         struct sw_event_info info = {named->name, SW_UNIT_COUNT, "which stacks it happens in"};
-        if (named->profile.total > 0)
+        sw_filter_finish(all->reporter, &named->profile, named->name);
+        if (named->profile.total + named->profile.filtered > 0)
             sw_run_wrote(all->reporter, "profile",
                          save_profile(all->reporter, all->folder, &named->profile, &info));
         else
@@ -194,6 +194,8 @@ void sw_run_write_profiles(struct sw_reporter *reporter)
     if (!sw_run_wrote(reporter, "profile", folder))
         return;
     struct gathered all = {.tracer.symbols = reporter->symbols, .reporter = reporter, .folder = folder};
+    struct sw_filter filter = sw_filter_of_run(reporter);
+    all.tracer.filter = &filter;
     all.profiles[ALLOC_COUNT].counted = "blocks";
     all.profiles[MMAP_COUNT].counted = "calls";
     SW_EACH(process, &reporter->processes)
@@ -203,7 +205,9 @@ void sw_run_write_profiles(struct sw_reporter *reporter)
             kind < SW_EVENT_COUNT ? &sw_events[kind] : &further[kind - SW_EVENT_COUNT];
         struct sw_profile *profile = &all.profiles[kind];
         profile->unit = info->unit;
-        if (profile->total > 0 || kind == SW_EVENT_CPU || (kind == SW_EVENT_HEAP && !all.attached))
+        sw_filter_finish(reporter, profile, info->name);
+        if (profile->total + profile->filtered > 0 || kind == SW_EVENT_CPU ||
+            (kind == SW_EVENT_HEAP && !all.attached))
             sw_run_wrote(reporter, "profile", save_profile(reporter, folder, profile, info));
         sw_profile_free(profile);
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/abi/sample_labels.h"
+#include "analyzers/report/filter.h"
 #include "analyzers/report/plumbing.h"
 #include "analyzers/report/suppression.h"
 #include "analyzers/report/text.h"
@@ -79,6 +80,22 @@ static void pass_over_entry_point(const frame_list *frames)
         frames->items[frames->count - 1].function->passed_over = true;
 }
 
+/* Frees the list. */
+static const struct sw_trace *keep_trace(struct sw_tracer *tracer, frame_list *frames)
+{
+    size_t index = sw_intern(&tracer->trace_keys, frames->items, frames->count * sizeof *frames->items);
+    if (index == tracer->traces.count) {
+        struct sw_trace *trace = sw_alloc(1, sizeof *trace);
+        *trace = (struct sw_trace){
+            .frames = tracer->trace_keys.keys.items[index].bytes, .depth = frames->count, .index = index};
+        trace->suppressed = sw_patterns_match(tracer->suppress, trace);
+        trace->filtered = sw_filter_drops(tracer->filter, trace);
+        *SW_PUSH(&tracer->traces) = trace;
+    }
+    free(frames->items);
+    return tracer->traces.items[index];
+}
+
 static const struct sw_trace *labelled_trace(struct sw_tracer *tracer, const struct sw_recording *recording,
                                              uint32_t stack_id, uint32_t label)
 {
@@ -93,16 +110,21 @@ static const struct sw_trace *labelled_trace(struct sw_tracer *tracer, const str
         add_frame(tracer, &frames, &cut, SW_FLAME_OTHER);
     if (label != SW_LABEL_NONE && label < SW_LABEL_COUNT)
         add_frame(tracer, &frames, &labels[label], SW_FLAME_OTHER);
+    return keep_trace(tracer, &frames);
+}
 
-    size_t index = sw_intern(&tracer->trace_keys, frames.items, frames.count * sizeof *frames.items);
-    if (index == tracer->traces.count) {
-        struct sw_trace *trace = sw_alloc(1, sizeof *trace);
-        *trace = (struct sw_trace){tracer->trace_keys.keys.items[index].bytes, frames.count, index, false};
-        trace->suppressed = sw_patterns_match(tracer->suppress, trace);
-        *SW_PUSH(&tracer->traces) = trace;
-    }
-    free(frames.items);
-    return tracer->traces.items[index];
+const struct sw_trace *sw_trace_under(struct sw_tracer *tracer, const struct sw_trace *trace,
+                                      const char *label)
+{
+    struct sw_location at;
+    memset(&at, 0, sizeof at); /* its padding is part of the key */
+    at.function = sw_intern_text(&tracer->labels, label);
+    size_t index = sw_intern(&tracer->label_locations, &at, sizeof at);
+    frame_list frames = {0};
+    for (size_t depth = 0; depth < trace->depth; depth++)
+        *SW_PUSH(&frames) = trace->frames[depth];
+    add_frame(tracer, &frames, tracer->label_locations.keys.items[index].bytes, SW_FLAME_OTHER);
+    return keep_trace(tracer, &frames);
 }
 
 const struct sw_trace *sw_trace_of(struct sw_tracer *tracer, const struct sw_recording *recording,
@@ -127,6 +149,8 @@ void sw_tracer_free(struct sw_tracer *tracer)
     free(tracer->traces.items);
     sw_interner_free(&tracer->function_keys);
     sw_interner_free(&tracer->trace_keys);
+    sw_interner_free(&tracer->labels);
+    sw_interner_free(&tracer->label_locations);
     sw_map_free(&tracer->checked_modules);
     json_decref(tracer->unresolved);
 }

@@ -22,13 +22,16 @@ struct sw_trace {
     const struct sw_frame *frames;
     size_t depth;
     size_t index;    /* dense within a tracer */
+    bool filtered;   /* the tracer's filter leaves it out of profiles */
     bool suppressed; /* it matches the tracer's patterns, so no profile takes it */
 };
 
 /* Owns the traces and functions of any number of recordings. Set `symbols` and zero the rest to begin. */
 struct sw_tracer {
     struct sw_symbols *symbols;
-    const char *suppress; /* patterns, or NULL */
+    const char *suppress;           /* patterns, or NULL */
+    const struct sw_filter *filter; /* or NULL */
+    struct sw_interner labels, label_locations;
     SW_ARRAY(struct sw_function *) functions;
     SW_ARRAY(struct sw_trace *) traces;
     struct sw_interner function_keys, trace_keys;
@@ -42,6 +45,9 @@ const struct sw_trace *sw_trace_of(struct sw_tracer *tracer, const struct sw_rec
 /* The same, with the sample's label, if it has one, as the outermost frame. */
 const struct sw_trace *sw_trace_of_sample(struct sw_tracer *tracer, const struct sw_recording *recording,
                                           const struct sw_sample_row *sample);
+/* The same stack with one more frame outside it, which only shows `label`. */
+const struct sw_trace *sw_trace_under(struct sw_tracer *tracer, const struct sw_trace *trace,
+                                      const char *label);
 void sw_tracer_free(struct sw_tracer *tracer);
 
 /* The depth of the innermost frame of `function`, or trace->depth if it has none. */

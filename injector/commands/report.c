@@ -92,6 +92,7 @@ static int report(const struct sw_arguments *arguments)
     if (error || (error = -sw_reporter_open(directory, on_line, NULL, &reporter)))
         return sw_refuse("cannot read %s/" SW_RECORDINGS_FOLDER ": %s; name the output directory of a run",
                          directory, strerror(error));
+    sw_reporter_set_view(reporter, &arguments->view);
     bool ready = choose_patterns(reporter, *arguments);
     if (ready && arguments->flags[FOLLOW])
         follow(reporter);
@@ -108,5 +109,6 @@ const struct sw_command sw_command_report = {
     .help = "Build the reports of a run again from its recordings, and print the summary",
     .flags = flags,
     .takes_key = "suppress",
+    .takes_view = true,
     .run = report,
 };

@@ -17,6 +17,7 @@ static int run(const struct sw_arguments *arguments)
         return SW_EXIT_USAGE;
     launch.words = arguments->operands;
     launch.last_word = arguments->operands[arguments->operand_count - 1];
+    launch.view = arguments->view;
     launch.quiet = arguments->flags[QUIET] != NULL;
     int status = sw_launch_prepare(&launch, &configuration.settings);
     if (status)
@@ -32,6 +33,7 @@ const struct sw_command sw_command_run = {
     .help = "Run a program, watched",
     .flags = flags,
     .takes_settings = true,
+    .takes_view = true,
     .takes_program = true,
     .run = run,
 };

@@ -56,6 +56,7 @@ static bool refuse_unknown(const struct sw_command *command, const char *word)
 {
     struct sw_nearest nearest = {.typed = word};
     const struct sw_flag *tables[] = {sw_common_flags, command->flags,
+                                      command->takes_view ? sw_view_flags : NULL,
                                       command->takes_settings ? sw_setting_flags : NULL};
     for (size_t i = 0; i < sizeof tables / sizeof(const struct sw_flag *); i++)
         for (const struct sw_flag *flag = tables[i]; flag && flag->name; flag++)
@@ -77,6 +78,10 @@ static bool read_option(const struct sw_command *command, char ***cursor, struct
     }
     if ((row = find_flag(command->flags, word)) >= 0)
         return take_value(cursor, command->flags[row].placeholder, &arguments->flags[row]);
+    const char *value = NULL;
+    if (command->takes_view && (row = find_flag(sw_view_flags, word)) >= 0)
+        return take_value(cursor, sw_view_flags[row].placeholder, &value) &&
+               sw_view_set(&arguments->view, row, value);
     row = command->takes_key ? sw_setting_find(word, strcspn(word, "="), SW_AS_FLAG) : SW_NO_SETTING;
     if (row != SW_NO_SETTING && strcmp(sw_setting_at(row).key, command->takes_key) == 0)
         return take_value(cursor, sw_setting_at(row).type->placeholder, &arguments->settings[row]);

@@ -2,6 +2,7 @@
  * Context: tool. */
 #pragma once
 #include "injector/configure/names.h"
+#include "injector/configure/view_flags.h"
 
 #define SW_MOST_FLAGS 16
 
@@ -18,11 +19,14 @@ struct sw_arguments {
     const char *flags[SW_MOST_FLAGS]; /* by row of the command's table: the value, "", or NULL if not given */
     const char *settings[SW_SETTING_COUNT]; /* NULL if not given */
     const char *ini_path;
+    struct sw_view view;
     bool wants_help, wants_version;
 };
 
 /* What every command takes, and what those take that have settings. */
 extern const struct sw_flag sw_common_flags[], sw_setting_flags[];
+/* And those that write profiles. */
+extern const struct sw_flag sw_view_flags[];
 
 struct sw_command;
 /* Says what is wrong and returns false. Moves the operands to the front of `words`. */

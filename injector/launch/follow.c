@@ -205,6 +205,7 @@ void sw_follow_run(struct sw_launch *launch, int channel)
             send_news(&following, SW_NEWS_DONE, "");
         return;
     }
+    sw_reporter_set_view(following.reporter, &launch->view);
     if (*launch->note)
         sw_reporter_add_note(following.reporter, launch->note);
     follow_program(&following);

@@ -17,6 +17,7 @@ struct sw_launch {
     char *last_word;
     char path[PATH_MAX];
     bool quiet;
+    struct sw_view view;
     bool preloads;
     char note[PATH_MAX + 512]; /* why the program cannot be watched, or empty */
     struct sw_output output;

@@ -42,7 +42,8 @@ def marked_line(source, mark):
 
 def environment(extra=None):
     """Our environment without anything that configures selfwatch, plus `extra`."""
-    kept = {k: v for k, v in os.environ.items() if not k.startswith("SELFWATCH_") and k != "LD_PRELOAD"}
+    kept = {k: v for k, v in os.environ.items() if not k.startswith("SELFWATCH_")
+            and k not in ("LD_PRELOAD", "DEBUGINFOD_URLS")}
     return kept | {k: str(v) for k, v in (extra or {}).items()}
 
 

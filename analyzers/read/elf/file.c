@@ -167,6 +167,28 @@ static bool try_build_id(const sw_debug_dirs *dirs, const struct identity *ident
     return false;
 }
 
+static bool try_builds(const sw_debug_dirs *dirs, const struct identity *identity, bool needs_code,
+                       struct sw_elf_file *file)
+{
+    if (!dirs->builds || !identity->build_id_size)
+        return false;
+    sw_builds_scan(dirs->builds, dirs->items, dirs->count);
+    for (const struct sw_build_file *found = NULL;
+         (found = sw_builds_find(dirs->builds, identity->build_id, identity->build_id_size, found));)
+        if ((found->has_code || !needs_code) && try_path(sw_copy_text(found->path), identity, file))
+            return true;
+    return false;
+}
+
+static bool try_elsewhere(const sw_debug_dirs *dirs, const struct identity *identity,
+                          struct sw_elf_file *file)
+{
+    if (try_builds(dirs, identity, false, file))
+        return true;
+    char *path = dirs->builds ? sw_builds_download(identity->build_id, identity->build_id_size) : NULL;
+    return path && try_path(path, identity, file);
+}
+
 static struct identity identity_of(const struct sw_module *module)
 {
     return (struct identity){.build_id = module->head.build_id,
@@ -182,7 +204,7 @@ static bool try_copies(const sw_debug_dirs *dirs, const struct sw_module *module
         if (try_path(sw_format("%s/%s", dirs->items[i], module->path), &identity, file) ||
             try_path(sw_format("%s/%s", dirs->items[i], module->name), &identity, file))
             return true;
-    if (try_build_id(dirs, &identity, "", file))
+    if (try_build_id(dirs, &identity, "", file) || try_builds(dirs, &identity, true, file))
         return true;
     /* While the process lives, these reach into its mount namespace, and to an executable since replaced. */
     return module->pid && identity.build_id_size &&
@@ -199,6 +221,17 @@ enum sw_module_state sw_elf_open_module(const sw_debug_dirs *dirs, const struct 
         return open_own_vdso(&identity, file);
     enum sw_module_state state = open_path(sw_copy_text(module->path), &identity, file);
     return state == SW_MODULE_STRIPPED || try_copies(dirs, module, file) ? SW_MODULE_STRIPPED : state;
+}
+
+void sw_elf_hold_module(const sw_debug_dirs *dirs, const struct sw_module *module)
+{
+    struct sw_elf_file file;
+    sw_elf_open_module(dirs, module, &file);
+    char *inside = sw_format("/proc/%u/", module->pid);
+    if (file.path && strncmp(file.path, inside, strlen(inside)) == 0)
+        sw_builds_hold(dirs->builds, file.fd);
+    free(inside);
+    sw_elf_close(&file);
 }
 
 /* With links resolved, since a relative name counts from where the file really is. */
@@ -242,7 +275,8 @@ bool sw_elf_open_debug(const sw_debug_dirs *dirs, const struct sw_module *module
     char *usual_name = sw_format("%s.debug", module->name);
     /* A copy that was never stripped serves too. */
     bool found = try_name(dirs, module->path, usual_name, &identity, file) ||
-                 try_name(dirs, module->path, module->name, &identity, file);
+                 try_name(dirs, module->path, module->name, &identity, file) ||
+                 try_elsewhere(dirs, &identity, file);
     free(usual_name);
     return found;
 }
@@ -259,7 +293,8 @@ bool sw_elf_open_shared_debug(const sw_debug_dirs *dirs, const struct sw_elf_fil
         SW_EACH(dir, dirs)
             if (try_path(sw_format("%s/%s", *dir, name + sizeof SYSTEM_DEBUG_DIR), &identity, file))
                 return true;
-    return owner->path && try_name(dirs, owner->path, name, &identity, file);
+    return (owner->path && try_name(dirs, owner->path, name, &identity, file)) ||
+           try_elsewhere(dirs, &identity, file);
 }
 
 bool sw_elf_open_embedded(const struct sw_elf_file *main, struct sw_elf_file *file)

@@ -3,6 +3,7 @@
 #pragma once
 #include <gelf.h>
 
+#include "analyzers/read/elf/builds.h"
 #include "analyzers/read/symbols.h"
 
 struct sw_elf_file {
@@ -12,7 +13,14 @@ struct sw_elf_file {
     void *image; /* the bytes of a file that exists only in memory */
 };
 
-typedef SW_ARRAY(char *) sw_debug_dirs;
+typedef struct {
+    char **items;
+    size_t count, capacity;
+    struct sw_builds *builds; /* NULL to go by paths alone */
+} sw_debug_dirs;
+
+/* Keeps the module's file in `dirs` if only its process's mount namespace has it. */
+void sw_elf_hold_module(const sw_debug_dirs *dirs, const struct sw_module *module);
 
 /* Returns SW_MODULE_STRIPPED if it opened the file that ran, or a copy of it; else why it could not. */
 enum sw_module_state sw_elf_open_module(const sw_debug_dirs *dirs, const struct sw_module *module,

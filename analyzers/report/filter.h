@@ -1,0 +1,27 @@
+/* Applies the user's view to profiles. Context: tool. */
+#pragma once
+#include "analyzers/report/profile.h"
+#include "analyzers/report/view.h"
+
+struct sw_filter {
+    const struct sw_view *view;
+    uint64_t began_ns; /* the wall clock at the start of the run */
+};
+
+struct sw_reporter;
+struct sw_filter sw_filter_of_run(const struct sw_reporter *reporter);
+
+/* Whether --include or --exclude leaves the stack out. `filter` may be NULL. */
+bool sw_filter_drops(const struct sw_filter *filter, const struct sw_trace *trace);
+
+/* Adds one sample, whose stack is `trace`, as the tracer's filter has it, if there is one. */
+void sw_filter_add_sample(struct sw_profile *profile, struct sw_tracer *tracer,
+                          const struct sw_recording *recording, const struct sw_sample_row *sample,
+                          const struct sw_trace *trace);
+
+/* Adds what a stack holds in a snapshot, which knows neither threads nor times. */
+void sw_filter_add_held(struct sw_profile *profile, const struct sw_tracer *tracer,
+                        const struct sw_trace *trace, double bytes, double blocks);
+
+/* Call once the profile has its unit. Warns if the filters left nothing of it, or could not be applied. */
+void sw_filter_finish(struct sw_reporter *reporter, struct sw_profile *profile, const char *name);
