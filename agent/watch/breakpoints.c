@@ -16,6 +16,12 @@
 
 static char places[SW_MOST_BREAKPOINTS * (SW_EVENT_NAME_SIZE + 40)];
 static atomic_bool placed;
+static struct sw_wish last_wish;
+
+void sw_breakpoints_hear(const struct sw_wish *wish)
+{
+    last_wish = *wish;
+}
 
 bool sw_breakpoints_placed(void)
 {
@@ -85,7 +91,8 @@ static bool find_place(const char *event_name, struct sw_function_place *place)
         if (text + 1 + length == end && memcmp(text + 1, event_name, length) == 0)
             return true;
     }
-    return false;
+    *place = (struct sw_function_place){last_wish.numbers[0], last_wish.numbers[1]};
+    return place->address && strcmp(last_wish.name, event_name) == 0;
 }
 
 long sw_breakpoint_attributes(const char *event_name, struct perf_event_attr *attributes)

@@ -1,6 +1,7 @@
 /* The named events that are hardware breakpoints on functions. Context: watcher. */
 #pragma once
 #include "agent/abi/functions.h"
+#include "agent/abi/ring.h"
 #include "agent/watch/perf_ring.h"
 
 /* Context: hook. Keeps what the launcher found, since the program may change its environment. */
@@ -8,6 +9,9 @@ void sw_breakpoints_init(void);
 
 /* Context: signal. Whether this image has a function to watch, and so needs a recording however brief. */
 bool sw_breakpoints_placed(void);
+
+/* A capture brings its function's place in its first two numbers. */
+void sw_breakpoints_hear(const struct sw_wish *wish);
 
 bool sw_is_breakpoint(const char *event_name);
 /* One of the two behind --begin and --end, which have no profile of their own. */

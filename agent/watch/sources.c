@@ -6,6 +6,7 @@
 #include "agent/core/notes.h"
 #include "agent/settings/named_events.h"
 #include "agent/watch/alloc_profile.h"
+#include "agent/watch/breakpoints.h"
 #include "agent/watch/cpu_sampler.h"
 #include "agent/watch/lock_profile.h"
 #include "agent/watch/mail.h"
@@ -71,6 +72,8 @@ static void set_started(enum sw_event event, bool started)
 
 const char *sw_source_start(enum sw_event event, const struct sw_wish *wish)
 {
+    if (wish)
+        sw_breakpoints_hear(wish);
     if (event >= SW_FIRST_NAMED_EVENT)
         return start_named((int)event);
     if (users[event]++) {

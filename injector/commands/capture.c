@@ -12,6 +12,7 @@
 #include "injector/capture/delivery.h"
 #include "injector/capture/desk.h"
 #include "injector/commands.h"
+#include "injector/launch/breakpoints.h"
 #include "injector/launch/process.h"
 #include "injector/say.h"
 
@@ -140,7 +141,8 @@ static int run(const struct sw_arguments *arguments)
     if (duration && (sw_quantity_parse(&sw_durations, duration, &wish->duration_ns) ||
                      wish->duration_ns < NS_PER_MS || wish->duration_ns > SW_LONGEST_WISH_NS))
         return sw_refuse("--duration takes a time from 1ms to 1h, such as 5s, and not \"%s\"", duration);
-    if (!sw_client_open(&capture.client, (pid_t)pid))
+    if (!sw_client_open(&capture.client, (pid_t)pid) ||
+        !sw_breakpoints_complete_wish((int)capture.client.header.pid, wish))
         return SW_EXIT_USAGE;
     int status = ask_and_report(&capture);
     return capture.signal ? 128 + capture.signal : status;

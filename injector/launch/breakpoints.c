@@ -94,3 +94,18 @@ bool sw_breakpoints_prepare(const char *program_path, const struct sw_settings *
     export_plan(&plan);
     return true;
 }
+
+bool sw_breakpoints_complete_wish(int pid, struct sw_wish *wish)
+{
+    if (strncmp(wish->name, SW_FUNCTION_PREFIX, strlen(SW_FUNCTION_PREFIX)) != 0)
+        return true;
+    char *executable = sw_format("/proc/%d/exe", pid);
+    sw_paths files = sw_program_files(executable);
+    struct sw_function_place place = {0};
+    bool found = sw_function_find(&files, wish->name + strlen(SW_FUNCTION_PREFIX), &place);
+    wish->numbers[0] = place.module;
+    wish->numbers[1] = place.address;
+    sw_paths_free(&files);
+    free(executable);
+    return found;
+}

@@ -94,6 +94,9 @@ int main(int count, char **words)
         mark_regions();
     } else if (strcmp(mode, "pause") == 0) {
         collect();
+    } else if (strcmp(mode, "steady") == 0) {
+        while (usleep(5000) == 0)
+            from_main(1);
     } else {
         count_calls();
     }

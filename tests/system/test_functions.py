@@ -71,6 +71,16 @@ class Breakpoints(harness.Case):
         self.assertGreaterEqual(marked["ns"], 3e8)
         self.assertIn("collect", run.incidents("pause")[0].text)
 
+    def test_a_capture_names_the_caller(self):
+        self.profile(CALLS, options=["--profile", "func:target"])  # skips where there are no breakpoints
+        run = self.start(CALLS, "steady", options=["--interval", "100ms"])
+        recording, = harness.poll(lambda: list(run.output.glob("recordings/*.swr")), "a recording")
+        pid = recording.stem.rsplit("-", 1)[1]
+        harness.poll(lambda: self.selfwatch("status", pid).status == 0, "the process's ring")
+        capture = self.selfwatch("capture", pid, "func:target", "--duration", "300ms")
+        self.assertEqual(capture.status, 0, capture.stderr)
+        self.assertGreater(run.wait_for_incident("manual").share("from_main"), 0.9)
+
 
 class OrdinaryUser(Breakpoints):
     ordinary_user = True
