@@ -16,7 +16,6 @@
 #include "agent/watch/writer.h"
 
 #define COPY_SIZE (16 * SW_KIB)
-#define EACH_TAP(tap) for (struct tap *tap = sampler.taps; tap < sampler.taps + sampler.tap_count; tap++)
 
 /* One event on one thread. */
 struct tap {
@@ -151,9 +150,9 @@ long sw_named_sampler_start(int event)
         sw_agent.named_events |= 1U << event;
         open_taps();
     }
-    EACH_TAP(tap)
-    if ((int)tap->ring.event == event)
-        return 0;
+    for (struct tap *tap = sampler.taps; tap < sampler.taps + sampler.tap_count; tap++)
+        if ((int)tap->ring.event == event)
+            return 0;
     return source->error;
 }
 
@@ -192,8 +191,8 @@ void sw_named_sampler_work(void)
     uint64_t began_ns = sw_now();
     close_taps(0);
     open_taps();
-    EACH_TAP(tap)
-    sw_perf_drain(&tap->ring);
+    for (struct tap *tap = sampler.taps; tap < sampler.taps + sampler.tap_count; tap++)
+        sw_perf_drain(&tap->ring);
     sw_regions_settle(began_ns, false);
 }
 
