@@ -53,12 +53,13 @@ static int examine(const struct sw_output *output, const char *name, const char 
     return sw_recorder_end();
 }
 
-static int report(const char *directory)
+static int report(const char *directory, const struct sw_view *view)
 {
     struct sw_reporter *reporter = NULL;
     int error = -sw_reporter_open(directory, on_line, NULL, &reporter);
     if (error)
         return sw_refuse("cannot read %s: %s", directory, strerror(error));
+    sw_reporter_set_view(reporter, view);
     int status = sw_reporter_finish(reporter) == 0 ? 0 : SW_EXIT_USAGE;
     sw_reporter_close(reporter);
     return status;
@@ -87,7 +88,7 @@ static int attach(const struct sw_arguments *arguments)
     free(name);
     if (error)
         return sw_refuse("cannot write in %s: %s", output.shown, strerror(error));
-    return report(output.shown);
+    return report(output.shown, &arguments->view);
 }
 
 const struct sw_command sw_command_attach = {
@@ -97,5 +98,6 @@ const struct sw_command sw_command_attach = {
     .most_operands = 1,
     .help = "Profile a process that has no agent, dump its threads and find mutex deadlocks",
     .flags = flags,
+    .takes_view = true,
     .run = attach,
 };
