@@ -53,6 +53,11 @@ int main(int count, char **words)
         return 2;
     cause = strcmp(words[1], "fault") == 0 ? fault : strcmp(words[1], "nap") == 0 ? nap : call;
     amount = strtol(words[2], NULL, 10);
+    /* With a third argument, it goes on until it is ended. */
+    while (count > 3) {
+        three_quarters();
+        usleep(20000);
+    }
     three_quarters();
     pthread_t thread;
     return pthread_create(&thread, NULL, one_quarter, NULL) || pthread_join(thread, NULL);

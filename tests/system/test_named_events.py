@@ -51,6 +51,26 @@ class Software(Case):
         self.assertRegex(";".join(frames), r"nap;.*;\[kernel\]" if hidden else r"nap;.*;do_nanosleep;schedule")
 
 
+class Capture(Case):
+    def capture(self, event):
+        run = self.start(SUBJECT, "fault", 400, "again", options=["--interval", "50ms", "--capture", "500ms"])
+        harness.poll(lambda: list(run.output.glob("recordings/*.swr")), "a recording")
+        pid = Path(f"/proc/{run.process.pid}/task/{run.process.pid}/children").read_text().split()[0]
+        return run, self.selfwatch("capture", pid, event)
+
+    def test_page_faults(self):
+        run, tool = self.capture("page-faults")
+        if "seccomp" in tool.stderr or "may not" in tool.stderr:
+            self.skipTest(tool.stderr)
+        self.assertEqual(tool.status, 0, tool.stderr)
+        self.assertEqual(run.wait_for_incident("manual").blame["function"], "fault")
+
+    def test_a_refusal_reaches_the_one_who_asked(self):
+        _, tool = self.capture("syscalls:sys_enter_nothing")
+        self.assertNotEqual(tool.status, 0)
+        self.assertIn("/sys/kernel/tracing", tool.stderr)
+
+
 class Refusals(Case):
     def test_an_event_in_the_kernel_says_what_an_ordinary_user_needs(self):
         if not PARANOIA.exists() or int(PARANOIA.read_text()) < 2:
