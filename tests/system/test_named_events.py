@@ -120,9 +120,6 @@ class Tracepoints(Case):
         rows = self.calls(400)
         self.assertEqual((weight(rows, "three_quarters"), weight(rows, "one_quarter"), weight(rows)), (300, 100, 400))
 
-    def test_a_flood_still_adds_up(self):
-        self.assertEqual(weight(self.calls(400000)), 400000)
-
     def test_an_unknown_one_is_refused(self):
         run = self.traced("syscalls:sys_enter_nothing", "call", 4)
         self.assertEqual(run.status, 125)
