@@ -1,4 +1,5 @@
 /* mlockall counts every reserved page against the user's limit, the agent's too. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -10,14 +11,22 @@
 #include "hooks/hook.h"
 
 struct locking {
-    uintptr_t start, end;
+    uintptr_t start, end, agent_start, agent_end;
     size_t total;
     unsigned flags;
     bool only_count;
     bool failed;
 };
 
-/* The agent's mappings are those with neither swap reserved nor huge pages. */
+static void lock_range(struct locking *locking, uintptr_t start, uintptr_t end)
+{
+    if (start >= end)
+        return;
+    locking->total += end - start;
+    locking->failed |= !locking->only_count && SW_SYSCALL(mlock2, start, end - start, locking->flags) < 0;
+}
+
+/* The agent's mappings are its library, and those with neither swap reserved nor huge pages. */
 static bool lock_unless_ours(char *line, void *context)
 {
     struct locking *locking = context;
@@ -28,10 +37,8 @@ static bool lock_unless_ours(char *line, void *context)
         locking->end = sw_take_number(&rest, 16);
     } else if (strncmp(line, "VmFlags:", 8) == 0 && strstr(line, " rd") && !strstr(line, " io") &&
                !(strstr(line, " nr") && strstr(line, " nh"))) {
-        locking->total += locking->end - locking->start;
-        locking->failed =
-            !locking->only_count &&
-            SW_SYSCALL(mlock2, locking->start, locking->end - locking->start, locking->flags) < 0;
+        lock_range(locking, locking->start, SW_MIN(locking->end, locking->agent_start));
+        lock_range(locking, SW_MAX(locking->start, locking->agent_end), locking->end);
     }
     return !locking->failed;
 }
@@ -39,6 +46,11 @@ static bool lock_unless_ours(char *line, void *context)
 static bool visit_mappings(struct locking *locking)
 {
     char line[512];
+    struct dl_find_object own;
+    if (_dl_find_object(&sw_agent, &own) == 0) {
+        locking->agent_start = (uintptr_t)own.dlfo_map_start;
+        locking->agent_end = (uintptr_t)own.dlfo_map_end;
+    }
     return sw_read_lines(AT_FDCWD, "/proc/self/smaps", line, sizeof line, lock_unless_ours, locking) &&
            !locking->failed;
 }

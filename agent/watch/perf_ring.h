@@ -19,6 +19,8 @@ struct sw_perf_ring {
     bool (*screen)(enum sw_event event, uint32_t tid, uint64_t time_ns, const struct sw_trace *trace);
     /* sw_perf_open sets the rest. */
     int tid;
+    int total_fd; /* an event that only counts, since one that samples stops when it is throttled; or negative
+                   */
     bool has_chain, after_loss;
     uint64_t count;            /* all that has been written */
     uint64_t period, paced_ns; /* the period is 0 unless it is ours to change */

@@ -67,6 +67,19 @@ static long open_with_ring(struct sw_perf_ring *ring, struct perf_event_attr *at
     return 0;
 }
 
+static int open_total(const struct perf_event_attr *sampling, int tid)
+{
+    struct perf_event_attr counting = {.type = sampling->type,
+                                       .size = sizeof counting,
+                                       .config = sampling->config,
+                                       .exclude_kernel = sampling->exclude_kernel,
+                                       .exclude_hv = sampling->exclude_hv};
+    /* Hardware has few counters to spare. */
+    if (counting.type != PERF_TYPE_TRACEPOINT && counting.type != PERF_TYPE_SOFTWARE)
+        return -1;
+    return (int)SW_SYSCALL(perf_event_open, &counting, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
 long sw_perf_open(struct sw_perf_ring *ring, struct perf_event_attr *attributes, int tid, size_t copy_size)
 {
     attributes->size = sizeof *attributes;
@@ -98,6 +111,7 @@ long sw_perf_open(struct sw_perf_ring *ring, struct perf_event_attr *attributes,
         ring->data_size = samples * copy_size;
         result = open_with_ring(ring, attributes, tid);
     }
+    ring->total_fd = result == 0 && ring->period ? open_total(attributes, tid) : -1;
     return result;
 }
 
@@ -252,9 +266,13 @@ void sw_perf_drain(struct sw_perf_ring *ring)
 void sw_perf_close(struct sw_perf_ring *ring)
 {
     sw_perf_drain(ring);
-    uint64_t count = 0;
+    uint64_t count = 0, total = 0;
+    if (ring->total_fd >= 0) {
+        SW_SYSCALL(read, ring->total_fd, &total, sizeof total);
+        SW_SYSCALL(close, ring->total_fd);
+    }
     if (ring->counted && SW_SYSCALL(read, ring->fd, &count, sizeof count) == sizeof count)
-        write_unsampled(ring, count, sw_now());
+        write_unsampled(ring, SW_MAX(count, total), sw_now());
     sw_pages_unmap(ring->page, SW_PAGE_SIZE + ring->data_size);
     SW_SYSCALL(close, ring->fd);
     ring->page = NULL;

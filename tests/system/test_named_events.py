@@ -116,6 +116,9 @@ class Tracepoints(Case):
             self.skipTest("this kernel does not trace system calls")
         return self.rows(run, TRACEPOINT)
 
+    def test_a_flood_still_adds_up(self):
+        self.assertEqual(weight(self.calls(400000)), 400000)
+
     def test_each_call_is_counted(self):
         rows = self.calls(400)
         self.assertEqual((weight(rows, "three_quarters"), weight(rows, "one_quarter"), weight(rows)), (300, 100, 400))
