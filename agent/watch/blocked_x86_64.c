@@ -40,6 +40,14 @@ static bool could_have_called(uintptr_t return_address, uintptr_t function)
            (!target || target == function || !same_module || !function);
 }
 
+static void resume_with(struct sw_trace *trace, const struct sw_trace *rest)
+{
+    uint32_t added = SW_MIN(rest->count, SW_STACK_MAX_FRAMES - trace->resumable_count);
+    memcpy(trace->frames + trace->resumable_count, rest->frames, added * sizeof *rest->frames);
+    trace->count = trace->resumable_count + added;
+    trace->flags = added < rest->count ? SW_STACK_CUT : rest->flags;
+}
+
 /* The kernel gives no frame pointer. It points at a saved one, beneath a return address from which the rest
  * unwinds. */
 static void find_frame_pointer(struct sw_trace *trace, const struct sw_registers *stuck,
@@ -60,10 +68,7 @@ static void find_frame_pointer(struct sw_trace *trace, const struct sw_registers
         sw_unwind_live(&attempt, &registers, thread);
         tries++;
         if (!(attempt.flags & SW_STACK_CUT) || attempt.count == SW_STACK_MAX_FRAMES) {
-            uint32_t added = SW_MIN(attempt.count, SW_STACK_MAX_FRAMES - trace->resumable_count);
-            memcpy(trace->frames + trace->resumable_count, attempt.frames, added * sizeof *attempt.frames);
-            trace->count = trace->resumable_count + added;
-            trace->flags = added < attempt.count ? SW_STACK_CUT : attempt.flags;
+            resume_with(trace, &attempt);
             return;
         }
     }
@@ -81,6 +86,17 @@ static bool trace_from_hook(struct sw_thread *thread, struct sw_trace *trace)
     return SW_PEEK(thread->call.tag) == tag;
 }
 
+/* A hook has noted its caller, which is surer than a search: its frame may hold an earlier hook's remains. */
+static bool resume_from_hook(struct sw_trace *trace, uintptr_t stuck_pc, struct sw_thread *thread)
+{
+    static struct sw_trace rest;
+    if (!thread || sw_module_at(stuck_pc) != sw_module_at((uintptr_t)resume_from_hook) ||
+        !trace_from_hook(thread, &rest))
+        return false;
+    resume_with(trace, &rest);
+    return true;
+}
+
 bool sw_blocked_trace(struct sw_thread *thread, struct sw_trace *trace)
 {
     return sw_blocked_trace_of(thread->tid, thread, trace);
@@ -95,7 +111,7 @@ bool sw_blocked_trace_of(int tid, struct sw_thread *thread, struct sw_trace *tra
     struct sw_registers registers = {
         .pc = blocked.pc, .value[SW_REG_SP] = blocked.sp, .known = 1U << SW_REG_SP};
     sw_unwind_live(trace, &registers, thread);
-    if (trace->lacked_register)
+    if (trace->lacked_register && !resume_from_hook(trace, registers.pc, thread))
         find_frame_pointer(trace, &registers, thread);
     return sw_thread_cpu_ns(tid) == cpu_ns;
 }
