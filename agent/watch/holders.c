@@ -48,7 +48,8 @@ static const struct entry *find(const struct sw_holders *holders, enum topic top
     return NULL;
 }
 
-#define EACH_MATCH(entry, holders, topic, key) \
+/* Names each match `entry`. */
+#define EACH_MATCH(holders, topic, key) \
     for (const struct entry *entry = NULL; (entry = find(holders, topic, key, entry));)
 
 static bool add_thread(struct sw_holders *holders, struct sw_thread *thread)
@@ -195,7 +196,7 @@ bool sw_still_holds(const struct sw_thread *thread, const struct sw_held *held)
 static const struct sw_orphan *find_orphan(const struct sw_holders *holders, uint64_t key,
                                            const struct lock_state *state)
 {
-    EACH_MATCH(entry, holders, HELD_WHEN_GONE, key)
+    EACH_MATCH(holders, HELD_WHEN_GONE, key)
     {
         const struct sw_orphan *orphan = &SW_BUFFER_ITEMS(&holders->orphans, struct sw_orphan)[entry->number];
         if (fits(state, orphan->tid, orphan->tid_before_fork) &&
@@ -221,7 +222,7 @@ static const struct sw_orphan *find_holders(const struct sw_holders *holders, en
     size_t size_before = threads->size;
     if (!state->holds)
         return NULL;
-    EACH_MATCH(entry, holders, HOLDS, key)
+    EACH_MATCH(holders, HOLDS, key)
     if (thread_fits(state, entry->thread, &entry->thread->held[entry->number])) {
         add_found(threads, entry);
         listed++;

@@ -6,14 +6,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "subject.h"
+
 #define PAGE 4096
-#define APART __attribute__((noipa))
 
 static long amount;
 static void (*cause)(long);
 static volatile int rounds;
 
-static APART void fault(long pages)
+static FRAME void fault(long pages)
 {
     size_t size = (size_t)pages * PAGE;
     volatile char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -22,25 +23,25 @@ static APART void fault(long pages)
         memory[at] = 1;
 }
 
-static APART void nap(long times)
+static FRAME void nap(long times)
 {
     while (times--)
         usleep(1000);
 }
 
-static APART void call(long times)
+static FRAME void call(long times)
 {
     while (times--)
         syscall(SYS_getpriority, 0, 0);
 }
 
-static APART void three_quarters(void)
+static FRAME void three_quarters(void)
 {
     cause(amount / 4 * 3);
     rounds++;
 }
 
-static APART void *one_quarter(void *unused)
+static FRAME void *one_quarter(void *unused)
 {
     cause(amount / 4);
     rounds++;
@@ -54,10 +55,11 @@ int main(int count, char **words)
     cause = strcmp(words[1], "fault") == 0 ? fault : strcmp(words[1], "nap") == 0 ? nap : call;
     amount = strtol(words[2], NULL, 10);
     /* With a third argument, it goes on until it is ended. */
-    while (count > 3) {
-        three_quarters();
-        usleep(20000);
-    }
+    if (count > 3)
+        for (;;) {
+            three_quarters();
+            usleep(20000);
+        }
     three_quarters();
     pthread_t thread;
     return pthread_create(&thread, NULL, one_quarter, NULL) || pthread_join(thread, NULL);

@@ -19,10 +19,11 @@ static FRAME void *doze(void *unused)
 {
     int poller = epoll_create1(0);
     struct epoll_event event;
-    while (poller >= 0)
+    if (poller < 0)
+        return unused;
+    for (;;)
         if (epoll_wait(poller, &event, 1, 200) < 0)
             interruptions++;
-    return unused;
 }
 
 int main(int argc, char **argv)
