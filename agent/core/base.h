@@ -13,8 +13,16 @@
 #define SW_INLINE static inline __attribute__((always_inline))
 #define SW_OUT_OF_LINE __attribute__((noinline))
 #define SW_COUNT_OF(array) (sizeof(array) / sizeof *(array))
-#define SW_MIN(a, b) ((a) < (b) ? (a) : (b))
-#define SW_MAX(a, b) ((a) > (b) ? (a) : (b))
+/* Each argument is evaluated once, since many are clocks or shared words. The number keeps nested uses apart.
+ */
+#define SW_MIN(a, b) SW_CHOOSE(a, <, b, __COUNTER__)
+#define SW_MAX(a, b) SW_CHOOSE(a, >, b, __COUNTER__)
+#define SW_CHOOSE(a, beats, b, number) SW_CHOOSE_AS(a, beats, b, number)
+#define SW_CHOOSE_AS(a, beats, b, n)                               \
+    ({                                                             \
+        __typeof__(1 ? (a) : (b)) first##n = (a), second##n = (b); \
+        first##n beats second##n ? first##n : second##n;           \
+    })
 
 #define SW_MICROSECOND 1000ULL
 #define SW_MILLISECOND 1000000ULL

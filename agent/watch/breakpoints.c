@@ -23,6 +23,12 @@ void sw_breakpoints_hear(const struct sw_wish *wish)
     last_wish = *wish;
 }
 
+void sw_breakpoints_forked(void)
+{
+    placed = false;
+    last_wish = (struct sw_wish){0};
+}
+
 bool sw_breakpoints_placed(void)
 {
     return placed;

@@ -28,21 +28,32 @@
 /* Long enough for a snapshot of millions of blocks; it runs out only if the disk hangs. */
 #define PATIENCE (5 * SW_SECOND)
 #define BRIEF_PATIENCE (700 * SW_MICROSECOND)
+#define REST_AFTER_NO_ANSWER (30 * SW_SECOND)
 #define TLS_ENTRY_SIZE (2 * sizeof(void *))
 
 static atomic_bool ended, awaiting_watcher;
 
-static void ask(enum sw_request request, uint64_t patience_ns)
+/* No handler may run meanwhile: one that jumped away or waited for this thread would keep the lock for good.
+ */
+static bool ask(enum sw_request request, uint64_t patience_ns)
 {
-    if (!sw_control_lock(patience_ns))
-        return;
-    sw_control_request(request, patience_ns);
-    sw_control_unlock();
+    uint64_t all = ~SW_SIGNAL_BIT, before = 0;
+    SW_SYSCALL(rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all);
+    bool served = false;
+    if (sw_control_lock(patience_ns)) {
+        served = sw_control_request(request, patience_ns);
+        sw_control_unlock();
+    }
+    SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof all);
+    return served;
 }
 
+/* A watcher that hangs must not slow every thread's start. */
 static void await_named_events(void)
 {
-    ask(SW_REQUEST_COLLECT, SW_SECOND);
+    static _Atomic uint64_t not_before_ns;
+    if (sw_now() >= not_before_ns && !ask(SW_REQUEST_COLLECT, SW_SECOND))
+        not_before_ns = sw_now() + REST_AFTER_NO_ANSWER;
 }
 
 static void start_watcher(void)
@@ -100,6 +111,7 @@ static void after_fork_in_child(void)
     sw_chains_forked();
     sw_address_map_forked();
     sw_threads_forked();
+    sw_breakpoints_forked();
 }
 
 static void forked(void)

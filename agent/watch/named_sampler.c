@@ -153,6 +153,11 @@ long sw_named_sampler_start(int event)
     for (struct tap *tap = sampler.taps; tap < sampler.taps + sampler.tap_count; tap++)
         if ((int)tap->ring.event == event)
             return 0;
+    /* New threads need not wait for an event that no thread can have. */
+    if (source->error) {
+        sw_agent.named_events &= ~(1U << event);
+        close_taps(1U << event);
+    }
     return source->error;
 }
 
@@ -184,12 +189,22 @@ void sw_named_sampler_begin(void)
             sw_named_sampler_start(event);
 }
 
+/* The rings take address space that the program now needs. */
+static void give_up_all(void)
+{
+    for (uint32_t events = atomic_exchange(&sw_agent.named_events, 0); events; events &= events - 1)
+        refuse(__builtin_ctz(events), -SW_EVENT_NO_SPACE);
+    close_taps(UINT32_MAX);
+}
+
 void sw_named_sampler_work(void)
 {
     if (!sw_agent.named_events)
         return;
     uint64_t began_ns = sw_now();
     close_taps(0);
+    if (sw_agent.short_of_space)
+        give_up_all();
     open_taps();
     for (struct tap *tap = sampler.taps; tap < sampler.taps + sampler.tap_count; tap++)
         sw_perf_drain(&tap->ring);

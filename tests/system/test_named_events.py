@@ -41,6 +41,14 @@ class Software(Case):
         self.ordinary_user = True
         self.test_page_faults_add_up()
 
+    def test_the_rings_go_when_the_program_limits_its_address_space(self):
+        code = ("import resource; rings = lambda: open('/proc/self/maps').read().count('perf_event'); before = rings(); "
+                "resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)); print(before > 0, rings())")
+        run = self.watch("/usr/bin/python3", "-c", code, options=["--profile", "page-faults"])
+        self.assertTrue(self.rows(run, "page-faults"))
+        self.assertEqual(run.stdout, "True 0\n")
+        self.assertIn("address space", run.stderr)
+
     def test_context_switches_have_kernel_frames_on_top(self):
         rows = self.profile("context-switches", "nap", 200)
         self.assertGreaterEqual(weight(rows, "three_quarters"), 140, rows)
