@@ -20,8 +20,8 @@ static void print_flags(const struct sw_flag *flag)
 {
     for (; flag && flag->name; flag++) {
         const char letter[] = {'-', flag->letter, ',', ' ', '\0'};
-        print_option(sw_text_format("%s%s %s", flag->letter ? letter : "", flag->name,
-                                    flag->placeholder ? flag->placeholder : ""),
+        print_option(sw_format("%s%s %s", flag->letter ? letter : "", flag->name,
+                               flag->placeholder ? flag->placeholder : ""),
                      flag->help);
         putchar('\n');
     }
@@ -34,13 +34,13 @@ static void print_settings(void)
         if (index == SW_SETTING_watch_output)
             continue; /* listed above, as -o */
         struct sw_setting row = sw_setting_at(index);
-        print_option(sw_text_format("%s %s", sw_setting_name(index, SW_AS_FLAG).text, row.type->placeholder),
+        print_option(sw_format("%s %s", sw_setting_name(index, SW_AS_FLAG).text, row.type->placeholder),
                      row.help);
         printf(" [%s]\n", *row.initial ? row.initial : "none");
     }
     for (int key = 0; key < SW_KIND_SETTING_COUNT; key++) {
         struct sw_setting row = sw_setting_at(SW_PLAIN_SETTING_COUNT + key);
-        print_option(sw_text_format("--KIND-%s %s", row.key, row.type->placeholder), "the same as ");
+        print_option(sw_format("--KIND-%s %s", row.key, row.type->placeholder), "the same as ");
         printf("--%s, for one kind of incident\n", row.key);
     }
     puts("\nKinds of incident:");

@@ -33,7 +33,7 @@ void sw_say_verbatim(const char *line)
     sigaddset(&refusals, SIGPIPE);
     sigaddset(&refusals, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &refusals, &before);
-    char *whole = sw_text_format("selfwatch: %s\n", line);
+    char *whole = sw_format("selfwatch: %s\n", line);
     errno = 0;
     write_whole(whole);
     if (errno == EPIPE || errno == EFBIG)

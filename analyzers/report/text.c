@@ -122,15 +122,6 @@ static __attribute__((format(printf, 1, 0))) char *format_list(const char *forma
     return text;
 }
 
-char *sw_text_format(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = format_list(format, arguments);
-    va_end(arguments);
-    return text;
-}
-
 void sw_text_line(FILE *out, const char *format, ...)
 {
     va_list arguments;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "agent/abi/counters.h"
+#include "analyzers/read/memory.h"
 
 /* Every style gives one line of valid UTF-8. Control characters, invalid bytes and the characters that
  * reorder text are spelled out, as \n, \x1b or \u202e. */
@@ -16,11 +17,8 @@ enum sw_text_style {
 /* NULL is written as nothing. */
 void sw_text_write(FILE *out, const char *untrusted, enum sw_text_style style);
 
-/* The same as a string for the caller to free. Ends the tool if memory runs out, as does sw_text_format. */
+/* The same as a string for the caller to free. Ends the tool if memory runs out. */
 char *sw_text_safe(const char *untrusted, enum sw_text_style style);
-
-/* printf into a string for the caller to free. */
-char *sw_text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* printf of one line, made safe in the plain style, and then a newline. */
 void sw_text_line(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));

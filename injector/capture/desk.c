@@ -24,7 +24,7 @@ struct search {
 
 static bool has_mapped(pid_t pid, const char *ending)
 {
-    char *path = sw_text_format("/proc/%d/maps", pid), *line = NULL;
+    char *path = sw_format("/proc/%d/maps", pid), *line = NULL;
     FILE *maps = fopen(path, "re");
     size_t size = 0;
     bool found = false;
@@ -50,7 +50,7 @@ static void consider(void *context, const struct sw_shm_file *file)
     if (!wanted || !sw_shm_is_held(file->descriptor))
         return;
     /* By descriptor, since the name may be another file's by now. */
-    char *path = sw_text_format("/proc/self/fd/%d", file->descriptor);
+    char *path = sw_format("/proc/self/fd/%d", file->descriptor);
     search->client->ring = open(path, O_RDWR | O_CLOEXEC);
     memcpy(&search->client->header, &view.header, sizeof view.header);
     free(path);

@@ -41,7 +41,7 @@ static enum verdict tell(enum verdict verdict, char *finding, const char *remedy
 static enum verdict check_agent(void)
 {
     char *path = sw_agent_path();
-    enum verdict verdict = tell(path ? FINE : BROKEN, sw_text_format("agent: %s", path ? path : "not found"),
+    enum verdict verdict = tell(path ? FINE : BROKEN, sw_format("agent: %s", path ? path : "not found"),
                                 "build or install libselfwatch.so together with the tool");
     free(path);
     return verdict;
@@ -50,9 +50,8 @@ static enum verdict check_agent(void)
 static enum verdict check_library(const char *file, const char *consequence, const char *remedy)
 {
     if (dlopen(file, RTLD_NOW | RTLD_LOCAL))
-        return tell(FINE, sw_text_format("%s: loads", file), NULL);
-    return tell(LIMITED, sw_text_format("%s: does not load, so %s: %s", file, consequence, dlerror()),
-                remedy);
+        return tell(FINE, sw_format("%s: loads", file), NULL);
+    return tell(LIMITED, sw_format("%s: does not load, so %s: %s", file, consequence, dlerror()), remedy);
 }
 
 static enum verdict check_unwinder(void)
@@ -72,22 +71,21 @@ static enum verdict check_address_space(void)
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_AS, &limit);
     if (limit.rlim_cur >= AMPLE_ADDRESS_SPACE)
-        return tell(FINE, sw_text_format("address space: ample"), NULL);
+        return tell(FINE, sw_format("address space: ample"), NULL);
     bool starts = limit.rlim_cur >= LEAST_ADDRESS_SPACE;
     return tell(starts ? LIMITED : BROKEN,
-                sw_text_format("address space: limited to %s, so the agent %s",
-                               sw_format_size((double)limit.rlim_cur).text,
-                               starts ? "runs without mimalloc" : "stays off"),
+                sw_format("address space: limited to %s, so the agent %s",
+                          sw_format_size((double)limit.rlim_cur).text,
+                          starts ? "runs without mimalloc" : "stays off"),
                 "raise ulimit -v");
 }
 
 static enum verdict check_proc(void)
 {
     bool readable = sw_own_status_number("Pid") > 0;
-    return tell(
-        readable ? FINE : LIMITED,
-        sw_text_format("/proc: %s", readable ? "mounted" : "not mounted, so some counters are missing"),
-        "mount /proc");
+    return tell(readable ? FINE : LIMITED,
+                sw_format("/proc: %s", readable ? "mounted" : "not mounted, so some counters are missing"),
+                "mount /proc");
 }
 
 static enum verdict check_shared_memory(void)
@@ -95,15 +93,14 @@ static enum verdict check_shared_memory(void)
     struct statvfs space;
     const char *remedy = "mount a larger tmpfs there; for a container, raise --shm-size";
     if (access(SW_SHM_DIRECTORY, W_OK) != 0 || statvfs(SW_SHM_DIRECTORY, &space) != 0)
-        return tell(
-            LIMITED,
-            sw_text_format(SW_SHM_DIRECTORY ": %s, so `selfwatch status` sees nothing", strerror(errno)),
-            remedy);
+        return tell(LIMITED,
+                    sw_format(SW_SHM_DIRECTORY ": %s, so `selfwatch status` sees nothing", strerror(errno)),
+                    remedy);
     double free_bytes = (double)space.f_bavail * (double)space.f_frsize;
     bool enough = free_bytes >= LEAST_SHARED_BYTES || space.f_blocks == 0;
     return tell(enough ? FINE : LIMITED,
-                sw_text_format(SW_SHM_DIRECTORY ": %s free%s", sw_format_size(free_bytes).text,
-                               enough ? "" : ", so `selfwatch status` may miss processes"),
+                sw_format(SW_SHM_DIRECTORY ": %s free%s", sw_format_size(free_bytes).text,
+                          enough ? "" : ", so `selfwatch status` may miss processes"),
                 remedy);
 }
 
@@ -112,7 +109,7 @@ static enum verdict check_perf_events(void)
     static const char consequence[] = "so captures use thread CPU timers, which tick at the kernel's rate";
     /* A filter may answer the call by killing the caller. */
     if (sw_own_status_number("Seccomp") > 0)
-        return tell(LIMITED, sw_text_format("perf events: not tried under a seccomp filter, %s", consequence),
+        return tell(LIMITED, sw_format("perf events: not tried under a seccomp filter, %s", consequence),
                     "if the filter allows perf_event_open, pass --cpu-timer perf");
     struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
                                     .size = sizeof event,
@@ -122,10 +119,10 @@ static enum verdict check_perf_events(void)
                                     .exclude_hv = 1};
     int descriptor = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (descriptor < 0)
-        return tell(LIMITED, sw_text_format("perf events: %s, %s", strerror(errno), consequence),
+        return tell(LIMITED, sw_format("perf events: %s, %s", strerror(errno), consequence),
                     "sysctl kernel.perf_event_paranoid=2, or grant CAP_PERFMON");
     close(descriptor);
-    return tell(FINE, sw_text_format("perf events: allowed"), NULL);
+    return tell(FINE, sw_format("perf events: allowed"), NULL);
 }
 
 static enum verdict check_limits(void)
@@ -147,19 +144,19 @@ static enum verdict check_limits(void)
         struct rlimit limit;
         if (getrlimit(limits[i].resource, &limit) == 0 && limit.rlim_cur < limits[i].wanted)
             verdict = tell(LIMITED,
-                           sw_text_format("limit on %s: %s, so %s", limits[i].name,
-                                          sw_format_value((double)limit.rlim_cur, limits[i].unit).text,
-                                          limits[i].consequence),
+                           sw_format("limit on %s: %s, so %s", limits[i].name,
+                                     sw_format_value((double)limit.rlim_cur, limits[i].unit).text,
+                                     limits[i].consequence),
                            limits[i].remedy);
     }
-    return verdict == FINE ? tell(FINE, sw_text_format("resource limits: ample"), NULL) : verdict;
+    return verdict == FINE ? tell(FINE, sw_format("resource limits: ample"), NULL) : verdict;
 }
 
 static enum verdict check_directory(void)
 {
     bool writable = access(".", W_OK) == 0;
     return tell(writable ? FINE : LIMITED,
-                sw_text_format("current directory: %s", writable ? "writable" : "the output cannot go here"),
+                sw_format("current directory: %s", writable ? "writable" : "the output cannot go here"),
                 "name another with -o DIR");
 }
 
@@ -167,7 +164,7 @@ static bool has_debug_file(const struct sw_program *program)
 {
     if (!*program->build_id)
         return false;
-    char *path = sw_text_format(DEBUG_FILES "/%.2s/%s.debug", program->build_id, program->build_id + 2);
+    char *path = sw_format(DEBUG_FILES "/%.2s/%s.debug", program->build_id, program->build_id + 2);
     bool found = access(path, R_OK) == 0;
     free(path);
     return found;
@@ -176,11 +173,11 @@ static bool has_debug_file(const struct sw_program *program)
 static enum verdict check_symbols(const struct sw_program *program)
 {
     if (program->has_lines || has_debug_file(program))
-        return tell(FINE, sw_text_format("symbols: functions, files and lines"), NULL);
+        return tell(FINE, sw_format("symbols: functions, files and lines"), NULL);
     return tell(LIMITED,
-                sw_text_format("symbols: %s, and " DEBUG_FILES " has no debug file for it",
-                               program->has_symbols ? "it names functions but no files or lines"
-                                                    : "it is stripped, naming only the functions it exports"),
+                sw_format("symbols: %s, and " DEBUG_FILES " has no debug file for it",
+                          program->has_symbols ? "it names functions but no files or lines"
+                                               : "it is stripped, naming only the functions it exports"),
                 "build it with -g and do not strip it, or install its -dbgsym package");
 }
 
@@ -189,8 +186,8 @@ static void tell_of_mimalloc(const struct sw_program *program)
 {
     char *reason = sw_mimalloc_obstacle(program);
     tell(FINE,
-         sw_text_format("allocator: --allocator mimalloc %s%s",
-                        reason ? "would be refused, as " : "can be used", reason ? reason : ""),
+         sw_format("allocator: --allocator mimalloc %s%s", reason ? "would be refused, as " : "can be used",
+                   reason ? reason : ""),
          NULL);
     free(reason);
 }
@@ -200,14 +197,13 @@ static enum verdict check_program(const char *path)
     struct sw_program program;
     sw_program_inspect(path, &program);
     if (program.obstacle)
-        return tell(
-            BROKEN,
-            sw_text_format("program: %s %s; it runs unwatched", program.binary, program.obstacle->reason),
-            program.obstacle->remedy);
+        return tell(BROKEN,
+                    sw_format("program: %s %s; it runs unwatched", program.binary, program.obstacle->reason),
+                    program.obstacle->remedy);
     if (!program.is_elf)
-        return tell(LIMITED, sw_text_format("program: %s cannot be read as an ELF program", program.binary),
+        return tell(LIMITED, sw_format("program: %s cannot be read as an ELF program", program.binary),
                     "check that it is readable, and that a script's #! line names a program that exists");
-    tell(FINE, sw_text_format("program: %s can be watched", program.binary), NULL);
+    tell(FINE, sw_format("program: %s can be watched", program.binary), NULL);
     tell_of_mimalloc(&program);
     return check_symbols(&program);
 }

@@ -58,7 +58,7 @@ static void follow(struct sw_reporter *reporter)
 /* Returns 0 or an errno. */
 static int await_recordings_folder(const char *directory, int polls)
 {
-    char *folder = sw_text_format("%s/" SW_RECORDINGS_FOLDER, directory);
+    char *folder = sw_format("%s/" SW_RECORDINGS_FOLDER, directory);
     int error;
     do
         error = access(folder, F_OK) == 0 ? 0 : errno;

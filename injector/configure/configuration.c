@@ -28,11 +28,11 @@ struct sw_value_text sw_setting_allowed(int index)
 char *sw_origin_name(const struct sw_configuration *configuration, int index, struct sw_origin origin)
 {
     if (origin.source == SW_FROM_DEFAULT)
-        return sw_text_format("default");
+        return sw_format("default");
     if (origin.source == SW_FROM_FILE)
-        return sw_text_format("%s:%u", configuration->ini_path, origin.line);
+        return sw_format("%s:%u", configuration->ini_path, origin.line);
     enum sw_spelling spelling = origin.source == SW_FROM_FLAG ? SW_AS_FLAG : SW_AS_VARIABLE;
-    return sw_text_format("%s", sw_setting_name(index, spelling).text);
+    return sw_format("%s", sw_setting_name(index, spelling).text);
 }
 
 bool sw_configuration_set(struct sw_configuration *configuration, int index, const char *text,

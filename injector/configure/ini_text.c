@@ -28,7 +28,7 @@ static void fault(struct reading *reading, char *sentence)
 
 static char *usual_spelling(const char *typed)
 {
-    char *name = sw_text_format("%s", typed);
+    char *name = sw_format("%s", typed);
     sw_trim(name);
     for (char *at = name; *at; at++)
         *at = (char)(*at == '-' ? '_' : tolower((unsigned char)*at));
@@ -49,7 +49,7 @@ static int on_section(void *context, const char *typed, const char *key, const c
             reading->section = known;
     }
     if (!reading->section)
-        fault(reading, sw_text_format("unknown section [%s]; the nearest is [%s]", typed, nearest.best.text));
+        fault(reading, sw_format("unknown section [%s]; the nearest is [%s]", typed, nearest.best.text));
     free(name);
     return true;
 }
@@ -66,8 +66,8 @@ static void refuse_key(struct reading *reading, const char *key)
                 sw_nearest_offer(&nearest, row.key))
                 home = row.section;
         }
-    fault(reading, sw_text_format("unknown key \"%.80s\" in [%s]; the nearest is \"%s\" in [%s]", key,
-                                  reading->section, nearest.best.text, home));
+    fault(reading, sw_format("unknown key \"%.80s\" in [%s]; the nearest is \"%s\" in [%s]", key,
+                             reading->section, nearest.best.text, home));
 }
 
 static int find_key(const char *section, const char *typed)
@@ -91,8 +91,8 @@ static void assign(struct reading *reading, int index, const char *value)
     if (!sw_configuration_set(configuration, index, value, (struct sw_origin){SW_FROM_FILE, reading->line}))
         reading->faults++;
     else if (earlier.line && strcmp(before.text, sw_setting_value(&configuration->settings, index).text) != 0)
-        fault(reading, sw_text_format("[%s] %s is repeated: line %u gives it another value; keep one",
-                                      reading->section, sw_setting_at(index).key, earlier.line));
+        fault(reading, sw_format("[%s] %s is repeated: line %u gives it another value; keep one",
+                                 reading->section, sw_setting_at(index).key, earlier.line));
 }
 
 static int on_pair(void *context, const char *section, const char *key, const char *typed)
@@ -104,10 +104,10 @@ static int on_pair(void *context, const char *section, const char *key, const ch
         refuse_key(reading, key);
         return true;
     }
-    char *value = sw_text_format("%s", typed);
+    char *value = sw_format("%s", typed);
     const char *cause = sw_ini_value_decode(value, sw_setting_at(index).type == &sw_type_TEXT);
     if (cause)
-        fault(reading, sw_text_format("[%s] %s: %s", reading->section, key, cause));
+        fault(reading, sw_format("[%s] %s: %s", reading->section, key, cause));
     else
         assign(reading, index, value);
     free(value);
@@ -125,7 +125,7 @@ static bool read_heading(struct reading *reading, const char *line)
     reading->section = NULL;
     if (!end || !is_empty_or_comment(end + 1))
         return false;
-    char *with_pair = sw_text_format("%.*s]\nkey=", (int)(end - line), line);
+    char *with_pair = sw_format("%.*s]\nkey=", (int)(end - line), line);
     int failed_line = ini_parse_string(with_pair, on_section, reading);
     free(with_pair);
     return failed_line == 0;
@@ -142,7 +142,7 @@ static void read_line(struct reading *reading, const char *line)
     bool understood = *line == '[' ? read_heading(reading, line)
                                    : !reading->section || ini_parse_string(line, on_pair, reading) == 0;
     if (!understood)
-        fault(reading, sw_text_format("\"%.80s\" is neither [section] nor key = value", line));
+        fault(reading, sw_format("\"%.80s\" is neither [section] nor key = value", line));
 }
 
 bool sw_ini_read_text(struct sw_configuration *configuration, char *text, size_t length)

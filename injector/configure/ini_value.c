@@ -84,7 +84,7 @@ const char *sw_ini_value_decode(char *text, bool free_text)
 
 void sw_ini_value_write(FILE *out, const char *value)
 {
-    char *safe = sw_text_safe(value, SW_TEXT_PLAIN), *bare = sw_text_format("%s", value);
+    char *safe = sw_text_safe(value, SW_TEXT_PLAIN), *bare = sw_format("%s", value);
     bool printable = strcmp(safe, value) == 0;
     if (printable && !sw_ini_value_decode(bare, true) && strcmp(bare, value) == 0) {
         fputs(value, out);

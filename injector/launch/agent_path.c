@@ -26,7 +26,7 @@ char *sw_agent_path(void)
     const char *home = dirname(tool);
     static const char *const folders[] = {".", SW_AGENT_FOLDER, "../lib"};
     for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
-        char *candidate = sw_text_format("%s/%s/" SW_AGENT_NAME, home, folders[i]);
+        char *candidate = sw_format("%s/%s/" SW_AGENT_NAME, home, folders[i]);
         char *path = access(candidate, R_OK) == 0 ? realpath(candidate, NULL) : NULL;
         free(candidate);
         if (path)
@@ -57,9 +57,8 @@ static char *link_under(const char *base, const char *agent)
 {
     if (!base || base[0] != '/' || strpbrk(base, SPECIAL_TO_THE_LOADER))
         return NULL;
-    char *folder =
-        sw_text_format("%s/selfwatch-%u-%08x", base, geteuid(), sw_checksum(0, agent, strlen(agent)));
-    char *link = sw_text_format("%s/" SW_AGENT_NAME, folder);
+    char *folder = sw_format("%s/selfwatch-%u-%08x", base, geteuid(), sw_checksum(0, agent, strlen(agent)));
+    char *link = sw_format("%s/" SW_AGENT_NAME, folder);
     bool made = make_own_folder(folder) && (symlink(agent, link) == 0 || errno == EEXIST) &&
                 link_points_to(link, agent);
     free(folder);
@@ -89,12 +88,12 @@ char *sw_agent_preload_list(void)
 {
     char *list = preloadable_path();
     const char *users = getenv("LD_PRELOAD");
-    char *entries = sw_text_format("%s", users ? users : ""), *rest = entries;
+    char *entries = sw_format("%s", users ? users : ""), *rest = entries;
     for (const char *entry; list && (entry = strsep(&rest, SEPARATORS));) {
         const char *slash = strrchr(entry, '/');
         if (!*entry || strcmp(slash ? slash + 1 : entry, SW_AGENT_NAME) == 0)
             continue; /* under another launcher, a second agent would count everything twice */
-        char *longer = sw_text_format("%s:%s", list, entry);
+        char *longer = sw_format("%s:%s", list, entry);
         free(list);
         list = longer;
     }

@@ -85,7 +85,7 @@ static char *library_obstacle(const char *binary)
         const char *path = listed_path(line), *name = basename(path);
         if (!reason && strcmp(name, LIBC_SO) != 0 && strcmp(name, LD_SO) != 0 &&
             strcmp(name, SW_AGENT_NAME) != 0 && defines_malloc(path))
-            reason = sw_text_format("it brings its own allocator: %s defines malloc", path);
+            reason = sw_format("it brings its own allocator: %s defines malloc", path);
     }
     free(line);
     fclose(list);
@@ -96,11 +96,11 @@ static char *library_obstacle(const char *binary)
 char *sw_mimalloc_obstacle(const struct sw_program *program)
 {
     if (program->obstacle)
-        return sw_text_format("%s %s", program->binary, program->obstacle->reason);
+        return sw_format("%s %s", program->binary, program->obstacle->reason);
     if (defines_malloc(program->binary))
-        return sw_text_format("it brings its own allocator: %s defines malloc", program->binary);
+        return sw_format("it brings its own allocator: %s defines malloc", program->binary);
     char *reason = library_obstacle(program->binary);
     if (!reason && !dlopen(SW_MIMALLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL))
-        return sw_text_format("%s; install libmimalloc2.0", dlerror());
+        return sw_format("%s; install libmimalloc2.0", dlerror());
     return reason;
 }

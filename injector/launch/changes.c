@@ -20,7 +20,7 @@ struct sw_changes sw_changes_in(const char *directory)
 
 static void start_notifier(struct sw_changes *changes)
 {
-    char *folder = sw_text_format("%s/" SW_RECORDINGS_FOLDER, changes->directory);
+    char *folder = sw_format("%s/" SW_RECORDINGS_FOLDER, changes->directory);
     changes->tried_notifier = true;
     changes->notifier = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
     if (changes->notifier >= 0 &&

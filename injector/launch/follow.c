@@ -36,7 +36,7 @@ struct following {
 
 static void send_news(const struct following *following, enum sw_reporter_news news, const char *line)
 {
-    char *packet = sw_text_format("%c%s", news, line);
+    char *packet = sw_format("%c%s", news, line);
     /* While the program runs, a stream that nobody reads must not hold up the reports. */
     send(following->channel, packet, strnlen(packet, SW_LONGEST_NEWS),
          MSG_NOSIGNAL | (following->ended ? 0 : MSG_DONTWAIT));

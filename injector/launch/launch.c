@@ -31,7 +31,7 @@ static bool draw_digits(char digits[SW_RUN_ID_DIGITS + 1])
 static void let_asan_come_second(void)
 {
     const char *users = getenv("ASAN_OPTIONS");
-    char *options = sw_text_format("%s%sverify_asan_link_order=0", users ? users : "", users ? ":" : "");
+    char *options = sw_format("%s%sverify_asan_link_order=0", users ? users : "", users ? ":" : "");
     setenv("ASAN_OPTIONS", options, true);
     free(options);
 }
@@ -114,8 +114,8 @@ static void export_run(const struct sw_launch *launch)
     long filters = sw_own_status_number("Seccomp_filters");
     if (filters < 0) /* before Linux 5.9, only whether there are any */
         filters = sw_own_status_number("Seccomp") > 0;
-    char *run = sw_text_format("%d:%ld:%s:%s:%s", getpid(), filters, launch->id, launch->server.secret,
-                               launch->output.absolute);
+    char *run = sw_format("%d:%ld:%s:%s:%s", getpid(), filters, launch->id, launch->server.secret,
+                          launch->output.absolute);
     setenv(SW_RUN_VARIABLE, run, true);
     free(run);
 }

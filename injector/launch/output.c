@@ -35,7 +35,7 @@ static int make_dated(const char *parent, const char *program, struct sw_output 
     char date[32];
     strftime(date, sizeof date, "%Y%m%d-%H%M%S", gmtime(&(time_t){time(NULL)}));
     char *stem =
-        sw_text_format("%s%sselfwatch-%s-%s", parent, *parent ? "/" : "", sw_file_word(program).text, date);
+        sw_format("%s%sselfwatch-%s-%s", parent, *parent ? "/" : "", sw_file_word(program).text, date);
     int error = EEXIST;
     for (int number = 1; error == EEXIST && number < MOST_NAMESAKES; number++) {
         if (number == 1)
@@ -101,7 +101,7 @@ static int claim_asked(const char *program, struct sw_output *output)
     int error = make_with_parents(output);
     if (error || (error = claim(output)) != EEXIST)
         return error;
-    char *parent = sw_text_format("%s", output->shown);
+    char *parent = sw_format("%s", output->shown);
     error = claim_dated(parent, program, output);
     if (!error)
         sw_say("%s holds an earlier run, so this one goes to %s", parent, output->shown);
@@ -135,7 +135,7 @@ bool sw_output_make(const char *asked, const char *program, struct sw_output *ou
 
 void sw_output_discard(const struct sw_output *output)
 {
-    char *recordings = sw_text_format("%s/" SW_RECORDINGS_FOLDER, output->absolute);
+    char *recordings = sw_format("%s/" SW_RECORDINGS_FOLDER, output->absolute);
     if (rmdir(recordings) == 0 && output->made_by_us)
         rmdir(output->absolute);
     free(recordings);

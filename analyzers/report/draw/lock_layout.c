@@ -124,7 +124,7 @@ bool sw_lock_lay_out(struct sw_lock_layout *layout, const struct sw_lock_drawing
 
 static char *describe_place(const char *verb, const char *place)
 {
-    return place ? sw_text_format("%s in %s", verb, place) : NULL;
+    return place ? sw_format("%s in %s", verb, place) : NULL;
 }
 
 struct sw_lock_caption sw_lock_caption(const struct sw_lock_drawing *drawing, size_t node)
@@ -132,14 +132,13 @@ struct sw_lock_caption sw_lock_caption(const struct sw_lock_drawing *drawing, si
     if (node < drawing->thread_count) {
         const struct sw_drawn_thread *thread = &drawing->threads[node];
         return (struct sw_lock_caption){sw_text_safe(thread->name, SW_TEXT_PLAIN),
-                                        sw_text_format("thread %ld%s%s", thread->tid,
-                                                       thread->fate ? ", " : "",
-                                                       thread->fate ? thread->fate : ""),
+                                        sw_format("thread %ld%s%s", thread->tid, thread->fate ? ", " : "",
+                                                  thread->fate ? thread->fate : ""),
                                         describe_place("waits", thread->waits_in)};
     }
     const struct sw_drawn_lock *lock = &drawing->locks[node - drawing->thread_count];
     return (struct sw_lock_caption){sw_text_safe(lock->name, SW_TEXT_PLAIN),
-                                    sw_text_format("%s", lock->sort ? lock->sort : "lock"),
+                                    sw_format("%s", lock->sort ? lock->sort : "lock"),
                                     describe_place("taken", lock->taken_in)};
 }
 

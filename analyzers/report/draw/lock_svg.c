@@ -24,8 +24,8 @@ static struct sw_lock_caption caption_of(const struct canvas *canvas, size_t ind
         return sw_lock_caption(canvas->drawing, index);
     const char *what = index < canvas->drawing->thread_count ? "threads" : "locks";
     return (struct sw_lock_caption){
-        .name = sw_text_format("%s more %s", sw_format_count((double)hidden + 1).text, what),
-        .kind = sw_text_format("see locks.dot")};
+        .name = sw_format("%s more %s", sw_format_count((double)hidden + 1).text, what),
+        .kind = sw_format("see locks.dot")};
 }
 
 static size_t larger(size_t a, size_t b)
