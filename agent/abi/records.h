@@ -60,7 +60,8 @@ struct sw_thread_row {
 /* COUNTERS, one an interval and one at the end. Bytes: a varint for each counter, in table order. */
 
 /* SAMPLES of one event. Weights are in the event's unit and add up without regard to the sampling rate.
- * Rows are only roughly in time order. CPU rows end before `object`. */
+ * Rows are only roughly in time order. CPU rows end before `object`. An alloc or lock row with tid 0 is of
+ * threads that the agent had no room to keep apart. */
 struct sw_samples_head {
     uint32_t event, reserved;
 };
@@ -68,7 +69,7 @@ struct sw_sample_row {
     uint64_t time_ns, weight;
     uint32_t stack, tid;
     uint64_t object; /* alloc: the blocks' mean size */
-    float count;     /* alloc: how many blocks; a row sums one stack's since its last, over all threads */
+    float count;     /* alloc: how many blocks; alloc and lock rows are sums since the last such row */
     uint32_t flags;
 };
 

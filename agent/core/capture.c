@@ -165,7 +165,7 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
         parcel->kind = SW_PARCEL_STACK;
         parcel->ticket = ticket;
         parcel->holder = holder;
-        parcel->block = block ? (struct sw_late_block){*block, sw_peak_number(), sw_agent.pid}
+        parcel->block = block ? (struct sw_late_block){*block, sw_peak_number(), sw_agent.pid, sw_self->tid}
                               : (struct sw_late_block){0};
         sw_queue_send(parcel);
         /* Until the rule is learnt, every block from this place costs a copy of the stack. */

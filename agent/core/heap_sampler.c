@@ -124,7 +124,12 @@ SW_INLINE void record(struct sw_thread *self, void *address, size_t size, uint64
     block->born = tick;
     if (keeps_totals()) {
         struct sw_amount amount = amount_of(block);
-        sw_site_allocated(sw_capture_block(self, caller, &block->stack, amount), amount, exact());
+        uint32_t stack = sw_capture_block(self, caller, &block->stack, amount);
+        sw_site_allocated(stack, amount, exact());
+        if (SW_UNLIKELY(sw_profiling(SW_EVENT_ALLOC))) {
+            self->sampled = true;
+            sw_site_share(stack, self->tid, amount);
+        }
     } else {
         sw_capture_stack_into(self, caller, &block->stack);
     }

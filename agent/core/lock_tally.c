@@ -3,7 +3,9 @@
 #include "agent/abi/events.h"
 #include "agent/core/pages.h"
 
-#define CELLS 4096U
+#define CELLS 8192U
+/* The rest is for sums over threads, so that many threads cannot crowd anything out. */
+#define MOST_THREAD_CELLS 3072U
 #define METERS 8192U
 #define MOST_PROBES 32U
 #define WAITER_BITS 16
@@ -16,7 +18,7 @@ struct cell {
 
 /* Hooks add to one sheet while the watcher empties the other. */
 struct sheet {
-    _Atomic uint32_t writers;
+    _Atomic uint32_t writers, thread_cells;
     atomic_bool used;
     struct cell cells[CELLS];
 };
@@ -40,14 +42,17 @@ static struct tables *tables(void)
 static bool add_to(struct sheet *sheet, const struct sw_lock_key *key, const struct sw_lock_sum *sum)
 {
     uint64_t hash = sw_mix(sw_mix(key->lock) + ((uint64_t)key->stack << 32 | key->taken));
-    hash = sw_mix(sw_mix(hash + key->taken_pc) +
+    hash = sw_mix(sw_mix(hash + key->taken_pc) + ((uint64_t)key->tid << 32) +
                   (key->what | (uint64_t)key->detail << 8 | (uint64_t)key->band << 16));
     for (unsigned probe = 0; probe < MOST_PROBES; probe++) {
         struct cell *cell = &sheet->cells[(hash + probe) % CELLS];
         uint64_t found = atomic_load(&cell->hash);
+        if (!found && key->tid && sheet->thread_cells >= MOST_THREAD_CELLS)
+            return false;
         if (!found && atomic_compare_exchange_strong(&cell->hash, &found, hash)) {
             cell->sum.key = *key;
             sheet->used = true;
+            sheet->thread_cells += key->tid != 0;
         } else if (found != hash) {
             continue;
         }
@@ -65,6 +70,13 @@ static bool add_to(struct sheet *sheet, const struct sw_lock_key *key, const str
     return false;
 }
 
+static bool add_without_thread(struct sheet *sheet, const struct sw_lock_sum *sum)
+{
+    struct sw_lock_key key = sum->key;
+    key.tid = 0;
+    return sum->key.tid && add_to(sheet, &key, sum);
+}
+
 void sw_lock_tally_add(const struct sw_lock_sum *sum)
 {
     for (;;) {
@@ -72,7 +84,7 @@ void sw_lock_tally_add(const struct sw_lock_sum *sum)
         struct sheet *sheet = &tables()->sheets[index];
         sheet->writers++;
         bool open = index == open_sheet;
-        if (open && !add_to(sheet, &sum->key, sum))
+        if (open && !add_to(sheet, &sum->key, sum) && !add_without_thread(sheet, sum))
             sw_agent.lost_samples++;
         sheet->writers--;
         if (open)
@@ -155,6 +167,7 @@ static void empty(struct sheet *sheet, void (*take)(struct sw_lock_sum *sum))
 {
     if (!atomic_exchange(&sheet->used, false))
         return;
+    sheet->thread_cells = 0;
     for (struct cell *cell = sheet->cells; cell < sheet->cells + CELLS; cell++) {
         if (!cell->hash)
             continue;

@@ -19,7 +19,7 @@ struct sw_lock_key {
     uint8_t what;          /* enum sw_lock_fact */
     uint8_t detail;        /* the enum sw_wait_kind of the lock, or an enum sw_holder_activity */
     uint16_t band;         /* waits of about one length share a band */
-    uint32_t reserved;
+    uint32_t tid;          /* of the waiter, for the lock profile only; 0 for any thread */
 };
 
 struct sw_lock_sum {
@@ -36,7 +36,7 @@ struct sw_lock_meter {
     uintptr_t last_taken_pc;
 };
 
-/* Context: signal. */
+/* Context: signal. Where there is no room to keep threads apart, the sum goes under tid 0. */
 void sw_lock_tally_add(const struct sw_lock_sum *sum);
 struct sw_lock_sum sw_lock_sum_of_wait(uintptr_t lock, enum sw_wait_kind kind, uint32_t stack,
                                        uint64_t began_ns, uint64_t now);

@@ -73,6 +73,10 @@ static SW_OUT_OF_LINE void end_tally(const struct sw_lock_wait *wait, uint64_t n
     struct sw_lock_sum sum =
         sw_lock_sum_of_wait((uintptr_t)wait->lock, wait->kind, stale ? stack_of(&wait->caller) : wait->stack,
                             wait->began_ns, now);
+    if (sw_profiling(SW_EVENT_LOCK)) {
+        sum.key.tid = (uint32_t)wait->self->tid;
+        wait->self->sampled = true;
+    }
     sw_lock_tally_add(&sum);
 }
 

@@ -1,6 +1,7 @@
 #include "agent/core/sites.h"
 
 #include "agent/core/agent.h"
+#include "agent/core/alloc_shares.h"
 #include "agent/core/pages.h"
 #include "agent/core/solitude.h"
 #include "agent/core/stacks.h"
@@ -19,6 +20,7 @@ struct tally {
  * anything. */
 static struct site {
     struct tally by_threads, by_watcher;
+    struct sw_amount unshared; /* for the alloc profile: what found no room under its thread */
     uint32_t stack;
 } __attribute__((aligned(64))) stackless;
 
@@ -131,6 +133,31 @@ void sw_site_allocated(uint32_t stack, struct sw_amount amount, bool exact)
         count_allocated(stack, amount, exact, false);
 }
 
+void sw_site_share(uint32_t stack, int tid, struct sw_amount amount)
+{
+    if (!(stack & SW_STACK_TICKET) && !sw_alloc_share_add(stack, tid, amount))
+        sw_amount_add_atomically(&site_of(stack)->unshared, amount);
+}
+
+void sw_share_discard(uint32_t stack, int tid, struct sw_amount amount)
+{
+    (void)stack;
+    (void)tid;
+    (void)amount;
+}
+
+void sw_sites_drain_shares(sw_share_taker *take)
+{
+    sw_alloc_shares_drain(take);
+    for (uint32_t index = 0; index < site_count; index++) {
+        struct site *site = index ? site_at(index) : &stackless;
+        struct sw_amount waiting = peek(&site->unshared);
+        atomic_thread_fence(memory_order_acquire);
+        if (waiting.bytes || waiting.blocks)
+            take(SW_PEEK(site->stack), 0, sw_amount_take(&site->unshared));
+    }
+}
+
 /* Whichever of this and the watcher takes the ticket from the holder first, the other counts the free. */
 SW_INLINE void count_freed(_Atomic uint32_t *holder, struct sw_amount amount, bool exact, bool short_lived,
                            bool alone)
@@ -167,6 +194,8 @@ void sw_site_settle(uint32_t stack, uint32_t ticket, const struct sw_late_block 
     bool end_known = freed && end->ticket == ticket;
     if (block->pid == sw_agent.pid)
         add_amount(&tally->allocated, block->amount, true);
+    if (block->pid == sw_agent.pid && sw_profiling(SW_EVENT_ALLOC))
+        sw_site_share(stack, block->tid, block->amount);
     if (end_known && end->short_lived)
         add_amount(&tally->short_lived, block->amount, true);
 
@@ -203,11 +232,13 @@ bool sw_site_read(uint32_t index, struct sw_site_totals *totals)
 
 void sw_sites_forked(void)
 {
+    sw_alloc_shares_forked();
+    stackless.unshared = (struct sw_amount){0};
     if (!heap.peak_number && site_count == 1)
         return;
     for (uint32_t index = 0; index < site_count; index++) {
         struct site *site = index ? site_at(index) : &stackless;
-        site->by_threads.allocated = site->by_watcher.allocated = (struct sw_amount){0};
+        site->by_threads.allocated = site->by_watcher.allocated = site->unshared = (struct sw_amount){0};
     }
     heap.peak_bytes = heap.held_bytes;
     heap.peak_number++;

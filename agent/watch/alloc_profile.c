@@ -13,8 +13,9 @@
 #define LONGEST_PAUSE (60 * SW_SECOND)
 
 static struct {
-    struct sw_buffer marks;
     uint64_t due_ns, peak_number;
+    uint64_t writing_ns; /* the time of the samples that are being written */
+    size_t written;
 } profile;
 
 void sw_alloc_profile_begin(void)
@@ -86,33 +87,33 @@ void sw_sites_write(struct sw_buffer *rows, uint32_t incident)
     write_rows(SW_RECORD_ALLOC_SITES, incident, (struct sw_sites_head){.sample_bytes = sw_heap_gap()}, rows);
 }
 
-static void write_as_samples(struct sw_site_row row, uint64_t now)
+static void write_as_samples(uint32_t stack, int tid, struct sw_amount left)
 {
-    struct sw_sample_row sample = {.time_ns = now,
-                                   .stack = sw_write_interned_stack(row.stack),
-                                   .object = row.bytes / SW_MAX(row.blocks, 1)};
+    double blocks = (double)SW_MAX(left.blocks, SW_WHOLE_BLOCK) / SW_WHOLE_BLOCK;
+    struct sw_sample_row sample = {.time_ns = profile.writing_ns,
+                                   .stack = sw_write_interned_stack(stack),
+                                   .tid = (uint32_t)tid,
+                                   .object = (uint64_t)((double)left.bytes / blocks)};
     do {
-        uint64_t blocks = SW_MIN(row.blocks, MOST_EXACT_FLOAT);
-        sample.count = (float)blocks;
-        sample.weight = blocks == row.blocks ? row.bytes : blocks * sample.object;
+        uint64_t parts = SW_MIN(left.blocks, (uint64_t)MOST_EXACT_FLOAT * SW_WHOLE_BLOCK);
+        sample.count = (float)parts / SW_WHOLE_BLOCK;
+        sample.weight = parts == left.blocks ? left.bytes : MOST_EXACT_FLOAT * sample.object;
         sw_write_sample(SW_EVENT_ALLOC, &sample);
-        row.blocks -= blocks;
-        row.bytes -= sample.weight;
-    } while (row.blocks);
+        left.blocks -= parts;
+        left.bytes -= sample.weight;
+    } while (left.blocks);
+    profile.written++;
+    if (sw_writer_full())
+        sw_writer_flush();
 }
 
 static size_t write_profile(uint64_t now)
 {
-    struct sw_buffer rows = {0};
-    sw_sites_since(&profile.marks, &rows);
-    size_t count = SW_BUFFER_COUNT(&rows, struct sw_site_row);
-    for (size_t i = 0; i < count; i++) {
-        write_as_samples(SW_BUFFER_ITEMS(&rows, struct sw_site_row)[i], now);
-        if (sw_writer_full())
-            sw_writer_flush();
-    }
-    sw_buffer_free(&rows);
-    return count;
+    sw_mail_collect();
+    profile.writing_ns = now;
+    profile.written = 0;
+    sw_sites_drain_shares(write_as_samples);
+    return profile.written;
 }
 
 static size_t write_peak(void)
@@ -148,9 +149,11 @@ void sw_alloc_profile_update(bool last)
 
 static const char *start(const struct sw_wish *wish)
 {
-    /* A rule's capture may have left totals. A profile of the whole run wants all of them. */
-    if (wish)
-        sw_sites_since(&profile.marks, NULL);
+    /* An earlier capture may have left a remainder. A profile of the whole run wants everything. */
+    if (wish) {
+        sw_mail_collect();
+        sw_sites_drain_shares(sw_share_discard);
+    }
     return NULL;
 }
 

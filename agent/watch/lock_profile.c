@@ -10,7 +10,8 @@
 #include "agent/watch/writer.h"
 
 #define MERGE_FROM 1024U
-#define MOST_SUMS 65536U
+#define MOST_THREAD_SUMS 16384U
+#define MOST_SUMS (65536U + 2 * MOST_THREAD_SUMS)
 #define ROWS_A_RECORD 4096U
 #define MOST_EXACT_FLOAT (1U << 24)
 
@@ -71,10 +72,13 @@ static void enter(struct ledger *ledger, const struct sw_lock_sum *sum)
         merge(ledger);
     struct sw_lock_sum *added =
         ledger->merged < MOST_SUMS ? SW_BUFFER_ADD(&ledger->sums, struct sw_lock_sum) : NULL;
-    if (added)
-        *added = *sum;
-    else
+    if (!added) {
         sw_agent.lost_samples += SW_MAX(sum->count, 1);
+        return;
+    }
+    *added = *sum;
+    if (ledger != &profile || ledger->merged >= MOST_THREAD_SUMS)
+        added->key.tid = 0;
 }
 
 static void clear(struct ledger *ledger)
@@ -137,6 +141,7 @@ static void enter_waits_in_progress(struct ledger *ledger, uint64_t now)
         uint32_t stack = sw_stack_intern(trace.frames, trace.count, trace.flags);
         struct sw_lock_sum sum =
             sw_lock_sum_of_wait(call.object, SW_CALL_KIND(call.tag), stack, began_ns, now);
+        sum.key.tid = (uint32_t)thread->tid;
         enter(ledger, &sum);
     }
 }
@@ -145,6 +150,7 @@ static void write_as_samples(struct sw_lock_sum sum, uint64_t now)
 {
     struct sw_sample_row sample = {.time_ns = now,
                                    .stack = sw_write_interned_stack(sum.key.stack),
+                                   .tid = sum.key.tid,
                                    .object = sw_write_object(sum.key.lock)};
     while (sum.count) {
         uint64_t count = SW_MIN(sum.count, MOST_EXACT_FLOAT);

@@ -47,7 +47,7 @@ static const struct sw_trace *under_thread(struct sw_tracer *tracer, const struc
                                            const char *name, uint32_t tid)
 {
     char *label =
-        tid ? sw_format("[%s%stid=%u]", name, *name ? " " : "", tid) : sw_copy_text("[all threads]");
+        tid ? sw_format("[%s%stid=%u]", name, *name ? " " : "", tid) : sw_copy_text("[other threads]");
     trace = sw_trace_under(tracer, trace, label);
     free(label);
     return trace;
@@ -99,7 +99,7 @@ void sw_filter_finish(struct sw_reporter *reporter, struct sw_profile *profile, 
                     sw_format("the %s profile is a snapshot, so it is not filtered by thread or time", name));
     if (profile->lacks_threads && *view->threads)
         sw_run_warn(reporter,
-                    sw_format("--thread leaves out the %s samples that are sums over all threads", name));
+                    sw_format("--thread leaves out the %s samples whose thread was not recorded", name));
     else if (profile->filtered > 0 && !(profile->total > 0))
         sw_run_warn(reporter, sw_format("the filters leave nothing of the %s profile", name));
 }

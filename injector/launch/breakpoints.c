@@ -25,7 +25,7 @@ static bool pair_is_usable(const struct sw_settings *settings)
         return !sw_refuse("--begin and --end are both needed to mark a stretch of the program");
     for (size_t i = 0; *settings->watch_begin && !paused && i < SW_COUNT_OF(summed); i++)
         if (settings->watch_profile >> summed[i] & 1)
-            return !sw_refuse("the %s profile is summed over threads and time, so --begin and --end cannot "
+            return !sw_refuse("the %s profile is summed over time, so --begin and --end cannot "
                               "narrow it; profile it in a run of its own",
                               sw_events[summed[i]].name);
     return true;

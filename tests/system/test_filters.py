@@ -1,4 +1,5 @@
 """Profiles by count and by thread, and filtered by frame, thread and time."""
+import collections
 import re
 
 import harness
@@ -43,6 +44,31 @@ class Filters(harness.Case):
         for options in (["--include", "absent"], ["--thread", "absent"], ["--from", "1h"]):
             self.assertEqual(self.rebuild(*options), [])
             self.assertIn("the filters leave nothing of the cpu profile", self.report.stderr)
+
+    def by_thread(self, mode, event, function, *options):
+        """The weight under `function` for each outermost frame."""
+        self.recorded = self.watch(harness.program("shares_work"), mode,
+                                   options=["--profile", event, "--alloc-sample", "all", "--by-thread", *options])
+        self.assertEqual(self.recorded.status, 0, self.recorded.stderr)
+        weights = collections.Counter()
+        for frames, weight in harness.read_folded(self.recorded.output / f"profile/{event}.folded"):
+            if function in frames:
+                weights[re.sub(r" tid=\d+", "", frames[0])] += weight
+        return weights
+
+    def test_allocations_at_one_stack_are_told_apart_and_not_inherited(self):
+        self.assertEqual(self.by_thread("pair", "alloc", "allocate"), {"[light]": 100_000, "[heavy]": 300_000})
+        self.assertEqual(self.by_thread("pair", "alloc", "allocate", "--thread", "heavy", "--by", "count"),
+                         {"[heavy]": 3000})
+
+    def test_waits_at_one_stack_are_told_apart(self):
+        self.assertEqual(self.by_thread("pair", "lock", "pass_gate", "--by", "count"), {"[light]": 1, "[heavy]": 1})
+        self.assertEqual(set(self.by_thread("pair", "lock", "pass_gate", "--thread", "light")), {"[light]"})
+
+    def test_a_crowd_of_threads_loses_no_bytes(self):
+        weights = self.by_thread("crowd", "alloc", "allocate")
+        self.assertEqual(sum(weights.values()), 2000 * 40 * 100)
+        self.assertGreater(sum(weights.values()), weights["[other threads]"])
 
     def test_bad_values_are_refused(self):
         for options in (["--by", "size"], ["--from", "soon"], ["--from", "2s", "--to", "1s"], ["--include", ""],

@@ -36,7 +36,7 @@ static void allocate(struct block *block, unsigned site, uint64_t size, bool lat
     settle(block);
     block->site = site;
     block->live = true;
-    block->facts = (struct sw_late_block){{size, SW_WHOLE_BLOCK}, sw_peak_number(), sw_agent.pid};
+    block->facts = (struct sw_late_block){{size, SW_WHOLE_BLOCK}, sw_peak_number(), sw_agent.pid, 1};
     block->ticket = late ? sw_stack_new_ticket() : 0;
     block->holder = late ? block->ticket : sites[site].stack;
     sw_site_allocated(block->holder, block->facts.amount, true);
@@ -103,6 +103,47 @@ TEST(a_child_begins_at_its_peak_with_nothing_allocated)
     churn(3, 200);
 }
 
+static uint64_t bytes_with_thread, bytes_without;
+
+static void take_share(uint32_t stack, int tid, struct sw_amount amount)
+{
+    if (tid) {
+        assert_int_equal(stack, sites[(unsigned)tid % SITES].stack);
+        bytes_with_thread += amount.bytes;
+    } else {
+        bytes_without += amount.bytes;
+    }
+}
+
+static void share_among(unsigned threads)
+{
+    bytes_with_thread = bytes_without = 0;
+    for (unsigned tid = 1; tid <= threads; tid++)
+        sw_site_share(sites[tid % SITES].stack, (int)tid, (struct sw_amount){1, SW_WHOLE_BLOCK});
+}
+
+TEST(shares_past_the_bound_lose_only_their_thread)
+{
+    for (int round = 0; round < 3; round++) {
+        share_among(100000);
+        sw_sites_drain_shares(take_share);
+        assert_true(bytes_with_thread >= 25000 && bytes_without > 0);
+        assert_int_equal(bytes_with_thread + bytes_without, 100000);
+    }
+    share_among(1000);
+    sw_sites_drain_shares(take_share);
+    assert_int_equal(bytes_with_thread, 1000);
+    assert_int_equal(bytes_without, 0);
+}
+
+TEST(a_child_inherits_no_shares)
+{
+    share_among(100000);
+    sw_sites_forked();
+    sw_sites_drain_shares(take_share);
+    assert_int_equal(bytes_with_thread + bytes_without, 0);
+}
+
 static int make_stacks(void **state)
 {
     (void)state;
@@ -119,6 +160,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sites_agree_also_when_stacks_come_late),
         cmocka_unit_test(a_child_begins_at_its_peak_with_nothing_allocated),
+        cmocka_unit_test(shares_past_the_bound_lose_only_their_thread),
+        cmocka_unit_test(a_child_inherits_no_shares),
     };
     return cmocka_run_group_tests(tests, make_stacks, NULL);
 }

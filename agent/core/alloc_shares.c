@@ -1,0 +1,95 @@
+#include "agent/core/alloc_shares.h"
+
+#include "agent/core/pages.h"
+
+#define CELLS 32768U
+#define MOST_PROBES 16U
+
+struct cell {
+    _Atomic uint64_t key; /* the stack above the tid; 0 if the cell is free */
+    struct sw_amount amount;
+};
+
+/* Hooks add to one sheet while the watcher frees the cells of the other. */
+struct sheet {
+    _Atomic uint32_t writers;
+    atomic_bool used;
+    struct cell cells[CELLS];
+};
+
+static _Atomic(void *) mapping;
+static _Atomic unsigned open_sheet;
+
+static bool add_to(struct sheet *sheet, uint64_t key, struct sw_amount amount)
+{
+    if (!sheet->used)
+        sheet->used = true;
+    uint64_t hash = sw_mix(key);
+    for (unsigned probe = 0; probe < MOST_PROBES; probe++) {
+        struct cell *cell = &sheet->cells[(hash + probe) % CELLS];
+        uint64_t found = cell->key;
+        if ((!found && atomic_compare_exchange_strong(&cell->key, &found, key)) || found == key) {
+            sw_amount_add_atomically(&cell->amount, amount);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool sw_alloc_share_add(uint32_t stack, int tid, struct sw_amount amount)
+{
+    struct sheet *sheets = tid ? sw_pages_once(&mapping, 2 * sizeof *sheets) : NULL;
+    if (!sheets)
+        return false;
+    for (;;) {
+        unsigned index = open_sheet;
+        sheets[index].writers++;
+        bool open = index == open_sheet;
+        bool added = open && add_to(&sheets[index], (uint64_t)stack << 32 | (uint32_t)tid, amount);
+        sheets[index].writers--;
+        if (open)
+            return added;
+    }
+}
+
+/* A thread that is still at work here may have found its cell already, so then the keys stay. */
+static void empty_closed(struct sheet *sheet, sw_share_taker *take)
+{
+    bool deserted = !sheet->writers;
+    if (!sheet->used)
+        return;
+    for (struct cell *cell = sheet->cells; cell < sheet->cells + CELLS; cell++) {
+        uint64_t key = cell->key;
+        if (!key)
+            continue;
+        struct sw_amount amount = sw_amount_take(&cell->amount);
+        if (deserted)
+            cell->key = 0;
+        if (amount.bytes || amount.blocks)
+            take((uint32_t)(key >> 32), (int)(uint32_t)key, amount);
+    }
+    if (deserted)
+        sheet->used = false;
+}
+
+void sw_alloc_shares_drain(sw_share_taker *take)
+{
+    struct sheet *sheets = mapping;
+    if (!sheets)
+        return;
+    unsigned was_open = open_sheet;
+    empty_closed(&sheets[!was_open], take);
+    open_sheet = !was_open;
+    if (sheets[was_open].writers)
+        sw_nap(100 * SW_MICROSECOND);
+    empty_closed(&sheets[was_open], take);
+}
+
+void sw_alloc_shares_forked(void)
+{
+    struct sheet *sheets = mapping;
+    for (unsigned i = 0; sheets && i < 2; i++) {
+        sheets[i].writers = 0;
+        empty_closed(&sheets[i], sw_share_discard);
+    }
+}
