@@ -1,8 +1,7 @@
 #include "agent/core/heap_sampler.h"
 #include "agent/watch/alloc_profile.h"
-#include "agent/watch/cases.h"
+#include "agent/watch/rate_rule.h"
 #include "agent/watch/snapshot.h"
-#include "analyzers/detect/sustained.h"
 
 /* Enough to see the stacks whose blocks are many but small. */
 #define SAMPLES_A_SECOND 4000
@@ -42,18 +41,12 @@ static void judge(struct sw_case *self, const struct sw_reading *before, const s
     struct churn *churn = self->state;
     double rate = sw_counter_rate(before, now, SW_COUNTER_ALLOC_BYTES);
     self->threshold = (double)sw_agent.settings.alloc_threshold;
-    enum sw_sustained_verdict verdict = sw_sustained_add(&churn->rate, before->time_ns, now->time_ns, rate,
-                                                         self->threshold, sw_agent.settings.alloc_for);
-    self->rising = churn->rate.above;
-    self->value = self->rising ? sw_sustained_mean(&churn->rate, now->time_ns) : rate;
-    if (self->capturing) {
-        if (rate < self->threshold / 4)
-            end_capture(self, now, 0);
-    } else if (verdict == SW_STAYS_BELOW) {
-        sw_case_close(self, SW_PHASE_ENDED);
-    } else if (verdict == SW_STAYS_ABOVE && sw_case_may_open(self)) {
-        begin_capture(self);
-    }
+    enum sw_sustained_verdict verdict =
+        sw_rate_rule_add(self, &churn->rate, before, now, rate, sw_agent.settings.alloc_for);
+    if (!self->capturing)
+        sw_rate_rule_act(self, verdict, begin_capture);
+    else if (sw_rate_rule_is_calm(self, rate))
+        end_capture(self, now, 0);
 }
 
 static void due(struct sw_case *self, const struct sw_reading *latest)
@@ -63,10 +56,7 @@ static void due(struct sw_case *self, const struct sw_reading *latest)
 
 static void finish(struct sw_case *self, const struct sw_reading *last)
 {
-    if (self->capturing)
-        end_capture(self, last, SW_INCIDENT_CUT_SHORT);
-    if (!self->rising)
-        sw_case_close(self, SW_PHASE_ENDED);
+    sw_rate_rule_finish(self, last, end_capture);
 }
 
 const struct sw_rule sw_rule_alloc = {

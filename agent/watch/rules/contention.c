@@ -1,7 +1,6 @@
-#include "agent/watch/cases.h"
 #include "agent/watch/lock_holders.h"
 #include "agent/watch/lock_profile.h"
-#include "analyzers/detect/sustained.h"
+#include "agent/watch/rate_rule.h"
 
 #define LOOK_GAP (5 * SW_MILLISECOND)
 /* Looks take at most one part in this many of the watcher's time. */
@@ -38,8 +37,9 @@ static void begin_capture(struct sw_case *self)
 }
 
 /* The capture must bear the counter out, once idle and deadlocked waiters are left aside. */
-static void end_capture(struct sw_case *self, uint16_t flags)
+static void end_capture(struct sw_case *self, const struct sw_reading *latest, uint16_t flags)
 {
+    (void)latest;
     struct contention *contention = self->state;
     uint64_t now = sw_now();
     sw_holders_look(&contention->holders, now, true);
@@ -70,37 +70,25 @@ static void judge(struct sw_case *self, const struct sw_reading *before, const s
     self->threshold = sw_agent.settings.contention_threshold * SW_SECOND;
     double rate = waiting_rate(self, before, now);
     enum sw_sustained_verdict verdict =
-        sw_sustained_add(&contention->waiting, before->time_ns, now->time_ns, rate, self->threshold,
-                         sw_agent.settings.contention_for);
-    self->rising = contention->waiting.above;
-    self->value = self->rising ? sw_sustained_mean(&contention->waiting, now->time_ns) : rate;
-    if (self->capturing) {
-        if (sw_counter_rate(before, now, SW_COUNTER_LOCK_WAIT_NS) < self->threshold / 4)
-            end_capture(self, 0);
-    } else if (verdict == SW_STAYS_BELOW) {
-        sw_case_close(self, SW_PHASE_ENDED);
-    } else if (verdict == SW_STAYS_ABOVE && sw_case_may_open(self)) {
-        begin_capture(self);
-    }
+        sw_rate_rule_add(self, &contention->waiting, before, now, rate, sw_agent.settings.contention_for);
+    if (!self->capturing)
+        sw_rate_rule_act(self, verdict, begin_capture);
+    else if (sw_rate_rule_is_calm(self, sw_counter_rate(before, now, SW_COUNTER_LOCK_WAIT_NS)))
+        end_capture(self, now, 0);
 }
 
 static void due(struct sw_case *self, const struct sw_reading *latest)
 {
-    (void)latest;
     uint64_t now = sw_now();
     if (now >= self->head.tripped_ns + self->settings->capture)
-        end_capture(self, 0);
+        end_capture(self, latest, 0);
     else
         look_at_holders(self, now);
 }
 
 static void finish(struct sw_case *self, const struct sw_reading *last)
 {
-    (void)last;
-    if (self->capturing)
-        end_capture(self, SW_INCIDENT_CUT_SHORT);
-    if (!self->rising)
-        sw_case_close(self, SW_PHASE_ENDED);
+    sw_rate_rule_finish(self, last, end_capture);
 }
 
 const struct sw_rule sw_rule_contention = {

@@ -1,15 +1,15 @@
 #include "agent/core/private_heap.h"
 #include "agent/core/timer.h"
-#include "agent/watch/cases.h"
 #include "agent/watch/cpu_sampler.h"
+#include "agent/watch/rate_rule.h"
 #include "agent/watch/rules/deadlock.h"
 #include "agent/watch/threads.h"
 #include "agent/watch/writer.h"
-#include "analyzers/detect/sustained.h"
 
-static void begin_capture(struct sw_case *self, uint64_t began_ns)
+static void begin_capture(struct sw_case *self)
 {
-    sw_case_open(self, SW_COUNTER_CPU_NS, began_ns);
+    const struct sw_sustained *use = self->state;
+    sw_case_open(self, SW_COUNTER_CPU_NS, use->since_ns);
     self->due_ns = self->head.tripped_ns + self->settings->capture;
     SW_EACH_THREAD(thread)
         if (sw_thread_known(thread))
@@ -17,8 +17,9 @@ static void begin_capture(struct sw_case *self, uint64_t began_ns)
     sw_cpu_sampler_hurry();
 }
 
-static void end_capture(struct sw_case *self, uint16_t flags)
+static void end_capture(struct sw_case *self, const struct sw_reading *latest, uint16_t flags)
 {
+    (void)latest;
     flags |= sw_cpu_sampler_used_perf() ? SW_INCIDENT_BY_PERF : 0;
     sw_cpu_sampler_relax();
     struct sw_buffer rows = {0};
@@ -44,33 +45,22 @@ static void judge(struct sw_case *self, const struct sw_reading *before, const s
     /* Threads that spin in a deadlock are reported as that. */
     rate -= SW_MIN(rate, (double)sw_deadlocked.spinning * SW_SECOND);
     self->threshold = sw_agent.settings.cpu_threshold * SW_SECOND;
-    enum sw_sustained_verdict verdict = sw_sustained_add(use, before->time_ns, now->time_ns, rate,
-                                                         self->threshold, sw_agent.settings.cpu_for);
-    self->rising = use->above;
-    self->value = use->above ? sw_sustained_mean(use, now->time_ns) : rate;
-
-    /* Once the spike is over, going on would only mix the calm into it. */
-    if (self->capturing && rate < self->threshold / 4)
-        end_capture(self, 0);
-    if (verdict == SW_STAYS_ABOVE && sw_case_may_open(self))
-        begin_capture(self, use->since_ns);
-    else if (verdict == SW_STAYS_BELOW && !self->capturing)
-        sw_case_close(self, SW_PHASE_ENDED);
+    enum sw_sustained_verdict verdict =
+        sw_rate_rule_add(self, use, before, now, rate, sw_agent.settings.cpu_for);
+    if (self->capturing && sw_rate_rule_is_calm(self, rate))
+        end_capture(self, now, 0);
+    if (!self->capturing)
+        sw_rate_rule_act(self, verdict, begin_capture);
 }
 
 static void due(struct sw_case *self, const struct sw_reading *latest)
 {
-    (void)latest;
-    end_capture(self, 0);
+    end_capture(self, latest, 0);
 }
 
 static void finish(struct sw_case *self, const struct sw_reading *last)
 {
-    (void)last;
-    if (self->capturing)
-        end_capture(self, SW_INCIDENT_CUT_SHORT);
-    if (!self->rising)
-        sw_case_close(self, SW_PHASE_ENDED);
+    sw_rate_rule_finish(self, last, end_capture);
 }
 
 const struct sw_rule sw_rule_cpu = {
