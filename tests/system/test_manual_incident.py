@@ -94,6 +94,12 @@ class Capture(harness.Case):
         self.subject("idle", options=["--manual-enabled", "no"])
         self.assert_refused(self.selfwatch("capture", self.pid, "cpu"), "manual.enabled is off")
 
+    def test_mistyped_tracepoints_use_up_no_room_for_events(self):
+        self.subject("idle")
+        for attempt in range(17):  # a process has room for 16 named events
+            name = f"no_group:typo{attempt}"
+            self.assert_refused(self.selfwatch("capture", self.pid, name), f"cannot profile {name}: ")
+
     def test_shows_progress_refuses_a_second_and_ends_on_interrupt(self):
         self.subject("idle")
         terminal = Terminal(self)

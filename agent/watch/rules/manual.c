@@ -1,7 +1,10 @@
 /* Captures what `selfwatch capture` asks for, through the desk in the ring. */
+#include <fcntl.h>
 #include <string.h>
 
+#include "agent/core/text.h"
 #include "agent/settings/named_events.h"
+#include "agent/watch/breakpoints.h"
 #include "agent/watch/cases.h"
 #include "agent/watch/ring_writer.h"
 #include "agent/watch/snapshot.h"
@@ -33,6 +36,25 @@ static void end_capture(struct sw_case *self, uint16_t flags)
                    &(struct sw_answer){.state = SW_DESK_DONE, .incident = self->number});
 }
 
+static long read_text(const char *path, char *out, size_t size)
+{
+    return sw_read_text(AT_FDCWD, path, out, size);
+}
+
+/* A name keeps its slot for the life of the process, so a mistyped tracepoint must not be given one. */
+static const char *why_no_tracepoint(const char *name)
+{
+    static char refusal[SW_EVENT_EXPLANATION_SIZE];
+    struct perf_event_attr attributes;
+    bool is_tracepoint = strchr(name, ':') && !sw_is_breakpoint(name);
+    long error = is_tracepoint ? sw_event_attributes(name, read_text, &attributes) : 0;
+    if (!error)
+        return NULL;
+    struct sw_phrase phrase = sw_phrase_in(refusal, sizeof refusal);
+    sw_event_explain(name, error, &phrase);
+    return refusal;
+}
+
 /* Returns why not, or NULL. */
 static const char *start_source(struct request *request, const struct sw_wish *wish)
 {
@@ -43,6 +65,9 @@ static const char *start_source(struct request *request, const struct sw_wish *w
                "also " SW_THREAD_DUMP_NAME;
     if (wish->duration_ns > SW_LONGEST_WISH_NS)
         return "a capture lasts an hour at most";
+    const char *refusal = why_no_tracepoint(wish->name);
+    if (refusal)
+        return refusal;
     int event = threads ? SW_EVENT_CPU : sw_event_claim(wish->name, length);
     if (event == SW_NO_EVENT)
         return "the process has been asked for too many different events";
