@@ -187,7 +187,8 @@ void sw_profile_write_flame(FILE *out, const struct sw_profile *profile, const c
     struct sw_flame_frame *next = frames;
     for (size_t i = 0; i < profile->stacks.count; i++) {
         const struct sw_trace *trace = profile->stacks.items[i].trace;
-        stacks[i] = (struct sw_flame_stack){next, trace->depth, profile->stacks.items[i].value};
+        stacks[i] = (struct sw_flame_stack){
+            .frames = next, .depth = trace->depth, .value = profile->stacks.items[i].value};
         for (size_t depth = trace->depth; depth-- > 0;) {
             const struct sw_function *function = trace->frames[depth].function;
             *next++ = (struct sw_flame_frame){function->name, function->origin};

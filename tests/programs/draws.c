@@ -12,8 +12,8 @@
 // clang-format off
 #define OWN(name) {name, SW_FLAME_PROGRAM}
 #define LIB(name) {name, SW_FLAME_LIBRARY}
-#define STACK(ms, ...) {(const struct sw_flame_frame[]){__VA_ARGS__}, \
-    sizeof((struct sw_flame_frame[]){__VA_ARGS__}) / sizeof(struct sw_flame_frame), (ms) * 1e6}
+#define STACK(ms, ...) {.frames = (const struct sw_flame_frame[]){__VA_ARGS__}, \
+    .depth = sizeof((struct sw_flame_frame[]){__VA_ARGS__}) / sizeof(struct sw_flame_frame), .value = (ms) * 1e6}
 // clang-format on
 
 static bool draw_flame(void)
@@ -47,7 +47,7 @@ static bool draw_many_stacks(void)
     for (int i = 0; i < STACKS; i++) {
         for (int depth = 0, rest = i; depth < DEPTH; rest /= depth++ < SHARED ? 1 : 10)
             frames[i][depth] = (struct sw_flame_frame)OWN(names[depth][depth < SHARED ? 0 : rest % 10]);
-        stacks[i] = (struct sw_flame_stack){frames[i], DEPTH, 1};
+        stacks[i] = (struct sw_flame_stack){.frames = frames[i], .depth = DEPTH, .value = 1};
     }
     return sw_flame_write_svg(stdout,
                               &(struct sw_flame){.title = "Many", .stacks = stacks, .stack_count = STACKS});

@@ -12,6 +12,13 @@ import harness
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--remote-debugging-pipe"]
+KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, " ": 32, "PageUp": 33, "PageDown": 34, "End": 35,
+             "Home": 36, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
+SHIFT = 8
+
+
+def middle(box):
+    return dict(x=box["x"] + box.get("width", 0) / 2, y=box["y"] + box.get("height", 0) / 2)
 
 
 class Browser:
@@ -35,7 +42,8 @@ class Browser:
         target = self.call("Target.createTarget", url="about:blank")
         self._session = self.call("Target.attachToTarget", flatten=True, **target)
         self.call("Runtime.enable")
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
+        self.resize(width, height)
 
     def close(self):
         self._process.terminate()
@@ -63,7 +71,7 @@ class Browser:
         return message["result"]
 
     def evaluate(self, expression):
-        result = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        result = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
         if "exceptionDetails" in result:
             raise AssertionError(f"{expression}: {result['result']}")
         return result["result"].get("value")
@@ -76,9 +84,26 @@ class Browser:
     def text(self, selector):
         return self.evaluate(f"document.querySelector({json.dumps(selector)}).textContent")
 
+    def box(self, selector):
+        """Scrolls an element into sight, and returns its place in the window."""
+        return self.evaluate(f"""(element => (element.scrollIntoView({{block: "nearest"}}),
+            element.getBoundingClientRect().toJSON()))(document.querySelector({json.dumps(selector)}))""")
+
+    def settle(self):
+        """Waits until what was asked for has been drawn."""
+        self.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() => done())))")
+
+    def resize(self, width, height):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+
+    def prefer(self, scheme):
+        """Makes the system's colour scheme "light" or "dark"."""
+        self.call("Emulation.setEmulatedMedia", features=[dict(name="prefers-color-scheme", value=scheme)])
+        self.settle()
+
     def hover(self, box):
         """Moves the mouse to the middle of a box, as getBoundingClientRect gives it, and returns that point."""
-        point = dict(x=box["x"] + box["width"] / 2, y=box["y"] + box["height"] / 2)
+        point = middle(box)
         self.call("Input.dispatchMouseEvent", type="mouseMoved", **point)
         return point
 
@@ -87,8 +112,20 @@ class Browser:
         for step in "mousePressed", "mouseReleased":
             self.call("Input.dispatchMouseEvent", type=step, button="left", clickCount=1, **point)
 
-    def press(self, key):
-        self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+    def drag(self, start, end):
+        """Drags from the middle of one box to the middle of another."""
+        self.call("Input.dispatchMouseEvent", type="mousePressed", button="left", clickCount=1, **self.hover(start))
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", button="left", buttons=1, **middle(end))
+        self.call("Input.dispatchMouseEvent", type="mouseReleased", button="left", clickCount=1, **middle(end))
+
+    def press(self, *keys, shift=False):
+        """Presses and releases each key as a keyboard does, so Tab moves the focus and Enter works a button."""
+        for key in keys:
+            code = KEY_CODES.get(key, ord(key.upper()) if len(key) == 1 and key.isalnum() else 0)
+            event = dict(key=key, windowsVirtualKeyCode=code, modifiers=SHIFT if shift else 0)
+            text = "\r" if key == "Enter" else key if len(key) == 1 else ""
+            self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **event)
+            self.call("Input.dispatchKeyEvent", type="keyUp", **event)
 
     def type(self, text):
         self.call("Input.insertText", text=text)

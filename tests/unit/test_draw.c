@@ -72,7 +72,8 @@ static void flame_siblings_are_sorted_and_as_wide_as_their_stacks(void **state)
         for (size_t i = 0; i < count; i++) {
             for (size_t depth = 0; depth < DEEPEST; depth++)
                 frames[i][depth] = (struct sw_flame_frame){names[pick(4)], SW_FLAME_PROGRAM};
-            stacks[i] = (struct sw_flame_stack){frames[i], pick(DEEPEST + 1), (double)pick(9)};
+            stacks[i] = (struct sw_flame_stack){
+                .frames = frames[i], .depth = pick(DEEPEST + 1), .value = (double)pick(9)};
         }
         struct sw_flame_tree tree;
         assert_true(sw_flame_tree_build(&tree, stacks, count));
@@ -85,7 +86,8 @@ static void flame_with_no_usable_value_says_so(void **state)
 {
     (void)state;
     const struct sw_flame_frame frame = {"unseen", SW_FLAME_PROGRAM};
-    const struct sw_flame_stack stacks[] = {{&frame, 1, 0}, {&frame, 1, -1}, {&frame, 1, NAN}};
+    const struct sw_flame_stack stacks[] = {
+        {&frame, 1, 0, NULL, 0}, {&frame, 1, -1, NULL, 0}, {&frame, 1, NAN, NULL, 0}};
     FILE *out = capture();
     assert_true(sw_flame_write_svg(out, &(struct sw_flame){.stacks = stacks, .stack_count = 3}));
     fclose(out);

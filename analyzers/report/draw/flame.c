@@ -3,11 +3,9 @@
 #include "analyzers/report/draw/flame.h"
 
 #include "analyzers/report/draw/flame_tree.h"
+#include "analyzers/report/draw/scripts.h"
 #include "analyzers/report/draw/svg.h"
 #include "analyzers/report/text.h"
-
-SW_EMBED(sw_flame_css, "analyzers/report/draw/flame.css");
-SW_EMBED(sw_flame_js, "analyzers/report/draw/flame.js");
 
 enum { WIDTH = 1200, MARGIN = 16, HEADER = 100, FOOTER = 40, ROW = 19, TEXT_INSET = 4, SHADES = 4 };
 static const double NARROWEST = 0.5;

@@ -18,7 +18,9 @@ struct sw_flame_frame {
 struct sw_flame_stack {
     const struct sw_flame_frame *frames; /* outermost first */
     size_t depth;
-    double value; /* a stack whose value is not positive is left out */
+    double value;       /* one that is not positive counts as nothing; so does such a `before` */
+    const char *thread; /* or NULL; stacks with equal texts are of one thread */
+    double before;      /* its value on the old side of a differential */
 };
 
 struct sw_flame {
@@ -28,6 +30,12 @@ struct sw_flame {
     const char *counted; /* what SW_FLAME_COUNT counts, such as "threads"; NULL for "samples" */
     const struct sw_flame_stack *stacks; /* in any order; equal ones are merged */
     size_t stack_count;
+
+    /* The view that the file opens in, and draws for viewers without script. */
+    bool inverted;     /* merged from the leaves */
+    bool by_thread;    /* ignored if no stack has a thread */
+    bool differential; /* widths from `value`, and colours from the change of share since `before` */
+    const char *before_label, *after_label; /* the sides of a differential; NULL for "before" and "after" */
 };
 
 /* Returns false, with errno set, if memory ran out or the write failed. */
