@@ -24,10 +24,19 @@ bool sw_filter_drops(const struct sw_filter *filter, const struct sw_trace *trac
                     (*view->exclude && sw_patterns_match(view->exclude, trace)));
 }
 
-static bool is_in_range(const struct sw_filter *filter, uint64_t realtime_ns)
+static uint64_t since_start(const struct sw_filter *filter, const struct sw_recording *recording,
+                            uint64_t time_ns)
 {
-    uint64_t since_ns = realtime_ns > filter->began_ns ? realtime_ns - filter->began_ns : 0;
-    return since_ns >= filter->view->from_ns && (!filter->view->to_ns || since_ns <= filter->view->to_ns);
+    uint64_t realtime_ns = sw_recording_realtime(recording, time_ns);
+    return realtime_ns > filter->began_ns ? realtime_ns - filter->began_ns : 0;
+}
+
+bool sw_filter_takes_span(const struct sw_filter *filter, const struct sw_recording *recording,
+                          uint64_t from_ns, uint64_t to_ns)
+{
+    const struct sw_view *view = filter->view;
+    return since_start(filter, recording, to_ns) >= view->from_ns &&
+           (!view->to_ns || since_start(filter, recording, from_ns) <= view->to_ns);
 }
 
 static bool is_listed(const char *threads, const char *name, uint32_t tid)
@@ -41,6 +50,15 @@ static bool is_listed(const char *threads, const char *name, uint32_t tid)
         found = strcmp(word, id) == 0 || strcmp(word, name) == 0 || fnmatch(word, name, 0) == 0;
     free(list);
     return found;
+}
+
+bool sw_filter_takes_thread(const struct sw_filter *filter, const struct sw_recording *recording,
+                            uint32_t tid)
+{
+    if (!*filter->view->threads)
+        return true;
+    const struct sw_recorded_thread *thread = sw_recording_thread(recording, tid);
+    return tid && is_listed(filter->view->threads, thread ? thread->name : "", tid);
 }
 
 static const struct sw_trace *under_thread(struct sw_tracer *tracer, const struct sw_trace *trace,
@@ -59,6 +77,13 @@ static double count_of(const struct sw_sample_row *sample)
     return isfinite(sample->count) && sample->count > 0 ? sample->count : 1;
 }
 
+static void keep(struct sw_profile *profile, const struct sw_kept_sample *sample)
+{
+    sw_profile_add(profile, sample->trace, sample->value);
+    if (profile->on_sample && sample->value > 0 && !sample->trace->filtered && !sample->trace->suppressed)
+        profile->on_sample(profile->context, sample);
+}
+
 void sw_filter_add_sample(struct sw_profile *profile, struct sw_tracer *tracer,
                           const struct sw_recording *recording, const struct sw_sample_row *sample,
                           const struct sw_trace *trace)
@@ -68,16 +93,19 @@ void sw_filter_add_sample(struct sw_profile *profile, struct sw_tracer *tracer,
         return;
     }
     const struct sw_view *view = tracer->filter->view;
-    const struct sw_recorded_thread *thread = sw_recording_thread(recording, sample->tid);
-    const char *name = thread ? thread->name : "";
     double value = view->by_count || profile->by_count ? count_of(sample) : (double)sample->weight;
     profile->lacks_threads |= !sample->tid;
-    if (!is_in_range(tracer->filter, sw_recording_realtime(recording, sample->time_ns)) ||
-        (*view->threads && (!sample->tid || !is_listed(view->threads, name, sample->tid))))
+    if (!sw_filter_takes_span(tracer->filter, recording, sample->time_ns, sample->time_ns) ||
+        !sw_filter_takes_thread(tracer->filter, recording, sample->tid)) {
         profile->filtered += value;
-    else
-        sw_profile_add(profile, view->by_thread ? under_thread(tracer, trace, name, sample->tid) : trace,
-                       value);
+        return;
+    }
+    if (view->by_thread) {
+        const struct sw_recorded_thread *thread = sw_recording_thread(recording, sample->tid);
+        trace = under_thread(tracer, trace, thread ? thread->name : "", sample->tid);
+    }
+    keep(profile, &(struct sw_kept_sample){trace, sample->time_ns, sample->tid, (double)sample->weight,
+                                           count_of(sample), value});
 }
 
 void sw_filter_add_held(struct sw_profile *profile, const struct sw_tracer *tracer,
@@ -86,20 +114,26 @@ void sw_filter_add_held(struct sw_profile *profile, const struct sw_tracer *trac
     bool by_count = tracer->filter->view->by_count;
     profile->is_snapshot = true;
     profile->counted = by_count ? "blocks" : NULL;
-    sw_profile_add(profile, trace, by_count ? blocks : bytes);
+    keep(profile, &(struct sw_kept_sample){
+                      .trace = trace, .weight = bytes, .count = blocks, .value = by_count ? blocks : bytes});
+}
+
+char *sw_filter_complaint(const struct sw_view *view, const struct sw_profile *profile, const char *name)
+{
+    if (profile->is_snapshot && profile->total > 0 && (*view->threads || view->from_ns || view->to_ns))
+        return sw_format("the %s profile is a snapshot, so it is not filtered by thread or time", name);
+    if (profile->lacks_threads && *view->threads)
+        return sw_format("--thread leaves out the %s samples whose thread was not recorded", name);
+    if (profile->filtered > 0 && !(profile->total > 0))
+        return sw_format("the filters leave nothing of the %s profile", name);
+    return NULL;
 }
 
 void sw_filter_finish(struct sw_reporter *reporter, struct sw_profile *profile, const char *name)
 {
-    const struct sw_view *view = &reporter->view;
-    if (view->by_count)
+    if (reporter->view.by_count)
         profile->unit = SW_UNIT_COUNT;
-    if (profile->is_snapshot && profile->total > 0 && (*view->threads || view->from_ns || view->to_ns))
-        sw_run_warn(reporter,
-                    sw_format("the %s profile is a snapshot, so it is not filtered by thread or time", name));
-    if (profile->lacks_threads && *view->threads)
-        sw_run_warn(reporter,
-                    sw_format("--thread leaves out the %s samples whose thread was not recorded", name));
-    else if (profile->filtered > 0 && !(profile->total > 0))
-        sw_run_warn(reporter, sw_format("the filters leave nothing of the %s profile", name));
+    char *complaint = sw_filter_complaint(&reporter->view, profile, name);
+    if (complaint)
+        sw_run_warn(reporter, complaint);
 }

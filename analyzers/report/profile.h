@@ -8,6 +8,15 @@ struct sw_weighted {
 };
 typedef SW_ARRAY(struct sw_weighted) sw_weighted_list;
 
+/* What a tracer's filter let into a profile. A row of a snapshot has no thread and no time. */
+struct sw_kept_sample {
+    const struct sw_trace *trace;
+    uint64_t time_ns;
+    uint32_t tid;
+    double weight, count; /* in the event's unit, and the events that it stands for */
+    double value;         /* the one of those that the profile took */
+};
+
 /* Set `unit` and zero the rest to begin. All its traces come from one tracer. */
 struct sw_profile {
     enum sw_unit unit;
@@ -19,6 +28,8 @@ struct sw_profile {
     double filtered;                 /* likewise, by the user's filters */
     bool is_snapshot, lacks_threads; /* so some filters cannot apply */
     struct sw_map by_trace;
+    void (*on_sample)(void *context, const struct sw_kept_sample *sample); /* or NULL */
+    void *context;
 };
 
 /* A value that is not positive is ignored. */

@@ -8,18 +8,10 @@
 #include "analyzers/report/heap_series.h"
 #include "analyzers/report/requests.h"
 #include "analyzers/report/run.h"
+#include "analyzers/report/whole_run.h"
 
 /* One part in this many of max_disk is left for the last summary to grow in. */
 #define SUMMARY_RESERVE 32
-
-/* Each event's profile, and then these. */
-enum { ALLOC_COUNT = SW_EVENT_COUNT, PEAK, MMAP_COUNT, PROFILE_COUNT };
-
-static const struct sw_event_info further[] = {
-    {.name = "alloc-count", .unit = SW_UNIT_COUNT, .help = "which stacks allocate most often"},
-    {.name = "peak", .unit = SW_UNIT_BYTES, .help = "which stacks held the heap when it was largest"},
-    {.name = "mmap-count", .unit = SW_UNIT_COUNT, .help = "which stacks map or protect memory most often"},
-};
 
 struct named_profile {
     char *name;
@@ -28,7 +20,7 @@ struct named_profile {
 
 struct gathered {
     struct sw_tracer tracer;
-    struct sw_profile profiles[PROFILE_COUNT];
+    struct sw_profile profiles[SW_PROFILE_COUNT];
     SW_ARRAY(struct named_profile) named;
     bool has_regions, entered_region;
     struct sw_reporter *reporter;
@@ -70,12 +62,11 @@ static void save_exit_snapshot(struct gathered *all, const struct sw_recording *
     free(name);
 }
 
-static void add_counts(struct sw_profile *profile, struct sw_tracer *tracer,
-                       const struct sw_recording *recording, enum sw_event event)
+static void add_if_whole_run(struct gathered *all, struct sw_profile *profile,
+                             const struct sw_recording *recording, struct sw_profile_kind kind)
 {
-    profile->by_count = true;
-    if (!sw_sampled_only_on_request(recording, event))
-        sw_profile_add_samples(profile, tracer, recording, event, 0, UINT64_MAX);
+    if (sw_coverage_of(recording, &kind) == SW_COVERS_RUN)
+        sw_profile_add_recording(profile, &all->tracer, recording, &kind);
 }
 
 /* Each process numbers the named events in its own way. */
@@ -85,34 +76,23 @@ static struct sw_profile *profile_called(struct gathered *all, const char *name)
         if (strcmp(named->name, name) == 0)
             return &named->profile;
     struct named_profile *named = SW_PUSH(&all->named);
-    *named = (struct named_profile){sw_copy_text(name), {.unit = SW_UNIT_COUNT, .counted = "events"}};
+    struct sw_profile_kind kind = sw_profile_kind_called(name);
+    *named = (struct named_profile){sw_copy_text(name), sw_profile_of_kind(&kind)};
     return &named->profile;
 }
 
 static void add_recording(struct gathered *all, const struct sw_recording *recording)
 {
-    struct sw_profile *profiles = all->profiles;
-    struct sw_tracer *tracer = &all->tracer;
     all->attached |= (recording->process.head.flags & SW_PROCESS_ATTACHED) != 0;
     all->has_regions |= recording->has_regions;
     all->entered_region |= recording->regions.count > 0;
-    for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++)
-        if (event != SW_EVENT_HEAP && !sw_sampled_only_on_request(recording, event))
-            sw_profile_add_samples(&profiles[event], tracer, recording, event, 0, UINT64_MAX);
-    add_counts(&profiles[ALLOC_COUNT], tracer, recording, SW_EVENT_ALLOC);
-    add_counts(&profiles[MMAP_COUNT], tracer, recording, SW_EVENT_MMAP);
-    for (enum sw_event event = SW_FIRST_NAMED_EVENT; event < SW_EVENT_LIMIT; event++)
-        if (recording->event_names[event] && !sw_sampled_only_on_request(recording, event))
-            sw_profile_add_samples(profile_called(all, recording->event_names[event]), tracer, recording,
-                                   event, 0, UINT64_MAX);
-    const struct sw_heap_row *rows = recording->heap.rows;
-    for (size_t i = 0; recording->heap.head && i < recording->heap.row_count; i++)
-        sw_filter_add_held(&profiles[SW_EVENT_HEAP], tracer, sw_trace_of(tracer, recording, rows[i].stack),
-                           (double)rows[i].bytes, (double)rows[i].blocks);
-    const struct sw_site_row *held = recording->peak.rows;
-    for (size_t i = 0; recording->peak.head && i < recording->peak.row_count; i++)
-        sw_filter_add_held(&profiles[PEAK], tracer, sw_trace_of(tracer, recording, held[i].stack),
-                           (double)held[i].bytes, (double)held[i].blocks);
+    for (int index = 0; index < SW_PROFILE_COUNT; index++)
+        add_if_whole_run(all, &all->profiles[index], recording, sw_profile_kind_at(index));
+    for (enum sw_event event = SW_FIRST_NAMED_EVENT; event < SW_EVENT_LIMIT; event++) {
+        const char *name = recording->event_names[event];
+        if (name && !sw_sampled_only_on_request(recording, event))
+            add_if_whole_run(all, profile_called(all, name), recording, sw_profile_kind_called(name));
+    }
     if (sw_exact_exit(recording))
         save_exit_snapshot(all, recording);
 }
@@ -142,8 +122,8 @@ static int save_profile(struct sw_reporter *reporter, int folder, const struct s
     char *title = sw_format("%s: %s", event->name, event->help);
     sw_profile_write_folded(sw_bundle_add(&files, folded), profile);
     sw_profile_write_flame(sw_bundle_add(&files, svg), profile, title,
-                           event == &sw_events[SW_EVENT_HEAP] ? "each process's last snapshot"
-                                                              : "the whole run");
+                           event->name == sw_events[SW_EVENT_HEAP].name ? "each process's last snapshot"
+                                                                        : "the whole run");
     int result = save_what_fits(reporter, &files, folder);
     sw_bundle_free(&files);
     free(title);
@@ -155,7 +135,7 @@ static int save_profile(struct sw_reporter *reporter, int folder, const struct s
 static void save_named_profiles(struct gathered *all)
 {
     SW_EACH(named, &all->named) {
-        struct sw_event_info info = {named->name, SW_UNIT_COUNT, "which stacks it happens in"};
+        struct sw_event_info info = sw_profile_kind_called(named->name).info;
         sw_filter_finish(all->reporter, &named->profile, named->name);
         if (named->profile.total + named->profile.filtered > 0)
             sw_run_wrote(all->reporter, "profile",
@@ -196,19 +176,19 @@ void sw_run_write_profiles(struct sw_reporter *reporter)
     struct gathered all = {.tracer.symbols = reporter->symbols, .reporter = reporter, .folder = folder};
     struct sw_filter filter = sw_filter_of_run(reporter);
     all.tracer.filter = &filter;
-    all.profiles[ALLOC_COUNT].counted = "blocks";
-    all.profiles[MMAP_COUNT].counted = "calls";
+    for (int index = 0; index < SW_PROFILE_COUNT; index++) {
+        struct sw_profile_kind kind = sw_profile_kind_at(index);
+        all.profiles[index] = sw_profile_of_kind(&kind);
+    }
     SW_EACH(process, &reporter->processes)
         add_process(&all, *process);
-    for (int kind = 0; kind < PROFILE_COUNT; kind++) {
-        const struct sw_event_info *info =
-            kind < SW_EVENT_COUNT ? &sw_events[kind] : &further[kind - SW_EVENT_COUNT];
+    for (int kind = 0; kind < SW_PROFILE_COUNT; kind++) {
+        struct sw_event_info info = sw_profile_kind_at(kind).info;
         struct sw_profile *profile = &all.profiles[kind];
-        profile->unit = info->unit;
-        sw_filter_finish(reporter, profile, info->name);
+        sw_filter_finish(reporter, profile, info.name);
         if (profile->total + profile->filtered > 0 || kind == SW_EVENT_CPU ||
             (kind == SW_EVENT_HEAP && !all.attached))
-            sw_run_wrote(reporter, "profile", save_profile(reporter, folder, profile, info));
+            sw_run_wrote(reporter, "profile", save_profile(reporter, folder, profile, &info));
         sw_profile_free(profile);
     }
     save_named_profiles(&all);

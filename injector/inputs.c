@@ -1,0 +1,411 @@
+#include "injector/inputs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "analyzers/report/filter.h"
+#include "analyzers/report/run.h"
+#include "injector/say.h"
+
+struct input {
+    char *path;
+    uint64_t began_ns, run_began_ns; /* by the wall clock; the first is 0 if that is lost */
+    uint64_t records;
+};
+
+struct sw_inputs {
+    SW_ARRAY(struct input) files;
+    struct sw_interner identities; /* in step with `files`, until they are sorted */
+    struct sw_interner profile_names;
+    struct sw_map coverage; /* from the number of a name to the best of any recording */
+    size_t repeats, next;
+    struct sw_recording *recording;
+    struct sw_filter filter;
+    struct sw_tracer tracer;
+    struct sw_interner thread_names;
+};
+
+static bool is_named_like_a_recording(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcmp(dot, SW_RECORDING_SUFFIX) == 0;
+}
+
+bool sw_is_recorded_input(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return is_named_like_a_recording(path);
+    if (S_ISDIR(status.st_mode) || is_named_like_a_recording(path))
+        return true;
+    struct sw_file_header header = {0};
+    int fd = S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    bool found = read(fd, &header, sizeof header) == sizeof header &&
+                 memcmp(header.magic, SW_RECORDING_MAGIC, sizeof header.magic) == 0;
+    close(fd);
+    return found;
+}
+
+static void say_what_is_missing(const struct sw_recording *recording)
+{
+    const struct sw_read_status *status = &recording->status;
+    const char *path = recording->path;
+    if (status->refusal[0])
+        sw_say("%s: %s", path, status->refusal);
+    else if (!status->records)
+        sw_say("%s holds no whole record", path);
+    if (!status->records)
+        return;
+    if (status->damaged_bytes || status->cut_bytes)
+        sw_say("%s is %s; every whole record was used", path,
+               status->damaged_bytes ? "damaged" : "cut short");
+    if (!recording->process.head.pid)
+        sw_say("%s has lost its pid and its clock, so it is taken to begin with its run", path);
+    if (status->unknown_records)
+        sw_say("%s has records that need a newer selfwatch; they were skipped", path);
+    if (!recording->ticks.count)
+        return;
+    const uint64_t *totals = recording->ticks.items[recording->ticks.count - 1].values;
+    if (totals[SW_COUNTER_TRIMMED_RECORDS])
+        sw_say("%s lacks its oldest records, which were removed to stay within max_disk", path);
+    if (totals[SW_COUNTER_LOST_SAMPLES] || totals[SW_COUNTER_LOST_RECORDS])
+        sw_say("%s lacks %s samples and %s records that could not be written", path,
+               sw_format_count((double)totals[SW_COUNTER_LOST_SAMPLES]).text,
+               sw_format_count((double)totals[SW_COUNTER_LOST_RECORDS]).text);
+}
+
+static void note_profile(struct sw_inputs *inputs, const struct sw_recording *recording,
+                         struct sw_profile_kind kind)
+{
+    size_t number = sw_intern(&inputs->profile_names, kind.info.name, strlen(kind.info.name));
+    uint64_t *best = sw_map_at(&inputs->coverage, number);
+    enum sw_coverage coverage = sw_coverage_of(recording, &kind);
+    if (coverage > *best)
+        *best = coverage;
+}
+
+/* Of two copies of one process's recording, the fuller is used. */
+static void enrol(struct sw_inputs *inputs, const struct sw_recording *recording)
+{
+    const struct sw_process *process = &recording->process;
+    uint64_t identity[] = {process->head.pid, process->head.realtime_ns, process->started_ns};
+    size_t number = sw_intern(&inputs->identities, identity, sizeof identity);
+    if (number == inputs->files.count)
+        (void)SW_PUSH(&inputs->files);
+    else
+        inputs->repeats++;
+    struct input *file = &inputs->files.items[number];
+    if (recording->status.records <= file->records)
+        return;
+    say_what_is_missing(recording);
+    free(file->path);
+    file->path = sw_copy_text(recording->path);
+    file->began_ns = process->head.realtime_ns;
+    file->records = recording->status.records;
+    for (int index = 0; index < SW_PROFILE_COUNT; index++)
+        note_profile(inputs, recording, sw_profile_kind_at(index));
+    for (int event = SW_FIRST_NAMED_EVENT; event < SW_EVENT_LIMIT; event++)
+        if (recording->event_names[event])
+            note_profile(inputs, recording, sw_profile_kind_called(recording->event_names[event]));
+}
+
+/* Returns whether it can be used, and lowers `run_began_ns` to its start. */
+static bool survey_file(struct sw_inputs *inputs, const char *path, uint64_t *run_began_ns)
+{
+    struct sw_recording *recording = sw_recording_open(path);
+    sw_recording_update(recording);
+    bool usable = recording->status.records > 0;
+    if (usable)
+        enrol(inputs, recording);
+    else
+        say_what_is_missing(recording);
+    if (recording->process.head.pid && recording->process.head.realtime_ns < *run_began_ns)
+        *run_began_ns = recording->process.head.realtime_ns;
+    sw_recording_close(recording);
+    return usable;
+}
+
+static int is_recording_entry(const struct dirent *entry)
+{
+    return is_named_like_a_recording(entry->d_name);
+}
+
+/* An output directory, or any other that holds recordings. */
+static bool survey_directory(struct sw_inputs *inputs, const char *directory, uint64_t *run_began_ns)
+{
+    int length = (int)strlen(directory);
+    while (length && directory[length - 1] == '/')
+        length--;
+    char *folder = sw_format("%.*s/" SW_RECORDINGS_FOLDER "/", length, directory);
+    if (access(folder, F_OK) != 0)
+        folder[length + 1] = '\0';
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_recording_entry, alphasort);
+    if (count < 0)
+        sw_say("cannot read %s: %s", folder, strerror(errno));
+    bool usable = false;
+    for (int i = 0; i < count; i++) {
+        char *path = sw_format("%s%s", folder, entries[i]->d_name);
+        usable |= survey_file(inputs, path, run_began_ns);
+        free(path);
+        free(entries[i]);
+    }
+    if (count >= 0 && !usable)
+        sw_say("%s holds no recording that can be read; name the output directory of a run, or a .swr file",
+               directory);
+    free(entries);
+    free(folder);
+    return usable;
+}
+
+static bool survey_run(struct sw_inputs *inputs, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        sw_say("cannot read %s: %s; name the output directory of a run, or a .swr file", path,
+               strerror(errno));
+        return false;
+    }
+    size_t first = inputs->files.count;
+    uint64_t began_ns = UINT64_MAX;
+    bool usable = (S_ISDIR(status.st_mode) ? survey_directory : survey_file)(inputs, path, &began_ns);
+    for (size_t i = first; i < inputs->files.count; i++)
+        inputs->files.items[i].run_began_ns = began_ns;
+    return usable;
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+    const struct input *a = left;
+    const struct input *b = right;
+    return a->began_ns != b->began_ns ? SW_COMPARE(a->began_ns, b->began_ns) : strcmp(a->path, b->path);
+}
+
+static void put_in_order(struct sw_inputs *inputs)
+{
+    uint64_t earliest_ns = UINT64_MAX;
+    SW_EACH(file, &inputs->files)
+        if (file->run_began_ns < earliest_ns)
+            earliest_ns = file->run_began_ns;
+    SW_EACH(file, &inputs->files) {
+        if (file->run_began_ns == UINT64_MAX)
+            file->run_began_ns = earliest_ns == UINT64_MAX ? 0 : earliest_ns;
+        if (!file->began_ns)
+            file->began_ns = file->run_began_ns;
+    }
+    SW_SORT(&inputs->files, earliest_first);
+}
+
+struct sw_inputs *sw_inputs_open(char *const *paths, size_t count, const struct sw_view *view)
+{
+    struct sw_inputs *inputs = sw_alloc(1, sizeof *inputs);
+    inputs->filter.view = view;
+    inputs->tracer = (struct sw_tracer){.symbols = sw_symbols_new(NULL, 0), .filter = &inputs->filter};
+    for (size_t i = 0; i < view->debug_dir_count; i++)
+        sw_symbols_add_debug_dir(inputs->tracer.symbols, view->debug_dirs[i]);
+    bool usable = count > 0;
+    for (size_t i = 0; i < count; i++)
+        usable &= survey_run(inputs, paths[i]);
+    if (!usable) {
+        sw_inputs_close(inputs);
+        return NULL;
+    }
+    if (inputs->repeats)
+        sw_say("the inputs repeat %zu recording%s; each counts once", inputs->repeats,
+               sw_plural(inputs->repeats));
+    put_in_order(inputs);
+    return inputs;
+}
+
+void sw_inputs_close(struct sw_inputs *inputs)
+{
+    if (!inputs)
+        return;
+    size_t unresolved = json_array_size(inputs->tracer.unresolved);
+    for (size_t i = 0; i < unresolved; i++)
+        sw_say("unnamed frames: %s", json_string_value(json_array_get(inputs->tracer.unresolved, i)));
+    if (unresolved)
+        sw_say("--debug-dir DIR names them, if DIR holds the same builds or their debug files");
+    SW_EACH(file, &inputs->files)
+        free(file->path);
+    free(inputs->files.items);
+    sw_recording_close(inputs->recording);
+    sw_interner_free(&inputs->identities);
+    sw_interner_free(&inputs->profile_names);
+    sw_interner_free(&inputs->thread_names);
+    sw_map_free(&inputs->coverage);
+    sw_tracer_free(&inputs->tracer);
+    sw_symbols_free(inputs->tracer.symbols);
+    free(inputs);
+}
+
+/* A running process's own map is fresher than what was saved beside its recording. */
+static int open_names(const struct sw_recording *recording)
+{
+    int map = recording->finished ? -1 : sw_perf_map_open(recording);
+    char *saved = sw_format("%s" SW_NAMES_SUFFIX, recording->path);
+    if (map < 0)
+        map = sw_file_open(AT_FDCWD, saved);
+    free(saved);
+    return map < 0 ? sw_perf_map_open(recording) : map;
+}
+
+static void name_generated_code(struct sw_symbols *symbols, const struct sw_recording *recording)
+{
+    sw_generated_names names = sw_generated_addresses(recording);
+    int map = names.count ? open_names(recording) : -1;
+    if (map >= 0) {
+        if (sw_perf_map_read(map, &names))
+            sw_symbols_name_generated(symbols, recording, &names);
+        else
+            sw_say("the perf map of %s is too large to use", recording->path);
+        close(map);
+    }
+    sw_generated_free(&names);
+}
+
+const struct sw_recording *sw_inputs_next(struct sw_inputs *inputs)
+{
+    sw_recording_close(inputs->recording);
+    inputs->recording = NULL;
+    if (inputs->next == inputs->files.count) {
+        inputs->next = 0;
+        return NULL;
+    }
+    const struct input *file = &inputs->files.items[inputs->next++];
+    struct sw_recording *recording = inputs->recording = sw_recording_open(file->path);
+    sw_recording_update(recording);
+    if (!recording->status.records) /* it has been removed since the survey */
+        say_what_is_missing(recording);
+    recording->process.head.realtime_ns = file->began_ns;
+    inputs->filter.began_ns = file->run_began_ns;
+    name_generated_code(inputs->tracer.symbols, recording);
+    return recording;
+}
+
+struct sw_tracer *sw_inputs_tracer(struct sw_inputs *inputs)
+{
+    return &inputs->tracer;
+}
+
+uint64_t sw_inputs_began_ns(const struct sw_inputs *inputs)
+{
+    return inputs->files.items[0].began_ns;
+}
+
+static enum sw_coverage best_coverage(const struct sw_inputs *inputs, const struct sw_profile_kind *kind)
+{
+    for (size_t number = 0; number < inputs->profile_names.keys.count; number++)
+        if (strcmp(inputs->profile_names.keys.items[number].bytes, kind->info.name) == 0)
+            return (enum sw_coverage)sw_map_get(&inputs->coverage, number);
+    return SW_COVERS_NOTHING;
+}
+
+bool sw_inputs_hold(const struct sw_inputs *inputs, const struct sw_profile_kind *kind)
+{
+    if (best_coverage(inputs, kind) != SW_COVERS_NOTHING)
+        return true;
+    char *held = NULL;
+    size_t size = 0;
+    FILE *list = sw_text_stream(&held, &size);
+    for (size_t number = 0; number < inputs->profile_names.keys.count; number++)
+        if (sw_map_get(&inputs->coverage, number) != SW_COVERS_NOTHING)
+            fprintf(list, "%s%s", ftell(list) ? ", " : "",
+                    (const char *)inputs->profile_names.keys.items[number].bytes);
+    fclose(list);
+    sw_say("no input holds samples of \"%s\"; %s%s. A run records more with --profile EVENT", kind->info.name,
+           size ? "--event can be " : "they hold none of any event", held);
+    free(held);
+    return false;
+}
+
+void sw_inputs_add(struct sw_inputs *inputs, const struct sw_profile_kind *kind, struct sw_profile *profile)
+{
+    const struct sw_recording *recording = inputs->recording;
+    enum sw_coverage coverage = sw_coverage_of(recording, kind);
+    bool used = coverage != SW_COVERS_NOTHING && coverage == best_coverage(inputs, kind);
+    if (coverage == SW_COVERS_CAPTURES)
+        sw_say("%s has %s samples only of the captures that were asked for%s", recording->path,
+               kind->info.name, used ? "" : "; they are left out, since other recordings cover whole runs");
+    if (used)
+        sw_profile_add_recording(profile, &inputs->tracer, recording, kind);
+}
+
+bool sw_inputs_finish(const struct sw_inputs *inputs, const struct sw_profile_kind *kind,
+                      struct sw_profile *profile)
+{
+    if (inputs->filter.view->by_count)
+        profile->unit = SW_UNIT_COUNT;
+    char *complaint = sw_filter_complaint(inputs->filter.view, profile, kind->info.name);
+    if (complaint)
+        sw_say("%s", complaint);
+    else if (!(profile->total > 0))
+        sw_say("the %s profile is empty", kind->info.name);
+    free(complaint);
+    return profile->total > 0;
+}
+
+struct merging {
+    struct sw_inputs *inputs;
+    struct sw_merged_profile *merged;
+    struct sw_map places; /* from a thread and a trace of this recording to an index of by_thread, plus one */
+};
+
+static const char *thread_label(struct sw_inputs *inputs, uint32_t tid)
+{
+    if (!tid)
+        return NULL;
+    const struct sw_recorded_thread *thread = sw_recording_thread(inputs->recording, tid);
+    char *text = sw_format("%s (%u)", thread && *thread->name ? thread->name : "thread", tid);
+    const char *label = sw_intern_text(&inputs->thread_names, text);
+    free(text);
+    return label;
+}
+
+static void add_to_thread(void *context, const struct sw_kept_sample *sample)
+{
+    struct merging *merging = context;
+    struct sw_merged_profile *merged = merging->merged;
+    uint64_t *place = sw_map_at(&merging->places, (uint64_t)sample->tid << 32 | sample->trace->index);
+    if (!*place) {
+        *SW_PUSH(&merged->by_thread) =
+            (struct sw_thread_stack){sample->trace, thread_label(merging->inputs, sample->tid), 0};
+        *place = merged->by_thread.count;
+    }
+    merged->by_thread.items[*place - 1].value += sample->value;
+}
+
+bool sw_inputs_merge(struct sw_inputs *inputs, const char *name, struct sw_merged_profile *merged)
+{
+    *merged = (struct sw_merged_profile){.kind = sw_profile_kind_called(name)};
+    if (!sw_inputs_hold(inputs, &merged->kind))
+        return false;
+    struct merging merging = {.inputs = inputs, .merged = merged};
+    merged->profile = sw_profile_of_kind(&merged->kind);
+    merged->profile.on_sample = add_to_thread;
+    merged->profile.context = &merging;
+    while (sw_inputs_next(inputs)) {
+        sw_inputs_add(inputs, &merged->kind, &merged->profile);
+        sw_map_free(&merging.places);
+        merging.places = (struct sw_map){0};
+    }
+    merged->profile.on_sample = NULL;
+    merged->profile.context = NULL;
+    if (sw_inputs_finish(inputs, &merged->kind, &merged->profile))
+        return true;
+    sw_merged_profile_free(merged);
+    return false;
+}
+
+void sw_merged_profile_free(struct sw_merged_profile *merged)
+{
+    sw_profile_free(&merged->profile);
+    free(merged->by_thread.items);
+    *merged = (struct sw_merged_profile){0};
+}
