@@ -46,7 +46,7 @@ class Drawings(harness.Case):
         self.assertIn(f"{HOSTILE} (200 ms, 20.0%)", [box["title"] for box in boxes])
         self.assertEqual([box for box in boxes if box["textWidth"] > box["width"]], [])
         for name, origin in ("main", "program"), ("write", "library"), ("vfs_write", "kernel"):
-            self.assertIn(origin, self.boxes(name)[0]["classes"])
+            self.assertIn(f"from-{origin}", self.boxes(name)[0]["classes"])
 
     def test_flame_hover_and_zoom(self):
         self.show("flame")

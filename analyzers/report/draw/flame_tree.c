@@ -29,6 +29,11 @@ static size_t shared_depth(const struct sw_flame_stack *a, const struct sw_flame
     return depth;
 }
 
+static int compare_threads(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) : (a != NULL) - (b != NULL);
+}
+
 /* A stack comes after those that extend it, which leaves a frame's own share to the right of its children. */
 static int compare_stacks(const void *left, const void *right)
 {
@@ -36,7 +41,9 @@ static int compare_stacks(const void *left, const void *right)
     size_t depth = shared_depth(a, b);
     if (depth < a->depth && depth < b->depth)
         return compare_frames(&a->frames[depth], &b->frames[depth]);
-    return (a->depth < b->depth) - (a->depth > b->depth);
+    if (a->depth == b->depth)
+        return compare_threads(a->thread, b->thread);
+    return a->depth < b->depth ? 1 : -1;
 }
 
 static bool add_node(struct builder *builder, const struct sw_flame_frame *frame, size_t depth)
@@ -54,13 +61,25 @@ static bool add_node(struct builder *builder, const struct sw_flame_frame *frame
     return true;
 }
 
+static void add_row(struct sw_flame_tree *tree, size_t node, const struct sw_flame_stack *stack)
+{
+    const struct sw_flame_row *last = tree->row_count ? &tree->rows[tree->row_count - 1] : NULL;
+    if (!last || last->node != node || compare_threads(last->thread, stack->thread) != 0)
+        tree->rows[tree->row_count++] = (struct sw_flame_row){.node = node, .thread = stack->thread};
+    tree->rows[tree->row_count - 1].value += stack->value;
+    tree->rows[tree->row_count - 1].before += stack->before;
+}
+
 static bool add_stack(struct builder *builder, const struct sw_flame_stack *stack, size_t shared)
 {
     for (size_t i = shared; i < stack->depth; i++)
         if (!add_node(builder, &stack->frames[i], i + 1))
             return false;
-    for (size_t depth = 0; depth <= stack->depth; depth++)
+    for (size_t depth = 0; depth <= stack->depth; depth++) {
         builder->tree->nodes[builder->path[depth]].total += stack->value;
+        builder->tree->nodes[builder->path[depth]].before += stack->before;
+    }
+    add_row(builder->tree, builder->path[stack->depth], stack);
     builder->tree->nodes[builder->path[stack->depth]].self += stack->value;
     return true;
 }
@@ -85,13 +104,19 @@ static bool merge_sorted(struct sw_flame_tree *tree, const struct sw_flame_stack
     }
     tree->nodes = calloc(nodes, sizeof *tree->nodes);
     tree->labels = calloc(nodes, sizeof *tree->labels);
+    tree->rows = calloc(count + 1, sizeof *tree->rows);
     struct builder builder = {.tree = tree, .path = calloc(deepest + 1, sizeof *builder.path)};
-    bool built = tree->nodes && tree->labels && builder.path && add_node(&builder, &root, 0);
+    bool built = tree->nodes && tree->labels && tree->rows && builder.path && add_node(&builder, &root, 0);
     for (size_t i = 0; built && i < count; i++)
         built = add_stack(&builder, &sorted[i], shared_with_previous(sorted, i));
     tdestroy(builder.label_search, keep_label);
     free(builder.path);
     return built;
+}
+
+static double usable(double value)
+{
+    return value > 0 && isfinite(value) ? value : 0;
 }
 
 bool sw_flame_tree_build(struct sw_flame_tree *tree, const struct sw_flame_stack *stacks, size_t count)
@@ -101,12 +126,44 @@ bool sw_flame_tree_build(struct sw_flame_tree *tree, const struct sw_flame_stack
     if (!sorted)
         return false;
     size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
-        if (stacks[i].value > 0 && isfinite(stacks[i].value))
-            sorted[kept++] = stacks[i];
+    for (size_t i = 0; i < count; i++) {
+        sorted[kept] = stacks[i];
+        sorted[kept].value = usable(stacks[i].value);
+        sorted[kept].before = usable(stacks[i].before);
+        kept += sorted[kept].value > 0 || sorted[kept].before > 0;
+    }
     qsort(sorted, kept, sizeof *sorted, compare_stacks);
     bool built = merge_sorted(tree, sorted, kept);
     free(sorted);
+    return built;
+}
+
+bool sw_flame_tree_build_view(struct sw_flame_tree *tree, const struct sw_flame *flame)
+{
+    *tree = (struct sw_flame_tree){0};
+    size_t frame_count = 1;
+    bool by_thread = false;
+    for (size_t i = 0; i < flame->stack_count; i++) {
+        frame_count += flame->stacks[i].depth + 1;
+        by_thread |= flame->by_thread && flame->stacks[i].thread;
+    }
+    struct sw_flame_frame *frames = calloc(frame_count, sizeof *frames);
+    struct sw_flame_stack *stacks = calloc(flame->stack_count + 1, sizeof *stacks);
+    struct sw_flame_frame *next = frames;
+    for (size_t i = 0; frames && stacks && i < flame->stack_count; i++) {
+        const struct sw_flame_stack *given = &flame->stacks[i];
+        stacks[i] = *given;
+        stacks[i].frames = next;
+        stacks[i].depth += by_thread;
+        if (by_thread)
+            *next++ =
+                (struct sw_flame_frame){given->thread ? given->thread : "[other threads]", SW_FLAME_OTHER};
+        for (size_t depth = 0; depth < given->depth; depth++)
+            *next++ = given->frames[flame->inverted ? given->depth - 1 - depth : depth];
+    }
+    bool built = frames && stacks && sw_flame_tree_build(tree, stacks, flame->stack_count);
+    free(stacks);
+    free(frames);
     return built;
 }
 
@@ -114,5 +171,6 @@ void sw_flame_tree_free(struct sw_flame_tree *tree)
 {
     free(tree->nodes);
     free(tree->labels);
+    free(tree->rows);
     *tree = (struct sw_flame_tree){0};
 }

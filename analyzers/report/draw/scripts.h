@@ -6,5 +6,8 @@
 /* showFlameGraph(container, profile); see flame_graph.js. */
 extern const char sw_flame_js[], sw_flame_css[];
 
-/* showHeatMap(container, samples, onSelect); see heat_map.js. The document must have sw_flame_js too. */
+/* showHeatMap(container, samples, onSelect); see heat_map.js. The document must have the two above too. */
 extern const char sw_heat_map_js[], sw_heat_map_css[];
+
+/* For a standalone flame graph: the script that follows sw_flame_js, and the whole style sheet. */
+extern const char sw_flame_file_js[], sw_flame_file_css[];

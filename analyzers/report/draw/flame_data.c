@@ -1,0 +1,90 @@
+#include "analyzers/report/draw/flame_data.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzers/read/map.h"
+#include "analyzers/report/text.h"
+
+/* A table is split over several elements, because libxml2 refuses a text of more than 10 MB. */
+enum { ITEMS_IN_ELEMENT = 10000 };
+
+const char *sw_flame_origin_name(enum sw_flame_origin origin)
+{
+    static const char *const names[] = {
+        [SW_FLAME_PROGRAM] = "program", [SW_FLAME_LIBRARY] = "library", [SW_FLAME_KERNEL] = "kernel",
+        [SW_FLAME_JIT] = "JIT",         [SW_FLAME_OTHER] = "other",
+    };
+    return names[origin];
+}
+
+static void begin_item(FILE *out, const char *table, size_t index)
+{
+    if (index % ITEMS_IN_ELEMENT == 0)
+        fprintf(out, "%s<metadata class=\"%s\">", index ? "</metadata>\n" : "", table);
+}
+
+static void end_table(FILE *out, size_t count)
+{
+    if (count)
+        fputs("</metadata>\n", out);
+}
+
+/* A line for each label: its origin and its name. */
+static void write_labels(FILE *out, const struct sw_flame_tree *tree)
+{
+    for (size_t i = 0; i < tree->label_count; i++) {
+        begin_item(out, "labels", i);
+        fprintf(out, "%s ", sw_flame_origin_name(tree->labels[i].origin));
+        sw_text_write(out, tree->labels[i].name, SW_TEXT_XML);
+        fputc('\n', out);
+    }
+    end_table(out, tree->label_count);
+}
+
+/* A line for each run of nodes in which one is the parent of the next: the parent of the first, then each
+ * one's label. The root is left out. */
+static void write_nodes(FILE *out, const struct sw_flame_tree *tree)
+{
+    size_t *path = sw_alloc(tree->node_count, sizeof *path);
+    for (size_t i = 1; i < tree->node_count; i++) {
+        const struct sw_flame_node *node = &tree->nodes[i];
+        bool starts_run = i == 1 || node->depth != node[-1].depth + 1;
+        bool ends_run = i + 1 == tree->node_count || node[1].depth != node->depth + 1;
+        path[node->depth] = i;
+        begin_item(out, "nodes", i - 1);
+        if (starts_run)
+            fprintf(out, "%zu ", path[node->depth - 1]);
+        fprintf(out, "%zu%c", node->label, ends_run ? '\n' : ' ');
+    }
+    end_table(out, tree->node_count - 1);
+    free(path);
+}
+
+/* A line for each row: its node, its value, its value before, and its thread, counted from 1, or 0.
+ * Then a line for each thread. */
+static void write_rows(FILE *out, const struct sw_flame_tree *tree)
+{
+    struct sw_interner threads = {0};
+    for (size_t i = 0; i < tree->row_count; i++) {
+        const struct sw_flame_row *row = &tree->rows[i];
+        begin_item(out, "rows", i);
+        fprintf(out, "%zu %.15g %.15g %zu\n", row->node, row->value, row->before,
+                row->thread ? sw_intern(&threads, row->thread, strlen(row->thread)) + 1 : 0);
+    }
+    end_table(out, tree->row_count);
+    for (size_t i = 0; i < threads.keys.count; i++) {
+        begin_item(out, "threads", i);
+        sw_text_write(out, threads.keys.items[i].bytes, SW_TEXT_XML);
+        fputc('\n', out);
+    }
+    end_table(out, threads.keys.count);
+    sw_interner_free(&threads);
+}
+
+void sw_flame_write_tables(FILE *out, const struct sw_flame_tree *tree)
+{
+    write_labels(out, tree);
+    write_nodes(out, tree);
+    write_rows(out, tree);
+}

@@ -1,0 +1,118 @@
+// A profile in the form that every view is cut from: each distinct stack of each thread once, with its frames in a row.
+
+/**
+ * A prefix tree. Node 0 is the root, and parent[n] < n.
+ * @typedef {{name: string, origin: "program"|"library"|"kernel"|"JIT"|"other"}} FlameFrame
+ * @typedef {{frames: FlameFrame[], parent: ArrayLike<number>, frame: ArrayLike<number>}} StackTable
+ *
+ * Row i gives value[i] to the stack that ends at node[i]. thread[i] indexes the profile's `threads`.
+ * @typedef {{node: ArrayLike<number>, value: ArrayLike<number>, thread?: ArrayLike<number>}} FlameSide
+ *
+ * `before` makes it a differential, whose new side is called `label`.
+ * @typedef {FlameSide & {stacks: StackTable, unit: Unit, counted?: string, threads?: string[], label?: string,
+ *                        before?: FlameSide & {label: string}}} FlameProfile
+ */
+
+class FlameRows {
+    /** @param {FlameProfile} profile */
+    constructor(profile) {
+        /** @type {(FlameFrame & {key: string, lower: string})[]} Frames that look the same are one. */
+        this.frames = [];
+        this.frameByKey = new Map();
+        this.rootFrame = this.intern({ name: "all", origin: "other" });
+        this.threadFrames = (profile.threads ?? []).map((name) => this.intern({ name, origin: "other" }));
+        this.noThread = this.intern({ name: "[other threads]", origin: "other" });
+
+        /** @type {number[]} By row. `thread` indexes `frames`. */
+        this.node = [], this.thread = [], this.after = [], this.before = [];
+        const rowByKey = new Map();
+        this.addSide(profile, this.after, rowByKey);
+        if (profile.before)
+            this.addSide(profile.before, this.before, rowByKey);
+        this.hasThreads = this.thread.some((frame) => frame !== this.noThread);
+        this.spellOut(profile.stacks);
+    }
+
+    /** @param {FlameFrame} frame @returns {number} */
+    intern({ name, origin }) {
+        const key = `${origin} ${name}`;
+        if (!this.frameByKey.has(key))
+            this.frameByKey.set(key, this.frames.push({ name, origin, key, lower: name.toLowerCase() }) - 1);
+        return this.frameByKey.get(key);
+    }
+
+    /** @param {FlameSide} side @param {number[]} sums @param {Map<number, number>} rowByKey */
+    addSide(side, sums, rowByKey) {
+        const threadFrameCount = this.frames.length;
+        for (let i = 0; i < side.node.length; i++) {
+            if (!(side.value[i] > 0))
+                continue;
+            const thread = this.threadFrames[side.thread?.[i]] ?? this.noThread;
+            const key = side.node[i] * threadFrameCount + thread;
+            let row = rowByKey.get(key);
+            if (row === undefined) {
+                row = this.node.push(side.node[i]) - 1;
+                rowByKey.set(key, row);
+                this.thread.push(thread);
+                this.after.push(0);
+                this.before.push(0);
+            }
+            sums[row] += side.value[i];
+        }
+    }
+
+    /**
+     * A row's frames, outermost first, are those of `path` from start[row] up to start[row + 1].
+     * @param {StackTable} stacks
+     */
+    spellOut({ frames, parent, frame }) {
+        const depth = new Int32Array(parent.length);
+        for (let node = 1; node < parent.length; node++)
+            depth[node] = depth[parent[node]] + 1;
+        const count = this.node.length, start = new Uint32Array(count + 1);
+        for (let row = 0; row < count; row++)
+            start[row + 1] = start[row] + (depth[this.node[row]] ?? 0);
+
+        const path = new Int32Array(start[count]), interned = new Int32Array(frames.length).fill(-1);
+        for (let row = 0; row < count; row++) {
+            for (let node = this.node[row], at = start[row + 1]; node > 0; node = parent[node]) {
+                const given = frame[node];
+                if (interned[given] < 0)
+                    interned[given] = this.intern(frames[given]);
+                path[--at] = interned[given];
+            }
+        }
+        this.start = start;
+        this.path = path;
+    }
+
+    /**
+     * Which frames hold the query as text or match it as a regular expression, and the value of the stacks that have
+     * any of them. A match inside a match counts once.
+     * @param {string} query @param {boolean} byThread whether threads' names count
+     * @returns {{matches: boolean[], after: number, before: number}}
+     */
+    search(query, byThread) {
+        const found = { matches: [], after: 0, before: 0 };
+        if (query === "")
+            return found;
+        let pattern = null;
+        try {
+            pattern = new RegExp(query, "i");
+        } catch {
+            // A name such as "operator[" is still found as text.
+        }
+        const text = query.toLowerCase(), { start, path } = this;
+        const matches = this.frames.map(({ name, lower }) => lower.includes(text) || Boolean(pattern?.test(name)));
+        for (let row = 0; row < this.node.length; row++) {
+            let matched = byThread && matches[this.thread[row]];
+            for (let at = start[row]; !matched && at < start[row + 1]; at++)
+                matched = matches[path[at]];
+            if (matched) {
+                found.after += this.after[row];
+                found.before += this.before[row];
+            }
+        }
+        return { ...found, matches };
+    }
+}
