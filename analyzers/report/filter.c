@@ -39,7 +39,7 @@ bool sw_filter_takes_span(const struct sw_filter *filter, const struct sw_record
            (!view->to_ns || since_start(filter, recording, from_ns) <= view->to_ns);
 }
 
-static bool is_listed(const char *threads, const char *name, uint32_t tid)
+bool sw_thread_is_listed(const char *threads, const char *name, uint32_t tid)
 {
     char id[16];
     snprintf(id, sizeof id, "%u", tid);
@@ -58,7 +58,7 @@ bool sw_filter_takes_thread(const struct sw_filter *filter, const struct sw_reco
     if (!*filter->view->threads)
         return true;
     const struct sw_recorded_thread *thread = sw_recording_thread(recording, tid);
-    return tid && is_listed(filter->view->threads, thread ? thread->name : "", tid);
+    return tid && sw_thread_is_listed(filter->view->threads, thread ? thread->name : "", tid);
 }
 
 static const struct sw_trace *under_thread(struct sw_tracer *tracer, const struct sw_trace *trace,

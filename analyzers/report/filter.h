@@ -17,6 +17,8 @@ bool sw_filter_drops(const struct sw_filter *filter, const struct sw_trace *trac
 /* Whether --from and --to take any part of a span of the recording's time. */
 bool sw_filter_takes_span(const struct sw_filter *filter, const struct sw_recording *recording,
                           uint64_t from_ns, uint64_t to_ns);
+/* Whether a list such as that of --thread has the id, or a glob that matches the name. */
+bool sw_thread_is_listed(const char *threads, const char *name, uint32_t tid);
 /* Whether --thread takes this one. */
 bool sw_filter_takes_thread(const struct sw_filter *filter, const struct sw_recording *recording,
                             uint32_t tid);

@@ -25,7 +25,7 @@ static char *copy_file(const char *path, FILE *out)
     for (size_t got = 0; total <= MAX_TEXT_BYTES && (got = fread(buffer, 1, sizeof buffer, in));
          total += got) {
         fwrite(buffer, 1, got, out);
-        if (memchr(buffer, 0, got)) /* it will be refused */
+        if (memmem(buffer, got, "\0\0\0", 4)) /* not even UTF-16, so it will be refused */
             break;
     }
     const char *fault = ferror(in)               ? strerror(errno)

@@ -1,0 +1,265 @@
+#include "injector/flame/gather.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "analyzers/report/import/scan.h"
+#include "analyzers/report/text.h"
+#include "injector/flame/faults.h"
+#include "injector/inputs.h"
+#include "injector/say.h"
+
+#define INCIDENT_STACKS "stacks.folded"
+#define INCIDENT_REPORT "report.json"
+#define DEFAULT_EVENT "cpu"
+
+struct text_input {
+    const char *name;
+    const struct sw_text_format *format;
+    const char *unit; /* of folded stacks, or NULL */
+};
+
+static bool add_recordings(struct sw_gathering *gathering, char *const *paths, size_t count)
+{
+    static const enum sw_flame_unit units[] = {[SW_UNIT_COUNT] = SW_FLAME_COUNT,
+                                               [SW_UNIT_BYTES] = SW_FLAME_BYTES,
+                                               [SW_UNIT_NS] = SW_FLAME_NANOSECONDS};
+    struct sw_inputs *inputs = sw_inputs_open(paths, count, gathering->collection.view);
+    struct sw_merged_profile merged;
+    bool good =
+        inputs && sw_inputs_merge(inputs, gathering->event ? gathering->event : DEFAULT_EVENT, &merged);
+    if (good) {
+        struct sw_series series = {.event = merged.kind.info.name,
+                                   .has_unit = true,
+                                   .unit = units[merged.profile.unit],
+                                   .counted = merged.profile.counted};
+        good = sw_measure_agree(&gathering->measure, &series, paths[0]);
+        SW_EACH(stack, &merged.by_thread)
+            sw_collection_add_trace(&gathering->collection, stack->trace, stack->thread, stack->value);
+        sw_merged_profile_free(&merged);
+    }
+    sw_inputs_close(inputs);
+    return good;
+}
+
+/* Higher is better: the very name that was asked for, the same event, CPU time, anything else. */
+static int rank_of(const struct sw_series *series, const char *wanted)
+{
+    if (wanted && sw_is_same_event(series->event, wanted))
+        return strcmp(series->event, wanted) == 0 ? 3 : 2;
+    return sw_is_same_event(series->event, DEFAULT_EVENT) || strstr(series->event, "cycles");
+}
+
+/* Returns NULL, having said why, if the input lacks the event that the user asked for. */
+static const struct sw_series *choose_series(const struct sw_gathering *gathering,
+                                             const struct sw_import *import, const char *name)
+{
+    const char *wanted = gathering->event ? gathering->event : gathering->measure.event;
+    const struct sw_series *best = import->series.items;
+    char *list = NULL;
+    size_t size = 0;
+    FILE *out = sw_text_stream(&list, &size);
+    SW_EACH(series, &import->series) {
+        int lead = rank_of(series, wanted) - rank_of(best, wanted);
+        if (lead > 0 || (lead == 0 && series->samples > best->samples))
+            best = series;
+        fprintf(out, "%s%s (%s sample%s)", ftell(out) ? ", " : "",
+                *series->event ? series->event : "no event", sw_format_count((double)series->samples).text,
+                sw_plural(series->samples));
+    }
+    fclose(out);
+    if (gathering->event && *best->event && !sw_is_same_event(best->event, gathering->event)) {
+        sw_say("%s has no samples of \"%s\"; it has %s", name, gathering->event, list);
+        best = NULL;
+    } else if (import->series.count > 1 && !gathering->event) {
+        sw_say("%s has several events, which cannot be added: %s. Only %s is used; --event chooses another",
+               name, list, *best->event ? best->event : "what has no event");
+    }
+    free(list);
+    return best;
+}
+
+static void say_what_does_not_apply(const struct sw_view *view, const struct sw_import *import,
+                                    const char *name)
+{
+    if ((view->from_ns || view->to_ns) && !import->format->has_times)
+        sw_say("%s has no times, so --from and --to do not apply to it", name);
+    if (*view->threads && !sw_set_has_threads(&import->set))
+        sw_say("%s names no threads, so --thread does not apply to it", name);
+    if (view->by_count && !import->format->has_counts)
+        sw_say("%s has only totals, so --by count does not apply to it", name);
+}
+
+static bool agrees_on_sides(struct sw_gathering *gathering, const struct sw_import *import, const char *name)
+{
+    bool is_differential = import->format == &sw_folded_diff_text;
+    bool has_others = gathering->text_count || gathering->collection.set.stacks.count;
+    if (has_others && is_differential != gathering->is_differential) {
+        sw_say("%s is %sa differential, unlike the other inputs; draw them apart", name,
+               is_differential ? "" : "not ");
+        return false;
+    }
+    gathering->is_differential = is_differential;
+    gathering->text_count++;
+    return true;
+}
+
+static bool add_import(struct sw_gathering *gathering, const struct sw_import *import,
+                       struct text_input input)
+{
+    const struct sw_view *view = gathering->collection.view;
+    const struct sw_series *chosen = choose_series(gathering, import, input.name);
+    if (!chosen || !agrees_on_sides(gathering, import, input.name))
+        return false;
+    struct sw_series series = *chosen;
+    struct sw_selection selection = {.series = (uint32_t)(chosen - import->series.items),
+                                     .scale = 1,
+                                     .by_count = view->by_count && import->format->has_counts};
+    if (selection.by_count)
+        series = (struct sw_series){.event = chosen->event, .has_unit = true};
+    else if (!series.has_unit && input.unit)
+        series = sw_series_of_unit(input.unit, &selection.scale);
+    else if (!series.has_unit && !gathering->unitless_input)
+        gathering->unitless_input = sw_copy_text(input.name);
+    if (!sw_measure_agree(&gathering->measure, &series, input.name))
+        return false;
+    say_what_does_not_apply(view, import, input.name);
+    sw_collection_add_set(&gathering->collection, &import->set, selection);
+    return true;
+}
+
+static void say_why_empty(const struct sw_import *import, const char *name)
+{
+    if (import->faults)
+        sw_say("%s has no stack that can be read as %s; --from-format names another format", name,
+               import->format->description);
+    else if (import->format->has_times && (import->from_ns || import->to_ns))
+        sw_say("%s has no samples between --from and --to", name);
+    else
+        sw_say("%s is empty: it holds no stacks", name);
+}
+
+static bool add_text(struct sw_gathering *gathering, FILE *in, struct text_input input)
+{
+    const struct sw_view *view = gathering->collection.view;
+    struct sw_fault_log log = {.input = input.name};
+    struct sw_import import = {.format = input.format,
+                               .from_ns = view->from_ns,
+                               .to_ns = view->to_ns,
+                               .on_fault = sw_fault_log_add,
+                               .context = &log};
+    sw_import_read(&import, in);
+    sw_fault_log_finish(&log);
+    gathering->unread_lines += import.faults;
+    gathering->stackless_threads += import.stackless_threads;
+    if (import.remark)
+        sw_say("%s: %s", input.name, import.remark);
+    bool good = !import.refusal;
+    if (import.refusal)
+        sw_say("cannot read %s: %s", input.name, import.refusal);
+    else if (import.series.count)
+        good = add_import(gathering, &import, input);
+    else
+        say_why_empty(&import, input.name);
+    sw_import_free(&import);
+    return good;
+}
+
+static bool add_file(struct sw_gathering *gathering, struct text_input input)
+{
+    FILE *in = fopen(input.name, "re");
+    if (!in) {
+        sw_say("cannot read %s: %s", input.name, strerror(errno));
+        return false;
+    }
+    bool good = add_text(gathering, in, input);
+    fclose(in);
+    return good;
+}
+
+static bool has_file(const char *folder, const char *name)
+{
+    char *path = sw_format("%s/%s", folder, name);
+    bool found = access(path, F_OK) == 0;
+    free(path);
+    return found;
+}
+
+/* An incident's stacks are in the unit of its report's culprits. */
+static bool add_incident_stacks(struct sw_gathering *gathering, const char *path)
+{
+    char *report_path = sw_format("%.*s" INCIDENT_REPORT, (int)(sw_last_component(path) - path), path);
+    json_t *report = json_load_file(report_path, 0, NULL);
+    json_t *culprit = json_array_get(json_object_get(report, "culprits"), 0);
+    const char *unit = json_string_value(json_object_get(culprit, "unit"));
+    bool good = add_file(gathering, unit ? (struct text_input){path, &sw_folded_text, unit}
+                                         : (struct text_input){path, gathering->format, gathering->unit});
+    json_decref(report);
+    free(report_path);
+    return good;
+}
+
+static bool is_recorded(const char *path)
+{
+    return strcmp(path, "-") != 0 && !has_file(path, INCIDENT_STACKS) && sw_is_recorded_input(path);
+}
+
+static bool add_unrecorded(struct sw_gathering *gathering, const char *path)
+{
+    if (strcmp(path, "-") == 0)
+        return add_text(gathering, stdin,
+                        (struct text_input){"standard input", gathering->format, gathering->unit});
+    if (has_file(path, INCIDENT_STACKS)) {
+        char *stacks = sw_format("%s%s" INCIDENT_STACKS, path, sw_ends_with(path, "/") ? "" : "/");
+        bool good = add_incident_stacks(gathering, stacks);
+        free(stacks);
+        return good;
+    }
+    if (strcmp(sw_last_component(path), INCIDENT_STACKS) == 0)
+        return add_incident_stacks(gathering, path);
+    return add_file(gathering, (struct text_input){path, gathering->format, gathering->unit});
+}
+
+static bool add_all(struct sw_gathering *gathering, char *const *paths, size_t count)
+{
+    SW_ARRAY(char *) recorded = {0};
+    for (size_t i = 0; i < count; i++)
+        if (is_recorded(paths[i]))
+            *SW_PUSH(&recorded) = paths[i];
+    bool good = !recorded.count || add_recordings(gathering, recorded.items, recorded.count);
+    for (size_t i = 0; good && i < count; i++)
+        good = is_recorded(paths[i]) || add_unrecorded(gathering, paths[i]);
+    free((void *)recorded.items);
+    return good;
+}
+
+bool sw_gather(struct sw_gathering *gathering, char *const *paths, size_t count)
+{
+    struct sw_measure *measure = &gathering->measure;
+    if (gathering->unit) {
+        double scale = 1;
+        struct sw_series given = sw_series_of_unit(gathering->unit, &scale);
+        sw_measure_agree(measure, &given, "--unit");
+    }
+    if (!add_all(gathering, paths, count))
+        return false;
+    if (gathering->unitless_input && measure->unit_from)
+        sw_say("%s states no unit, so its counts are taken as %s, like those of %s; --unit states it",
+               gathering->unitless_input, sw_measure_unit_name(measure), measure->unit_from);
+    if (gathering->collection.set.stacks.count)
+        return true;
+    if (gathering->collection.filtered)
+        sw_say("the filters leave no stack to draw");
+    else if (gathering->text_count)
+        sw_say("every count is 0, so there is nothing to draw");
+    return false;
+}
+
+void sw_gathering_free(struct sw_gathering *gathering)
+{
+    sw_set_free(&gathering->collection.set);
+    sw_measure_free(&gathering->measure);
+    free(gathering->unitless_input);
+}
