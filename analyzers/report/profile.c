@@ -44,9 +44,7 @@ size_t sw_profile_add_samples(struct sw_profile *profile, struct sw_tracer *trac
         if (!*known)
             *known = sw_trace_of_sample(tracer, recording, sample)->index + 1;
         struct sw_sample_row row = *sample;
-        if (event == SW_EVENT_IO) /* its flags are the number of calls */
-            row.count = (float)row.flags;
-        else if (event >= SW_FIRST_NAMED_EVENT) /* its weight is a count already */
+        if (event >= SW_FIRST_NAMED_EVENT) /* its weight is a count already */
             row.count = (float)row.weight;
         sw_filter_add_sample(profile, tracer, recording, &row, tracer->traces.items[*known - 1]);
         count++;
