@@ -16,7 +16,8 @@ struct sw_command {
     int (*run)(const struct sw_arguments *arguments);
 };
 
-#define SW_COMMANDS(X) X(run) X(attach) X(status) X(capture) X(report) X(diff) X(flame) X(config) X(doctor)
+#define SW_COMMANDS(X) \
+    X(run) X(attach) X(status) X(capture) X(report) X(diff) X(flame) X(export) X(config) X(doctor)
 
 #define SW_DECLARE_COMMAND(name) extern const struct sw_command sw_command_##name;
 SW_COMMANDS(SW_DECLARE_COMMAND)

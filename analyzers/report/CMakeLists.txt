@@ -1,5 +1,7 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
-sw_layer(sw_report sw_abi $<TARGET_NAME_IF_EXISTS:sw_read> $<TARGET_NAME_IF_EXISTS:sw_detect> PkgConfig::JANSSON m)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
+sw_layer(sw_report sw_abi $<TARGET_NAME_IF_EXISTS:sw_read> $<TARGET_NAME_IF_EXISTS:sw_detect> PkgConfig::JANSSON
+  PkgConfig::ZLIB m)
 
 # The assembler embeds the drawings' scripts and style sheets, so the compiler does not list them as inputs.
 file(GLOB embedded CONFIGURE_DEPENDS draw/*.css draw/*.js)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/abi/sample_labels.h"
 #include "analyzers/report/run.h"
 #include "analyzers/report/suppression.h"
 
@@ -37,6 +38,18 @@ bool sw_filter_takes_span(const struct sw_filter *filter, const struct sw_record
     const struct sw_view *view = filter->view;
     return since_start(filter, recording, to_ns) >= view->from_ns &&
            (!view->to_ns || since_start(filter, recording, from_ns) <= view->to_ns);
+}
+
+void sw_filter_narrow(const struct sw_filter *filter, const struct sw_recording *recording, uint64_t *from_ns,
+                      uint64_t *to_ns)
+{
+    const struct sw_view *view = filter->view;
+    uint64_t first_ns = since_start(filter, recording, *from_ns);
+    uint64_t last_ns = since_start(filter, recording, *to_ns);
+    if (first_ns < view->from_ns)
+        *from_ns += view->from_ns - first_ns;
+    if (view->to_ns && last_ns > view->to_ns)
+        *to_ns -= last_ns - view->to_ns;
 }
 
 bool sw_thread_is_listed(const char *threads, const char *name, uint32_t tid)
@@ -104,8 +117,8 @@ void sw_filter_add_sample(struct sw_profile *profile, struct sw_tracer *tracer,
         const struct sw_recorded_thread *thread = sw_recording_thread(recording, sample->tid);
         trace = under_thread(tracer, trace, thread ? thread->name : "", sample->tid);
     }
-    keep(profile, &(struct sw_kept_sample){trace, sample->time_ns, sample->tid, (double)sample->weight,
-                                           count_of(sample), value});
+    keep(profile, &(struct sw_kept_sample){trace, sample->time_ns, sample->tid, SW_LABEL_OF(sample->flags),
+                                           (double)sample->weight, count_of(sample), value});
 }
 
 void sw_filter_add_held(struct sw_profile *profile, const struct sw_tracer *tracer,

@@ -19,6 +19,9 @@ bool sw_filter_takes_span(const struct sw_filter *filter, const struct sw_record
                           uint64_t from_ns, uint64_t to_ns);
 /* Whether a list such as that of --thread has the id, or a glob that matches the name. */
 bool sw_thread_is_listed(const char *threads, const char *name, uint32_t tid);
+/* Cuts a span of which they take a part down to that part. */
+void sw_filter_narrow(const struct sw_filter *filter, const struct sw_recording *recording, uint64_t *from_ns,
+                      uint64_t *to_ns);
 /* Whether --thread takes this one. */
 bool sw_filter_takes_thread(const struct sw_filter *filter, const struct sw_recording *recording,
                             uint32_t tid);

@@ -12,7 +12,7 @@ typedef SW_ARRAY(struct sw_weighted) sw_weighted_list;
 struct sw_kept_sample {
     const struct sw_trace *trace;
     uint64_t time_ns;
-    uint32_t tid;
+    uint32_t tid, label;
     double weight, count; /* in the event's unit, and the events that it stands for */
     double value;         /* the one of those that the profile took */
 };

@@ -1,0 +1,142 @@
+#include "analyzers/report/export/timeline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzers/report/diagnosis.h"
+#include "analyzers/report/loop_exit.h"
+#include "analyzers/report/pauses.h"
+#include "analyzers/report/suppression.h"
+
+static bool is_share_of_time(const struct sw_counter_info *counter)
+{
+    return counter->type == SW_TOTAL && counter->unit == SW_UNIT_NS;
+}
+
+/* "cpu %", "alloc_bytes/s", "live_bytes (estimate)" */
+static char *counter_name(const struct sw_counter_info *counter)
+{
+    const char *ns = is_share_of_time(counter) ? strstr(counter->name, "_ns") : NULL;
+    const char *per = is_share_of_time(counter) ? " %" : "/s";
+    return sw_format("%.*s%s%s", (int)(ns ? (size_t)(ns - counter->name) : strlen(counter->name)),
+                     counter->name, counter->type == SW_TOTAL ? per : "",
+                     counter->estimate ? " (estimate)" : "");
+}
+
+static bool ever_moves(const struct sw_recording *recording, enum sw_counter index)
+{
+    SW_EACH(tick, &recording->ticks)
+        if (tick->values[index])
+            return true;
+    return false;
+}
+
+/* A viewer holds a value until the next, so a rate goes at the start of the interval that it is of. */
+static void add_counter(struct sw_tracks *tracks, enum sw_counter index)
+{
+    const struct sw_recording *recording = tracks->recording;
+    const struct sw_counter_info *counter = &sw_counters[index];
+    char *name = counter_name(counter);
+    uint64_t before_ns = recording->process.started_ns;
+    uint64_t before = 0;
+    bool before_is_known = !(recording->process.head.flags & SW_PROCESS_ATTACHED);
+    SW_EACH(tick, &recording->ticks) {
+        uint64_t value = tick->values[index];
+        uint64_t time_ns = counter->type == SW_GAUGE ? tick->time_ns : before_ns;
+        bool shown = sw_filter_takes_span(tracks->filter, recording, time_ns, tick->time_ns);
+        if (shown && counter->type == SW_GAUGE) {
+            sw_tracks_counter(tracks, name, time_ns, (double)value);
+        } else if (shown && before_is_known && tick->time_ns > before_ns && value >= before) {
+            double per_ns = (double)(value - before) / (double)(tick->time_ns - before_ns);
+            sw_tracks_counter(tracks, name, time_ns, per_ns * (is_share_of_time(counter) ? 100 : 1e9));
+        }
+        before_ns = tick->time_ns;
+        before = value;
+        before_is_known = true;
+    }
+    /* Or it would seem to go on while other processes do. */
+    bool gone = recording->ending == SW_ENDING_EXIT || recording->ending == SW_ENDING_SIGNAL ||
+                recording->ending == SW_ENDING_EXEC;
+    if (gone && sw_filter_takes_span(tracks->filter, recording, recording->last_ns, recording->last_ns))
+        sw_tracks_counter(tracks, name, recording->last_ns + 1000, 0);
+    free(name);
+}
+
+static void add_pause(struct sw_tracks *tracks, const struct sw_pause_row *row)
+{
+    json_t *args = sw_pause_json(tracks->recording, row);
+    const char *cause = sw_pause_cause_words(row->cause).name;
+    char *name = json_is_true(json_object_get(args, "exact"))
+                     ? sw_format("pause: %s", cause)
+                     : sw_format("pause: %s, %s within this span", cause,
+                                 sw_format_duration((double)row->length_ns).text);
+    sw_tracks_slice(tracks, (struct sw_slice){SW_TRACK_PAUSES, row->start_ns, row->start_ns + row->span_ns,
+                                              "pause", name, args});
+}
+
+static void add_incident(struct sw_tracks *tracks, struct sw_tracer *tracer,
+                         const struct sw_incident *incident)
+{
+    static const char *const shown[] = {"kind", "status", "summary", "blame", "trigger"};
+    const struct sw_recording *recording = tracks->recording;
+    unsigned kind = incident->head.kind;
+    if (kind >= SW_INCIDENT_COUNT || sw_loop_was_left(tracer->symbols, recording, incident))
+        return;
+    const char *patterns = recording->suppress[kind] ? recording->suppress[kind] : "";
+    struct sw_incident capture;
+    if (!sw_find_unsuppressed(tracer->symbols, recording, incident, patterns, &capture))
+        return;
+    struct sw_report report = sw_diagnose_without(tracer->symbols, recording, &capture, patterns, NULL);
+    json_t *args = json_object();
+    for (size_t i = 0; i < SW_COUNT_OF(shown); i++)
+        json_object_set(args, shown[i], json_object_get(report.json, shown[i]));
+    char *name = sw_format("%s incident: %s", sw_incidents[kind].name,
+                           json_string_value(json_object_get(report.json, "summary")));
+    sw_report_free(&report);
+    uint64_t from_ns = capture.head.began_ns ? capture.head.began_ns : capture.head.tripped_ns;
+    uint64_t to_ns =
+        sw_incident_status(&capture) == SW_STATUS_ONGOING ? recording->last_ns : capture.changed_ns;
+    sw_tracks_slice(tracks, (struct sw_slice){SW_TRACK_INCIDENTS, from_ns, to_ns, "incident", name, args});
+    sw_timeline_add_seen_waits(tracks, tracer, &capture);
+}
+
+/* NULL while it runs. */
+static char *ending_text(const struct sw_recording *recording)
+{
+    switch (recording->ending) {
+    case SW_ENDING_EXIT:
+        return sw_format("exited with status %d", recording->end_status);
+    case SW_ENDING_SIGNAL:
+        return sw_format("died of signal %d", recording->end_status);
+    case SW_ENDING_EXEC:
+        return sw_copy_text("called exec");
+    case SW_ENDING_AGENT_OFF:
+    case SW_ENDING_DETACHED:
+        return sw_copy_text("went on unwatched");
+    case SW_ENDING_UNKNOWN:
+        return sw_copy_text("last record: killed after this, or the rest is lost");
+    default:
+        return NULL;
+    }
+}
+
+void sw_timeline_add(struct sw_tracks *tracks, struct sw_tracer *tracer, const struct sw_recording *recording,
+                     const struct sw_profile_kind *sampled)
+{
+    sw_tracks_begin_process(tracks, recording, tracer->filter);
+    for (enum sw_counter index = 0; index < SW_COUNTER_COUNT; index++)
+        if (ever_moves(recording, index))
+            add_counter(tracks, index);
+    SW_EACH(row, &recording->pauses)
+        add_pause(tracks, row);
+    SW_EACH(incident, &recording->incidents)
+        add_incident(tracks, tracer, incident);
+    sw_timeline_add_samples(tracks, tracer, sampled);
+    char *ending = ending_text(recording);
+    if (ending)
+        sw_tracks_instant(tracks, (struct sw_slice){.track = recording->process.head.pid,
+                                                    .to_ns = recording->last_ns,
+                                                    .category = "process",
+                                                    .name = ending});
+    sw_tracks_end_process(tracks);
+}

@@ -1,0 +1,158 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "analyzers/report/export/perf_script.h"
+#include "analyzers/report/export/pprof.h"
+#include "analyzers/report/export/timeline.h"
+#include "analyzers/report/text.h"
+#include "injector/commands.h"
+#include "injector/destination.h"
+#include "injector/inputs.h"
+#include "injector/say.h"
+
+#define FORMAT_NAMES "folded, pprof, trace or perf-script"
+
+enum { FORMAT, EVENT, OUTPUT };
+static const struct sw_flag flags[] = {
+    [FORMAT] = {"--format", 0, "FORMAT", FORMAT_NAMES},
+    [EVENT] = {"--event", 0, "EVENT", "the profile, named as in a run's profile/ folder [cpu]"},
+    [OUTPUT] = {"--output", 'o', "FILE", "where to write [standard output]"},
+    {0},
+};
+
+struct job {
+    struct sw_inputs *inputs;
+    const struct sw_view *view;
+    struct sw_profile_kind kind;
+    struct sw_profile profile;
+    FILE *out;
+};
+
+/* Each of these returns false, having said why, if it has nothing to write. */
+
+static bool write_folded(struct job *job)
+{
+    while (sw_inputs_next(job->inputs))
+        sw_inputs_add(job->inputs, &job->kind, &job->profile);
+    if (!sw_inputs_finish(job->inputs, &job->kind, &job->profile))
+        return false;
+    sw_profile_write_folded(job->out, &job->profile);
+    return true;
+}
+
+static bool write_pprof(struct job *job)
+{
+    struct sw_pprof *pprof = sw_pprof_new(&job->kind, job->view->by_count);
+    job->profile.on_sample = sw_pprof_take;
+    job->profile.context = pprof;
+    for (const struct sw_recording *recording; (recording = sw_inputs_next(job->inputs));) {
+        sw_inputs_add(job->inputs, &job->kind, &job->profile);
+        uint64_t from_ns = recording->process.started_ns;
+        uint64_t to_ns = recording->last_ns;
+        if (!job->profile.is_snapshot)
+            sw_filter_narrow(sw_inputs_tracer(job->inputs)->filter, recording, &from_ns, &to_ns);
+        sw_pprof_end_recording(pprof, recording, from_ns, to_ns);
+    }
+    bool done = sw_inputs_finish(job->inputs, &job->kind, &job->profile);
+    if (done && !(done = sw_pprof_write(pprof, job->out)))
+        sw_say("cannot compress the profile: out of memory");
+    sw_pprof_free(pprof);
+    return done;
+}
+
+static bool write_trace(struct job *job)
+{
+    struct sw_tracks tracks = {.out = job->out, .origin_ns = sw_inputs_began_ns(job->inputs)};
+    sw_tracks_open(&tracks);
+    for (const struct sw_recording *recording;
+         !ferror(job->out) && (recording = sw_inputs_next(job->inputs));)
+        sw_timeline_add(&tracks, sw_inputs_tracer(job->inputs), recording, &job->kind);
+    sw_tracks_close(&tracks);
+    return true;
+}
+
+static bool write_perf_script(struct job *job)
+{
+    enum sw_unit unit = job->view->by_count ? SW_UNIT_COUNT : job->kind.info.unit;
+    struct sw_perf_script *script = sw_perf_script_new(&job->kind, unit);
+    job->profile.on_sample = sw_perf_script_take;
+    job->profile.context = script;
+    for (const struct sw_recording *recording; (recording = sw_inputs_next(job->inputs));) {
+        sw_perf_script_begin_recording(script, recording);
+        sw_inputs_add(job->inputs, &job->kind, &job->profile);
+    }
+    bool done = sw_inputs_finish(job->inputs, &job->kind, &job->profile);
+    if (done && sw_perf_script_skipped_ns(script))
+        sw_say("the times leave out %s in which nothing was recorded",
+               sw_format_duration((double)sw_perf_script_skipped_ns(script)).text);
+    if (done)
+        sw_perf_script_write(script, job->out);
+    sw_perf_script_free(script);
+    return done;
+}
+
+static const struct format {
+    const char *name;
+    bool (*write)(struct job *job);
+    bool is_binary, needs_times;
+    bool shows_more; /* than samples, so it is worth writing without any */
+} formats[] = {
+    {"folded", .write = write_folded},
+    {"pprof", write_pprof, .is_binary = true},
+    {"trace", write_trace, .needs_times = true, .shows_more = true},
+    {"perf-script", write_perf_script, .needs_times = true},
+};
+
+static const struct format *find_format(const char *name)
+{
+    for (size_t i = 0; name && i < SW_COUNT_OF(formats); i++)
+        if (strcmp(formats[i].name, name) == 0)
+            return &formats[i];
+    return NULL;
+}
+
+static bool convert(const struct sw_arguments *arguments, const struct format *format,
+                    struct sw_profile_kind kind, FILE *out)
+{
+    if (format->is_binary && isatty(fileno(out))) {
+        sw_say("%s is binary, and is not written to a terminal; give -o FILE", format->name);
+        return false;
+    }
+    struct job job = {sw_inputs_open(arguments->operands, arguments->operand_count, &arguments->view),
+                      &arguments->view, kind, sw_profile_of_kind(&kind), out};
+    bool needs_samples = !format->shows_more || kind.event != SW_EVENT_CPU;
+    bool done = job.inputs && (!needs_samples || sw_inputs_hold(job.inputs, &kind)) && format->write(&job);
+    sw_profile_free(&job.profile);
+    sw_inputs_close(job.inputs);
+    return done;
+}
+
+static int export_inputs(const struct sw_arguments *arguments)
+{
+    const char *name = arguments->flags[FORMAT];
+    const struct format *format = find_format(name);
+    if (!format)
+        return name ? sw_refuse("--format %s: give " FORMAT_NAMES, name)
+                    : sw_refuse("export needs --format: " FORMAT_NAMES);
+    struct sw_profile_kind kind =
+        sw_profile_kind_called(arguments->flags[EVENT] ? arguments->flags[EVENT] : "cpu");
+    if (format->needs_times && kind.event == SW_EVENT_HEAP)
+        return sw_refuse("%s is a snapshot, with no times for --format %s; use folded or pprof",
+                         kind.info.name, format->name);
+    struct sw_destination destination;
+    if (!sw_destination_open(&destination, arguments->flags[OUTPUT]))
+        return SW_EXIT_USAGE;
+    bool complete = convert(arguments, format, kind, destination.stream);
+    return sw_destination_close(&destination, complete) ? 0 : SW_EXIT_USAGE;
+}
+
+const struct sw_command sw_command_export = {
+    .name = "export",
+    .operands = "INPUT... --format FORMAT",
+    .least_operands = 1,
+    .most_operands = UINT_MAX,
+    .help = "Merge output directories or recordings into folded stacks, pprof, a trace or perf script text",
+    .flags = flags,
+    .takes_view = true,
+    .run = export_inputs,
+};
