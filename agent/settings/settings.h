@@ -32,6 +32,7 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(watch,    between,       CHOICE,   "profile", "profile,pause", "", "what lies between the begin and end functions: all that is profiled, or a pause") \
     X(watch,    children,      SWITCH,   "yes",    "",     "",      "watch child processes too") \
     X(watch,    max_disk,      SIZE,     "256MiB", "64KiB", "1TiB", "the most that the output directory may hold") \
+    X(watch,    sources,       SWITCH,   "yes",    "",     "",      "put the source lines around each culprit in index.html") \
     X(watch,    allocator,     CHOICE,   "program", "program,mimalloc", "", "what serves malloc beneath the hooks; mimalloc is refused for a program that brings its own") \
     X(watch,    budget,        PERCENT,  "1%",     "0.01%", "100%", "the share of the program's CPU time that sampling may cost outside captures") \
     X(cpu,      threshold,     PERCENT,  "80%",    "1%",   "100000%", "CPU use, in percent of one core, that counts as a spike") \

@@ -22,6 +22,7 @@ extern void sw_go_runtime(void) __asm__("crosscall2") __attribute__((weak));
 static void take_down(uint32_t flags)
 {
     flags |= sw_agent.settings.kinds[SW_INCIDENT_CRASH].enabled ? SW_PROCESS_BLACK_BOX : 0;
+    flags |= sw_agent.settings.watch_sources ? 0 : SW_PROCESS_NO_SOURCES;
     flags |= sw_go_runtime ? SW_PROCESS_LEAVES_SILENTLY : 0;
     process = (struct sw_process_head){
         .pid = (uint32_t)sw_agent.pid,

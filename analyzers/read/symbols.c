@@ -264,6 +264,8 @@ static struct sw_locations resolve(struct sw_symbols *symbols, struct known_modu
             location->path = sw_intern_text(&symbols->texts, places[i].path);
             location->file = sw_intern_text(&symbols->texts, basename(places[i].path));
         }
+        if (places[i].build_folder)
+            location->build_folder = sw_intern_text(&symbols->texts, places[i].build_folder);
         if (places[i].inlined_function) {
             location->function = keep(symbols, places[i].inlined_function);
             location->named = location->inlined = true;

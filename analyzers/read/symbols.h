@@ -23,6 +23,7 @@ struct sw_location {
     const char *module_path;          /* as recorded */
     const char *file;                 /* the source file's name without its folders, or NULL */
     const char *path;                 /* the same with them, as the compiler saw it, or NULL */
+    const char *build_folder;         /* what a relative `path` starts from, or NULL */
     unsigned line;                    /* 0 if unknown */
     bool named;                       /* `function` is a real name */
     bool inlined;                     /* into the next location */

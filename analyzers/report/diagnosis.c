@@ -179,8 +179,6 @@ static void free_diagnosis(struct sw_diagnosis *diagnosis)
     free(diagnosis->summary);
     free(diagnosis->headline);
     json_decref(diagnosis->details);
-    sw_profile_free(&diagnosis->profile);
-    sw_tracer_free(&diagnosis->tracer);
 }
 
 double sw_share_unsuppressed(struct sw_symbols *symbols, const struct sw_recording *recording,
@@ -197,6 +195,8 @@ double sw_share_unsuppressed(struct sw_symbols *symbols, const struct sw_recordi
         left += sw_patterns_match(patterns, stack->trace) ? 0 : stack->value;
     }
     free_diagnosis(&whole);
+    sw_profile_free(&whole.profile);
+    sw_tracer_free(&whole.tracer);
     sw_bundle_free(&files);
     return all > 0 ? left / all : 1;
 }
@@ -218,6 +218,9 @@ struct sw_report sw_diagnose_without(struct sw_symbols *symbols, const struct sw
     write_common_files(&diagnosis, body, report.json);
     free(body);
     free_diagnosis(&diagnosis);
+    report.tracer = diagnosis.tracer;
+    report.profile = diagnosis.profile;
+    report.blame = diagnosis.blame;
     return report;
 }
 
@@ -231,4 +234,6 @@ void sw_report_free(struct sw_report *report)
 {
     sw_bundle_free(&report->files);
     json_decref(report->json);
+    sw_profile_free(&report->profile);
+    sw_tracer_free(&report->tracer);
 }

@@ -33,7 +33,10 @@ json_t *sw_add_culprit(struct sw_diagnosis *diagnosis, const struct sw_trace *tr
 
 struct sw_report {
     struct sw_bundle files;
-    json_t *json; /* what report.json holds */
+    json_t *json;            /* what report.json holds */
+    struct sw_tracer tracer; /* still refers to the patterns that it was made with */
+    struct sw_profile profile;
+    struct sw_blame blame;
 };
 
 /* The incident's kind must be one that this build knows. */

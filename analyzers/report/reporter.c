@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analyzers/report/page/page.h"
 #include "analyzers/report/run.h"
 #include "analyzers/report/silent_death.h"
 
@@ -23,7 +24,7 @@
 /* The same for measuring the directory. */
 #define CLEARING_RESTRAINT 200
 
-static uint64_t now_ns(void)
+uint64_t sw_run_now_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -98,7 +99,7 @@ bool sw_run_wrote(struct sw_reporter *reporter, const char *what, int result)
     if (result >= 0)
         return true;
     reporter->error = result;
-    reporter->retry_ns = now_ns() + RETRY_NS;
+    reporter->retry_ns = sw_run_now_ns() + RETRY_NS;
     notice_removal(reporter);
     if (!reporter->removed)
         sw_run_warn(reporter, sw_format("cannot write %s/%s: %s", reporter->path, what, strerror(-result)));
@@ -136,6 +137,11 @@ void sw_reporter_set_view(struct sw_reporter *reporter, const struct sw_view *vi
     reporter->view = *view;
     for (size_t i = 0; i < view->debug_dir_count; i++)
         sw_symbols_add_debug_dir(reporter->symbols, view->debug_dirs[i]);
+}
+
+void sw_reporter_omit_sources(struct sw_reporter *reporter)
+{
+    reporter->omits_sources = true;
 }
 
 struct sw_recording *sw_run_open_recording(const struct sw_reporter *reporter, const char *file)
@@ -253,7 +259,8 @@ static void follow(struct sw_reporter *reporter, struct sw_run_process *process)
         return;
     reporter->summary_is_stale |= follow_to_copy(reporter, process);
     sw_run_note_growth(reporter, process, (uint64_t)status_of(reporter, process->file).st_size);
-    process->changed = true;
+    process->changed = process->page_part_is_stale = true;
+    reporter->page.is_current = false;
     sw_run_gather_names(reporter, process, false);
     sw_run_take_stock(reporter, process);
 }
@@ -297,11 +304,11 @@ static void save_summary(struct sw_reporter *reporter, const json_t *summary)
 
 static void keep_small(struct sw_reporter *reporter)
 {
-    uint64_t began_ns = now_ns();
+    uint64_t began_ns = sw_run_now_ns();
     if (!reporter->follows || began_ns < reporter->next_clearing_ns)
         return;
     sw_run_keep_small(reporter);
-    reporter->next_clearing_ns = began_ns + (now_ns() - began_ns) * CLEARING_RESTRAINT;
+    reporter->next_clearing_ns = began_ns + (sw_run_now_ns() - began_ns) * CLEARING_RESTRAINT;
 }
 
 /* Returns whether writes that failed earlier may be tried now. */
@@ -316,7 +323,7 @@ static bool catch_up(struct sw_reporter *reporter, bool finishing)
     /* These need to know of all the others. */
     SW_EACH(process, &reporter->following)
         see_off(reporter, *process, !finishing);
-    bool may_retry = !reporter->removed && now_ns() >= reporter->retry_ns;
+    bool may_retry = !reporter->removed && sw_run_now_ns() >= reporter->retry_ns;
     sw_run_report_incidents(reporter, may_retry);
     stop_following_the_done(reporter);
     keep_small(reporter);
@@ -325,18 +332,27 @@ static bool catch_up(struct sw_reporter *reporter, bool finishing)
     return may_retry;
 }
 
-void sw_reporter_update(struct sw_reporter *reporter)
+static void renew_summary(struct sw_reporter *reporter)
 {
-    reporter->follows = true;
-    if (!catch_up(reporter, false) || !reporter->summary_is_stale)
-        return;
-    uint64_t began_ns = now_ns();
+    uint64_t began_ns = sw_run_now_ns();
     if (began_ns < reporter->next_summary_ns)
         return;
     json_t *summary = sw_run_summary(reporter);
     save_summary(reporter, summary);
     json_decref(summary);
-    reporter->next_summary_ns = began_ns + (now_ns() - began_ns) * SUMMARY_RESTRAINT;
+    reporter->next_summary_ns = began_ns + (sw_run_now_ns() - began_ns) * SUMMARY_RESTRAINT;
+}
+
+void sw_reporter_update(struct sw_reporter *reporter)
+{
+    reporter->follows = true;
+    if (!catch_up(reporter, false))
+        return;
+    if (reporter->summary_is_stale) {
+        reporter->page.is_current = false;
+        renew_summary(reporter);
+    }
+    sw_page_update(reporter);
 }
 
 static bool none_could_be_read(const struct sw_reporter *reporter)
@@ -356,6 +372,7 @@ int sw_reporter_finish(struct sw_reporter *reporter)
     SW_EACH(process, &reporter->following)
         sw_run_gather_names(reporter, *process, true);
     sw_run_write_profiles(reporter);
+    sw_page_finish(reporter);
     json_t *summary = sw_run_summary(reporter);
     save_summary(reporter, summary);
     sw_run_say_summary(reporter, summary);
@@ -432,6 +449,7 @@ void sw_run_free_process(struct sw_run_process *process)
     json_decref(process->exact_heap);
     json_decref(process->pauses);
     json_decref(process->io);
+    free(process->page_part);
     sw_map_free(&process->incidents);
     sw_map_free(&process->suppressed);
     free(process);
@@ -443,8 +461,10 @@ void sw_reporter_close(struct sw_reporter *reporter)
         return;
     SW_EACH(process, &reporter->processes)
         sw_run_free_process(*process);
-    SW_EACH(incident, &reporter->incidents)
+    SW_EACH(incident, &reporter->incidents) {
         json_decref(incident->json);
+        free(incident->page_part);
+    }
     for (size_t kind = 0; kind < SW_INCIDENT_COUNT; kind++)
         free(reporter->more_patterns[kind]);
     free(reporter->processes.items);

@@ -31,8 +31,11 @@ void sw_reporter_ignore_recorded_patterns(struct sw_reporter *reporter);
 /* Before the first update: how profiles are filtered, and where symbols are. */
 void sw_reporter_set_view(struct sw_reporter *reporter, const struct sw_view *view);
 
-/* Reads what is new in the recordings, writes the reports that are due, and keeps summary.json current.
- * Removes the oldest files of ended processes as max_disk requires.
+/* Before the first update: index.html gets no source lines, even where the recordings allow them. */
+void sw_reporter_omit_sources(struct sw_reporter *reporter);
+
+/* Reads what is new in the recordings, writes the reports that are due, and keeps summary.json and index.html
+ * current. Removes the oldest files of ended processes as max_disk requires.
  * Cheap when nothing changed. A failure is said once, and the write is tried again later. */
 void sw_reporter_update(struct sw_reporter *reporter);
 
@@ -47,8 +50,8 @@ void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *
  * and is not said: the launcher says it at the time. */
 void sw_reporter_add_note(struct sw_reporter *reporter, const char *sentence);
 
-/* Updates, writes summary.json and profile/, and says the summary. May be called again later, as when
- * processes outlive the program. Returns 0, or -errno if something could not be written or no recording
+/* Updates, writes summary.json, index.html and profile/, and says the summary. May be called again later, as
+ * when processes outlive the program. Returns 0, or -errno if something could not be written or no recording
  * that was found could be read. */
 int sw_reporter_finish(struct sw_reporter *reporter);
 

@@ -35,12 +35,22 @@ struct sw_run_process {
     struct sw_map incidents;  /* from the recording's numbers to places in the run's list, plus one */
     json_t *io;               /* the busiest descriptors */
     struct sw_map suppressed; /* from the same numbers to the revisions that were suppressed */
+    char *page_part;          /* its counters and profiles, while index.html shows them */
+    bool page_part_is_stale;
 };
 
 struct sw_run_incident {
     struct sw_reported_incident shown;
     uint64_t announced, saved; /* revisions */
     json_t *json;              /* its entry in summary.json; `shown` points into it. NULL once removed */
+    char *page_part;           /* its section of index.html, or NULL */
+};
+
+struct sw_run_page {
+    bool is_current;
+    bool has_news; /* of incidents */
+    size_t size;   /* as last written */
+    uint64_t next_news_ns, next_calm_ns;
 };
 
 struct sw_reporter {
@@ -72,7 +82,11 @@ struct sw_reporter {
     uint64_t grown_bytes; /* since the directory was measured */
     uint64_t retry_ns, next_summary_ns, next_clearing_ns;
     int error; /* of the latest failure to write */
+    struct sw_run_page page;
+    bool omits_sources;
 };
+
+uint64_t sw_run_now_ns(void);
 
 void sw_run_say(const struct sw_reporter *reporter, enum sw_line_kind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
@@ -139,3 +153,9 @@ void sw_run_say_io(const struct sw_reporter *reporter, const json_t *processes);
 
 /* summary_lines.c */
 void sw_run_say_summary(const struct sw_reporter *reporter, const json_t *summary);
+/* Of summary.json's processes, the program that the first one last turned into; NULL if there are none. */
+const json_t *sw_summary_main_process(const json_t *processes);
+/* "exited with status 0". Free it. */
+char *sw_summary_end_text(const json_t *end);
+/* The incident that this one is listed under, or NULL if it is a problem of its own. */
+const json_t *sw_summary_cause_of(const json_t *incidents, const json_t *incident);

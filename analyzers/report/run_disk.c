@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/abi/limits_file.h"
+#include "analyzers/report/page/page.h"
 #include "analyzers/report/run.h"
 
 /* Percentages of max_disk. The agents aim at less than FULL, and profile/ needs what is above it. */
@@ -58,7 +59,8 @@ static uint64_t size_of(int parent, const char *name, int depth) // NOLINT(misc-
 /* Whatever else the user keeps in the directory is not ours to make room for. */
 static uint64_t size_of_run(const struct sw_reporter *reporter)
 {
-    static const char *const ours[] = {SW_RECORDINGS_FOLDER, "incidents", "profile", "summary.json"};
+    static const char *const ours[] = {SW_RECORDINGS_FOLDER, "incidents", "profile", "summary.json",
+                                       SW_PAGE_FILE};
     /* The next summary is written beside the last. */
     uint64_t size = reporter->processes.count * SUMMARY_ENTRY_BYTES;
     for (size_t i = 0; i < SW_COUNT_OF(ours); i++)

@@ -4,6 +4,7 @@
 
 #include "analyzers/report/causes.h"
 #include "analyzers/report/loop_exit.h"
+#include "analyzers/report/page/page.h"
 #include "analyzers/report/run.h"
 
 /* Incidents are numbered in the order they are found, and two processes may race. Keeping the numbers beside
@@ -139,6 +140,9 @@ void sw_run_forget_incident(struct sw_reporter *reporter, struct sw_run_incident
         }
     json_decref(incident->json);
     incident->json = NULL;
+    free(incident->page_part);
+    incident->page_part = NULL;
+    reporter->page.has_news = true;
     incident->shown.folder = incident->shown.summary = "";
 }
 
@@ -280,7 +284,6 @@ static void report(struct sw_reporter *reporter, const struct due *due)
     struct sw_report made =
         sw_diagnose_without(reporter->symbols, due->process->recording, incident, patterns, ties);
     json_decref(ties);
-    free(patterns);
     bool no_news = entry->saved == entry->announced && says_the_same(entry, made.json);
     describe(entry, due, made.json, folder);
     const json_t *unresolved = json_object_get(made.json, "unresolved");
@@ -294,7 +297,9 @@ static void report(struct sw_reporter *reporter, const struct due *due)
     entry->announced = incident->revision;
     reporter->summary_is_stale = true;
     reporter->next_summary_ns = reporter->next_clearing_ns = 0;
+    sw_page_take_incident(reporter, due->process, entry, incident, &made);
     sw_report_free(&made);
+    free(patterns);
     free(folder);
     free(name);
 }

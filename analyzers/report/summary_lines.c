@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/report/page/page.h"
 #include "analyzers/report/run.h"
 
 #define INCIDENTS_SHOWN 5
@@ -18,7 +19,7 @@ static double number_of(const json_t *object, const char *key)
     return json_number_value(json_object_get(object, key));
 }
 
-static char *describe_end(const json_t *end)
+char *sw_summary_end_text(const json_t *end)
 {
     const char *how = text_of(end, "how");
     if (strcmp(how, "exit") == 0)
@@ -31,8 +32,7 @@ static char *describe_end(const json_t *end)
                                                     : "went on unwatched");
 }
 
-/* The program that the first process last turned into. */
-static const json_t *main_process(const json_t *processes)
+const json_t *sw_summary_main_process(const json_t *processes)
 {
     const json_t *chosen = json_array_get(processes, 0);
     for (size_t i = 1; i < json_array_size(processes); i++)
@@ -57,13 +57,13 @@ static void say_exact_heap(const struct sw_reporter *reporter, const json_t *hea
 static void say_processes(const struct sw_reporter *reporter, const json_t *summary)
 {
     const json_t *processes = json_object_get(summary, "processes");
-    const json_t *process = main_process(processes);
+    const json_t *process = sw_summary_main_process(processes);
     if (!process) {
         sw_run_say(reporter, SW_LINE_SUMMARY, "nothing was recorded");
         return;
     }
     const json_t *totals = json_object_get(summary, "totals");
-    char *end = describe_end(json_object_get(process, "end"));
+    char *end = sw_summary_end_text(json_object_get(process, "end"));
     char *others = json_array_size(processes) > 1
                        ? sw_format(" in %zu recordings", json_array_size(processes))
                        : sw_copy_text("");
@@ -134,8 +134,7 @@ static void say_why_unwatched(const struct sw_reporter *reporter, const json_t *
     }
 }
 
-/* The incident that this one is listed under, or NULL if it is a problem of its own. */
-static const json_t *cause_of(const json_t *incidents, const json_t *incident)
+const json_t *sw_summary_cause_of(const json_t *incidents, const json_t *incident)
 {
     const char *name = json_string_value(json_array_get(json_object_get(incident, "caused_by"), 0));
     for (size_t i = 0; name && i < json_array_size(incidents); i++)
@@ -156,12 +155,12 @@ static void say_problems(const struct sw_reporter *reporter, const json_t *incid
     size_t said = 0;
     for (size_t i = 0; i < count && said < INCIDENTS_SHOWN; i++) {
         const json_t *incident = json_array_get(incidents, i);
-        if (cause_of(incidents, incident))
+        if (sw_summary_cause_of(incidents, incident))
             continue;
         say_incident(reporter, incident, "");
         said++;
         for (size_t other = 0; other < count; other++)
-            if (cause_of(incidents, json_array_get(incidents, other)) == incident) {
+            if (sw_summary_cause_of(incidents, json_array_get(incidents, other)) == incident) {
                 say_incident(reporter, json_array_get(incidents, other), "  which caused ");
                 said++;
             }
@@ -175,7 +174,7 @@ static void say_incidents(const struct sw_reporter *reporter, const json_t *inci
     size_t count = json_array_size(incidents);
     size_t problems = 0;
     for (size_t i = 0; i < count; i++)
-        problems += !cause_of(incidents, json_array_get(incidents, i));
+        problems += !sw_summary_cause_of(incidents, json_array_get(incidents, i));
     const char *where = reporter->removed ? "nothing could be saved in" : "output is in";
     if (count == 0)
         sw_run_say(reporter, SW_LINE_SUMMARY, "no incidents; %s %s", where, reporter->path);
@@ -186,6 +185,8 @@ static void say_incidents(const struct sw_reporter *reporter, const json_t *inci
         sw_run_say(reporter, SW_LINE_SUMMARY, "%zu incident%s; %s %s", count, sw_plural(count), where,
                    reporter->path);
     say_problems(reporter, incidents);
+    if (reporter->page.is_current)
+        sw_run_say(reporter, SW_LINE_SUMMARY, "the whole run on one page: %s/" SW_PAGE_FILE, reporter->path);
 }
 
 static void say_suppressed(const struct sw_reporter *reporter, json_t *counts)

@@ -64,8 +64,8 @@ static void resolve(struct sw_tracer *tracer, const struct sw_recording *recordi
     const struct sw_module *module = sw_recording_module(recording, SW_FRAME_MODULE(frame));
     /* Lines inside libc help nobody, and its debug file is slow to load. */
     bool plumbing = module && sw_is_plumbing_module(module->name);
-    struct sw_locations found =
-        sw_symbols_frame(tracer->symbols, recording, frame, plumbing ? SW_DETAIL_NAMES : SW_DETAIL_LINES);
+    enum sw_detail detail = plumbing || tracer->names_only ? SW_DETAIL_NAMES : SW_DETAIL_LINES;
+    struct sw_locations found = sw_symbols_frame(tracer->symbols, recording, frame, detail);
     for (size_t i = 0; i < found.count; i++)
         add_frame(tracer, frames, &found.items[i], origin_of(recording, module, frame));
     if (module)

@@ -31,6 +31,7 @@ struct sw_tracer {
     struct sw_symbols *symbols;
     const char *suppress;           /* patterns, or NULL */
     const struct sw_filter *filter; /* or NULL */
+    bool names_only;                /* loads no DWARF, so it knows no lines or inlined frames */
     struct sw_interner labels, label_locations;
     SW_ARRAY(struct sw_function *) functions;
     SW_ARRAY(struct sw_trace *) traces;

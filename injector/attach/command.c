@@ -14,6 +14,7 @@
 #include "injector/attach/target.h"
 #include "injector/attach/threads.h"
 #include "injector/commands.h"
+#include "injector/configure/configuration.h"
 #include "injector/launch/output.h"
 #include "injector/say.h"
 
@@ -53,13 +54,15 @@ static int examine(const struct sw_output *output, const char *name, const char 
     return sw_recorder_end();
 }
 
-static int report(const char *directory, const struct sw_view *view)
+static int report(const char *directory, const struct sw_view *view, bool with_sources)
 {
     struct sw_reporter *reporter = NULL;
     int error = -sw_reporter_open(directory, on_line, NULL, &reporter);
     if (error)
         return sw_refuse("cannot read %s: %s", directory, strerror(error));
     sw_reporter_set_view(reporter, view);
+    if (!with_sources)
+        sw_reporter_omit_sources(reporter);
     int status = sw_reporter_finish(reporter) == 0 ? 0 : SW_EXIT_USAGE;
     sw_reporter_close(reporter);
     return status;
@@ -75,7 +78,8 @@ static int attach(const struct sw_arguments *arguments)
     const char *duration = arguments->flags[DURATION];
     if (duration && (sw_quantity_parse(&sw_durations, duration, &duration_ns) || !duration_ns))
         return sw_refuse("--duration \"%s\" is not a time such as 500ms or 10s", duration);
-    if (!sw_target_open((int)pid))
+    struct sw_configuration configuration;
+    if (!sw_configuration_load(arguments, &configuration) || !sw_target_open((int)pid))
         return SW_EXIT_USAGE;
     long length = sw_proc_read_task((int)pid, "comm", program, sizeof program);
     program[length > 0 ? length - 1 : 0] = '\0';
@@ -88,7 +92,7 @@ static int attach(const struct sw_arguments *arguments)
     free(name);
     if (error)
         return sw_refuse("cannot write in %s: %s", output.shown, strerror(error));
-    return report(output.shown, &arguments->view);
+    return report(output.shown, &arguments->view, configuration.settings.watch_sources);
 }
 
 const struct sw_command sw_command_attach = {
@@ -98,6 +102,7 @@ const struct sw_command sw_command_attach = {
     .most_operands = 1,
     .help = "Profile a process that has no agent, dump its threads and find mutex deadlocks",
     .flags = flags,
+    .takes_key = "sources",
     .takes_view = true,
     .run = attach,
 };

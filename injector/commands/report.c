@@ -14,13 +14,14 @@
 #define POLLS_FOR_THE_DIRECTORY 12 /* a program that was started a moment ago has yet to make it */
 #define POLLS_FOR_AN_EXEC 4        /* between two recordings of one process, none is being written */
 
-enum { FOLLOW, SUPPRESS, CONFIG, NO_SUPPRESS };
+enum { FOLLOW, SUPPRESS, CONFIG, NO_SUPPRESS, SOURCES };
 static const struct sw_flag flags[] = {
     [FOLLOW] = {"--follow", 'f', NULL, "report as the recordings grow, until they end"},
     [SUPPRESS] = {"--suppress", 0, "PATTERNS",
                   "suppress these too; --KIND-suppress for one kind of incident"},
-    [CONFIG] = {"--config", 'c', "FILE", "the ini file whose suppress keys also apply"},
+    [CONFIG] = {"--config", 'c', "FILE", "the ini file whose suppress and sources keys also apply"},
     [NO_SUPPRESS] = {"--no-suppress", 0, NULL, "suppress nothing, whatever the run did"},
+    [SOURCES] = {"--sources", 0, "yes|no", "no keeps source lines out of index.html"},
     {0},
 };
 
@@ -68,17 +69,20 @@ static int await_recordings_folder(const char *directory, int polls)
 }
 
 /* Returns false if the settings are wrong. */
-static bool choose_patterns(struct sw_reporter *reporter, struct sw_arguments arguments)
+static bool apply_settings(struct sw_reporter *reporter, struct sw_arguments arguments)
 {
+    struct sw_configuration configuration;
+    arguments.settings[SW_SETTING_watch_suppress] = arguments.flags[SUPPRESS];
+    arguments.settings[SW_SETTING_watch_sources] = arguments.flags[SOURCES];
+    arguments.ini_path = arguments.flags[CONFIG];
+    if (!sw_configuration_load(&arguments, &configuration))
+        return false;
+    if (!configuration.settings.watch_sources)
+        sw_reporter_omit_sources(reporter);
     if (arguments.flags[NO_SUPPRESS]) {
         sw_reporter_ignore_recorded_patterns(reporter);
         return true;
     }
-    struct sw_configuration configuration;
-    arguments.settings[SW_SETTING_watch_suppress] = arguments.flags[SUPPRESS];
-    arguments.ini_path = arguments.flags[CONFIG];
-    if (!sw_configuration_load(&arguments, &configuration))
-        return false;
     for (enum sw_incident_kind kind = 0; kind < SW_INCIDENT_COUNT; kind++)
         sw_reporter_suppress(reporter, kind, configuration.settings.kinds[kind].suppress);
     return true;
@@ -93,7 +97,7 @@ static int report(const struct sw_arguments *arguments)
         return sw_refuse("cannot read %s/" SW_RECORDINGS_FOLDER ": %s; name the output directory of a run",
                          directory, strerror(error));
     sw_reporter_set_view(reporter, &arguments->view);
-    bool ready = choose_patterns(reporter, *arguments);
+    bool ready = apply_settings(reporter, *arguments);
     if (ready && arguments->flags[FOLLOW])
         follow(reporter);
     int status = ready && sw_reporter_finish(reporter) == 0 ? 0 : SW_EXIT_USAGE;

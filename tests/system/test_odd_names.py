@@ -77,7 +77,7 @@ class OddNames(harness.Case):
         self.assertIn("le" + SPELT, self.streams_of(self.selfwatch("report", output))[0])
 
         files = three_faults.files_under(output)
-        self.assertLessEqual(TEXT_FILES - {".html"}, {path.suffix for path in files})
+        self.assertLessEqual(TEXT_FILES, {path.suffix for path in files})
         for path in files:
             with self.subTest(str(path.relative_to(output))):
                 self.assertRegex(path.name, r"^[\w.+-]+$")

@@ -299,5 +299,9 @@ size_t sw_lines_find(struct sw_lines *lines, uint64_t address,
             count++;
         places[count] = place_of_call(unit, &calls[depth]);
     }
+    Dwarf_Attribute attribute;
+    const char *build_folder = dwarf_formstring(dwarf_attr_integrate(&unit->die, DW_AT_comp_dir, &attribute));
+    for (size_t i = 0; i <= count; i++)
+        places[i].build_folder = build_folder;
     return count + 1;
 }

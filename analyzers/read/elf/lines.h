@@ -10,6 +10,7 @@ struct sw_source_place {
     char *
         inlined_function; /* the caller frees it; NULL in the last place, which is the enclosing function's */
     const char *path;     /* NULL if unknown */
+    const char *build_folder; /* where the compiler ran; NULL if unknown */
     unsigned line;
 };
 

@@ -1,0 +1,108 @@
+/* A process's counters and pauses, for the timeline. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analyzers/report/page/parts.h"
+#include "analyzers/report/pauses.h"
+
+#define MOST_PAUSES 200
+
+/* These are in view from the start, as is any counter that tripped a rule. */
+static const char *const headings[SW_COUNTER_COUNT] = {
+    [SW_COUNTER_CPU_NS] = "CPU",
+    [SW_COUNTER_RESIDENT_BYTES] = "Resident memory",
+    [SW_COUNTER_LIVE_BYTES] = "Live heap",
+    [SW_COUNTER_ALLOC_BYTES] = "Allocation",
+    [SW_COUNTER_LOCK_WAIT_NS] = "Lock waits",
+    [SW_COUNTER_IO_CALLS] = "I/O calls",
+    [SW_COUNTER_THREADS] = "Threads",
+};
+
+static double ms_into(const struct sw_recording *recording, uint64_t time_ns)
+{
+    uint64_t started_ns = recording->process.started_ns;
+    return time_ns > started_ns ? (double)(time_ns - started_ns) / 1e6 : 0;
+}
+
+/* A gauge's level, or a total's rate since the tick before. */
+static double value_at(const struct sw_recording *recording, size_t index, enum sw_counter counter)
+{
+    const struct sw_tick *tick = &recording->ticks.items[index];
+    if (sw_counters[counter].type == SW_GAUGE)
+        return (double)tick->values[counter];
+    const struct sw_tick start = {.time_ns = recording->process.started_ns};
+    const struct sw_tick *before = index ? tick - 1 : &start;
+    /* The last tick can follow another so closely that a rate between the two would be noise. */
+    if (index && tick->time_ns - before->time_ns < recording->process.head.interval_ns / 2)
+        before = index > 1 ? tick - 2 : &start;
+    if (tick->time_ns <= before->time_ns || tick->values[counter] < before->values[counter])
+        return 0;
+    return (double)(tick->values[counter] - before->values[counter]) * 1e9 /
+           (double)(tick->time_ns - before->time_ns);
+}
+
+static bool tripped_a_rule(const struct sw_recording *recording, enum sw_counter counter)
+{
+    SW_EACH(incident, &recording->incidents)
+        if (incident->head.counter == counter)
+            return true;
+    return false;
+}
+
+/* One that was always zero is left out. */
+static void add_counter(json_t *list, const struct sw_recording *recording, enum sw_counter counter,
+                        size_t merged)
+{
+    json_t *values = json_array();
+    bool any = false;
+    for (size_t first = 0; first < recording->ticks.count; first += merged) {
+        double peak = 0;
+        for (size_t i = first; i < first + merged && i < recording->ticks.count; i++)
+            peak = fmax(peak, value_at(recording, i, counter));
+        any |= peak > 0;
+        json_array_append_new(values, sw_json_number(peak));
+    }
+    const struct sw_counter_info *info = &sw_counters[counter];
+    if (any)
+        json_array_append_new(list, json_pack("{ss ss ss ss sb sb sb sO}", "name", info->name, "label",
+                                              headings[counter] ? headings[counter] : info->name, "help",
+                                              info->help, "unit", sw_unit_name(info->unit), "rate",
+                                              info->type == SW_TOTAL, "estimate", info->estimate, "leading",
+                                              headings[counter] || tripped_a_rule(recording, counter),
+                                              "values", values));
+    json_decref(values);
+}
+
+static void add_pauses(json_t *process, const struct sw_recording *recording)
+{
+    json_t *pauses = sw_json_array_at(process, "pauses");
+    sw_pause_list longest = sw_longest_pauses(recording->pauses.items, recording->pauses.count, MOST_PAUSES);
+    SW_EACH(row, &longest) {
+        json_t *pause = sw_json_append_object(pauses);
+        sw_json_set_text(pause, "phrase", sw_pause_cause_words(row->cause).phrase);
+        sw_json_set_number(pause, "fromMs", ms_into(recording, row->start_ns));
+        sw_json_set_number(pause, "toMs", ms_into(recording, row->start_ns + row->span_ns));
+        sw_json_set_number(pause, "ns", (double)row->length_ns);
+        sw_json_set_number(pause, "count", row->count);
+    }
+    sw_json_set_number(process, "pausesLeftOut", (double)(recording->pauses.count - longest.count));
+    free(longest.items);
+}
+
+void sw_page_add_series(json_t *process, const struct sw_recording *recording, size_t most_points)
+{
+    size_t count = recording->ticks.count;
+    size_t merged = count > most_points ? (count + most_points - 1) / most_points : 1;
+    json_t *times = sw_json_array_at(process, "timeMs");
+    for (size_t first = 0; first < count; first += merged) {
+        size_t last = (first + merged < count ? first + merged : count) - 1;
+        json_array_append_new(times,
+                              sw_json_number(ms_into(recording, recording->ticks.items[last].time_ns)));
+    }
+    json_t *series = sw_json_array_at(process, "series");
+    for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++)
+        add_counter(series, recording, counter, merged);
+    sw_json_set_number(process, "ticksMerged", (double)merged);
+    sw_json_set_number(process, "durationMs", ms_into(recording, recording->last_ns));
+    add_pauses(process, recording);
+}
