@@ -1,5 +1,6 @@
 #include "analyzers/report/export/timeline.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -74,10 +75,21 @@ static void add_pause(struct sw_tracks *tracks, const struct sw_pause_row *row)
                                               "pause", name, args});
 }
 
+static struct sw_slice slice_of_incident(const json_t *report, unsigned kind, uint64_t from_ns,
+                                         uint64_t to_ns)
+{
+    static const char *const shown[] = {"kind", "status", "summary", "blame", "trigger"};
+    json_t *args = json_object();
+    for (size_t i = 0; i < SW_COUNT_OF(shown); i++)
+        json_object_set(args, shown[i], json_object_get(report, shown[i]));
+    char *name = sw_format("%s incident: %s", sw_incidents[kind].name,
+                           json_string_value(json_object_get(report, "summary")));
+    return (struct sw_slice){SW_TRACK_INCIDENTS, from_ns, to_ns, "incident", name, args};
+}
+
 static void add_incident(struct sw_tracks *tracks, struct sw_tracer *tracer,
                          const struct sw_incident *incident)
 {
-    static const char *const shown[] = {"kind", "status", "summary", "blame", "trigger"};
     const struct sw_recording *recording = tracks->recording;
     unsigned kind = incident->head.kind;
     if (kind >= SW_INCIDENT_COUNT || sw_loop_was_left(tracer->symbols, recording, incident))
@@ -87,17 +99,37 @@ static void add_incident(struct sw_tracks *tracks, struct sw_tracer *tracer,
     if (!sw_find_unsuppressed(tracer->symbols, recording, incident, patterns, &capture))
         return;
     struct sw_report report = sw_diagnose_without(tracer->symbols, recording, &capture, patterns, NULL);
-    json_t *args = json_object();
-    for (size_t i = 0; i < SW_COUNT_OF(shown); i++)
-        json_object_set(args, shown[i], json_object_get(report.json, shown[i]));
-    char *name = sw_format("%s incident: %s", sw_incidents[kind].name,
-                           json_string_value(json_object_get(report.json, "summary")));
-    sw_report_free(&report);
     uint64_t from_ns = capture.head.began_ns ? capture.head.began_ns : capture.head.tripped_ns;
     uint64_t to_ns =
         sw_incident_status(&capture) == SW_STATUS_ONGOING ? recording->last_ns : capture.changed_ns;
-    sw_tracks_slice(tracks, (struct sw_slice){SW_TRACK_INCIDENTS, from_ns, to_ns, "incident", name, args});
+    sw_tracks_slice(tracks, slice_of_incident(report.json, kind, from_ns, to_ns));
+    sw_report_free(&report);
     sw_timeline_add_seen_waits(tracks, tracer, &capture);
+}
+
+/* A killed process writes no incident. The reporter knew more, and left its verdict in the run's summary. */
+static void add_silent_death(struct sw_tracks *tracks)
+{
+    const struct sw_recording *recording = tracks->recording;
+    const char *slash = strrchr(recording->path, '/');
+    char *path =
+        sw_format("%.*s../summary.json", slash ? (int)(slash + 1 - recording->path) : 0, recording->path);
+    json_t *summary = sw_json_load(AT_FDCWD, path);
+    struct sw_words time = sw_format_time(sw_recording_realtime(recording, recording->last_ns));
+    json_t *wanted = json_pack("{ss sI ss}", "kind", sw_incidents[SW_INCIDENT_CRASH].name, "pid",
+                               (json_int_t)recording->process.head.pid, "time", time.text);
+    const json_t *incidents = json_object_get(summary, "incidents");
+    for (size_t i = 0; i < json_array_size(incidents); i++) {
+        json_t *incident = json_array_get(incidents, i);
+        json_t *found = json_copy(wanted);
+        json_object_update_existing(found, incident);
+        if (json_equal(found, wanted) && json_is_string(json_object_get(incident, "summary")))
+            sw_tracks_instant(tracks, slice_of_incident(incident, SW_INCIDENT_CRASH, 0, recording->last_ns));
+        json_decref(found);
+    }
+    json_decref(wanted);
+    json_decref(summary);
+    free(path);
 }
 
 /* NULL while it runs. */
@@ -131,6 +163,8 @@ void sw_timeline_add(struct sw_tracks *tracks, struct sw_tracer *tracer, const s
         add_pause(tracks, row);
     SW_EACH(incident, &recording->incidents)
         add_incident(tracks, tracer, incident);
+    if (recording->ending == SW_ENDING_UNKNOWN)
+        add_silent_death(tracks);
     sw_timeline_add_samples(tracks, tracer, sampled);
     char *ending = ending_text(recording);
     if (ending)

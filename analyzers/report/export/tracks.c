@@ -22,10 +22,13 @@ void sw_tracks_close(struct sw_tracks *tracks)
     free(tracks->slices.items);
 }
 
-/* Whole microseconds, so that no reader's rounding makes neighbours overlap. */
+/* Whole microseconds, so that no reader's rounding makes neighbours overlap. What began before
+ * the recording is cut off there. */
 static json_int_t microseconds(const struct sw_tracks *tracks, uint64_t time_ns)
 {
-    uint64_t realtime_ns = sw_recording_realtime(tracks->recording, time_ns);
+    uint64_t started_ns = tracks->recording->process.started_ns;
+    uint64_t realtime_ns =
+        sw_recording_realtime(tracks->recording, time_ns > started_ns ? time_ns : started_ns);
     return realtime_ns > tracks->origin_ns ? (json_int_t)((realtime_ns - tracks->origin_ns) / 1000) : 0;
 }
 
