@@ -23,7 +23,7 @@ struct sw_profile_kind sw_profile_kind_at(int index)
 {
     if (index >= SW_EVENT_COUNT)
         return further[index - SW_EVENT_COUNT];
-    return (struct sw_profile_kind){.info = sw_events[index], .event = index};
+    return (struct sw_profile_kind){.info = sw_events[index], .event = (enum sw_event)index};
 }
 
 struct sw_profile_kind sw_profile_kind_called(const char *name)
@@ -59,7 +59,7 @@ enum sw_coverage sw_coverage_of(const struct sw_recording *recording, const stru
                                                                              : SW_COVERS_NOTHING;
     if (event == SW_NO_EVENT || !recording->samples[event].count)
         return SW_COVERS_NOTHING;
-    return sw_sampled_only_on_request(recording, event) ? SW_COVERS_CAPTURES : SW_COVERS_RUN;
+    return sw_sampled_only_on_request(recording, (enum sw_event)event) ? SW_COVERS_CAPTURES : SW_COVERS_RUN;
 }
 
 static void add_heap(struct sw_profile *profile, struct sw_tracer *tracer,
@@ -89,5 +89,5 @@ void sw_profile_add_recording(struct sw_profile *profile, struct sw_tracer *trac
     else if (event == SW_EVENT_HEAP)
         add_heap(profile, tracer, recording);
     else if (event != SW_NO_EVENT)
-        sw_profile_add_samples(profile, tracer, recording, event, 0, UINT64_MAX);
+        sw_profile_add_samples(profile, tracer, recording, (enum sw_event)event, 0, UINT64_MAX);
 }
