@@ -8,6 +8,7 @@
 #include "analyzers/report/import/scan.h"
 #include "analyzers/report/text.h"
 #include "injector/flame/faults.h"
+#include "injector/flame/piped.h"
 #include "injector/inputs.h"
 #include "injector/say.h"
 
@@ -225,13 +226,26 @@ static bool add_unrecorded(struct sw_gathering *gathering, const char *path)
 static bool add_all(struct sw_gathering *gathering, char *const *paths, size_t count)
 {
     SW_ARRAY(char *) recorded = {0};
-    for (size_t i = 0; i < count; i++)
-        if (is_recorded(paths[i]))
+    SW_ARRAY(char *) others = {0};
+    struct sw_piped_recording piped = {0};
+    bool good = true;
+    for (size_t i = 0; good && i < count; i++) {
+        if (strcmp(paths[i], "-") == 0 && sw_stdin_is_recording()) {
+            good = sw_piped_recording_save(&piped);
+            *SW_PUSH(&recorded) = piped.path;
+        } else if (is_recorded(paths[i])) {
             *SW_PUSH(&recorded) = paths[i];
-    bool good = !recorded.count || add_recordings(gathering, recorded.items, recorded.count);
-    for (size_t i = 0; good && i < count; i++)
-        good = is_recorded(paths[i]) || add_unrecorded(gathering, paths[i]);
+        } else {
+            *SW_PUSH(&others) = paths[i];
+        }
+    }
+    good = good && (!recorded.count || add_recordings(gathering, recorded.items, recorded.count));
+    SW_EACH(path, &others)
+        good = good && add_unrecorded(gathering, *path);
+    if (piped.file)
+        fclose(piped.file);
     free((void *)recorded.items);
+    free((void *)others.items);
     return good;
 }
 

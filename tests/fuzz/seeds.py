@@ -63,6 +63,10 @@ def main(folder: Path) -> None:
     seed_settings(folder)
     save(folder, "heap", "sample", (SYSTEM_TESTS.parent / "samples/format-1.heap").read_bytes())
     save(folder, "heap", "folded", b"main;parse 12\nmain;app+0x10 3\n")
+    for sample in (SYSTEM_TESTS.parent / "samples").iterdir():
+        if sample.is_file():
+            save(folder, "import", sample.name, sample.read_bytes())
+    save(folder, "import", "utf-16", "main;parse_[k] 1,5\r\nmain;draw 3e2\r\n".encode("utf-16"))
     with concurrent.futures.ProcessPoolExecutor(2) as pool:
         modules = [path.stem for path in SYSTEM_TESTS.glob("test_*_incident.py")]
         list(pool.map(seed_from_tests, modules, [folder] * len(modules)))

@@ -1,0 +1,215 @@
+/* Random stacks, written in each format and encoding, must be read back exactly. */
+#include "tests/support/unit.h"
+
+#include <iconv.h>
+
+#include "analyzers/report/import/import.h"
+#include "analyzers/report/text.h"
+
+#define ROUNDS 60
+#define DEEPEST 6
+#define MOST_JUNK 64
+
+static const char *const native_names[] = {"main",
+                                           "add",
+                                           "operator new",
+                                           "ns::f<int, char>",
+                                           "(anonymous namespace)::g",
+                                           "operator<<",
+                                           "h(int, char const*)",
+                                           "caf\xc3\xa9\xf0\x9f\x94\xa5",
+                                           "std::function<void ()>::operator()"};
+static const char *const java_names[] = {"a.B.run", "a.B$C.<init>", "a.B.lambda$main$0", "a.Caf\xc3\xa9.at"};
+static const char *const thread_names[] = {"app", "io worker 2", "dd", "a:b #1"};
+
+struct stack {
+    const char *names[DEEPEST]; /* innermost first */
+    size_t depth;
+    const char *thread;
+    unsigned value;
+};
+
+static void write_folded(FILE *out, const struct stack *stack, unsigned *seed)
+{
+    for (size_t i = stack->depth; i-- > 0;)
+        fprintf(out, "%s%s", stack->names[i], i ? ";" : pick(seed, 2) ? " " : "\t");
+    fprintf(out, pick(seed, 2) ? "%g\n" : "%e \n\n", (double)stack->value);
+}
+
+static void write_perf(FILE *out, const struct stack *stack, unsigned *seed)
+{
+    fprintf(out, "%s %5u %s5.%06u: %10u cycles:u: \n", stack->thread, 1 + pick(seed, 3),
+            pick(seed, 2) ? "[003] " : "", pick(seed, 1000000), stack->value);
+    for (size_t i = 0; i < stack->depth; i++)
+        fprintf(out, "%s%16x %s%s%s\n", pick(seed, 4) ? "\t" : "        ", pick(seed, 1 << 20),
+                stack->names[i], pick(seed, 2) ? "+0x1f" : "", pick(seed, 2) ? " (/bin/a b)" : "");
+    fputc('\n', out);
+}
+
+static void write_gdb(FILE *out, const struct stack *stack, unsigned *seed)
+{
+    fprintf(out, "\nThread 1 (Thread 0x7f00 (LWP 7) \"%s\"):\n", stack->thread);
+    for (size_t i = 0; i < stack->depth; i++)
+        fprintf(out, "#%-2zu %s%s%s(%s)%sat a.c:3\n%s", i, pick(seed, 2) ? "0x00005555 in " : "",
+                stack->names[i], pick(seed, 4) ? " " : "\n    ", pick(seed, 2) ? "s=0x1 \" () at \"" : "",
+                pick(seed, 4) ? " " : "\n    ", pick(seed, 2) ? "        count = 12\n" : "");
+}
+
+static void write_jstack(FILE *out, const struct stack *stack, unsigned *seed)
+{
+    fprintf(out, "\"%s\" #1 prio=5 tid=0x1 nid=0x7 runnable\n", stack->thread);
+    for (size_t i = 0; i < stack->depth; i++)
+        fprintf(out, "\tat %s(B.java:3)\n%s", stack->names[i],
+                pick(seed, 3) ? "" : "\t- locked <0x1> (a B)\n");
+}
+
+struct writer {
+    const struct sw_text_format *format;
+    void (*write)(FILE *out, const struct stack *stack, unsigned *seed);
+    bool has_values;
+};
+
+/* The sum over the stacks of value times a hash of the names, which no mistake is likely to keep. */
+static uint64_t mixed(uint64_t hash, const char *name)
+{
+    for (; *name; name++)
+        hash = hash * 1099511628211ULL + (unsigned char)*name;
+    return hash * 31;
+}
+
+static uint64_t write_random_stack(FILE *out, const struct writer *writer, unsigned *seed)
+{
+    struct stack stack = {.depth = 1 + pick(seed, DEEPEST),
+                          .thread = writer->format == &sw_folded_text
+                                        ? ""
+                                        : thread_names[pick(seed, SW_COUNT_OF(thread_names))],
+                          .value = writer->has_values ? 1 + pick(seed, 5000) : 1};
+    uint64_t hash = mixed(1, stack.thread);
+    for (size_t i = stack.depth; i-- > 0;) {
+        stack.names[i] = writer->format == &sw_jstack_text
+                             ? java_names[pick(seed, SW_COUNT_OF(java_names))]
+                             : native_names[pick(seed, SW_COUNT_OF(native_names))];
+        hash = mixed(hash, stack.names[i]);
+    }
+    writer->write(out, &stack, seed);
+    return hash * stack.value;
+}
+
+static uint64_t digest_of(const struct sw_stack_set *set)
+{
+    uint64_t digest = 0;
+    SW_EACH(stack, &set->stacks) {
+        uint64_t hash = mixed(1, set->threads.items[stack->thread].name);
+        for (size_t i = 0; i < stack->depth; i++)
+            hash = mixed(hash, set->frames.items[stack->frames[i]].name);
+        digest += hash * (uint64_t)stack->sum.value;
+    }
+    return digest;
+}
+
+/* Returns a stream of the text with other line endings and in another encoding. */
+static FILE *saved_as(const char *text, const char *ending, const char *encoding)
+{
+    char *ended = NULL;
+    size_t size = 0;
+    FILE *out = sw_text_stream(&ended, &size);
+    for (; *text; text++)
+        (void)(*text == '\n' ? fputs(ending, out) : fputc(*text, out));
+    fclose(out);
+    size_t room = 2 * size + 2;
+    char *encoded = sw_alloc(room, 1);
+    char *from = ended;
+    char *to = encoded;
+    iconv_t converter = iconv_open(encoding, "UTF-8");
+    assert_int_equal(iconv(converter, &from, &size, &to, &room), 0);
+    iconv_close(converter);
+    FILE *file = tmpfile();
+    assert_non_null(file);
+    fwrite(encoded, 1, (size_t)(to - encoded), file);
+    assert_int_equal(fseek(file, 0, SEEK_SET), 0);
+    free(encoded);
+    free(ended);
+    return file;
+}
+
+struct junk {
+    size_t lines[MOST_JUNK];
+    size_t count, reported;
+};
+
+static void expect_junk(void *context, size_t line, const char *cause, const char *text)
+{
+    struct junk *junk = context;
+    if (junk->reported == junk->count || line != junk->lines[junk->reported++])
+        fail_msg("line %zu: %s: %s", line, cause, text);
+}
+
+static size_t count_lines(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += *text == '\n';
+    return count;
+}
+
+static void check_round(const struct writer *writer, unsigned round, size_t stacks)
+{
+    static const char *const endings[] = {"\n", "\r\n", "\r"};
+    static const char *const encodings[] = {"UTF-8", "UTF-16", "UTF-16LE", "UTF-16BE"};
+    unsigned seed = round;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = sw_text_stream(&text, &size);
+    struct junk junk = {0};
+    uint64_t digest = 0;
+    for (size_t i = 0; i < stacks; i++) {
+        fputs(pick(&seed, 8) ? "" : "\xef\xbb\xbf", out);
+        digest += write_random_stack(out, writer, &seed);
+        if (junk.count < MOST_JUNK && !pick(&seed, 10)) {
+            fputs("not a stack\n", out);
+            fflush(out);
+            junk.lines[junk.count++] = count_lines(text);
+        }
+    }
+    fclose(out);
+    FILE *in =
+        saved_as(text, endings[round % SW_COUNT_OF(endings)], encodings[round % SW_COUNT_OF(encodings)]);
+    struct sw_import import = {.on_fault = expect_junk, .context = &junk};
+    sw_import_read(&import, in);
+    assert_null(import.refusal);
+    assert_string_equal(import.format->name, writer->format->name);
+    assert_int_equal(junk.reported, junk.count);
+    assert_int_equal(digest_of(&import.set), digest);
+    sw_import_free(&import);
+    fclose(in);
+    free(text);
+}
+
+static const struct writer writers[] = {
+    {&sw_folded_text, write_folded, true},
+    {&sw_perf_script_text, write_perf, true},
+    {&sw_gdb_text, write_gdb, false},
+    {&sw_jstack_text, write_jstack, false},
+};
+
+TEST(every_format_is_recognised_and_read_back_with_its_junk_reported)
+{
+    for (size_t i = 0; i < SW_COUNT_OF(writers); i++)
+        for (unsigned round = 0; round < ROUNDS; round++)
+            check_round(&writers[i], round, 1 + round);
+}
+
+TEST(lines_and_characters_survive_the_ends_of_blocks)
+{
+    for (unsigned round = 0; round < 6; round++)
+        check_round(&writers[0], round, 40000);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_format_is_recognised_and_read_back_with_its_junk_reported),
+        cmocka_unit_test(lines_and_characters_survive_the_ends_of_blocks),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
