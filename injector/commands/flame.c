@@ -8,6 +8,7 @@
 #include "analyzers/report/import/scan.h"
 #include "analyzers/report/text.h"
 #include "injector/commands.h"
+#include "injector/destination.h"
 #include "injector/flame/gather.h"
 #include "injector/say.h"
 
@@ -115,19 +116,19 @@ static bool write_svg(FILE *out, const struct request *request, const struct sw_
 
 static int write_result(const struct request *request, const struct sw_gathering *gathering)
 {
-    const char *name = request->output ? request->output : "standard output";
-    FILE *out = request->output ? fopen(request->output, "we") : stdout;
-    if (!out)
-        return sw_refuse("cannot write %s: %s", name, strerror(errno));
-    bool written = true;
+    struct sw_destination destination;
+    if (!sw_destination_open(&destination, request->output))
+        return SW_EXIT_USAGE;
+    FILE *out = destination.stream;
+    bool complete = true;
     if (request->is_folded)
         sw_collection_write_folded(out, &gathering->collection, request->flags[INVERTED] != NULL,
                                    gathering->is_differential);
     else
-        written = write_svg(out, request, gathering);
-    written &= !ferror(out);
-    written &= (request->output ? fclose(out) : fflush(out)) == 0;
-    return written ? 0 : sw_refuse("cannot write %s: %s", name, strerror(errno));
+        complete = write_svg(out, request, gathering);
+    if (!complete && !ferror(out))
+        sw_say("cannot draw the graph: %s", strerror(errno));
+    return sw_destination_close(&destination, complete) ? 0 : SW_EXIT_USAGE;
 }
 
 static int draw(const struct request *request, struct sw_gathering *gathering)

@@ -1,4 +1,5 @@
 """selfwatch flame, on its own recordings and on other tools' text."""
+# schedule: core
 import gzip
 import os
 import pty
@@ -10,6 +11,7 @@ import harness
 SAMPLES = harness.SOURCE / "tests/samples"
 PERF, GDB, JSTACK, HEAP = (SAMPLES / name for name in ("perf-script.txt", "gdb.txt", "jstack.txt", "format-1.heap"))
 READ = "main;(anonymous namespace)::Cart::load(int, char const*) const;fill;read;vfs_read"
+QUICK = ["--interval", "100ms", "--capture", "1s", "--cpu-for", "500ms", "--cpu-threshold", "20%"]
 PRICE = "[unknown];[libjs.so.2];JS:*price /srv/a.js:1:9"
 
 
@@ -76,6 +78,7 @@ class Folded(Case):
         names = self.file("main;worker 1 20\nmain;worker 2 30\n", "names")
         self.assertEqual(self.fold(names, says="read as part of the name"), {"main;worker 1": 20, "main;worker 2": 30})
         self.assert_refused("not a differential", both, names)
+        self.fold(self.file("".join(f"main;f{n} 1 2\n" for n in range(9)) + "main;cut 1"), says="nearly every line")
 
     def test_units(self):
         name = self.file("main;a 1500\n")
@@ -167,6 +170,10 @@ class OtherTools(Case):
         self.assertEqual(self.fold(self.file(dump * 2 + dump + "(More stack frames follow...)\n")),
                          {"run;spin": 2, "[cut];run;spin": 1})
 
+    def test_gdb_among_lines_that_end_in_numbers(self):
+        name = self.file("#0  spin () at a.c:1\n" + "rax            0x0                 0\n" * 40)
+        self.assertEqual(self.fold(name, says="line 2: .*gdb"), {"spin": 1})
+
     def test_jstack(self):
         self.assertEqual(self.fold(self.file(JSTACK.read_text() * 3), "--by-thread"), {
             "[main tid=4100];shop.Main.main;shop.Till.pay": 3,
@@ -179,7 +186,7 @@ class OwnFiles(Case):
         self.assertEqual(self.fold(HEAP), {"main;remember_user;xmalloc": 41943040, "main;load_index;myapp+0x1a20": 20971520})
 
     def test_run_recording_and_incident(self):
-        run = self.start(harness.program("cpu_spike"), options=["--interval", "100ms", "--cpu-threshold", "20%"])
+        run = self.start(harness.program("cpu_spike"), options=QUICK)
         incident = run.wait_for_incident("cpu").path
         run.stop()
 
@@ -190,7 +197,7 @@ class OwnFiles(Case):
         recording, = run.output.glob("recordings/*.swr")
         with recording.open("rb") as piped:
             for arguments, popen in [([run.output], {}), ([recording], {}), ([], {"stdin": piped})]:
-                folded = self.fold(*arguments, says="", **popen)
+                folded = self.fold(*arguments, says=".*", **popen)
                 self.assertEqual({stack: round(value) for stack, value in folded.items()}, whole)
         self.assertEqual(self.fold(incident), stacks_in(incident / "stacks.folded"))
         self.assertIn(READ, self.fold(run.output, incident, PERF, says="Only cpu-clock"))

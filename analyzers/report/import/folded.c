@@ -6,6 +6,7 @@
 
 #define LARGEST_COUNT 1e30
 #define LONGEST_COUNT 64
+#define CLEAR_MAJORITY 4
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 static const char no_count[] = "it does not end in a count, as \"outer;inner 12\" does";
@@ -148,26 +149,29 @@ bool sw_folded_is_differential(struct sw_import *import, const struct sw_line_re
     struct sw_line_reader preview = sw_line_reader_preview(lines);
     struct sw_interner stacks = {0};
     size_t doubles = 0;
-    bool has_single = false;
+    size_t singles = 0;
     bool has_numbered_names = false;
-    for (char *line; !has_single && (line = sw_line_reader_next(&preview));) {
+    for (char *line; (line = sw_line_reader_next(&preview));) {
         double count = 0;
         if (take_count(line, &count) || is_comment(line, true))
             continue;
-        has_single = take_count(line, &count) != NULL;
-        has_numbered_names |=
-            sw_intern(&stacks, line, strlen(line)) != doubles++ || has_numbered_caller(line);
+        if (take_count(line, &count))
+            singles++;
+        else
+            has_numbered_names |=
+                sw_intern(&stacks, line, strlen(line)) != doubles++ || has_numbered_caller(line);
     }
     sw_interner_free(&stacks);
     sw_line_reader_close(&preview);
-    if (has_single || !doubles)
+    if (doubles <= CLEAR_MAJORITY * singles)
         return false;
-    bool is_differential = doubles > 1 && !has_numbered_names;
-    import->remark = sw_format("every line ends in two numbers, and the first is read as %s",
-                               is_differential ? "the count before a change; if it is part of the name, give "
-                                                 "--from-format folded"
-                                               : "part of the name; if it is the count before a change, give "
-                                                 "--from-format folded-diff");
+    bool is_differential = doubles > 1 && !singles && !has_numbered_names;
+    import->remark =
+        sw_format("%severy line ends in two numbers, and the first is read as %s", singles ? "nearly " : "",
+                  is_differential ? "the count before a change; if it is part of the name, give "
+                                    "--from-format folded"
+                                  : "part of the name; if it is the count before a change, give "
+                                    "--from-format folded-diff");
     return is_differential;
 }
 

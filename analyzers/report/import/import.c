@@ -10,6 +10,9 @@ static const struct sw_text_format *const formats[] = {
     &sw_heap_text, &sw_gdb_text, &sw_jstack_text, &sw_perf_script_text, &sw_folded_diff_text, &sw_folded_text,
 };
 
+#define FOLDED (SW_COUNT_OF(formats) - 1)
+#define CLEAR_VOTE 64 /* a few frames of gdb outweigh a listing of registers */
+
 const struct sw_text_format *sw_text_format_named(const char *name)
 {
     for (size_t i = 0; i < SW_COUNT_OF(formats); i++)
@@ -36,11 +39,13 @@ static const struct sw_text_format *likeliest_format(const struct sw_line_reader
 {
     size_t votes[SW_COUNT_OF(formats) + 1] = {0};
     struct sw_line_reader preview = sw_line_reader_preview(lines);
-    for (const char *line; (line = sw_line_reader_next(&preview));)
-        if (*line)
-            votes[format_of_line(line)]++;
+    for (const char *line; (line = sw_line_reader_next(&preview));) {
+        size_t index = format_of_line(line);
+        bool is_vague = index == FOLDED && !strchr(line, ';');
+        votes[index] += is_vague ? 1 : CLEAR_VOTE;
+    }
     sw_line_reader_close(&preview);
-    size_t best = SW_COUNT_OF(formats) - 1;
+    size_t best = FOLDED;
     for (size_t i = 0; i < SW_COUNT_OF(formats); i++) {
         if (votes[i] && formats[i] == &sw_heap_text) /* it declares itself, once */
             return formats[i];
