@@ -52,6 +52,9 @@ class Folded(Case):
                              {"main;read file": 21.5, "main;worker 2": 0.5, "main;a;b;c": 1234567,
                               "main;[unknown];d": 1, "[no stack]": 4, "main;e": 3})
 
+    def test_counts_in_a_column(self):
+        self.assertEqual(self.fold(self.file(f"main{1200:24}\nidle{7:24}\n")), {"main": 1200, "idle": 7})
+
     def test_files_and_standard_input_merge(self):
         with (self.scratch / self.file("a;b 2\na;c 1\n", "piped")).open() as piped:
             self.assertEqual(self.fold(self.file("a;b 1\n"), "-", stdin=piped), {"a;b": 3, "a;c": 1})

@@ -178,7 +178,10 @@ static bool recognises(char *line)
     if (*line != ' ' && strchr(line, ';')) /* a folded stack may hold anything */
         return false;
     sw_perf_parse_heading(line, false, &heading);
-    return heading.has_time || heading.has_frame;
+    if (heading.has_time || !heading.has_frame)
+        return heading.has_time;
+    const char *name = heading.frame.named.name; /* a count in a column looks like a bare address */
+    return !*name || name[strspn(name, SW_DIGITS)];
 }
 
 const struct sw_text_format sw_perf_script_text = {.name = "perf-script",
