@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/report/draw/flame.h"
 #include "analyzers/report/plumbing.h"
 #include "analyzers/report/text.h"
 
@@ -140,9 +141,20 @@ static int largest_first(const void *left, const void *right)
     return order ? order : strcmp(a->name, b->name);
 }
 
+/* A folded file does not say what it measures, so it is taken to be like the other side. */
+static const struct sw_text_profile *better_known(const struct comparison *comparison)
+{
+    return comparison->sides[comparison->sides[OLD]->is_recorded ? OLD : NEW];
+}
+
+static enum sw_unit unit_of(const struct comparison *comparison)
+{
+    return comparison->sides[OLD]->is_heap ? SW_UNIT_BYTES : better_known(comparison)->unit;
+}
+
 static struct sw_words amount(const struct comparison *comparison, double value)
 {
-    return comparison->sides[OLD]->is_heap ? sw_format_size(value) : sw_format_count(value);
+    return sw_format_value(value, unit_of(comparison));
 }
 
 static void write_change(FILE *out, const struct comparison *comparison, const struct change *change)
@@ -197,9 +209,9 @@ static void write_functions(FILE *out, const struct comparison *comparison)
 static void write_caveats(FILE *out, const struct comparison *comparison)
 {
     if (!comparison->sides[OLD]->is_heap)
-        fputs("Values are each function's own, without its callees. Folded stacks do not give their sampling "
-              "error.\n",
-              out);
+        fprintf(out, "Values are each function's own, without its callees. %s\n",
+                better_known(comparison)->is_recorded ? "Their sampling error is not taken into account."
+                                                      : "Folded stacks do not give their sampling error.");
     else if (error_of(comparison, &comparison->whole) > 0)
         fputs("Sizes are estimates from samples; at least 95% lie within their error.\n", out);
     else
@@ -227,4 +239,96 @@ void sw_write_comparison(FILE *out, const struct sw_text_profile *old, const str
     sw_interner_free(&comparison.functions.names);
     sw_interner_free(&comparison.stacks.names);
     sw_interner_free(&comparison.same_builds);
+}
+
+static enum sw_flame_origin origin_of(const struct sw_text_frame *frame)
+{
+    if (strcmp(frame->module, SW_KERNEL_MODULE) == 0)
+        return SW_FLAME_KERNEL;
+    if (strcmp(frame->module, SW_JIT_MODULE) == 0)
+        return SW_FLAME_JIT;
+    if (strstr(frame->module, ".so") || *frame->module == '[')
+        return SW_FLAME_LIBRARY;
+    return *frame->function == '[' ? SW_FLAME_OTHER : SW_FLAME_PROGRAM;
+}
+
+/* The frames are named as in the text, so that the two agree on which stacks are the same. Free them. */
+static struct sw_flame_stack stack_of(struct comparison *comparison, size_t same_builds,
+                                      const struct sw_text_site *site)
+{
+    struct sw_flame_frame *frames = sw_alloc(site->frames.count, sizeof *frames);
+    size_t depth = 0;
+    for (size_t i = site->frames.count; i-- > 0;) {
+        const struct sw_text_frame *frame = &site->frames.items[i];
+        const char *name = name_of(comparison, same_builds, frame);
+        if (!name && i == 0 && depth == 0)
+            name = frame->function;
+        bool repeats_unnamed =
+            name && depth && strcmp(name, UNNAMED) == 0 && strcmp(frames[depth - 1].name, UNNAMED) == 0;
+        if (name && !repeats_unnamed)
+            frames[depth++] = (struct sw_flame_frame){name, origin_of(frame)};
+    }
+    return (struct sw_flame_stack){.frames = frames, .depth = depth};
+}
+
+typedef SW_ARRAY(struct sw_flame_stack) stack_list;
+
+/* Frames are matched by name alone, since a folded file knows no modules: each name gets one origin. */
+static void unify_origins(stack_list *stacks)
+{
+    struct sw_interner names = {0};
+    struct sw_map origins = {0};
+    for (int pass = 0; pass < 2; pass++)
+        SW_EACH(stack, stacks)
+            for (size_t i = 0; i < stack->depth; i++) {
+                struct sw_flame_frame *frame = (struct sw_flame_frame *)&stack->frames[i];
+                uint64_t *origin = sw_map_at(&origins, sw_intern(&names, frame->name, strlen(frame->name)));
+                if (frame->origin > *origin)
+                    *origin = frame->origin;
+                frame->origin = (enum sw_flame_origin) * origin;
+            }
+    sw_map_free(&origins);
+    sw_interner_free(&names);
+}
+
+bool sw_draw_comparison(FILE *out, const struct sw_text_profile *old, const struct sw_text_profile *new,
+                        const char *old_name, const char *new_name)
+{
+    struct comparison comparison = {.sides = {old, new}};
+    find_same_builds(&comparison);
+    size_t same_builds = comparison.same_builds.keys.count;
+    stack_list stacks = {0};
+    for (int side = OLD; side < SIDES; side++)
+        SW_EACH(site, &comparison.sides[side]->sites) {
+            struct sw_flame_stack stack = stack_of(&comparison, same_builds, site);
+            *(side == OLD ? &stack.before : &stack.value) = site->value;
+            *SW_PUSH(&stacks) = stack;
+            add_to(&comparison.whole, side, site);
+        }
+    unify_origins(&stacks);
+
+    const struct sw_text_profile *known = better_known(&comparison);
+    char *title = sw_format("%s against %s", new_name, old_name);
+    char *subtitle = sw_format(
+        "Each side is normalised by its total (%s before, %s after), so colours show changes of share.%s",
+        amount(&comparison, comparison.whole.value[OLD]).text,
+        amount(&comparison, comparison.whole.value[NEW]).text,
+        comparison.merged_unnamed ? " Frames without names are merged." : "");
+    bool written =
+        sw_flame_write_svg(out, &(struct sw_flame){.title = title,
+                                                   .subtitle = subtitle,
+                                                   .unit = sw_flame_unit_of(unit_of(&comparison)),
+                                                   .counted = known->is_recorded ? known->counted : "",
+                                                   .stacks = stacks.items,
+                                                   .stack_count = stacks.count,
+                                                   .differential = true,
+                                                   .before_label = old_name,
+                                                   .after_label = new_name});
+    free(subtitle);
+    free(title);
+    SW_EACH(stack, &stacks)
+        free((void *)stack->frames);
+    free(stacks.items);
+    sw_interner_free(&comparison.same_builds);
+    return written;
 }

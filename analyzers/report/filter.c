@@ -90,9 +90,11 @@ static double count_of(const struct sw_sample_row *sample)
     return isfinite(sample->count) && sample->count > 0 ? sample->count : 1;
 }
 
-static void keep(struct sw_profile *profile, const struct sw_kept_sample *sample)
+/* With a `recording`, the profile keeps the sample's thread. */
+static void keep(struct sw_profile *profile, const struct sw_recording *recording,
+                 const struct sw_kept_sample *sample)
 {
-    sw_profile_add(profile, sample->trace, sample->value);
+    sw_profile_add_in_thread(profile, sample->trace, sample->value, recording, recording ? sample->tid : 0);
     if (profile->on_sample && sample->value > 0 && !sample->trace->filtered && !sample->trace->suppressed)
         profile->on_sample(profile->context, sample);
 }
@@ -102,7 +104,7 @@ void sw_filter_add_sample(struct sw_profile *profile, struct sw_tracer *tracer,
                           const struct sw_trace *trace)
 {
     if (!tracer->filter) {
-        sw_profile_add(profile, trace, (double)sample->weight);
+        sw_profile_add_in_thread(profile, trace, (double)sample->weight, recording, sample->tid);
         return;
     }
     const struct sw_view *view = tracer->filter->view;
@@ -117,8 +119,9 @@ void sw_filter_add_sample(struct sw_profile *profile, struct sw_tracer *tracer,
         const struct sw_recorded_thread *thread = sw_recording_thread(recording, sample->tid);
         trace = under_thread(tracer, trace, thread ? thread->name : "", sample->tid);
     }
-    keep(profile, &(struct sw_kept_sample){trace, sample->time_ns, sample->tid, SW_LABEL_OF(sample->flags),
-                                           (double)sample->weight, count_of(sample), value});
+    keep(profile, view->by_thread ? NULL : recording,
+         &(struct sw_kept_sample){trace, sample->time_ns, sample->tid, SW_LABEL_OF(sample->flags),
+                                  (double)sample->weight, count_of(sample), value});
 }
 
 void sw_filter_add_held(struct sw_profile *profile, const struct sw_tracer *tracer,
@@ -127,8 +130,9 @@ void sw_filter_add_held(struct sw_profile *profile, const struct sw_tracer *trac
     bool by_count = tracer->filter->view->by_count;
     profile->is_snapshot = true;
     profile->counted = by_count ? "blocks" : NULL;
-    keep(profile, &(struct sw_kept_sample){
-                      .trace = trace, .weight = bytes, .count = blocks, .value = by_count ? blocks : bytes});
+    keep(profile, NULL,
+         &(struct sw_kept_sample){
+             .trace = trace, .weight = bytes, .count = blocks, .value = by_count ? blocks : bytes});
 }
 
 char *sw_filter_complaint(const struct sw_view *view, const struct sw_profile *profile, const char *name)

@@ -54,14 +54,21 @@ static int largest_first(const void *left, const void *right)
     return a->bytes != b->bytes ? SW_COMPARE(b->bytes, a->bytes) : SW_COMPARE(a->site, b->site);
 }
 
+char *sw_heap_build_text(const struct sw_module *module)
+{
+    char id[2 * sizeof module->head.build_id + 1] = "";
+    for (size_t i = 0; i < module->head.build_id_size; i++)
+        snprintf(id + 2 * i, sizeof id - 2 * i, "%02x", module->head.build_id[i]);
+    return *id ? sw_format("%s %s", id, module->name) : NULL;
+}
+
 static void write_builds(FILE *out, const struct sw_recording *recording)
 {
     SW_EACH(module, &recording->modules) {
-        char id[2 * sizeof module->head.build_id + 1] = "";
-        for (size_t i = 0; i < module->head.build_id_size; i++)
-            snprintf(id + 2 * i, sizeof id - 2 * i, "%02x", module->head.build_id[i]);
-        if (*id)
-            sw_text_line(out, "build: %s %s", id, module->name);
+        char *build = sw_heap_build_text(module);
+        if (build)
+            sw_text_line(out, "build: %s", build);
+        free(build);
     }
 }
 

@@ -57,3 +57,6 @@ bool sw_speaks_for_run(const struct sw_process_head *one, const struct sw_proces
 
 /* Adds snapshot-N.heap and heap.diff. */
 void sw_heap_series_write(const struct sw_heap_series *series, struct sw_bundle *files);
+
+/* "ID MODULE", as a snapshot names a build, to free; NULL if the module has no build id. */
+char *sw_heap_build_text(const struct sw_module *module);

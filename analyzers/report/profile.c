@@ -29,6 +29,26 @@ void sw_profile_add(struct sw_profile *profile, const struct sw_trace *trace, do
     profile->total += value;
 }
 
+void sw_profile_add_in_thread(struct sw_profile *profile, const struct sw_trace *trace, double value,
+                              const struct sw_recording *recording, uint32_t tid)
+{
+    sw_profile_add(profile, trace, value);
+    uint64_t stack = sw_map_get(&profile->by_trace, trace->index);
+    if (!tid || !stack || !(value > 0))
+        return;
+    const struct sw_recorded_thread *known = sw_recording_thread(recording, tid);
+    char label[64];
+    snprintf(label, sizeof label, "%.*s (%u)", SW_THREAD_NAME_SIZE,
+             known && *known->name ? known->name : "thread", tid);
+    size_t thread = sw_intern(&profile->threads, label, strlen(label));
+    uint64_t *place = sw_map_at(&profile->part_places, (uint64_t)thread << 32 | stack);
+    if (!*place) {
+        *SW_PUSH(&profile->parts) = (struct sw_thread_part){.stack = stack - 1, .thread = thread};
+        *place = profile->parts.count;
+    }
+    profile->parts.items[*place - 1].value += value;
+}
+
 size_t sw_profile_add_samples(struct sw_profile *profile, struct sw_tracer *tracer,
                               const struct sw_recording *recording, enum sw_event event, uint64_t from_ns,
                               uint64_t to_ns)
@@ -53,10 +73,24 @@ size_t sw_profile_add_samples(struct sw_profile *profile, struct sw_tracer *trac
     return count;
 }
 
+void sw_profile_scale(struct sw_profile *profile, double factor)
+{
+    SW_EACH(stack, &profile->stacks)
+        stack->value *= factor;
+    SW_EACH(part, &profile->parts)
+        part->value *= factor;
+    profile->total *= factor;
+    profile->suppressed *= factor;
+    profile->filtered *= factor;
+}
+
 void sw_profile_free(struct sw_profile *profile)
 {
     free(profile->stacks.items);
     sw_map_free(&profile->by_trace);
+    free(profile->parts.items);
+    sw_interner_free(&profile->threads);
+    sw_map_free(&profile->part_places);
 }
 
 double sw_profile_under(const struct sw_profile *profile, const struct sw_function *function)
@@ -169,35 +203,4 @@ void sw_profile_write_folded(FILE *out, const struct sw_profile *profile)
         fprintf(out, "%.0f\n", stack->value);
     }
     free(stacks.items);
-}
-
-void sw_profile_write_flame(FILE *out, const struct sw_profile *profile, const char *title,
-                            const char *subtitle)
-{
-    static const enum sw_flame_unit units[] = {[SW_UNIT_COUNT] = SW_FLAME_COUNT,
-                                               [SW_UNIT_BYTES] = SW_FLAME_BYTES,
-                                               [SW_UNIT_NS] = SW_FLAME_NANOSECONDS};
-    size_t frame_count = 0;
-    SW_EACH(stack, &profile->stacks)
-        frame_count += stack->trace->depth;
-    struct sw_flame_frame *frames = sw_alloc(frame_count, sizeof *frames);
-    struct sw_flame_stack *stacks = sw_alloc(profile->stacks.count, sizeof *stacks);
-    struct sw_flame_frame *next = frames;
-    for (size_t i = 0; i < profile->stacks.count; i++) {
-        const struct sw_trace *trace = profile->stacks.items[i].trace;
-        stacks[i] = (struct sw_flame_stack){
-            .frames = next, .depth = trace->depth, .value = profile->stacks.items[i].value};
-        for (size_t depth = trace->depth; depth-- > 0;) {
-            const struct sw_function *function = trace->frames[depth].function;
-            *next++ = (struct sw_flame_frame){function->name, function->origin};
-        }
-    }
-    sw_flame_write_svg(out, &(struct sw_flame){.title = title,
-                                               .subtitle = subtitle,
-                                               .unit = units[profile->unit],
-                                               .counted = profile->counted,
-                                               .stacks = stacks,
-                                               .stack_count = profile->stacks.count});
-    free(stacks);
-    free(frames);
 }

@@ -25,11 +25,13 @@ static void weigh(struct sw_diagnosis *diagnosis, const struct sw_waits *waits)
             most = suspicion_of(&waits->threads[i]);
     for (size_t i = 0; i < waits->thread_count; i++)
         if (suspicion_of(&waits->threads[i]) == most)
-            sw_profile_add(&diagnosis->profile, waits->threads[i].trace, 1);
+            sw_profile_add_in_thread(&diagnosis->profile, waits->threads[i].trace, 1, diagnosis->recording,
+                                     waits->threads[i].row->tid);
     const struct sw_function *blamed = sw_commonest_owner(diagnosis);
     for (size_t i = 0; i < waits->thread_count; i++)
         if (suspicion_of(&waits->threads[i]) != most)
-            sw_profile_add(&diagnosis->profile, waits->threads[i].trace, 1);
+            sw_profile_add_in_thread(&diagnosis->profile, waits->threads[i].trace, 1, diagnosis->recording,
+                                     waits->threads[i].row->tid);
     diagnosis->blame = sw_blame_on(&diagnosis->profile, blamed);
 }
 

@@ -112,7 +112,8 @@ void sw_diagnose_thread_dump(struct sw_diagnosis *diagnosis)
         write_thread(diagnosis->body, thread);
         if (sw_waiter_is_gone(thread))
             continue;
-        sw_profile_add(&diagnosis->profile, thread->trace, 1);
+        sw_profile_add_in_thread(&diagnosis->profile, thread->trace, 1, diagnosis->recording,
+                                 thread->row->tid);
         alive++;
         running += !!(thread->row->flags & SW_STATE_SEEN_RUNNING);
         after_locks += SW_IS_LOCK_WAIT(thread->row->wait_kind);

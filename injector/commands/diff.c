@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "agent/abi/run.h"
@@ -9,9 +10,27 @@
 #include "analyzers/report/heap_series.h"
 #include "analyzers/report/text.h"
 #include "injector/commands.h"
+#include "injector/inputs.h"
 #include "injector/say.h"
 
 #define MAX_TEXT_BYTES (1U << 30)
+
+enum { OUTPUT, EVENT };
+
+static const struct sw_flag flags[] = {
+    [OUTPUT] = {"--output", 'o', "FILE",
+                "A name ending in .svg gets a differential flame graph; any other gets the text"},
+    [EVENT] = {"--event", 0, "EVENT",
+               "Of recordings and output directories, compare this profile, such as cpu"},
+    {0},
+};
+
+struct side {
+    char *path;
+    struct sw_text_profile profile;
+    struct sw_inputs *inputs;  /* owns the names of a recorded profile */
+    struct sw_interner builds; /* and this its builds */
+};
 
 /* A function with an `out` writes the input's text there, and returns NULL, or why not, to free. */
 
@@ -112,21 +131,121 @@ static bool read_input(const char *path, struct sw_text_profile *profile)
     return good;
 }
 
+static void add_builds(struct side *side, const struct sw_recording *recording)
+{
+    SW_EACH(module, &recording->modules) {
+        char *build = sw_heap_build_text(module);
+        size_t known = side->builds.keys.count;
+        if (build && sw_intern(&side->builds, build, strlen(build)) == known)
+            *SW_PUSH(&side->profile.builds) = side->builds.keys.items[known].bytes;
+        free(build);
+    }
+}
+
+static void add_stack(struct sw_text_profile *profile, const struct sw_weighted *stack)
+{
+    struct sw_text_site *site = SW_PUSH(&profile->sites);
+    *site = (struct sw_text_site){.value = stack->value, .source = ""};
+    for (size_t depth = 0; depth < stack->trace->depth; depth++) {
+        const struct sw_frame *frame = &stack->trace->frames[depth];
+        enum sw_flame_origin origin = frame->function->origin;
+        const char *module = origin == SW_FLAME_KERNEL ? SW_KERNEL_MODULE
+                             : origin == SW_FLAME_JIT  ? SW_JIT_MODULE
+                                                       : frame->at->module;
+        *SW_PUSH(&site->frames) = (struct sw_text_frame){frame->function->name, module ? module : ""};
+    }
+}
+
+static bool read_event(struct side *side, const char *event, const struct sw_view *view)
+{
+    struct sw_merged_profile merged;
+    side->inputs = sw_inputs_open(&side->path, 1, view);
+    if (!side->inputs || !sw_inputs_merge(side->inputs, event, &merged)) {
+        sw_say("cannot compare %s", side->path);
+        return false;
+    }
+    side->profile = (struct sw_text_profile){
+        .is_recorded = true, .unit = merged.profile.unit, .counted = merged.profile.counted};
+    SW_EACH(stack, &merged.profile.stacks)
+        add_stack(&side->profile, stack);
+    sw_merged_profile_free(&merged);
+    for (const struct sw_recording *recording; (recording = sw_inputs_next(side->inputs));)
+        add_builds(side, recording);
+    return true;
+}
+
+static bool read_side(struct side *side, const struct sw_arguments *arguments)
+{
+    if (arguments->flags[EVENT] && sw_is_recorded_input(side->path))
+        return read_event(side, arguments->flags[EVENT], &arguments->view);
+    return read_input(side->path, &side->profile);
+}
+
+static void free_side(struct side *side)
+{
+    sw_text_profile_free(&side->profile);
+    sw_interner_free(&side->builds);
+    sw_inputs_close(side->inputs);
+}
+
+static bool is_same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static int write_results(const char *path, const struct side *old, const struct side *new)
+{
+    FILE *file = path && strcmp(path, "-") != 0 ? fopen(path, "we") : stdout;
+    if (!file)
+        return sw_refuse("cannot write %s: %s", path, strerror(errno));
+    const char *suffix = path ? strrchr(path, '.') : NULL;
+    bool draws = suffix && strcasecmp(suffix, ".svg") == 0;
+    bool written = !draws || sw_draw_comparison(file, &old->profile, &new->profile, old->path, new->path);
+    if (!draws)
+        sw_write_comparison(file, &old->profile, &new->profile);
+    if (file != stdout) {
+        written &= !ferror(file);
+        if (fclose(file) != 0 || !written)
+            return sw_refuse("cannot write %s: %s", path, strerror(errno));
+    }
+    if (draws) {
+        sw_write_comparison(stdout, &old->profile, &new->profile);
+        sw_text_line(stdout,
+                     "The flame graph in %s normalises each side by its total, so it shows changes of share.",
+                     path);
+    }
+    return fflush(stdout) == 0 ? 0 : sw_refuse("cannot write the comparison: %s", strerror(errno));
+}
+
+static int compare(struct side *old, struct side *new, const struct sw_arguments *arguments)
+{
+    const char *output = arguments->flags[OUTPUT];
+    if (output && (is_same_file(output, old->path) || is_same_file(output, new->path)))
+        return sw_refuse("%s is one of the inputs; give -o another name", output);
+    if (!read_side(old, arguments) || !read_side(new, arguments))
+        return SW_EXIT_USAGE;
+    if (arguments->flags[EVENT] && !old->inputs && !new->inputs)
+        return sw_refuse(
+            "--event chooses from recordings and output directories, and neither input is one; leave it out");
+    if (old->profile.is_heap != new->profile.is_heap) {
+        const struct side *heap = old->profile.is_heap ? old : new;
+        const struct side *other = old->profile.is_heap ? new : old;
+        return sw_refuse("%s is a heap snapshot and %s is a %s profile; name two of one sort%s", heap->path,
+                         other->path, other->inputs ? "recorded" : "folded",
+                         sw_is_recorded_input(heap->path) ? ", or add --event EVENT" : "");
+    }
+    return write_results(output, old, new);
+}
+
 static int diff(const struct sw_arguments *arguments)
 {
-    char **paths = arguments->operands;
-    struct sw_text_profile old = {0};
-    struct sw_text_profile new = {0};
-    int status = read_input(paths[0], &old) && read_input(paths[1], &new) ? 0 : SW_EXIT_USAGE;
-    if (status == 0 && old.is_heap != new.is_heap)
-        status = sw_refuse("%s is a heap snapshot and %s is a folded profile; name two of one sort",
-                           paths[new.is_heap], paths[old.is_heap]);
-    if (status == 0)
-        sw_write_comparison(stdout, &old, &new);
-    if (fflush(stdout) != 0)
-        status = sw_refuse("cannot write the comparison: %s", strerror(errno));
-    sw_text_profile_free(&old);
-    sw_text_profile_free(&new);
+    struct side old = {.path = arguments->operands[0]};
+    struct side new = {.path = arguments->operands[1]};
+    int status = compare(&old, &new, arguments);
+    free_side(&old);
+    free_side(&new);
     return status;
 }
 
@@ -135,7 +254,7 @@ const struct sw_command sw_command_diff = {
     .operands = "OLD NEW",
     .least_operands = 2,
     .most_operands = 2,
-    .help =
-        "Compare two heap snapshots (.heap files, recordings or output directories) or two folded profiles",
+    .help = "Compare two heap snapshots or two profiles, as text and as a flame graph",
+    .flags = flags,
     .run = diff,
 };

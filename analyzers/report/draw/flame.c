@@ -32,6 +32,13 @@ struct still {
     size_t rows;
 };
 
+enum sw_flame_unit sw_flame_unit_of(enum sw_unit unit)
+{
+    return unit == SW_UNIT_NS      ? SW_FLAME_NANOSECONDS
+           : unit == SW_UNIT_BYTES ? SW_FLAME_BYTES
+                                   : SW_FLAME_COUNT;
+}
+
 static const char *counted(const struct sw_flame *flame)
 {
     return flame->counted ? flame->counted : "samples";
@@ -122,7 +129,7 @@ static void write_change_legend(FILE *out)
 static void write_amount(const struct still *still, double value, double whole)
 {
     fputs(sw_format_value(value, units[still->flame->unit]).text, still->out);
-    if (still->flame->unit == SW_FLAME_COUNT) {
+    if (still->flame->unit == SW_FLAME_COUNT && *counted(still->flame)) {
         fputc(' ', still->out);
         sw_text_write(still->out, counted(still->flame), SW_TEXT_XML);
     }

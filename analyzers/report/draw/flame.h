@@ -5,10 +5,14 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#include "agent/abi/counters.h"
+
 /* Where a frame's code comes from, which decides its colour. */
 enum sw_flame_origin { SW_FLAME_PROGRAM, SW_FLAME_LIBRARY, SW_FLAME_KERNEL, SW_FLAME_JIT, SW_FLAME_OTHER };
 
 enum sw_flame_unit { SW_FLAME_COUNT, SW_FLAME_NANOSECONDS, SW_FLAME_BYTES };
+
+enum sw_flame_unit sw_flame_unit_of(enum sw_unit unit);
 
 struct sw_flame_frame {
     const char *name;

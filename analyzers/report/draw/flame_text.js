@@ -12,10 +12,10 @@ const DRAWING_LARGE_NUMBERS = new Intl.NumberFormat("en", { maximumFractionDigit
 
 /** @param {number} value @param {Unit} unit @param {string} [counted] @returns {string} */
 function formatFlameValue(value, unit, counted) {
-    const scales = DRAWING_SCALES[unit] ?? [[1, counted || "samples"]];
+    const scales = DRAWING_SCALES[unit] ?? [[1, counted ?? "samples"]];
     const [size, name] = scales.find(([least]) => value >= least) ?? scales.at(-1);
     const scaled = value / size;
-    return `${(scaled < 100 ? DRAWING_SMALL_NUMBERS : DRAWING_LARGE_NUMBERS).format(scaled)} ${name}`;
+    return `${(scaled < 100 ? DRAWING_SMALL_NUMBERS : DRAWING_LARGE_NUMBERS).format(scaled)} ${name}`.trimEnd();
 }
 
 /** @param {number} share @returns {string} */

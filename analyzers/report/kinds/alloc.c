@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analyzers/report/calm.h"
 #include "analyzers/report/heap_series.h"
 #include "analyzers/report/sections.h"
 
@@ -174,6 +175,8 @@ void sw_diagnose_alloc(struct sw_diagnosis *diagnosis)
     write_ranking(diagnosis, &churn, true);
     write_heap(diagnosis);
     sw_write_counters(diagnosis);
+    sw_calm_write_if_sampled(diagnosis, SW_EVENT_ALLOC, diagnosis->incident->head.began_ns, 0,
+                             churn.seconds * 1e9);
     sw_profile_free(&churn.blocks);
     sw_profile_free(&churn.short_bytes);
     sw_profile_free(&churn.short_blocks);

@@ -1,10 +1,9 @@
 /* A CPU spike: which threads and functions use the time, and which of them did not before. */
 #include <stdlib.h>
 
+#include "analyzers/report/calm.h"
 #include "analyzers/report/sections.h"
 
-#define LONGEST_CALM_NS 60000000000ULL
-#define SHORTEST_CALM_NS 500000000ULL
 #define THREADS_SHOWN 8
 #define RISES_SHOWN 5
 #define SMALLEST_RISE 0.05   /* of the spike */
@@ -18,9 +17,9 @@ struct hot_thread {
 };
 
 struct spike {
-    double ns, calm_ns; /* how long it has lasted, and the time before that it is compared with */
+    double ns; /* how long it has lasted */
     size_t samples;
-    struct sw_profile calm;
+    struct sw_calm calm;
     struct sw_function_total *now, *before;
     SW_ARRAY(struct hot_thread) threads;
 };
@@ -39,22 +38,15 @@ static void weigh(struct sw_diagnosis *diagnosis, struct spike *spike)
     spike->samples = sw_profile_add_samples(&diagnosis->profile, &diagnosis->tracer, recording, SW_EVENT_CPU,
                                             head->began_ns, head->captured_ns);
 
-    uint64_t calm_from = head->began_ns > LONGEST_CALM_NS ? head->began_ns - LONGEST_CALM_NS : 0;
-    if (calm_from < recording->process.started_ns)
-        calm_from = recording->process.started_ns;
-    if (span(calm_from, head->began_ns) >= SHORTEST_CALM_NS) {
-        spike->calm_ns = span(calm_from, head->began_ns);
-        sw_profile_add_samples(&spike->calm, &diagnosis->tracer, recording, SW_EVENT_CPU, calm_from,
-                               head->began_ns - 1);
-    }
+    spike->calm = sw_calm_read(diagnosis, SW_EVENT_CPU, head->began_ns, 0);
     spike->now = sw_profile_functions(&diagnosis->profile, &diagnosis->tracer);
-    spike->before = sw_profile_functions(&spike->calm, &diagnosis->tracer);
+    spike->before = sw_profile_functions(&spike->calm.profile, &diagnosis->tracer);
 }
 
 /* In cores. */
 static double use_before(const struct spike *spike, double ns)
 {
-    return spike->calm_ns > 0 ? ns / spike->calm_ns : 0;
+    return spike->calm.ns > 0 ? ns / spike->calm.ns : 0;
 }
 
 /* Work that went on just as hard before the spike did not cause it. */
@@ -204,7 +196,7 @@ static void write_rise(struct sw_diagnosis *diagnosis, const struct rise *rise)
 static void write_what_is_new(struct sw_diagnosis *diagnosis, const struct spike *spike)
 {
     sw_json_array_at(diagnosis->details, "new");
-    if (spike->calm_ns == 0) {
+    if (spike->calm.ns == 0) {
         sw_write_heading(diagnosis,
                          "The program was busy from its start, so there is no calm to compare with.");
         return;
@@ -221,7 +213,7 @@ static void write_what_is_new(struct sw_diagnosis *diagnosis, const struct spike
     }
     SW_SORT(&rises, steepest_first);
     char *heading = sw_format("What is new, compared with the %s before (percent of a core)",
-                              sw_format_duration(spike->calm_ns).text);
+                              sw_format_duration(spike->calm.ns).text);
     sw_write_heading(diagnosis, heading);
     free(heading);
     sw_text_line(diagnosis->body,
@@ -248,9 +240,10 @@ void sw_diagnose_cpu(struct sw_diagnosis *diagnosis)
         sw_write_top_stacks(diagnosis);
     }
     sw_write_counters(diagnosis);
+    sw_calm_write(diagnosis, &spike.calm, spike.ns);
 
     free(spike.threads.items);
     free(spike.now);
     free(spike.before);
-    sw_profile_free(&spike.calm);
+    sw_profile_free(&spike.calm.profile);
 }

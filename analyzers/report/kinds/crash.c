@@ -171,10 +171,14 @@ static void explain_kill(struct sw_diagnosis *diagnosis, const struct last_momen
                                                 last->growth >= TELLING_GROWTH || last->cpu.total == 0);
     const struct sw_profile *telling = of_memory ? &last->memory : &last->cpu;
     diagnosis->profile = (struct sw_profile){.unit = telling->unit};
-    SW_EACH(stack, &telling->stacks)
-        sw_profile_add(&diagnosis->profile, stack->trace, stack->value);
-    if (of_memory)
+    if (of_memory) {
+        SW_EACH(stack, &telling->stacks)
+            sw_profile_add(&diagnosis->profile, stack->trace, stack->value);
         sw_pass_over_allocation_wrappers(&diagnosis->profile, &diagnosis->tracer, diagnosis->recording);
+    } else {
+        sw_profile_add_samples(&diagnosis->profile, &diagnosis->tracer, diagnosis->recording, SW_EVENT_CPU,
+                               before_end(diagnosis, CPU_SPAN_NS), UINT64_MAX);
+    }
     diagnosis->blame =
         sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
 

@@ -122,7 +122,8 @@ static void weigh(struct sw_diagnosis *diagnosis, const struct deadlock *deadloc
     *profile = (struct sw_profile){.unit = SW_UNIT_COUNT, .counted = "threads"};
     SW_EACH(members, &deadlock->cycles)
         SW_EACH(member, members)
-            sw_profile_add(profile, faulty_trace(member->thread), 1);
+            sw_profile_add_in_thread(profile, faulty_trace(member->thread), 1, diagnosis->recording,
+                                     member->thread->row->tid);
     diagnosis->blame = sw_blame_on(profile, sw_commonest_owner(diagnosis));
 }
 

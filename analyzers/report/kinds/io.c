@@ -61,7 +61,8 @@ void sw_diagnose_io(struct sw_diagnosis *diagnosis)
     }
     const struct sw_thread_state_row *state = states->rows;
     const struct sw_trace *trace = sw_trace_of(&diagnosis->tracer, diagnosis->recording, state->stack);
-    sw_profile_add(&diagnosis->profile, trace, (double)state->waited_ns);
+    sw_profile_add_in_thread(&diagnosis->profile, trace, (double)state->waited_ns, diagnosis->recording,
+                             state->tid);
     diagnosis->blame =
         sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
     describe(diagnosis, call, state, trace);

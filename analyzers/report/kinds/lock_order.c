@@ -61,7 +61,8 @@ void sw_diagnose_lock_order(struct sw_diagnosis *diagnosis)
     sw_waits_read(&waits, diagnosis);
     diagnosis->profile = (struct sw_profile){.unit = SW_UNIT_COUNT, .counted = "threads"};
     for (size_t i = 0; i < waits.thread_count; i++)
-        sw_profile_add(&diagnosis->profile, waits.threads[i].trace, 1);
+        sw_profile_add_in_thread(&diagnosis->profile, waits.threads[i].trace, 1, diagnosis->recording,
+                                 waits.threads[i].row->tid);
     /* The first is the order that came last, and went against the others. */
     const struct sw_function *blamed =
         waits.thread_count ? sw_trace_owner(waits.threads->trace)->function : NULL;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/report/calm.h"
 #include "analyzers/report/heap_series.h"
 #include "analyzers/report/requests.h"
 #include "analyzers/report/sections.h"
@@ -52,9 +53,10 @@ static void weigh_io(struct sw_diagnosis *diagnosis)
     const struct sw_incident_head *head = &diagnosis->incident->head;
     SW_EACH(sample, &diagnosis->recording->samples[SW_EVENT_IO])
         if (sample->time_ns >= head->tripped_ns && sample->time_ns <= head->captured_ns)
-            sw_profile_add(&diagnosis->profile,
-                           sw_trace_of(&diagnosis->tracer, diagnosis->recording, sample->stack),
-                           fmin((double)sample->weight, (double)(sample->time_ns - head->tripped_ns)));
+            sw_profile_add_in_thread(
+                &diagnosis->profile, sw_trace_of(&diagnosis->tracer, diagnosis->recording, sample->stack),
+                fmin((double)sample->weight, (double)(sample->time_ns - head->tripped_ns)),
+                diagnosis->recording, sample->tid);
 }
 
 /* Returns whether the weights may be estimates. */
@@ -112,6 +114,8 @@ static void diagnose_event(struct sw_diagnosis *diagnosis, enum sw_event event, 
     sw_write_blame(diagnosis);
     sw_write_top_functions(diagnosis);
     sw_write_top_stacks(diagnosis);
+    if (event != SW_EVENT_HEAP && ns > 0)
+        sw_calm_write_if_sampled(diagnosis, event, head->tripped_ns, 0, ns);
 }
 
 void sw_diagnose_manual(struct sw_diagnosis *diagnosis)

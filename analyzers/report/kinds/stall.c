@@ -1,6 +1,7 @@
 /* A stall: what keeps a thread from its event loop. */
 #include <stdlib.h>
 
+#include "analyzers/report/calm.h"
 #include "analyzers/report/sections.h"
 #include "analyzers/report/standstill.h"
 
@@ -20,14 +21,15 @@ static void weigh(struct sw_diagnosis *diagnosis, struct stall *stall)
     const struct sw_thread_state_row *row = states && states->row_count ? states->rows : NULL;
     if (row && row->waited_ns) {
         stall->blocked_ns = (double)row->waited_ns;
-        sw_profile_add(&diagnosis->profile, sw_trace_of(&diagnosis->tracer, recording, row->stack),
-                       stall->blocked_ns);
+        sw_profile_add_in_thread(&diagnosis->profile, sw_trace_of(&diagnosis->tracer, recording, row->stack),
+                                 stall->blocked_ns, recording, row->tid);
     }
     SW_EACH(sample, &recording->samples[SW_EVENT_CPU])
         if (sample->tid == stall->poll->tid && sample->time_ns >= incident->head.began_ns &&
             sample->time_ns <= incident->head.captured_ns) {
-            sw_profile_add(&diagnosis->profile, sw_trace_of(&diagnosis->tracer, recording, sample->stack),
-                           (double)sample->weight);
+            sw_profile_add_in_thread(&diagnosis->profile,
+                                     sw_trace_of(&diagnosis->tracer, recording, sample->stack),
+                                     (double)sample->weight, recording, sample->tid);
             stall->samples++;
         }
     stall->ended = sw_incident_status(incident) == SW_STATUS_ENDED;
@@ -84,6 +86,11 @@ static void diagnose_loop(struct sw_diagnosis *diagnosis, const struct sw_eviden
     if (diagnosis->profile.total > 0)
         sw_write_top_stacks(diagnosis);
     sw_write_counters(diagnosis);
+    /* Where the loop blocked in the calm is not on record, so only a running one can be compared. */
+    const struct sw_incident_head *head = &diagnosis->incident->head;
+    if (stall.blocked_ns == 0 && head->captured_ns > head->began_ns)
+        sw_calm_write_if_sampled(diagnosis, SW_EVENT_CPU, head->began_ns, stall.poll->tid,
+                                 (double)(head->captured_ns - head->began_ns));
 }
 
 void sw_diagnose_stall(struct sw_diagnosis *diagnosis)
