@@ -26,8 +26,7 @@ bool sw_ring_has_magic(int ring)
     return read_at(ring, &magic, sizeof magic, offsetof(struct sw_ring, magic)) && magic == SW_RING_MAGIC;
 }
 
-/* `age` is 0 for the newest slot. */
-static bool read_slot(int ring, const struct sw_ring *header, uint64_t age, struct sw_ring_slot *slot)
+bool sw_ring_read_slot(int ring, const struct sw_ring *header, uint64_t age, struct sw_ring_slot *slot)
 {
     if (age >= header->published || age >= header->slot_count)
         return true;
@@ -46,7 +45,8 @@ static int copy_ring(int ring, struct sw_ring_view *view)
         return -EPROTONOSUPPORT;
     bool sound = header->slots_offset >= sizeof *header && header->slot_count > 0 &&
                  header->counter_count <= MOST_COUNTERS && header->rule_count <= SW_RING_MAX_RULES;
-    return sound && read_slot(ring, header, 0, &view->latest) && read_slot(ring, header, 1, &view->previous)
+    return sound && sw_ring_read_slot(ring, header, 0, &view->latest) &&
+                   sw_ring_read_slot(ring, header, 1, &view->previous)
                ? 0
                : -EBADMSG;
 }
@@ -86,14 +86,19 @@ int sw_ring_read(int ring, struct sw_ring_view *view)
     return -EAGAIN;
 }
 
-double sw_ring_rate(const struct sw_ring_view *view, enum sw_counter counter)
+double sw_slot_rate(const struct sw_ring_slot *previous, const struct sw_ring_slot *latest,
+                    enum sw_counter counter)
 {
-    const struct sw_ring_slot *latest = &view->latest, *previous = &view->previous;
     if (!previous->time_ns || latest->time_ns <= previous->time_ns ||
         latest->counters[counter] < previous->counters[counter])
         return 0;
     return (double)(latest->counters[counter] - previous->counters[counter]) * 1e9 /
            (double)(latest->time_ns - previous->time_ns);
+}
+
+double sw_ring_rate(const struct sw_ring_view *view, enum sw_counter counter)
+{
+    return sw_slot_rate(&view->previous, &view->latest, counter);
 }
 
 void sw_shm_each(const char *directory, const char *prefix, void (*visit)(void *, const struct sw_shm_file *),

@@ -23,8 +23,15 @@ struct sw_ring_view {
  * stood still; or -EBADMSG. */
 int sw_ring_read(int ring, struct sw_ring_view *view);
 
+/* One of the slots of a header that sw_ring_read gave; `age` is 0 for the newest. Leaves `slot` alone if the
+ * ring has none so old. The very oldest may be overwritten meanwhile. */
+bool sw_ring_read_slot(int ring, const struct sw_ring *header, uint64_t age, struct sw_ring_slot *slot);
+
 /* A total's growth per second over the latest interval. */
 double sw_ring_rate(const struct sw_ring_view *view, enum sw_counter counter);
+/* The same between any two slots. */
+double sw_slot_rate(const struct sw_ring_slot *previous, const struct sw_ring_slot *latest,
+                    enum sw_counter counter);
 
 bool sw_ring_has_magic(int ring);
 

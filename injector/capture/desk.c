@@ -11,8 +11,8 @@
 #include "analyzers/report/text.h"
 #include "injector/launch/process.h"
 #include "injector/say.h"
+#include "injector/watched.h"
 
-#define RING_PATIENCE_MS 3000 /* a process makes its ring at the end of its first interval */
 #define POLL_US 50000
 #define DESK_FIELD(client, field) ((off_t)((client)->header.desk_offset + offsetof(struct sw_desk, field)))
 
@@ -21,21 +21,6 @@ struct search {
     pid_t pid;
     bool is_launcher;
 };
-
-static bool has_mapped(pid_t pid, const char *ending)
-{
-    char *path = sw_format("/proc/%d/maps", pid), *line = NULL;
-    FILE *maps = fopen(path, "re");
-    size_t size = 0;
-    bool found = false;
-    while (maps && !found && getline(&line, &size, maps) > 0)
-        found = strstr(line, ending) != NULL;
-    if (maps)
-        fclose(maps);
-    free(line);
-    free(path);
-    return found;
-}
 
 static void consider(void *context, const struct sw_shm_file *file)
 {
@@ -59,17 +44,17 @@ static void consider(void *context, const struct sw_shm_file *file)
 static bool find_ring(struct sw_client *client, pid_t pid)
 {
     struct search search = {.client = client, .pid = pid};
-    for (int64_t deadline = sw_now_ms() + RING_PATIENCE_MS;; usleep(POLL_US)) {
+    for (int64_t deadline = sw_now_ms() + SW_RING_PATIENCE_MS;; usleep(POLL_US)) {
         struct sw_process_stat stat;
         if (!sw_process_stat(pid, &stat) || stat.state == 'Z') {
             sw_say("there is no process %d", pid);
             return false;
         }
-        search.is_launcher = has_mapped(pid, "/selfwatch\n");
+        search.is_launcher = sw_is_launcher(pid);
         sw_shm_each(SW_SHM_DIRECTORY, SW_RING_PREFIX, consider, &search);
         if (client->ring >= 0)
             return true;
-        if (sw_now_ms() > deadline || !(search.is_launcher || has_mapped(pid, "/libselfwatch.so")))
+        if (sw_now_ms() > deadline || !sw_may_get_ring(pid))
             break;
     }
     sw_say("process %d is not being watched, or not by this user; `selfwatch attach %d` examines it from "

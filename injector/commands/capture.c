@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +14,7 @@
 #include "injector/launch/breakpoints.h"
 #include "injector/launch/process.h"
 #include "injector/say.h"
+#include "injector/watched.h"
 
 #define POLL_NS 50000000L
 #define PATIENCE_MS 15000 /* beyond when an answer is due */
@@ -132,16 +132,15 @@ static int run(const struct sw_arguments *arguments)
     struct capture capture = {0};
     struct sw_wish *wish = &capture.wish;
     const char *event = arguments->operands[1], *duration = arguments->flags[DURATION];
-    char *end;
-    long pid = strtol(arguments->operands[0], &end, 10);
-    if (pid <= 0 || pid > INT_MAX || *end)
-        return sw_refuse("\"%s\" is not a process id", arguments->operands[0]);
+    pid_t pid = sw_parse_pid(arguments->operands[0]);
+    if (!pid)
+        return SW_EXIT_USAGE;
     if (snprintf(wish->name, sizeof wish->name, "%s", event) >= (int)sizeof wish->name)
         return sw_refuse("the name of an event has %zu bytes at most", sizeof wish->name - 1);
     if (duration && (sw_quantity_parse(&sw_durations, duration, &wish->duration_ns) ||
                      wish->duration_ns < NS_PER_MS || wish->duration_ns > SW_LONGEST_WISH_NS))
         return sw_refuse("--duration takes a time from 1ms to 1h, such as 5s, and not \"%s\"", duration);
-    if (!sw_client_open(&capture.client, (pid_t)pid) ||
+    if (!sw_client_open(&capture.client, pid) ||
         !sw_breakpoints_complete_wish((int)capture.client.header.pid, wish))
         return SW_EXIT_USAGE;
     int status = ask_and_report(&capture);

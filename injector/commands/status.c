@@ -11,17 +11,12 @@
 #include "injector/launch/process.h"
 #include "injector/launch/tally.h"
 #include "injector/say.h"
+#include "injector/watched.h"
 
 enum { AS_JSON };
 static const struct sw_flag flags[] = {
     [AS_JSON] = {"--json", 0, NULL, "print JSON"},
     {0},
-};
-
-static const char *const state_names[] = {
-    [SW_RULE_OFF] = "off",         [SW_RULE_CALM] = "calm",
-    [SW_RULE_RISING] = "rising",   [SW_RULE_CAPTURING] = "capturing",
-    [SW_RULE_ONGOING] = "ongoing", [SW_RULE_COOLDOWN] = "cooldown",
 };
 
 struct listing {
@@ -46,10 +41,7 @@ static void collect(void *context, const struct sw_shm_file *file)
     if (error == ENODATA || !sw_shm_is_held(file->descriptor))
         return;
     if (error) {
-        sw_say("warning: " SW_SHM_DIRECTORY "/%s %s", file->name,
-               error == EPROTONOSUPPORT ? "was written by a newer selfwatch"
-               : error == EAGAIN        ? "is in the middle of an update; its process may be stopped"
-                                        : "is damaged");
+        sw_say("warning: " SW_SHM_DIRECTORY "/%s %s", file->name, sw_ring_trouble(error));
     } else if (is_wanted(listing, view.header.pid)) {
         listing->views = sw_resize(listing->views, listing->count + 1, sizeof view);
         memcpy(&listing->views[listing->count++], &view, sizeof view);
@@ -74,19 +66,14 @@ static void arrange(struct listing *listing)
     sw_sort(listing->views, listing->count, sizeof *listing->views, by_pid);
 }
 
-static struct sw_words rule_amount(const struct sw_ring_rule *rule, double amount)
-{
-    return rule->per_second ? sw_format_rate(amount, rule->unit) : sw_format_value(amount, rule->unit);
-}
-
 static void print_rule(const struct sw_ring_rule *rule)
 {
-    printf("  %-10s %-10s", sw_incidents[rule->kind].name, state_names[rule->state]);
+    printf("  %-10s %-10s", sw_rule_name(rule), sw_rule_state_name(rule));
     double distance = rule->threshold - rule->value;
     if (rule->state != SW_RULE_OFF)
-        printf(" %s, %s %s the threshold of %s", rule_amount(rule, rule->value).text,
-               rule_amount(rule, MAX(distance, -distance)).text, distance < 0 ? "above" : "below",
-               rule_amount(rule, rule->threshold).text);
+        printf(" %s, %s %s the threshold of %s", sw_rule_amount(rule, rule->value).text,
+               sw_rule_amount(rule, MAX(distance, -distance)).text, distance < 0 ? "above" : "below",
+               sw_rule_amount(rule, rule->threshold).text);
     if (rule->incidents)
         printf("; %u incident%s", rule->incidents, sw_plural(rule->incidents));
     putchar('\n');
@@ -103,16 +90,11 @@ static void print_counter(const struct sw_ring_view *view, enum sw_counter count
     putchar('\n');
 }
 
-static double uptime_ns(const struct sw_ring_view *view)
-{
-    return MAX((double)view->latest.time_ns - (double)view->header.started_ns, 0);
-}
-
 static void print_process(const struct sw_ring_view *view)
 {
     sw_text_write(stdout, view->header.program, SW_TEXT_PLAIN);
     printf(" (pid %u), watched for %s, output in ", view->header.pid,
-           sw_format_duration(uptime_ns(view)).text);
+           sw_format_duration(sw_watched_ns(view)).text);
     sw_text_write(stdout, view->header.output, SW_TEXT_PLAIN);
     putchar('\n');
     for (uint32_t i = 0; i < view->header.rule_count; i++)
@@ -149,8 +131,8 @@ static json_t *whole_number(uint64_t number)
 
 static json_t *rule_json(const struct sw_ring_rule *rule)
 {
-    return json_pack("{ss ss sf sf so* ss sb so}", "kind", sw_incidents[rule->kind].name, "state",
-                     state_names[rule->state], "value", rule->value, "threshold", rule->threshold, "distance",
+    return json_pack("{ss ss sf sf so* ss sb so}", "kind", sw_rule_name(rule), "state",
+                     sw_rule_state_name(rule), "value", rule->value, "threshold", rule->threshold, "distance",
                      json_real(rule->threshold - rule->value), "unit", sw_unit_name(rule->unit), "per_second",
                      rule->per_second, "incidents", whole_number(rule->incidents));
 }
@@ -169,7 +151,7 @@ static json_t *process_json(const struct sw_ring_view *view)
         json_array_append_new(rules, rule_json(&header->rules[i]));
     return json_pack("{so so so ss sf so so so so}", "pid", whole_number(header->pid), "program",
                      safe_string(header->program), "output", safe_string(header->output), "started",
-                     sw_format_time(header->started_realtime_ns).text, "watched_s", uptime_ns(view) / 1e9,
+                     sw_format_time(header->started_realtime_ns).text, "watched_s", sw_watched_ns(view) / 1e9,
                      "interval_ns", whole_number(header->interval_ns), "counters", counters, "rates", rates,
                      "rules", rules);
 }
@@ -188,15 +170,13 @@ static void print_json(const struct listing *listing)
 static int status(const struct sw_arguments *arguments)
 {
     struct listing listing = {0};
-    char *end, *asked = arguments->operands[0];
-    if (asked && ((listing.pid = strtol(asked, &end, 10)) <= 0 || *end))
-        return sw_refuse("\"%s\" is not a process id", asked);
+    const char *asked = arguments->operands[0];
+    if (asked && !(listing.pid = sw_parse_pid(asked)))
+        return SW_EXIT_USAGE;
     sw_sweep_shared_memory();
     sw_shm_each(SW_SHM_DIRECTORY, SW_RING_PREFIX, collect, &listing);
     if (asked && !listing.count)
-        return sw_refuse(
-            "process %s is not being watched, or not by this user; `selfwatch status` lists those that are",
-            asked);
+        return sw_refuse_unwatched((pid_t)listing.pid);
     arrange(&listing);
     (arguments->flags[AS_JSON] ? print_json : print_text)(&listing);
     free(listing.views);

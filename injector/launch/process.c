@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static bool read_small_file(const char *path, char *text, size_t size)
+bool sw_read_small_file(const char *path, char *text, size_t size)
 {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
@@ -28,7 +28,7 @@ bool sw_process_stat(pid_t pid, struct sw_process_stat *out)
     enum { STATE_FIELD = 3, START_FIELD = 22 };
     char path[32], text[1024];
     snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    const char *at = read_small_file(path, text, sizeof text) ? strrchr(text, ')') : NULL;
+    const char *at = sw_read_small_file(path, text, sizeof text) ? strrchr(text, ')') : NULL;
     if (!at || !at[1])
         return false;
     out->state = at[2];
@@ -43,7 +43,7 @@ long sw_own_status_number(const char *name)
 {
     char label[64], text[16384];
     int length = snprintf(label, sizeof label, "\n%s:", name);
-    const char *at = read_small_file("/proc/self/status", text, sizeof text) ? strstr(text, label) : NULL;
+    const char *at = sw_read_small_file("/proc/self/status", text, sizeof text) ? strstr(text, label) : NULL;
     return at ? strtol(at + length, NULL, 10) : -1;
 }
 

@@ -12,6 +12,9 @@ struct sw_process_stat {
     uint64_t start_ticks; /* since boot */
 };
 
+/* Ends the text with a NUL. False if the file is missing or empty. */
+bool sw_read_small_file(const char *path, char *text, size_t size);
+
 bool sw_process_stat(pid_t pid, struct sw_process_stat *out);
 
 /* The number after "NAME:" in /proc/self/status, or -1. */

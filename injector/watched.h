@@ -1,0 +1,29 @@
+/* What the commands that look at watched processes have in common. Context: tool. */
+#pragma once
+#include <sys/types.h>
+
+#include "analyzers/read/ring_reader.h"
+#include "analyzers/report/text.h"
+
+#define SW_RING_PATIENCE_MS 3000 /* a process makes its ring at the end of its first interval */
+
+/* Says why, and returns 0, if the text is not a process id. */
+pid_t sw_parse_pid(const char *text);
+/* Returns SW_EXIT_USAGE. */
+int sw_refuse_unwatched(pid_t pid);
+
+/* Whether a line of the process's maps holds this text. */
+bool sw_has_mapped(pid_t pid, const char *ending);
+bool sw_is_launcher(pid_t pid);
+/* Whether it is worth waiting for a ring of this process, or of its child. */
+bool sw_may_get_ring(pid_t pid);
+
+/* A phrase to follow the ring's name, for an errno from sw_ring_read. */
+const char *sw_ring_trouble(int error);
+
+double sw_watched_ns(const struct sw_ring_view *view);
+
+const char *sw_rule_name(const struct sw_ring_rule *rule);
+const char *sw_rule_state_name(const struct sw_ring_rule *rule);
+/* An amount in the unit of the rule's threshold. */
+struct sw_words sw_rule_amount(const struct sw_ring_rule *rule, double amount);
