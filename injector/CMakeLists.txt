@@ -1,8 +1,9 @@
 include(GNUInstallDirs)
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET GLOBAL inih)
 pkg_check_modules(INJECTOR_ELF REQUIRED IMPORTED_TARGET GLOBAL libelf)
+pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET GLOBAL ncursesw)
 
-sw_layer(sw_injector sw_report sw_read sw_settings PkgConfig::INIH PkgConfig::INJECTOR_ELF -pthread)
+sw_layer(sw_injector sw_report sw_read sw_settings PkgConfig::INIH PkgConfig::INJECTOR_ELF PkgConfig::NCURSES -pthread)
 get_target_property(sources sw_injector SOURCES)
 list(FILTER sources EXCLUDE REGEX "/(main|injector/attach/[^/]*)\\.c$")
 set_target_properties(sw_injector PROPERTIES SOURCES "${sources}")

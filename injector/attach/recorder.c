@@ -120,6 +120,12 @@ void sw_recorder_begin(int fd, const char *program)
     record_process(program);
 }
 
+void sw_recorder_flush(void)
+{
+    if (!recorder.error && fflush(recorder.file) != 0)
+        recorder.error = errno;
+}
+
 int sw_recorder_end(void)
 {
     for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++)

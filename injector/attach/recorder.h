@@ -5,6 +5,8 @@
 
 /* Takes over the descriptor of a new, empty file, and writes the PROCESS record. */
 void sw_recorder_begin(int fd, const char *program);
+/* Lets a reader see what has been recorded, but for samples. */
+void sw_recorder_flush(void);
 /* Returns 0, or the errno of a write that failed. */
 int sw_recorder_end(void);
 

@@ -21,9 +21,8 @@
 
 enum { DUMP = 1, DEADLOCK }; /* the incidents' numbers */
 
-/* The owner, as the process numbers its threads, of a mutex that is awaited with no timeout; or 0. Other
- * things sleep on futexes too, so all of it must look like a mutex. */
-static int owner_awaited(const struct sw_seen_thread *thread)
+/* Other things sleep on futexes too, so all of it must look like a mutex. */
+int sw_owner_awaited(const struct sw_seen_thread *thread)
 {
     const uint64_t *arguments = thread->call.arguments;
     int operation = (int)arguments[1] & FUTEX_CMD_MASK;
@@ -70,7 +69,7 @@ static size_t find_waits(const sw_seen_threads *threads, struct sw_thread_state_
     bool any = false;
     for (size_t i = 0; i < threads->count; i++) {
         *sw_map_at(&by_inner_tid, (uint64_t)sw_target_inner_tid(threads->items[i].tid)) = i + 1;
-        owners[i] = owner_awaited(&threads->items[i]);
+        owners[i] = sw_owner_awaited(&threads->items[i]);
         any |= owners[i] != 0;
     }
     if (any)
@@ -85,7 +84,7 @@ static size_t find_waits(const sw_seen_threads *threads, struct sw_thread_state_
         rows[i].wait_kind = SW_WAIT_MUTEX;
         rows[i].object = sw_module_frame(thread->call.arguments[0]);
         rows[i].owner = (uint32_t)threads->items[place - 1].tid;
-        if (owner_awaited(thread) == owners[i] && has_not_moved(thread))
+        if (sw_owner_awaited(thread) == owners[i] && has_not_moved(thread))
             edges[count++] = (struct sw_wait_edge){.waiter = (uint32_t)i, .owner = (uint32_t)place - 1};
     }
     free(owners);

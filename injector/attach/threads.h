@@ -23,6 +23,9 @@ typedef SW_ARRAY(struct sw_seen_thread) sw_seen_threads;
 /* Samples for this long, or until SIGINT, SIGTERM or the target's end. Returns the threads that are left. */
 sw_seen_threads sw_sample_threads(uint64_t duration_ns);
 
+/* The owner, as the process numbers its threads, of a mutex that is awaited with no timeout; or 0. */
+int sw_owner_awaited(const struct sw_seen_thread *thread);
+
 /* Records the thread dump, and an incident if mutexes are deadlocked. */
 void sw_record_states(const sw_seen_threads *threads);
 

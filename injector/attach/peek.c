@@ -1,0 +1,86 @@
+#include "injector/top/peek.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "agent/core/timer.h"
+#include "agent/watch/unwind_probe.h"
+#include "injector/attach/modules.h"
+#include "injector/attach/prologue.h"
+#include "injector/attach/recorder.h"
+#include "injector/attach/target.h"
+#include "injector/attach/threads.h"
+
+#define MOST_TRIES 3
+
+/* The maps are read at most once a round, and only if some thread has moved. */
+static bool scanned;
+
+int sw_peek_begin(int pid)
+{
+    int file = sw_target_open(pid) ? memfd_create("selfwatch-stacks", MFD_CLOEXEC) : -1;
+    if (file < 0)
+        return -1;
+    sw_recorder_begin(file, "");
+    sw_probe_load();
+    sw_recorder_flush();
+    /* A reader must not share the writer's lock. */
+    char *path = sw_format("/proc/self/fd/%d", file);
+    int reader = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
+    return reader;
+}
+
+void sw_peek_prepare(void)
+{
+    scanned = false;
+}
+
+/* Not sw_blocked_trace_of, whose search for the frame pointer can take what an earlier hook has left on the
+ * stack for the caller. */
+static void trace_blocked(const struct sw_blocked *blocked, struct sw_trace *trace)
+{
+    static struct sw_trace rest;
+    struct sw_registers registers = {
+        .pc = blocked->pc, .value[SW_REG_SP] = blocked->sp, .known = 1U << SW_REG_SP};
+    sw_unwind_live(trace, &registers, NULL);
+    if (!trace->lacked_register || !sw_recover_frame_pointer(&registers))
+        return;
+    sw_unwind_live(&rest, &registers, NULL);
+    uint32_t added = SW_MIN(rest.count, SW_STACK_MAX_FRAMES - trace->resumable_count);
+    memcpy(trace->frames + trace->resumable_count, rest.frames, added * sizeof *rest.frames);
+    trace->count = trace->resumable_count + added;
+    trace->flags = rest.flags;
+}
+
+static bool look_once(int tid, struct sw_peek *peek)
+{
+    static struct sw_trace trace;
+    uint64_t cpu_ns = sw_thread_cpu_ns(tid);
+    struct sw_seen_thread thread = {.tid = tid, .blocked = true};
+    if (sw_thread_activity(tid, &thread.call) != SW_BLOCKED)
+        return false;
+    *peek = (struct sw_peek){.call = thread.call.call,
+                             .first_argument = thread.call.arguments[0],
+                             .owner = sw_owner_awaited(&thread),
+                             .mutex = sw_module_frame(thread.call.arguments[0])};
+    trace_blocked(&thread.call, &trace);
+    /* If it has run meanwhile, the stack may be that of another call. */
+    if (sw_thread_cpu_ns(tid) == cpu_ns)
+        peek->stack = sw_record_stack(&trace);
+    return true;
+}
+
+bool sw_peek_at(int tid, struct sw_peek *peek)
+{
+    if (!scanned && sw_target_each_thread(NULL))
+        sw_modules_scan();
+    scanned = true;
+    bool blocked = look_once(tid, peek);
+    for (int try = 1; try < MOST_TRIES && !(blocked && peek->stack); try++)
+        blocked = look_once(tid, peek);
+    sw_recorder_flush();
+    return blocked;
+}

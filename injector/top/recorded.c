@@ -1,0 +1,170 @@
+#include "injector/top/recorded.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "analyzers/report/diagnosis.h"
+#include "analyzers/report/loop_exit.h"
+#include "analyzers/report/suppression.h"
+#include "injector/launch/process.h"
+
+#define NAMING_GAP_MS 5000 /* a perf map may be large */
+
+/* A process that has called exec has several recordings. */
+static bool belongs_to(const struct sw_ring *ring, int folder, const char *name)
+{
+    int file = sw_file_open(folder, name);
+    struct sw_reader *reader = file < 0 ? NULL : sw_reader_adopt(file);
+    if (!reader)
+        return false;
+    struct sw_record record;
+    bool begins = sw_reader_next(reader, &record) == SW_READ_RECORD && record.kind == SW_RECORD_PROCESS;
+    const struct sw_process_head *head = begins ? record.head : NULL;
+    bool belongs = head && head->pid == ring->pid && head->realtime_ns == ring->started_realtime_ns;
+    sw_reader_close(reader);
+    return belongs;
+}
+
+static struct sw_recording *find_recording(const struct sw_ring *ring)
+{
+    char *path = sw_format("%s/" SW_RECORDINGS_FOLDER, ring->output), *mark = sw_format("-%u", ring->pid);
+    DIR *folder = opendir(path);
+    struct sw_recording *recording = NULL;
+    for (const struct dirent *entry; folder && !recording && (entry = readdir(folder));) {
+        int file = strstr(entry->d_name, mark) && belongs_to(ring, dirfd(folder), entry->d_name)
+                       ? sw_file_open(dirfd(folder), entry->d_name)
+                       : -1;
+        if (file >= 0)
+            recording = sw_recording_adopt(file, entry->d_name);
+    }
+    if (folder)
+        closedir(folder);
+    free(mark);
+    free(path);
+    return recording;
+}
+
+static void name_generated_code(struct sw_recorded *recorded)
+{
+    const struct sw_recording *recording = recorded->recording;
+    if (recording->stacks.count == recorded->named_stacks || sw_now_ms() - recorded->named_ms < NAMING_GAP_MS)
+        return;
+    int map = sw_perf_map_open(recording);
+    if (map < 0)
+        return;
+    sw_generated_names names = sw_generated_addresses(recording);
+    if (names.count && sw_perf_map_read(map, &names))
+        sw_symbols_name_generated(recorded->symbols, recording, &names);
+    sw_generated_free(&names);
+    close(map);
+    recorded->named_stacks = recording->stacks.count;
+    recorded->named_ms = sw_now_ms();
+}
+
+static void copy_report_text(const struct sw_bundle *files, struct sw_top_incident *shown)
+{
+    static const char cut[] = "\n(The rest is in report.txt.)\n";
+    SW_EACH(file, &files->files) {
+        if (strcmp((*file)->name, "report.txt") != 0 || fflush((*file)->stream) != 0)
+            continue;
+        if ((size_t)snprintf(shown->report, sizeof shown->report, "%s", (*file)->bytes) >=
+            sizeof shown->report)
+            memcpy(shown->report + sizeof shown->report - sizeof cut, cut, sizeof cut);
+    }
+}
+
+/* False if the reporter would leave it out. */
+static bool diagnose(const struct sw_recorded *recorded, const struct sw_incident *incident,
+                     struct sw_top_incident *shown)
+{
+    const struct sw_recording *recording = recorded->recording;
+    if (incident->head.kind >= SW_INCIDENT_COUNT || sw_loop_was_left(recorded->symbols, recording, incident))
+        return false;
+    const char *patterns = recording->suppress[incident->head.kind];
+    struct sw_incident capture = *incident;
+    if (patterns && !sw_find_unsuppressed(recorded->symbols, recording, incident, patterns, &capture))
+        return false;
+    struct sw_report report = sw_diagnose_without(recorded->symbols, recording, &capture, patterns, NULL);
+    const char *summary = json_string_value(json_object_get(report.json, "summary"));
+    enum sw_incident_status status = sw_incident_status(&capture);
+    *shown =
+        (struct sw_top_incident){.number = incident->number,
+                                 .revision = incident->revision,
+                                 .realtime_ns = sw_recording_realtime(recording, capture.head.tripped_ns),
+                                 .kind = incident->head.kind,
+                                 .ongoing = status == SW_STATUS_ONGOING};
+    snprintf(shown->status, sizeof shown->status, "%s", sw_status_name(status));
+    snprintf(shown->summary, sizeof shown->summary, "%s", summary ? summary : "");
+    copy_report_text(&report.files, shown);
+    sw_report_free(&report);
+    return true;
+}
+
+static const struct sw_top_incident *find_current(const struct sw_top_incidents *list,
+                                                  const struct sw_incident *incident)
+{
+    for (unsigned i = 0; i < list->count; i++)
+        if (list->items[i].number == incident->number && list->items[i].revision == incident->revision)
+            return &list->items[i];
+    return NULL;
+}
+
+static void list_incidents(struct sw_recorded *recorded, struct sw_top_incidents *list)
+{
+    struct sw_top_incidents *before = sw_copy(list, sizeof *list);
+    size_t left = recorded->recording->incidents.count;
+    for (list->count = 0; left && list->count < SW_TOP_MOST_INCIDENTS;) {
+        const struct sw_incident *incident = &recorded->recording->incidents.items[--left];
+        const struct sw_top_incident *current = find_current(before, incident);
+        if (current)
+            list->items[list->count++] = *current;
+        else if (sw_map_get(&recorded->left_out, incident->number) == incident->revision)
+            continue;
+        else if (diagnose(recorded, incident, &list->items[list->count]))
+            list->count++;
+        else
+            *sw_map_at(&recorded->left_out, incident->number) = incident->revision;
+    }
+    list->has_older = left > 0;
+    free(before);
+}
+
+static void describe_ending(const struct sw_recording *recording, char *text, size_t size)
+{
+    static const char *const phrases[] = {
+        [SW_ENDING_RUNNING] = "",
+        [SW_ENDING_EXEC] = "went on as another program",
+        [SW_ENDING_AGENT_OFF] = "the agent switched off",
+        [SW_ENDING_DETACHED] = "",
+        [SW_ENDING_UNKNOWN] = "killed, or left without a word",
+    };
+    if (recording->ending == SW_ENDING_EXIT)
+        snprintf(text, size, "exited with status %d", recording->end_status);
+    else if (recording->ending == SW_ENDING_SIGNAL)
+        snprintf(text, size, "died of signal %d (%s)", recording->end_status,
+                 strsignal(recording->end_status));
+    else
+        snprintf(text, size, "%s", phrases[recording->ending]);
+}
+
+void sw_recorded_update(struct sw_recorded *recorded, struct sw_top_detail *detail)
+{
+    char *remark = detail->incidents.remark;
+    size_t room = sizeof detail->incidents.remark;
+    if (!recorded->recording && !(recorded->recording = find_recording(recorded->ring))) {
+        snprintf(remark, room, "unknown: no recording of it can be read");
+        return;
+    }
+    const struct sw_recording *recording = recorded->recording;
+    if (!sw_recording_update(recorded->recording))
+        return;
+    if (recording->status.refusal[0])
+        snprintf(remark, room, "the recording: %s", recording->status.refusal);
+    else
+        snprintf(remark, room, "%s", recording->status.damaged_bytes ? "the recording is damaged" : "");
+    name_generated_code(recorded);
+    list_incidents(recorded, &detail->incidents);
+    describe_ending(recording, detail->ending, sizeof detail->ending);
+}
