@@ -1,11 +1,12 @@
 /* Draws sample graphs on standard output, for the tests that look at them in a browser.
- * usage: draws flame|many-stacks|locks
+ * usage: draws flame|inverted|by-thread|change|many-stacks|locks|page    page: HTML with only the scripts
  * link: sw_report */
 #include <stdlib.h>
 #include <string.h>
 
 #include "analyzers/report/draw/flame.h"
 #include "analyzers/report/draw/lock_graph.h"
+#include "analyzers/report/draw/scripts.h"
 
 #define HOSTILE "]]></metadata><script>window.injected=1</script>\"&\x1b[31m\n\xff"
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -16,9 +17,9 @@
     .depth = sizeof((struct sw_flame_frame[]){__VA_ARGS__}) / sizeof(struct sw_flame_frame), .value = (ms) * 1e6}
 // clang-format on
 
-static bool draw_flame(void)
+static bool draw_flame(const char *view)
 {
-    const struct sw_flame_stack stacks[] = {
+    struct sw_flame_stack stacks[] = {
         STACK(300, OWN("main"), OWN("serve"), OWN("render"), LIB("memcpy")),
         STACK(100, OWN("main"), OWN("serve"), OWN("parse"), OWN("parse"), LIB("operator[]")),
         STACK(149.9, OWN("main"), OWN("serve"), OWN("parse")),
@@ -27,11 +28,35 @@ static bool draw_flame(void)
         STACK(100, OWN("main"), OWN("eval"), {"compiled_script", SW_FLAME_JIT}),
         STACK(200, OWN("main"), OWN(HOSTILE)),
     };
+    for (size_t i = 0; i < COUNT(stacks); i++)
+        stacks[i].thread = i < 4 ? "server (7)" : i < 6 ? "thread " HOSTILE : NULL;
     return sw_flame_write_svg(stdout, &(struct sw_flame){.title = "CPU time in " HOSTILE,
+                                                         .inverted = strcmp(view, "inverted") == 0,
+                                                         .by_thread = strcmp(view, "by-thread") == 0,
                                                          .subtitle = "5 s at 999 Hz",
                                                          .unit = SW_FLAME_NANOSECONDS,
                                                          .stacks = stacks,
                                                          .stack_count = COUNT(stacks)});
+}
+
+static bool draw_change(void)
+{
+    struct sw_flame_stack stacks[] = {
+        STACK(1200, OWN("main"), OWN("grows")),
+        STACK(400, OWN("main"), OWN("stays")),
+        STACK(400, OWN("main"), OWN("shrinks")),
+        STACK(0, OWN("main"), OWN("vanishes")),
+    };
+    const double before_ms[] = {100, 200, 300, 400};
+    for (size_t i = 0; i < COUNT(stacks); i++)
+        stacks[i].before = before_ms[i] * 1e6;
+    return sw_flame_write_svg(stdout, &(struct sw_flame){.title = "Change",
+                                                         .unit = SW_FLAME_NANOSECONDS,
+                                                         .stacks = stacks,
+                                                         .stack_count = COUNT(stacks),
+                                                         .differential = true,
+                                                         .before_label = HOSTILE,
+                                                         .after_label = "new"});
 }
 
 /* Each stack spells a different number, a frame for each digit, under frames that all of them share. */
@@ -86,5 +111,11 @@ int main(int argc, char **argv)
     const char *what = argc > 1 ? argv[1] : "";
     if (strcmp(what, "locks") == 0)
         return !draw_locks();
-    return !(strcmp(what, "many-stacks") == 0 ? draw_many_stacks() : draw_flame());
+    if (strcmp(what, "change") == 0)
+        return !draw_change();
+    if (strcmp(what, "page") == 0)
+        return printf("<!doctype html><style>%s%s</style><script>%s%s</script><div id=heat></div><div "
+                      "id=flame></div>",
+                      sw_flame_css, sw_heat_map_css, sw_flame_js, sw_heat_map_js) < 0;
+    return !(strcmp(what, "many-stacks") == 0 ? draw_many_stacks() : draw_flame(what));
 }

@@ -7,6 +7,7 @@ import os
 import select
 import shutil
 import subprocess
+import tempfile
 
 import harness
 
@@ -132,3 +133,21 @@ class Browser:
 
     def screenshot(self, path):
         path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
+
+
+class BrowserCase(harness.Case):
+    """Its tests share self.browser, and fail if a script throws."""
+
+    @classmethod
+    def setUpClass(cls):
+        profile = tempfile.mkdtemp(prefix="selfwatch-browser-")
+        cls.addClassCleanup(shutil.rmtree, profile, ignore_errors=True)
+        cls.browser = Browser(profile)
+        cls.addClassCleanup(cls.browser.close)
+
+    def setUp(self):
+        super().setUp()
+        self.browser.errors.clear()
+
+    def tearDown(self):
+        self.assertEqual(self.browser.errors, [])

@@ -1,10 +1,11 @@
 """The drawings, as a user meets them in a browser."""
 import itertools
+import re
 import subprocess
 from xml.etree import ElementTree
 
 import harness
-from browser import Browser
+from browser import BrowserCase
 
 HOSTILE = r']]></metadata><script>window.injected=1</script>"&\x1b[31m\n\xff'
 BOXES = """[...document.querySelectorAll("g:has(> title)")].map((group) => ({
@@ -13,15 +14,10 @@ BOXES = """[...document.querySelectorAll("g:has(> title)")].map((group) => ({
     ...group.querySelector("rect").getBoundingClientRect().toJSON()}))"""
 
 
-class Drawings(harness.Case):
-    def setUp(self):
-        super().setUp()
-        self.browser = Browser(self.scratch / "profile")
-        self.addCleanup(self.browser.close)
-
+class Drawings(BrowserCase):
     def tearDown(self):
+        super().tearDown()
         self.assertIsNone(self.browser.evaluate("window.injected"))
-        self.assertEqual(self.browser.errors, [])
 
     def show(self, what):
         path = self.scratch / f"{what}.svg"
@@ -70,6 +66,85 @@ class Drawings(harness.Case):
         self.assertEqual(self.search("^(eval|render)$"), "Matched 400 ms, 40.0%")
         self.assertEqual(self.search("operator["), "Matched 100 ms, 10.0%")
         self.assertEqual(self.search("too_narrow"), "Matched 100 µs, <0.1%")
+
+    def toggle(self, option):
+        self.browser.click(self.browser.box(f"[data-option={option}]"))
+
+    def cursor_after(self, *keys):
+        self.browser.press(*keys)
+        return self.browser.text(".cursor title").split(" (")[0]
+
+    def assert_still_drawing_agrees(self, path):
+        def look(title, classes):
+            return title.split(" (")[0], re.findall(r"[-+.\d]+(?:%| points)", title), set(classes)
+
+        still = [look(group.findtext("{*}title"), group.get("class").split())
+                 for group in ElementTree.parse(path).iterfind(".//{*}g[{*}title]")]
+        live = [look(box["title"], box["classes"]) for box in self.boxes()]
+        self.assertEqual([each for each in still if HOSTILE not in each[0]], [each for each in live if HOSTILE not in each[0]])
+        self.assertEqual([each[:2] for each in still], [each[:2] for each in live])
+
+    def test_flame_inverted(self):
+        self.assert_still_drawing_agrees(self.show("inverted"))
+        opened = [box["title"] for box in self.boxes()]
+        self.assertGreater(self.boxes("render")[0]["top"], self.boxes("memcpy")[0]["top"])
+        self.assertIn("parse (150 ms, 15.0%)", opened)
+        self.show("flame")
+        self.toggle("inverted")
+        self.assertEqual([box["title"] for box in self.boxes()], opened)
+        self.assertEqual(self.search("parse"), "Matched 250 ms, 25.0%")
+
+    def test_flame_by_thread(self):
+        self.assert_still_drawing_agrees(self.show("by-thread"))
+        titles = [box["title"] for box in self.boxes()]
+        for title in "server (7) (550 ms, 55.0%)", f"thread {HOSTILE} (250 ms, 25.0%)", "[other threads] (200 ms, 20.0%)":
+            self.assertIn(title, titles)
+        self.assertEqual(self.search("server"), "Matched 550 ms, 55.0%")
+        self.toggle("inverted")
+        self.assertEqual(self.boxes("memcpy")[0]["top"], self.boxes("server")[0]["top"] + 19)
+        self.toggle("inverted")
+        self.toggle("byThread")
+        self.assertEqual([box["title"] for box in self.boxes("main")], ["main (1 s, 100.0%)"])
+
+    def test_flame_differential(self):
+        self.assert_still_drawing_agrees(self.show("change"))
+        for name, colour in ("grows", "grew4"), ("stays", "steady"), ("shrinks", "shrank3"):
+            self.assertIn(colour, self.boxes(name)[0]["classes"])
+        self.browser.hover(self.boxes("shrinks")[0])
+        self.assertEqual(self.browser.text(".details"),
+                         "shrinks: before 300 ms, 30.0%; after 400 ms, 20.0%; change -10.0 points")
+        self.assertIn("40.0% of the old profile vanished", self.browser.text(".remark"))
+        self.assertEqual(self.boxes("vanishes"), [])
+
+        self.toggle("oldWidths")
+        (gone,) = self.boxes("vanishes")
+        self.assertAlmostEqual(gone["width"], 0.4 * self.boxes("all")[0]["width"], delta=1)
+        self.assertIn("vanished", gone["classes"])
+        self.assertIn(HOSTILE, self.browser.text(".remark"))
+        self.browser.click(gone)
+        self.toggle("differential")
+        self.assertIn("from-program", self.boxes("grows")[0]["classes"])
+
+    def test_flame_by_keyboard(self):
+        self.show("flame")
+        self.assertEqual(self.cursor_after("ArrowUp", "ArrowUp", "ArrowUp"), "serve")
+        self.assertEqual(self.cursor_after("ArrowLeft"), "Log")
+        self.assertTrue(self.browser.text(".details").startswith("Log: 150 ms"))
+        self.browser.press("Enter")
+        self.assertEqual(self.boxes("serve"), [])
+        self.assertEqual(self.cursor_after("Backspace", "ArrowUp", "ArrowUp", "ArrowDown"), "serve")
+        self.assertEqual(self.cursor_after("/", *"write", "Enter", "n"), "vfs_write")
+        self.browser.press("Enter", "Escape")
+        self.assertEqual((len(self.boxes("serve")), self.browser.text(".matched")), (1, ""))
+        self.assertEqual(self.cursor_after("i", "ArrowDown", "ArrowDown"), "memcpy")
+
+    def test_flame_themes(self):
+        self.show("flame")
+        colours = """[".paper", ".frame rect", ".frame text"].map((each) => getComputedStyle(document.querySelector(each)).fill)"""
+        self.browser.prefer("light")
+        light = self.browser.evaluate(colours)
+        self.browser.prefer("dark")
+        self.assertEqual([a == b for a, b in zip(light, self.browser.evaluate(colours))], [False] * 3)
 
     def test_flame_of_100000_stacks_loses_none(self):
         self.show("many-stacks")

@@ -38,8 +38,10 @@ class HeatGrid {
             this.cellCount = Math.max(this.cellCount, cell + 1);
         }
         this.columns = Math.ceil(this.cellCount / rows);
-        /** The weight that gets the strongest colour. A few outliers must not make all else pale. */
-        this.hottest = heatQuantile(this.sums.values(), 0.99);
+        // The weight that gets the strongest colour. Outliers must not make lesser bursts pale, nor must the usual
+        // cell look like a burst.
+        const [usual, high, most] = [0.5, 0.97, 1].map((part) => heatQuantile(this.sums.values(), part));
+        this.hottest = Math.max(high, Math.min(most, 2 * usual));
     }
 
     /** @param {number} cell @returns {number} */

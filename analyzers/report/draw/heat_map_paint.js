@@ -8,7 +8,7 @@ const HEAT_EMPTY = "rgb(128 136 150 / 0.09)", HEAT_LABEL = "#7c8698", HEAT_SELEC
 /** Grows faster than the weight, so that a burst stands out from steady work. @param {number} part of the hottest */
 function heatColour(part) {
     const heat = Math.min(1, part) ** 2;
-    return `hsl(${42 - 40 * heat} 92% ${54 - 4 * heat}% / ${0.16 + 0.84 * heat})`;
+    return `hsl(${42 - 40 * heat} ${92 - 16 * heat}% ${54 - 6 * heat}% / ${0.16 + 0.84 * heat})`;
 }
 
 /** @param {number} seconds @returns {string} 45 s, 2:05 or 1:02:05 */
