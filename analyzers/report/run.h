@@ -50,7 +50,9 @@ struct sw_run_page {
     bool is_current;
     bool has_news; /* of incidents */
     size_t size;   /* as last written */
-    uint64_t next_news_ns, next_calm_ns;
+    uint64_t last_ns;
+    double cost_ns;        /* the CPU time that it took; 0 before the first */
+    double program_cpu_ns; /* as of then */
 };
 
 struct sw_reporter {

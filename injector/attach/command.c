@@ -37,13 +37,13 @@ static void on_line(void *context, enum sw_line_kind kind, const char *line)
 
 /* Returns 0 or an errno. */
 static int examine(const struct sw_output *output, const char *name, const char *program,
-                   uint64_t duration_ns)
+                   uint64_t duration_ns, bool with_sources)
 {
     int fd = openat(output->recordings, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return errno;
     sw_say("examining %s (pid %d) from outside; " NEEDS_AGENT, program, sw_target.pid);
-    sw_recorder_begin(fd, program);
+    sw_recorder_begin(fd, program, with_sources ? 0 : SW_PROCESS_NO_SOURCES);
     sw_note(SW_NOTE_INFO, "examined from outside; " NEEDS_AGENT);
     sw_probe_load();
     sw_seen_threads threads = sw_sample_threads(duration_ns);
@@ -54,15 +54,13 @@ static int examine(const struct sw_output *output, const char *name, const char 
     return sw_recorder_end();
 }
 
-static int report(const char *directory, const struct sw_view *view, bool with_sources)
+static int report(const char *directory, const struct sw_view *view)
 {
     struct sw_reporter *reporter = NULL;
     int error = -sw_reporter_open(directory, on_line, NULL, &reporter);
     if (error)
         return sw_refuse("cannot read %s: %s", directory, strerror(error));
     sw_reporter_set_view(reporter, view);
-    if (!with_sources)
-        sw_reporter_omit_sources(reporter);
     int status = sw_reporter_finish(reporter) == 0 ? 0 : SW_EXIT_USAGE;
     sw_reporter_close(reporter);
     return status;
@@ -88,11 +86,11 @@ static int attach(const struct sw_arguments *arguments)
     if (!sw_output_make(arguments->flags[OUTPUT] ? arguments->flags[OUTPUT] : "", program, &output))
         return SW_EXIT_USAGE;
     char *name = sw_format("%s-%ld" SW_RECORDING_SUFFIX, sw_file_word(program).text, pid);
-    int error = examine(&output, name, program, duration_ns);
+    int error = examine(&output, name, program, duration_ns, configuration.settings.watch_sources);
     free(name);
     if (error)
         return sw_refuse("cannot write in %s: %s", output.shown, strerror(error));
-    return report(output.shown, &arguments->view, configuration.settings.watch_sources);
+    return report(output.shown, &arguments->view);
 }
 
 const struct sw_command sw_command_attach = {

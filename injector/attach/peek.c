@@ -23,7 +23,7 @@ int sw_peek_begin(int pid)
     int file = sw_target_open(pid) ? memfd_create("selfwatch-stacks", MFD_CLOEXEC) : -1;
     if (file < 0)
         return -1;
-    sw_recorder_begin(file, "");
+    sw_recorder_begin(file, "", 0);
     sw_probe_load();
     sw_recorder_flush();
     /* A reader must not share the writer's lock. */

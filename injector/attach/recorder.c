@@ -87,7 +87,7 @@ uint32_t sw_record_stack(const struct sw_trace *trace)
     return head.id;
 }
 
-static void record_process(const char *program)
+static void record_process(const char *program, uint32_t flags)
 {
     static char text[64 * SW_KIB];
     char status[1024], link[64], executable[PATH_MAX] = "", host[HOST_NAME_MAX + 1] = "";
@@ -103,13 +103,13 @@ static void record_process(const char *program)
     struct sw_process_head head = {.pid = (uint32_t)sw_target.pid,
                                    .parent_pid = (uint32_t)sw_number_after(status, "\nPPid:", 0),
                                    .uid = (uint32_t)sw_number_after(status, "\nUid:", 0),
-                                   .flags = SW_PROCESS_ROOT | SW_PROCESS_ATTACHED,
+                                   .flags = SW_PROCESS_ROOT | SW_PROCESS_ATTACHED | flags,
                                    .realtime_ns = sw_clock(CLOCK_REALTIME),
                                    .interval_ns = SW_SECOND};
     sw_record(SW_RECORD_PROCESS, 0, &head, text, (size_t)(end - text));
 }
 
-void sw_recorder_begin(int fd, const char *program)
+void sw_recorder_begin(int fd, const char *program, uint32_t flags)
 {
     flock(fd, LOCK_EX);
     recorder.file = fdopen(fd, "w");
@@ -117,7 +117,7 @@ void sw_recorder_begin(int fd, const char *program)
     struct sw_file_header header = {.format = SW_RECORDING_FORMAT};
     memcpy(header.magic, SW_RECORDING_MAGIC, sizeof header.magic);
     put(&header, sizeof header);
-    record_process(program);
+    record_process(program, flags);
 }
 
 void sw_recorder_flush(void)

@@ -3,8 +3,8 @@
 #include "agent/abi/events.h"
 #include "agent/watch/unwinder.h"
 
-/* Takes over the descriptor of a new, empty file, and writes the PROCESS record. */
-void sw_recorder_begin(int fd, const char *program);
+/* Takes over the descriptor of a new, empty file, and writes the PROCESS record with these further flags. */
+void sw_recorder_begin(int fd, const char *program, uint32_t flags);
 /* Lets a reader see what has been recorded, but for samples. */
 void sw_recorder_flush(void);
 /* Returns 0, or the errno of a write that failed. */

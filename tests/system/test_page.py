@@ -110,6 +110,16 @@ class Sources(harness.Case):
         self.assertNotIn("faulty", self.rebuilt(run))
         self.assertNotIn("faulty", self.rebuilt(self.watch(program), "--sources", "no"))
 
+    def test_attach_writes_a_page_and_keeps_to_the_setting(self):
+        target = self.spawn(harness.program("spikes_regularly"), 60)
+        for choice in "yes", "no":
+            output = self.scratch / choice
+            attach = self.selfwatch("attach", target.process.pid, "-o", output, "--duration", "1.2s", "--sources", choice)
+            self.assertEqual(attach.status, 0, attach.stderr)
+            self.assertEqual("<mark" in (output / "index.html").read_text(), choice == "yes")
+            self.selfwatch("report", output)
+            self.assertEqual("<mark" in (output / "index.html").read_text(), choice == "yes")
+
     def test_a_file_that_is_not_named_like_source_stays_out(self):
         self.assertNotIn("faulty", self.rebuilt(self.watch(self.crasher("notes.txt"))))
 

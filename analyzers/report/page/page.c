@@ -14,30 +14,38 @@
 #define LATEST_INCIDENTS 30
 
 #define SECOND_NS 1e9
-#define FIRST_PAGE_NS 1000000000U
+#define FIRST_PAGE_NS SECOND_NS
 #define LONGEST_GAP_NS (600 * SECOND_NS)
+/* The first page pays for the symbol tables, which says little of the next, so it counts as this. */
+#define FIRST_COST_NS 2e6
 
-/* A page is followed by a gap that is long enough for all three limits. */
+/* A page is due once the gap after the last has paid for that one's bytes and CPU time. */
 struct pace {
-    double least_gap_ns, share_of_cpu, bytes_per_second;
+    double least_gap_ns, bytes_per_second;
+    double share_of_core, share_of_program; /* the two add up */
 };
-static const struct pace after_incident = {0.25 * SECOND_NS, 0.05, 1 << 20};
-static const struct pace when_calm = {10 * SECOND_NS, 0.0002, 6 << 10};
+static const struct pace after_incident = {0.25 * SECOND_NS, 1 << 20, 0.05, 0};
+static const struct pace when_calm = {5 * SECOND_NS, 8 << 10, 0.00005, 0.002};
+
+static void drop_part(struct sw_run_incident *entry)
+{
+    free(entry->page_part);
+    entry->page_part = NULL;
+}
 
 void sw_page_take_incident(struct sw_reporter *reporter, struct sw_run_process *process,
                            struct sw_run_incident *entry, const struct sw_incident *incident,
                            struct sw_report *report)
 {
-    bool with_sources = !reporter->omits_sources && !(process->head.flags & SW_PROCESS_NO_SOURCES);
-    free(entry->page_part);
-    entry->page_part = sw_page_incident(&entry->shown, report, process->recording, incident, with_sources);
     process->page_part_is_stale = reporter->page.has_news = true;
     size_t place = (size_t)(entry - reporter->incidents.items);
-    if (place >= FIRST_INCIDENTS + LATEST_INCIDENTS) {
-        struct sw_run_incident *older = entry - LATEST_INCIDENTS;
-        free(older->page_part);
-        older->page_part = NULL;
-    }
+    if (place >= FIRST_INCIDENTS + LATEST_INCIDENTS)
+        drop_part(entry - LATEST_INCIDENTS);
+    drop_part(entry);
+    bool with_sources = !reporter->omits_sources && !(process->head.flags & SW_PROCESS_NO_SOURCES);
+    if (place < FIRST_INCIDENTS || place + LATEST_INCIDENTS >= reporter->incidents.count)
+        entry->page_part =
+            sw_page_incident(&entry->shown, report, process->recording, incident, with_sources);
 }
 
 static bool fits(const struct sw_reporter *reporter, size_t size)
@@ -77,27 +85,43 @@ static double cpu_ns(void)
     return (double)used.tv_sec * SECOND_NS + (double)used.tv_nsec;
 }
 
-static uint64_t gap_ns(const struct pace *pace, double cost_ns, size_t size)
+static double program_cpu_ns(const struct sw_reporter *reporter)
 {
-    double needed_ns = fmax(cost_ns / pace->share_of_cpu, (double)size / pace->bytes_per_second * SECOND_NS);
-    return (uint64_t)fmin(fmax(needed_ns, pace->least_gap_ns), LONGEST_GAP_NS);
+    double sum = (double)sw_run_launch_count(reporter, "removed", sw_counters[SW_COUNTER_CPU_NS].name);
+    SW_EACH(process, &reporter->processes)
+        sum += (double)(*process)->totals[SW_COUNTER_CPU_NS];
+    return sum;
+}
+
+static bool is_due(const struct sw_reporter *reporter, double gap_ns)
+{
+    const struct sw_run_page *page = &reporter->page;
+    if (page->is_current && !page->has_news)
+        return false;
+    if (page->cost_ns == 0)
+        return page->has_news || gap_ns >= FIRST_PAGE_NS;
+    const struct pace *pace = page->has_news ? &after_incident : &when_calm;
+    return gap_ns >= LONGEST_GAP_NS ||
+           (gap_ns >= pace->least_gap_ns &&
+            gap_ns / SECOND_NS * pace->bytes_per_second >= (double)page->size &&
+            gap_ns * pace->share_of_core +
+                    (program_cpu_ns(reporter) - page->program_cpu_ns) * pace->share_of_program >=
+                page->cost_ns);
 }
 
 void sw_page_update(struct sw_reporter *reporter)
 {
     struct sw_run_page *page = &reporter->page;
     uint64_t now_ns = sw_run_now_ns();
-    if (!page->next_calm_ns)
-        page->next_calm_ns = now_ns + FIRST_PAGE_NS;
-    if (page->has_news ? now_ns < page->next_news_ns : page->is_current || now_ns < page->next_calm_ns)
+    if (!page->last_ns)
+        page->last_ns = now_ns;
+    if (!is_due(reporter, (double)(now_ns - page->last_ns)))
         return;
-    bool is_first = !page->size;
     double cpu_before_ns = cpu_ns();
     write_page(reporter, false);
-    /* The first page pays for the symbol tables, which says nothing of the next. */
-    double cost_ns = is_first ? 0 : cpu_ns() - cpu_before_ns;
-    page->next_news_ns = now_ns + gap_ns(&after_incident, cost_ns, page->size);
-    page->next_calm_ns = now_ns + gap_ns(&when_calm, cost_ns, page->size);
+    page->cost_ns = page->cost_ns == 0 ? FIRST_COST_NS : fmax(cpu_ns() - cpu_before_ns, 1);
+    page->program_cpu_ns = program_cpu_ns(reporter);
+    page->last_ns = now_ns;
 }
 
 void sw_page_finish(struct sw_reporter *reporter)

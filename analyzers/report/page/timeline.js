@@ -62,7 +62,7 @@ function seriesTrack(process, series) {
 function incidentMark(process, incident) {
     const isLate = shareOfAxis(process, incident.fromMs) > 1 - LABEL_SHARE;
     const mark = element("a", { class: isLate ? "mark late" : "mark", style: across(process, incident), title: incident.summary },
-        element("span", {}, `${incident.number} ${incident.kind}`));
+        element("span", {}, `#${incident.number} ${incident.kind}`));
     if (document.getElementById(`incident-${incident.number}`)) mark.href = `#incident-${incident.number}`;
     return mark;
 }

@@ -81,7 +81,7 @@ static void write_where(FILE *out, const json_t *blame)
 static void write_finding(FILE *out, const json_t *incidents, const json_t *incident, bool is_shown)
 {
     unsigned number = (unsigned)number_of(incident, "number");
-    fprintf(out, "<li><span class=\"kind\">%u ", number);
+    fprintf(out, "<li><span class=\"kind\">#%u ", number);
     sw_html(out, "%s</span><div>", text_of(incident, "kind"));
     if (is_shown)
         fprintf(out, "<a href=\"#incident-%u\">", number);
