@@ -4,12 +4,14 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import harness
 import three_faults
 from test_faults import EXTREMES, FAST, send
 
 CRASHER = "int main(void)\n{\n\treturn *(volatile int *)8; /* private & <faulty> */\n}\n"
+WAITER = "#include <unistd.h>\nint main(void)\n{\n\treturn pause();\n}\n"
 FAULTY_LINE = '<mark data-line="3">    return *(volatile int *)8; /* private &amp; &lt;faulty&gt; */'
 
 
@@ -49,6 +51,15 @@ class Page(harness.Case):
             self.assertIn(f"Open <code>{run.incidents(kind)[0].blame['function']}</code>", verdict)
         for part in "CPU SPIKE in", "LEAK in", "<mark", '<table class="heap"', "sw-locks":
             self.assertIn(part, page)
+        for kind in three_faults.KINDS:
+            number = int(run.incidents(kind)[0].path.name[:3])
+            section = re.search(f'(?s)id="incident-{number}".*?</article>', page)[0]
+            self.assertLess(section.index('class="diagnosis"'), section.index("<mark"))
+            self.assertIn("Began ", section)
+
+    def test_children_without_a_recording_are_counted(self):
+        run = self.watch("sh", "-c", "for i in 1 2 3 4 5 6; do /bin/true; done; exit")
+        self.assertIn(f"leaves out {run.summary['brief_processes']} child process", page_of(run))
 
     def test_a_rebuild_gives_the_same_page_with_the_profile_s_total(self):
         run = self.watch(harness.program("spikes_regularly"), 1, options=["--profile", "cpu", "--interval", "100ms"])
@@ -82,10 +93,10 @@ class Page(harness.Case):
 
 
 class Sources(harness.Case):
-    def crasher(self, name="src/crash.c"):
+    def crasher(self, name="src/crash.c", text=CRASHER):
         self.source = self.scratch / name
         self.source.parent.mkdir(exist_ok=True)
-        self.source.write_text(CRASHER)
+        self.source.write_text(text)
         subprocess.run([shutil.which("cc") or "gcc", "-g", "-x", "c", name, "-o", "crash"], cwd=self.scratch, check=True)
         return self.scratch / "crash"
 
@@ -111,10 +122,12 @@ class Sources(harness.Case):
         self.assertNotIn("faulty", self.rebuilt(self.watch(program), "--sources", "no"))
 
     def test_attach_writes_a_page_and_keeps_to_the_setting(self):
-        target = self.spawn(harness.program("spikes_regularly"), 60)
+        # A thread that is running when attach looks may give no stack, so this one only waits.
+        target = self.spawn(self.crasher(text=WAITER))
+        harness.poll(lambda: ") S " in Path(f"/proc/{target.process.pid}/stat").read_text(), "the program to wait")
         for choice in "yes", "no":
             output = self.scratch / choice
-            attach = self.selfwatch("attach", target.process.pid, "-o", output, "--duration", "1.2s", "--sources", choice)
+            attach = self.selfwatch("attach", target.process.pid, "-o", output, "--duration", "0.3s", "--sources", choice)
             self.assertEqual(attach.status, 0, attach.stderr)
             self.assertEqual("<mark" in (output / "index.html").read_text(), choice == "yes")
             self.selfwatch("report", output)

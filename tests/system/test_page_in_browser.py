@@ -76,6 +76,11 @@ class PageInBrowser(harness.Case):
         self.assertNotEqual(*readings)
         self.assertIn("estimate", browser.text("[data-name=live_bytes]"))
 
+        spike = f"#incident-{int(run.incidents('cpu')[0].path.name[:3])} .flame"
+        self.focus(f"{spike} button")
+        browser.press("t")
+        self.assertIn("spinning thread", browser.text(spike))
+
         number = int(run.incidents("leak")[0].path.name[:3])
         browser.click(browser.box(f".charts a[href='#incident-{number}']"))
         self.assertIn("leak_a_block", browser.text(":target .flame"))

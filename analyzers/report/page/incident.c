@@ -8,6 +8,8 @@
 #include "analyzers/report/page/stacks.h"
 
 #define MOST_NODES 3000
+#define MOST_THREADS 16
+#define ROUNDING 1e-9
 #define LONGEST_DIAGNOSIS (48 << 10)
 #define LARGEST_DRAWING (128 << 10)
 
@@ -44,21 +46,44 @@ static void write_heading(FILE *out, const char *report_text)
     free(line);
 }
 
-/* The rest of the report. A line with indented ones under it is a heading. */
-static void write_diagnosis(FILE *out, const char *report_text)
+/* A heading is a line with indented ones under it. */
+static bool is_heading(const char *line)
 {
-    const char *body = strchrnul(report_text, '\n');
-    body += strspn(body, "\n");
-    char *text = sw_copy(body, strnlen(body, LONGEST_DIAGNOSIS));
-    for (char *rest = text; rest && *rest;) {
-        const char *line = strsep(&rest, "\n");
-        if (*line && *line != ' ' && rest && *rest == ' ')
-            sw_html(out, "<b>%s</b>\n", line);
-        else
-            sw_html(out, "%s\n", line);
+    const char *end = strchrnul(line, '\n');
+    return line < end && *line != ' ' && *end && end[1] == ' ';
+}
+
+static const char *body_of(const char *report_text)
+{
+    const char *end = strchrnul(report_text, '\n');
+    return end + strspn(end, "\n");
+}
+
+/* The answer ends at the first heading. The source and the pictures go between it and its evidence. */
+static const char *evidence_of(const char *report_text)
+{
+    const char *line = body_of(report_text);
+    while (*line && !is_heading(line))
+        line = body_of(line);
+    return line;
+}
+
+static void write_text(FILE *out, const char *start, const char *end)
+{
+    while (end > start && end[-1] == '\n')
+        end--;
+    size_t length = (size_t)(end - start);
+    if (!length)
+        return;
+    char *text = sw_copy(start, length < LONGEST_DIAGNOSIS ? length : LONGEST_DIAGNOSIS);
+    fputs("<pre class=\"diagnosis\" tabindex=\"0\">", out);
+    for (char *rest = text; rest;) {
+        bool is_bold = is_heading(rest);
+        sw_html(out, is_bold ? "<b>%s</b>\n" : "%s\n", strsep(&rest, "\n"));
     }
-    if (strlen(body) > LONGEST_DIAGNOSIS)
+    if (length > LONGEST_DIAGNOSIS)
         fputs("[the rest is in report.txt]", out);
+    fputs("</pre>\n", out);
     free(text);
 }
 
@@ -101,20 +126,45 @@ static void add_before(struct sw_page_stacks *stacks, const char *folded, const 
     sw_interner_free(&names);
 }
 
+/* Returns the names of the threads; the first stands for what no thread is known for. */
+static json_t *add_rows(struct sw_page_stacks *stacks, const struct sw_profile *profile)
+{
+    double *in_threads = sw_alloc(profile->stacks.count, sizeof *in_threads);
+    json_t *threads = json_pack("[s]", "other threads");
+    for (size_t i = 0; i < profile->threads.keys.count && i < MOST_THREADS; i++)
+        json_array_append_new(threads, sw_json_text(profile->threads.keys.items[i].bytes));
+    SW_EACH(part, &profile->parts) {
+        if (part->thread >= MOST_THREADS)
+            continue;
+        uint32_t node = sw_page_node_of(stacks, profile->stacks.items[part->stack].trace);
+        sw_page_weigh(&stacks->rows, (struct sw_page_row){SW_PAGE_UNTIMED, node, (uint32_t)part->thread + 1},
+                      part->value);
+        in_threads[part->stack] += part->value;
+    }
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        const struct sw_weighted *stack = &profile->stacks.items[i];
+        struct sw_page_row row = {.time_ms = SW_PAGE_UNTIMED, .node = sw_page_node_of(stacks, stack->trace)};
+        if (stack->value - in_threads[i] > stack->value * ROUNDING)
+            sw_page_weigh(&stacks->rows, row, stack->value - in_threads[i]);
+    }
+    free(in_threads);
+    return threads;
+}
+
 static void write_flame(FILE *out, const struct sw_report *report)
 {
     const struct sw_profile *profile = &report->profile;
     if (!profile->stacks.count)
         return;
     struct sw_page_stacks stacks = {0};
-    SW_EACH(stack, &profile->stacks) {
-        struct sw_page_row row = {.time_ms = SW_PAGE_UNTIMED, .node = sw_page_node_of(&stacks, stack->trace)};
-        sw_page_weigh(&stacks.rows, row, stack->value);
-    }
+    json_t *threads = add_rows(&stacks, profile);
     const char *before = file_text(report, "before.folded");
     if (before)
         add_before(&stacks, before, &report->tracer);
     json_t *flame = sw_page_stacks_finish(&stacks, MOST_NODES);
+    if (profile->parts.count)
+        json_object_set(flame, "threads", threads);
+    json_decref(threads);
     sw_json_set_text(flame, "unit", sw_unit_name(profile->unit));
     if (profile->counted)
         sw_json_set_text(flame, "counted", profile->counted);
@@ -128,14 +178,17 @@ static void fill(FILE *out, const char *slot, const void *context)
     const struct section *section = context;
     const struct sw_reported_incident *shown = section->shown;
     struct sw_report *report = section->report;
+    const char *text = file_text(report, "report.txt");
     if (strcmp(slot, "number") == 0)
         fprintf(out, "%u", shown->number);
     else if (strcmp(slot, "label") == 0)
         sw_html(out, "<span>%s</span> <span>%s</span>", shown->folder, sw_status_name(shown->status));
     else if (strcmp(slot, "heading") == 0)
-        write_heading(out, file_text(report, "report.txt"));
+        write_heading(out, text);
     else if (strcmp(slot, "diagnosis") == 0)
-        write_diagnosis(out, file_text(report, "report.txt"));
+        write_text(out, body_of(text), evidence_of(text));
+    else if (strcmp(slot, "evidence") == 0)
+        write_text(out, evidence_of(text), text + strlen(text));
     else if (strcmp(slot, "sources") == 0 && section->with_sources)
         sw_page_write_sources(out, report);
     else if (strcmp(slot, "heap") == 0 && file_text(report, "heap.diff"))

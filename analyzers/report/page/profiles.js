@@ -9,10 +9,12 @@ const THINNED_NOTE = "To keep this page small, the lightest frames are merged in
 /** @param {HTMLScriptElement} data */
 function showIncidentFlame(data) {
     const { thread, before, ...profile } = JSON.parse(data.textContent);
-    if (before) profile.before = { ...before, label: "the calm before" };
+    if (profile.threads) profile.thread = thread;
+    if (before) Object.assign(profile, { label: "the incident", before: { ...before, thread: undefined, label: "the calm" } });
     const graph = element("div", { class: "flame" });
-    data.before(element("h3", {}, "Flame graph"), graph);
-    showFlameGraph(graph, profile);
+    data.before(element("h3", {}, "Flame graph", element("small", {}, before ? "Change compares it with the calm before" : "")), graph);
+    // A calm has few samples, so its shares are too rough to be the first thing seen.
+    showFlameGraph(graph, profile, { differential: false });
     if (profile.thinned) graph.after(aside(THINNED_NOTE));
 }
 
@@ -68,7 +70,7 @@ function showProfile(container, process, profile) {
 function showProfiles(section, process) {
     section.replaceChildren(element("h2", {}, "Profiles", element("small", {}, `${process.program} (pid ${process.pid}), the whole run`)));
     if (!process.profiles.length) {
-        section.append(aside("No samples were taken in this process."));
+        section.append(aside("No samples were taken in this process. To sample a brief or quiet one, run it with --profile cpu."));
         return;
     }
     const container = element("div");

@@ -93,13 +93,15 @@ function pauseTracks(process) {
     const marks = process.pauses.map(pause => {
         const mark = element("a", { class: "mark pause", style: across(process, pause), title: describePause(pause) });
         // Short pauses are known only to lie somewhere in a longer span.
-        mark.style.opacity = Math.max(0.25, pause.ns / 1e6 / (pause.toMs - pause.fromMs || 1));
+        mark.style.opacity = Math.max(0.16, pause.ns / 1e6 / (pause.toMs - pause.fromMs || 1));
         const incident = process.incidents.find(({ kind, fromMs, capturedMs }) =>
             kind === "pause" && fromMs <= pause.toMs && pause.fromMs <= capturedMs);
         if (incident) Object.assign(mark, { href: `#incident-${incident.number}`, tabIndex: -1 });
         return mark;
     });
-    return marks.length ? [track("pauses", ["Pauses"], marks)] : [];
+    const total = formatDuration(process.pauses.reduce((sum, { ns }) => sum + ns, 0) / 1e6);
+    const label = ["Pauses", element("small", {}, `${process.pausesLeftOut ? "over " : ""}${total} in all`)];
+    return marks.length ? [track("pauses", label, marks)] : [];
 }
 
 /** @param {Process} process */

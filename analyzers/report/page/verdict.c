@@ -60,6 +60,10 @@ static void write_run(FILE *out, const json_t *summary)
             sw_format_size(number_of(totals, "peak_resident_bytes")).text);
     if (json_array_size(processes) > 1)
         fprintf(out, ", in %zu recordings", json_array_size(processes));
+    double brief = number_of(summary, "brief_processes");
+    if (brief > 0)
+        sw_html(out, ". That leaves out %s child process%s too brief to record", sw_format_count(brief).text,
+                brief == 1 ? "" : "es");
     fputs(".</p>\n", out);
     free(end);
 }
@@ -68,7 +72,11 @@ static void write_where(FILE *out, const json_t *blame)
 {
     if (!*text_of(blame, "function"))
         return;
-    sw_html(out, "Open <code>%s</code> ", text_of(blame, "function"));
+    /* Nobody can open an offset in a stripped file. */
+    const json_t *caller = json_object_get(blame, "named_caller");
+    bool by_caller = *text_of(caller, "function");
+    blame = by_caller ? caller : blame;
+    sw_html(out, "%s <code>%s</code> ", by_caller ? "Look under" : "Open", text_of(blame, "function"));
     if (*text_of(blame, "file")) {
         sw_html(out, "at %s", text_of(blame, "file"));
         fprintf(out, ":%.0f", number_of(blame, "line"));
