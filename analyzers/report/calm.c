@@ -17,6 +17,10 @@ struct sw_calm sw_calm_read(struct sw_diagnosis *diagnosis, enum sw_event event,
         from_ns = recording->process.started_ns;
     if (until_ns < from_ns || until_ns - from_ns < SHORTEST_CALM_NS)
         return calm;
+    /* Trouble mostly starts partway through the interval before the first one that shows it. Even a little of
+     * it would outweigh a quiet calm. */
+    if (until_ns - from_ns - SHORTEST_CALM_NS >= recording->process.head.interval_ns)
+        until_ns -= recording->process.head.interval_ns;
     calm.ns = (double)(until_ns - from_ns);
     if (!tid) {
         sw_profile_add_samples(&calm.profile, &diagnosis->tracer, recording, event, from_ns, until_ns - 1);

@@ -7,8 +7,8 @@ struct sw_calm {
     struct sw_profile profile;
 };
 
-/* The samples of up to a minute before `until_ns`; only of one thread, unless `tid` is 0. Free the profile.
- */
+/* The samples of up to a minute before `until_ns`, without the last interval if enough is left; only of one
+ * thread, unless `tid` is 0. Free the profile. */
 struct sw_calm sw_calm_read(struct sw_diagnosis *diagnosis, enum sw_event event, uint64_t until_ns,
                             uint32_t tid);
 
