@@ -113,6 +113,19 @@ static void add_process(struct gathered *all, const struct sw_run_process *proce
     sw_recording_close(recording);
 }
 
+/* The file is sent on alone, so it names the program. */
+static char *subtitle_of(const struct sw_reporter *reporter, const struct sw_event_info *event)
+{
+    const struct sw_run_process *chosen = NULL;
+    SW_EACH(process, &reporter->processes)
+        if ((*process)->command && (!chosen || sw_speaks_for_run(&(*process)->head, &chosen->head)))
+            chosen = *process;
+    const char *program = chosen ? json_string_value(json_object_get(chosen->command, "program")) : NULL;
+    bool is_heap = event->name == sw_events[SW_EVENT_HEAP].name;
+    return sw_format("%s of %s", is_heap ? "Each process's last snapshot in a run" : "The whole run",
+                     program ? program : "a program");
+}
+
 static int save_profile(struct sw_reporter *reporter, int folder, const struct sw_profile *profile,
                         const struct sw_event_info *event)
 {
@@ -121,9 +134,9 @@ static int save_profile(struct sw_reporter *reporter, int folder, const struct s
     char *svg = sw_format("%s.svg", event->name);
     char *title = sw_format("%s: %s", event->name, event->help);
     sw_profile_write_folded(sw_bundle_add(&files, folded), profile);
-    sw_profile_write_flame(sw_bundle_add(&files, svg), profile, title,
-                           event->name == sw_events[SW_EVENT_HEAP].name ? "each process's last snapshot"
-                                                                        : "the whole run");
+    char *subtitle = subtitle_of(reporter, event);
+    sw_profile_write_flame(sw_bundle_add(&files, svg), profile, title, subtitle);
+    free(subtitle);
     int result = save_what_fits(reporter, &files, folder);
     sw_bundle_free(&files);
     free(title);
