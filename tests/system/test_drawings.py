@@ -1,5 +1,6 @@
 """The drawings, as a user meets them in a browser."""
 import itertools
+import random
 import re
 import subprocess
 from xml.etree import ElementTree
@@ -145,6 +146,39 @@ class Drawings(BrowserCase):
         light = self.browser.evaluate(colours)
         self.browser.prefer("dark")
         self.assertEqual([a == b for a, b in zip(light, self.browser.evaluate(colours))], [False] * 3)
+
+    def show_folded(self, values):
+        folded, path = self.scratch / "stacks.folded", self.scratch / "stacks.svg"
+        folded.write_text("".join(f"{';'.join(stack)} {value}\n" for stack, value in values.items()))
+        self.assertEqual(self.selfwatch("flame", folded, "-o", path).status, 0)
+        self.browser.open(path)
+        return path
+
+    def test_flame_siblings_are_alphabetical(self):
+        self.assert_still_drawing_agrees(self.show_folded({("Pear",): 1, ("zest",): 4, ("apple",): 2, ("fig",): 3}))
+        self.assertEqual([box["title"].split()[0] for box in sorted(self.boxes()[1:], key=lambda box: box["x"])],
+                         ["apple", "fig", "Pear", "zest"])
+
+    def test_flame_keeps_the_end_of_a_long_name(self):
+        name = "a_long_namespace::Table<std::pair<int, int>>::insert"
+        path = self.show_folded({("a", name): 7, ("b", name): 3, ("c", name): 90})
+        still = [text.text for text in ElementTree.parse(path).iterfind(".//{*}g[{*}title]/{*}text")]
+        live = self.browser.evaluate("[...document.querySelectorAll('.frame text')].map((text) => text.textContent)")
+        for labels in still, live:
+            self.assertRegex(" ".join(labels), f"^all a …insert b ins?… c {name}$")
+
+    def test_flame_file_holds_every_stack(self):
+        chance = random.Random(1)
+        names = [f"f{number}" for number in range(40)]  # more callees than there are letters for them
+        values = {tuple(chance.choices(names, k=chance.randint(1, 9))): chance.randint(1, 99) for _ in range(3000)}
+        path = self.show_folded(values)
+        count = ElementTree.parse(path).find("{*}g[@class='still']").get("data-nodes")
+        read = self.browser.evaluate(f"""(({{stacks, node, value}}) => node.map((at, row) => {{
+            const names = [];
+            for (; at; at = stacks.parent[at]) names.unshift(stacks.frames[stacks.frame[at]].name);
+            return [names, value[row]];
+        }}))(readFlameProfile(document.documentElement, {{nodes: {count}}}))""")
+        self.assertEqual({tuple(stack): value for stack, value in read}, values)
 
     def test_flame_of_100000_stacks_loses_none(self):
         self.show("many-stacks")

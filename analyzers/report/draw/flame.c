@@ -3,15 +3,16 @@
 #include "analyzers/report/draw/flame.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analyzers/report/draw/flame_data.h"
 #include "analyzers/report/draw/scripts.h"
 #include "analyzers/report/draw/svg.h"
 #include "analyzers/report/text.h"
 
-/* flame_paint.js and flame_view.js have the same rows, shades, steps and limits. */
+/* flame_paint.js and flame_view.js have the same rows, shades and steps. */
 enum { WIDTH = 1200, MARGIN = 16, HEADER = 100, FOOTER = 24, ROW = 19, TEXT_INSET = 4, SHADES = 4 };
-enum { MOST_BOXES = 20000 };
+enum { MOST_BOXES = 5000 }; /* few, since a browser parses them all before the script replaces them */
 static const double NARROWEST = 0.5;
 static const double change_steps[] = {0.25, 1, 5, 20}; /* in percentage points */
 
@@ -57,7 +58,8 @@ static double to_pixels(const struct still *still, double value)
 /* Finds the rows that are needed, after leaving out enough of the narrowest frames to keep a viewer quick. */
 static void measure(struct still *still)
 {
-    for (still->narrowest = NARROWEST;; still->narrowest *= 2) {
+    for (int doublings = 0;; doublings++) {
+        still->narrowest = ldexp(NARROWEST, doublings);
         size_t boxes = 0;
         still->rows = 0;
         for (size_t i = 0; i < still->tree->node_count; i++) {
@@ -158,6 +160,22 @@ static void begin_frame(const struct still *still, const struct sw_flame_node *n
     fputs(")</title>", out);
 }
 
+/* Leaves out the leading namespaces of a name that is too long, since its end tells more. */
+static void write_name(FILE *out, const char *name, size_t room)
+{
+    const char *rest = name;
+    const char *end = name + strlen(name);
+    int depth = 0;
+    for (const char *at = name; *at && (size_t)(end - rest) + (rest != name) > room; at++) {
+        depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
+        if (depth == 0 && at[0] == ':' && at[1] == ':' && at[2])
+            rest = at + 2;
+    }
+    if (rest != name && strlen(rest) < room)
+        fputs("\u2026", out);
+    sw_svg_write_fitted(out, rest, room);
+}
+
 static void write_frame(const struct still *still, const struct sw_flame_node *node)
 {
     FILE *out = still->out;
@@ -168,7 +186,7 @@ static void write_frame(const struct still *still, const struct sw_flame_node *n
     double room = (width - 2 * TEXT_INSET) / SW_SVG_CHAR_WIDTH;
     if (room >= 3) {
         fprintf(out, "<text x=\"%.1f\" y=\"%zu\">", x + TEXT_INSET, y + ROW - 6);
-        sw_svg_write_fitted(out, still->tree->labels[node->label].name, (size_t)room);
+        write_name(out, still->tree->labels[node->label].name, (size_t)room);
         fputs("</text>", out);
     }
     fputs("</g>\n", out);

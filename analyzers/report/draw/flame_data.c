@@ -42,22 +42,49 @@ static void write_labels(FILE *out, const struct sw_flame_tree *tree)
     end_table(out, tree->label_count);
 }
 
-/* A line for each run of nodes in which one is the parent of the next: the parent of the first, then each
- * one's label. The root is left out. */
+/* The first labels that were seen right above one label. */
+struct callees {
+    SW_ARRAY(size_t) labels;
+};
+
+/* A function has few callees, so most nodes take one letter: `a` for the first callee of the parent's label
+ * that was written as a number, `b` for the second, and so on. */
+static void write_callee(FILE *out, struct callees *known, size_t label)
+{
+    for (size_t i = 0; i < known->labels.count; i++) {
+        if (known->labels.items[i] == label) {
+            fputc('a' + (int)i, out);
+            return;
+        }
+    }
+    if (known->labels.count <= 'z' - 'a')
+        *SW_PUSH(&known->labels) = label;
+    fprintf(out, "%zu ", label);
+}
+
+/* A line for each run of nodes in which one is the parent of the next: how many nodes before the first its
+ * parent is, then each one's label. The root is left out. */
 static void write_nodes(FILE *out, const struct sw_flame_tree *tree)
 {
     size_t *path = sw_alloc(tree->node_count, sizeof *path);
+    struct callees *callees = sw_alloc(tree->label_count, sizeof *callees);
     for (size_t i = 1; i < tree->node_count; i++) {
         const struct sw_flame_node *node = &tree->nodes[i];
         bool starts_run = i == 1 || node->depth != node[-1].depth + 1;
         bool ends_run = i + 1 == tree->node_count || node[1].depth != node->depth + 1;
         path[node->depth] = i;
         begin_item(out, "nodes", i - 1);
+        size_t parent = path[node->depth - 1];
         if (starts_run)
-            fprintf(out, "%zu ", path[node->depth - 1]);
-        fprintf(out, "%zu%c", node->label, ends_run ? '\n' : ' ');
+            fprintf(out, "%zu ", i - parent);
+        write_callee(out, &callees[tree->nodes[parent].label], node->label);
+        if (ends_run)
+            fputc('\n', out);
     }
     end_table(out, tree->node_count - 1);
+    for (size_t i = 0; i < tree->label_count; i++)
+        free(callees[i].labels.items);
+    free(callees);
     free(path);
 }
 

@@ -5,26 +5,33 @@ function flameTableText(svg, table) {
     return [...svg.querySelectorAll(`:scope > metadata.${table}`)].map((part) => part.textContent).join("");
 }
 
-/** There may be millions of nodes, so this makes no strings. @param {string} text @param {number} count */
-function readFlameNodes(text, count) {
-    const SPACE = 32, NEWLINE = 10, ZERO = 48;
+/**
+ * There may be millions of nodes, so this makes no strings.
+ * @param {string} text @param {number} count @param {number} frameCount
+ */
+function readFlameNodes(text, count, frameCount) {
+    const SPACE = 32, NEWLINE = 10, ZERO = 48, LETTER_A = 97;
     const parent = new Int32Array(count), frame = new Int32Array(count);
+    const calleesByFrame = Array.from({ length: frameCount }, () => []);
     let node = 1, number = 0, previous = -1;
     for (let at = 0; at < text.length; at++) {
         const code = text.charCodeAt(at);
-        if (code !== SPACE && code !== NEWLINE) {
+        if (code === NEWLINE) {
+            previous = -1;
+        } else if (code !== SPACE && code < LETTER_A) {
             number = 10 * number + code - ZERO;
-            continue;
-        }
-        if (previous < 0) {
-            previous = number;
+        } else if (previous < 0) {
+            previous = node - number;
+            number = 0;
         } else {
+            const callees = calleesByFrame[frame[previous]];
+            if (code === SPACE)
+                callees.push(number);
             parent[node] = previous;
-            frame[node] = number;
-            previous = code === NEWLINE ? -1 : node;
-            node++;
+            frame[node] = code === SPACE ? number : callees[code - LETTER_A];
+            previous = node++;
+            number = 0;
         }
-        number = 0;
     }
     return { parent, frame };
 }
@@ -45,7 +52,7 @@ function readFlameProfile(svg, about) {
         thread.push(Number(words[3]) - 1);
     }
     return {
-        stacks: { frames, ...readFlameNodes(flameTableText(svg, "nodes"), Number(about.nodes)) },
+        stacks: { frames, ...readFlameNodes(flameTableText(svg, "nodes"), Number(about.nodes), frames.length) },
         unit: about.unit, counted: about.counted, label: about.after, threads: lines("threads"), node, value, thread,
         before: "before" in about ? { node, value: before, thread, label: about.before } : undefined,
     };

@@ -45,6 +45,7 @@ class FlameGraph {
             paintFlameOriginLegend(parts.legend, rows.frames);
         parts.remark.textContent = this.remark();
         this.find();
+        this.draw();
         this.scrollToFocus();
     }
 
@@ -69,6 +70,7 @@ class FlameGraph {
         this.cursor = null;
         this.focus = this.view.root;
         this.find();
+        this.draw();
         this.scrollToFocus();
         return changes;
     }
@@ -77,7 +79,13 @@ class FlameGraph {
         const query = this.parts.search.value;
         this.found = this.rows.search(query, this.options.byThread);
         this.parts.matched.textContent = query ? `Matched ${this.figures(this.found)}` : "";
-        this.draw();
+    }
+
+    /** Runs at each key typed, so it only recolours what is drawn. */
+    search() {
+        this.find();
+        for (const [node, element] of this.elementByNode)
+            element.classList.toggle("match", this.isMatch(node));
     }
 
     /** @param {FlameNode} node @returns {boolean} */

@@ -99,7 +99,7 @@ function listenToFlameInput(graph, keyboard) {
         pane.focus({ preventScroll: true });
         graph.zoom(graph.view.root);
     });
-    search.addEventListener("input", () => graph.find());
+    search.addEventListener("input", () => graph.search());
     for (const { option } of FLAME_TOGGLES)
         graph.parts[option].addEventListener("click", () => graph.toggle(option));
     keyboard.addEventListener("keydown", (event) => {

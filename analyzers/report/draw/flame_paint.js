@@ -4,11 +4,12 @@ const FLAME_ROW = 19, FLAME_INSET = 4, FLAME_GLYPH = 7.25, FLAME_SHADES = 4;
 const FLAME_ORIGINS = ["program", "library", "kernel", "JIT"];
 // In percentage points. They are fixed, so that noise is never stretched to look like change.
 const FLAME_CHANGE_STEPS = [0.25, 1, 5, 20];
+const FLAME_UTF8 = new TextEncoder();
 
 /** The shade comes from the name, so a function has one colour in every graph. @param {FlameFrame} frame */
 function flameOriginClass({ name, origin }) {
     let hash = 0;
-    for (const byte of new TextEncoder().encode(name))
+    for (const byte of FLAME_UTF8.encode(name))
         hash = (Math.imul(hash, 31) + byte) >>> 0;
     return `from-${origin.toLowerCase()} shade${hash % 251 % FLAME_SHADES}`;
 }
@@ -19,12 +20,23 @@ function flameChangeClass(points) {
     return step ? `${points > 0 ? "grew" : "shrank"}${step}` : "steady";
 }
 
-/** @param {string} text @param {number} pixels @returns {string} */
-function fitFlameText(text, pixels) {
+/** Leaves out the leading namespaces of a name that is too long. @param {string} name @param {number} room */
+function dropFlameNamespaces(name, room) {
+    let from = 0;
+    for (let at = 0, depth = 0; at < name.length && name.length - from + (from > 0) > room; at++) {
+        depth += "<(".includes(name[at]) - ">)".includes(name[at]);
+        if (depth === 0 && name.startsWith("::", at) && at + 2 < name.length)
+            from = at + 2;
+    }
+    return (from > 0 && name.length - from < room ? "\u2026" : "") + name.slice(from);
+}
+
+/** @param {string} name @param {number} pixels @returns {string} */
+function fitFlameText(name, pixels) {
     const room = Math.floor(pixels / FLAME_GLYPH);
     if (room < 3)
         return "";
-    const characters = [...text];
+    const text = dropFlameNamespaces(name, room), characters = [...text];
     return characters.length <= room ? text : `${characters.slice(0, room - 1).join("")}\u2026`;
 }
 

@@ -16,7 +16,6 @@
  * @typedef {{node: FlameNode, x: number, width: number, caller: boolean}} FlameBox
  */
 
-// flame.c has the same limits for the drawing that needs no script.
 const FLAME_NARROWEST = 0.5, FLAME_MOST_BOXES = 20000;
 
 class FlameView {
