@@ -143,6 +143,17 @@ static void cpu_does_not_blame_what_was_as_busy_before(void **state)
     assert_mentions("report.txt", "unseen    40%  search");
 }
 
+static void the_start_of_a_spike_is_not_part_of_the_calm(void **state)
+{
+    (void)state;
+    uint32_t spike = STACK(AT(search), AT(serve));
+    burn(STACK(AT(tidy), AT(serve)), 5, 0.1);
+    burn(spike, 9, 0.7);
+    burn(spike, 14, 8);
+    diagnose(SW_INCIDENT_CPU);
+    assert_mentions("report.txt", "unseen   100%  search");
+}
+
 static void an_unnamed_function_comes_with_its_named_caller(void **state)
 {
     (void)state;
@@ -397,6 +408,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(cpu_blames_the_innermost_function_with_most_of_the_time),
         TEST(cpu_does_not_blame_what_was_as_busy_before),
+        TEST(the_start_of_a_spike_is_not_part_of_the_calm),
         TEST(an_unnamed_function_comes_with_its_named_caller),
         TEST(leak_blames_growth_and_not_size_churn_or_a_buffer),
         TEST(a_leak_too_thinly_spread_to_show_in_any_stack_is_found),
