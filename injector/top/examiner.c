@@ -28,10 +28,15 @@ static _Noreturn void serve(int channel, const struct sw_top_process *process, s
     if (!process->ended && !is_another_process(process))
         sw_survey_begin(&survey, (pid_t)process->view.header.pid, recorded.symbols);
     for (char request; read(channel, &request, 1) == 1;) {
+        bool was_running = detail->threads.count && !detail->ending[0];
         sw_recorded_update(&recorded, detail);
         detail->threads.count = 0;
         if (survey.pid && request == ABOUT_THE_LIVING)
             sw_survey_threads(&survey, recorded.recording, &detail->threads);
+        /* A look that overlaps the end sees threads being torn down, so the one before it stands. */
+        sw_recorded_update(&recorded, detail);
+        if (was_running && detail->ending[0])
+            detail->threads.count = 0;
         detail->is_final =
             request == ABOUT_THE_ENDED && (!recorded.recording || recorded.recording->finished);
         send(channel, &request, 1, MSG_NOSIGNAL);
