@@ -44,15 +44,17 @@ void sw_place_running(struct sw_top_thread *thread, struct sw_tracer *tracer,
 }
 
 /* The function that the program called says more than `futex` does. NULL if it is none of these. */
-static const char *library_call(const struct sw_trace *trace, size_t own)
+static const char *library_call(const struct sw_trace *trace, size_t own, size_t *caller)
 {
     static const char *const families[] = {"pthread_", "sem_", "mtx_", "cnd_", "thrd_"};
     for (size_t depth = own; depth--;) {
         const char *function = trace->frames[depth].at->function;
         function += strspn(function, "_");
         for (size_t i = 0; i < SW_COUNT_OF(families); i++)
-            if (strncmp(function, families[i], strlen(families[i])) == 0)
+            if (strncmp(function, families[i], strlen(families[i])) == 0) {
+                *caller = depth + 1;
                 return function;
+            }
     }
     return NULL;
 }
@@ -76,10 +78,12 @@ void sw_place_blocked(struct sw_top_thread *thread, struct sw_tracer *tracer,
                       const struct sw_top_thread *owner)
 {
     const struct sw_trace *trace = sw_trace_of(tracer, stacks, peek->stack);
-    size_t own = sw_trace_next_own(trace, 0);
-    if (own < trace->depth && !trace->frames[own].function->placeholder)
-        set_place(thread, trace, own);
-    const char *function = peek->call == SYS_futex ? library_call(trace, own) : NULL;
+    size_t own = sw_trace_next_own(trace, 0), caller = 0;
+    const char *function = peek->call == SYS_futex ? library_call(trace, own, &caller) : NULL;
+    /* An allocator's background thread has only frames that are usually passed over. */
+    size_t depth = own < trace->depth ? own : caller;
+    if (depth < trace->depth && !trace->frames[depth].function->placeholder)
+        set_place(thread, trace, depth);
     thread->awaits_lock = owner || (function && strstr(function, "lock") && !strstr(function, "clock"));
     if (owner) {
         const char *mutex = sw_symbols_data(tracer->symbols, stacks, peek->mutex);

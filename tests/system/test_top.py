@@ -163,6 +163,7 @@ class Piped(Top):
         self.assertEqual(self.spawn("redis-cli", "-s", socket, "ping").wait(), 0)
         frame = self.frame_with("blocked on epoll_wait in .*aeMain", run.process.pid)
         self.assertNotRegex(frame, r"epoll_wait in (beforeSleep|afterSleep)")
+        self.frame_with(r"jemalloc_bg_thd .* blocked on \w+ in \S", run.process.pid)
 
     def test_leaves_out_what_is_suppressed(self):
         run = self.subject("--cpu-enabled=yes", "--cpu-threshold=2%", "--cpu-for=200ms", "--capture=300ms",
