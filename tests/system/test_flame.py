@@ -173,6 +173,12 @@ class OtherTools(Case):
         self.assertEqual(self.fold(self.file(dump * 2 + dump + "(More stack frames follow...)\n")),
                          {"run;spin": 2, "[cut];run;spin": 1})
 
+    def test_gdb_reports_indented_output_that_is_not_part_of_a_frame(self):
+        dump = ("#0  spin (name=\n    0x1 \"x\")\n    queue is full\n    at a.c:1\n"
+                "        sizes = {1,\n          2}\n\tqueue is full\n#1  0x1 in run () at a.c:2\n")
+        self.assertEqual(self.fold(self.file(dump), says=r"line 3: .*full\n.*line 7: .*full\n.* 2 unreadable"),
+                         {"run;spin": 1})
+
     def test_gdb_among_lines_that_end_in_numbers(self):
         name = self.file("#0  spin () at a.c:1\n" + "rax            0x0                 0\n" * 40)
         self.assertEqual(self.fold(name, says="line 2: .*gdb"), {"spin": 1})

@@ -63,6 +63,7 @@ static const char *const chatter[] = {
     "[*0-9]* process [0-9]*",
     /* commands and leaving */
     "(gdb)*",
+    "Saved corefile *",
     "A debugging session is active.",
     "Inferior [0-9]* will be *",
     "Quit*",
@@ -85,7 +86,8 @@ struct reader {
     /* The frame being read, which may go on over more lines. */
     char *text;
     size_t line, indent;
-    bool within_frame; /* indented lines are its own */
+    bool within_frame; /* indented lines may be its own */
+    bool breaks_off;   /* its latest line ends in the middle of a list or a value */
 };
 
 static void remove_colours(char *line)
@@ -284,13 +286,29 @@ static bool is_chatter(const char *text)
     return false;
 }
 
+/* Whether an indented line is a frame's arguments, place or variables, and not the program's own output. */
+static bool belongs_to_frame(const struct reader *reader, const char *text)
+{
+    return reader->breaks_off || strchr("(}", *text) || strchr(text, '=') || sw_after(text, "at ") ||
+           sw_after(text, "from ");
+}
+
+static bool breaks_off(const char *text)
+{
+    return strchr(",=({", text[strlen(text) - 1]) != NULL;
+}
+
 static const char *read_line(struct reader *reader, char *line, size_t number)
 {
+    static const char foreign[] = "it is not a thread, a frame or a known message of gdb";
     char *text = sw_past_blanks(line);
     size_t indent = *line == '\t' ? VARIABLE_INDENT : (size_t)(text - line);
     if (!*text)
         return NULL;
     if (reader->within_frame && indent > reader->indent && !is_frame(text)) {
+        if (!belongs_to_frame(reader, text))
+            return is_chatter(text) ? NULL : foreign;
+        reader->breaks_off = breaks_off(text);
         if (reader->text && indent - reader->indent < VARIABLE_INDENT)
             continue_frame(reader, text);
         else
@@ -299,6 +317,7 @@ static const char *read_line(struct reader *reader, char *line, size_t number)
     }
     end_frame(reader);
     reader->indent = indent;
+    reader->breaks_off = breaks_off(text);
     if (is_frame(text)) {
         reader->within_frame = true;
         return begin_frame(reader, text, number);
@@ -308,7 +327,7 @@ static const char *read_line(struct reader *reader, char *line, size_t number)
     else if (sw_after(text, "(More stack frames follow"))
         *SW_PUSH(&reader->frames) = sw_set_placeholder(&reader->import->set, "[cut]");
     else if (!is_chatter(text))
-        return "it is not a thread, a frame or a known message of gdb";
+        return foreign;
     /* Where gdb stopped is shown as a frame without a number, and wraps like one. */
     reader->within_frame = strchr(text, '(') != NULL;
     return NULL;
