@@ -10,12 +10,13 @@ static const struct sw_text_format *const formats[] = {
     &sw_heap_text, &sw_gdb_text, &sw_jstack_text, &sw_perf_script_text, &sw_folded_diff_text, &sw_folded_text,
 };
 
-#define FOLDED (SW_COUNT_OF(formats) - 1)
+#define FORMAT_COUNT (sizeof formats / sizeof(const struct sw_text_format *))
+#define FOLDED (FORMAT_COUNT - 1)
 #define CLEAR_VOTE 64 /* a few frames of gdb outweigh a listing of registers */
 
 const struct sw_text_format *sw_text_format_named(const char *name)
 {
-    for (size_t i = 0; i < SW_COUNT_OF(formats); i++)
+    for (size_t i = 0; i < FORMAT_COUNT; i++)
         if (strcmp(name, formats[i]->name) == 0)
             return formats[i];
     return NULL;
@@ -25,7 +26,7 @@ const struct sw_text_format *sw_text_format_named(const char *name)
 static size_t format_of_line(const char *line)
 {
     size_t index = 0;
-    for (; index < SW_COUNT_OF(formats); index++) {
+    for (; index < FORMAT_COUNT; index++) {
         char *copy = sw_copy_text(line);
         bool recognised = formats[index]->recognises && formats[index]->recognises(copy);
         free(copy);
@@ -37,7 +38,7 @@ static size_t format_of_line(const char *line)
 
 static const struct sw_text_format *likeliest_format(const struct sw_line_reader *lines)
 {
-    size_t votes[SW_COUNT_OF(formats) + 1] = {0};
+    size_t votes[FORMAT_COUNT + 1] = {0};
     struct sw_line_reader preview = sw_line_reader_preview(lines);
     for (const char *line; (line = sw_line_reader_next(&preview));) {
         size_t index = format_of_line(line);
@@ -46,7 +47,7 @@ static const struct sw_text_format *likeliest_format(const struct sw_line_reader
     }
     sw_line_reader_close(&preview);
     size_t best = FOLDED;
-    for (size_t i = 0; i < SW_COUNT_OF(formats); i++) {
+    for (size_t i = 0; i < FORMAT_COUNT; i++) {
         if (votes[i] && formats[i] == &sw_heap_text) /* it declares itself, once */
             return formats[i];
         if (votes[i] && votes[i] >= votes[best])

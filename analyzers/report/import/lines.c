@@ -26,7 +26,8 @@ static char *put_utf8(char *out, uint32_t code)
 
 static uint32_t unit_at(const struct sw_line_reader *lines, const unsigned char *bytes)
 {
-    return lines->encoding == SW_UTF16_BIG ? bytes[0] << 8 | bytes[1] : bytes[1] << 8 | bytes[0];
+    bool is_big = lines->encoding == SW_UTF16_BIG;
+    return (uint32_t)bytes[!is_big] << 8 | bytes[is_big];
 }
 
 /* Replaces the `size` bytes of UTF-16 at the buffer's end with UTF-8, and returns its size. */
@@ -181,7 +182,7 @@ const char *sw_line_reader_binary_kind(const struct sw_line_reader *lines)
     /* A stray NUL spoils only its own line. */
     size_t size = lines->end < SNIFFED_SIZE ? lines->end : SNIFFED_SIZE;
     size_t controls = 0;
-    for (size_t i = 0; i < size; i++)
-        controls += (unsigned char)lines->buffer[i] < ' ' && !memchr("\t\n\r\f\x1b", lines->buffer[i], 5);
+    for (const char *at = lines->buffer; at < lines->buffer + size; at++)
+        controls += !*at || ((unsigned char)*at < ' ' && !strchr("\t\n\r\f\x1b", *at));
     return controls > 4 && controls > size / 20 ? "it is binary data, not UTF-8 or UTF-16 text" : NULL;
 }
