@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "agent/abi/calls.h"
 #include "agent/abi/pauses.h"
 #include "agent/abi/recording.h"
 
@@ -353,6 +354,7 @@ enum sw_record_life {
     SW_KEEP_ALWAYS,
     SW_KEEP_IF_USED, /* while a kept record refers to it */
     SW_KEEP_RECENT,  /* goes oldest first, unless it is an incident's or lies close to one */
+    SW_KEEP_IF_ROOM, /* goes before all else */
 };
 
 #define SW_NO_STACK (-1)
@@ -386,7 +388,9 @@ enum sw_record_life {
     X(EVENT_NAME,    event_name,    sw_event_name_head, char,                     ALWAYS,  SW_NO_STACK) \
     X(BOOT,          boot,          sw_no_head,       char,                       ALWAYS,  SW_NO_STACK) \
     X(REQUEST,       request,       sw_request_head,  char,                       RECENT,  SW_NO_STACK) \
-    X(REGIONS,       regions,       sw_no_head,       struct sw_region_row,       RECENT,  SW_NO_STACK)
+    X(REGIONS,       regions,       sw_no_head,       struct sw_region_row,       RECENT,  SW_NO_STACK) \
+    X(CALL_TARGETS,  call_targets,  sw_no_head,       char,                       IF_ROOM, SW_NO_STACK) \
+    X(CALLS,         calls,         sw_calls_head,    struct sw_call_row,         IF_ROOM, SW_STACK_IN(sw_call_row))
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,
