@@ -40,6 +40,13 @@ struct sw_setting sw_setting_at(int index)
     return row;
 }
 
+const struct sw_kind_settings *sw_settings_for(const struct sw_settings *settings, enum sw_incident_kind kind,
+                                               const char *rule)
+{
+    (void)rule;
+    return &settings->kinds[kind];
+}
+
 static void spell_word(const char *word, enum sw_spelling spelling, struct sw_phrase *out)
 {
     for (; *word; word++) {

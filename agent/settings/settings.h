@@ -1,6 +1,7 @@
 /* The one table of settings. A row gives the ini key, the environment variable, the flag, the default, the
  * range and the help line; every reader ends in the one parser.
- * Context: hook, all of it. Nothing here allocates, locks or depends on the locale. */
+ * Context: hook, all of it. Nothing here allocates, locks or depends on the locale. One thread at a time may
+ * set values. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -8,6 +9,7 @@
 
 #include "agent/abi/events.h"
 #include "agent/abi/incidents.h"
+#include "agent/settings/nearest.h"
 #include "agent/settings/types.h"
 
 /* Names the ini file. Only the tool reads it. */
@@ -25,6 +27,11 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(watch,    capture,       DURATION, "5s",     "10ms", "1h",    "how long a capture lasts") \
     X(watch,    cooldown,      DURATION, "5m",     "0s",   "30d",   "the least time between two captures of one kind") \
     X(watch,    suppress,      TEXT,     "",       "",     "",      "patterns of functions, files or modules whose stacks are known and not to be reported") \
+    X(watch,    command,       COMMAND,  "",       "",     "",      "a shell command to run once an incident's report is written") \
+    X(watch,    signal,        SIGNAL,   "none",   "",     "",      "a signal to send the program on an incident") \
+    X(watch,    timeout,       DURATION, "30s",    "10ms", "1d",    "how long the command may run") \
+    X(watch,    fail_on,       KINDS,    "",       "",     "",      "kinds of incident that turn the program's success into status 86") \
+    X(watch,    labels,        LABELS,   "",       "",     "",      "labels for the program's metrics in `selfwatch serve`") \
     X(watch,    output,        TEXT,     "",       "",     "",      "the output directory; empty for ./selfwatch-PROGRAM-DATE-TIME") \
     X(watch,    profile,       EVENTS,   "",       "",     "",      "events to capture for the whole run") \
     X(watch,    begin,         TEXT,     "",       "",     "",      "profile a thread only from its call of this function") \
@@ -68,7 +75,10 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(enabled,  SWITCH) \
     X(capture,  DURATION) \
     X(cooldown, DURATION) \
-    X(suppress, TEXT)
+    X(suppress, TEXT) \
+    X(command,  COMMAND) \
+    X(signal,   SIGNAL) \
+    X(timeout,  DURATION)
 // clang-format on
 
 #define SW_KIND_SETTING_FIELD(key, type) sw_setting_##type key;
@@ -89,6 +99,10 @@ struct sw_settings {
     bool given[SW_SETTING_COUNT]; /* set by the user, even if to the default */
 };
 
+/* What applies to an incident. `rule` is the name of the rule that made it, or else NULL or empty. */
+const struct sw_kind_settings *sw_settings_for(const struct sw_settings *settings, enum sw_incident_kind kind,
+                                               const char *rule);
+
 /* Receives one sentence that names the variable, its value and what is allowed. */
 typedef void sw_settings_complaint(void *context, const char *sentence);
 
@@ -100,7 +114,6 @@ void sw_settings_from_environment(struct sw_settings *settings, char *const *env
 /* What follows is for readers of other sources, and for whatever lists the settings. */
 
 #define SW_NO_SETTING (-1)
-#define SW_SETTING_NAME_SIZE 64
 
 struct sw_setting {
     const char *section, *key;

@@ -2,21 +2,37 @@
 
 #include <string.h>
 
+#include "agent/abi/incidents.h"
+#include "agent/settings/labels.h"
 #include "agent/settings/named_events.h"
+#include "agent/settings/nearest.h"
 #include "agent/settings/quantity.h"
+#include "agent/settings/signals.h"
+#include "agent/settings/texts.h"
 
 #define MILLION 1e6
+#define LIST_SEPARATORS ", \t\r\n"
+/* A capture that somebody asked for is no fault. */
+#define ALL_KINDS (((1ULL << SW_INCIDENT_COUNT) - 1) & ~(1ULL << SW_INCIDENT_MANUAL))
 
 typedef const struct sw_setting_type type_row;
 typedef struct sw_setting_range limits;
 
-/* The position of `text` in a list of words, ignoring the blanks around it. */
-static int position_of(const char *words, const char *text)
+/* The text without the blanks around it, or NULL if it is more than one word. */
+static const char *only_word(const char *text, size_t *length)
 {
     const char *start = sw_skip_blanks(text), *end = start;
     while (*end && sw_skip_blanks(end) == end)
         end++;
-    return *sw_skip_blanks(end) ? -1 : sw_word_position(words, start, (size_t)(end - start));
+    *length = (size_t)(end - start);
+    return *sw_skip_blanks(end) ? NULL : start;
+}
+
+static int position_of(const char *words, const char *text)
+{
+    size_t length;
+    const char *word = only_word(text, &length);
+    return word ? sw_word_position(words, word, length) : -1;
 }
 
 static void describe_noun(type_row *type, limits range, struct sw_phrase *out)
@@ -175,10 +191,9 @@ static void describe_choice(type_row *type, limits range, struct sw_phrase *out)
 static const char *parse_events(type_row *type, limits range, const char *text, void *value)
 {
     (void)type, (void)range;
-    static const char separators[] = ", \t\r\n";
     sw_setting_EVENTS events = 0;
-    for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
-        size_t length = strcspn(text, separators);
+    for (text += strspn(text, LIST_SEPARATORS); *text; text += strspn(text, LIST_SEPARATORS)) {
+        size_t length = strcspn(text, LIST_SEPARATORS);
         int event = sw_event_claim(text, length);
         if (event == SW_NO_EVENT)
             return sw_event_exists(text, length) ? "that is too many perf events" : "";
@@ -213,21 +228,145 @@ static void describe_events(type_row *type, limits range, struct sw_phrase *out)
     sw_phrase_add(out, ", a perf event such as page-faults, a tracepoint as GROUP:NAME, or func:NAME");
 }
 
+/* A cause that names the part of the value at fault. It lasts until the next one. */
+static const char *cause_about(const char *part, size_t length, const char *complaint, const char *more)
+{
+    static char cause[240];
+    struct sw_phrase phrase = sw_phrase_in(cause, sizeof cause);
+    sw_phrase_add(&phrase, "\"");
+    sw_phrase_add_bytes(&phrase, part, length < SW_SETTING_NAME_SIZE ? length : SW_SETTING_NAME_SIZE);
+    sw_phrase_add(&phrase, "\" ");
+    sw_phrase_add(&phrase, complaint);
+    sw_phrase_add(&phrase, more);
+    return cause;
+}
+
+static const char *add_kind(const char *text, size_t length, sw_setting_KINDS *kinds)
+{
+    char word[SW_SETTING_NAME_SIZE];
+    struct sw_phrase phrase = sw_phrase_in(word, sizeof word);
+    for (size_t i = 0; i < length; i++)
+        sw_phrase_add_bytes(&phrase, text[i] == '-' ? "_" : text + i, 1);
+    if (position_of("all,any", word) >= 0) {
+        *kinds |= ALL_KINDS;
+        return NULL;
+    }
+    struct sw_nearest nearest = {.typed = word};
+    for (int kind = 0; kind < SW_INCIDENT_COUNT; kind++) {
+        if (position_of(sw_incidents[kind].name, word) == 0) {
+            *kinds |= 1ULL << kind;
+            return NULL;
+        }
+        sw_nearest_offer(&nearest, sw_incidents[kind].name);
+    }
+    return cause_about(text, length, "is no kind of incident, and the nearest is ", nearest.best.text);
+}
+
+static const char *parse_kinds(type_row *type, limits range, const char *text, void *value)
+{
+    (void)type, (void)range;
+    sw_setting_KINDS kinds = 0;
+    if (position_of("none,no,off", text) >= 0)
+        text = "";
+    for (text += strspn(text, LIST_SEPARATORS); *text; text += strspn(text, LIST_SEPARATORS)) {
+        size_t length = strcspn(text, LIST_SEPARATORS);
+        const char *cause = add_kind(text, length, &kinds);
+        if (cause)
+            return cause;
+        text += length;
+    }
+    *(sw_setting_KINDS *)value = kinds;
+    return NULL;
+}
+
+static void list_kinds(sw_setting_KINDS kinds, const char *separator, struct sw_phrase *out)
+{
+    for (int kind = 0; kind < SW_INCIDENT_COUNT; kind++)
+        if (kinds >> kind & 1) {
+            sw_phrase_add(out, sw_incidents[kind].name);
+            sw_phrase_add(out, kinds >> kind > 1 ? separator : "");
+        }
+}
+
+static void format_kinds(type_row *type, limits range, const void *value, struct sw_phrase *out)
+{
+    (void)type, (void)range;
+    if (*(const sw_setting_KINDS *)value == ALL_KINDS)
+        sw_phrase_add(out, "all");
+    else
+        list_kinds(*(const sw_setting_KINDS *)value, ",", out);
+}
+
+static void describe_kinds(type_row *type, limits range, struct sw_phrase *out)
+{
+    describe_noun(type, range, out);
+    list_kinds((1ULL << SW_INCIDENT_COUNT) - 1, ", ", out);
+}
+
+static const char *parse_signal(type_row *type, limits range, const char *text, void *value)
+{
+    (void)type, (void)range;
+    size_t length;
+    const char *word = only_word(text, &length);
+    if (!word)
+        return "";
+    bool none = !length || position_of("none,no,off,0", text) >= 0;
+    int number = none ? 0 : sw_signal_parse(word, length);
+    if (number < 0)
+        return "";
+    *(sw_setting_SIGNAL *)value = number;
+    return NULL;
+}
+
+static void format_signal(type_row *type, limits range, const void *value, struct sw_phrase *out)
+{
+    (void)type, (void)range;
+    if (*(const sw_setting_SIGNAL *)value)
+        sw_signal_format(*(const sw_setting_SIGNAL *)value, out);
+    else
+        sw_phrase_add(out, "none");
+}
+
+static const char *keep_text(const char *text, size_t length, size_t size, void *value)
+{
+    if (length >= size)
+        return "it is too long";
+    const char *copy = sw_text_keep(text, length);
+    if (!copy)
+        return "the texts of all settings together are too long";
+    *(sw_setting_TEXT *)value = copy;
+    return NULL;
+}
+
 static const char *parse_text(type_row *type, limits range, const char *text, void *value)
 {
-    (void)range;
-    size_t length = strlen(text);
-    if (length >= type->size)
-        return "it is too long";
-    memcpy(value, text, length + 1);
-    return NULL;
+    (void)type, (void)range;
+    return keep_text(text, strlen(text), SW_SETTING_TEXT_SIZE, value);
 }
 
 static void format_text(type_row *type, limits range, const void *value, struct sw_phrase *out)
 {
     (void)type, (void)range;
-    sw_phrase_add(out, value);
+    sw_phrase_add(out, *(const sw_setting_TEXT *)value);
 }
+
+static const char *parse_command(type_row *type, limits range, const char *text, void *value)
+{
+    (void)type, (void)range;
+    bool none = !*sw_skip_blanks(text) || position_of("none", text) == 0;
+    return keep_text(text, none ? 0 : strlen(text), SW_SETTING_COMMAND_SIZE, value);
+}
+
+static const char *parse_labels(type_row *type, limits range, const char *text, void *value)
+{
+    struct sw_label culprit;
+    const char *fault = strlen(text) < SW_SETTING_TEXT_SIZE ? sw_labels_fault(text, &culprit) : NULL;
+    return fault ? cause_about(culprit.name, culprit.name_length, fault, "")
+                 : parse_text(type, range, text, value);
+}
+
+#define format_command format_text
+#define format_labels format_text
 
 #define TYPE(name, placeholder, noun, quantity, codec, description)                                \
     type_row sw_type_##name = {placeholder,   noun,           sizeof(sw_setting_##name), quantity, \
@@ -246,4 +385,8 @@ TYPE(LIMIT,    "LIMIT",   "1% to 100%, or a size",    &sw_sizes,       limit,   
 TYPE(CHOICE,   "WORD",    "one of ",                  NULL,            choice,   choice);
 TYPE(EVENTS,   "EVENTS",  "any of ",                  NULL,            events,   events);
 TYPE(TEXT,     "TEXT",    "text of under 1024 bytes", NULL,            text,     noun);
+TYPE(KINDS,    "KINDS",   "all, or any of ",          NULL,            kinds,    kinds);
+TYPE(SIGNAL,   "SIGNAL",  "none, or a signal such as TERM, SIGUSR1, 15 or RTMIN+1", NULL, signal, noun);
+TYPE(COMMAND,  "COMMAND", "a command line of under 16384 bytes", NULL, command,  noun);
+TYPE(LABELS,   "LABELS",  "pairs such as env=prod,zone=a", NULL,       labels,   noun);
 // clang-format on

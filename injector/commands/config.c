@@ -30,7 +30,7 @@ static void print_key(const struct sw_configuration *configuration, int index)
     }
     struct sw_value_text value = sw_setting_value(&configuration->settings, index);
     printf("%s =%s", row.key, *value.text ? " " : "");
-    sw_ini_value_write(stdout, value.text);
+    sw_ini_value_write(stdout, value.text, sw_ini_syntax_of(index));
     putchar('\n');
 }
 

@@ -15,7 +15,7 @@ struct sw_configuration {
 };
 
 struct sw_value_text {
-    char text[SW_SETTING_TEXT_SIZE];
+    char text[SW_SETTING_COMMAND_SIZE];
 };
 
 /* Says every fault, and returns false if there was one. */

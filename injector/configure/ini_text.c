@@ -105,7 +105,7 @@ static int on_pair(void *context, const char *section, const char *key, const ch
         return true;
     }
     char *value = sw_format("%s", typed);
-    const char *cause = sw_ini_value_decode(value, sw_setting_at(index).type == &sw_type_TEXT);
+    const char *cause = sw_ini_value_decode(value, sw_ini_syntax_of(index));
     if (cause)
         fault(reading, sw_format("[%s] %s: %s", reading->section, key, cause));
     else

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/settings/phrase.h"
+#include "agent/settings/settings.h"
 #include "analyzers/report/text.h"
 
 static const struct quotes {
@@ -67,14 +67,38 @@ static const char *decode_quoted(char *text, const struct quotes *quotes)
     return *from && *from != '#' && *from != ';' ? "text follows the closing quote" : NULL;
 }
 
-const char *sw_ini_value_decode(char *text, bool free_text)
+/* Whether the quotes are around a whole command, and not around its first word. */
+static bool enclose_command(const char *text, const struct quotes *quotes)
+{
+    bool several_words = false;
+    for (text += strlen(quotes->opening); !starts_with(text, quotes->closing);) {
+        if (!*text)
+            return false;
+        several_words |= (quotes->has_escapes ? take_escaped(&text) : *text++) == ' ';
+    }
+    text += strlen(quotes->closing);
+    const char *next = sw_skip_blanks(text);
+    return !*next || (next != text && (*next == '#' || (*next == ';' && several_words)));
+}
+
+enum sw_ini_syntax sw_ini_syntax_of(int index)
+{
+    const struct sw_setting_type *type = sw_setting_at(index).type;
+    if (type == &sw_type_COMMAND)
+        return SW_INI_COMMAND;
+    return type == &sw_type_TEXT || type == &sw_type_LABELS ? SW_INI_TEXT : SW_INI_WORDS;
+}
+
+const char *sw_ini_value_decode(char *text, enum sw_ini_syntax syntax)
 {
     sw_trim(text);
     const struct quotes *quotes = opening_quotes(text);
-    if (quotes)
+    if (quotes && (syntax != SW_INI_COMMAND || enclose_command(text, quotes)))
         return decode_quoted(text, quotes);
+    if (syntax == SW_INI_COMMAND && *text != '#' && *text != ';')
+        return NULL;
     char *mark = strpbrk(text, "#;");
-    while (mark && free_text && mark != text && !isblank((unsigned char)mark[-1]))
+    while (mark && syntax == SW_INI_TEXT && mark != text && !isblank((unsigned char)mark[-1]))
         mark = strpbrk(mark + 1, "#;");
     if (mark)
         *mark = '\0';
@@ -82,11 +106,11 @@ const char *sw_ini_value_decode(char *text, bool free_text)
     return NULL;
 }
 
-void sw_ini_value_write(FILE *out, const char *value)
+void sw_ini_value_write(FILE *out, const char *value, enum sw_ini_syntax syntax)
 {
     char *safe = sw_text_safe(value, SW_TEXT_PLAIN), *bare = sw_format("%s", value);
     bool printable = strcmp(safe, value) == 0;
-    if (printable && !sw_ini_value_decode(bare, true) && strcmp(bare, value) == 0) {
+    if (printable && !sw_ini_value_decode(bare, syntax) && strcmp(bare, value) == 0) {
         fputs(value, out);
     } else {
         fputc('"', out);

@@ -4,12 +4,19 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* Leaves only the value in `text`. In free text, # and ; start a comment only after a blank.
- * Returns NULL, or what is wrong. */
-const char *sw_ini_value_decode(char *text, bool free_text);
+enum sw_ini_syntax {
+    SW_INI_WORDS,   /* # and ; start a comment */
+    SW_INI_TEXT,    /* they do so only after a blank */
+    SW_INI_COMMAND, /* they are the shell's, and so are quotes that do not enclose it all */
+};
+
+enum sw_ini_syntax sw_ini_syntax_of(int index);
+
+/* Leaves only the value in `text`. Returns NULL, or what is wrong. */
+const char *sw_ini_value_decode(char *text, enum sw_ini_syntax syntax);
 
 /* Writes a value so that it decodes to the same bytes and is safe for a terminal. */
-void sw_ini_value_write(FILE *out, const char *value);
+void sw_ini_value_write(FILE *out, const char *value, enum sw_ini_syntax syntax);
 
 /* Cuts the blanks from both ends, in place. */
 void sw_trim(char *text);

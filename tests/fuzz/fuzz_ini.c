@@ -1,6 +1,7 @@
 /* Any text as an ini file, and as a value that is written to one. */
 #include <string.h>
 
+#include "agent/settings/texts.h"
 #include "analyzers/read/memory.h"
 #include "injector/configure/ini_file.h"
 #include "injector/configure/ini_value.h"
@@ -10,21 +11,22 @@ static void read_as_file(const uint8_t *data, size_t size)
 {
     static struct sw_configuration configuration;
     configuration = (struct sw_configuration){.ini_path = "fuzz.ini"};
+    sw_texts_forget();
     sw_settings_init(&configuration.settings);
     char *text = sw_copy(data, size);
     sw_ini_read_text(&configuration, text, size);
     free(text);
 }
 
-static void write_and_read_back(const uint8_t *data, size_t size)
+static void write_and_read_back(const uint8_t *data, size_t size, enum sw_ini_syntax syntax)
 {
     char *value = sw_copy(data, size), *written = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&written, &length);
-    sw_ini_value_write(out, value);
+    sw_ini_value_write(out, value, syntax);
     fclose(out);
     REQUIRE(!strpbrk(written, "\n\r\033"));
-    REQUIRE(sw_ini_value_decode(written, true) == NULL);
+    REQUIRE(sw_ini_value_decode(written, syntax) == NULL);
     REQUIRE(strcmp(written, value) == 0);
     free(written);
     free(value);
@@ -33,6 +35,7 @@ static void write_and_read_back(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     read_as_file(data, size);
-    write_and_read_back(data, size);
+    for (enum sw_ini_syntax syntax = SW_INI_WORDS; syntax <= SW_INI_COMMAND; syntax++)
+        write_and_read_back(data, size, syntax);
     return 0;
 }

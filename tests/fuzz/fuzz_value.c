@@ -1,6 +1,7 @@
 /* Any text as the value of every setting. It is refused with a cause, or has a spelling that reads back. */
 #include <string.h>
 
+#include "agent/settings/texts.h"
 #include "analyzers/read/memory.h"
 #include "injector/configure/configuration.h"
 #include "tests/fuzz/fuzz.h"
@@ -22,6 +23,7 @@ static void try_setting(int index, const char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = sw_copy(data, size);
+    sw_texts_forget();
     for (int index = 0; index < SW_PLAIN_SETTING_COUNT; index++)
         try_setting(index, text);
     free(text);

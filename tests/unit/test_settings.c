@@ -202,10 +202,10 @@ static void every_text_reads_back_from_an_ini_file(void **state)
         for (uint64_t count = next_random(&seed) % 8; count; count--)
             sw_phrase_add(&phrase, pieces[next_random(&seed) % 16]);
         FILE *out = fmemopen(written, sizeof written, "w");
-        sw_ini_value_write(out, value);
+        sw_ini_value_write(out, value, (enum sw_ini_syntax)(i % 3));
         fclose(out);
         assert_null(strpbrk(written, "\r\n\x1b\xff"));
-        assert_null(sw_ini_value_decode(written, true));
+        assert_null(sw_ini_value_decode(written, (enum sw_ini_syntax)(i % 3)));
         assert_string_equal(written, value);
     }
 }
