@@ -22,6 +22,8 @@
 #define SW_INCIDENT_ID(id, ...) SW_INCIDENT_##id,
 enum sw_incident_kind { SW_INCIDENTS(SW_INCIDENT_ID) SW_INCIDENT_COUNT };
 
+#define SW_RULE_NAME_SIZE 48
+
 struct sw_incident_info {
     const char *name;
     const char *help;

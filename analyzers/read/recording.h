@@ -61,6 +61,7 @@ struct sw_incident {
     uint32_t number;
     struct sw_incident_head head; /* of the latest capture */
     enum sw_incident_phase phase; /* the latest; SW_PHASE_CAPTURED means ongoing */
+    char rule[SW_RULE_NAME_SIZE]; /* the NAME of the [rule NAME] that made it, or empty */
     uint32_t captures;
     uint64_t first_captured_ns, changed_ns; /* times of its first and latest INCIDENT records */
     uint64_t revision;                      /* rises whenever its report is due again; never 0 */
