@@ -38,7 +38,7 @@ function(sw_agent_code target)
     -U_FORTIFY_SOURCE -fno-stack-protector)
 endfunction()
 
-foreach(folder agent/abi agent/settings analyzers/detect agent/core agent/watch hooks analyzers/read
+foreach(folder agent/api agent/abi agent/settings analyzers/detect agent/core agent/watch hooks analyzers/read
     analyzers/report injector examples)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})

@@ -60,6 +60,7 @@ function(sw_test_programs folder prefix)
       RUNTIME_OUTPUT_DIRECTORY ${folder} LIBRARY_OUTPUT_DIRECTORY ${folder} BUILD_RPATH $ORIGIN)
     target_compile_options(${target} PRIVATE -O2 -g -pthread -UNDEBUG -fno-function-sections -fno-data-sections
       $<$<BOOL:${SELFWATCH_WERROR}>:-Werror> ${flags})
+    target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/include)
     target_link_libraries(${target} PRIVATE -pthread ${libraries})
   endforeach()
 endfunction()

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "agent/abi/calls.h"
+#include "agent/abi/meters.h"
 #include "agent/abi/pauses.h"
 #include "agent/abi/recording.h"
 
@@ -390,7 +391,9 @@ enum sw_record_life {
     X(REQUEST,       request,       sw_request_head,  char,                       RECENT,  SW_NO_STACK) \
     X(REGIONS,       regions,       sw_no_head,       struct sw_region_row,       RECENT,  SW_NO_STACK) \
     X(CALL_TARGETS,  call_targets,  sw_no_head,       char,                       IF_ROOM, SW_NO_STACK) \
-    X(CALLS,         calls,         sw_calls_head,    struct sw_call_row,         IF_ROOM, SW_STACK_IN(sw_call_row))
+    X(CALLS,         calls,         sw_calls_head,    struct sw_call_row,         IF_ROOM, SW_STACK_IN(sw_call_row)) \
+    X(METER_NAMES,   meter_names,   sw_no_head,       struct sw_meter_name,       ALWAYS,  SW_NO_STACK) \
+    X(METERS,        meters,        sw_meters_head,   uint8_t,                    RECENT,  SW_NO_STACK)
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

@@ -12,6 +12,7 @@
 #define SW_RING_MAGIC 0x474e495257464c53ULL
 #define SW_RING_FORMAT 1U
 #define SW_RING_MAX_RULES 32
+#define SW_RING_LABELS_SIZE 4096U
 #define SW_RING_MAX_SLOTS 36000U /* an hour, unless the interval is under 0.1 s */
 
 enum sw_rule_state {
@@ -68,11 +69,15 @@ struct sw_ring {
     uint32_t pid, rule_count;
     uint64_t interval_ns;
     uint64_t started_ns, started_realtime_ns;
-    /* Odd while the watcher writes `published`, `rules` or a slot. Copy, then check that it has not moved. */
+    /* Odd while the watcher writes `published`, `rules`, a slot or the meters. Copy, then check that it has
+     * not moved. */
     _Atomic uint64_t version;
     uint64_t published;   /* the newest slot is (published - 1) % slot_count */
     uint64_t desk_offset; /* 0 if the process takes no requests */
-    uint64_t reserved[22];
+    /* Both lie after the slots. A size of 0 means that there is none. */
+    uint64_t labels_offset, labels_size; /* the text of the `labels` setting, with no NUL */
+    uint64_t meters_offset, meters_size; /* see meters.h; the file grows to hold them */
+    uint64_t reserved[18];
     char program[256];
     char output[1024];
     struct sw_ring_rule rules[SW_RING_MAX_RULES];

@@ -129,3 +129,9 @@ static inline uint64_t sw_arithmetic_end(uint32_t theirs, uint64_t value)
     __asm__ volatile("ldmxcsr %1" : "+r"(value) : "m"(theirs));
     return value;
 }
+
+/* For a word that one thread writes. It is one instruction, so that a signal handler may add to it too. */
+static inline __attribute__((always_inline)) void sw_add_unlocked(uint64_t *word, uint64_t amount)
+{
+    __asm__ volatile("addq %1, %0" : "+m"(*word) : "er"(amount) : "memory");
+}

@@ -112,6 +112,7 @@ struct sw_thread {
     uint64_t random;
     uint64_t credit_gap;             /* the mean gap that `credit` was drawn with */
     struct sw_recall *recall;        /* see recall.h */
+    struct sw_meter_share *meters;   /* see meters.c; NULL until it uses one */
     bool creating_thread;            /* see sw_heap_tls_surplus */
     uintptr_t stack_low, stack_high; /* [sp, stack_high) is readable for any sp between them */
     void *(*start)(void *);

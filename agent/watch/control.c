@@ -130,10 +130,11 @@ static bool take_own_descriptors(int kept)
 
 static void take_from_locker(void)
 {
-    int fds[SW_LOCKER_SLOTS] = {-1, -1};
+    int fds[SW_LOCKER_SLOTS] = {-1, -1, -1};
     sw_locker_take(&control.locker, fds);
     sw_recording_fd = fds[0];
     sw_proc_directory = fds[1];
+    sw_ring_fd = fds[2];
 }
 
 static void serve(enum sw_request request)
@@ -162,7 +163,7 @@ static void serve(enum sw_request request)
         break;
     case SW_REQUEST_STEP_ASIDE:
         sw_watcher_pause();
-        sw_locker_put(&control.locker, (int[]){sw_recording_fd, sw_proc_directory});
+        sw_locker_put(&control.locker, (int[]){sw_recording_fd, sw_proc_directory, sw_ring_fd});
         sw_counters_watcher_ends();
         break;
     case SW_REQUEST_SWITCH_OFF:

@@ -13,7 +13,7 @@ struct sw_locker {
     socklen_t address_size;
     struct sockaddr_un address;
 };
-#define SW_LOCKER_SLOTS 2
+#define SW_LOCKER_SLOTS 3
 
 /* Context: hook. If it cannot be opened, the others do nothing. */
 void sw_locker_open(struct sw_locker *locker);

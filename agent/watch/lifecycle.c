@@ -11,6 +11,7 @@
 #include "agent/core/heap_sampler.h"
 #include "agent/core/lock_orders.h"
 #include "agent/core/map_calls.h"
+#include "agent/core/meters.h"
 #include "agent/core/notes.h"
 #include "agent/core/private_heap.h"
 #include "agent/core/queue.h"
@@ -108,6 +109,7 @@ static void after_fork_in_child(void)
     sw_queue_forked();
     sw_map_calls_forked();
     sw_sites_forked();
+    sw_meters_forked();
     sw_chains_forked();
     sw_address_map_forked();
     sw_threads_forked();

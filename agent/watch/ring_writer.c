@@ -10,6 +10,7 @@
 #include "agent/core/pages.h"
 #include "agent/core/text.h"
 #include "agent/watch/identity.h"
+#include "agent/watch/meters.h"
 
 #define HOUR (3600 * SW_SECOND)
 
@@ -24,14 +25,18 @@ static struct {
     struct sw_ring *shared;
     uint32_t slot_count;
     uint64_t published;
-    size_t size;
+    size_t size, meters_offset;
     bool failed;
     char path[80];
 } ring;
 
+/* Kept open for the meters, which may come when the file can no longer be reached by its path. */
+int sw_ring_fd = -1;
+
 void sw_ring_begin(void)
 {
     memset(&ring, 0, sizeof ring);
+    sw_ring_fd = -1;
 }
 
 static long map_new_file(void)
@@ -47,12 +52,36 @@ static long map_new_file(void)
     if (result == 0)
         result = SW_SYSCALL(mmap, NULL, ring.size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     /* The mapping keeps the lock, and a child must not. */
-    if (result > 0)
+    if (result > 0) {
         SW_SYSCALL(madvise, result, ring.size, MADV_DONTFORK);
-    else
+        sw_ring_fd = (int)fd;
+    } else {
         SW_SYSCALL(unlinkat, AT_FDCWD, ring.path, 0);
-    SW_SYSCALL(close, fd);
+        SW_SYSCALL(close, fd);
+    }
     return result;
+}
+
+/* What lies after the slots is written, not mapped, so that it takes no room until it is needed. */
+static bool write_at(const void *bytes, size_t size, size_t offset)
+{
+    return SW_SYSCALL(pwrite64, sw_ring_fd, bytes, size, offset) == (long)size;
+}
+
+static void write_labels(const char *labels)
+{
+    size_t size = strlen(labels);
+    ring.shared->labels_offset = ring.size;
+    ring.shared->labels_size = size && write_at(labels, size, ring.size) ? size : 0;
+    ring.shared->meters_offset = ring.meters_offset = ring.size + size;
+}
+
+static void write_meters(const struct sw_buffer *meters)
+{
+    bool written = write_at(meters->bytes, meters->size, ring.meters_offset);
+    ring.shared->meters_size = written ? meters->size : 0;
+    if (!written)
+        sw_note(SW_NOTE_FEATURE_OFF, "the program's meters are not live, because the ring could not grow");
 }
 
 void sw_ring_open(void)
@@ -83,6 +112,7 @@ void sw_ring_open(void)
     shared->started_realtime_ns = sw_process()->realtime_ns;
     sw_put_text(shared->program, sizeof shared->program, "%s", sw_program_name());
     sw_put_text(shared->output, sizeof shared->output, "%s", sw_agent.run.directory);
+    write_labels(sw_agent.settings.watch_labels);
     atomic_store(&shared->magic, SW_RING_MAGIC);
 }
 
@@ -91,12 +121,17 @@ void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule
     struct sw_ring *shared = ring.shared;
     if (!shared)
         return;
+    struct sw_buffer meters = {0};
+    bool has_meters = sw_meters_describe(&meters);
     atomic_store(&shared->version, 2 * ring.published + 1);
+    if (has_meters)
+        write_meters(&meters);
     ((struct layout *)shared)->slots[ring.published++ % ring.slot_count] = *reading;
     shared->published = ring.published;
     shared->rule_count = rule_count;
     memcpy(shared->rules, rules, rule_count * sizeof *rules);
     atomic_store(&shared->version, 2 * ring.published);
+    sw_buffer_free(&meters);
 }
 
 uint64_t sw_desk_read(struct sw_wish *wish)
@@ -127,4 +162,7 @@ void sw_ring_close(void)
     SW_SYSCALL(unlinkat, AT_FDCWD, ring.path, 0);
     sw_pages_unmap(ring.shared, ring.size);
     ring.shared = NULL;
+    if (sw_ring_fd >= 0)
+        SW_SYSCALL(close, sw_ring_fd);
+    sw_ring_fd = -1;
 }

@@ -3,6 +3,9 @@
 #include "agent/abi/ring.h"
 #include "agent/watch/counters.h"
 
+/* In the watcher's own table of descriptors; or negative. */
+extern int sw_ring_fd;
+
 /* For a new process. */
 void sw_ring_begin(void);
 

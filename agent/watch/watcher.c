@@ -12,6 +12,7 @@
 #include "agent/watch/io_totals.h"
 #include "agent/watch/lock_profile.h"
 #include "agent/watch/mail.h"
+#include "agent/watch/meters.h"
 #include "agent/watch/named_sampler.h"
 #include "agent/watch/pause_log.h"
 #include "agent/watch/recording_file.h"
@@ -62,6 +63,7 @@ void sw_watcher_reset(void)
     sw_recording_begin();
     sw_ring_begin();
     sw_counters_begin();
+    sw_meters_begin();
     sw_pause_log_forget();
 }
 
@@ -134,6 +136,7 @@ static void end_interval(void)
     sw_counters_read(&watcher.reading);
     sw_budget_review(&watcher.reading);
     sw_counters_write(&watcher.reading);
+    sw_meters_write(watcher.reading.time_ns, true);
     sw_threads_review(watcher.reading.value[SW_COUNTER_THREADS]);
     sw_cases_judge(&before, &watcher.reading);
     sw_heap_profile_update(&watcher.reading);
@@ -152,6 +155,7 @@ static void write_figures(void)
     struct sw_reading reading = watcher.reading;
     sw_counters_read(&reading);
     sw_counters_write(&reading);
+    sw_meters_write(reading.time_ns, false);
     sw_heap_profile_update(&reading);
 }
 
@@ -222,6 +226,7 @@ void sw_watcher_conclude(void)
     sw_pause_log_look(sw_now(), true);
     sw_counters_read(&watcher.reading);
     sw_counters_write(&watcher.reading);
+    sw_meters_write(watcher.reading.time_ns, false);
     sw_cases_finish(&watcher.reading);
     sw_heap_profile_finish(&watcher.reading);
     sw_alloc_profile_update(true);

@@ -15,15 +15,16 @@
 #define RETRY_US 1000
 #define MOST_COUNTERS 4096U
 
-static bool read_at(int file, void *into, size_t size, uint64_t offset)
+bool sw_ring_read_at(int ring, void *into, size_t size, uint64_t offset)
 {
-    return pread(file, into, size, (off_t)offset) == (ssize_t)size;
+    return pread(ring, into, size, (off_t)offset) == (ssize_t)size;
 }
 
 bool sw_ring_has_magic(int ring)
 {
     uint64_t magic;
-    return read_at(ring, &magic, sizeof magic, offsetof(struct sw_ring, magic)) && magic == SW_RING_MAGIC;
+    return sw_ring_read_at(ring, &magic, sizeof magic, offsetof(struct sw_ring, magic)) &&
+           magic == SW_RING_MAGIC;
 }
 
 bool sw_ring_read_slot(int ring, const struct sw_ring *header, uint64_t age, struct sw_ring_slot *slot)
@@ -32,14 +33,15 @@ bool sw_ring_read_slot(int ring, const struct sw_ring *header, uint64_t age, str
         return true;
     uint64_t stride = (1 + (uint64_t)header->counter_count) * sizeof(uint64_t);
     uint64_t position = (header->published - 1 - age) % header->slot_count;
-    return read_at(ring, slot, MIN(stride, sizeof *slot), header->slots_offset + position * stride);
+    return sw_ring_read_at(ring, slot, MIN(stride, sizeof *slot), header->slots_offset + position * stride);
 }
 
-static int copy_ring(int ring, struct sw_ring_view *view)
+static int copy_ring(int ring, void *context)
 {
+    struct sw_ring_view *view = context;
     const struct sw_ring *header = &view->header;
     memset(view, 0, sizeof *view);
-    if (!read_at(ring, &view->header, sizeof view->header, 0))
+    if (!sw_ring_read_at(ring, &view->header, sizeof view->header, 0))
         return -EBADMSG;
     if (header->format > SW_RING_FORMAT)
         return -EPROTONOSUPPORT;
@@ -65,25 +67,29 @@ static void drop_what_is_unknown(struct sw_ring *header)
     header->rule_count = kept;
 }
 
-int sw_ring_read(int ring, struct sw_ring_view *view)
+int sw_ring_copy_steadily(int ring, int (*copy)(int ring, void *context), void *context)
 {
-    if (!sw_ring_has_magic(ring))
-        return -ENODATA;
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         uint64_t before, after;
-        if (!read_at(ring, &before, sizeof before, offsetof(struct sw_ring, version)))
+        if (!sw_ring_read_at(ring, &before, sizeof before, offsetof(struct sw_ring, version)))
             return -EBADMSG;
-        int result = copy_ring(ring, view);
+        int result = copy(ring, context);
         if (result)
             return result;
-        if (before % 2 == 0 && read_at(ring, &after, sizeof after, offsetof(struct sw_ring, version)) &&
-            before == after) {
-            drop_what_is_unknown(&view->header);
+        if (before % 2 == 0 &&
+            sw_ring_read_at(ring, &after, sizeof after, offsetof(struct sw_ring, version)) && before == after)
             return 0;
-        }
         usleep(RETRY_US);
     }
     return -EAGAIN;
+}
+
+int sw_ring_read(int ring, struct sw_ring_view *view)
+{
+    int result = sw_ring_has_magic(ring) ? sw_ring_copy_steadily(ring, copy_ring, view) : -ENODATA;
+    if (result == 0)
+        drop_what_is_unknown(&view->header);
+    return result;
 }
 
 double sw_slot_rate(const struct sw_ring_slot *previous, const struct sw_ring_slot *latest,

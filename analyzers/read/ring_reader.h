@@ -1,5 +1,5 @@
 /* Reads the counter rings of watched processes. A ring may be wrong in any way, or shrink at any moment, so
- * it is read with pread and never mapped.
+ * it is read with pread and never mapped. ring_meters.h reads its meters and labels.
  * Context: tool. */
 #pragma once
 #include <stdbool.h>
@@ -34,6 +34,10 @@ double sw_slot_rate(const struct sw_ring_slot *previous, const struct sw_ring_sl
                     enum sw_counter counter);
 
 bool sw_ring_has_magic(int ring);
+bool sw_ring_read_at(int ring, void *into, size_t size, uint64_t offset);
+
+/* Calls `copy` until the watcher wrote nothing meanwhile, or it fails. Returns as sw_ring_read does. */
+int sw_ring_copy_steadily(int ring, int (*copy)(int ring, void *context), void *context);
 
 struct sw_shm_file {
     int directory, descriptor;

@@ -39,7 +39,7 @@ class AgentSymbols(unittest.TestCase):
     def test_exports_only_what_it_hooks_of_libc(self):
         libc = re.search(r"libc\.so\.6 => (\S+)", output_of("ldd", harness.AGENT))[1]
         ours = exported(harness.AGENT)
-        self.assertEqual(ours - exported(libc), {"__asan_default_options"})
+        self.assertEqual(ours - exported(libc), {"__asan_default_options", "selfwatch_agent_v1"})
         self.assertGreater(ours, {"malloc", "free", "pthread_mutex_lock", "pthread_create", "read"})
         self.assertEqual(ours & {"dlopen", "vfork", "backtrace"}, set())
 

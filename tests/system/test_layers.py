@@ -7,13 +7,14 @@ import harness
 
 ABI, SETTINGS, CORE, WATCH, HOOKS = "agent/abi/", "agent/settings/", "agent/core/", "agent/watch/", "hooks/"
 DETECT, READ, REPORT, INJECTOR = "analyzers/detect/", "analyzers/read/", "analyzers/report/", "injector/"
-ATTACH = "injector/attach/"
+ATTACH, API = "injector/attach/", "agent/api/"
 
 # A layer may also include whatever those that it uses may.
 USES = {
     ABI: [],
     SETTINGS: [ABI],
-    CORE: [ABI, SETTINGS],
+    API: [],
+    CORE: [ABI, API, SETTINGS],
     HOOKS: [CORE],
     DETECT: [ABI, SETTINGS],
     WATCH: [CORE, DETECT],
