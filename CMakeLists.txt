@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.19)
 project(selfwatch VERSION 0.1.0 LANGUAGES C)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -13,6 +13,7 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE SW_VERSION="${PROJECT_VERSION}")
@@ -44,6 +45,7 @@ foreach(folder agent/api agent/abi agent/settings analyzers/detect agent/core ag
     add_subdirectory(${folder})
   endif()
 endforeach()
+add_subdirectory(packaging)
 
 if(SELFWATCH_TESTS)
   enable_testing()

@@ -1,4 +1,3 @@
-include(GNUInstallDirs)
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET GLOBAL inih)
 pkg_check_modules(INJECTOR_ELF REQUIRED IMPORTED_TARGET GLOBAL libelf)
 pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET GLOBAL ncursesw)
@@ -14,13 +13,16 @@ file(GLOB attach CONFIGURE_DEPENDS attach/*.c)
 set(unwinder core/text.c core/walk_x86_64.c watch/blocked_x86_64.c watch/unwind_probe_x86_64.c watch/unwinder.c)
 list(TRANSFORM unwinder PREPEND ${PROJECT_SOURCE_DIR}/agent/)
 
-add_executable(selfwatch main.c ${attach} ${unwinder})
-target_link_libraries(selfwatch PRIVATE sw_injector sw_detect ${CMAKE_DL_LIBS})
+add_library(sw_attach OBJECT ${attach} ${unwinder})
+target_link_libraries(sw_attach PUBLIC sw_injector sw_detect ${CMAKE_DL_LIBS})
+sw_strict(sw_attach)
+
+add_executable(selfwatch main.c)
+target_link_libraries(selfwatch PRIVATE sw_attach)
 set_target_properties(selfwatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 sw_strict(selfwatch)
 
 # The tool finds the agent by a relative path, so an installed tree can be moved.
 file(RELATIVE_PATH agent_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_source_files_properties(launch/agent_path.c PROPERTIES COMPILE_DEFINITIONS SW_AGENT_FOLDER="${agent_folder}")
-install(TARGETS selfwatch)
-install(PROGRAMS ${PROJECT_BINARY_DIR}/libselfwatch.so DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(TARGETS selfwatch selfwatch_agent)

@@ -8,7 +8,7 @@
 #include "injector/say.h"
 
 #define COMMAND_ROW(name) &sw_command_##name,
-static const struct sw_command *const commands[] = {SW_COMMANDS(COMMAND_ROW) NULL};
+const struct sw_command *const sw_commands[] = {SW_COMMANDS(COMMAND_ROW) NULL};
 
 static void print_option(char *spelling, const char *help)
 {
@@ -76,15 +76,15 @@ static void print_overview(void)
 {
     printf("Usage: selfwatch [run] [OPTIONS] %s\n       selfwatch COMMAND [--help] ...\n\nCommands:\n",
            sw_command_run.operands);
-    for (const struct sw_command *const *command = commands; *command; command++)
+    for (const struct sw_command *const *command = sw_commands; *command; command++)
         printf("  %-10s %s\n", (*command)->name, (*command)->help);
     puts("\nOptions of run:");
     print_options(&sw_command_run);
 }
 
-static const struct sw_command *find_command(const char *name)
+const struct sw_command *sw_command_named(const char *name)
 {
-    for (const struct sw_command *const *command = commands; name && *command; command++)
+    for (const struct sw_command *const *command = sw_commands; name && *command; command++)
         if (strcmp((*command)->name, name) == 0)
             return *command;
     return NULL;
@@ -103,7 +103,7 @@ static int check_and_run(const struct sw_command *command, const struct sw_argum
 
 int sw_dispatch(char **words)
 {
-    const struct sw_command *named = find_command(words[0]);
+    const struct sw_command *named = sw_command_named(words[0]);
     const struct sw_command *command = named ? named : &sw_command_run;
     struct sw_arguments arguments;
     if (!sw_arguments_read(command, words + (named != NULL), &arguments))

@@ -13,6 +13,8 @@ struct sw_command {
     const char *takes_key;       /* or a flag for just the settings with this key */
     bool takes_view;             /* sw_view_flags, for sw_reporter_set_view */
     bool takes_program;          /* options end at the first operand */
+    /* For completion: one of the words that a row of `flags` takes, or NULL past the last. May be NULL. */
+    const char *(*choice)(int flag, size_t index);
     int (*run)(const struct sw_arguments *arguments);
 };
 
@@ -21,6 +23,10 @@ struct sw_command {
 
 #define SW_DECLARE_COMMAND(name) extern const struct sw_command sw_command_##name;
 SW_COMMANDS(SW_DECLARE_COMMAND)
+extern const struct sw_command *const sw_commands[]; /* ends with NULL */
+
+/* NULL if there is none, or `name` is NULL. */
+const struct sw_command *sw_command_named(const char *name);
 
 /* Runs the command that the words after the tool's name ask for, and returns the exit status. */
 int sw_dispatch(char **words);

@@ -18,7 +18,7 @@ foreach(layer sw_abi sw_settings sw_detect)
   endif()
 endforeach()
 
-foreach(layer sw_read sw_report sw_injector)
+foreach(layer sw_read sw_report sw_injector sw_attach)
   if(TARGET ${layer})
     target_compile_options(${layer} PRIVATE ${sanitizers})
     target_link_options(${layer} INTERFACE ${sanitizers})

@@ -79,6 +79,11 @@ static const struct counter *counter_called(const char *name, size_t length)
     return NULL;
 }
 
+const char *sw_perf_event_at(size_t index)
+{
+    return index < COUNT_OF(counters) ? counters[index].name : NULL;
+}
+
 static int built_in(const char *name, size_t length)
 {
     for (int event = 0; event < SW_EVENT_COUNT; event++)

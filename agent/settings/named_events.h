@@ -18,6 +18,9 @@ bool sw_event_exists(const char *name, size_t length);
 /* NULL for a number that nothing has claimed. */
 const char *sw_event_name(int event);
 
+/* The names of perf's events, one by one; NULL past the last. */
+const char *sw_perf_event_at(size_t index);
+
 /* Reads a small file and ends it with a NUL. Returns its length or -errno. */
 typedef long sw_text_reader(const char *path, char *out, size_t size);
 

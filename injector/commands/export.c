@@ -111,6 +111,11 @@ static const struct format *find_format(const char *name)
     return NULL;
 }
 
+static const char *choice(int flag, size_t index)
+{
+    return flag == FORMAT && index < SW_COUNT_OF(formats) ? formats[index].name : NULL;
+}
+
 static bool convert(const struct sw_arguments *arguments, const struct format *format,
                     struct sw_profile_kind kind, FILE *out)
 {
@@ -154,5 +159,6 @@ const struct sw_command sw_command_export = {
     .help = "Merge output directories or recordings into folded stacks, pprof, a trace or perf script text",
     .flags = flags,
     .takes_view = true,
+    .choice = choice,
     .run = export_inputs,
 };

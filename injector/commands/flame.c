@@ -172,6 +172,12 @@ static int flame(const struct sw_arguments *arguments)
     return status;
 }
 
+static const char *choice(int flag, size_t index)
+{
+    const struct sw_text_format *format = flag == FROM_FORMAT ? sw_text_format_at(index) : NULL;
+    return format ? format->name : NULL;
+}
+
 const struct sw_command sw_command_flame = {
     .name = "flame",
     .operands = "[INPUT...]",
@@ -179,5 +185,6 @@ const struct sw_command sw_command_flame = {
     .help = "Draw a flame graph from recordings, folded stacks, or the text of perf script, gdb or jstack",
     .flags = flags,
     .takes_view = true,
+    .choice = choice,
     .run = flame,
 };

@@ -14,6 +14,11 @@ static const struct sw_text_format *const formats[] = {
 #define FOLDED (FORMAT_COUNT - 1)
 #define CLEAR_VOTE 64 /* a few frames of gdb outweigh a listing of registers */
 
+const struct sw_text_format *sw_text_format_at(size_t index)
+{
+    return index < FORMAT_COUNT ? formats[index] : NULL;
+}
+
 const struct sw_text_format *sw_text_format_named(const char *name)
 {
     for (size_t i = 0; i < FORMAT_COUNT; i++)

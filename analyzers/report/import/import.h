@@ -45,6 +45,8 @@ struct sw_import {
 
 /* NULL if there is none of that name. */
 const struct sw_text_format *sw_text_format_named(const char *name);
+/* NULL past the last. */
+const struct sw_text_format *sw_text_format_at(size_t index);
 
 /* Sets `format`, and returns false after setting `refusal` if the input is not text. */
 bool sw_import_recognise(struct sw_import *import, const struct sw_line_reader *lines);
