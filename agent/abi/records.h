@@ -350,6 +350,14 @@ struct sw_region_row {
     uint32_t tid, reserved;
 };
 
+/* LOCK_SAMPLES: estimates of the waits for locks that ended since the last such record, by the waiter's
+ * stack. They are written whatever is profiled, and are no part of the `lock` profile. */
+struct sw_lock_sample_row {
+    uint32_t stack;
+    float count;
+    uint64_t ns;
+};
+
 /* What trimming may remove first. */
 enum sw_record_life {
     SW_KEEP_ALWAYS,
@@ -393,7 +401,8 @@ enum sw_record_life {
     X(CALL_TARGETS,  call_targets,  sw_no_head,       char,                       IF_ROOM, SW_NO_STACK) \
     X(CALLS,         calls,         sw_calls_head,    struct sw_call_row,         IF_ROOM, SW_STACK_IN(sw_call_row)) \
     X(METER_NAMES,   meter_names,   sw_no_head,       struct sw_meter_name,       ALWAYS,  SW_NO_STACK) \
-    X(METERS,        meters,        sw_meters_head,   uint8_t,                    RECENT,  SW_NO_STACK)
+    X(METERS,        meters,        sw_meters_head,   uint8_t,                    RECENT,  SW_NO_STACK) \
+    X(LOCK_SAMPLES,  lock_samples,  sw_no_head,       struct sw_lock_sample_row,  RECENT,  SW_STACK_IN(sw_lock_sample_row))
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

@@ -1,6 +1,7 @@
 #include "agent/core/lock_waits.h"
 
 #include "agent/core/capture.h"
+#include "agent/core/lock_samples.h"
 #include "agent/core/locks.h"
 #include "agent/core/mutex.h"
 #include "agent/core/stacks.h"
@@ -80,6 +81,16 @@ static SW_OUT_OF_LINE void end_tally(const struct sw_lock_wait *wait, uint64_t n
     sw_lock_tally_add(&sum);
 }
 
+static void offer_sample(const struct sw_lock_wait *wait, uint64_t now)
+{
+    struct sw_lock_sample sample;
+    if (!sw_lock_sample_choose(now - wait->began_ns, &wait->self->random, &sample))
+        return;
+    sample.stack = stack_of(&wait->caller);
+    if (!sw_lock_sample_add(&sample))
+        sw_agent.lost_samples++;
+}
+
 /* The wait stops being one in progress before it joins the total, so no reader counts it twice. */
 void sw_lock_wait_end(const struct sw_lock_wait *wait)
 {
@@ -98,6 +109,7 @@ void sw_lock_wait_end(const struct sw_lock_wait *wait)
         self->written_at_lock = self->totals.write_bytes;
     if (SW_UNLIKELY(SW_PEEK(sw_lock_tallying)))
         end_tally(wait, now);
+    offer_sample(wait, now);
 }
 
 bool sw_lock_find_held(const struct sw_thread *thread, uintptr_t lock, struct sw_held *held)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/core/lock_samples.h"
 #include "agent/core/sort.h"
 #include "agent/core/stacks.h"
 #include "agent/watch/mail.h"
@@ -177,6 +178,25 @@ void sw_lock_profile_update(bool last)
             sw_writer_flush();
     }
     clear(&profile);
+}
+
+void sw_lock_samples_write(void)
+{
+    static struct sw_lock_sample samples[SW_MOST_LOCK_SAMPLES];
+    static struct sw_lock_sample_row rows[SW_MOST_LOCK_SAMPLES];
+    size_t row_count = 0;
+    for (size_t i = 0, count = sw_lock_samples_take(samples); i < count; i++) {
+        uint32_t stack = sw_write_interned_stack(settled(samples[i].stack));
+        struct sw_lock_sample_row *row = rows;
+        while (row < rows + row_count && row->stack != stack)
+            row++;
+        if (row == rows + row_count)
+            rows[row_count++] = (struct sw_lock_sample_row){.stack = stack};
+        row->count += (float)samples[i].stands_for_ns / (float)samples[i].waited_ns;
+        row->ns += samples[i].stands_for_ns;
+    }
+    if (row_count)
+        sw_write_record(SW_RECORD_LOCK_SAMPLES, 0, NULL, rows, row_count);
 }
 
 bool sw_lock_evidence_begin(uint64_t now)

@@ -17,6 +17,8 @@ void sw_lock_profile_begin(void);
 void sw_lock_profile_collect(bool all);
 /* Once an interval, and at the end. */
 void sw_lock_profile_update(bool last);
+/* At each look, and at the end: the sample of waits that is taken whatever is profiled. */
+void sw_lock_samples_write(void);
 
 /* Between these two, sums are also kept as an incident's evidence. Incident 0 discards it. */
 bool sw_lock_evidence_begin(uint64_t now);

@@ -1,6 +1,7 @@
 #include "agent/watch/watcher.h"
 
 #include "agent/core/heap_sampler.h"
+#include "agent/core/lock_samples.h"
 #include "agent/watch/absence.h"
 #include "agent/watch/address_map.h"
 #include "agent/watch/alloc_profile.h"
@@ -59,6 +60,7 @@ void sw_watcher_reset(void)
     sw_sources_reset();
     sw_heap_capture(0);
     sw_lock_tally_reset();
+    sw_lock_samples_reset();
     sw_budget_begin();
     sw_recording_begin();
     sw_ring_begin();
@@ -166,6 +168,7 @@ static void look(uint64_t now)
     sw_threads_look(now);
     sw_pause_log_look(now, false);
     sw_lock_profile_collect(false);
+    sw_lock_samples_write();
     sw_cases_look(now);
     /* After a stop, the next boundary may be too close to measure a rate over. */
     if (watcher.looks / watcher.looks_per_interval > intervals &&
@@ -232,6 +235,7 @@ void sw_watcher_conclude(void)
     sw_alloc_profile_update(true);
     sw_io_totals_update(watcher.reading.value[SW_COUNTER_IO_CALLS], true);
     sw_sources_finish();
+    sw_lock_samples_write();
     sw_cpu_sampler_close_events();
     sw_named_sampler_close_events();
     sw_ring_close();
