@@ -60,6 +60,12 @@ struct sw_desk {
     struct sw_answer answer;
 };
 
+enum sw_ring_end {
+    SW_RING_END_PLAIN,  /* no crash, or the crash rule is off */
+    SW_RING_END_KILLED, /* stands until the process has its last word */
+    SW_RING_END_FAULT,
+};
+
 struct sw_ring {
     _Atomic uint64_t magic; /* set last */
     uint32_t format;
@@ -77,7 +83,8 @@ struct sw_ring {
     /* Both lie after the slots. A size of 0 means that there is none. */
     uint64_t labels_offset, labels_size; /* the text of the `labels` setting, with no NUL */
     uint64_t meters_offset, meters_size; /* see meters.h; the file grows to hold them */
-    uint64_t reserved[18];
+    uint64_t reserved[17];
+    uint64_t end; /* enum sw_ring_end, for a tool that still has the file open when the lock is gone */
     char program[256];
     char output[1024];
     struct sw_ring_rule rules[SW_RING_MAX_RULES];

@@ -5,7 +5,7 @@
 #include "agent/settings/quantity.h"
 
 /* Those that the metrics have already, and those that Prometheus gives a meaning. */
-#define RESERVED "program,pid,kind,rule,name,le,quantile"
+#define RESERVED "program,pid,kind,rule,state,ring,name,le,quantile"
 #define NAME_LETTERS "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 static size_t trimmed_length(const char *start, const char *end)

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "agent/core/agent.h"
+#include "agent/core/fatal.h"
 #include "agent/core/notes.h"
 #include "agent/core/pages.h"
 #include "agent/core/text.h"
@@ -113,6 +114,8 @@ void sw_ring_open(void)
     sw_put_text(shared->program, sizeof shared->program, "%s", sw_program_name());
     sw_put_text(shared->output, sizeof shared->output, "%s", sw_agent.run.directory);
     write_labels(sw_agent.settings.watch_labels);
+    if ((sw_process()->flags & (SW_PROCESS_BLACK_BOX | SW_PROCESS_LEAVES_SILENTLY)) == SW_PROCESS_BLACK_BOX)
+        shared->end = SW_RING_END_KILLED;
     atomic_store(&shared->magic, SW_RING_MAGIC);
 }
 
@@ -159,6 +162,8 @@ void sw_ring_close(void)
 {
     if (!ring.shared)
         return;
+    bool crashed = sw_process()->flags & SW_PROCESS_BLACK_BOX && sw_is_fault(sw_death.signal);
+    ring.shared->end = crashed ? SW_RING_END_FAULT : SW_RING_END_PLAIN;
     SW_SYSCALL(unlinkat, AT_FDCWD, ring.path, 0);
     sw_pages_unmap(ring.shared, ring.size);
     ring.shared = NULL;
