@@ -4,6 +4,8 @@
 #include <string.h>
 
 const char *const sw_meter_types[SW_METER_TYPE_COUNT] = {"counter", "gauge", "span"};
+const struct sw_span_quantile sw_span_quantiles[SW_SPAN_QUANTILES] = {
+    {"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}};
 
 bool sw_meter_name_is_valid(const char *name)
 {

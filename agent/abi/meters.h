@@ -51,6 +51,18 @@ struct sw_meter_value {
 void sw_meter_since(const struct sw_meter_value *before, const struct sw_meter_value *now,
                     struct sw_meter_value *between);
 
+static inline double sw_span_mean(const struct sw_meter_value *value)
+{
+    return value->count ? (double)value->total_ns / (double)value->count : 0;
+}
+
+/* Those that have names. */
+#define SW_SPAN_QUANTILES 3U
+extern const struct sw_span_quantile {
+    const char *name;
+    double share;
+} sw_span_quantiles[SW_SPAN_QUANTILES];
+
 /* An estimate in nanoseconds, within a quarter of the truth; 0 if there is no span. `share` is from 0 to 1.
  */
 double sw_span_quantile(const struct sw_meter_value *value, double share);

@@ -28,8 +28,11 @@ struct sw_tally {
     _Atomic uint64_t cramped;      /* processes not watched for lack of address space */
     _Atomic uint64_t threadless;   /* processes not watched because they could not start a thread */
     _Atomic uint64_t foreign;      /* programs started without the agent, which they could not have loaded */
-    uint64_t reserved[22];
+    _Atomic uint64_t metered;      /* children that would have been brief, but had used meters */
+    uint64_t reserved[21];
 };
+/* So many of those get a recording all the same. A server may fork for every request. */
+#define SW_MOST_METERED_BRIEF 200U
 
 /* A process that cannot create its recording (it changed user or root) asks the reporter for one, on an
  * abstract SOCK_SEQPACKET socket. The answer is one byte, with a new empty file, open for reading and

@@ -31,6 +31,7 @@ _Static_assert(SW_MOST_METERS <= 256, "an id is a byte of a recent word");
 /* The first is for all threads that have none of their own, and takes locked instructions. */
 static _Atomic(void *) shares[1 + MOST_OWN_SHARES];
 static _Atomic uint32_t own_shares;
+static atomic_bool used;
 
 struct target {
     struct sw_meter_share *share; /* NULL if the update is to be dropped */
@@ -40,6 +41,17 @@ struct target {
 SW_INLINE bool is_off(void)
 {
     return atomic_load_explicit(&sw_agent.phase, memory_order_relaxed) == SW_OFF;
+}
+
+SW_INLINE void mark_used(void)
+{
+    if (SW_UNLIKELY(!atomic_load_explicit(&used, memory_order_relaxed)))
+        used = true;
+}
+
+bool sw_meters_were_used(void)
+{
+    return used;
 }
 
 static struct sw_meter_share *map_share(uint32_t position)
@@ -67,6 +79,7 @@ SW_INLINE uint64_t *recent_of(struct sw_meter_share *share, const char *name)
 
 static SW_OUT_OF_LINE struct target find_target(const char *name, enum sw_meter_type type)
 {
+    mark_used();
     uint32_t id = is_off() ? SW_NO_METER : sw_meter_obtain(name, type);
     if (id == SW_NO_METER)
         return (struct target){NULL, 0};
@@ -186,6 +199,7 @@ void sw_meter_end(selfwatch_span span)
     if (SW_UNLIKELY(id >= sw_meters_known() || sw_meter_type_of((uint32_t)id) != SW_METER_SPAN || is_off()))
         return;
     uint64_t now = sw_now();
+    mark_used();
     struct sw_meter_share *share = SW_LIKELY(sw_self->meters) ? sw_self->meters : find_share();
     if (SW_UNLIKELY(!share || now < span.began))
         sw_meter_refuse(share ? SW_REFUSED_NEGATIVE : SW_REFUSED_FULL, sw_meter_at((uint32_t)id)->name);
@@ -196,7 +210,7 @@ void sw_meter_end(selfwatch_span span)
 static void read_span(const struct sw_meter_share *share, uint32_t id, struct sw_meter_value *value)
 {
     const struct span_share *span = &share->spans[id];
-    /* Spares the buckets of threads that never had such a span, or only ones of no length. */
+    /* No bucket above the worst is in use, and most threads never had this span. */
     uint32_t last = sw_span_bucket(SW_PEEK(span->worst_ns));
     for (uint32_t i = 0; i <= last; i++) {
         uint64_t count = __atomic_load_n(&span->buckets[i], __ATOMIC_ACQUIRE);
@@ -223,6 +237,8 @@ void sw_meter_read(uint32_t id, struct sw_meter_value *value)
 
 void sw_meters_forked(void)
 {
+    if (used)
+        used = false;
     sw_meter_names_forked();
     for (uint32_t i = 0, last = SW_MIN(atomic_load(&own_shares), MOST_OWN_SHARES); i <= last; i++)
         if (shares[i] &&

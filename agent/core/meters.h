@@ -16,6 +16,9 @@ void sw_meter_record(const char *name, uint64_t ns);
 /* Sums the threads' shares. `id` is below sw_meters_known(). */
 void sw_meter_read(uint32_t id, struct sw_meter_value *value);
 
+/* Whether this process has updated any, as opposed to inheriting them. */
+bool sw_meters_were_used(void);
+
 /* Context: hook, in the child of fork. Names and gauges describe the memory that it inherits, so they stay.
  * Counters and spans start from zero, so that sums over processes count nothing twice. */
 void sw_meters_forked(void);

@@ -125,13 +125,22 @@ static void forked(void)
     awaiting_watcher = false;
 }
 
+/* For a process that has just been forbidden its files. */
+static bool is_recorded_for_meters(void)
+{
+    if (!sw_meters_were_used() || ended || sw_agent.tally->metered++ >= SW_MOST_METERED_BRIEF)
+        return false;
+    sw_watcher_allow_files();
+    return true;
+}
+
 static void record_end(enum sw_end_kind kind, int status)
 {
     /* The image that follows an exec will stand for the program. */
     bool must_record = (kind == SW_END_SIGNAL && sw_is_fault(status)) || sw_chains_may_invert() ||
                        sw_breakpoints_placed() ||
                        (kind != SW_END_EXEC && sw_process()->flags & SW_PROCESS_ROOT);
-    if (awaiting_watcher || (!must_record && sw_watcher_forbid_files())) {
+    if (awaiting_watcher || (!must_record && sw_watcher_forbid_files() && !is_recorded_for_meters())) {
         sw_agent.tally->brief += !atomic_exchange(&ended, true) && kind != SW_END_EXEC;
     } else if (sw_control_lock(PATIENCE)) {
         /* Under the lock, so that a second thread to leave waits for the first one's record. */

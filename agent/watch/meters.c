@@ -92,18 +92,14 @@ static void value_in(const struct reading *reading, uint32_t id, struct sw_meter
 static bool measure_span(const struct sw_meter_value *span, const char *part,
                          struct sw_meter_measure *measure)
 {
-    static const struct {
-        const char *name;
-        double share;
-    } quantiles[] = {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"worst", 1}};
-    *measure = (struct sw_meter_measure){.unit = SW_UNIT_NS};
-    for (size_t i = 0; i < SW_COUNT_OF(quantiles); i++)
-        if (strcmp(part, quantiles[i].name) == 0) {
-            measure->value = sw_span_quantile(span, quantiles[i].share);
-            return measure->estimate = true;
+    *measure = (struct sw_meter_measure){.unit = SW_UNIT_NS, .estimate = strcmp(part, "mean") != 0};
+    for (size_t i = 0; i < SW_SPAN_QUANTILES; i++)
+        if (strcmp(part, sw_span_quantiles[i].name) == 0) {
+            measure->value = sw_span_quantile(span, sw_span_quantiles[i].share);
+            return true;
         }
-    measure->value = span->count ? (double)span->total_ns / (double)span->count : 0;
-    return strcmp(part, "mean") == 0;
+    measure->value = measure->estimate ? (double)span->worst_ns : sw_span_mean(span);
+    return !measure->estimate || strcmp(part, "worst") == 0;
 }
 
 /* The span that `name` is a part of. */

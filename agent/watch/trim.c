@@ -28,7 +28,7 @@ struct trim {
     uint64_t piece_offset;
     struct sw_buffer incidents, used_stacks;
     uint32_t first_stack;
-    uint64_t newest_heap;
+    uint64_t newest_heap, newest_meters;
     uint64_t drop_before[ALWAYS + 1]; /* a file offset for each worth */
     bool failed;
 };
@@ -93,6 +93,8 @@ static void survey(struct trim *trim)
             note_capture(trim, record);
         else if (record->kind == SW_RECORD_HEAP && !record->incident)
             trim->newest_heap = record->sequence;
+        else if (record->kind == SW_RECORD_METERS)
+            trim->newest_meters = record->sequence;
         else if (record->kind == SW_RECORD_STACK && !trim->first_stack)
             trim->first_stack = ((const struct sw_stack_head *)(record + 1))->id;
     }
@@ -100,7 +102,8 @@ static void survey(struct trim *trim)
 
 static enum worth worth_of(const struct trim *trim, const struct sw_record_header *record)
 {
-    if (sw_records[record->kind].life != SW_KEEP_RECENT || record->sequence == trim->newest_heap)
+    if (sw_records[record->kind].life != SW_KEEP_RECENT || record->sequence == trim->newest_heap ||
+        record->sequence == trim->newest_meters)
         return ALWAYS;
     const struct incident *own = record->incident ? incident_of(trim, record->incident) : NULL;
     if (record->incident)

@@ -236,6 +236,8 @@ static void (*const takers[SW_RECORD_COUNT])(struct sw_recording *, const struct
     [SW_RECORD_OOM_KILLS] = take_oom_kills,
     [SW_RECORD_SUPPRESS] = take_suppress,
     [SW_RECORD_PAUSES] = take_pauses,
+    [SW_RECORD_METER_NAMES] = sw_meters_take_names,
+    [SW_RECORD_METERS] = sw_meters_take_reading,
 };
 
 /* Returns false, having taken nothing, if the record would pass the limit on memory. */
@@ -294,6 +296,7 @@ static void free_contents(struct sw_recording *recording)
         free(recording->event_names[event]);
     }
     free(recording->boot_id);
+    sw_meters_free(&recording->meters);
     sw_gatherer_free(&state->gatherer, recording);
     sw_map_free(&state->module_by_id);
     sw_map_free(&state->stack_by_id);

@@ -6,6 +6,7 @@
 #include "agent/abi/events.h"
 #include "agent/abi/incidents.h"
 #include "analyzers/read/map.h"
+#include "analyzers/read/meters.h"
 #include "analyzers/read/reader.h"
 
 /* A recording that needs more memory than this is refused. */
@@ -106,6 +107,7 @@ struct sw_recording {
     struct sw_evidence io_targets;          /* and for IO_TARGETS */
     SW_ARRAY(struct sw_incident) incidents; /* those captured, in order of first capture */
     SW_ARRAY(struct sw_note) notes;
+    struct sw_recorded_meters meters;
     sw_pause_list pauses; /* only roughly in time order */
     struct sw_pauses_head pause_totals;
     SW_ARRAY(struct sw_region_row) regions; /* by thread, then by time */

@@ -418,6 +418,9 @@ void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *
     sw_json_set_number(counts, "unrecordable", (double)tally->unrecordable);
     sw_json_set_number(counts, "sandboxed", (double)tally->sandboxed);
     sw_json_set_number(counts, "cramped", (double)tally->cramped);
+    sw_json_set_number(
+        counts, "meters_lost",
+        tally->metered > SW_MOST_METERED_BRIEF ? (double)(tally->metered - SW_MOST_METERED_BRIEF) : 0);
     sw_json_set_number(counts, "threadless", (double)tally->threadless);
     sw_json_set_number(counts, "foreign", (double)tally->foreign);
     sw_json_set_number(counts, "lost_records", (double)tally->lost_records);
@@ -449,6 +452,7 @@ void sw_run_free_process(struct sw_run_process *process)
     json_decref(process->exact_heap);
     json_decref(process->pauses);
     json_decref(process->io);
+    json_decref(process->meters);
     free(process->page_part);
     sw_map_free(&process->incidents);
     sw_map_free(&process->suppressed);

@@ -29,6 +29,8 @@ struct sw_run_process {
     uint64_t totals[SW_COUNTER_COUNT]; /* a total's last value, and a gauge's highest */
     struct sw_read_status status;
     json_t *command;          /* program, executable and arguments */
+    json_t *meters;           /* NULL if it has none */
+    uint64_t refused_updates; /* of meters */
     json_t *exact_heap;       /* NULL unless every block was recorded */
     json_t *pauses;           /* NULL if there were none */
     json_t *notes;            /* [{kind, text}] */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/report/meters.h"
 #include "analyzers/report/pauses.h"
 #include "analyzers/report/run.h"
 
@@ -91,6 +92,9 @@ void sw_run_take_stock(struct sw_reporter *reporter, struct sw_run_process *proc
     process->exact_heap = sw_exact_heap_json(recording);
     json_decref(process->io);
     process->io = sw_io_targets_json(recording);
+    json_decref(process->meters);
+    process->meters = sw_meters_json(recording);
+    process->refused_updates = recording->meters.refused;
     warn_of_damage(reporter, process);
 }
 
@@ -165,6 +169,8 @@ static json_t *process_json(const struct sw_reporter *reporter, const struct sw_
                                          : end_json(process->ending, process->end_status));
     json_object_set_new(object, "totals", totals_json(process->totals));
     json_object_set(object, "io", process->io);
+    if (process->meters)
+        json_object_set(object, "meters", process->meters);
     if (process->pauses)
         json_object_set(object, "pauses", process->pauses);
     if (process->exact_heap)
@@ -206,11 +212,13 @@ static json_t *dropped_json(const struct sw_reporter *reporter, const uint64_t t
     double unknown = 0;
     double unreadable = 0;
     double switched_off = 0;
+    double refused_updates = 0;
     SW_EACH(process, &reporter->processes) {
         const struct sw_read_status *status = &(*process)->status;
         damaged += (double)status->damaged_bytes + (double)status->cut_bytes;
         unknown += (double)status->unknown_records;
         switched_off += (*process)->ending == SW_ENDING_AGENT_OFF;
+        refused_updates += (double)(*process)->refused_updates;
         unreadable += (*process)->done && !(*process)->readable;
     }
     /* A process that cannot write cannot record that either, so the launcher's count may be the higher. */
@@ -224,6 +232,8 @@ static json_t *dropped_json(const struct sw_reporter *reporter, const uint64_t t
     sw_json_set_number(dropped, "stacks", (double)totals[SW_COUNTER_LOST_STACKS]);
     sw_json_set_number(dropped, "records", (double)lost_records);
     sw_json_set_number(dropped, "trimmed_records", (double)totals[SW_COUNTER_TRIMMED_RECORDS]);
+    sw_json_set_number(dropped, "meter_updates", refused_updates);
+    sw_json_set_number(dropped, "meters_of_brief_processes", launch_number(reporter, "tally", "meters_lost"));
     sw_json_set_number(dropped, "unknown_records", unknown);
     sw_json_set_number(dropped, "damaged_bytes", damaged);
     sw_json_set_number(dropped, "unreadable_recordings", unreadable);

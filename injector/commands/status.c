@@ -5,7 +5,9 @@
 #include <sys/param.h>
 
 #include "analyzers/read/memory.h"
+#include "analyzers/read/ring_meters.h"
 #include "analyzers/read/ring_reader.h"
+#include "analyzers/report/meters.h"
 #include "analyzers/report/text.h"
 #include "injector/commands.h"
 #include "injector/launch/process.h"
@@ -19,10 +21,15 @@ static const struct sw_flag flags[] = {
     {0},
 };
 
+struct process {
+    struct sw_ring_view view;
+    struct sw_ring_meters meters;
+};
+
 struct listing {
     long pid; /* 0 for all */
-    struct sw_ring_view *views;
-    size_t count;
+    struct process *items;
+    size_t count, capacity;
 };
 
 /* The pid that a user has to hand is often the launcher's. */
@@ -43,15 +50,18 @@ static void collect(void *context, const struct sw_shm_file *file)
     if (error) {
         sw_say("warning: " SW_SHM_DIRECTORY "/%s %s", file->name, sw_ring_trouble(error));
     } else if (is_wanted(listing, view.header.pid)) {
-        listing->views = sw_resize(listing->views, listing->count + 1, sizeof view);
-        memcpy(&listing->views[listing->count++], &view, sizeof view);
+        struct process *process = SW_PUSH(listing);
+        memcpy(&process->view, &view, sizeof view);
+        if ((error = -sw_ring_read_meters(file->descriptor, &process->meters)))
+            sw_say("warning: the meters of process %u are left out, because its ring %s", view.header.pid,
+                   sw_ring_trouble(error));
     }
 }
 
 static int by_pid(const void *one, const void *other)
 {
-    uint32_t a = ((const struct sw_ring_view *)one)->header.pid,
-             b = ((const struct sw_ring_view *)other)->header.pid;
+    uint32_t a = ((const struct process *)one)->view.header.pid,
+             b = ((const struct process *)other)->view.header.pid;
     return SW_COMPARE(a, b);
 }
 
@@ -59,11 +69,14 @@ static int by_pid(const void *one, const void *other)
 static void arrange(struct listing *listing)
 {
     for (size_t i = 0; listing->pid && i < listing->count; i++)
-        if (listing->views[i].header.pid == listing->pid) {
-            memmove(listing->views, &listing->views[i], sizeof *listing->views);
+        if (listing->items[i].view.header.pid == listing->pid) {
+            SW_EACH(other, listing)
+                if (other != &listing->items[i])
+                    sw_ring_meters_free(&other->meters);
+            memmove(listing->items, &listing->items[i], sizeof *listing->items);
             listing->count = 1;
         }
-    sw_sort(listing->views, listing->count, sizeof *listing->views, by_pid);
+    SW_SORT(listing, by_pid);
 }
 
 static void print_rule(const struct sw_ring_rule *rule)
@@ -90,8 +103,23 @@ static void print_counter(const struct sw_ring_view *view, enum sw_counter count
     putchar('\n');
 }
 
-static void print_process(const struct sw_ring_view *view)
+static void print_meters(const struct sw_ring_meters *meters)
 {
+    if (meters->count || meters->refused)
+        putchar('\n');
+    SW_EACH(meter, meters) {
+        char *words = sw_meter_words(meter->type, &meter->latest, sw_ring_meter_rate(meters, meter));
+        printf("  %-17s %s\n", meter->name, words);
+        free(words);
+    }
+    if (meters->refused)
+        printf("  %s update%s of meters refused; the run's notes say why\n",
+               sw_format_count((double)meters->refused).text, sw_plural(meters->refused));
+}
+
+static void print_process(const struct process *process)
+{
+    const struct sw_ring_view *view = &process->view;
     sw_text_write(stdout, view->header.program, SW_TEXT_PLAIN);
     printf(" (pid %u), watched for %s, output in ", view->header.pid,
            sw_format_duration(sw_watched_ns(view)).text);
@@ -99,6 +127,7 @@ static void print_process(const struct sw_ring_view *view)
     putchar('\n');
     for (uint32_t i = 0; i < view->header.rule_count; i++)
         print_rule(&view->header.rules[i]);
+    print_meters(&process->meters);
     if (view->header.published)
         putchar('\n');
     for (unsigned counter = 0; view->header.published && counter < SW_COUNTER_COUNT; counter++)
@@ -112,7 +141,7 @@ static void print_text(const struct listing *listing)
     for (size_t i = 0; i < listing->count; i++) {
         if (i)
             putchar('\n');
-        print_process(&listing->views[i]);
+        print_process(&listing->items[i]);
     }
 }
 
@@ -137,8 +166,21 @@ static json_t *rule_json(const struct sw_ring_rule *rule)
                      rule->per_second, "incidents", whole_number(rule->incidents));
 }
 
-static json_t *process_json(const struct sw_ring_view *view)
+static json_t *meters_json(const struct sw_ring_meters *meters)
 {
+    json_t *all = json_object();
+    SW_EACH(meter, meters) {
+        json_t *one = sw_meter_json(meter->type, &meter->latest);
+        if (meter->type != SW_METER_GAUGE)
+            json_object_set_new(one, "rate", json_real(sw_ring_meter_rate(meters, meter)));
+        json_object_set_new(all, meter->name, one);
+    }
+    return all;
+}
+
+static json_t *process_json(const struct process *process)
+{
+    const struct sw_ring_view *view = &process->view;
     const struct sw_ring *header = &view->header;
     json_t *counters = json_object(), *rates = json_object(), *rules = json_array();
     for (unsigned counter = 0; header->published && counter < SW_COUNTER_COUNT; counter++) {
@@ -149,18 +191,19 @@ static json_t *process_json(const struct sw_ring_view *view)
     }
     for (uint32_t i = 0; i < header->rule_count; i++)
         json_array_append_new(rules, rule_json(&header->rules[i]));
-    return json_pack("{so so so ss sf so so so so}", "pid", whole_number(header->pid), "program",
+    return json_pack("{so so so ss sf so so so so so so}", "pid", whole_number(header->pid), "program",
                      safe_string(header->program), "output", safe_string(header->output), "started",
                      sw_format_time(header->started_realtime_ns).text, "watched_s", sw_watched_ns(view) / 1e9,
                      "interval_ns", whole_number(header->interval_ns), "counters", counters, "rates", rates,
-                     "rules", rules);
+                     "rules", rules, "meters", meters_json(&process->meters), "refused_meter_updates",
+                     whole_number(process->meters.refused));
 }
 
 static void print_json(const struct listing *listing)
 {
     json_t *processes = json_array();
     for (size_t i = 0; i < listing->count; i++)
-        json_array_append_new(processes, process_json(&listing->views[i]));
+        json_array_append_new(processes, process_json(&listing->items[i]));
     json_t *whole = json_pack("{si so}", "format", 1, "processes", processes);
     json_dumpf(whole, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
     putchar('\n');
@@ -179,7 +222,9 @@ static int status(const struct sw_arguments *arguments)
         return sw_refuse_unwatched((pid_t)listing.pid);
     arrange(&listing);
     (arguments->flags[AS_JSON] ? print_json : print_text)(&listing);
-    free(listing.views);
+    SW_EACH(process, &listing)
+        sw_ring_meters_free(&process->meters);
+    free(listing.items);
     return 0;
 }
 

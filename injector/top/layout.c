@@ -9,13 +9,11 @@
 #define MESSAGE_ROWS 2
 
 /* In the order in which they appear. */
-enum part { PROCESSES, CHARTS, RULES, THREADS, INCIDENTS, PART_COUNT };
+enum part { PROCESSES, CHARTS, METERS, RULES, THREADS, INCIDENTS, PART_COUNT };
 
 static void (*const drawers[PART_COUNT])(struct sw_area, const struct sw_top_process *) = {
-    [CHARTS] = sw_draw_charts,
-    [RULES] = sw_draw_rules,
-    [THREADS] = sw_draw_threads,
-    [INCIDENTS] = sw_draw_incidents,
+    [CHARTS] = sw_draw_charts,   [METERS] = sw_draw_meters,       [RULES] = sw_draw_rules,
+    [THREADS] = sw_draw_threads, [INCIDENTS] = sw_draw_incidents,
 };
 
 /* Grants wishes for rows in order, for as long as there are any. Returns how many are left. */
@@ -24,6 +22,7 @@ static int share_rows(const struct sw_canvas *canvas, int height, const struct s
     const struct sw_top_process *process = model->chosen;
     int width = canvas->width, processes = 1 + (int)model->processes.count;
     int threads = sw_thread_rows(process, width, false), incidents = sw_incident_rows(process, canvas, false);
+    int meters = sw_meter_rows(process);
     const struct {
         enum part part;
         int rows;
@@ -36,11 +35,14 @@ static int share_rows(const struct sw_canvas *canvas, int height, const struct s
         {CHARTS, 1 + SW_ESSENTIAL_CHARTS, false},
         {PROCESSES, 2, false},
         {RULES, 2, true},
+        {METERS, MIN(meters, 2), true},
+        {METERS, MIN(meters, 4), false},
         {RULES, MIN(sw_rule_rows(process, width, false), 5), false},
         {THREADS, MIN(threads, 4), false},
         {PROCESSES, MIN(processes, 4), false},
         {INCIDENTS, MIN(incidents, 4), false},
         {THREADS, MIN(threads, 9), false},
+        {METERS, MIN(meters, 9), false},
         {RULES, sw_rule_rows(process, width, false), false},
         {INCIDENTS, MIN(sw_incident_rows(process, canvas, true), 7), false},
         {PROCESSES, MIN(processes, 7), false},
@@ -49,6 +51,7 @@ static int share_rows(const struct sw_canvas *canvas, int height, const struct s
         {THREADS, MIN(threads, 17), false},
         {CHARTS, 1 + 2 * SW_CHART_COUNT, true},
         {INCIDENTS, sw_incident_rows(process, canvas, true), false},
+        {METERS, meters, false},
         {THREADS, threads, false},
         {PROCESSES, processes, false},
         {THREADS, sw_thread_rows(process, width, true), true},
@@ -67,9 +70,12 @@ static void draw_parts(struct sw_canvas *canvas, const struct sw_top_model *mode
 {
     sw_draw_processes((struct sw_area){canvas, 0, rows[PROCESSES]}, model);
     int top = rows[PROCESSES] + gap;
-    for (enum part part = CHARTS; part < PART_COUNT; top += rows[part++] + gap)
+    for (enum part part = CHARTS; part < PART_COUNT; part++) {
         if (rows[part])
             drawers[part]((struct sw_area){canvas, top, rows[part]}, model->chosen);
+        if (rows[part] || part != METERS)
+            top += rows[part] + gap;
+    }
 }
 
 static void draw_overview(struct sw_canvas *canvas, const struct sw_top_model *model)
@@ -83,9 +89,9 @@ static void draw_overview(struct sw_canvas *canvas, const struct sw_top_model *m
         return;
     }
     /* A tall window has room for blank rows between the parts. */
-    int gaps = canvas->height >= 36 ? PART_COUNT - 1 : 0;
+    int joints = PART_COUNT - 1 - !sw_meter_rows(model->chosen), gaps = canvas->height >= 36 ? joints : 0;
     int spare = share_rows(canvas, canvas->height - gaps, model, rows);
-    draw_parts(canvas, model, rows, gaps || spare >= PART_COUNT - 1);
+    draw_parts(canvas, model, rows, gaps || spare >= joints);
 }
 
 struct sw_canvas sw_top_frame(const struct sw_top_model *model, int width, bool unicode)
@@ -94,6 +100,7 @@ struct sw_canvas sw_top_frame(const struct sw_top_model *model, int width, bool 
     const int rows[PART_COUNT] = {
         [PROCESSES] = 1 + (int)model->processes.count,
         [CHARTS] = 1 + SW_CHART_COUNT,
+        [METERS] = sw_meter_rows(process),
         [RULES] = sw_rule_rows(process, width, true),
         [THREADS] = sw_thread_rows(process, width, true),
         [INCIDENTS] =

@@ -7,6 +7,7 @@ enum sw_top_page {
     SW_PAGE_OVERVIEW,
     SW_PAGE_THREADS,
     SW_PAGE_RULES,
+    SW_PAGE_METERS,
     SW_PAGE_REPORTS,
     SW_PAGE_EVENTS,
     SW_PAGE_HELP

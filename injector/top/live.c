@@ -93,10 +93,9 @@ static void press(struct session *session, int key)
     static const struct {
         int key;
         enum sw_top_page page;
-    } pages[] = {{'?', SW_PAGE_HELP},     {'h', SW_PAGE_HELP},
-                 {'t', SW_PAGE_THREADS},  {'r', SW_PAGE_RULES},
-                 {'\n', SW_PAGE_REPORTS}, {'i', SW_PAGE_REPORTS},
-                 {'e', SW_PAGE_EVENTS},   {SW_KEY_ESCAPE, SW_PAGE_OVERVIEW}};
+    } pages[] = {{'?', SW_PAGE_HELP},   {'h', SW_PAGE_HELP},     {'t', SW_PAGE_THREADS},
+                 {'r', SW_PAGE_RULES},  {'\n', SW_PAGE_REPORTS}, {'i', SW_PAGE_REPORTS},
+                 {'e', SW_PAGE_EVENTS}, {'m', SW_PAGE_METERS},   {SW_KEY_ESCAPE, SW_PAGE_OVERVIEW}};
     int screenful = MAX(session->height - 2, 1);
     const struct {
         int key, steps;

@@ -109,6 +109,11 @@ static void visit(void *context, const struct sw_shm_file *file)
         uint64_t known = process->view.header.published;
         memcpy(&process->view, &view, sizeof view);
         extend_history(process, file->descriptor, known);
+        struct sw_ring_meters meters;
+        if (view.header.published != known && sw_ring_read_meters(file->descriptor, &meters) == 0) {
+            sw_ring_meters_free(&process->meters);
+            process->meters = meters;
+        }
     }
     struct sw_process_stat stat;
     process->stopped = sw_process_stat((pid_t)process->view.header.pid, &stat) && stat.state == 'T';
@@ -118,6 +123,7 @@ static void visit(void *context, const struct sw_shm_file *file)
 
 static void free_process(struct sw_top_process *process)
 {
+    sw_ring_meters_free(&process->meters);
     free(process->detail);
     free(process);
 }

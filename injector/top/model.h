@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "analyzers/read/memory.h"
+#include "analyzers/read/ring_meters.h"
 #include "analyzers/read/ring_reader.h"
 #include "injector/top/detail.h"
 
@@ -48,6 +49,7 @@ struct sw_top_point {
 struct sw_top_process {
     char ring_name[NAME_MAX + 1];
     struct sw_ring_view view;
+    struct sw_ring_meters meters;
     bool stopped, ended;
     int64_t seen_ms; /* when its ring was last found */
     struct sw_top_point history[SW_TOP_HISTORY];

@@ -30,6 +30,7 @@ static int draw_help(struct sw_canvas *canvas, int top)
         {"Enter i", "Read the reports of the latest incidents"},
         {"t", "List all threads"},
         {"r", "List all rules, with their values and thresholds"},
+        {"m", "List all of the program's own meters"},
         {"? h", "Show this help"},
         {"Esc", "Go back to the overview"},
         {"q Ctrl-C", "Quit; the program goes on"},
@@ -122,6 +123,10 @@ int sw_top_draw_page(struct sw_canvas *canvas, int top, enum sw_top_page page,
     case SW_PAGE_RULES:
         area.rows = sw_rule_rows(process, canvas->width, true);
         sw_draw_rules(area, process);
+        return area.rows;
+    case SW_PAGE_METERS:
+        area.rows = MAX(sw_meter_rows(process), 1);
+        sw_draw_meters(area, process);
         return area.rows;
     case SW_PAGE_REPORTS:
         return draw_reports(canvas, top, process);

@@ -15,11 +15,13 @@ void sw_draw_heading(struct sw_area area, const char *title, const char *remark)
 
 void sw_draw_processes(struct sw_area area, const struct sw_top_model *model);
 void sw_draw_charts(struct sw_area area, const struct sw_top_process *process);
+void sw_draw_meters(struct sw_area area, const struct sw_top_process *process);
 void sw_draw_rules(struct sw_area area, const struct sw_top_process *process);
 void sw_draw_threads(struct sw_area area, const struct sw_top_process *process);
 void sw_draw_incidents(struct sw_area area, const struct sw_top_process *process);
 
 /* How many rows, with the heading, it takes to show all of a part. */
+int sw_meter_rows(const struct sw_top_process *process); /* 0 if it has none */
 int sw_rule_rows(const struct sw_top_process *process, int width, bool with_amounts);
 int sw_thread_rows(const struct sw_top_process *process, int width, bool with_stacks_below);
 int sw_incident_rows(const struct sw_top_process *process, const struct sw_canvas *canvas, bool wrapped);

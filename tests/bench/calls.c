@@ -1,6 +1,7 @@
 /* calls KIND THREADS MILLISECONDS: repeats one call, and prints the process's CPU nanoseconds for each. */
 #include <fcntl.h>
 
+#include "agent/api/selfwatch.h"
 #include "tests/bench/bench.h"
 
 #define BATCH 2000
@@ -28,15 +29,19 @@ REPEATS(nested, pthread_mutex_lock(&worker->outer); pthread_mutex_lock(&worker->
         pthread_mutex_unlock(&worker->inner); pthread_mutex_unlock(&worker->outer))
 REPEATS(read, char byte; require(read(worker->file, &byte, 1) == 1, "read"))
 REPEATS(write, require(write(worker->file, "", 1) == 1, "write"))
+REPEATS(counter, selfwatch_counter_add("requests_served", 1))
+REPEATS(gauge, selfwatch_gauge_set("queue_length", i))
+REPEATS(gauge_add, selfwatch_gauge_add("queue_length", 1))
+REPEATS(record, selfwatch_span_record("request", 1000 * i))
+REPEATS(span, selfwatch_span_end(selfwatch_span_begin("request")))
 
 static const struct {
     const char *name;
     void (*repeat)(struct worker *);
-} kinds[] = {{"malloc", repeat_malloc},
-             {"lock", repeat_lock},
-             {"nested", repeat_nested},
-             {"read", repeat_read},
-             {"write", repeat_write}};
+} kinds[] = {{"malloc", repeat_malloc}, {"lock", repeat_lock},           {"nested", repeat_nested},
+             {"read", repeat_read},     {"write", repeat_write},         {"counter", repeat_counter},
+             {"gauge", repeat_gauge},   {"gauge_add", repeat_gauge_add}, {"record", repeat_record},
+             {"span", repeat_span}};
 
 static void (*repeat)(struct worker *);
 static pthread_barrier_t gate;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/abi/incidents.h"
+#include "analyzers/read/ring_meters.h"
 #include "analyzers/read/ring_reader.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -40,6 +41,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct sw_ring_view view;
     if (sw_ring_read(ring, &view) == 0)
         check(&view);
+    struct sw_ring_meters meters;
+    sw_ring_read_meters(ring, &meters);
+    for (const struct sw_ring_meter *meter = meters.items; meter && meter < meters.items + meters.count;
+         meter++)
+        REQUIRE(sw_meter_name_is_valid(meter->name) && meter->type < SW_METER_TYPE_COUNT &&
+                isfinite(meter->latest.level) && isfinite(sw_ring_meter_rate(&meters, meter)));
+    sw_ring_meters_free(&meters);
     close(ring);
     return 0;
 }

@@ -32,6 +32,16 @@ static bool ever_moves(const struct sw_recording *recording, enum sw_counter ind
     return false;
 }
 
+/* Or it would seem to go on while other processes do. */
+static void end_counter(struct sw_tracks *tracks, const char *name)
+{
+    const struct sw_recording *recording = tracks->recording;
+    bool gone = recording->ending == SW_ENDING_EXIT || recording->ending == SW_ENDING_SIGNAL ||
+                recording->ending == SW_ENDING_EXEC;
+    if (gone && sw_filter_takes_span(tracks->filter, recording, recording->last_ns, recording->last_ns))
+        sw_tracks_counter(tracks, name, recording->last_ns + 1000, 0);
+}
+
 /* A viewer holds a value until the next, so a rate goes at the start of the interval that it is of. */
 static void add_counter(struct sw_tracks *tracks, enum sw_counter index)
 {
@@ -55,11 +65,28 @@ static void add_counter(struct sw_tracks *tracks, enum sw_counter index)
         before = value;
         before_is_known = true;
     }
-    /* Or it would seem to go on while other processes do. */
-    bool gone = recording->ending == SW_ENDING_EXIT || recording->ending == SW_ENDING_SIGNAL ||
-                recording->ending == SW_ENDING_EXEC;
-    if (gone && sw_filter_takes_span(tracks->filter, recording, recording->last_ns, recording->last_ns))
-        sw_tracks_counter(tracks, name, recording->last_ns + 1000, 0);
+    end_counter(tracks, name);
+    free(name);
+}
+
+/* "jobs/s", "queue_length", "request.mean ms", "request.p99 ms (estimate)", "request.count/s" */
+static void add_meter(void *context, const struct sw_meter_series *series)
+{
+    struct sw_tracks *tracks = context;
+    const struct sw_recording *recording = tracks->recording;
+    bool is_duration = series->unit == SW_UNIT_NS;
+    char *name = sw_format("%s%s%s%s%s", series->meter->name,
+                           is_duration && !*series->part ? ".mean" : series->part, is_duration ? " ms" : "",
+                           series->is_rate ? "/s" : "", series->is_estimate ? " (estimate)" : "");
+    uint64_t before_ns = recording->process.started_ns;
+    for (size_t i = 0; i < recording->ticks.count; i++) {
+        uint64_t end_ns = recording->ticks.items[i].time_ns;
+        uint64_t time_ns = series->meter->type == SW_METER_GAUGE ? end_ns : before_ns;
+        if (sw_filter_takes_span(tracks->filter, recording, time_ns, end_ns))
+            sw_tracks_exact_counter(tracks, name, time_ns, series->values[i] / (is_duration ? 1e6 : 1));
+        before_ns = end_ns;
+    }
+    end_counter(tracks, name);
     free(name);
 }
 
@@ -159,6 +186,7 @@ void sw_timeline_add(struct sw_tracks *tracks, struct sw_tracer *tracer, const s
     for (enum sw_counter index = 0; index < SW_COUNTER_COUNT; index++)
         if (ever_moves(recording, index))
             add_counter(tracks, index);
+    sw_meters_each_series(recording, add_meter, tracks);
     SW_EACH(row, &recording->pauses)
         add_pause(tracks, row);
     SW_EACH(incident, &recording->incidents)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyzers/report/meters.h"
 #include "analyzers/report/pauses.h"
 
 /* Linux has no id this high. */
@@ -132,11 +133,21 @@ void sw_tracks_instant(struct sw_tracks *tracks, struct sw_slice moment)
     free(moment.name);
 }
 
-void sw_tracks_counter(struct sw_tracks *tracks, const char *name, uint64_t time_ns, double value)
+static void write_counter(struct sw_tracks *tracks, const char *name, uint64_t time_ns, json_t *value)
 {
     json_t *event = new_event(tracks, "C", name, tracks->pid, microseconds(tracks, time_ns));
     sw_json_set_text(event, "cat", "counter");
-    write_event(tracks, event, json_pack("{so}", "value", sw_json_number(value)));
+    write_event(tracks, event, json_pack("{so}", "value", value));
+}
+
+void sw_tracks_counter(struct sw_tracks *tracks, const char *name, uint64_t time_ns, double value)
+{
+    write_counter(tracks, name, time_ns, sw_json_number(value));
+}
+
+void sw_tracks_exact_counter(struct sw_tracks *tracks, const char *name, uint64_t time_ns, double value)
+{
+    write_counter(tracks, name, time_ns, sw_level_json(value));
 }
 
 static int by_track_and_time(const void *left, const void *right)

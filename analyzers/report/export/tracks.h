@@ -43,3 +43,5 @@ void sw_tracks_slice(struct sw_tracks *tracks, struct sw_slice slice);
 void sw_tracks_instant(struct sw_tracks *tracks, struct sw_slice moment);
 /* The value holds from then on. It is not filtered, and `name` stays the caller's. */
 void sw_tracks_counter(struct sw_tracks *tracks, const char *name, uint64_t time_ns, double value);
+/* The same without rounding, for a value of unknown scale. */
+void sw_tracks_exact_counter(struct sw_tracks *tracks, const char *name, uint64_t time_ns, double value);

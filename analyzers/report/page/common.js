@@ -16,7 +16,9 @@ function aside(text) {
 
 /** Three significant digits at most, unless it is a whole number of more. @param {number} value */
 function rounded(value) {
-    return (value >= 100 ? Math.round(value) : Number(value.toPrecision(value >= 1 ? 3 : 2))).toLocaleString("en");
+    const size = Math.abs(value);
+    return (size >= 100 ? Math.round(value) : Number(value.toPrecision(size >= 1 ? 3 : 2)))
+        .toLocaleString("en", { maximumFractionDigits: 9 });
 }
 
 /** @param {number} ms */
@@ -31,7 +33,9 @@ function formatDuration(ms) {
 
 /** @param {number} value @param {{unit: string, rate?: boolean}} series */
 function formatValue(value, { unit, rate }) {
-    if (unit === "nanoseconds") return rate ? `${rounded(value / 1e7)}%` : formatDuration(value / 1e6);
+    if (unit === "nanoseconds" && !rate && value > 0 && value < 1e6)
+        return value < 1000 ? `${rounded(value)} ns` : `${rounded(value / 1000)} µs`;
+    if (unit === "nanoseconds") return rate ? `${rounded(Number((value / 1e7).toFixed(3)))}%` : formatDuration(value / 1e6);
     const per = rate ? "/s" : "";
     if (unit !== "bytes") return rounded(value) + per;
     const units = ["B", "KiB", "MiB", "GiB", "TiB"];

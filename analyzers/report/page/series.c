@@ -1,11 +1,13 @@
-/* A process's counters and pauses, for the timeline. */
+/* A process's counters, meters and pauses, for the timeline. */
 #include <math.h>
 #include <stdlib.h>
 
+#include "analyzers/report/meters.h"
 #include "analyzers/report/page/parts.h"
 #include "analyzers/report/pauses.h"
 
 #define MOST_PAUSES 200
+#define MOST_LEADING_METERS 12
 
 /* These are in view from the start, as is any counter that tripped a rule. */
 static const char *const headings[SW_COUNTER_COUNT] = {
@@ -64,13 +66,48 @@ static void add_counter(json_t *list, const struct sw_recording *recording, enum
     }
     const struct sw_counter_info *info = &sw_counters[counter];
     if (any)
-        json_array_append_new(list, json_pack("{ss ss ss ss sb sb sb sO}", "name", info->name, "label",
-                                              headings[counter] ? headings[counter] : info->name, "help",
-                                              info->help, "unit", sw_unit_name(info->unit), "rate",
-                                              info->type == SW_TOTAL, "estimate", info->estimate, "leading",
-                                              headings[counter] || tripped_a_rule(recording, counter),
-                                              "values", values));
+        json_array_append_new(
+            list, json_pack("{ss ss ss ss sb sb sb sb sO}", "name", info->name, "label",
+                            headings[counter] ? headings[counter] : info->name, "help", info->help, "unit",
+                            sw_unit_name(info->unit), "rate", info->type == SW_TOTAL, "estimate",
+                            info->estimate, "level", info->type == SW_GAUGE, "leading",
+                            headings[counter] || tripped_a_rule(recording, counter), "values", values));
     json_decref(values);
+}
+
+struct meter_charts {
+    json_t *list;
+    const struct sw_recording *recording;
+    size_t merged;
+};
+
+static void add_meter(void *context, const struct sw_meter_series *series)
+{
+    const struct meter_charts *charts = context;
+    const struct sw_recorded_meter *meter = series->meter;
+    json_t *values = json_array();
+    for (size_t first = 0, count = charts->recording->ticks.count; first < count; first += charts->merged) {
+        double peak = series->values[first];
+        for (size_t i = first; i < first + charts->merged && i < count; i++)
+            peak = fmax(peak, series->values[i]);
+        json_array_append_new(values,
+                              meter->type == SW_METER_GAUGE ? sw_level_json(peak) : sw_json_number(peak));
+    }
+    bool is_mean = meter->type == SW_METER_SPAN && !*series->part;
+    char *name = sw_format("%s%s", meter->name, series->part);
+    char *label = sw_format("%s%s", name, is_mean ? ".mean" : "");
+    char *words = sw_meter_words(meter->type, &meter->latest, 0);
+    char *help =
+        sw_format("the program's own %s; at the last reading, %s", sw_meter_types[meter->type], words);
+    json_array_append_new(
+        charts->list, json_pack("{ss ss ss ss sb sb sb sb so}", "name", name, "label", label, "help", help,
+                                "unit", sw_unit_name(series->unit), "rate", series->is_rate, "estimate",
+                                series->is_estimate, "level", meter->type == SW_METER_GAUGE, "leading",
+                                !*series->part && meter->id < MOST_LEADING_METERS, "values", values));
+    free(help);
+    free(words);
+    free(label);
+    free(name);
 }
 
 static void add_pauses(json_t *process, const struct sw_recording *recording)
@@ -102,6 +139,7 @@ void sw_page_add_series(json_t *process, const struct sw_recording *recording, s
     json_t *series = sw_json_array_at(process, "series");
     for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++)
         add_counter(series, recording, counter, merged);
+    sw_meters_each_series(recording, add_meter, &(struct meter_charts){series, recording, merged});
     sw_json_set_number(process, "ticksMerged", (double)merged);
     sw_json_set_number(process, "durationMs", ms_into(recording, recording->last_ns));
     add_pauses(process, recording);

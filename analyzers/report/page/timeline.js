@@ -2,7 +2,7 @@
 
 /** Value i covers the time up to the process's timeMs[i].
  *  @typedef {{name: string, label: string, help: string, unit: string, rate: boolean, estimate: boolean,
- *             leading: boolean, values: number[]}} Series
+ *             level: boolean, leading: boolean, values: number[]}} Series
  *  @typedef {{number: number, kind: string, summary: string, counter?: string,
  *             fromMs: number, capturedMs: number, toMs: number}} IncidentMark
  *  @typedef {{phrase: string, fromMs: number, toMs: number, ns: number, count: number}} Pause
@@ -32,27 +32,30 @@ function track(kind, label, plotted) {
 }
 
 /** A rate holds for its whole interval, while a level is known only at the end of it.
- *  @param {Process} process @param {Series} series @param {number} top */
-function curveOf(process, series, top) {
+ *  @param {Process} process @param {Series} series @param {number} bottom @param {number} top */
+function curveOf(process, series, bottom, top) {
+    const heightOf = value => (100 - (value - bottom) / (top - bottom) * 100).toFixed(1);
     const x = index => index < 0 ? 0 : (shareOfAxis(process, process.timeMs[index]) * 1000).toFixed(1);
     const points = series.values.map((value, index) => {
-        const y = (100 - value / top * 100).toFixed(1);
-        return (series.rate || index === 0 ? `${x(index - 1)},${y} ` : "") + `${x(index)},${y}`;
+        const y = heightOf(value);
+        return (!series.level || index === 0 ? `${x(index - 1)},${y} ` : "") + `${x(index)},${y}`;
     }).join(" ");
     return element("svg", { viewBox: "0 0 1000 100", preserveAspectRatio: "none", "aria-hidden": "true" },
-        element("path", { class: "area", d: `M0,100 ${points} V100 Z` }),
+        element("path", { class: "area", d: `M0,${heightOf(0)} ${points} V${heightOf(0)} Z` }),
         element("path", { class: "curve", d: `M${points}` }));
 }
 
 /** @param {Process} process @param {Series} series */
 function seriesTrack(process, series) {
     const peak = Math.max(...series.values);
+    const bottom = Math.min(0, ...series.values);
     // A trickle of time should not fill the chart as a whole core would.
-    const top = series.unit === "nanoseconds" && series.rate ? Math.max(peak, 1e9) : peak || 1;
+    const top = series.unit === "nanoseconds" && series.rate ? Math.max(peak, 1e9) : Math.max(peak, 0) || (bottom ? 0 : 1);
     const bands = process.incidents.filter(incident => incident.counter === series.name)
         .map(incident => element("div", { class: "band", style: across(process, incident) }));
-    const note = `peak ${formatValue(peak, series)}${series.estimate ? ", estimate" : ""}`;
-    const made = track("series", [series.label, element("small", {}, note)], [...bands, curveOf(process, series, top)]);
+    const note = (bottom ? `${formatValue(bottom, series)} to ` : "peak ") + formatValue(peak, series)
+        + (series.estimate ? ", estimate" : "");
+    const made = track("series", [series.label, element("small", {}, note)], [...bands, curveOf(process, series, bottom, top)]);
     made.firstChild.title = `${series.name}: ${series.help}`;
     made.dataset.name = series.name;
     return made;

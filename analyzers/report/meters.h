@@ -1,0 +1,19 @@
+/* The program's own meters, in words and in JSON. Context: tool. */
+#pragma once
+#include "analyzers/read/recording.h"
+#include "analyzers/report/json.h"
+#include "analyzers/report/text.h"
+
+/* A number of any sign and size: 1,200, -2.5, 0.004 */
+struct sw_words sw_format_level(double level);
+/* The same without rounding. */
+json_t *sw_level_json(double level);
+
+/* For the caller to free: "1,500, now 30/s"; "1,500 ended, now 30/s; mean 2.1 ms, p99 about 9 ms, worst 12
+ * ms". The rate is left out if it is 0. */
+char *sw_meter_words(enum sw_meter_type type, const struct sw_meter_value *value, double rate);
+
+json_t *sw_meter_json(enum sw_meter_type type, const struct sw_meter_value *value);
+
+/* Each meter's last reading, by name. NULL if the process has none. */
+json_t *sw_meters_json(const struct sw_recording *recording);
