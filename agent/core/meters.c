@@ -79,6 +79,9 @@ SW_INLINE uint64_t *recent_of(struct sw_meter_share *share, const char *name)
 
 static SW_OUT_OF_LINE struct target find_target(const char *name, enum sw_meter_type type)
 {
+    /* In a library's constructor. The process may be under a filter that the agent would not start under. */
+    if (sw_agent.phase == SW_UNPREPARED)
+        sw_agent_prepare();
     mark_used();
     uint32_t id = is_off() ? SW_NO_METER : sw_meter_obtain(name, type);
     if (id == SW_NO_METER)

@@ -17,26 +17,28 @@ json_t *sw_level_json(double level)
     return level == round(level) ? sw_json_number(level) : json_real(level);
 }
 
+char *sw_meter_count_words(enum sw_meter_type type, const struct sw_meter_value *value, double rate)
+{
+    struct sw_words amount = rate < 10 ? sw_format_level(round(rate * 100) / 100) : sw_format_count(rate);
+    return sw_format(rate > 0 ? "%s%s, now %s/s" : "%s%s", sw_format_count((double)value->count).text,
+                     type == SW_METER_SPAN ? " ended" : "", amount.text);
+}
+
 char *sw_meter_words(enum sw_meter_type type, const struct sw_meter_value *value, double rate)
 {
     if (type == SW_METER_GAUGE)
         return sw_copy_text(sw_format_level(value->level).text);
-    char *words;
-    size_t size;
-    FILE *out = sw_text_stream(&words, &size);
-    fprintf(out, "%s%s", sw_format_count((double)value->count).text, type == SW_METER_SPAN ? " ended" : "");
-    if (rate > 0)
-        fprintf(out, ", now %s/s",
-                (rate < 1 ? sw_format_level(round(rate * 1e3) / 1e3) : sw_format_count(rate)).text);
-    if (type == SW_METER_SPAN && value->count == 1)
-        fprintf(out, "; took %s", sw_format_duration((double)value->total_ns).text);
-    else if (type == SW_METER_SPAN && value->count)
-        fprintf(out, "; mean %s, p50 about %s, p99 about %s, worst %s",
-                sw_format_duration(sw_span_mean(value)).text,
-                sw_format_duration(sw_span_quantile(value, 0.5)).text,
-                sw_format_duration(sw_span_quantile(value, 0.99)).text,
-                sw_format_duration((double)value->worst_ns).text);
-    fclose(out);
+    char *count = sw_meter_count_words(type, value, rate);
+    if (type != SW_METER_SPAN || !value->count)
+        return count;
+    struct sw_words worst = sw_format_duration((double)value->worst_ns);
+    char *words = value->count == 1
+                      ? sw_format("%s; took %s", count, worst.text)
+                      : sw_format("%s; mean %s, p50 about %s, p99 about %s, worst %s", count,
+                                  sw_format_duration(sw_span_mean(value)).text,
+                                  sw_format_duration(sw_span_quantile(value, 0.5)).text,
+                                  sw_format_duration(sw_span_quantile(value, 0.99)).text, worst.text);
+    free(count);
     return words;
 }
 

@@ -20,8 +20,9 @@ static void draw_meter(struct sw_pen pen, const struct sw_top_process *process,
     struct sw_meter_value lately;
     sw_meter_since(&meter->previous, &meter->latest, &lately);
     bool is_busy_span = meter->type == SW_METER_SPAN && lately.count;
-    char *words = sw_meter_words(is_busy_span ? SW_METER_COUNTER : meter->type, &meter->latest,
-                                 sw_ring_meter_rate(&process->meters, meter));
+    double rate = sw_ring_meter_rate(&process->meters, meter);
+    char *words = is_busy_span ? sw_meter_count_words(meter->type, &meter->latest, rate)
+                               : sw_meter_words(meter->type, &meter->latest, rate);
     sw_pen_write(&pen, process->ended ? SW_STYLE_FAINT : SW_STYLE_STRONG, "%s", words);
     if (is_busy_span)
         sw_pen_write(&pen, SW_STYLE_PLAIN, "; lately mean %s, p99 ~%s; worst ever %s",

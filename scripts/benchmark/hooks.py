@@ -7,7 +7,10 @@ from .table import Row, at_most
 ROUNDS = 7
 LOOP_MS = 300
 CALLS = {"malloc": ("a malloc/free pair", 2), "lock": ("an uncontended lock/unlock pair", 3),
-         "nested": ("two nested lock/unlock pairs", 6), "read": ("a read", 15), "write": ("a write", 15)}
+         "nested": ("two nested lock/unlock pairs", 6), "read": ("a read", 15), "write": ("a write", 15),
+         "counter": ("selfwatch_counter_add", 10), "gauge": ("selfwatch_gauge_set", 10),
+         "gauge_add": ("selfwatch_gauge_add", 20), "record": ("selfwatch_span_record", 10),
+         "span": ("a span's begin and end", 100)}
 
 
 def one_round(kind: str, threads: int, watched_first: bool) -> tuple[float, float]:
