@@ -10,7 +10,7 @@ struct sw_command {
     const char *help;
     const struct sw_flag *flags; /* ends with a row of zeros; may be NULL */
     bool takes_settings;         /* -c, -o and a flag for every setting */
-    const char *takes_key;       /* or a flag for just the settings with this key */
+    const char *takes_key;       /* or a flag for just the settings with these keys, between commas */
     bool takes_view;             /* sw_view_flags, for sw_reporter_set_view */
     bool takes_program;          /* options end at the first operand */
     /* For completion: one of the words that a row of `flags` takes, or NULL past the last. May be NULL. */

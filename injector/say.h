@@ -2,7 +2,7 @@
  * Context: tool. */
 #pragma once
 
-enum { SW_EXIT_USAGE = 125, SW_EXIT_CANNOT_RUN = 126, SW_EXIT_NOT_FOUND = 127 };
+enum { SW_EXIT_INCIDENT = 86, SW_EXIT_USAGE = 125, SW_EXIT_CANNOT_RUN = 126, SW_EXIT_NOT_FOUND = 127 };
 
 /* Writes "selfwatch: " and one line that is safe for a terminal, whatever the arguments hold. */
 void sw_say(const char *format, ...) __attribute__((format(printf, 1, 2)));

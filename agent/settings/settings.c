@@ -2,12 +2,13 @@
 
 #include <string.h>
 
+#include "agent/abi/facts.h"
 #include "agent/abi/functions.h"
 #include "agent/abi/run.h"
 #include "agent/settings/quantity.h"
 
 #define VARIABLE_PREFIX "SELFWATCH_"
-#define OTHER_VARIABLES SW_RUN_VARIABLE "," SW_CONFIG_VARIABLE "," SW_FUNCTIONS_VARIABLE
+#define OTHER_VARIABLES SW_RUN_VARIABLE "," SW_CONFIG_VARIABLE "," SW_FUNCTIONS_VARIABLE SW_FACT_VARIABLES
 #define LONGEST_QUOTE 120
 
 #define PLAIN_ROW(section, key, type, initial, least, most, help) \

@@ -95,6 +95,7 @@ static json_t *report_json(const struct sw_diagnosis *diagnosis)
     json_array_extend(sw_json_array_at(json, "causes"), json_object_get(diagnosis->ties, "causes"));
     json_object_update(json, diagnosis->details);
     json_array_extend(sw_json_array_at(json, "unresolved"), diagnosis->tracer.unresolved);
+    sw_json_array_at(json, "actions");
     return json;
 }
 

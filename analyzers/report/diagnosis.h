@@ -22,7 +22,8 @@ struct sw_diagnosis {
     FILE *body;        /* write it with sw_text_line */
     json_t *details;   /* members for report.json; without "culprits", the top stacks become those */
     struct sw_bundle *files;
-    const json_t *ties; /* NULL, or {caused_by, causes}: the folder names of incidents */
+    const json_t
+        *ties; /* NULL, or {caused_by, causes, sent}: folder names of incidents, the last by signal */
 };
 
 #define SW_DECLARE_KIND(id, name, ...) void sw_diagnose_##name(struct sw_diagnosis *diagnosis);

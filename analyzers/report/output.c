@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,6 +16,14 @@ FILE *sw_bundle_add(struct sw_bundle *bundle, const char *name)
     file->stream = sw_text_stream(&file->bytes, &file->size);
     *SW_PUSH(&bundle->files) = file;
     return file->stream;
+}
+
+FILE *sw_bundle_stream(const struct sw_bundle *bundle, const char *name)
+{
+    SW_EACH(file, &bundle->files)
+        if (strcmp((*file)->name, name) == 0)
+            return (*file)->stream;
+    return NULL;
 }
 
 void sw_bundle_free(struct sw_bundle *bundle)

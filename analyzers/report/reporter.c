@@ -279,7 +279,8 @@ static void stop_following_the_done(struct sw_reporter *reporter)
 {
     size_t kept = 0;
     SW_EACH(process, &reporter->following) {
-        if ((*process)->done && (reporter->removed || !sw_run_has_unsaved_incident(reporter, *process)))
+        if ((*process)->done && !(*process)->open_steps &&
+            (reporter->removed || !sw_run_has_unsaved_incident(reporter, *process)))
             let_go(*process);
         else
             reporter->following.items[kept++] = *process;
@@ -322,7 +323,7 @@ static bool catch_up(struct sw_reporter *reporter, bool finishing)
     }
     /* These need to know of all the others. */
     SW_EACH(process, &reporter->following)
-        see_off(reporter, *process, !finishing);
+        see_off(reporter, *process, !finishing && !reporter->awaits_no_status);
     bool may_retry = !reporter->removed && sw_run_now_ns() >= reporter->retry_ns;
     sw_run_report_incidents(reporter, may_retry);
     stop_following_the_done(reporter);
@@ -411,6 +412,11 @@ void sw_reporter_set_root_end(struct sw_reporter *reporter, uint32_t pid, int wa
                               killed ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status)));
 }
 
+void sw_reporter_await_no_root_end(struct sw_reporter *reporter)
+{
+    reporter->awaits_no_status = true;
+}
+
 void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *tally)
 {
     json_t *counts = json_object();
@@ -453,6 +459,7 @@ void sw_run_free_process(struct sw_run_process *process)
     json_decref(process->pauses);
     json_decref(process->io);
     json_decref(process->meters);
+    json_decref(process->actions);
     free(process->page_part);
     sw_map_free(&process->incidents);
     sw_map_free(&process->suppressed);

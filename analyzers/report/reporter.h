@@ -12,7 +12,7 @@
 struct sw_reporter;
 
 enum sw_line_kind {
-    SW_LINE_INCIDENT, /* a report was written, or its status changed */
+    SW_LINE_INCIDENT, /* a report was written, its status changed, or it was acted on */
     SW_LINE_WARNING,  /* something could not be read or written */
     SW_LINE_SUMMARY,  /* from sw_reporter_finish */
 };
@@ -45,6 +45,8 @@ bool sw_reporter_is_recording(const struct sw_reporter *reporter);
 
 /* What only the launcher knows. It is kept in recordings/run.json, so that a rebuilt summary has it too. */
 void sw_reporter_set_root_end(struct sw_reporter *reporter, uint32_t pid, int wait_status);
+/* If the program has ended without a word, the next update reports that, and does not wait to hear how. */
+void sw_reporter_await_no_root_end(struct sw_reporter *reporter);
 void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *tally);
 /* One sentence without a full stop, such as why a program could not be watched. It goes into summary.json
  * and is not said: the launcher says it at the time. */

@@ -2,10 +2,13 @@
 #pragma once
 #include <sys/stat.h>
 
+#include "analyzers/report/acting.h"
 #include "analyzers/report/diagnosis.h"
 
 /* After a recording's name: the file that keeps the names of its generated code. */
 #define SW_NAMES_SUFFIX ".map"
+/* And the one that keeps what was done about its incidents. */
+#define SW_ACTIONS_SUFFIX ".actions"
 
 /* One recording. Once it is finished and reported, only this much of it stays in memory. */
 struct sw_run_process {
@@ -39,6 +42,11 @@ struct sw_run_process {
     struct sw_map suppressed; /* from the same numbers to the revisions that were suppressed */
     char *page_part;          /* its counters and profiles, while index.html shows them */
     bool page_part_is_stale;
+    json_t *actions;          /* see run_actions.c; NULL until it has incidents */
+    uint64_t actions_version; /* of that file, when last read */
+    unsigned open_steps;      /* of all its incidents */
+    bool was_over;            /* before the actor began */
+    uint64_t past_ns;         /* when the actor began, in the recording's time */
 };
 
 struct sw_run_incident {
@@ -46,6 +54,13 @@ struct sw_run_incident {
     uint64_t announced, saved; /* revisions */
     json_t *json;              /* its entry in summary.json; `shown` points into it. NULL once removed */
     char *page_part;           /* its section of index.html, or NULL */
+    unsigned open_steps;       /* of this reporter's action on it, which have no result yet */
+    struct sw_run_acting {
+        struct sw_run_process *process;
+        uint32_t number; /* in the recording */
+        int signal;
+    } acting;           /* while there are open steps */
+    bool has_new_steps; /* which its report does not show yet */
 };
 
 struct sw_run_page {
@@ -88,6 +103,8 @@ struct sw_reporter {
     int error; /* of the latest failure to write */
     struct sw_run_page page;
     bool omits_sources;
+    bool awaits_no_status; /* of the program that the run began with */
+    struct sw_actor actor;
 };
 
 uint64_t sw_run_now_ns(void);
@@ -115,6 +132,10 @@ uint64_t sw_run_disk_room(const struct sw_reporter *reporter);
 
 /* run_incidents.c. Numbers, writes and announces what is due; with `retry`, also what could not be saved. */
 void sw_run_report_incidents(struct sw_reporter *reporter, bool retry);
+/* NULL until it has been reported. */
+struct sw_run_incident *sw_run_entry_of(const struct sw_reporter *reporter,
+                                        const struct sw_run_process *process,
+                                        const struct sw_incident *incident);
 bool sw_run_has_unsaved_incident(const struct sw_reporter *reporter, const struct sw_run_process *process);
 /* Leaves only enough of it to keep it from being reported as new. */
 void sw_run_forget_incident(struct sw_reporter *reporter, struct sw_run_incident *incident);
@@ -122,6 +143,22 @@ void sw_run_save_numbers(const struct sw_reporter *reporter, int recordings);
 /* Removes the folder that an earlier reporter made for an incident. */
 void sw_run_remove_old_report(const struct sw_reporter *reporter, const struct sw_run_process *process,
                               const struct sw_incident *incident);
+
+/* run_actions.c. Call when a recording is first read. */
+void sw_run_meet_process(const struct sw_reporter *reporter, struct sw_run_process *process);
+/* Takes in what other reporters have done. Cheap when that is nothing. */
+void sw_run_load_actions(struct sw_reporter *reporter, struct sw_run_process *process);
+/* {"SIGKILL": "001-deadlock"}: the signals of actions that the process may have died of. */
+json_t *sw_run_fatal_signals(const struct sw_run_process *process);
+/* For each report, in this order: what this reporter is to do about it, if anything; the steps so far, added
+ * to its files; and once those are saved, or could not be, the start. */
+struct sw_action_plan sw_run_claim_actions(struct sw_reporter *reporter, struct sw_run_process *process,
+                                           struct sw_run_incident *entry, const struct sw_incident *incident,
+                                           const json_t *report);
+void sw_run_show_actions(const struct sw_run_process *process, struct sw_run_incident *entry,
+                         const struct sw_incident *incident, struct sw_report *report);
+void sw_run_start_actions(struct sw_reporter *reporter, struct sw_run_incident *entry,
+                          const struct sw_action_plan *plan, const json_t *report, bool saved);
 
 /* run_suppression.c. Counts the incident if it is suppressed; if not, sets `capture` to what is to be
  * reported. */

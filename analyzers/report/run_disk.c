@@ -138,9 +138,12 @@ static void remove_recordings(struct clearing *clearing, bool with_incidents)
         uint64_t size = size_of(clearing->recordings, process->file, 0);
         if (unlinkat(clearing->recordings, process->file, 0) != 0 && size)
             continue;
-        char *names = sw_format("%s" SW_NAMES_SUFFIX, process->file);
-        unlinkat(clearing->recordings, names, 0);
-        free(names);
+        static const char *const suffixes[] = {SW_NAMES_SUFFIX, SW_ACTIONS_SUFFIX};
+        for (size_t i = 0; i < SW_COUNT_OF(suffixes); i++) {
+            char *companion = sw_format("%s%s", process->file, suffixes[i]);
+            unlinkat(clearing->recordings, companion, 0);
+            free(companion);
+        }
         process->removed = true;
         clearing->excess_bytes = less(clearing->excess_bytes, size + 2 * SUMMARY_ENTRY_BYTES);
         clearing->excess_recordings = less(clearing->excess_recordings, 1);
@@ -184,7 +187,7 @@ static void remove_incidents(struct clearing *clearing)
     SW_EACH(incident, &reporter->incidents) {
         if (parent < 0 || kept <= 1 || (!clearing->excess_bytes && kept <= MOST_INCIDENTS))
             break;
-        if (!incident->json)
+        if (!incident->json || incident->open_steps)
             continue;
         const char *name = strchr(incident->shown.folder, '/') + 1;
         clearing->excess_bytes = less(clearing->excess_bytes, size_of(parent, name, 1) + SUMMARY_ENTRY_BYTES);

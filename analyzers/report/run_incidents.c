@@ -20,7 +20,7 @@ struct due {
 };
 typedef SW_ARRAY(struct due) due_list;
 
-static struct sw_run_incident *entry_of(const struct sw_reporter *reporter,
+struct sw_run_incident *sw_run_entry_of(const struct sw_reporter *reporter,
                                         const struct sw_run_process *process,
                                         const struct sw_incident *incident)
 {
@@ -33,8 +33,8 @@ bool sw_run_has_unsaved_incident(const struct sw_reporter *reporter, const struc
     if (!process->recording)
         return false;
     SW_EACH(incident, &process->recording->incidents) {
-        const struct sw_run_incident *entry = entry_of(reporter, process, incident);
-        if (entry && entry->saved != incident->revision &&
+        const struct sw_run_incident *entry = sw_run_entry_of(reporter, process, incident);
+        if (entry && (entry->saved != incident->revision || entry->has_new_steps) &&
             !sw_map_get(&process->suppressed, incident->number))
             return true;
     }
@@ -43,13 +43,15 @@ bool sw_run_has_unsaved_incident(const struct sw_reporter *reporter, const struc
 
 static void find_due(struct sw_reporter *reporter, struct sw_run_process *process, bool retry, due_list *dues)
 {
+    sw_run_load_actions(reporter, process);
     SW_EACH(incident, &process->recording->incidents) {
-        const struct sw_run_incident *entry = entry_of(reporter, process, incident);
+        const struct sw_run_incident *entry = sw_run_entry_of(reporter, process, incident);
         struct sw_incident capture;
         if (incident->head.kind >= SW_INCIDENT_COUNT)
             sw_run_warn(reporter, sw_format("%s has an incident of a kind that needs a newer selfwatch",
                                             process->file));
-        else if ((!entry || (retry ? entry->saved : entry->announced) != incident->revision) &&
+        else if ((!entry || entry->has_new_steps ||
+                  (retry ? entry->saved : entry->announced) != incident->revision) &&
                  (entry || !sw_loop_was_left(reporter->symbols, process->recording, incident)) &&
                  !sw_run_suppresses(reporter, process, incident, &capture))
             *SW_PUSH(dues) =
@@ -156,7 +158,7 @@ static void enrol_the_new(struct sw_reporter *reporter, const due_list *dues)
     unsigned highest = highest_number(reporter->numbers);
     bool changed = false;
     SW_EACH(due, dues)
-        if (!entry_of(reporter, due->process, due->incident))
+        if (!sw_run_entry_of(reporter, due->process, due->incident))
             changed |= enrol(reporter, due, &highest);
     if (folder < 0)
         return;
@@ -195,7 +197,7 @@ static const struct sw_run_incident *tied_entry(const struct sw_reporter *report
 {
     if (!is_tied(due->process->recording, due->incident, other))
         return NULL;
-    const struct sw_run_incident *entry = entry_of(reporter, due->process, other);
+    const struct sw_run_incident *entry = sw_run_entry_of(reporter, due->process, other);
     return entry && (entry->json || !entry->announced) ? entry : NULL;
 }
 
@@ -273,7 +275,7 @@ static bool says_the_same(const struct sw_run_incident *entry, const json_t *rep
 static void report(struct sw_reporter *reporter, const struct due *due)
 {
     const struct sw_incident *incident = &due->capture;
-    struct sw_run_incident *entry = entry_of(reporter, due->process, incident);
+    struct sw_run_incident *entry = sw_run_entry_of(reporter, due->process, incident);
     if (!entry)
         return;
     bool only_status = entry->announced && sw_incident_status(incident) != SW_STATUS_ONGOING;
@@ -281,22 +283,27 @@ static void report(struct sw_reporter *reporter, const struct due *due)
     char *folder = sw_format("incidents/%s", name);
     char *patterns = sw_run_patterns(reporter, due->process->recording, incident->head.kind);
     json_t *ties = ties_of(reporter, due);
+    json_object_set_new(ties, "sent", sw_run_fatal_signals(due->process));
     struct sw_report made =
         sw_diagnose_without(reporter->symbols, due->process->recording, incident, patterns, ties);
     json_decref(ties);
-    bool no_news = entry->saved == entry->announced && says_the_same(entry, made.json);
+    bool only_steps = entry->has_new_steps && entry->announced == incident->revision;
+    bool no_news = entry->saved == entry->announced && (only_steps || says_the_same(entry, made.json));
+    struct sw_action_plan plan = sw_run_claim_actions(reporter, due->process, entry, incident, made.json);
+    sw_run_show_actions(due->process, entry, incident, &made);
     describe(entry, due, made.json, folder);
     const json_t *unresolved = json_object_get(made.json, "unresolved");
     for (size_t i = 0; i < json_array_size(unresolved); i++)
         sw_json_add_to_set(reporter->unresolved, json_string_value(json_array_get(unresolved, i)));
 
-    if (sw_run_wrote(reporter, folder, save(reporter, &made.files, name)))
-        entry->saved = incident->revision;
-    if (entry->saved == incident->revision ? !no_news : entry->announced != incident->revision)
+    bool saved = sw_run_wrote(reporter, folder, save(reporter, &made.files, name));
+    entry->saved = saved ? incident->revision : 0;
+    if (saved ? !no_news : entry->announced != incident->revision)
         announce(reporter, entry, due, only_status);
     entry->announced = incident->revision;
     reporter->summary_is_stale = true;
     reporter->next_summary_ns = reporter->next_clearing_ns = 0;
+    sw_run_start_actions(reporter, entry, &plan, made.json, saved);
     sw_page_take_incident(reporter, due->process, entry, incident, &made);
     sw_report_free(&made);
     free(patterns);
@@ -308,7 +315,7 @@ static void report(struct sw_reporter *reporter, const struct due *due)
 static void update_ties(struct sw_reporter *reporter, struct sw_run_process *process)
 {
     SW_EACH(incident, &process->recording->incidents) {
-        const struct sw_run_incident *entry = entry_of(reporter, process, incident);
+        const struct sw_run_incident *entry = sw_run_entry_of(reporter, process, incident);
         if (!entry || !entry->json)
             continue;
         struct due due = {.process = process, .incident = incident};

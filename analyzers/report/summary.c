@@ -80,6 +80,7 @@ void sw_run_take_stock(struct sw_reporter *reporter, struct sw_run_process *proc
         process->readable = true;
         process->head = recording->process.head;
         process->command = command_json(&recording->process);
+        sw_run_meet_process(reporter, process);
     }
     process->ending = recording->ending;
     process->end_status = recording->end_status;
@@ -108,11 +109,8 @@ static json_t *end_json(enum sw_ending ending, int status)
     if (ending == SW_ENDING_EXIT)
         sw_json_set_number(end, "status", status & 0xff);
     if (ending == SW_ENDING_SIGNAL) {
-        const char *abbreviation = sigabbrev_np(status);
-        char *name = abbreviation ? sw_format("SIG%s", abbreviation) : sw_format("signal %d", status);
         sw_json_set_number(end, "signal", status);
-        sw_json_set_text(end, "name", name);
-        free(name);
+        sw_json_set_text(end, "name", sw_format_signal(status).text);
     }
     return end;
 }
@@ -164,9 +162,11 @@ static json_t *process_json(const struct sw_reporter *reporter, const struct sw_
     sw_json_set_number(object, "seconds", (double)process->duration_ns / 1e9);
     bool seen_by_launcher = process->head.pid == (uint32_t)launch_number(reporter, "root", "pid") &&
                             process->ending != SW_ENDING_EXEC;
-    json_object_set_new(object, "end",
-                        seen_by_launcher ? root_end_json(reporter)
-                                         : end_json(process->ending, process->end_status));
+    json_t *end = seen_by_launcher ? root_end_json(reporter) : end_json(process->ending, process->end_status);
+    json_t *sent = sw_run_fatal_signals(process);
+    json_object_set(end, "sent_for", json_object_get(sent, json_string_value(json_object_get(end, "name"))));
+    json_decref(sent);
+    json_object_set_new(object, "end", end);
     json_object_set_new(object, "totals", totals_json(process->totals));
     json_object_set(object, "io", process->io);
     if (process->meters)

@@ -24,6 +24,9 @@ char *sw_summary_end_text(const json_t *end)
     const char *how = text_of(end, "how");
     if (strcmp(how, "exit") == 0)
         return sw_format("exited with status %.0f", number_of(end, "status"));
+    if (*text_of(end, "sent_for"))
+        return sw_format("was killed by %s, which selfwatch sent for incident %s", text_of(end, "name"),
+                         text_of(end, "sent_for"));
     if (strcmp(how, "signal") == 0)
         return sw_format("was killed by %s", text_of(end, "name"));
     if (strcmp(how, "running") == 0)

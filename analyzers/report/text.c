@@ -223,6 +223,16 @@ struct sw_words sw_format_time(uint64_t realtime_ns)
     return result;
 }
 
+struct sw_words sw_format_signal(int signal)
+{
+    struct sw_words name;
+    if (sigabbrev_np(signal))
+        snprintf(name.text, sizeof name.text, "SIG%s", sigabbrev_np(signal));
+    else
+        snprintf(name.text, sizeof name.text, "signal %d", signal);
+    return name;
+}
+
 struct sw_words sw_format_value(double value, enum sw_unit unit)
 {
     if (unit == SW_UNIT_BYTES)

@@ -36,6 +36,7 @@ struct sw_words sw_format_duration(double ns);        /* 250 ms, 1.2 s, 3 min 20
 struct sw_words sw_format_count(double count);        /* 1,234,567 */
 struct sw_words sw_format_percent(double share);      /* 0.97 is 97%, 0.004 is 0.4% */
 struct sw_words sw_format_time(uint64_t realtime_ns); /* 2027-01-05T09:30:12Z */
+struct sw_words sw_format_signal(int signal);         /* SIGKILL, signal 35 */
 struct sw_words sw_format_value(double value, enum sw_unit unit);
 /* 4.1 MiB/s, 1,200/s; nanoseconds per second read as a percentage. */
 struct sw_words sw_format_rate(double per_second, enum sw_unit unit);

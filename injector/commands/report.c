@@ -2,10 +2,13 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "analyzers/report/reporter.h"
 #include "analyzers/report/text.h"
+#include "injector/actions/actions.h"
+#include "injector/actions/fail_on.h"
 #include "injector/commands.h"
 #include "injector/configure/configuration.h"
 #include "injector/say.h"
@@ -14,14 +17,20 @@
 #define POLLS_FOR_THE_DIRECTORY 12 /* a program that was started a moment ago has yet to make it */
 #define POLLS_FOR_AN_EXEC 4        /* between two recordings of one process, none is being written */
 
-enum { FOLLOW, SUPPRESS, CONFIG, NO_SUPPRESS, SOURCES };
+enum { FOLLOW, SUPPRESS, CONFIG, NO_SUPPRESS, SOURCES, FAIL_ON, COMMAND, SIGNAL, TIMEOUT, COOLDOWN };
 static const struct sw_flag flags[] = {
     [FOLLOW] = {"--follow", 'f', NULL, "report as the recordings grow, until they end"},
     [SUPPRESS] = {"--suppress", 0, "PATTERNS",
                   "suppress these too; --KIND-suppress for one kind of incident"},
-    [CONFIG] = {"--config", 'c', "FILE", "the ini file whose suppress and sources keys also apply"},
+    [CONFIG] = {"--config", 'c', "FILE", "the ini file whose keys of these names also apply"},
     [NO_SUPPRESS] = {"--no-suppress", 0, NULL, "suppress nothing, whatever the run did"},
     [SOURCES] = {"--sources", 0, "yes|no", "no keeps source lines out of index.html"},
+    [FAIL_ON] = {"--fail-on", 0, "KIND,...", "end with status 86 if such an incident has not levelled off"},
+    [COMMAND] = {"--command", 0, "COMMAND",
+                 "with --follow, run this on an incident; --KIND-command for one kind"},
+    [SIGNAL] = {"--signal", 0, "SIGNAL", "and then send the process this; --KIND-signal for one kind"},
+    [TIMEOUT] = {"--timeout", 0, "TIME", "how long the command may run; --KIND-timeout for one kind"},
+    [COOLDOWN] = {"--cooldown", 0, "TIME", "the least time between two actions on one incident"},
     {0},
 };
 
@@ -36,24 +45,37 @@ static void on_line(void *context, enum sw_line_kind kind, const char *line)
     }
 }
 
-/* Sleeps for one poll. SIGINT and SIGTERM wait until then, so that they cut no report short. */
-static bool interrupted(void)
+/* SIGINT and SIGTERM wait for the next sleep, so that they cut no report short. */
+static sigset_t block_endings(void)
 {
     sigset_t ending;
     sigemptyset(&ending);
     sigaddset(&ending, SIGINT);
     sigaddset(&ending, SIGTERM);
     sigprocmask(SIG_BLOCK, &ending, NULL);
+    return ending;
+}
+
+/* Sleeps for one poll. */
+static bool interrupted(void)
+{
+    sigset_t ending = block_endings();
     return sigtimedwait(&ending, NULL, &(struct timespec){0, POLL_NS}) > 0;
 }
 
-static void follow(struct sw_reporter *reporter)
+static void follow(struct sw_reporter *reporter, struct sw_actions *actions)
 {
-    for (int still = 0; still < POLLS_FOR_AN_EXEC && !interrupted();) {
-        sw_reporter_update(reporter);
+    block_endings();
+    for (int still = 0;;) {
+        sw_actions_update(actions);
         bool ended = sw_reporter_recording_count(reporter) && !sw_reporter_is_recording(reporter);
         still = ended ? still + 1 : 0;
+        if (still == POLLS_FOR_AN_EXEC)
+            sw_reporter_await_no_root_end(reporter);
+        else if ((still > POLLS_FOR_AN_EXEC && !actions->underway.count) || interrupted())
+            break;
     }
+    sw_actions_stop(actions);
 }
 
 /* Returns 0 or an errno. */
@@ -68,41 +90,74 @@ static int await_recordings_folder(const char *directory, int polls)
     return error;
 }
 
-/* Returns false if the settings are wrong. */
-static bool apply_settings(struct sw_reporter *reporter, struct sw_arguments arguments)
+/* Says what is wrong, and returns false. */
+static bool load_settings(struct sw_arguments arguments, struct sw_configuration *configuration)
 {
-    struct sw_configuration configuration;
     arguments.settings[SW_SETTING_watch_suppress] = arguments.flags[SUPPRESS];
     arguments.settings[SW_SETTING_watch_sources] = arguments.flags[SOURCES];
+    arguments.settings[SW_SETTING_watch_fail_on] = arguments.flags[FAIL_ON];
+    arguments.settings[SW_SETTING_watch_command] = arguments.flags[COMMAND];
+    arguments.settings[SW_SETTING_watch_signal] = arguments.flags[SIGNAL];
+    arguments.settings[SW_SETTING_watch_timeout] = arguments.flags[TIMEOUT];
+    arguments.settings[SW_SETTING_watch_cooldown] = arguments.flags[COOLDOWN];
     arguments.ini_path = arguments.flags[CONFIG];
-    if (!sw_configuration_load(&arguments, &configuration))
+    if (!sw_configuration_load(&arguments, configuration))
         return false;
-    if (!configuration.settings.watch_sources)
+    for (int index = 0; index < SW_SETTING_COUNT && !arguments.flags[FOLLOW]; index++) {
+        const struct sw_setting_type *type = sw_setting_at(index).type;
+        if (arguments.settings[index] && (type == &sw_type_COMMAND || type == &sw_type_SIGNAL))
+            sw_say("warning: %s does nothing without --follow", sw_setting_name(index, SW_AS_FLAG).text);
+    }
+    return true;
+}
+
+static void apply_settings(struct sw_reporter *reporter, const struct sw_arguments *arguments,
+                           const struct sw_settings *settings)
+{
+    sw_reporter_set_view(reporter, &arguments->view);
+    if (!settings->watch_sources)
         sw_reporter_omit_sources(reporter);
-    if (arguments.flags[NO_SUPPRESS]) {
+    if (arguments->flags[NO_SUPPRESS]) {
         sw_reporter_ignore_recorded_patterns(reporter);
-        return true;
+        return;
     }
     for (enum sw_incident_kind kind = 0; kind < SW_INCIDENT_COUNT; kind++)
-        sw_reporter_suppress(reporter, kind, configuration.settings.kinds[kind].suppress);
-    return true;
+        sw_reporter_suppress(reporter, kind, settings->kinds[kind].suppress);
+}
+
+static uint64_t wall_clock_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
 
 static int report(const struct sw_arguments *arguments)
 {
+    static struct sw_configuration configuration;
+    static struct sw_origin_state origin;
+    const struct sw_settings *settings = &configuration.settings;
     const char *directory = arguments->operands[0];
+    uint64_t began_ns = wall_clock_ns();
+    if (!load_settings(*arguments, &configuration))
+        return SW_EXIT_USAGE;
     struct sw_reporter *reporter = NULL;
     int error = await_recordings_folder(directory, arguments->flags[FOLLOW] ? POLLS_FOR_THE_DIRECTORY : 0);
     if (error || (error = -sw_reporter_open(directory, on_line, NULL, &reporter)))
         return sw_refuse("cannot read %s/" SW_RECORDINGS_FOLDER ": %s; name the output directory of a run",
                          directory, strerror(error));
-    sw_reporter_set_view(reporter, &arguments->view);
-    bool ready = apply_settings(reporter, *arguments);
-    if (ready && arguments->flags[FOLLOW])
-        follow(reporter);
-    int status = ready && sw_reporter_finish(reporter) == 0 ? 0 : SW_EXIT_USAGE;
+    apply_settings(reporter, arguments, settings);
+    struct sw_actions actions = {.settings = settings, .origin = &origin};
+    if (arguments->flags[FOLLOW]) {
+        sw_origin_take(&origin);
+        sw_actions_attach(&actions, reporter, began_ns);
+        follow(reporter, &actions);
+    }
+    int status = sw_reporter_finish(reporter) == 0 ? 0 : SW_EXIT_USAGE;
+    int judged =
+        settings->watch_fail_on ? sw_gate_status(sw_reporter_judge(reporter, settings->watch_fail_on)) : 0;
     sw_reporter_close(reporter);
-    return status;
+    return judged ? judged : status;
 }
 
 const struct sw_command sw_command_report = {
@@ -112,7 +167,7 @@ const struct sw_command sw_command_report = {
     .most_operands = 1,
     .help = "Build the reports of a run again from its recordings, and print the summary",
     .flags = flags,
-    .takes_key = "suppress",
+    .takes_key = "suppress,command,signal,timeout,cooldown",
     .takes_view = true,
     .run = report,
 };

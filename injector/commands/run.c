@@ -1,3 +1,4 @@
+#include "injector/actions/fail_on.h"
 #include "injector/commands.h"
 #include "injector/launch/launch.h"
 #include "injector/say.h"
@@ -12,8 +13,14 @@ static const struct sw_flag flags[] = {
 static int run(const struct sw_arguments *arguments)
 {
     static struct sw_launch launch; /* threads that outlast this call use it */
-    struct sw_configuration configuration;
+    static struct sw_configuration configuration;
     if (!sw_configuration_load(arguments, &configuration))
+        return SW_EXIT_USAGE;
+    if (configuration.settings.watch_fail_on && arguments->flags[IN_PLACE])
+        return sw_refuse(
+            "--fail-on cannot set the status of a program that takes selfwatch's place: drop --exec, "
+            "or give --fail-on '' and afterwards run `selfwatch report DIR --fail-on KIND`");
+    if (!sw_gate_is_sound(&configuration.settings))
         return SW_EXIT_USAGE;
     launch.words = arguments->operands;
     launch.last_word = arguments->operands[arguments->operand_count - 1];

@@ -83,7 +83,8 @@ static bool read_option(const struct sw_command *command, char ***cursor, struct
         return take_value(cursor, sw_view_flags[row].placeholder, &value) &&
                sw_view_set(&arguments->view, row, value);
     row = command->takes_key ? sw_setting_find(word, strcspn(word, "="), SW_AS_FLAG) : SW_NO_SETTING;
-    if (row != SW_NO_SETTING && strcmp(sw_setting_at(row).key, command->takes_key) == 0)
+    const char *key = row != SW_NO_SETTING ? sw_setting_at(row).key : NULL;
+    if (key && sw_word_position(command->takes_key, key, strlen(key)) >= 0)
         return take_value(cursor, sw_setting_at(row).type->placeholder, &arguments->settings[row]);
     if (!command->takes_settings)
         return refuse_unknown(command, word);

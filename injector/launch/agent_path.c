@@ -84,19 +84,28 @@ static char *preloadable_path(void)
     return link;
 }
 
-char *sw_agent_preload_list(void)
+char *sw_users_preload_list(void)
 {
-    char *list = preloadable_path();
     const char *users = getenv("LD_PRELOAD");
-    char *entries = sw_format("%s", users ? users : ""), *rest = entries;
-    for (const char *entry; list && (entry = strsep(&rest, SEPARATORS));) {
+    char *list = sw_copy_text(""), *entries = sw_copy_text(users ? users : ""), *rest = entries;
+    for (const char *entry; (entry = strsep(&rest, SEPARATORS));) {
         const char *slash = strrchr(entry, '/');
         if (!*entry || strcmp(slash ? slash + 1 : entry, SW_AGENT_NAME) == 0)
-            continue; /* under another launcher, a second agent would count everything twice */
-        char *longer = sw_format("%s:%s", list, entry);
+            continue;
+        char *longer = sw_format("%s%s%s", list, *list ? ":" : "", entry);
         free(list);
         list = longer;
     }
     free(entries);
+    return list;
+}
+
+/* Under another launcher, a second agent would count everything twice. */
+char *sw_agent_preload_list(void)
+{
+    char *agent = preloadable_path(), *users = sw_users_preload_list();
+    char *list = agent ? sw_format("%s%s%s", agent, *users ? ":" : "", users) : NULL;
+    free(users);
+    free(agent);
     return list;
 }

@@ -8,3 +8,6 @@ char *sw_agent_path(void);
 
 /* The value for LD_PRELOAD: the agent, then whatever the user preloads. */
 char *sw_agent_preload_list(void);
+
+/* LD_PRELOAD without any agent, which may leave it empty. Free it. */
+char *sw_users_preload_list(void);

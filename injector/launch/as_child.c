@@ -1,17 +1,21 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "injector/actions/fail_on.h"
 #include "injector/launch/process.h"
 #include "injector/launch/reporting.h"
 #include "injector/launch/signals.h"
 #include "injector/say.h"
 
 #define SUMMARY_MS 10000
+#define VERDICT_MS 120000
 #define HURRIED_SUMMARY_MS 1000
+#define LOOK_MS 100
 
 /* Lines are relayed on a thread, so that signals get through while standard error is full. */
 struct relay {
@@ -19,6 +23,7 @@ struct relay {
     pid_t reporter;
     int channel;
     enum sw_reporter_news last_news;
+    struct sw_heard heard;
 };
 
 static void *relay_lines(void *context)
@@ -26,7 +31,7 @@ static void *relay_lines(void *context)
     struct relay *relay = context;
     enum sw_reporter_news news;
     do
-        news = sw_reporting_relay(relay->launch, relay->channel);
+        news = sw_reporting_relay(relay->launch, relay->channel, &relay->heard);
     while (news == SW_NEWS_LINE);
     relay->last_news = news;
     return NULL;
@@ -41,24 +46,46 @@ static bool asked_to_hurry(void)
            sigismember(&pending, SIGQUIT);
 }
 
+static bool can_say(void)
+{
+    return poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) > 0;
+}
+
 static bool join_within(pthread_t thread, int64_t until_ms)
 {
     struct timespec until = {until_ms / 1000, until_ms % 1000 * 1000000};
     return pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &until) == 0;
 }
 
-static void await_summary(const struct relay *relay, pthread_t thread)
+static void await_summary(const struct relay *relay, pthread_t thread, bool is_gate)
 {
-    int64_t deadline_ms = sw_now_ms() + SUMMARY_MS;
-    while (!join_within(thread, sw_now_ms() + HURRIED_SUMMARY_MS))
-        if (asked_to_hurry() || sw_now_ms() >= deadline_ms) {
-            if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) > 0)
+    int64_t ended_ms = sw_now_ms(), hurried_ms = INT64_MAX;
+    while (!join_within(thread, sw_now_ms() + LOOK_MS)) {
+        int64_t busy_until_ms = relay->heard.busy_until_ms;
+        if (hurried_ms == INT64_MAX && asked_to_hurry()) {
+            sw_reporting_hurry(relay->channel);
+            hurried_ms = (busy_until_ms ? sw_now_ms() : ended_ms) + HURRIED_SUMMARY_MS;
+        }
+        int64_t deadline_ms = MAX(ended_ms, busy_until_ms) + (is_gate ? VERDICT_MS : SUMMARY_MS);
+        if (sw_now_ms() >= MIN(hurried_ms, deadline_ms)) {
+            if (can_say())
                 sw_say("not waiting for the summary, which is still being written to %s",
                        relay->launch->output.shown);
             return;
         }
+    }
     if (relay->last_news == SW_NEWS_DONE)
         waitpid(relay->reporter, NULL, 0);
+}
+
+/* The exit status of a program that succeeded under --fail-on. */
+static int pass_gate(const struct relay *relay)
+{
+    int status = sw_gate_status(relay->heard.verdict);
+    if (status && can_say())
+        sw_say("the program succeeded, but --fail-on %s, so the status is %d",
+               status == SW_EXIT_INCIDENT ? "matched" : "has no verdict", status);
+    return status;
 }
 
 /* The child waits at a gate until the witness and the reporter exist, and answers only if exec fails. */
@@ -105,7 +132,8 @@ int sw_launch_as_child(struct sw_launch *launch)
     if (!started)
         status = W_EXITCODE(sw_launch_abandon(launch, error), 0);
     sw_reporting_program_ended(relay.channel, status);
+    bool is_gate = launch->settings->watch_fail_on && status == 0;
     if (relaying)
-        await_summary(&relay, thread);
-    return sw_end_like(status);
+        await_summary(&relay, thread, is_gate);
+    return is_gate ? pass_gate(&relay) : sw_end_like(status);
 }

@@ -34,7 +34,7 @@ static void start_notifier(struct sw_changes *changes)
 bool sw_changes_wait(struct sw_changes *changes, int other)
 {
     struct pollfd waits[] = {{.fd = other, .events = POLLIN}, {.fd = changes->notifier, .events = POLLIN}};
-    poll(waits, 2, changes->notifier >= 0 ? LONGEST_GAP_MS : POLL_MS);
+    poll(waits, 2, changes->is_restless ? LEAST_GAP_MS : changes->notifier >= 0 ? LONGEST_GAP_MS : POLL_MS);
     int64_t early_ms = changes->last_ms + LEAST_GAP_MS - sw_now_ms();
     if (!waits[0].revents && early_ms > 0)
         poll(waits, 1, (int)early_ms);

@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -12,6 +13,7 @@
 #include "analyzers/read/ring_reader.h"
 #include "analyzers/report/reporter.h"
 #include "analyzers/report/text.h"
+#include "injector/actions/actions.h"
 #include "injector/launch/changes.h"
 #include "injector/launch/process.h"
 #include "injector/launch/reporting.h"
@@ -22,6 +24,7 @@
 #define EXEC_POLL_MS 20
 #define LONGEST_EXEC_MS 1000
 #define LAST_WORDS_MS 2000
+#define UNEXPLAINED_WAIT_MS 1000
 
 struct following {
     const struct sw_launch *launch;
@@ -32,6 +35,8 @@ struct following {
     struct sw_changes changes;
     struct sw_tally tally;
     int64_t next_sweep_ms;
+    struct sw_actions actions;
+    bool succeeded; /* the program has */
 };
 
 static void send_news(const struct following *following, enum sw_reporter_news news, const char *line)
@@ -41,6 +46,13 @@ static void send_news(const struct following *following, enum sw_reporter_news n
     send(following->channel, packet, strnlen(packet, SW_LONGEST_NEWS),
          MSG_NOSIGNAL | (following->ended ? 0 : MSG_DONTWAIT));
     free(packet);
+}
+
+static void send_number(const struct following *following, enum sw_reporter_news news, long long number)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%lld", number);
+    send_news(following, news, text);
 }
 
 static void on_line(void *context, enum sw_line_kind kind, const char *line)
@@ -59,7 +71,8 @@ static void update(struct following *following)
         memcpy(&following->tally, &now, sizeof now);
         sw_reporter_set_tally(following->reporter, &now);
     }
-    sw_reporter_update(following->reporter);
+    sw_actions_update(&following->actions);
+    following->changes.is_restless = following->actions.underway.count > 0;
     if (sw_now_ms() >= following->next_sweep_ms) {
         following->next_sweep_ms = sw_now_ms() + SWEEP_MS;
         sw_sweep_shared_memory();
@@ -85,6 +98,7 @@ static bool await_status(struct following *following)
     if (recv(following->channel, &status, sizeof status, 0) != sizeof status)
         return false;
     sw_reporter_set_root_end(following->reporter, (uint32_t)following->launch->program, status);
+    following->succeeded = status == 0;
     return true;
 }
 
@@ -97,6 +111,7 @@ static void follow_program(struct following *following)
             if (!sw_changes_wait(&following->changes, handle))
                 update(following);
     following->ended = true;
+    sw_reporter_await_no_root_end(following->reporter);
     sw_remove_ring_of(program);
 }
 
@@ -146,18 +161,46 @@ static bool follow_survivors(struct following *following, bool watched)
     bool found = watched;
     int64_t last_seen_ms = sw_now_ms(), deadline_ms = INT64_MAX;
     do {
-        if (asked_to_end(watched ? SURVIVOR_POLL_MS : EXEC_POLL_MS) && deadline_ms == INT64_MAX)
+        bool is_acting = following->actions.underway.count > 0;
+        int nap_ms = is_acting ? SW_ACTIONS_POLL_MS : watched ? SURVIVOR_POLL_MS : EXEC_POLL_MS;
+        if (asked_to_end(nap_ms) && deadline_ms == INT64_MAX)
             deadline_ms = sw_now_ms() + LAST_WORDS_MS;
         update(following);
         watched = any_watched(following);
-        if (watched || following->tally.images != images) {
+        if (watched || is_acting || following->tally.images != images) {
             found = true;
             images = following->tally.images;
             last_seen_ms = sw_now_ms();
         }
-    } while (sw_now_ms() < deadline_ms && sw_now_ms() - last_seen_ms < LONGEST_EXEC_MS &&
-             any_may_be_left(following));
+    } while (sw_now_ms() < deadline_ms &&
+             (following->actions.underway.count ||
+              (sw_now_ms() - last_seen_ms < LONGEST_EXEC_MS && any_may_be_left(following))));
     return found;
+}
+
+/* Lets the commands that are under way finish, unless the launcher is in a hurry. */
+static void await_commands(struct following *following)
+{
+    struct sw_actions *actions = &following->actions;
+    if (!actions->underway.count)
+        return;
+    send_number(following, SW_NEWS_WAIT, sw_actions_begin_waiting(actions));
+    struct pollfd launcher = {.fd = following->channel, .events = POLLIN};
+    int64_t explain_ms = sw_now_ms() + UNEXPLAINED_WAIT_MS;
+    for (const char *incident; (incident = sw_actions_awaited(actions)); update(following)) {
+        if (sw_now_ms() >= explain_ms) {
+            explain_ms = INT64_MAX;
+            char *line = sw_format("waiting for the command on %s to end or time out", incident);
+            send_news(following, SW_NEWS_LINE, line);
+            free(line);
+        }
+        if (poll(&launcher, 1, SW_ACTIONS_POLL_MS) <= 0)
+            continue;
+        if (recv(launcher.fd, &(char){0}, 1, MSG_DONTWAIT) > 0)
+            sw_actions_interrupt(actions);
+        launcher.fd = -1;
+    }
+    send_number(following, SW_NEWS_WAIT, 0);
 }
 
 static void tidy_up(const struct following *following)
@@ -169,9 +212,13 @@ static void tidy_up(const struct following *following)
 static void sum_up(struct following *following)
 {
     update(following);
+    await_commands(following);
     bool goes_on = any_may_be_left(following), watched = goes_on && any_watched(following);
     sw_reporter_finish(following->reporter);
-    if (!goes_on) {
+    uint64_t fail_on = following->launch->settings->watch_fail_on;
+    if (fail_on && following->succeeded)
+        send_number(following, SW_NEWS_VERDICT, sw_reporter_judge(following->reporter, fail_on));
+    if (!goes_on && !following->actions.underway.count) {
         tidy_up(following);
         send_news(following, SW_NEWS_DONE, "");
         return;
@@ -180,7 +227,12 @@ static void sum_up(struct following *following)
     send_news(following, SW_NEWS_DETACHED, "");
     shutdown(following->channel, SHUT_RDWR);
     (void)asked_to_end(0); /* one that came earlier was meant for the program */
-    if (follow_survivors(following, watched))
+    bool found = follow_survivors(following, watched);
+    if (found)
+        update(following);
+    await_commands(following);
+    sw_actions_stop(&following->actions);
+    if (found)
         sw_reporter_finish(following->reporter);
     tidy_up(following);
 }
@@ -196,15 +248,19 @@ static bool was_abandoned(const struct sw_launch *launch)
 
 void sw_follow_run(struct sw_launch *launch, int channel)
 {
-    struct following following = {launch, .channel = channel, .launcher = getppid(),
+    struct following following = {launch,
+                                  .channel = channel,
+                                  .launcher = getppid(),
                                   .changes = sw_changes_in(launch->output.absolute),
-                                  .next_sweep_ms = sw_now_ms() + SWEEP_MS};
+                                  .next_sweep_ms = sw_now_ms() + SWEEP_MS,
+                                  .actions = {launch->settings, &launch->origin}};
     if (sw_reporter_open(launch->output.shown, on_line, &following, &following.reporter) != 0 ||
         chdir("/") != 0) {
         if (was_abandoned(launch))
             send_news(&following, SW_NEWS_DONE, "");
         return;
     }
+    sw_actions_attach(&following.actions, following.reporter, 0);
     sw_reporter_set_view(following.reporter, &launch->view);
     if (*launch->note)
         sw_reporter_add_note(following.reporter, launch->note);

@@ -29,11 +29,12 @@ static bool program_has_our_stream(pid_t program)
  */
 static void relay_while_shared(const struct sw_launch *launch, int channel)
 {
+    struct sw_heard heard = {0};
     for (bool shared = true;;) {
         if (poll(&(struct pollfd){.fd = channel, .events = POLLIN}, 1, LOOK_MS) > 0) {
-            if (sw_reporting_relay(launch, channel) != SW_NEWS_LINE)
+            if (sw_reporting_relay(launch, channel, &heard) != SW_NEWS_LINE)
                 return;
-        } else if (!shared) {
+        } else if (!shared && sw_now_ms() >= heard.busy_until_ms) {
             return;
         } else {
             shared = program_has_our_stream(launch->program);

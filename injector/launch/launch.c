@@ -86,6 +86,8 @@ static void hold_signals(struct sw_launch *launch)
 
 int sw_launch_prepare(struct sw_launch *launch, const struct sw_settings *settings)
 {
+    launch->settings = settings;
+    sw_origin_take(&launch->origin);
     int error = sw_program_find(launch->words[0], launch->path);
     if (error)
         return sw_program_refuse(launch->words[0], error);

@@ -3,11 +3,13 @@
  *   launcher ── program
  *      ├─────── witness    in the same process group, to tell which signals went to the whole group
  *      └─────── reporter   in a session of its own; its lines reach standard error through the launcher
+ *                └─ a supervisor for each command that acts on an incident
  *
  * Context: tool. */
 #pragma once
 #include <signal.h>
 
+#include "injector/actions/origin.h"
 #include "injector/configure/configuration.h"
 #include "injector/launch/output.h"
 #include "injector/launch/recording_socket.h"
@@ -17,6 +19,8 @@ struct sw_launch {
     char *last_word;
     char path[PATH_MAX];
     bool quiet;
+    const struct sw_settings *settings;
+    struct sw_origin_state origin;
     struct sw_view view;
     bool preloads;
     char note[PATH_MAX + 512]; /* why the program cannot be watched, or empty */

@@ -1,6 +1,7 @@
 #include "injector/launch/reporting.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -48,7 +49,12 @@ void sw_reporting_program_ended(int channel, int wait_status)
     send(channel, &wait_status, sizeof wait_status, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-enum sw_reporter_news sw_reporting_relay(const struct sw_launch *launch, int channel)
+void sw_reporting_hurry(int channel)
+{
+    send(channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+enum sw_reporter_news sw_reporting_relay(const struct sw_launch *launch, int channel, struct sw_heard *heard)
 {
     char packet[SW_LONGEST_NEWS + 1];
     ssize_t length;
@@ -63,5 +69,11 @@ enum sw_reporter_news sw_reporting_relay(const struct sw_launch *launch, int cha
     packet[length] = '\0';
     if (packet[0] == SW_NEWS_LINE)
         sw_say_verbatim(packet + 1);
-    return (enum sw_reporter_news)packet[0];
+    else if (packet[0] == SW_NEWS_WAIT)
+        heard->busy_until_ms = sw_now_ms() + strtoll(packet + 1, NULL, 10);
+    else if (packet[0] == SW_NEWS_VERDICT)
+        heard->verdict = (enum sw_verdict)strtol(packet + 1, NULL, 10);
+    else
+        return (enum sw_reporter_news)packet[0];
+    return SW_NEWS_LINE;
 }

@@ -2,12 +2,17 @@
  * none of the user's streams, and talks to whoever started it over a channel of packets.
  * Context: tool. */
 #pragma once
+#include <stdatomic.h>
+
+#include "analyzers/report/gate.h"
 #include "injector/launch/launch.h"
 
 /* The first byte of a packet from the reporter. */
 enum sw_reporter_news {
-    SW_NEWS_LINE = 'L', /* the rest is a line for standard error */
-    SW_NEWS_DONE = 'E', /* the summary is written, and the reporter ends */
+    SW_NEWS_LINE = 'L',    /* the rest is a line for standard error */
+    SW_NEWS_WAIT = 'W',    /* the rest is how many milliseconds commands may yet delay the summary */
+    SW_NEWS_VERDICT = 'V', /* the rest is the number of --fail-on's verdict */
+    SW_NEWS_DONE = 'E',    /* the summary is written, and the reporter ends */
     SW_NEWS_DETACHED =
         'D',          /* the summary is written, and it goes on for processes that outlive the program */
     SW_NEWS_NONE = 0, /* not sent: the channel closed */
@@ -15,14 +20,24 @@ enum sw_reporter_news {
 
 #define SW_LONGEST_NEWS 16384
 
+/* What the reporter has said besides lines. All zeros at first. */
+struct sw_heard {
+    _Atomic int64_t busy_until_ms;
+    _Atomic enum sw_verdict verdict;
+};
+
 /* Returns the reporter's pid and the channel to it; or says why not, and returns -1. */
 pid_t sw_reporting_start(struct sw_launch *launch, int *channel);
 
-/* The one packet to the reporter. If the channel is shut instead, it watches for the end by itself. */
+/* The first packet to the reporter. If the channel is shut instead, it watches for the end by itself. */
 void sw_reporting_program_ended(int channel, int wait_status);
 
-/* Waits for one packet, and says it if it is a line. If the reporter has failed, says that. */
-enum sw_reporter_news sw_reporting_relay(const struct sw_launch *launch, int channel);
+/* The second, if any: commands that are still running are to be killed. */
+void sw_reporting_hurry(int channel);
+
+/* Waits for one packet, and says it if it is a line. If the reporter has failed, says that. Whatever is not
+ * the last packet is returned as SW_NEWS_LINE. */
+enum sw_reporter_news sw_reporting_relay(const struct sw_launch *launch, int channel, struct sw_heard *heard);
 
 /* The body of the reporter's process. */
 void sw_follow_run(struct sw_launch *launch, int channel);

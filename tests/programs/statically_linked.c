@@ -1,8 +1,9 @@
 /* link: -static */
 #include <stdio.h>
+#include <string.h>
 
-int main(void)
+int main(int argc, char **argv)
 {
     puts("ran");
-    return 7;
+    return argc > 1 && strcmp(argv[1], "succeed") == 0 ? 0 : 7;
 }

@@ -46,14 +46,12 @@ static struct last_moments recall(struct sw_diagnosis *diagnosis)
     return last;
 }
 
-static struct sw_words signal_name(int signal)
+/* The incident whose action sent the process this signal, or NULL. */
+static const char *sent_for(struct sw_diagnosis *diagnosis, int signal)
 {
-    struct sw_words name;
-    if (sigabbrev_np(signal))
-        snprintf(name.text, sizeof name.text, "SIG%s", sigabbrev_np(signal));
-    else
-        snprintf(name.text, sizeof name.text, "signal %d", signal);
-    return name;
+    json_t *name = json_object_get(json_object_get(diagnosis->ties, "sent"), sw_format_signal(signal).text);
+    json_object_set(diagnosis->details, "sent_for", name);
+    return json_string_value(name);
 }
 
 static char *describe_fault(const struct sw_fault_head *fault)
@@ -106,10 +104,13 @@ static void explain_fault(struct sw_diagnosis *diagnosis, const struct sw_eviden
         }
     diagnosis->blame = sw_blame_on(&diagnosis->profile, blamed->placeholder ? NULL : blamed);
 
-    char *what = describe_fault(fault),
+    const char *incident = fault->code == SI_USER ? sent_for(diagnosis, fault->signal) : NULL;
+    char *what = incident ? sw_format("selfwatch, which sent it for incident %s", incident)
+                          : describe_fault(fault),
          *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
-    diagnosis->summary = sw_format("%s from %s, %s %s", signal_name(fault->signal).text, what,
-                                   fault->sender ? "while in" : "in", place ? place : "unknown code");
+    diagnosis->summary =
+        sw_format("%s from %s, %s %s", sw_format_signal(fault->signal).text, what,
+                  fault->sender || incident ? "while in" : "in", place ? place : "unknown code");
     free(what);
     free(place);
     struct sw_words name = sw_thread_name(diagnosis->recording, thread->tid, thread->name);
@@ -117,7 +118,7 @@ static void explain_fault(struct sw_diagnosis *diagnosis, const struct sw_eviden
     sw_text_line(diagnosis->body, "  thread      \"%s\" (tid %u)", name.text, thread->tid);
     if (fault->flags & SW_FAULT_RAISED_AGAIN)
         sw_text_line(diagnosis->body, "  handler     the program's own handler ran, and then raised %s",
-                     signal_name(fault->signal).text);
+                     sw_format_signal(fault->signal).text);
     sw_write_heading(diagnosis, "The faulting stack");
     for (size_t i = 0, next; i < trace->depth; i = next) {
         for (next = i + 1; next < trace->depth && trace->frames[next].at == trace->frames[i].at;)
@@ -132,7 +133,7 @@ static void explain_fault(struct sw_diagnosis *diagnosis, const struct sw_eviden
 
     char address[24];
     snprintf(address, sizeof address, "0x%llx", (unsigned long long)fault->address);
-    sw_json_set_text(diagnosis->details, "signal", signal_name(fault->signal).text);
+    sw_json_set_text(diagnosis->details, "signal", sw_format_signal(fault->signal).text);
     sw_json_set_text(diagnosis->details, "address", fault->flags & SW_FAULT_HAS_ADDRESS ? address : NULL);
     json_object_set_new(diagnosis->details, "stack_overflow",
                         json_boolean(fault->flags & SW_FAULT_STACK_OVERFLOW));
@@ -148,7 +149,7 @@ static char *describe_kill(int signal, unsigned flags, uint64_t limit)
     if (flags & SW_DEATH_BY_OOM)
         return sw_format("%skilled by the kernel's OOM killer",
                          flags & SW_DEATH_LOOKED_LATE ? "probably " : "");
-    return signal ? sw_format("killed by %s", signal_name(signal).text)
+    return signal ? sw_format("killed by %s", sw_format_signal(signal).text)
                   : sw_copy_text("ended without a word, most likely by SIGKILL");
 }
 
@@ -198,15 +199,36 @@ static void explain_kill(struct sw_diagnosis *diagnosis, const struct last_momen
     sw_write_blame(diagnosis);
     sw_text_line(diagnosis->body, "  cause       %s", about_oom(signal, head->flags));
 
-    sw_json_set_text(diagnosis->details, "signal",
-                     signal || head->flags & SW_DEATH_BY_OOM ? signal_name(signal ? signal : SIGKILL).text
-                                                             : NULL);
+    sw_json_set_text(
+        diagnosis->details, "signal",
+        signal || head->flags & SW_DEATH_BY_OOM ? sw_format_signal(signal ? signal : SIGKILL).text : NULL);
     sw_json_set_text(diagnosis->details, "address", NULL);
     json_object_set_new(diagnosis->details, "stack_overflow", json_false());
     json_object_set_new(diagnosis->details, "oom_killed",
                         head->flags & (SW_DEATH_BY_OOM | SW_DEATH_NOT_BY_OOM)
                             ? json_boolean(head->flags & SW_DEATH_BY_OOM)
                             : json_null());
+}
+
+/* What the process did last is then beside the point, so nothing is blamed. */
+static bool explain_own_kill(struct sw_diagnosis *diagnosis)
+{
+    double value = diagnosis->incident->head.value;
+    int signal = value > 0 && value < NSIG ? (int)value : SIGKILL;
+    const char *incident = sent_for(diagnosis, signal);
+    if (!incident)
+        return false;
+    diagnosis->profile = (struct sw_profile){.unit = SW_UNIT_NS};
+    diagnosis->summary = sw_format("killed by %s, which selfwatch sent for incident %s",
+                                   sw_format_signal(signal).text, incident);
+    fputc('\n', diagnosis->body);
+    sw_text_line(diagnosis->body, "  cause       the `signal` setting; the fault is in the report of %s",
+                 incident);
+    sw_json_set_text(diagnosis->details, "signal", sw_format_signal(signal).text);
+    sw_json_set_text(diagnosis->details, "address", NULL);
+    json_object_set_new(diagnosis->details, "stack_overflow", json_false());
+    json_object_set_new(diagnosis->details, "oom_killed", json_false());
+    return true;
 }
 
 /* Frees the heading. */
@@ -239,7 +261,7 @@ void sw_diagnose_crash(struct sw_diagnosis *diagnosis)
     diagnosis->title = "CRASH";
     if (fault)
         explain_fault(diagnosis, fault);
-    else
+    else if (!explain_own_kill(diagnosis))
         explain_kill(diagnosis, &last);
 
     uint64_t end_ns = diagnosis->incident->head.tripped_ns;

@@ -1,0 +1,103 @@
+#include "analyzers/report/gate.h"
+
+#include <stdlib.h>
+
+#include "analyzers/report/run.h"
+
+#define MATCHES_SHOWN 5
+
+static size_t say_matches(const struct sw_reporter *reporter, uint64_t kinds)
+{
+    size_t count = 0;
+    SW_EACH(incident, &reporter->incidents) {
+        const struct sw_reported_incident *shown = &incident->shown;
+        if (!(kinds >> shown->kind & 1) || shown->status == SW_STATUS_LEVELLED_OFF || ++count > MATCHES_SHOWN)
+            continue;
+        sw_run_say(reporter, SW_LINE_WARNING, "--fail-on matches %03u-%s (%s, pid %u): %s", shown->number,
+                   sw_incidents[shown->kind].name, sw_status_name(shown->status), shown->pid,
+                   incident->json ? shown->summary : "its report was removed to stay within max_disk");
+    }
+    if (count > MATCHES_SHOWN)
+        sw_run_say(reporter, SW_LINE_WARNING, "--fail-on matches %zu more", count - MATCHES_SHOWN);
+    return count;
+}
+
+/* What the program that the run began with last turned into; NULL if it has no recording. */
+static const struct sw_run_process *last_of_root(const struct sw_reporter *reporter)
+{
+    const struct sw_run_process *root = NULL;
+    SW_EACH(process, &reporter->processes)
+        if ((*process)->head.flags & (SW_PROCESS_ROOT | SW_PROCESS_ATTACHED) &&
+            (!root || (*process)->head.realtime_ns > root->head.realtime_ns))
+            root = *process;
+    return root;
+}
+
+static size_t forgotten_incidents(const struct sw_reporter *reporter)
+{
+    size_t count = 0;
+    SW_EACH(incident, &reporter->incidents)
+        count += !incident->json;
+    return count;
+}
+
+/* Why an incident may be missing, or NULL. */
+static const char *blind_spot(const struct sw_reporter *reporter)
+{
+    const struct sw_run_process *root = last_of_root(reporter);
+    bool lost = sw_run_launch_count(reporter, "tally", "lost_records") ||
+                sw_run_launch_count(reporter, "tally", "unrecordable");
+    SW_EACH(each, &reporter->processes) {
+        const struct sw_run_process *process = *each;
+        /* A child that is killed as it begins leaves an empty file, and has had no time for an incident. */
+        if (process->status.damaged_bytes || (process->status.refusal[0] && process->size) ||
+            (process->done && !process->readable && !process->status.refusal[0] && !process->size))
+            return "a recording is damaged or cannot be read";
+        lost |= process->totals[SW_COUNTER_LOST_RECORDS] != 0;
+    }
+    if (lost)
+        return "some records could not be written";
+    if (!root)
+        return "the program was not watched";
+    if (root->status.cut_bytes)
+        return "the program's recording is cut short";
+    if (root->ending == SW_ENDING_EXEC)
+        return "the program turned into one that was not watched";
+    if (root->ending == SW_ENDING_AGENT_OFF)
+        return "the agent switched itself off before the program ended";
+    if (sw_run_launch_count(reporter, "removed", "incidents") > forgotten_incidents(reporter))
+        return "incidents were removed to stay within max_disk";
+    return NULL;
+}
+
+static void say_gaps(const struct sw_reporter *reporter)
+{
+    static const char *const causes[] = {"sandboxed", "cramped", "threadless", "foreign"};
+    uint64_t unwatched = 0, running = 0;
+    for (size_t i = 0; i < SW_COUNT_OF(causes); i++)
+        unwatched += sw_run_launch_count(reporter, "tally", causes[i]);
+    SW_EACH(process, &reporter->processes) {
+        unwatched += (*process)->ending == SW_ENDING_AGENT_OFF;
+        running += (*process)->readable && (*process)->ending == SW_ENDING_RUNNING;
+    }
+    if (unwatched)
+        sw_run_say(reporter, SW_LINE_WARNING,
+                   "--fail-on does not cover %s child process%s that ran unwatched",
+                   sw_format_count((double)unwatched).text, unwatched == 1 ? "" : "es");
+    if (running)
+        sw_run_say(reporter, SW_LINE_WARNING, "--fail-on covers %s running process%s only until now",
+                   sw_format_count((double)running).text, running == 1 ? "" : "es");
+}
+
+enum sw_verdict sw_reporter_judge(const struct sw_reporter *reporter, uint64_t kinds)
+{
+    if (say_matches(reporter, kinds))
+        return SW_VERDICT_FAIL;
+    const char *blind = blind_spot(reporter);
+    if (blind) {
+        sw_run_say(reporter, SW_LINE_WARNING, "--fail-on cannot judge this run: %s", blind);
+        return SW_VERDICT_UNKNOWN;
+    }
+    say_gaps(reporter);
+    return SW_VERDICT_PASS;
+}

@@ -1,0 +1,301 @@
+/* When an incident is acted on, and the record of what was done. The record is a file beside the recording,
+ * so that a rebuild has it too and a second reporter does not act again. For each incident's number it holds:
+ *   captured_ns   the end of the latest capture that was acted on
+ *   overdue       the time after which a step that is still open has lost its reporter
+ *   steps         report.json's `actions`
+ *   sent          the latest signal that was sent: {signal, time_ns, for} */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "analyzers/report/action_steps.h"
+#include "analyzers/report/run.h"
+
+#define MOST_STEPS 20
+#define OVERDUE_SECONDS 60
+#define LOCK_TRIES 200
+#define LOCK_NAP_US 5000
+/* A process that dies of a signal later than this may well have had another. */
+#define DYING_NS 30000000000ULL
+
+void sw_reporter_set_actor(struct sw_reporter *reporter, const struct sw_actor *actor)
+{
+    reporter->actor = *actor;
+}
+
+static struct sw_words key_of(uint32_t number)
+{
+    struct sw_words key;
+    snprintf(key.text, sizeof key.text, "%u", number);
+    return key;
+}
+
+static uint64_t count_of(const json_t *object, const char *key)
+{
+    return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+static void set_count(json_t *object, const char *key, uint64_t count)
+{
+    json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+static json_t *record_of(const struct sw_run_process *process, uint32_t number)
+{
+    return json_object_get(process->actions, key_of(number).text);
+}
+
+void sw_run_meet_process(const struct sw_reporter *reporter, struct sw_run_process *process)
+{
+    const struct sw_recording *recording = process->recording;
+    uint64_t last_ns = sw_recording_realtime(recording, recording->last_ns),
+             since_ns = reporter->actor.since_ns;
+    uint64_t lately_ns = last_ns > since_ns ? last_ns - since_ns : 0;
+    process->was_over = recording->finished && !lately_ns;
+    process->past_ns = recording->last_ns > lately_ns ? recording->last_ns - lately_ns : 0;
+}
+
+static void take_records(struct sw_reporter *reporter, struct sw_run_process *process, json_t *stored)
+{
+    SW_EACH(incident, &process->recording->incidents) {
+        json_t *record = json_object_get(stored, key_of(incident->number).text);
+        const json_t *known = record_of(process, incident->number);
+        struct sw_run_incident *entry = sw_run_entry_of(reporter, process, incident);
+        if (!json_is_object(record) || json_equal(record, known) || (entry && entry->open_steps) ||
+            count_of(record, "captured_ns") < count_of(known, "captured_ns"))
+            continue;
+        json_object_set(process->actions, key_of(incident->number).text, record);
+        if (entry && entry->json)
+            entry->has_new_steps = true;
+    }
+}
+
+void sw_run_load_actions(struct sw_reporter *reporter, struct sw_run_process *process)
+{
+    if (!process->recording->incidents.count)
+        return;
+    if (!process->actions)
+        process->actions = json_object();
+    char *path = sw_format(SW_RECORDINGS_FOLDER "/%s" SW_ACTIONS_SUFFIX, process->file);
+    struct stat status;
+    if (fstatat(reporter->directory, path, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        uint64_t version = status.st_ino ^ (uint64_t)status.st_size << 32 ^
+                           ((uint64_t)status.st_mtim.tv_sec * 1000000000U + (uint64_t)status.st_mtim.tv_nsec);
+        int folder = version == process->actions_version
+                         ? -1
+                         : sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
+        if (folder >= 0) {
+            json_t *stored = sw_json_load(folder, strchr(path, '/') + 1);
+            take_records(reporter, process, stored);
+            process->actions_version = version;
+            json_decref(stored);
+            close(folder);
+        }
+    }
+    free(path);
+}
+
+/* Returns recordings/, locked if that can be had soon: a reporter that is stopped must not stop this one. */
+static int begin_change(struct sw_reporter *reporter, struct sw_run_process *process)
+{
+    int folder = sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
+    for (int try = 0;
+         folder >= 0 && try < LOCK_TRIES && flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         try++)
+        usleep(LOCK_NAP_US);
+    process->actions_version = 0;
+    sw_run_load_actions(reporter, process);
+    return folder;
+}
+
+static void end_change(struct sw_reporter *reporter, struct sw_run_process *process, int folder, bool changed)
+{
+    if (changed) {
+        json_t *kept =
+            json_object(); /* an incident that was trimmed from the recording has no more reports */
+        SW_EACH(incident, &process->recording->incidents)
+            json_object_set(kept, key_of(incident->number).text, record_of(process, incident->number));
+        char *name = sw_format("%s" SW_ACTIONS_SUFFIX, process->file);
+        sw_run_wrote(reporter, SW_RECORDINGS_FOLDER, folder < 0 ? folder : sw_json_save(folder, name, kept));
+        free(name);
+        json_decref(kept);
+    }
+    if (folder >= 0) {
+        flock(folder, LOCK_UN);
+        close(folder);
+    }
+}
+
+json_t *sw_run_fatal_signals(const struct sw_run_process *process)
+{
+    json_t *signals = json_object();
+    for (void *at = json_object_iter(process->actions); at;
+         at = json_object_iter_next(process->actions, at)) {
+        const json_t *sent = json_object_get(json_object_iter_value(at), "sent");
+        uint64_t signal = count_of(sent, "signal");
+        const char *incident = json_string_value(json_object_get(sent, "for"));
+        uint64_t last_ns = process->head.realtime_ns + process->duration_ns;
+        if (incident && signal < NSIG &&
+            (signal == SIGKILL || last_ns < count_of(sent, "time_ns") + DYING_NS))
+            sw_json_set_text(signals, sw_format_signal((int)signal).text, incident);
+    }
+    return signals;
+}
+
+static bool is_current(const struct sw_run_process *process, const struct sw_incident *incident)
+{
+    enum sw_incident_status status = sw_incident_status(incident);
+    if (process->was_over || status == SW_STATUS_LEVELLED_OFF)
+        return false;
+    return status == SW_STATUS_ONGOING || incident->head.kind == SW_INCIDENT_CRASH ||
+           incident->changed_ns > process->past_ns;
+}
+
+/* A deadlock is captured again, whatever the cooldown, when another thread queues behind it. */
+static bool is_fresh(const json_t *record, const struct sw_incident *incident, uint64_t cooldown_ns)
+{
+    uint64_t then_ns = count_of(record, "captured_ns"), now_ns = incident->head.captured_ns;
+    return !record || (now_ns > then_ns && now_ns - then_ns >= cooldown_ns);
+}
+
+static void open_steps(struct sw_run_process *process, struct sw_run_incident *entry,
+                       const struct sw_incident *incident, const struct sw_action_plan *plan)
+{
+    json_t *record = sw_json_object_at(process->actions, key_of(incident->number).text);
+    json_t *steps = sw_json_array_at(record, "steps");
+    set_count(record, "captured_ns", incident->head.captured_ns);
+    set_count(record, "overdue", (uint64_t)time(NULL) + plan->timeout_ns / 1000000000U + OVERDUE_SECONDS);
+    for (size_t i = 0; i < json_array_size(steps); i++)
+        if (sw_step_is_open(json_array_get(steps, i)))
+            sw_step_give_up(json_array_get(steps, i));
+    if (plan->command)
+        json_array_append_new(steps, sw_command_step(incident->captures, plan->timeout_ns));
+    if (plan->signal)
+        json_array_append_new(steps, sw_signal_step(incident->captures, plan->signal));
+    while (json_array_size(steps) > MOST_STEPS)
+        json_array_remove(steps, 0);
+    entry->open_steps = plan->command && plan->signal ? 2 : 1;
+    entry->acting = (struct sw_run_acting){process, incident->number, plan->signal};
+    process->open_steps += entry->open_steps;
+}
+
+struct sw_action_plan sw_run_claim_actions(struct sw_reporter *reporter, struct sw_run_process *process,
+                                           struct sw_run_incident *entry, const struct sw_incident *incident,
+                                           const json_t *report)
+{
+    /* A capture that comes while the last one's command runs gets its turn when that has ended. */
+    if (!reporter->actor.plan || entry->open_steps || !is_current(process, incident))
+        return (struct sw_action_plan){0};
+    bool provoked =
+        incident->head.kind == SW_INCIDENT_MANUAL || json_is_string(json_object_get(report, "sent_for"));
+    struct sw_action_plan plan =
+        reporter->actor.plan(reporter->actor.context, incident->head.kind,
+                             json_string_value(json_object_get(report, "rule")), provoked);
+    if ((!plan.command && !plan.signal) ||
+        !is_fresh(record_of(process, incident->number), incident, plan.cooldown_ns))
+        return (struct sw_action_plan){0};
+    int folder = begin_change(reporter, process);
+    bool ours = is_fresh(record_of(process, incident->number), incident, plan.cooldown_ns);
+    if (ours)
+        open_steps(process, entry, incident, &plan);
+    end_change(reporter, process, folder, ours);
+    return ours ? plan : (struct sw_action_plan){0};
+}
+
+void sw_run_show_actions(const struct sw_run_process *process, struct sw_run_incident *entry,
+                         const struct sw_incident *incident, struct sw_report *report)
+{
+    const json_t *record = record_of(process, incident->number), *steps = json_object_get(record, "steps");
+    bool abandoned = !entry->open_steps && (uint64_t)time(NULL) > count_of(record, "overdue");
+    json_t *shown = sw_json_array_at(report->json, "actions");
+    for (size_t i = 0; i < json_array_size(steps) && i < MOST_STEPS; i++) {
+        json_t *step = sw_json_append_object(shown);
+        json_object_update(step, json_array_get(steps, i));
+        if (abandoned && sw_step_is_open(step))
+            sw_step_give_up(step);
+    }
+    entry->has_new_steps = false;
+    if (!json_array_size(shown))
+        return;
+    sw_steps_write(sw_bundle_stream(&report->files, "report.txt"), shown);
+    FILE *json = sw_bundle_stream(&report->files, "report.json");
+    rewind(json); /* it only grows */
+    sw_json_write(json, report->json);
+}
+
+static const char *name_of(const struct sw_run_incident *entry)
+{
+    const char *slash = strchr(entry->shown.folder, '/');
+    return slash ? slash + 1 : "(removed)";
+}
+
+void sw_run_start_actions(struct sw_reporter *reporter, struct sw_run_incident *entry,
+                          const struct sw_action_plan *plan, const json_t *report, bool saved)
+{
+    if (!plan->command && !plan->signal)
+        return;
+    int recordings = sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
+    int recording = recordings < 0 ? -1 : sw_file_open(recordings, entry->acting.process->file);
+    if (recordings >= 0)
+        close(recordings);
+    char *folder = saved && reporter->absolute_path
+                       ? sw_format("%s/%s", reporter->absolute_path, entry->shown.folder)
+                       : NULL;
+    struct sw_action_order order = {.ticket = (size_t)(entry - reporter->incidents.items),
+                                    .plan = *plan,
+                                    .kind = entry->shown.kind,
+                                    .pid = entry->shown.pid,
+                                    .rule = json_string_value(json_object_get(report, "rule")),
+                                    .program = json_string_value(json_object_get(report, "program")),
+                                    .summary = entry->shown.summary,
+                                    .name = name_of(entry),
+                                    .folder = folder,
+                                    .recording = recording < 0 ? -1 : recording};
+    reporter->actor.start(reporter->actor.context, &order);
+    free(folder);
+}
+
+/* The open steps are the last ones. */
+static json_t *next_open_step(const struct sw_run_incident *entry)
+{
+    const json_t *steps = json_object_get(record_of(entry->acting.process, entry->acting.number), "steps");
+    return json_array_get(steps, json_array_size(steps) - entry->open_steps);
+}
+
+static void close_step(struct sw_reporter *reporter, struct sw_run_incident *entry)
+{
+    struct sw_run_process *process = entry->acting.process;
+    char *text = sw_step_text(next_open_step(entry), true);
+    end_change(reporter, process, begin_change(reporter, process), true);
+    sw_run_say(reporter, SW_LINE_INCIDENT, "action on %s (pid %u): %s", name_of(entry), entry->shown.pid,
+               text);
+    free(text);
+    entry->open_steps--;
+    process->open_steps--;
+    entry->has_new_steps = entry->json != NULL;
+    process->changed = true;
+}
+
+void sw_reporter_command_ended(struct sw_reporter *reporter, size_t ticket,
+                               const struct sw_command_result *result)
+{
+    struct sw_run_incident *entry = &reporter->incidents.items[ticket];
+    sw_command_step_end(next_open_step(entry), result);
+    close_step(reporter, entry);
+}
+
+void sw_reporter_signal_ended(struct sw_reporter *reporter, size_t ticket, const char *refusal)
+{
+    struct sw_run_incident *entry = &reporter->incidents.items[ticket];
+    sw_signal_step_end(next_open_step(entry), refusal);
+    if (!refusal)
+        json_object_set_new(record_of(entry->acting.process, entry->acting.number), "sent",
+                            json_pack("{si sI ss}", "signal", entry->acting.signal, "time_ns",
+                                      (json_int_t)time(NULL) * 1000000000, "for", name_of(entry)));
+    close_step(reporter, entry);
+}
