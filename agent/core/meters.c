@@ -100,6 +100,7 @@ SW_INLINE struct target target_of(const char *name, enum sw_meter_type type)
     struct sw_meter_share *share = sw_self->meters;
     if (SW_LIKELY(share && name)) {
         uint64_t recent = SW_PEEK(*recent_of(share, name));
+        // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a word with a type has a meter
         if (SW_LIKELY(RECENT_IS(recent, type) && strcmp(RECENT_METER(recent)->name, name) == 0))
             return (struct target){share, recent};
     }

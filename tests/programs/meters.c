@@ -97,7 +97,7 @@ static void threads(void)
     sigset_t alarm;
     sigemptyset(&alarm);
     sigaddset(&alarm, SIGALRM);
-    signal(SIGALRM, on_timer);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_timer, .sa_flags = SA_RESTART}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
     pthread_barrier_init(&gate, NULL, THREADS);
     for (int i = 0; i < THREADS; i++)
