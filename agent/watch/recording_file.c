@@ -240,10 +240,15 @@ static void list(long parent, const char *name, bool (*visit)(int, const char *,
     SW_SYSCALL(close, folder);
 }
 
+static bool add_report_file(int folder, const char *name, void *usage)
+{
+    return !sw_is_report_file(name) || add_file(folder, name, usage);
+}
+
 static bool add_incident(int folder, const char *name, void *usage)
 {
     if (name[0] != '.')
-        list(folder, name, add_file, usage);
+        list(folder, name, add_report_file, usage);
     return true;
 }
 

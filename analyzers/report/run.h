@@ -125,7 +125,7 @@ void sw_run_free_process(struct sw_run_process *process);
 void sw_run_keep_small(struct sw_reporter *reporter);
 /* Takes the size of a recording that has changed. */
 void sw_run_note_growth(struct sw_reporter *reporter, struct sw_run_process *process, uint64_t size);
-/* Removes a folder that holds only files. */
+/* Removes a report's files, and its folder if nothing else is in it. */
 void sw_run_remove_folder(int parent, const char *name);
 /* The bytes that may still be written. */
 uint64_t sw_run_disk_room(const struct sw_reporter *reporter);

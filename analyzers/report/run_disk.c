@@ -56,13 +56,36 @@ static uint64_t size_of(int parent, const char *name, int depth) // NOLINT(misc-
     return size;
 }
 
+static uint64_t size_of_report(int incidents, const char *name)
+{
+    DIR *folder = list_folder(incidents, name);
+    if (!folder)
+        return 0;
+    uint64_t size = 0;
+    for (const char *file; (file = next_name(folder));)
+        size += sw_is_report_file(file) ? size_of(dirfd(folder), file, 0) : 0;
+    closedir(folder);
+    return size;
+}
+
+static uint64_t size_of_reports(const struct sw_reporter *reporter)
+{
+    DIR *folder = list_folder(reporter->directory, "incidents");
+    if (!folder)
+        return 0;
+    uint64_t size = 0;
+    for (const char *name; (name = next_name(folder));)
+        size += size_of_report(dirfd(folder), name);
+    closedir(folder);
+    return size;
+}
+
 /* Whatever else the user keeps in the directory is not ours to make room for. */
 static uint64_t size_of_run(const struct sw_reporter *reporter)
 {
-    static const char *const ours[] = {SW_RECORDINGS_FOLDER, "incidents", "profile", "summary.json",
-                                       SW_PAGE_FILE};
+    static const char *const ours[] = {SW_RECORDINGS_FOLDER, "profile", "summary.json", SW_PAGE_FILE};
     /* The next summary is written beside the last. */
-    uint64_t size = reporter->processes.count * SUMMARY_ENTRY_BYTES;
+    uint64_t size = reporter->processes.count * SUMMARY_ENTRY_BYTES + size_of_reports(reporter);
     for (size_t i = 0; i < SW_COUNT_OF(ours); i++)
         size += size_of(reporter->directory, ours[i], DEEPEST_FOLDER);
     return size;
@@ -156,7 +179,7 @@ static void remove_recordings(struct clearing *clearing, bool with_incidents)
 
 static uint64_t size_of_incidents(const struct clearing *clearing)
 {
-    uint64_t size = size_of(clearing->reporter->directory, "incidents", DEEPEST_FOLDER);
+    uint64_t size = size_of_reports(clearing->reporter);
     SW_EACH(process, &clearing->ended)
         size += (*process)->incidents.count ? size_of(clearing->recordings, (*process)->file, 0) : 0;
     SW_EACH(incident, &clearing->reporter->incidents)
@@ -170,7 +193,8 @@ void sw_run_remove_folder(int parent, const char *name)
     if (!folder)
         return;
     for (const char *file; (file = next_name(folder));)
-        unlinkat(dirfd(folder), file, 0);
+        if (sw_is_report_file(file))
+            unlinkat(dirfd(folder), file, 0);
     closedir(folder);
     unlinkat(parent, name, AT_REMOVEDIR);
 }
@@ -190,7 +214,8 @@ static void remove_incidents(struct clearing *clearing)
         if (!incident->json || incident->open_steps)
             continue;
         const char *name = strchr(incident->shown.folder, '/') + 1;
-        clearing->excess_bytes = less(clearing->excess_bytes, size_of(parent, name, 1) + SUMMARY_ENTRY_BYTES);
+        clearing->excess_bytes =
+            less(clearing->excess_bytes, size_of_report(parent, name) + SUMMARY_ENTRY_BYTES);
         sw_run_remove_folder(parent, name);
         sw_run_forget_incident(reporter, incident);
         count_removed(reporter, "incidents", 1, false);

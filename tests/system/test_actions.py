@@ -173,6 +173,15 @@ class Command(Acting):
         self.assertEqual(captures, [sorted(set(each)) for each in captures])
         self.assertEqual(self.written("ran").count("\n"), sum(map(len, captures)))
 
+    def test_what_it_leaves_beside_the_report_takes_no_room_from_the_run(self):
+        os.mkfifo(self.scratch / "dumped")
+        run = self.watch("sh", "-c", f"for i in 1 2; do '{DIES}' write; read _ <dumped; done",
+                         options=["--max-disk", "4M", "--crash-command",
+                                  'truncate -s 1G "$SELFWATCH_INCIDENT/core.1"; echo >dumped'])
+        self.assertEqual([(crash.path / "core.1").exists() for crash in run.incidents("crash")], [True, True])
+        self.assertEqual([run.summary["dropped"][key] for key in ("removed_recordings", "trimmed_records")], [0, 0])
+        self.assertTrue((run.output / "profile/cpu.svg").exists(), run.stderr)
+
     def test_not_for_a_suppressed_incident(self):
         run = self.watch(DIES, "write", options=[*FAST, "--command", "touch ran", "--suppress", "scribble"])
         self.assertEqual(run.summary["suppressed"], {"crash": 1})

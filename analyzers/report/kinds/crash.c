@@ -46,14 +46,6 @@ static struct last_moments recall(struct sw_diagnosis *diagnosis)
     return last;
 }
 
-/* The incident whose action sent the process this signal, or NULL. */
-static const char *sent_for(struct sw_diagnosis *diagnosis, int signal)
-{
-    json_t *name = json_object_get(json_object_get(diagnosis->ties, "sent"), sw_format_signal(signal).text);
-    json_object_set(diagnosis->details, "sent_for", name);
-    return json_string_value(name);
-}
-
 static char *describe_fault(const struct sw_fault_head *fault)
 {
     unsigned long long address = fault->address;
@@ -104,13 +96,10 @@ static void explain_fault(struct sw_diagnosis *diagnosis, const struct sw_eviden
         }
     diagnosis->blame = sw_blame_on(&diagnosis->profile, blamed->placeholder ? NULL : blamed);
 
-    const char *incident = fault->code == SI_USER ? sent_for(diagnosis, fault->signal) : NULL;
-    char *what = incident ? sw_format("selfwatch, which sent it for incident %s", incident)
-                          : describe_fault(fault),
+    char *what = describe_fault(fault),
          *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
-    diagnosis->summary =
-        sw_format("%s from %s, %s %s", sw_format_signal(fault->signal).text, what,
-                  fault->sender || incident ? "while in" : "in", place ? place : "unknown code");
+    diagnosis->summary = sw_format("%s from %s, %s %s", sw_format_signal(fault->signal).text, what,
+                                   fault->sender ? "while in" : "in", place ? place : "unknown code");
     free(what);
     free(place);
     struct sw_words name = sw_thread_name(diagnosis->recording, thread->tid, thread->name);
@@ -210,21 +199,26 @@ static void explain_kill(struct sw_diagnosis *diagnosis, const struct last_momen
                             : json_null());
 }
 
-/* What the process did last is then beside the point, so nothing is blamed. */
-static bool explain_own_kill(struct sw_diagnosis *diagnosis)
+/* Returns whether an action's signal ended the process. Where it happened to be is then beside the point, so
+ * nothing is blamed. */
+static bool explain_own_kill(struct sw_diagnosis *diagnosis, const struct sw_fault_head *fault)
 {
     double value = diagnosis->incident->head.value;
-    int signal = value > 0 && value < NSIG ? (int)value : SIGKILL;
-    const char *incident = sent_for(diagnosis, signal);
-    if (!incident)
+    struct sw_words signal = sw_format_signal(fault                       ? fault->signal
+                                              : value > 0 && value < NSIG ? (int)value
+                                                                          : SIGKILL);
+    const char *incident =
+        json_string_value(json_object_get(json_object_get(diagnosis->ties, "sent"), signal.text));
+    if (!incident || (fault && fault->code != SI_USER))
         return false;
     diagnosis->profile = (struct sw_profile){.unit = SW_UNIT_NS};
-    diagnosis->summary = sw_format("killed by %s, which selfwatch sent for incident %s",
-                                   sw_format_signal(signal).text, incident);
+    diagnosis->summary =
+        sw_format("killed by %s, which selfwatch sent for incident %s", signal.text, incident);
     fputc('\n', diagnosis->body);
     sw_text_line(diagnosis->body, "  cause       the `signal` setting; the fault is in the report of %s",
                  incident);
-    sw_json_set_text(diagnosis->details, "signal", sw_format_signal(signal).text);
+    sw_json_set_text(diagnosis->details, "sent_for", incident);
+    sw_json_set_text(diagnosis->details, "signal", signal.text);
     sw_json_set_text(diagnosis->details, "address", NULL);
     json_object_set_new(diagnosis->details, "stack_overflow", json_false());
     json_object_set_new(diagnosis->details, "oom_killed", json_false());
@@ -259,9 +253,10 @@ void sw_diagnose_crash(struct sw_diagnosis *diagnosis)
     const struct sw_evidence *heap = &diagnosis->recording->heap;
     struct last_moments last = recall(diagnosis);
     diagnosis->title = "CRASH";
-    if (fault)
+    bool is_own = explain_own_kill(diagnosis, fault ? fault->head : NULL);
+    if (!is_own && fault)
         explain_fault(diagnosis, fault);
-    else if (!explain_own_kill(diagnosis))
+    else if (!is_own)
         explain_kill(diagnosis, &last);
 
     uint64_t end_ns = diagnosis->incident->head.tripped_ns;
