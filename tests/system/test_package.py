@@ -9,8 +9,8 @@ import installed
 from installed import output_of
 
 README_BUILD = "cmake -S . -B build && cmake --build build"
-# The other tests cover the optimised build. Without optimisation or debug information this one takes a third of the
-# time, and the agent is optimised all the same.
+# The other tests cover the optimised build. Without optimisation or debug information this one costs a third
+# less, and the agent is optimised all the same.
 CHEAP = {"CMAKE_BUILD_TYPE": "None", "MAKEFLAGS": ""}
 PLAIN_GIT = {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": 1}
 NEW_FLAG = '{"--brand-new", 0, "up|down", "it\'s new [and a\\\\b: odd]"},'
