@@ -175,10 +175,7 @@ static void zsh_cases(void)
 }
 
 const struct sw_directive sw_completion_directives[] = {
-    {"lists", .write = lists},
-    {"bash-commands", .write = bash_commands},
-    {"bash-cases", .write = bash_cases},
-    {"zsh-commands", .write = zsh_commands},
-    {"zsh-cases", .write = zsh_cases},
-    {0},
+    {"lists", .write = lists},           {"bash-commands", .write = bash_commands},
+    {"bash-cases", .write = bash_cases}, {"zsh-commands", .write = zsh_commands},
+    {"zsh-cases", .write = zsh_cases},   {0},
 };
