@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/abi/incidents.h"
 #include "injector/say.h"
 
 pid_t sw_parse_pid(const char *text)
@@ -62,9 +61,12 @@ double sw_watched_ns(const struct sw_ring_view *view)
     return MAX((double)view->latest.time_ns - (double)view->header.started_ns, 0);
 }
 
-const char *sw_rule_name(const struct sw_ring_rule *rule)
+int sw_rule_name_width(const struct sw_ring_view *view)
 {
-    return sw_incidents[rule->kind].name;
+    int width = 0;
+    for (uint32_t i = 0; i < view->header.rule_count; i++)
+        width = MAX(width, (int)strlen(sw_ring_rule_name(view, &view->header.rules[i])));
+    return width;
 }
 
 const char *sw_rule_state_name(const struct sw_ring_rule *rule)
@@ -79,5 +81,5 @@ const char *sw_rule_state_name(const struct sw_ring_rule *rule)
 
 struct sw_words sw_rule_amount(const struct sw_ring_rule *rule, double amount)
 {
-    return rule->per_second ? sw_format_rate(amount, rule->unit) : sw_format_value(amount, rule->unit);
+    return sw_format_measure(amount, rule->unit, rule->per_second);
 }

@@ -23,7 +23,8 @@ const char *sw_ring_trouble(int error);
 
 double sw_watched_ns(const struct sw_ring_view *view);
 
-const char *sw_rule_name(const struct sw_ring_rule *rule);
+/* Of the longest name among its rules. */
+int sw_rule_name_width(const struct sw_ring_view *view);
 const char *sw_rule_state_name(const struct sw_ring_rule *rule);
 /* An amount in the unit of the rule's threshold. */
 struct sw_words sw_rule_amount(const struct sw_ring_rule *rule, double amount);

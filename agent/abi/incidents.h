@@ -16,7 +16,8 @@
     X(PAUSE,    pause,    "the whole program stood still") \
     X(IO,       io,       "one file operation, connect or write is slow") \
     X(CONTENTION, contention, "threads together spend too much time waiting for locks") \
-    X(MANUAL,   manual,   "`selfwatch capture` asks for a capture")
+    X(MANUAL,   manual,   "`selfwatch capture` asks for a capture") \
+    X(RULE,     rule,     "a counter crosses the threshold of a [rule NAME]")
 // clang-format on
 
 #define SW_INCIDENT_ID(id, ...) SW_INCIDENT_##id,

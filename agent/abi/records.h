@@ -8,6 +8,7 @@
 #include "agent/abi/meters.h"
 #include "agent/abi/pauses.h"
 #include "agent/abi/recording.h"
+#include "agent/abi/rules.h"
 
 struct sw_no_head {
     uint64_t unused[0];
@@ -402,7 +403,9 @@ enum sw_record_life {
     X(CALLS,         calls,         sw_calls_head,    struct sw_call_row,         IF_ROOM, SW_STACK_IN(sw_call_row)) \
     X(METER_NAMES,   meter_names,   sw_no_head,       struct sw_meter_name,       ALWAYS,  SW_NO_STACK) \
     X(METERS,        meters,        sw_meters_head,   uint8_t,                    RECENT,  SW_NO_STACK) \
-    X(LOCK_SAMPLES,  lock_samples,  sw_no_head,       struct sw_lock_sample_row,  RECENT,  SW_STACK_IN(sw_lock_sample_row))
+    X(LOCK_SAMPLES,  lock_samples,  sw_no_head,       struct sw_lock_sample_row,  RECENT,  SW_STACK_IN(sw_lock_sample_row)) \
+    X(RULE,          rule,          sw_rule_head,     char,                       ALWAYS,  SW_NO_STACK) \
+    X(RULE_TRIPPED,  rule_tripped,  sw_rule_head,     char,                       RECENT,  SW_NO_STACK)
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

@@ -7,6 +7,8 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+#include "agent/abi/rules.h"
+
 #define SW_SHM_DIRECTORY "/dev/shm"
 #define SW_RING_PREFIX "selfwatch-ring-" /* then PID-RANDOM */
 #define SW_RING_MAGIC 0x474e495257464c53ULL
@@ -28,10 +30,13 @@ struct sw_ring_rule {
     uint16_t kind, state;
     uint8_t unit;       /* enum sw_unit */
     uint8_t per_second; /* nanoseconds per second read as a percentage */
-    uint16_t reserved;
+    uint8_t flags;      /* SW_RULE_BELOW and SW_RULE_UNSEEN */
+    uint8_t name_slot;  /* for the kind `rule`, of which there may be several: which of the names is its */
     uint32_t incidents, reserved2;
     double value, threshold;
 };
+
+typedef char sw_ring_rule_names[SW_MOST_NAMED_RULES][SW_RULE_NAME_SIZE];
 
 /* What `selfwatch capture` asks for. */
 struct sw_wish {
@@ -83,7 +88,8 @@ struct sw_ring {
     /* Both lie after the slots. A size of 0 means that there is none. */
     uint64_t labels_offset, labels_size; /* the text of the `labels` setting, with no NUL */
     uint64_t meters_offset, meters_size; /* see meters.h; the file grows to hold them */
-    uint64_t reserved[17];
+    uint64_t rule_names_offset;          /* of an sw_ring_rule_names; 0 for none */
+    uint64_t reserved[16];
     uint64_t end; /* enum sw_ring_end, for a tool that still has the file open when the lock is gone */
     char program[256];
     char output[1024];

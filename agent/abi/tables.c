@@ -20,6 +20,18 @@ bool sw_event_name_is_safe(const char *name, size_t length)
 #define INCIDENT(id, name, help) {#name, help},
 const struct sw_incident_info sw_incidents[SW_INCIDENT_COUNT] = {SW_INCIDENTS(INCIDENT)};
 
+bool sw_rule_name_is_valid(const char *name, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        char letter = name[i];
+        bool plain = (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+                     (letter >= '0' && letter <= '9');
+        if (!plain && (!i || (letter != '_' && letter != '-' && letter != '.')))
+            return false;
+    }
+    return length && length < SW_RULE_NAME_SIZE;
+}
+
 #define RECORD(id, name, head, row, life, stack) \
     {#name, sizeof(struct head), sizeof(row), SW_KEEP_##life, stack},
 const struct sw_record_info sw_records[SW_RECORD_COUNT] = {SW_RECORDS(RECORD)};

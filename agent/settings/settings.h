@@ -9,6 +9,7 @@
 
 #include "agent/abi/events.h"
 #include "agent/abi/incidents.h"
+#include "agent/abi/rules.h"
 #include "agent/settings/nearest.h"
 #include "agent/settings/types.h"
 
@@ -79,6 +80,15 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(command,  COMMAND) \
     X(signal,   SIGNAL) \
     X(timeout,  DURATION)
+
+/* A [rule NAME] has these keys, and then those of every kind, which follow [rule] unless they are set. */
+#define SW_RULE_SETTINGS(X) /* as SW_SETTINGS */ \
+    X(rule, name,    TEXT,      "",     "",   "",    "the name with its capitals, '-' and '.', which a variable or flag cannot show") \
+    X(rule, counter, COUNTER,   "",     "",   "",    "the counter to judge: a total by its rate each second, and a gauge by its level") \
+    X(rule, above,   THRESHOLD, "",     "",   "",    "an incident when the counter is above this") \
+    X(rule, below,   THRESHOLD, "",     "",   "",    "or when it is below this") \
+    X(rule, for,     DURATION,  "0s",   "0s", "30d", "how long it must stay there") \
+    X(rule, event,   CAPTURE,   "auto", "",   "",    "what to capture; auto chooses by the counter")
 // clang-format on
 
 #define SW_KIND_SETTING_FIELD(key, type) sw_setting_##type key;
@@ -92,11 +102,23 @@ enum { SW_SETTINGS(SW_SETTING_ID) SW_PLAIN_SETTING_COUNT };
 enum { SW_KIND_SETTINGS(SW_KIND_SETTING_ID) SW_KIND_SETTING_COUNT };
 enum { SW_SETTING_COUNT = SW_PLAIN_SETTING_COUNT + SW_INCIDENT_COUNT * SW_KIND_SETTING_COUNT };
 
+/* The keys of named rules are numbered from SW_SETTING_COUNT on, one slot after another. */
+#define SW_RULE_KEY_ID(section, key, ...) SW_RULE_KEY_##key,
+enum { SW_RULE_SETTINGS(SW_RULE_KEY_ID) SW_RULE_OWN_KEY_COUNT };
+enum { SW_RULE_KEY_COUNT = SW_RULE_OWN_KEY_COUNT + SW_KIND_SETTING_COUNT };
+enum { SW_SETTING_LIMIT = SW_SETTING_COUNT + SW_MOST_NAMED_RULES * SW_RULE_KEY_COUNT };
+
 #define SW_SETTING_FIELD(section, key, type, ...) sw_setting_##type section##_##key;
+struct sw_named_rule {
+    SW_RULE_SETTINGS(SW_SETTING_FIELD)
+    struct sw_kind_settings common;
+};
+
 struct sw_settings {
     SW_SETTINGS(SW_SETTING_FIELD)
     struct sw_kind_settings kinds[SW_INCIDENT_COUNT];
-    bool given[SW_SETTING_COUNT]; /* set by the user, even if to the default */
+    struct sw_named_rule rules[SW_MOST_NAMED_RULES]; /* by their slots in named_rules.h */
+    bool given[SW_SETTING_LIMIT];                    /* set by the user, even if to the default */
 };
 
 /* What applies to an incident. `rule` is the name of the rule that made it, or else NULL or empty. */
@@ -107,7 +129,7 @@ const struct sw_kind_settings *sw_settings_for(const struct sw_settings *setting
 typedef void sw_settings_complaint(void *context, const char *sentence);
 
 /* The defaults, overridden by the SELFWATCH_ variables of `environment`. A bad value keeps its default and an
- * unknown variable is ignored; `complain` hears of both. */
+ * unknown variable or an incomplete rule is ignored; `complain` hears of them all. */
 void sw_settings_from_environment(struct sw_settings *settings, char *const *environment,
                                   sw_settings_complaint *complain, void *context);
 
@@ -127,12 +149,26 @@ struct sw_setting {
 
 enum sw_spelling { SW_AS_VARIABLE, SW_AS_FLAG };
 
-/* `index` is below SW_SETTING_COUNT. */
+static inline int sw_rule_setting(int slot, int key)
+{
+    return SW_SETTING_COUNT + slot * SW_RULE_KEY_COUNT + key;
+}
+
+/* For an index from SW_SETTING_COUNT on. */
+static inline int sw_setting_rule_slot(int index)
+{
+    return (index - SW_SETTING_COUNT) / SW_RULE_KEY_COUNT;
+}
+
+/* `index` is below SW_SETTING_LIMIT. The section of a named rule's key is "rule". */
 struct sw_setting sw_setting_at(int index);
 /* Adds SELFWATCH_CPU_HZ or --cpu-hz. */
 void sw_setting_spell(int index, enum sw_spelling spelling, struct sw_phrase *out);
 /* The setting that the first `length` bytes of `name` spell, or SW_NO_SETTING. */
 int sw_setting_find(const char *name, size_t length, enum sw_spelling spelling);
+/* The same, but also gives a slot to the rule in SELFWATCH_RULE_NAME_ABOVE or --rule-NAME-above. If it is
+ * such a name and there can be no such rule, adds why to `fault`. */
+int sw_setting_claim(const char *name, size_t length, enum sw_spelling spelling, struct sw_phrase *fault);
 /* Whether the environment entry is a SELFWATCH_ variable that has no other use than to name a setting. */
 bool sw_setting_variable(const char *entry);
 

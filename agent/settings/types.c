@@ -2,13 +2,15 @@
 
 #include <string.h>
 
-#include "agent/abi/incidents.h"
+#include "agent/abi/meters.h"
+#include "agent/abi/ring.h"
 #include "agent/settings/labels.h"
 #include "agent/settings/named_events.h"
 #include "agent/settings/nearest.h"
 #include "agent/settings/quantity.h"
 #include "agent/settings/signals.h"
 #include "agent/settings/texts.h"
+#include "agent/settings/threshold.h"
 
 #define MILLION 1e6
 #define LIST_SEPARATORS ", \t\r\n"
@@ -365,6 +367,52 @@ static const char *parse_labels(type_row *type, limits range, const char *text, 
                  : parse_text(type, range, text, value);
 }
 
+static const char *parse_counter(type_row *type, limits range, const char *text, void *value)
+{
+    (void)type, (void)range;
+    size_t length;
+    const char *word = only_word(text, &length);
+    if (!word || length >= SW_RULE_COUNTER_SIZE)
+        return word ? "it is too long" : "";
+    char stem[SW_METER_NAME_SIZE]; /* what is cut off may be a span's .mean */
+    struct sw_phrase phrase = sw_phrase_in(stem, sizeof stem);
+    sw_phrase_add_bytes(&phrase, word, length);
+    return length && !sw_meter_name_is_valid(stem) ? ""
+                                                   : keep_text(word, length, SW_RULE_COUNTER_SIZE, value);
+}
+
+static const char *parse_threshold(type_row *type, limits range, const char *text, void *value)
+{
+    double number;
+    if (!*sw_skip_blanks(text))
+        return parse_text(type, range, "", value);
+    const char *cause = sw_threshold_read(text, &(struct sw_scale){SW_UNIT_COUNT, true, true}, &number);
+    return cause ? cause : parse_text(type, range, text, value);
+}
+
+static const char *parse_capture(type_row *type, limits range, const char *text, void *value)
+{
+    size_t length;
+    const char *word = only_word(text, &length);
+    if (!word || strchr(word, ','))
+        return "a rule captures one event";
+    if (!length || position_of("auto", text) == 0)
+        return parse_text(type, range, "", value);
+    if (position_of(SW_THREAD_DUMP_NAME, text) == 0)
+        return parse_text(type, range, SW_THREAD_DUMP_NAME, value);
+    if (!sw_event_exists(word, length))
+        return "";
+    return keep_text(word, length, sizeof((struct sw_wish){0}).name, value);
+}
+
+static void format_capture(type_row *type, limits range, const void *value, struct sw_phrase *out)
+{
+    format_text(type, range, value, out);
+    sw_phrase_add(out, **(const sw_setting_CAPTURE *)value ? "" : "auto");
+}
+
+#define format_counter format_text
+#define format_threshold format_text
 #define format_command format_text
 #define format_labels format_text
 
@@ -389,4 +437,7 @@ TYPE(KINDS,    "KINDS",   "all, or any of ",          NULL,            kinds,   
 TYPE(SIGNAL,   "SIGNAL",  "none, or a signal such as TERM, SIGUSR1, 15 or RTMIN+1", NULL, signal, noun);
 TYPE(COMMAND,  "COMMAND", "a command line of under 16384 bytes", NULL, command,  noun);
 TYPE(LABELS,   "LABELS",  "pairs such as env=prod,zone=a", NULL,       labels,   noun);
+TYPE(COUNTER,  "COUNTER", "the name of a built-in counter, or of a meter of the program's", NULL, counter, noun);
+TYPE(THRESHOLD, "VALUE",  "an amount such as 200, -1.5, 64MiB, 10MiB/s, 50% or 250ms", NULL, threshold, noun);
+TYPE(CAPTURE,  "EVENT",   "auto, threads, ",          NULL,            capture,  events);
 // clang-format on

@@ -20,7 +20,8 @@ static struct sw_wish last_wish;
 
 void sw_breakpoints_hear(const struct sw_wish *wish)
 {
-    last_wish = *wish;
+    if (wish->numbers[1])
+        last_wish = *wish;
 }
 
 void sw_breakpoints_forked(void)

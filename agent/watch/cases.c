@@ -2,27 +2,51 @@
 
 #include "agent/core/notes.h"
 #include "agent/core/private_heap.h"
+#include "agent/settings/named_rules.h"
 #include "agent/watch/mail.h"
 #include "agent/watch/writer.h"
 
 #define RULE(id, name, ...) &sw_rule_##name,
 static const struct sw_rule *const rules[SW_INCIDENT_COUNT] = {SW_INCIDENTS(RULE)};
-_Static_assert(SW_INCIDENT_COUNT <= SW_RING_MAX_RULES, "the ring has a place for each rule");
+/* The kind `rule` has no case of its own. */
+#define MOST_CASES (SW_INCIDENT_COUNT - 1 + SW_MOST_NAMED_RULES)
+_Static_assert(MOST_CASES <= SW_RING_MAX_RULES, "the ring has a place for each rule");
 
-static struct sw_case cases[SW_INCIDENT_COUNT];
+static struct sw_case cases[MOST_CASES];
+static unsigned case_count;
 static uint32_t last_number;
 static bool news;
 
+#define EACH_CASE(self) for (struct sw_case *self = cases; self < cases + case_count; self++)
+
+static const struct sw_rule *rule_of(const struct sw_case *self)
+{
+    return rules[self->head.kind];
+}
+
+static void add_case(unsigned kind, const char *name, const struct sw_named_rule *named)
+{
+    struct sw_case *self = &cases[case_count++];
+    *self = (struct sw_case){.settings = named ? &named->common : &sw_agent.settings.kinds[kind],
+                             .named = named,
+                             .name = name,
+                             .head.kind = (uint16_t)kind};
+    if (self->settings->enabled && !(self->state = sw_allocate(rule_of(self)->state_size)))
+        sw_note(SW_NOTE_FEATURE_OFF, "the %s rule is off, for lack of memory", name);
+    if (self->state && rule_of(self)->begin)
+        rule_of(self)->begin(self);
+}
+
 void sw_cases_begin(void)
 {
-    last_number = 0;
+    last_number = case_count = 0;
     news = false;
-    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++) {
-        struct sw_case *self = &cases[kind];
-        *self = (struct sw_case){.settings = &sw_agent.settings.kinds[kind], .head.kind = (uint16_t)kind};
-        if (self->settings->enabled && !(self->state = sw_allocate(rules[kind]->state_size)))
-            sw_note(SW_NOTE_FEATURE_OFF, "the %s rule is off, for lack of memory", sw_incidents[kind].name);
-    }
+    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
+        if (kind != SW_INCIDENT_RULE)
+            add_case(kind, sw_incidents[kind].name, NULL);
+    for (int slot = 0; slot < sw_named_rule_count(); slot++)
+        add_case(SW_INCIDENT_RULE, sw_named_rule_name(&sw_agent.settings, slot),
+                 &sw_agent.settings.rules[slot]);
 }
 
 bool sw_case_may_open(const struct sw_case *self)
@@ -77,33 +101,32 @@ void sw_case_close(struct sw_case *self, enum sw_incident_phase phase)
 
 void sw_cases_judge(const struct sw_reading *before, const struct sw_reading *now)
 {
-    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
-        if (cases[kind].state && rules[kind]->judge)
-            rules[kind]->judge(&cases[kind], before, now);
+    EACH_CASE(self)
+        if (self->state && rule_of(self)->judge)
+            rule_of(self)->judge(self, before, now);
 }
 
 void sw_cases_look(uint64_t now)
 {
-    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
-        if (cases[kind].state && rules[kind]->look)
-            rules[kind]->look(&cases[kind], now);
+    EACH_CASE(self)
+        if (self->state && rule_of(self)->look)
+            rule_of(self)->look(self, now);
 }
 
 void sw_cases_finish(const struct sw_reading *last)
 {
-    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
-        if (cases[kind].state && rules[kind]->finish)
-            rules[kind]->finish(&cases[kind], last);
+    EACH_CASE(self)
+        if (self->state && rule_of(self)->finish)
+            rule_of(self)->finish(self, last);
 }
 
 uint64_t sw_cases_run_due(uint64_t now, const struct sw_reading *latest)
 {
     uint64_t next = UINT64_MAX;
-    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++) {
-        struct sw_case *self = &cases[kind];
+    EACH_CASE(self) {
         if (self->due_ns && self->due_ns <= now) {
             self->due_ns = 0;
-            rules[kind]->due(self, latest);
+            rule_of(self)->due(self, latest);
         }
         if (self->due_ns)
             next = SW_MIN(next, self->due_ns);
@@ -133,15 +156,20 @@ static enum sw_rule_state state_of(const struct sw_case *self)
 
 uint32_t sw_cases_describe(struct sw_ring_rule out[SW_RING_MAX_RULES])
 {
-    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
-        out[kind] = (struct sw_ring_rule){
-            .kind = (uint16_t)kind,
-            .state = (uint16_t)state_of(&cases[kind]),
-            .unit = (uint8_t)rules[kind]->unit,
-            .per_second = rules[kind]->per_second,
-            .incidents = cases[kind].reported,
-            .value = cases[kind].value,
-            .threshold = cases[kind].threshold,
+    EACH_CASE(self) {
+        *out = (struct sw_ring_rule){
+            .kind = self->head.kind,
+            .state = (uint16_t)state_of(self),
+            .unit = (uint8_t)rule_of(self)->unit,
+            .per_second = rule_of(self)->per_second,
+            .name_slot = self->named ? (uint8_t)(self->named - sw_agent.settings.rules) : 0,
+            .incidents = self->reported,
+            .value = self->value,
+            .threshold = self->threshold,
         };
-    return SW_INCIDENT_COUNT;
+        if (self->state && rule_of(self)->describe)
+            rule_of(self)->describe(self, out);
+        out++;
+    }
+    return case_count;
 }

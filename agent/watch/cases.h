@@ -8,9 +8,11 @@
 #include "agent/core/agent.h"
 #include "agent/watch/counters.h"
 
-/* One kind's current problem. */
+/* The current problem of one kind, or of one [rule NAME]. */
 struct sw_case {
     const struct sw_kind_settings *settings;
+    const struct sw_named_rule *named; /* or NULL */
+    const char *name;                  /* of that, or else of the kind */
     struct sw_incident_head head;
     uint32_t number; /* to tag evidence with */
     bool capturing;  /* from sw_case_open until sw_case_report or sw_case_drop */
@@ -29,6 +31,7 @@ struct sw_rule {
     size_t state_size;
     enum sw_unit unit;
     bool per_second;
+    void (*begin)(struct sw_case *self);
     /* Once an interval. */
     void (*judge)(struct sw_case *self, const struct sw_reading *before, const struct sw_reading *now);
     /* Several times a second, after sw_threads_look. */
@@ -36,6 +39,8 @@ struct sw_rule {
     void (*due)(struct sw_case *self, const struct sw_reading *latest);
     /* The program is ending. */
     void (*finish)(struct sw_case *self, const struct sw_reading *last);
+    /* Amends what the ring is to show. */
+    void (*describe)(const struct sw_case *self, struct sw_ring_rule *out);
 };
 
 #define SW_DECLARE_RULE(id, name, ...) extern const struct sw_rule sw_rule_##name;

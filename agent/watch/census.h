@@ -19,4 +19,7 @@ struct sw_census_item {
 };
 
 void sw_census_add(struct sw_census *census, const struct sw_census_item *item);
+/* In rules/fd.c and rules/thread.c. */
+void sw_census_count_descriptors(struct sw_census *census);
+void sw_census_count_threads(struct sw_census *census);
 void sw_census_write(struct sw_census *census, uint32_t incident, const struct sw_pile_head *head);

@@ -136,6 +136,16 @@ bool sw_meter_measure(const char *name, struct sw_meter_measure *measure)
     return true;
 }
 
+bool sw_meter_exists(const char *name)
+{
+    const char *part;
+    if (sw_meter_find(name) != SW_NO_METER)
+        return true;
+    return find_span(name, &part) != SW_NO_METER &&
+           (strcmp(part, "count") == 0 ||
+            measure_span(&(struct sw_meter_value){0}, part, &(struct sw_meter_measure){0}));
+}
+
 bool sw_meters_describe(struct sw_buffer *out)
 {
     const struct reading *latest = &meters.latest, *previous = &meters.previous;

@@ -10,6 +10,7 @@
 #include "agent/core/notes.h"
 #include "agent/core/pages.h"
 #include "agent/core/text.h"
+#include "agent/settings/named_rules.h"
 #include "agent/watch/identity.h"
 #include "agent/watch/meters.h"
 
@@ -18,6 +19,7 @@
 struct layout {
     struct sw_ring header;
     struct sw_desk desk;
+    sw_ring_rule_names rule_names;
     struct sw_reading slots[];
 };
 
@@ -116,6 +118,10 @@ void sw_ring_open(void)
     write_labels(sw_agent.settings.watch_labels);
     if ((sw_process()->flags & (SW_PROCESS_BLACK_BOX | SW_PROCESS_LEAVES_SILENTLY)) == SW_PROCESS_BLACK_BOX)
         shared->end = SW_RING_END_KILLED;
+    shared->rule_names_offset = offsetof(struct layout, rule_names);
+    for (int slot = 0; slot < sw_named_rule_count(); slot++)
+        sw_put_text(((struct layout *)shared)->rule_names[slot], SW_RULE_NAME_SIZE, "%s",
+                    sw_named_rule_name(&sw_agent.settings, slot));
     atomic_store(&shared->magic, SW_RING_MAGIC);
 }
 

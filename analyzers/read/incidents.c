@@ -63,6 +63,23 @@ static void keep_as_earlier(struct sw_gatherer *gatherer, struct sw_incident *in
     incident->evidence = (sw_evidence_list){0};
 }
 
+const char *sw_incident_patterns(const struct sw_recording *recording, const struct sw_incident *incident)
+{
+    const struct sw_evidence *rule = sw_incident_evidence(incident, SW_RECORD_RULE_TRIPPED, NULL);
+    if (rule)
+        return *(const char *)rule->rows ? rule->rows : NULL;
+    return incident->head.kind < SW_INCIDENT_COUNT ? recording->suppress[incident->head.kind] : NULL;
+}
+
+static void take_rule_name(struct sw_incident *incident)
+{
+    const struct sw_evidence *rule = sw_incident_evidence(incident, SW_RECORD_RULE_TRIPPED, NULL);
+    const char *name = rule ? ((const struct sw_rule_head *)rule->head)->name : "";
+    if (incident->head.kind == SW_INCIDENT_RULE &&
+        sw_rule_name_is_valid(name, strnlen(name, SW_RULE_NAME_SIZE)))
+        memcpy(incident->rule, name, sizeof incident->rule);
+}
+
 static void take_capture(struct sw_gatherer *gatherer, struct sw_gathering *gathering,
                          struct sw_recording *recording, const struct sw_record *record)
 {
@@ -72,14 +89,14 @@ static void take_capture(struct sw_gatherer *gatherer, struct sw_gathering *gath
         gathering->incident = recording->incidents.count;
     }
     struct sw_incident *incident = &recording->incidents.items[gathering->incident - 1];
-    if (incident->captures && incident->head.kind < SW_INCIDENT_COUNT &&
-        recording->suppress[incident->head.kind])
+    if (incident->captures && sw_incident_patterns(recording, incident))
         keep_as_earlier(gatherer, incident);
     free_list(gatherer, &incident->evidence);
     incident->evidence = gathering->pending;
     gathering->pending = (sw_evidence_list){0};
     incident->head = *(const struct sw_incident_head *)record->head;
     incident->captures++;
+    take_rule_name(incident);
 }
 
 static void take_phase(struct sw_gatherer *gatherer, struct sw_gathering *gathering,

@@ -184,6 +184,14 @@ static void take_suppress(struct sw_recording *recording, const struct sw_record
         recording->suppress[kind] = next_text(record, &(size_t){0});
 }
 
+static void take_rule(struct sw_recording *recording, const struct sw_record *record)
+{
+    struct sw_rule_head rule = *(const struct sw_rule_head *)record->head;
+    rule.counter[sizeof rule.counter - 1] = '\0';
+    if (sw_rule_name_is_valid(rule.name, strnlen(rule.name, sizeof rule.name)))
+        *SW_PUSH(&recording->rules) = rule;
+}
+
 static void take_event_name(struct sw_recording *recording, const struct sw_record *record)
 {
     uint32_t event = ((const struct sw_event_name_head *)record->head)->event;
@@ -235,6 +243,7 @@ static void (*const takers[SW_RECORD_COUNT])(struct sw_recording *, const struct
     [SW_RECORD_IO_TARGETS] = take_io_targets,
     [SW_RECORD_OOM_KILLS] = take_oom_kills,
     [SW_RECORD_SUPPRESS] = take_suppress,
+    [SW_RECORD_RULE] = take_rule,
     [SW_RECORD_PAUSES] = take_pauses,
     [SW_RECORD_METER_NAMES] = sw_meters_take_names,
     [SW_RECORD_METERS] = sw_meters_take_reading,
@@ -285,6 +294,7 @@ static void free_contents(struct sw_recording *recording)
     SW_EACH(note, &recording->notes)
         free(note->text);
     free(recording->notes.items);
+    free(recording->rules.items);
     for (size_t kind = 0; kind < SW_INCIDENT_COUNT; kind++)
         free(recording->suppress[kind]);
     free(recording->threads.items);

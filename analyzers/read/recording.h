@@ -107,6 +107,7 @@ struct sw_recording {
     struct sw_evidence io_targets;          /* and for IO_TARGETS */
     SW_ARRAY(struct sw_incident) incidents; /* those captured, in order of first capture */
     SW_ARRAY(struct sw_note) notes;
+    SW_ARRAY(struct sw_rule_head) rules; /* RULE records; their names are valid, and their texts end */
     struct sw_recorded_meters meters;
     sw_pause_list pauses; /* only roughly in time order */
     struct sw_pauses_head pause_totals;
@@ -121,6 +122,9 @@ struct sw_recording {
 
     struct sw_recording_state *state; /* private */
 };
+
+/* The suppress patterns that the process had for this incident's kind or rule, or NULL. */
+const char *sw_incident_patterns(const struct sw_recording *recording, const struct sw_incident *incident);
 
 /* Never NULL, and reads nothing yet. */
 struct sw_recording *sw_recording_open(const char *path);

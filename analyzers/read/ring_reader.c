@@ -45,6 +45,9 @@ static int copy_ring(int ring, void *context)
         return -EBADMSG;
     if (header->format > SW_RING_FORMAT)
         return -EPROTONOSUPPORT;
+    if (header->rule_names_offset &&
+        !sw_ring_read_at(ring, view->rule_names, sizeof view->rule_names, header->rule_names_offset))
+        return -EBADMSG;
     bool sound = header->slots_offset >= sizeof *header && header->slot_count > 0 &&
                  header->counter_count <= MOST_COUNTERS && header->rule_count <= SW_RING_MAX_RULES;
     return sound && sw_ring_read_slot(ring, header, 0, &view->latest) &&
@@ -53,15 +56,36 @@ static int copy_ring(int ring, void *context)
                : -EBADMSG;
 }
 
-static void drop_what_is_unknown(struct sw_ring *header)
+const char *sw_ring_rule_name(const struct sw_ring_view *view, const struct sw_ring_rule *rule)
 {
+    return rule->kind == SW_INCIDENT_RULE ? view->rule_names[rule->name_slot] : sw_incidents[rule->kind].name;
+}
+
+static bool has_its_own_name(const struct sw_ring_view *view, const struct sw_ring_rule *rule,
+                             uint32_t earlier)
+{
+    if (rule->name_slot >= SW_MOST_NAMED_RULES)
+        return false;
+    const char *name = view->rule_names[rule->name_slot];
+    if (!sw_rule_name_is_valid(name, strnlen(name, SW_RULE_NAME_SIZE)))
+        return false;
+    for (const struct sw_ring_rule *other = view->header.rules; other < view->header.rules + earlier; other++)
+        if (other->kind == SW_INCIDENT_RULE && strcmp(sw_ring_rule_name(view, other), name) == 0)
+            return false;
+    return true;
+}
+
+static void drop_what_is_unknown(struct sw_ring_view *view)
+{
+    struct sw_ring *header = &view->header;
     header->program[sizeof header->program - 1] = '\0';
     header->output[sizeof header->output - 1] = '\0';
     uint32_t kept = 0;
     for (uint32_t i = 0; i < header->rule_count; i++) {
         struct sw_ring_rule rule = header->rules[i];
         if (rule.kind < SW_INCIDENT_COUNT && rule.state <= SW_RULE_COOLDOWN && rule.unit <= SW_UNIT_NS &&
-            isfinite(rule.value) && isfinite(rule.threshold))
+            isfinite(rule.value) && isfinite(rule.threshold) &&
+            (rule.kind != SW_INCIDENT_RULE || has_its_own_name(view, &rule, kept)))
             header->rules[kept++] = rule;
     }
     header->rule_count = kept;
@@ -88,7 +112,7 @@ int sw_ring_read(int ring, struct sw_ring_view *view)
 {
     int result = sw_ring_has_magic(ring) ? sw_ring_copy_steadily(ring, copy_ring, view) : -ENODATA;
     if (result == 0)
-        drop_what_is_unknown(&view->header);
+        drop_what_is_unknown(view);
     return result;
 }
 

@@ -17,6 +17,7 @@ struct sw_ring_slot {
 struct sw_ring_view {
     struct sw_ring header; /* its texts end in a NUL, and its rules are of known kinds, states and units */
     struct sw_ring_slot latest, previous; /* zeros until they are published */
+    sw_ring_rule_names rule_names;        /* valid and distinct for each of its rules of the kind `rule` */
 };
 
 /* Returns 0; -ENODATA if the ring is not set up yet; -EPROTONOSUPPORT for a newer format; -EAGAIN if it never
@@ -26,6 +27,9 @@ int sw_ring_read(int ring, struct sw_ring_view *view);
 /* One of the slots of a header that sw_ring_read gave; `age` is 0 for the newest. Leaves `slot` alone if the
  * ring has none so old. The very oldest may be overwritten meanwhile. */
 bool sw_ring_read_slot(int ring, const struct sw_ring *header, uint64_t age, struct sw_ring_slot *slot);
+
+/* The NAME of a [rule NAME], or else the name of the kind. */
+const char *sw_ring_rule_name(const struct sw_ring_view *view, const struct sw_ring_rule *rule);
 
 /* A total's growth per second over the latest interval. */
 double sw_ring_rate(const struct sw_ring_view *view, enum sw_counter counter);

@@ -26,6 +26,8 @@ int sw_reporter_open(const char *directory, sw_line_callback *say, void *context
 
 /* Before the first update: suppresses more than the recordings ask for, or not what they ask for. */
 void sw_reporter_suppress(struct sw_reporter *reporter, enum sw_incident_kind kind, const char *patterns);
+/* The same for a slot of agent/settings/named_rules.h. */
+void sw_reporter_suppress_rule(struct sw_reporter *reporter, int slot, const char *patterns);
 void sw_reporter_ignore_recorded_patterns(struct sw_reporter *reporter);
 
 /* Before the first update: how profiles are filtered, and where symbols are. */

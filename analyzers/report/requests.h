@@ -6,4 +6,8 @@
  * run. */
 bool sw_sampled_only_on_request(const struct sw_recording *recording, enum sw_event event);
 
+/* All but the title, for an incident with a REQUEST. It weighs the samples from `from_ns` to the capture's
+ * end. */
+void sw_diagnose_capture(struct sw_diagnosis *diagnosis, uint64_t from_ns);
+
 void sw_diagnose_thread_dump(struct sw_diagnosis *diagnosis);

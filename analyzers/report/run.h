@@ -87,6 +87,8 @@ struct sw_reporter {
     bool must_list;
 
     char *more_patterns[SW_INCIDENT_COUNT];
+    json_t *more_rule_patterns; /* by the id of a named rule; or NULL */
+    json_t *awaited_counters; /* by the name of a rule: its counter, or null once a process had it; or NULL */
     bool ignores_recorded_patterns;
     int suppressed[SW_INCIDENT_COUNT];
 
@@ -166,7 +168,7 @@ bool sw_run_suppresses(struct sw_reporter *reporter, struct sw_run_process *proc
                        const struct sw_incident *incident, struct sw_incident *capture);
 /* Free the result. */
 char *sw_run_patterns(const struct sw_reporter *reporter, const struct sw_recording *recording,
-                      unsigned kind);
+                      const struct sw_incident *incident);
 json_t *sw_run_suppressed_json(const struct sw_reporter *reporter);
 
 /* exact_heap.c. The recording's snapshot at exit, if every block was recorded; else NULL. */
@@ -191,6 +193,10 @@ json_t *sw_run_summary(const struct sw_reporter *reporter);
 json_t *sw_io_targets_json(const struct sw_recording *recording);
 /* Says where I/O took most time, if that is much. */
 void sw_run_say_io(const struct sw_reporter *reporter, const json_t *processes);
+
+/* summary_rules.c. Returns whether the summary has changed. */
+bool sw_run_take_rules(struct sw_reporter *reporter, const struct sw_recording *recording);
+void sw_run_add_rule_notes(const struct sw_reporter *reporter, json_t *notes);
 
 /* summary_lines.c */
 void sw_run_say_summary(const struct sw_reporter *reporter, const json_t *summary);

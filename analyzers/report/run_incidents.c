@@ -171,7 +171,7 @@ static void describe(struct sw_run_incident *entry, const struct due *due, const
                      const char *folder)
 {
     static const char *const copied[] = {"kind",    "status", "pid",       "program", "time",
-                                         "summary", "blame",  "caused_by", "causes"};
+                                         "summary", "blame",  "caused_by", "causes",  "rule"};
     json_decref(entry->json);
     entry->json = json_object();
     sw_json_set_number(entry->json, "number", entry->shown.number);
@@ -281,7 +281,7 @@ static void report(struct sw_reporter *reporter, const struct due *due)
     bool only_status = entry->announced && sw_incident_status(incident) != SW_STATUS_ONGOING;
     char *name = folder_name(entry, incident);
     char *folder = sw_format("incidents/%s", name);
-    char *patterns = sw_run_patterns(reporter, due->process->recording, incident->head.kind);
+    char *patterns = sw_run_patterns(reporter, due->process->recording, incident);
     json_t *ties = ties_of(reporter, due);
     json_object_set_new(ties, "sent", sw_run_fatal_signals(due->process));
     struct sw_report made =

@@ -1,6 +1,8 @@
 /* Which patterns apply to a run's incidents, and the count of those that they suppress. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "agent/settings/named_rules.h"
 #include "analyzers/report/run.h"
 #include "analyzers/report/suppression.h"
 
@@ -10,15 +12,27 @@ void sw_reporter_suppress(struct sw_reporter *reporter, enum sw_incident_kind ki
     reporter->more_patterns[kind] = sw_copy_text(patterns);
 }
 
+void sw_reporter_suppress_rule(struct sw_reporter *reporter, int slot, const char *patterns)
+{
+    if (!reporter->more_rule_patterns)
+        reporter->more_rule_patterns = json_object();
+    json_object_set_new(reporter->more_rule_patterns, sw_named_rule_id(slot), json_string_nocheck(patterns));
+}
+
 void sw_reporter_ignore_recorded_patterns(struct sw_reporter *reporter)
 {
     reporter->ignores_recorded_patterns = true;
 }
 
-char *sw_run_patterns(const struct sw_reporter *reporter, const struct sw_recording *recording, unsigned kind)
+char *sw_run_patterns(const struct sw_reporter *reporter, const struct sw_recording *recording,
+                      const struct sw_incident *incident)
 {
-    const char *recorded = reporter->ignores_recorded_patterns ? NULL : recording->suppress[kind];
-    const char *more = reporter->more_patterns[kind];
+    const char *recorded =
+        reporter->ignores_recorded_patterns ? NULL : sw_incident_patterns(recording, incident);
+    int slot = sw_named_rule_find(incident->rule, strlen(incident->rule));
+    const json_t *own =
+        slot == SW_NO_RULE ? NULL : json_object_get(reporter->more_rule_patterns, sw_named_rule_id(slot));
+    const char *more = own ? json_string_value(own) : reporter->more_patterns[incident->head.kind];
     return sw_format("%s,%s", recorded ? recorded : "", more ? more : "");
 }
 
@@ -29,7 +43,7 @@ bool sw_run_suppresses(struct sw_reporter *reporter, struct sw_run_process *proc
     if (*judged == incident->revision)
         return true;
     unsigned kind = incident->head.kind;
-    char *patterns = sw_run_patterns(reporter, process->recording, kind);
+    char *patterns = sw_run_patterns(reporter, process->recording, incident);
     bool suppressed =
         !sw_find_unsuppressed(reporter->symbols, process->recording, incident, patterns, capture);
     free(patterns);

@@ -76,6 +76,7 @@ void sw_run_take_stock(struct sw_reporter *reporter, struct sw_run_process *proc
     bool readable = recording->process.head.pid != 0 || (recording->finished && recording->status.records);
     if (take_notes(process) || readable != process->readable || recording->ending != process->ending)
         reporter->summary_is_stale = true;
+    reporter->summary_is_stale |= sw_run_take_rules(reporter, recording);
     if (readable && !process->readable) {
         process->readable = true;
         process->head = recording->process.head;
@@ -299,6 +300,7 @@ json_t *sw_run_summary(const struct sw_reporter *reporter)
     add_incidents(summary, reporter);
     json_object_set_new(summary, "suppressed", sw_run_suppressed_json(reporter));
     add_launch_notes(json_object_get(summary, "notes"), reporter);
+    sw_run_add_rule_notes(reporter, json_object_get(summary, "notes"));
     add_processes(summary, reporter, totals);
     sw_json_set_number(summary, "brief_processes", launch_number(reporter, "tally", "brief"));
     json_object_set_new(summary, "totals", totals_json(totals));

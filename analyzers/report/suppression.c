@@ -43,8 +43,12 @@ static bool matters(const struct sw_incident_head *head, double share_left)
 {
     if (share_left == 0 || share_left == 1)
         return share_left == 1;
-    if (head->value * share_left >= head->threshold)
+    /* Of a value that is too low, no part is the known stacks' doing. */
+    if (head->value * share_left >= head->threshold ||
+        (head->kind == SW_INCIDENT_RULE && head->value < head->threshold))
         return true;
+    if (head->kind == SW_INCIDENT_RULE)
+        return head->counter == SW_COUNTER_NONE;
     return trigger_is(head, SW_GAUGE) ? share_left >= GROWTH_THAT_MATTERS : !trigger_is(head, SW_TOTAL);
 }
 
@@ -63,7 +67,8 @@ bool sw_find_unsuppressed(struct sw_symbols *symbols, const struct sw_recording 
         capture->changed_ns = capture->head.captured_ns;
         capture->head = incident->earlier.items[earlier].head;
         capture->evidence = incident->earlier.items[earlier].evidence;
-        capture->phase = trigger_is(&capture->head, SW_GAUGE) ? SW_PHASE_LEVELLED_OFF : SW_PHASE_ENDED;
+        bool was_growth = trigger_is(&capture->head, SW_GAUGE) && capture->head.kind != SW_INCIDENT_RULE;
+        capture->phase = was_growth ? SW_PHASE_LEVELLED_OFF : SW_PHASE_ENDED;
         capture->captures--;
     }
     return true;

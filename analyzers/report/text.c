@@ -247,6 +247,14 @@ struct sw_words sw_format_rate(double per_second, enum sw_unit unit)
     return words("%.40s/s", sw_format_value(per_second, unit).text);
 }
 
+struct sw_words sw_format_measure(double value, enum sw_unit unit, bool per_second)
+{
+    if (unit == SW_UNIT_COUNT && fabs(value) < 100 && value != 0)
+        return words("%.*g%s", per_second ? 3 : 4, value, per_second ? "/s" : "");
+    return words("%s%.40s", value < 0 ? "-" : "",
+                 (per_second ? sw_format_rate : sw_format_value)(fabs(value), unit).text);
+}
+
 const char *sw_unit_name(enum sw_unit unit)
 {
     if (unit == SW_UNIT_BYTES)

@@ -40,6 +40,8 @@ struct sw_words sw_format_signal(int signal);         /* SIGKILL, signal 35 */
 struct sw_words sw_format_value(double value, enum sw_unit unit);
 /* 4.1 MiB/s, 1,200/s; nanoseconds per second read as a percentage. */
 struct sw_words sw_format_rate(double per_second, enum sw_unit unit);
+/* Either of those, for a value that may be negative or a fraction of a count: -1.5, 0.25/s. */
+struct sw_words sw_format_measure(double value, enum sw_unit unit, bool per_second);
 
 /* "count", "bytes" or "nanoseconds". */
 const char *sw_unit_name(enum sw_unit unit);

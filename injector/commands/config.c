@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/settings/named_rules.h"
 #include "analyzers/report/text.h"
 #include "injector/commands.h"
 #include "injector/configure/configuration.h"
@@ -20,7 +21,7 @@ static void print_key(const struct sw_configuration *configuration, int index)
     /* Written out, an inherited value would no longer follow [watch]. */
     bool inherited = row.parent != SW_NO_SETTING && !configuration->settings.given[index];
     if (inherited) {
-        printf("\n# As in [watch], unless set here.\n# ");
+        printf("\n# As in [%s], unless set here.\n# ", sw_setting_at(row.parent).section);
     } else {
         char *origin = sw_origin_name(configuration, index, configuration->origins[index]);
         printf("\n# %s (%s)\n# from: ", row.help, sw_setting_allowed(index).text);
@@ -53,6 +54,11 @@ static void print_ini(const struct sw_configuration *configuration)
                 printed[index] = true;
             }
     }
+    for (int slot = 0; slot < sw_named_rule_count(); slot++) {
+        printf("\n[rule %s]\n", sw_named_rule_name(&configuration->settings, slot));
+        for (int key = SW_RULE_KEY_name + 1; key < SW_RULE_KEY_COUNT; key++)
+            print_key(configuration, sw_rule_setting(slot, key));
+    }
 }
 
 /* Quotes only where a shell needs it, so that `env $(...)` works for ordinary values. */
@@ -76,7 +82,7 @@ static int print_variables(const struct sw_settings *settings)
         return SW_EXIT_USAGE;
     print_variable("LD_PRELOAD", preload);
     free(preload);
-    for (int index = 0; index < SW_SETTING_COUNT; index++)
+    for (int index = 0; index < SW_SETTING_LIMIT; index++)
         if (settings->given[index])
             print_variable(sw_setting_name(index, SW_AS_VARIABLE).text,
                            sw_setting_value(settings, index).text);

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "agent/settings/named_rules.h"
 #include "analyzers/report/reporter.h"
 #include "analyzers/report/text.h"
 #include "injector/actions/actions.h"
@@ -103,7 +104,7 @@ static bool load_settings(struct sw_arguments arguments, struct sw_configuration
     arguments.ini_path = arguments.flags[CONFIG];
     if (!sw_configuration_load(&arguments, configuration))
         return false;
-    for (int index = 0; index < SW_SETTING_COUNT && !arguments.flags[FOLLOW]; index++) {
+    for (int index = 0; index < SW_SETTING_LIMIT && !arguments.flags[FOLLOW]; index++) {
         const struct sw_setting_type *type = sw_setting_at(index).type;
         if (arguments.settings[index] && (type == &sw_type_COMMAND || type == &sw_type_SIGNAL))
             sw_say("warning: %s does nothing without --follow", sw_setting_name(index, SW_AS_FLAG).text);
@@ -123,6 +124,8 @@ static void apply_settings(struct sw_reporter *reporter, const struct sw_argumen
     }
     for (enum sw_incident_kind kind = 0; kind < SW_INCIDENT_COUNT; kind++)
         sw_reporter_suppress(reporter, kind, settings->kinds[kind].suppress);
+    for (int slot = 0; slot < sw_named_rule_count(); slot++)
+        sw_reporter_suppress_rule(reporter, slot, settings->rules[slot].common.suppress);
 }
 
 static uint64_t wall_clock_ns(void)

@@ -79,11 +79,13 @@ static void arrange(struct listing *listing)
     SW_SORT(listing, by_pid);
 }
 
-static void print_rule(const struct sw_ring_rule *rule)
+static void print_rule(const struct sw_ring_view *view, const struct sw_ring_rule *rule)
 {
-    printf("  %-10s %-10s", sw_rule_name(rule), sw_rule_state_name(rule));
+    printf("  %-*s %-10s", sw_rule_name_width(view), sw_ring_rule_name(view, rule), sw_rule_state_name(rule));
     double distance = rule->threshold - rule->value;
-    if (rule->state != SW_RULE_OFF)
+    if (rule->flags & SW_RULE_UNSEEN)
+        fputs(" its counter has not appeared", stdout);
+    else if (rule->state != SW_RULE_OFF)
         printf(" %s, %s %s the threshold of %s", sw_rule_amount(rule, rule->value).text,
                sw_rule_amount(rule, MAX(distance, -distance)).text, distance < 0 ? "above" : "below",
                sw_rule_amount(rule, rule->threshold).text);
@@ -126,7 +128,7 @@ static void print_process(const struct process *process)
     sw_text_write(stdout, view->header.output, SW_TEXT_PLAIN);
     putchar('\n');
     for (uint32_t i = 0; i < view->header.rule_count; i++)
-        print_rule(&view->header.rules[i]);
+        print_rule(view, &view->header.rules[i]);
     print_meters(&process->meters);
     if (view->header.published)
         putchar('\n');
@@ -158,12 +160,19 @@ static json_t *whole_number(uint64_t number)
     return json_integer((json_int_t)MIN(number, INT64_MAX));
 }
 
-static json_t *rule_json(const struct sw_ring_rule *rule)
+static json_t *rule_json(const struct sw_ring_view *view, const struct sw_ring_rule *rule)
 {
-    return json_pack("{ss ss sf sf so* ss sb so}", "kind", sw_rule_name(rule), "state",
-                     sw_rule_state_name(rule), "value", rule->value, "threshold", rule->threshold, "distance",
-                     json_real(rule->threshold - rule->value), "unit", sw_unit_name(rule->unit), "per_second",
-                     rule->per_second, "incidents", whole_number(rule->incidents));
+    bool below = rule->flags & SW_RULE_BELOW;
+    json_t *json = json_pack(
+        "{ss ss ss ss sf sf so* ss sb so}", "kind", sw_incidents[rule->kind].name, "name",
+        sw_ring_rule_name(view, rule), "state", sw_rule_state_name(rule), "direction",
+        below ? "below" : "above", "value", rule->value, "threshold", rule->threshold, "distance",
+        json_real(below ? rule->value - rule->threshold : rule->threshold - rule->value), "unit",
+        sw_unit_name(rule->unit), "per_second", rule->per_second, "incidents", whole_number(rule->incidents));
+    static const char *const measured[] = {"value", "threshold", "distance"};
+    for (size_t i = 0; rule->flags & SW_RULE_UNSEEN && i < SW_COUNT_OF(measured); i++)
+        json_object_set_new(json, measured[i], json_null());
+    return json;
 }
 
 static json_t *meters_json(const struct sw_ring_meters *meters)
@@ -190,7 +199,7 @@ static json_t *process_json(const struct process *process)
             json_object_set_new(rates, sw_counters[counter].name, json_real(sw_ring_rate(view, counter)));
     }
     for (uint32_t i = 0; i < header->rule_count; i++)
-        json_array_append_new(rules, rule_json(&header->rules[i]));
+        json_array_append_new(rules, rule_json(view, &header->rules[i]));
     return json_pack("{so so so ss sf so so so so so so}", "pid", whole_number(header->pid), "program",
                      safe_string(header->program), "output", safe_string(header->output), "started",
                      sw_format_time(header->started_realtime_ns).text, "watched_s", sw_watched_ns(view) / 1e9,

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/settings/named_rules.h"
 #include "analyzers/report/text.h"
 #include "injector/configure/ini_file.h"
 #include "injector/say.h"
@@ -23,6 +24,15 @@ struct sw_value_text sw_setting_allowed(int index)
     struct sw_setting row = sw_setting_at(index);
     row.type->describe(row.type, row.range, &phrase);
     return allowed;
+}
+
+struct sw_name sw_section_name(const struct sw_settings *settings, int index)
+{
+    struct sw_name name;
+    bool named = index >= SW_SETTING_COUNT;
+    snprintf(name.text, sizeof name.text, "%s%s", named ? "rule " : sw_setting_at(index).section,
+             named ? sw_named_rule_name(settings, sw_setting_rule_slot(index)) : "");
+    return name;
 }
 
 char *sw_origin_name(const struct sw_configuration *configuration, int index, struct sw_origin origin)
@@ -49,7 +59,8 @@ bool sw_configuration_set(struct sw_configuration *configuration, int index, con
     char *where = sw_origin_name(configuration, index, origin);
     struct sw_setting row = sw_setting_at(index);
     if (origin.source == SW_FROM_FILE)
-        sw_say("%s: [%s] %s: %s", where, row.section, row.key, sentence);
+        sw_say("%s: [%s] %s: %s", where, sw_section_name(&configuration->settings, index).text, row.key,
+               sentence);
     else
         sw_say("%s: %s", where, sentence);
     free(where);
@@ -59,7 +70,11 @@ bool sw_configuration_set(struct sw_configuration *configuration, int index, con
 static bool read_variable(struct sw_configuration *configuration, const char *entry)
 {
     size_t length = strcspn(entry, "=");
-    int index = sw_setting_find(entry, length, SW_AS_VARIABLE);
+    char cause[160];
+    struct sw_phrase fault = sw_phrase_in(cause, sizeof cause);
+    int index = sw_setting_claim(entry, length, SW_AS_VARIABLE, &fault);
+    if (*cause)
+        return !sw_refuse("%.*s: %s", (int)length, entry, cause);
     if (index != SW_NO_SETTING)
         return sw_configuration_set(configuration, index, entry + length + 1,
                                     (struct sw_origin){.source = SW_FROM_ENVIRONMENT});
@@ -69,6 +84,23 @@ static bool read_variable(struct sw_configuration *configuration, const char *en
     sw_say("warning: unknown variable %.*s is ignored; the nearest is %s", (int)length, entry,
            nearest.best.text);
     return true;
+}
+
+/* A key that is missing has no place, so it takes that of the rule. */
+static bool check_rule(const struct sw_configuration *configuration, int slot)
+{
+    char sentence[512];
+    struct sw_phrase fault = sw_phrase_in(sentence, sizeof sentence);
+    int index = sw_named_rule_check(&configuration->settings, slot, &fault);
+    if (index == SW_NO_SETTING)
+        return true;
+    for (int key = 0; key < SW_RULE_KEY_COUNT && configuration->origins[index].source == SW_FROM_DEFAULT;
+         key++)
+        index = sw_rule_setting(slot, key);
+    char *where = sw_origin_name(configuration, index, configuration->origins[index]);
+    sw_say("%s: [%s]: %s", where, sw_section_name(&configuration->settings, index).text, sentence);
+    free(where);
+    return false;
 }
 
 bool sw_configuration_load(const struct sw_arguments *arguments, struct sw_configuration *configuration)
@@ -82,9 +114,13 @@ bool sw_configuration_load(const struct sw_arguments *arguments, struct sw_confi
     for (char **entry = environ; *entry; entry++)
         if (sw_setting_variable(*entry))
             sound &= read_variable(configuration, *entry);
-    for (int index = 0; index < SW_SETTING_COUNT; index++)
+    for (int index = 0; index < SW_SETTING_LIMIT; index++)
         if (arguments->settings[index])
             sound &= sw_configuration_set(configuration, index, arguments->settings[index],
                                           (struct sw_origin){.source = SW_FROM_FLAG});
+    /* After a bad value, its key would only seem to be missing. */
+    bool checks_rules = sound && arguments->applies_rules;
+    for (int slot = 0; checks_rules && slot < sw_named_rule_count(); slot++)
+        sound &= check_rule(configuration, slot);
     return sound;
 }

@@ -11,7 +11,7 @@ struct sw_configuration {
     struct sw_origin {
         enum sw_source source;
         unsigned line;
-    } origins[SW_SETTING_COUNT];
+    } origins[SW_SETTING_LIMIT];
 };
 
 struct sw_value_text {
@@ -24,6 +24,9 @@ bool sw_configuration_load(const struct sw_arguments *arguments, struct sw_confi
 /* Says what is wrong with a bad value, and where it stands. */
 bool sw_configuration_set(struct sw_configuration *configuration, int index, const char *text,
                           struct sw_origin origin);
+
+/* "cpu" or "rule NAME", as between the brackets. */
+struct sw_name sw_section_name(const struct sw_settings *settings, int index);
 
 /* "--cpu-hz", "SELFWATCH_CPU_HZ", "selfwatch.ini:3" or "default", for the caller to free. */
 char *sw_origin_name(const struct sw_configuration *configuration, int index, struct sw_origin origin);

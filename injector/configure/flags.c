@@ -79,10 +79,12 @@ static bool read_option(const struct sw_command *command, char ***cursor, struct
     if ((row = find_flag(command->flags, word)) >= 0)
         return take_value(cursor, command->flags[row].placeholder, &arguments->flags[row]);
     const char *value = NULL;
+    char cause[160];
+    struct sw_phrase fault = sw_phrase_in(cause, sizeof cause);
     if (command->takes_view && (row = find_flag(sw_view_flags, word)) >= 0)
         return take_value(cursor, sw_view_flags[row].placeholder, &value) &&
                sw_view_set(&arguments->view, row, value);
-    row = command->takes_key ? sw_setting_find(word, strcspn(word, "="), SW_AS_FLAG) : SW_NO_SETTING;
+    row = command->takes_key ? sw_setting_claim(word, strcspn(word, "="), SW_AS_FLAG, &fault) : SW_NO_SETTING;
     const char *key = row != SW_NO_SETTING ? sw_setting_at(row).key : NULL;
     if (key && sw_word_position(command->takes_key, key, strlen(key)) >= 0)
         return take_value(cursor, sw_setting_at(row).type->placeholder, &arguments->settings[row]);
@@ -92,14 +94,15 @@ static bool read_option(const struct sw_command *command, char ***cursor, struct
         return take_value(cursor, sw_setting_flags[row].placeholder,
                           row == OUTPUT ? &arguments->settings[SW_SETTING_watch_output]
                                         : &arguments->ini_path);
-    if ((row = sw_setting_find(word, strcspn(word, "="), SW_AS_FLAG)) != SW_NO_SETTING)
+    if ((row = sw_setting_claim(word, strcspn(word, "="), SW_AS_FLAG, &fault)) != SW_NO_SETTING)
         return take_value(cursor, sw_setting_at(row).type->placeholder, &arguments->settings[row]);
-    return refuse_unknown(command, word);
+    return *cause ? !sw_refuse("%.*s: %s", (int)strcspn(word, "="), word, cause)
+                  : refuse_unknown(command, word);
 }
 
 bool sw_arguments_read(const struct sw_command *command, char **words, struct sw_arguments *arguments)
 {
-    *arguments = (struct sw_arguments){.operands = words};
+    *arguments = (struct sw_arguments){.operands = words, .applies_rules = command->takes_settings};
     bool options_ended = false;
     for (char **cursor = words; *cursor; cursor++) {
         const char *word = *cursor;

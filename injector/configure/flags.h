@@ -17,9 +17,10 @@ struct sw_arguments {
     char **operands; /* ends with NULL */
     unsigned operand_count;
     const char *flags[SW_MOST_FLAGS]; /* by row of the command's table: the value, "", or NULL if not given */
-    const char *settings[SW_SETTING_COUNT]; /* NULL if not given */
+    const char *settings[SW_SETTING_LIMIT]; /* NULL if not given */
     const char *ini_path;
     struct sw_view view;
+    bool applies_rules; /* so each must be complete; other commands need only what a rule does */
     bool wants_help, wants_version;
 };
 

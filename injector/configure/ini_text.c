@@ -1,9 +1,11 @@
-/* inih is given one line at a time: it reports neither line numbers nor empty sections to its handler. */
+/* inih is given one pair at a time: it reports neither line numbers nor empty sections to its handler, and it
+ * cuts long headings short. */
 #include <ctype.h>
 #include <ini.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/settings/named_rules.h"
 #include "analyzers/report/text.h"
 #include "injector/configure/ini_file.h"
 #include "injector/configure/ini_value.h"
@@ -16,6 +18,7 @@
 struct reading {
     struct sw_configuration *configuration;
     const char *section; /* NULL inside an unknown one */
+    int rule;            /* the slot of a [rule NAME], or else SW_NO_RULE */
     unsigned line, faults;
 };
 
@@ -35,13 +38,48 @@ static char *usual_spelling(const char *typed)
     return name;
 }
 
-static int on_section(void *context, const char *typed, const char *key, const char *value)
+/* What follows the word "rule" and its separator, or NULL if that is not how the heading begins. */
+static char *rule_name_in(char *heading)
 {
-    (void)key, (void)value;
-    struct reading *reading = context;
+    size_t length = strlen("rule");
+    if (strncasecmp(heading, "rule", length) != 0)
+        return NULL;
+    char *name = heading + length;
+    if (*name == ':' || *name == '.')
+        name++;
+    else if (sw_skip_blanks(name) == name)
+        return NULL;
+    sw_trim(name);
+    length = strlen(name);
+    if (length < 2 || !strchr("\"'", *name) || name[length - 1] != *name)
+        return name;
+    name[length - 1] = '\0';
+    return name + 1;
+}
+
+static void enter_rule(struct reading *reading, const char *name)
+{
+    char cause[160];
+    struct sw_phrase phrase = sw_phrase_in(cause, sizeof cause);
+    reading->rule = sw_named_rule_claim(name, strlen(name), &phrase);
+    if (reading->rule == SW_NO_RULE) {
+        fault(reading, sw_format("[rule %.80s]: %s", name, cause));
+        return;
+    }
+    reading->section = "rule";
+    int index = sw_rule_setting(reading->rule, SW_RULE_KEY_name);
+    struct sw_origin *origin = &reading->configuration->origins[index];
+    if (origin->line)
+        return;
+    *origin = (struct sw_origin){SW_FROM_FILE, reading->line};
+    if (strcmp(name, sw_named_rule_id(reading->rule)) != 0)
+        reading->faults += !sw_configuration_set(reading->configuration, index, name, *origin);
+}
+
+static void enter_section(struct reading *reading, const char *typed)
+{
     char *name = usual_spelling(typed);
     struct sw_nearest nearest = {.typed = name};
-    reading->section = NULL;
     for (int index = 0; index < SW_SETTING_COUNT; index++) {
         const char *known = sw_setting_at(index).section;
         sw_nearest_offer(&nearest, known);
@@ -49,36 +87,44 @@ static int on_section(void *context, const char *typed, const char *key, const c
             reading->section = known;
     }
     if (!reading->section)
-        fault(reading, sw_format("unknown section [%s]; the nearest is [%s]", typed, nearest.best.text));
+        fault(reading, sw_format("unknown section [%.80s]; the nearest is [%s%s]", typed, nearest.best.text,
+                                 strcmp(nearest.best.text, "rule") == 0 ? " NAME" : ""));
     free(name);
-    return true;
+}
+
+static bool is_of_section(const struct reading *reading, int index)
+{
+    if (index >= SW_SETTING_COUNT)
+        return sw_setting_rule_slot(index) == reading->rule;
+    return reading->rule == SW_NO_RULE && strcmp(sw_setting_at(index).section, reading->section) == 0;
 }
 
 static void refuse_key(struct reading *reading, const char *key)
 {
+    const struct sw_settings *settings = &reading->configuration->settings;
     struct sw_nearest nearest = {.typed = key};
-    const char *home = reading->section;
+    int here = 0, best = 0;
     /* Among equally near keys, one of this section wins. */
     for (int elsewhere = 0; elsewhere < 2; elsewhere++)
-        for (int index = 0; index < SW_SETTING_COUNT; index++) {
-            struct sw_setting row = sw_setting_at(index);
-            if ((elsewhere || strcmp(row.section, reading->section) == 0) &&
-                sw_nearest_offer(&nearest, row.key))
-                home = row.section;
-        }
+        for (int index = 0; index < (elsewhere ? sw_rule_setting(1, 0) : SW_SETTING_LIMIT); index++)
+            if ((elsewhere || is_of_section(reading, index)) &&
+                sw_nearest_offer(&nearest, sw_setting_at(index).key)) {
+                best = index;
+                here = elsewhere ? here : index;
+            }
+    bool of_any_rule = best >= SW_SETTING_COUNT && best != here;
     fault(reading, sw_format("unknown key \"%.80s\" in [%s]; the nearest is \"%s\" in [%s]", key,
-                             reading->section, nearest.best.text, home));
+                             sw_section_name(settings, here).text, nearest.best.text,
+                             of_any_rule ? "rule NAME" : sw_section_name(settings, best).text));
 }
 
-static int find_key(const char *section, const char *typed)
+static int find_key(const struct reading *reading, const char *typed)
 {
     char *key = usual_spelling(typed);
     int found = SW_NO_SETTING;
-    for (int index = 0; index < SW_SETTING_COUNT; index++) {
-        struct sw_setting row = sw_setting_at(index);
-        if (strcmp(row.section, section) == 0 && strcmp(row.key, key) == 0)
+    for (int index = 0; index < SW_SETTING_LIMIT; index++)
+        if (is_of_section(reading, index) && strcmp(sw_setting_at(index).key, key) == 0)
             found = index;
-    }
     free(key);
     return found;
 }
@@ -92,14 +138,15 @@ static void assign(struct reading *reading, int index, const char *value)
         reading->faults++;
     else if (earlier.line && strcmp(before.text, sw_setting_value(&configuration->settings, index).text) != 0)
         fault(reading, sw_format("[%s] %s is repeated: line %u gives it another value; keep one",
-                                 reading->section, sw_setting_at(index).key, earlier.line));
+                                 sw_section_name(&configuration->settings, index).text,
+                                 sw_setting_at(index).key, earlier.line));
 }
 
 static int on_pair(void *context, const char *section, const char *key, const char *typed)
 {
     (void)section;
     struct reading *reading = context;
-    int index = find_key(reading->section, key);
+    int index = find_key(reading, key);
     if (index == SW_NO_SETTING) {
         refuse_key(reading, key);
         return true;
@@ -107,7 +154,8 @@ static int on_pair(void *context, const char *section, const char *key, const ch
     char *value = sw_format("%s", typed);
     const char *cause = sw_ini_value_decode(value, sw_ini_syntax_of(index));
     if (cause)
-        fault(reading, sw_format("[%s] %s: %s", reading->section, key, cause));
+        fault(reading, sw_format("[%s] %s: %s",
+                                 sw_section_name(&reading->configuration->settings, index).text, key, cause));
     else
         assign(reading, index, value);
     free(value);
@@ -123,12 +171,18 @@ static bool read_heading(struct reading *reading, const char *line)
 {
     const char *end = strchr(line, ']');
     reading->section = NULL;
+    reading->rule = SW_NO_RULE;
     if (!end || !is_empty_or_comment(end + 1))
         return false;
-    char *with_pair = sw_format("%.*s]\nkey=", (int)(end - line), line);
-    int failed_line = ini_parse_string(with_pair, on_section, reading);
-    free(with_pair);
-    return failed_line == 0;
+    char *heading = sw_format("%.*s", (int)(end - line - 1), line + 1);
+    sw_trim(heading);
+    const char *rule = rule_name_in(heading);
+    if (rule)
+        enter_rule(reading, rule);
+    else
+        enter_section(reading, heading);
+    free(heading);
+    return true;
 }
 
 static void read_line(struct reading *reading, const char *line)
@@ -154,7 +208,7 @@ bool sw_ini_read_text(struct sw_configuration *configuration, char *text, size_t
     }
     ini_allow_inline_comments = false; /* inih would cut at a ; inside quotes */
     ini_use_stack = false;
-    struct reading reading = {configuration, .section = "watch"};
+    struct reading reading = {configuration, .section = "watch", .rule = SW_NO_RULE};
     while (*text && reading.faults < MOST_FAULTS) {
         char *line = text, *end = text + strcspn(text, "\r\n");
         text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/settings/named_events.h"
+#include "agent/settings/named_rules.h"
 #include "injector/launch/function.h"
 #include "injector/launch/program.h"
 #include "injector/say.h"
@@ -14,7 +15,7 @@ struct plan {
     struct breakpoint {
         const char *event, *function;
         struct sw_function_place place;
-    } items[SW_EVENT_LIMIT + 2];
+    } items[SW_EVENT_LIMIT + SW_MOST_NAMED_RULES + 2];
 };
 
 static bool pair_is_usable(const struct sw_settings *settings)
@@ -31,6 +32,17 @@ static bool pair_is_usable(const struct sw_settings *settings)
     return true;
 }
 
+static void plan_event(struct plan *plan, const char *name)
+{
+    if (strncmp(name, SW_FUNCTION_PREFIX, strlen(SW_FUNCTION_PREFIX)) != 0)
+        return;
+    for (size_t i = 0; i < plan->count; i++)
+        if (strcmp(plan->items[i].event, name) == 0)
+            return;
+    plan->items[plan->count++] =
+        (struct breakpoint){.event = name, .function = name + strlen(SW_FUNCTION_PREFIX)};
+}
+
 static void make_plan(struct plan *plan, const struct sw_settings *settings)
 {
     if (*settings->watch_begin) {
@@ -39,12 +51,12 @@ static void make_plan(struct plan *plan, const struct sw_settings *settings)
         plan->items[plan->count++] =
             (struct breakpoint){.event = SW_END_EVENT, .function = settings->watch_end};
     }
-    for (int event = SW_FIRST_NAMED_EVENT; event < SW_EVENT_LIMIT; event++) {
-        const char *name = settings->watch_profile >> event & 1 ? sw_event_name(event) : NULL;
-        if (name && strncmp(name, SW_FUNCTION_PREFIX, strlen(SW_FUNCTION_PREFIX)) == 0)
-            plan->items[plan->count++] =
-                (struct breakpoint){.event = name, .function = name + strlen(SW_FUNCTION_PREFIX)};
-    }
+    for (int event = SW_FIRST_NAMED_EVENT; event < SW_EVENT_LIMIT; event++)
+        if (settings->watch_profile >> event & 1)
+            plan_event(plan, sw_event_name(event));
+    for (int slot = 0; slot < sw_named_rule_count(); slot++)
+        if (settings->rules[slot].common.enabled)
+            plan_event(plan, settings->rules[slot].rule_event);
 }
 
 static bool find_all(struct plan *plan, const char *program_path)

@@ -70,7 +70,7 @@ static bool export_settings(const struct sw_settings *settings)
         return false;
     setenv("LD_PRELOAD", preload, true);
     free(preload);
-    for (int index = 0; index < SW_SETTING_COUNT; index++)
+    for (int index = 0; index < SW_SETTING_LIMIT; index++)
         if (settings->given[index])
             setenv(sw_setting_name(index, SW_AS_VARIABLE).text, sw_setting_value(settings, index).text, true);
     return true;

@@ -11,9 +11,16 @@
 #define LEAST_SHOWN_NS_A_SECOND 5e5 /* less would read 0.0% */
 #define MOST_CHART_ROWS 2
 enum { LABEL_WIDTH = 11, VALUE_WIDTH = 10, PEAK_WIDTH = 16, LEAST_WIDTH_FOR_PEAKS = 60 };
-enum { NAME_WIDTH = 10, STATE_WIDTH = 9, SHARE_WIDTH = 4, BAR_WIDTH = 10, AMOUNTS_WIDTH = 22, RULE_GAP = 2 };
 enum {
-    BRIEF_RULE_WIDTH = NAME_WIDTH + 1 + STATE_WIDTH + SHARE_WIDTH,
+    MOST_NAME_WIDTH = 24,
+    STATE_WIDTH = 9,
+    SHARE_WIDTH = 4,
+    BAR_WIDTH = 10,
+    AMOUNTS_WIDTH = 22,
+    RULE_GAP = 2
+};
+enum {
+    BRIEF_RULE_WIDTH = 1 + STATE_WIDTH + SHARE_WIDTH, /* after the name */
     FULL_RULE_WIDTH = BRIEF_RULE_WIDTH + 1 + BAR_WIDTH + 1 + AMOUNTS_WIDTH,
 };
 
@@ -124,15 +131,35 @@ enum sw_style sw_rule_style(const struct sw_ring_rule *rule)
     return styles[rule->state];
 }
 
-static void draw_rule(struct sw_pen pen, const struct sw_ring_rule *rule, bool with_amounts)
+static int name_width(const struct sw_top_process *process)
+{
+    return MIN(sw_rule_name_width(&process->view), MOST_NAME_WIDTH);
+}
+
+/* How far the rule has come towards tripping, which it does past 1. A threshold of 0 or less has no parts. */
+static double share_reached(const struct sw_ring_rule *rule)
+{
+    bool below = rule->flags & SW_RULE_BELOW;
+    if (rule->threshold <= 0)
+        return below ? rule->value < rule->threshold : rule->value > rule->threshold;
+    if (below)
+        return rule->value > 0 ? rule->threshold / rule->value : INFINITY;
+    return MAX(rule->value / rule->threshold, 0);
+}
+
+static void draw_rule(struct sw_pen pen, const struct sw_top_process *process,
+                      const struct sw_ring_rule *rule, bool with_amounts)
 {
     enum sw_style style = sw_rule_style(rule);
     bool quiet = rule->state <= SW_RULE_CALM;
-    sw_pen_left(&pen, NAME_WIDTH, quiet ? SW_STYLE_PLAIN : style, sw_rule_name(rule));
-    sw_pen_left(&pen, STATE_WIDTH, quiet ? SW_STYLE_FAINT : style, sw_rule_state_name(rule));
-    if (rule->state == SW_RULE_OFF || rule->threshold <= 0)
+    sw_pen_left(&pen, name_width(process), quiet ? SW_STYLE_PLAIN : style,
+                sw_ring_rule_name(&process->view, rule));
+    sw_pen_left(&pen, STATE_WIDTH, quiet ? SW_STYLE_FAINT : style,
+                rule->flags & SW_RULE_UNSEEN ? "no value" : sw_rule_state_name(rule));
+    if (rule->state == SW_RULE_OFF || rule->flags & SW_RULE_UNSEEN ||
+        (rule->kind != SW_INCIDENT_RULE && rule->threshold <= 0))
         return;
-    double share = MAX(rule->value / rule->threshold, 0);
+    double share = share_reached(rule);
     char percent[16];
     if (share < 9.995)
         snprintf(percent, sizeof percent, "%.0f%%", share * 100);
@@ -146,7 +173,8 @@ static void draw_rule(struct sw_pen pen, const struct sw_ring_rule *rule, bool w
     sw_pen_repeat(&pen, style, L'■', '#', filled);
     sw_pen_repeat(&pen, SW_STYLE_FAINT, L'·', '.', BAR_WIDTH - filled);
     sw_pen_write(&pen, SW_STYLE_PLAIN, " %s", sw_rule_amount(rule, rule->value).text);
-    sw_pen_write(&pen, SW_STYLE_FAINT, " of %s", sw_rule_amount(rule, rule->threshold).text);
+    sw_pen_write(&pen, SW_STYLE_FAINT, rule->flags & SW_RULE_BELOW ? ", least %s" : " of %s",
+                 sw_rule_amount(rule, rule->threshold).text);
 }
 
 /* All but `manual`, which nothing trips. */
@@ -160,15 +188,17 @@ static int list_rules(const struct sw_top_process *process, const struct sw_ring
     return count;
 }
 
-static int rule_columns(int width, bool with_amounts)
+static int rule_columns(const struct sw_top_process *process, int width, bool with_amounts)
 {
-    return MAX((width - 2 + RULE_GAP) / ((with_amounts ? FULL_RULE_WIDTH : BRIEF_RULE_WIDTH) + RULE_GAP), 1);
+    return MAX((width - 2 + RULE_GAP) /
+                   (name_width(process) + (with_amounts ? FULL_RULE_WIDTH : BRIEF_RULE_WIDTH) + RULE_GAP),
+               1);
 }
 
 int sw_rule_rows(const struct sw_top_process *process, int width, bool with_amounts)
 {
     const struct sw_ring_rule *rules[SW_RING_MAX_RULES];
-    return 1 + howmany(list_rules(process, rules), rule_columns(width, with_amounts));
+    return 1 + howmany(list_rules(process, rules), rule_columns(process, width, with_amounts));
 }
 
 static int urgency(const struct sw_ring_rule *rule)
@@ -188,7 +218,8 @@ void sw_draw_rules(struct sw_area area, const struct sw_top_process *process)
     const struct sw_ring_rule *rules[SW_RING_MAX_RULES];
     int count = list_rules(process, rules), width = area.canvas->width;
     bool with_amounts = area.rows >= sw_rule_rows(process, width, true);
-    int columns = rule_columns(width, with_amounts), rows = MIN(howmany(count, columns), area.rows - 1);
+    int columns = rule_columns(process, width, with_amounts),
+        rows = MIN(howmany(count, columns), area.rows - 1);
     int shown = MIN(count, rows * columns), pitch = (width - 2 + RULE_GAP) / columns;
     char remark[64] = "how much of each threshold is reached";
     if (shown < count) {
@@ -199,6 +230,6 @@ void sw_draw_rules(struct sw_area area, const struct sw_top_process *process)
     for (int i = 0; i < shown; i++) {
         struct sw_pen pen = sw_pen_at(area.canvas, area.top + 1 + i % rows);
         pen.column += i / rows * pitch;
-        draw_rule(sw_pen_field(&pen, pitch - RULE_GAP), rules[i], with_amounts);
+        draw_rule(sw_pen_field(&pen, pitch - RULE_GAP), process, rules[i], with_amounts);
     }
 }

@@ -82,7 +82,7 @@ static bool diagnose(const struct sw_recorded *recorded, const struct sw_inciden
     const struct sw_recording *recording = recorded->recording;
     if (incident->head.kind >= SW_INCIDENT_COUNT || sw_loop_was_left(recorded->symbols, recording, incident))
         return false;
-    const char *patterns = recording->suppress[incident->head.kind];
+    const char *patterns = sw_incident_patterns(recording, incident);
     struct sw_incident capture = *incident;
     if (patterns && !sw_find_unsuppressed(recorded->symbols, recording, incident, patterns, &capture))
         return false;

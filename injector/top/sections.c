@@ -69,8 +69,8 @@ static void draw_state(struct sw_pen *pen, const struct sw_top_process *process)
         for (const struct sw_ring_rule *rule = header->rules; rule < header->rules + header->rule_count;
              rule++)
             if (rule->state == state) {
-                sw_pen_write(pen, sw_rule_style(rule), "%s%s %s", separator, sw_rule_name(rule),
-                             sw_rule_state_name(rule));
+                sw_pen_write(pen, sw_rule_style(rule), "%s%s %s", separator,
+                             sw_ring_rule_name(&process->view, rule), sw_rule_state_name(rule));
                 separator = ", ";
             }
     if (!*separator)

@@ -1,6 +1,7 @@
 /* Any text as an ini file, and as a value that is written to one. */
 #include <string.h>
 
+#include "agent/settings/named_rules.h"
 #include "agent/settings/texts.h"
 #include "analyzers/read/memory.h"
 #include "injector/configure/ini_file.h"
@@ -12,6 +13,7 @@ static void read_as_file(const uint8_t *data, size_t size)
     static struct sw_configuration configuration;
     configuration = (struct sw_configuration){.ini_path = "fuzz.ini"};
     sw_texts_forget();
+    sw_named_rules_forget();
     sw_settings_init(&configuration.settings);
     char *text = sw_copy(data, size);
     sw_ini_read_text(&configuration, text, size);

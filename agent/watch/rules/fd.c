@@ -31,7 +31,7 @@ static bool count_descriptor(int directory, const char *name, void *context)
     return true;
 }
 
-static void count_descriptors(struct sw_census *census)
+void sw_census_count_descriptors(struct sw_census *census)
 {
     struct listing listing = {.census = census};
     if (!sw_targets_open(&listing.targets))
@@ -54,7 +54,7 @@ static struct sw_pile_facts facts_of(const struct sw_reading *reading)
         .counter = SW_COUNTER_DESCRIPTORS,
         .now = {reading->time_ns, (double)count},
         .limit = most,
-        .count = count_descriptors,
+        .count = sw_census_count_descriptors,
     };
 }
 

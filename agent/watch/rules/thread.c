@@ -8,7 +8,7 @@ static void count_ended(const struct sw_joinable *ended, void *census)
                                                    ended->created_ns, ""});
 }
 
-static void count_threads(struct sw_census *census)
+void sw_census_count_threads(struct sw_census *census)
 {
     sw_threads_notice();
     SW_EACH_THREAD(thread) {
@@ -31,7 +31,7 @@ static struct sw_pile_facts facts_of(const struct sw_reading *reading)
         .terms = {(double)sw_agent.settings.thread_growth, sw_agent.settings.thread_for, 0},
         .counter = ended > running ? SW_COUNTER_UNJOINED_THREADS : SW_COUNTER_THREADS,
         .now = {reading->time_ns, (double)(running + ended)},
-        .count = count_threads,
+        .count = sw_census_count_threads,
     };
 }
 

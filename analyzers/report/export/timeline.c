@@ -121,7 +121,7 @@ static void add_incident(struct sw_tracks *tracks, struct sw_tracer *tracer,
     unsigned kind = incident->head.kind;
     if (kind >= SW_INCIDENT_COUNT || sw_loop_was_left(tracer->symbols, recording, incident))
         return;
-    const char *patterns = recording->suppress[kind] ? recording->suppress[kind] : "";
+    const char *patterns = sw_incident_patterns(recording, incident) ?: "";
     struct sw_incident capture;
     if (!sw_find_unsuppressed(tracer->symbols, recording, incident, patterns, &capture))
         return;

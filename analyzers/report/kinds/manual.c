@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "analyzers/report/calm.h"
 #include "analyzers/report/heap_series.h"
@@ -60,7 +61,7 @@ static void weigh_io(struct sw_diagnosis *diagnosis)
 }
 
 /* Returns whether the weights may be estimates. */
-static bool weigh(struct sw_diagnosis *diagnosis, enum sw_event event)
+static bool weigh(struct sw_diagnosis *diagnosis, enum sw_event event, uint64_t from_ns)
 {
     const struct sw_incident_head *head = &diagnosis->incident->head;
     struct sw_profile *profile = &diagnosis->profile;
@@ -72,7 +73,7 @@ static bool weigh(struct sw_diagnosis *diagnosis, enum sw_event event)
     else if (event == SW_EVENT_IO)
         weigh_io(diagnosis);
     else
-        sw_profile_add_samples(profile, &diagnosis->tracer, diagnosis->recording, event, head->tripped_ns,
+        sw_profile_add_samples(profile, &diagnosis->tracer, diagnosis->recording, event, from_ns,
                                head->captured_ns);
     if (event == SW_EVENT_HEAP || event == SW_EVENT_ALLOC)
         sw_pass_over_allocation_wrappers(profile, &diagnosis->tracer, diagnosis->recording);
@@ -97,11 +98,12 @@ static char *summarise(const struct sw_diagnosis *diagnosis, enum sw_event event
     return summary;
 }
 
-static void diagnose_event(struct sw_diagnosis *diagnosis, enum sw_event event, const char *name)
+static void diagnose_event(struct sw_diagnosis *diagnosis, enum sw_event event, const char *name,
+                           uint64_t from_ns)
 {
     const struct sw_incident_head *head = &diagnosis->incident->head;
-    double ns = head->captured_ns > head->tripped_ns ? (double)(head->captured_ns - head->tripped_ns) : 0;
-    bool estimated = weigh(diagnosis, event);
+    double ns = head->captured_ns > from_ns ? (double)(head->captured_ns - from_ns) : 0;
+    bool estimated = weigh(diagnosis, event, from_ns);
     char *subject = event == SW_EVENT_HEAP ? sw_copy_text("the live heap")
                                            : sw_format("%s over %s", name, sw_format_duration(ns).text);
     diagnosis->summary = summarise(diagnosis, event, subject, estimated);
@@ -115,13 +117,12 @@ static void diagnose_event(struct sw_diagnosis *diagnosis, enum sw_event event, 
     sw_write_top_functions(diagnosis);
     sw_write_top_stacks(diagnosis);
     if (event != SW_EVENT_HEAP && ns > 0)
-        sw_calm_write_if_sampled(diagnosis, event, head->tripped_ns, 0, ns);
+        sw_calm_write_if_sampled(diagnosis, event, MIN(from_ns, head->began_ns), 0, ns);
 }
 
-void sw_diagnose_manual(struct sw_diagnosis *diagnosis)
+void sw_diagnose_capture(struct sw_diagnosis *diagnosis, uint64_t from_ns)
 {
     const struct sw_request_head *request = request_of(diagnosis->incident);
-    diagnosis->title = "CAPTURE";
     if (!request || request->event >= SW_EVENT_LIMIT ||
         (request->event >= SW_EVENT_COUNT && request->event < SW_FIRST_NAMED_EVENT)) {
         diagnosis->summary = sw_copy_text("the recording does not say what was asked for in a way that this "
@@ -130,12 +131,19 @@ void sw_diagnose_manual(struct sw_diagnosis *diagnosis)
     }
     char *name = sw_format("%.*s", (int)sizeof request->name, request->name);
     sw_json_set_text(diagnosis->details, "event", name);
-    sw_json_set_number(diagnosis->details, "request", (double)request->ticket);
+    if (diagnosis->incident->head.kind == SW_INCIDENT_MANUAL)
+        sw_json_set_number(diagnosis->details, "request", (double)request->ticket);
     if (request->flags & SW_REQUEST_THREADS)
         sw_diagnose_thread_dump(diagnosis);
     else
-        diagnose_event(diagnosis, request->event, name);
+        diagnose_event(diagnosis, request->event, name, from_ns);
     if (request->flags & SW_REQUEST_WITHDRAWN)
         sw_write_heading(diagnosis, "The capture was interrupted.");
     free(name);
+}
+
+void sw_diagnose_manual(struct sw_diagnosis *diagnosis)
+{
+    diagnosis->title = "CAPTURE";
+    sw_diagnose_capture(diagnosis, diagnosis->incident->head.tripped_ns);
 }

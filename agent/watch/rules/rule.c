@@ -1,0 +1,250 @@
+/* A [rule NAME]: a threshold on any counter. Each has a case of its own. */
+#include <string.h>
+
+#include "agent/core/notes.h"
+#include "agent/core/text.h"
+#include "agent/settings/named_rules.h"
+#include "agent/watch/capture.h"
+#include "agent/watch/census.h"
+#include "agent/watch/mail.h"
+#include "agent/watch/meters.h"
+#include "agent/watch/writer.h"
+#include "analyzers/detect/crossing.h"
+
+struct watch {
+    struct sw_rule_head head;
+    unsigned counter; /* SW_COUNTER_NONE for a meter */
+    bool unusable;
+    char measured[SW_RULE_COUNTER_SIZE + sizeof ".count"];
+    struct sw_crossing_terms terms;
+    struct sw_crossing crossing;
+    struct sw_capture capture;
+};
+
+static void write_rule(const struct watch *watch)
+{
+    sw_write_record(SW_RECORD_RULE, 0, &watch->head, NULL, 0);
+}
+
+/* A meter's scale is known only once the program has used it. */
+static void take_scale(struct sw_case *self, struct sw_scale scale, bool estimate)
+{
+    struct watch *watch = self->state;
+    char sentence[256];
+    struct sw_phrase fault = sw_phrase_in(sentence, sizeof sentence);
+    watch->terms.sort = scale.per_second           ? SW_OF_RATE
+                        : scale.unit == SW_UNIT_NS ? SW_OF_DURATIONS
+                                                   : SW_OF_LEVEL;
+    watch->unusable = !sw_named_rule_threshold(self->named, &scale, &self->threshold, &fault);
+    if (watch->unusable)
+        sw_note(SW_NOTE_BAD_SETTING, "rule %s is off: %s", watch->head.name, sentence);
+    watch->terms.threshold = self->threshold;
+    watch->head.unit = scale.unit;
+    watch->head.flags &= ~SW_RULE_UNSEEN;
+    watch->head.flags |= (scale.per_second ? SW_RULE_PER_SECOND : 0) | (estimate ? SW_RULE_ESTIMATE : 0);
+}
+
+static void begin(struct sw_case *self)
+{
+    struct watch *watch = self->state;
+    const struct sw_named_rule *rule = self->named;
+    watch->counter = sw_named_rule_counter(rule);
+    watch->terms = (struct sw_crossing_terms){.below = *rule->rule_below, .for_ns = rule->rule_for};
+    watch->head.for_ns = rule->rule_for;
+    watch->head.flags = SW_RULE_UNSEEN | (watch->terms.below ? SW_RULE_BELOW : 0);
+    sw_put_text(watch->head.name, sizeof watch->head.name, "%s", self->name);
+    bool built_in = watch->counter != SW_COUNTER_NONE;
+    sw_put_text(watch->head.counter, sizeof watch->head.counter, "%s",
+                built_in ? sw_counters[watch->counter].name : rule->rule_counter);
+    if (built_in)
+        take_scale(self, sw_counter_scale(watch->counter), sw_counters[watch->counter].estimate);
+    else
+        write_rule(watch);
+}
+
+static bool meet_meter(struct sw_case *self)
+{
+    struct watch *watch = self->state;
+    const struct sw_named_rule *rule = self->named;
+    struct sw_meter_measure measure;
+    /* Of a span, a threshold that is a rate can only mean how often it ends. */
+    bool is_rate = strchr(watch->terms.below ? rule->rule_below : rule->rule_above, '/');
+    sw_put_text(watch->measured, sizeof watch->measured, "%s.count", rule->rule_counter);
+    if (!is_rate || !sw_meter_measure(watch->measured, &measure)) {
+        watch->measured[strlen(rule->rule_counter)] = '\0';
+        if (!sw_meter_measure(watch->measured, &measure))
+            return false;
+    }
+    take_scale(self, (struct sw_scale){measure.unit, measure.per_second, measure.unit == SW_UNIT_COUNT},
+               measure.estimate);
+    write_rule(watch);
+    /* A counter that began within this interval would seem slower than it is. */
+    return !(watch->terms.below && measure.per_second);
+}
+
+static bool measure(struct sw_case *self, const struct sw_reading *before, const struct sw_reading *now,
+                    double *value)
+{
+    struct watch *watch = self->state;
+    if (watch->counter != SW_COUNTER_NONE) {
+        *value = watch->terms.sort == SW_OF_RATE ? sw_counter_rate(before, now, watch->counter)
+                                                 : (double)now->value[watch->counter];
+        return true;
+    }
+    struct sw_meter_measure meter;
+    if ((watch->head.flags & SW_RULE_UNSEEN && !meet_meter(self)) ||
+        !sw_meter_measure(watch->measured, &meter))
+        return false;
+    *value = meter.value;
+    return __builtin_isfinite(*value);
+}
+
+static const char *usual_event(const struct watch *watch)
+{
+    /* What is too slow is as often waiting as working. */
+    if (watch->terms.sort == (watch->terms.below ? SW_OF_RATE : SW_OF_DURATIONS))
+        return "wall";
+    switch (watch->counter) {
+    case SW_COUNTER_RESIDENT_BYTES:
+    case SW_COUNTER_LIVE_BYTES:
+    case SW_COUNTER_MAPPED_BYTES:
+    case SW_COUNTER_CGROUP_BYTES:
+    case SW_COUNTER_ANONYMOUS_BYTES:
+        return "heap";
+    case SW_COUNTER_ALLOC_CALLS:
+    case SW_COUNTER_ALLOC_BYTES:
+        return "alloc";
+    case SW_COUNTER_LOCK_WAITS:
+    case SW_COUNTER_LOCK_WAIT_NS:
+        return "lock";
+    case SW_COUNTER_IO_CALLS:
+    case SW_COUNTER_READ_BYTES:
+    case SW_COUNTER_WRITE_BYTES:
+        return "io";
+    case SW_COUNTER_MINOR_FAULTS:
+        return "page-faults";
+    case SW_COUNTER_MAJOR_FAULTS:
+        return "major-faults";
+    case SW_COUNTER_THREADS:
+    case SW_COUNTER_UNJOINED_THREADS:
+    case SW_COUNTER_DESCRIPTORS:
+        return SW_THREAD_DUMP_NAME;
+    default:
+        return "cpu";
+    }
+}
+
+static void write_tripped(const struct sw_case *self)
+{
+    const struct watch *watch = self->state;
+    const char *patterns = self->settings->suppress;
+    sw_write_record(SW_RECORD_RULE_TRIPPED, self->number, &watch->head, patterns, strlen(patterns) + 1);
+}
+
+/* Too many descriptors or threads are best explained by who made them, which is known if their kind is on. */
+static bool report_census(struct sw_case *self)
+{
+    const struct watch *watch = self->state;
+    const struct sw_kind_settings *kinds = sw_agent.settings.kinds;
+    bool descriptors = watch->counter == SW_COUNTER_DESCRIPTORS && kinds[SW_INCIDENT_FD].enabled;
+    bool threads = watch->counter == SW_COUNTER_THREADS || watch->counter == SW_COUNTER_UNJOINED_THREADS;
+    if (*self->named->rule_event || watch->terms.below || !(descriptors || threads))
+        return false;
+    struct sw_census census = {0};
+    sw_case_open(self, watch->counter, watch->crossing.past.since_ns);
+    sw_mail_collect();
+    (descriptors ? sw_census_count_descriptors : sw_census_count_threads)(&census);
+    sw_census_write(&census, self->number, &(struct sw_pile_head){.count = (uint64_t)self->value});
+    sw_buffer_free(&census.rows);
+    write_tripped(self);
+    sw_case_report(self, 0);
+    return true;
+}
+
+static const char *begin_capture(struct sw_case *self, const char *event)
+{
+    struct watch *watch = self->state;
+    struct sw_wish wish = {0};
+    sw_put_text(wish.name, sizeof wish.name, "%s", event);
+    return sw_capture_begin(self, &watch->capture, &wish, watch->counter, watch->crossing.past.since_ns);
+}
+
+/* An event that cannot be had must not cost the incident. */
+static void trip(struct sw_case *self)
+{
+    if (report_census(self))
+        return;
+    const char *asked = self->named->rule_event;
+    const char *refusal = *asked ? begin_capture(self, asked) : NULL;
+    if (refusal)
+        sw_note(SW_NOTE_FEATURE_OFF, "rule %s captures another event: %s", self->name, refusal);
+    if (!self->capturing && begin_capture(self, usual_event(self->state)))
+        begin_capture(self, "cpu");
+}
+
+static void end_capture(struct sw_case *self, uint16_t flags)
+{
+    struct watch *watch = self->state;
+    write_tripped(self);
+    sw_capture_end(self, &watch->capture, flags);
+}
+
+static void due(struct sw_case *self, const struct sw_reading *latest)
+{
+    if (sw_capture_ripen(self, &((struct watch *)self->state)->capture, latest))
+        end_capture(self, 0);
+}
+
+static void judge(struct sw_case *self, const struct sw_reading *before, const struct sw_reading *now)
+{
+    struct watch *watch = self->state;
+    double value;
+    if (!measure(self, before, now, &value) || watch->unusable)
+        return;
+    enum sw_sustained_verdict verdict =
+        sw_crossing_add(&watch->crossing, &watch->terms, before->time_ns, now->time_ns, value);
+    self->value = watch->crossing.value;
+    self->rising = watch->crossing.past.above;
+    /* Going on would only mix the calm into the capture. */
+    if (verdict == SW_STAYS_BELOW && self->capturing)
+        due(self, now);
+    if (verdict == SW_STAYS_BELOW && !self->capturing)
+        sw_case_close(self, SW_PHASE_ENDED);
+    else if (verdict == SW_STAYS_ABOVE && sw_case_may_open(self))
+        trip(self);
+}
+
+static void finish(struct sw_case *self, const struct sw_reading *last)
+{
+    struct watch *watch = self->state;
+    if (self->capturing && watch->capture.head.event == SW_EVENT_HEAP)
+        due(self, last);
+    if (self->capturing)
+        end_capture(self, SW_INCIDENT_CUT_SHORT);
+    if (!self->rising)
+        sw_case_close(self, SW_PHASE_ENDED);
+    if (watch->head.flags & SW_RULE_UNSEEN && sw_meter_exists(watch->head.counter)) {
+        struct watch seen = *watch;
+        seen.head.flags &= ~SW_RULE_UNSEEN;
+        write_rule(&seen);
+    }
+}
+
+static void describe(const struct sw_case *self, struct sw_ring_rule *out)
+{
+    const struct watch *watch = self->state;
+    out->unit = (uint8_t)watch->head.unit;
+    out->per_second = !!(watch->head.flags & SW_RULE_PER_SECOND);
+    out->flags = (uint8_t)(watch->head.flags & (SW_RULE_BELOW | SW_RULE_UNSEEN));
+    if (watch->unusable)
+        out->state = SW_RULE_OFF;
+}
+
+const struct sw_rule sw_rule_rule = {
+    .state_size = sizeof(struct watch),
+    .begin = begin,
+    .judge = judge,
+    .due = due,
+    .finish = finish,
+    .describe = describe,
+};
