@@ -106,6 +106,45 @@ class Config(harness.Case):
         printed = self.ini(self.selfwatch("config", *flags).stdout)
         self.assertEqual(self.effective("-c", printed), self.effective(*flags))
 
+    def test_a_command_is_kept_as_it_was_typed(self):
+        commands = ['curl -d "a=$SELFWATCH_PID # 100%" http://localhost/#x ; echo \'b;c\' # the shell\'s', '"$HOME/my tool" -v',
+                    '"$A" ; "$B"', "echo " + "x" * 9000, "[ -f a ] && b: c"]
+        for command in commands:
+            printed = self.selfwatch("config", "-c", self.ini(f"[leak]\ncommand = {command}\n")).stdout
+            self.assertIn(f"\ncommand = {command}\n", printed)
+        self.assertEqual(self.effective("-c", self.ini('command = "a ; b"  ; why\n'))["watch"]["command"], "a ; b")
+
+    def test_a_rule_has_three_spellings_and_reads_back(self):
+        ini = self.ini('[rule]\ncooldown = 1m\n[ Rule "Slow-Requests" ]\ncounter = request.p99\nabove = 1s\nfor = 1s\n')
+        given = ("-c", ini, "--rule-slow-requests-above", "250ms", "--rule-b-counter=threads", "--rule-b-below", "2")
+        how = dict(env={"SELFWATCH_RULE_SLOW_REQUESTS_FOR": "3s", "SELFWATCH_RULE_B_SIGNAL": "sigusr1"})
+        settings = self.effective(*given, **how)
+        self.assertEqual(settings["rule Slow-Requests"],
+                         {"counter": "request.p99", "above": "250ms", "below": "", "for": "3s", "event": "auto"})
+        self.assertEqual(settings["rule b"]["signal"], "USR1")
+        self.assertEqual(self.effective("-c", self.ini(self.selfwatch("config", *given, **how).stdout, "again.ini")), settings)
+        variables = dict(line.split("=", 1) for line in self.selfwatch("config", "--env", *given, **how).stdout.splitlines()[1:])
+        self.assertEqual(self.effective(env=variables), settings)
+
+    def test_faults_in_a_rule_are_refused_with_their_place(self):
+        many = "".join(f"[rule r{n}]\ncounter = threads\nabove = 1\n" for n in range(17))
+        for text, *words in (("\n[rule a]\nabove = 1\n", "test.ini:2: [rule a]: it has no counter"),
+                             ("[rule a]\ncounter = x\n", ":1:", "neither above nor below"),
+                             ("[rule a]\ncounter = x\nabove = 1\nbelow = 2\n", ":4:", "both above and below"),
+                             ("[rule a]\ncounter = live_bytes\nabove = 5ms\n", ":3:", "such as 64MiB"),
+                             ("[rule a]\ncounter = threads\nabove = 5/s\n", ":3:", "it is a rate"),
+                             ("[rule a]\nabove = lots\n", ":2: [rule a] above", "not a number"),
+                             ("[rule a]\nevent = cpu,heap\n", "one event"),
+                             ("[rule a]\nabov = 1\n", 'the nearest is "above" in [rule a]'),
+                             ("[rule]\ncounter = x\n", '"counter" in [rule NAME]'),
+                             ("[rule a/b]\n", ":1:", "a rule's name"), (f"[rule {'n' * 48}]\n", "at most 47"),
+                             (many, ":49:", "too many rules")):
+            with self.subTest(text=text):
+                self.assert_refused(["-c", self.ini(text)], *words)
+        self.assert_refused(["--rule-a-above", "1"], "--rule-a-above: [rule a]: it has no counter")
+        self.assert_refused(["--rule-above", "1"], "--rule-NAME-above")
+        self.assert_refused(["--rule-a-abve", "1"], "the nearest is --rule-a-above")
+
     def test_a_shell_reads_the_variables(self):
         variables = self.selfwatch("config", "--env", "-o", "it's $here", "--cpu-for", "0.5").stdout
         run = self.spawn("sh", "-c", variables + 'echo "${LD_PRELOAD##*/} $SELFWATCH_OUTPUT $SELFWATCH_CPU_FOR"')
