@@ -43,6 +43,12 @@ static void print_settings(void)
         print_option(sw_format("--KIND-%s %s", row.key, row.type->placeholder), "the same as ");
         printf("--%s, for one kind of incident\n", row.key);
     }
+    puts("\nA threshold of your own ([rule NAME] in selfwatch.ini), which also takes the keys of a kind:");
+    for (int key = 0; key < SW_RULE_OWN_KEY_COUNT; key++) {
+        struct sw_setting row = sw_setting_at(sw_rule_setting(0, key));
+        print_option(sw_format("--rule-NAME-%s %s", row.key, row.type->placeholder), row.help);
+        putchar('\n');
+    }
     puts("\nKinds of incident:");
     for (int kind = 0; kind < SW_INCIDENT_COUNT; kind++)
         printf("  %-10s %s\n", sw_incidents[kind].name, sw_incidents[kind].help);

@@ -24,3 +24,5 @@ struct sw_rule_head {
 #define SW_RULE_PER_SECOND 2U
 #define SW_RULE_ESTIMATE 4U
 #define SW_RULE_UNSEEN 8U /* its counter has not appeared */
+#define SW_RULE_AUTO \
+    16U /* the agent chose the event; with wall, a THREAD_STATES lists those that never used the meter */

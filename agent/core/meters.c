@@ -239,6 +239,18 @@ void sw_meter_read(uint32_t id, struct sw_meter_value *value)
     }
 }
 
+bool sw_meter_concerns(uint32_t id, const struct sw_thread *thread)
+{
+    const struct sw_meter_share *share = SW_PEEK(thread->meters);
+    if (!share)
+        return shares[0] != NULL;
+    /* Its first span may still be under way. */
+    for (size_t i = 0; i < SW_COUNT_OF(share->recent); i++)
+        if (SW_PEEK(share->recent[i]) && RECENT_ID(SW_PEEK(share->recent[i])) == id)
+            return true;
+    return SW_PEEK(share->sums[id]) != 0;
+}
+
 void sw_meters_forked(void)
 {
     if (used)

@@ -19,6 +19,10 @@ void sw_meter_read(uint32_t id, struct sw_meter_value *value);
 /* Whether this process has updated any, as opposed to inheriting them. */
 bool sw_meters_were_used(void);
 
+/* False if the thread surely has not touched this counter or span. */
+struct sw_thread;
+bool sw_meter_concerns(uint32_t id, const struct sw_thread *thread);
+
 /* Context: hook, in the child of fork. Names and gauges describe the memory that it inherits, so they stay.
  * Counters and spans start from zero, so that sums over processes count nothing twice. */
 void sw_meters_forked(void);

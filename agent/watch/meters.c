@@ -136,14 +136,15 @@ bool sw_meter_measure(const char *name, struct sw_meter_measure *measure)
     return true;
 }
 
-bool sw_meter_exists(const char *name)
+uint32_t sw_meter_behind(const char *name)
 {
     const char *part;
-    if (sw_meter_find(name) != SW_NO_METER)
-        return true;
-    return find_span(name, &part) != SW_NO_METER &&
-           (strcmp(part, "count") == 0 ||
-            measure_span(&(struct sw_meter_value){0}, part, &(struct sw_meter_measure){0}));
+    uint32_t id = sw_meter_find(name);
+    if (id != SW_NO_METER || (id = find_span(name, &part)) == SW_NO_METER)
+        return id;
+    bool known = strcmp(part, "count") == 0 ||
+                 measure_span(&(struct sw_meter_value){0}, part, &(struct sw_meter_measure){0});
+    return known ? id : SW_NO_METER;
 }
 
 bool sw_meters_describe(struct sw_buffer *out)

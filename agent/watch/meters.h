@@ -22,8 +22,8 @@ struct sw_meter_measure {
  * second). Durations are 0 if no span ended. False if the program has no such meter yet. */
 bool sw_meter_measure(const char *name, struct sw_meter_measure *measure);
 
-/* Whether it has one now, which may be too new to measure. */
-bool sw_meter_exists(const char *name);
+/* The id of the meter behind such a name, which may be too new to measure; or SW_NO_METER. */
+uint32_t sw_meter_behind(const char *name);
 
 /* Fills an empty buffer with the ring's part. False if there is none. */
 bool sw_meters_describe(struct sw_buffer *out);

@@ -484,6 +484,7 @@ void sw_reporter_close(struct sw_reporter *reporter)
     sw_interner_free(&reporter->files);
     json_decref(reporter->more_rule_patterns);
     json_decref(reporter->awaited_counters);
+    json_decref(reporter->meter_names);
     json_decref(reporter->numbers);
     json_decref(reporter->launch);
     json_decref(reporter->warnings);

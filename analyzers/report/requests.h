@@ -10,4 +10,8 @@ bool sw_sampled_only_on_request(const struct sw_recording *recording, enum sw_ev
  * end. */
 void sw_diagnose_capture(struct sw_diagnosis *diagnosis, uint64_t from_ns);
 
+/* For a wall capture that a rule chose: weighs it without the idle, and sets "left_out_ns" if there were any.
+ * If it is no such capture, or too little would be left, it adds nothing and returns false. */
+bool sw_weigh_busy_wall(struct sw_diagnosis *diagnosis, uint64_t from_ns);
+
 void sw_diagnose_thread_dump(struct sw_diagnosis *diagnosis);

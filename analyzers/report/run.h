@@ -87,6 +87,7 @@ struct sw_reporter {
     bool must_list;
 
     char *more_patterns[SW_INCIDENT_COUNT];
+    json_t *meter_names;        /* as keys, to suggest; or NULL */
     json_t *more_rule_patterns; /* by the id of a named rule; or NULL */
     json_t *awaited_counters; /* by the name of a rule: its counter, or null once a process had it; or NULL */
     bool ignores_recorded_patterns;

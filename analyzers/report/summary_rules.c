@@ -5,9 +5,31 @@
 #include "agent/settings/nearest.h"
 #include "analyzers/report/run.h"
 
+#define MOST_NAMES 4096
+
+/* Keeps every name by which a rule could have meant one of them. */
+static void take_meter_names(struct sw_reporter *reporter, const struct sw_recording *recording)
+{
+    static const char *const parts[] = {"", ".mean", ".worst", ".count", ".p50", ".p90", ".p99"};
+    if (!reporter->meter_names)
+        reporter->meter_names = json_object();
+    SW_EACH(meter, &recording->meters.list) {
+        if (json_object_get(reporter->meter_names, meter->name) ||
+            json_object_size(reporter->meter_names) > MOST_NAMES)
+            continue;
+        for (size_t i = 0; i < (meter->type == SW_METER_SPAN ? SW_COUNT_OF(parts) : 1); i++) {
+            char *name = sw_format("%s%s", meter->name, parts[i]);
+            json_object_set_new(reporter->meter_names, name, json_true());
+            free(name);
+        }
+    }
+}
+
 bool sw_run_take_rules(struct sw_reporter *reporter, const struct sw_recording *recording)
 {
     bool changed = false;
+    if (recording->rules.count)
+        take_meter_names(reporter, recording);
     SW_EACH(rule, &recording->rules) {
         if (!reporter->awaited_counters)
             reporter->awaited_counters = json_object();
@@ -23,12 +45,15 @@ bool sw_run_take_rules(struct sw_reporter *reporter, const struct sw_recording *
 }
 
 /* Free the result. */
-static char *suggestion_for(const char *counter)
+static char *suggestion_for(const char *counter, json_t *meter_names)
 {
     struct sw_nearest nearest = {.typed = counter};
     for (enum sw_counter known = 0; known < SW_COUNTER_COUNT; known++)
         sw_nearest_offer(&nearest, sw_counters[known].name);
-    bool near = 3 * nearest.distance <= strlen(counter) + strlen(nearest.best.text);
+    for (void *at = json_object_iter(meter_names); at; at = json_object_iter_next(meter_names, at))
+        sw_nearest_offer(&nearest, json_object_iter_key(at));
+    bool near = strcmp(counter, nearest.best.text) != 0 &&
+                3 * nearest.distance <= strlen(counter) + strlen(nearest.best.text);
     return near ? sw_format("; did you mean %s?", nearest.best.text) : sw_copy_text("");
 }
 
@@ -39,7 +64,7 @@ void sw_run_add_rule_notes(const struct sw_reporter *reporter, json_t *notes)
         const char *counter = json_string_value(json_object_iter_value(at));
         if (!counter)
             continue;
-        char *suggestion = suggestion_for(counter);
+        char *suggestion = suggestion_for(counter, reporter->meter_names);
         char *text = sw_format("rule %s was not applied, because no counter named %s appeared%s",
                                json_object_iter_key(at), counter, suggestion);
         json_array_append_new(

@@ -32,6 +32,13 @@ static void put_section(const char *section)
 static void sections(void)
 {
     sw_each_section(put_section);
+    puts("\n# A threshold of your own. It also takes the keys of [rule], which are its defaults.\n#[rule "
+         "NAME]");
+    for (int index = sw_rule_setting(0, SW_RULE_KEY_name + 1);
+         index < sw_rule_setting(0, SW_RULE_OWN_KEY_COUNT); index++) {
+        printf("\n# %s\n# (%s)\n", sw_setting_at(index).help, sw_setting_allowed(index).text);
+        put_key(sw_setting_at(index));
+    }
 }
 
 const struct sw_directive sw_sample_directives[] = {

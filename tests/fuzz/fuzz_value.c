@@ -26,6 +26,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     sw_texts_forget();
     for (int index = 0; index < SW_PLAIN_SETTING_COUNT; index++)
         try_setting(index, text);
+    for (int key = 0; key < SW_RULE_OWN_KEY_COUNT; key++)
+        try_setting(sw_rule_setting(0, key), text);
     free(text);
     return 0;
 }

@@ -24,11 +24,13 @@ def save(folder: Path, target: str, name: str, data: bytes) -> None:
 
 
 def seed_settings(folder: Path) -> None:
-    ini = subprocess.check_output([harness.SELFWATCH, "config"], cwd=folder, env=harness.environment())
+    rules = ["--rule-a-counter=cpu_ns", "--rule-a-above=50%", "--rule-b-counter=jobs", "--rule-b-below=-1.5e3/min",
+             "--rule-b-command='a b' ; c # d", "--signal=RTMIN+1", "--fail-on=leak,rule", "--labels=a=b,c=d"]
+    ini = subprocess.check_output([harness.SELFWATCH, "config", *rules], cwd=folder, env=harness.environment())
     save(folder, "ini", "defaults", ini)
     for number, line in enumerate(ini.splitlines()):
         if b"=" in line:
-            save(folder, "ini", f"line-{number}", b"[watch]\r\n" + line + b" ; why\n")
+            save(folder, "ini", f"line-{number}", b"[watch]\r\n" + line + b" ; why\n[rule a]\n" + line + b" ; why\n")
             save(folder, "value", f"line-{number}", line.partition(b"=")[2].strip())
 
 

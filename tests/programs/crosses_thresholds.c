@@ -38,9 +38,24 @@ static void serve(long ms)
     selfwatch_counter_add("jobs", 1);
 }
 
-int main(void)
+static void *keep_house(void *unused)
+{
+    sleep_ms(1000000);
+    return unused;
+}
+
+static void *await_request(void *unused)
+{
+    selfwatch_span_record("request", 1000);
+    pause();
+    return unused;
+}
+
+int main(int argc, char **argv)
 {
     limit_lifetime();
+    for (int i = 0; i < 6 && mode_is(argc, argv, "pool"); i++)
+        start_thread("idle", i % 2 ? keep_house : await_request, NULL);
     for (char order = 'c';;) {
         if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) > 0 && read(STDIN_FILENO, &order, 1) != 1)
             return 0;

@@ -28,9 +28,9 @@ class Rules(harness.Case):
     def tripped(self, run, name):
         return harness.poll(lambda: of_rule(run, name), lambda: f"rule {name}\n{run.stderr}")[0]
 
-    def shown(self, run, name, state):
+    def shown(self, run, name, state, pid=None):
         def look():
-            status = self.selfwatch("status", "--json", run.process.pid)
+            status = self.selfwatch("status", "--json", pid or run.process.pid)
             rules = json.loads(status.stdout)["processes"][0]["rules"] if status.status == 0 else []
             return [rule for rule in rules if (rule["name"], rule["state"]) == (name, state)]
         return harness.poll(look, lambda: f"{name} {state}\n{run.stderr}")[0]
@@ -81,7 +81,8 @@ class Rules(harness.Case):
                           "[rule files]\ncounter = descriptors\nabove = 90\nfor = 200ms\n"
                           "[rule slow]\ncounter = request\nabove = 200ms\nfor = 500ms\ncapture = 1s\n"
                           "[rule worst]\ncounter = request.worst\nabove = 200ms\n"
-                          "[rule idle]\ncounter = request\nbelow = 20/s\nfor = 1s\ncapture = 1s\n")
+                          "[rule idle]\ncounter = request\nbelow = 20/s\nfor = 1s\ncapture = 1s\n",
+                          harness.program("crosses_thresholds"), "pool")
         tell(run, HOARD + SLOW)
         self.assert_blames(self.tripped(run, "heap"), "fill_cache", SOURCE, "hoards")
         self.assert_blames(self.tripped(run, "files"), "open_many", SOURCE, "opens")
@@ -89,6 +90,15 @@ class Rules(harness.Case):
             self.assert_blames(self.tripped(run, name), "ask_backend", SOURCE, "waits")
         self.assertGreaterEqual(self.tripped(run, "worst").report["trigger"]["value"], 2e8)
         self.assertTrue(self.tripped(run, "idle").report["trigger"]["per_second"])
+
+    def test_a_rule_has_its_own_command_and_fails_the_run(self):
+        run = self.launch("[rule]\ncapture = 100ms\ncommand = touch general\n[watch]\nfail_on = rule\n"
+                          "[rule Own]\ncounter = queue\nabove = 100\ncommand = echo $SELFWATCH_RULE >own; true\n"
+                          "[rule plain]\ncounter = queue\nabove = 100\n")
+        tell(run, BUSY)
+        own = self.scratch / "own"
+        harness.poll(lambda: (self.scratch / "general").exists() and own.exists() and own.read_text(), lambda: run.stderr)
+        self.assertEqual((own.read_text(), run.wait()), ("Own\n", 86))
 
     def test_a_capture_on_request_goes_on_beside_a_rule(self):
         run = self.launch("[rule long]\ncounter = queue\nabove = 100\ncapture = 1h\n")
@@ -104,15 +114,16 @@ class Rules(harness.Case):
     def test_what_cannot_be_judged_is_noted_and_never_trips(self):
         run = self.launch("[rule typo]\ncounter = live_byte\nbelow = 1GiB\n"
                           "[rule absent]\ncounter = zebras\nbelow = 5\n"
+                          "[rule own]\ncounter = request.wrost\nbelow = 5\n"
                           "[rule unit]\ncounter = request\nbelow = 5MiB\n"
                           "[rule childs]\ncounter = jobs\nabove = 1M\n",
-                          "sh", "-c", '"$0"; true', harness.program("crosses_thresholds"))
-        harness.poll(lambda: "unit       off" in self.selfwatch("status", run.process.pid).stdout + "".join(
-            self.selfwatch("status", path.name.split("-")[-1].split(".")[0]).stdout
-            for path in run.output.glob("recordings/*.swr")), "the unit's fault")
+                          "sh", "-c", """sh -c 'echo $$; exec "$0"' "$0"; true""", harness.program("crosses_thresholds"))
+        run.wait_for_output("\n")
+        self.shown(run, "unit", "off", pid=run.stdout.strip())
         run.wait()
         self.assertEqual(run.incidents("rule"), [])
         self.assertIn("no counter named live_byte appeared; did you mean live_bytes?\n", run.stderr)
+        self.assertIn("did you mean request.worst?\n", run.stderr)
         self.assertIn("no counter named zebras appeared\n", run.stderr)
         self.assertIn('rule unit is off: "5MiB" does not suit request', run.stderr)
         self.assertNotIn("childs", run.stderr)

@@ -1,6 +1,7 @@
 /* A [rule NAME]: a threshold on any counter. Each has a case of its own. */
 #include <string.h>
 
+#include "agent/core/meters.h"
 #include "agent/core/notes.h"
 #include "agent/core/text.h"
 #include "agent/settings/named_rules.h"
@@ -8,6 +9,7 @@
 #include "agent/watch/census.h"
 #include "agent/watch/mail.h"
 #include "agent/watch/meters.h"
+#include "agent/watch/threads.h"
 #include "agent/watch/writer.h"
 #include "analyzers/detect/crossing.h"
 
@@ -174,17 +176,38 @@ static void trip(struct sw_case *self)
 {
     if (report_census(self))
         return;
+    struct watch *watch = self->state;
     const char *asked = self->named->rule_event;
     const char *refusal = *asked ? begin_capture(self, asked) : NULL;
     if (refusal)
         sw_note(SW_NOTE_FEATURE_OFF, "rule %s captures another event: %s", self->name, refusal);
-    if (!self->capturing && begin_capture(self, usual_event(self->state)))
+    watch->head.flags =
+        self->capturing ? watch->head.flags & ~SW_RULE_AUTO : watch->head.flags | SW_RULE_AUTO;
+    if (!self->capturing && begin_capture(self, usual_event(watch)))
         begin_capture(self, "cpu");
+}
+
+static void write_bystanders(const struct sw_case *self, uint32_t meter)
+{
+    struct sw_buffer rows = {0};
+    SW_EACH_THREAD(thread) {
+        bool stands_by = sw_thread_known(thread) && !sw_meter_concerns(meter, thread);
+        struct sw_thread_state_row *row = stands_by ? SW_BUFFER_ADD(&rows, struct sw_thread_state_row) : NULL;
+        if (row)
+            *row = sw_thread_state(thread);
+    }
+    sw_write_record(SW_RECORD_THREAD_STATES, self->number, NULL, rows.bytes,
+                    SW_BUFFER_COUNT(&rows, struct sw_thread_state_row));
+    sw_buffer_free(&rows);
 }
 
 static void end_capture(struct sw_case *self, uint16_t flags)
 {
     struct watch *watch = self->state;
+    uint32_t meter = watch->counter == SW_COUNTER_NONE ? sw_meter_behind(watch->measured) : SW_NO_METER;
+    if (meter != SW_NO_METER && watch->head.flags & SW_RULE_AUTO &&
+        watch->capture.head.event == SW_EVENT_WALL)
+        write_bystanders(self, meter);
     write_tripped(self);
     sw_capture_end(self, &watch->capture, flags);
 }
@@ -223,7 +246,7 @@ static void finish(struct sw_case *self, const struct sw_reading *last)
         end_capture(self, SW_INCIDENT_CUT_SHORT);
     if (!self->rising)
         sw_case_close(self, SW_PHASE_ENDED);
-    if (watch->head.flags & SW_RULE_UNSEEN && sw_meter_exists(watch->head.counter)) {
+    if (watch->head.flags & SW_RULE_UNSEEN && sw_meter_behind(watch->head.counter) != SW_NO_METER) {
         struct watch seen = *watch;
         seen.head.flags &= ~SW_RULE_UNSEEN;
         write_rule(&seen);

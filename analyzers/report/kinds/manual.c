@@ -72,7 +72,7 @@ static bool weigh(struct sw_diagnosis *diagnosis, enum sw_event event, uint64_t 
         estimated = weigh_heap(diagnosis);
     else if (event == SW_EVENT_IO)
         weigh_io(diagnosis);
-    else
+    else if (event != SW_EVENT_WALL || !sw_weigh_busy_wall(diagnosis, from_ns))
         sw_profile_add_samples(profile, &diagnosis->tracer, diagnosis->recording, event, from_ns,
                                head->captured_ns);
     if (event == SW_EVENT_HEAP || event == SW_EVENT_ALLOC)
@@ -116,7 +116,13 @@ static void diagnose_event(struct sw_diagnosis *diagnosis, enum sw_event event, 
     sw_write_blame(diagnosis);
     sw_write_top_functions(diagnosis);
     sw_write_top_stacks(diagnosis);
-    if (event != SW_EVENT_HEAP && ns > 0)
+    const json_t *left_out = json_object_get(diagnosis->details, "left_out_ns");
+    if (left_out)
+        fprintf(diagnosis->body,
+                "\nLeft out: %s in threads that were idle or have no part in the counter. `event = wall` "
+                "keeps that.\n",
+                sw_format_duration(json_number_value(left_out)).text);
+    else if (event != SW_EVENT_HEAP && ns > 0)
         sw_calm_write_if_sampled(diagnosis, event, MIN(from_ns, head->began_ns), 0, ns);
 }
 

@@ -29,27 +29,24 @@ static void add_trigger(struct sw_diagnosis *diagnosis, const struct sw_rule_hea
 }
 
 /* The CPU is sampled all the time, so the interval that tripped the rule is on record too. */
-static uint64_t start_of_samples(const struct sw_diagnosis *diagnosis, const struct sw_rule_head *rule)
+static uint64_t start_of_samples(const struct sw_diagnosis *diagnosis)
 {
     const struct sw_incident_head *head = &diagnosis->incident->head;
     const struct sw_evidence *evidence = sw_incident_evidence(diagnosis->incident, SW_RECORD_REQUEST, NULL);
     uint64_t interval_ns = diagnosis->recording->process.head.interval_ns;
     bool is_cpu = evidence && ((const struct sw_request_head *)evidence->head)->event == SW_EVENT_CPU;
-    bool covered =
-        rule->flags & SW_RULE_PER_SECOND || rule->unit == SW_UNIT_NS || rule->for_ns >= interval_ns;
-    return is_cpu && covered && head->tripped_ns > interval_ns ? head->tripped_ns - interval_ns
-                                                               : head->tripped_ns;
+    return is_cpu && head->tripped_ns > interval_ns ? head->tripped_ns - interval_ns : head->tripped_ns;
 }
 
-static void diagnose_evidence(struct sw_diagnosis *diagnosis, const struct sw_rule_head *rule)
+static void diagnose_evidence(struct sw_diagnosis *diagnosis)
 {
     if (sw_incident_evidence(diagnosis->incident, SW_RECORD_PILE, NULL)) {
         (diagnosis->incident->head.counter == SW_COUNTER_DESCRIPTORS ? sw_diagnose_fd
                                                                      : sw_diagnose_thread)(diagnosis);
         return;
     }
-    sw_diagnose_capture(diagnosis, start_of_samples(diagnosis, rule));
-    if (diagnosis->blame.function)
+    sw_diagnose_capture(diagnosis, start_of_samples(diagnosis));
+    if (diagnosis->blame.function || diagnosis->profile.total <= 0)
         return;
     /* A dump of the threads blames nobody by itself. */
     diagnosis->blame =
@@ -72,7 +69,7 @@ void sw_diagnose_rule(struct sw_diagnosis *diagnosis)
     sw_json_set_text(diagnosis->details, "rule", *incident->rule ? incident->rule : NULL);
     if (evidence)
         add_trigger(diagnosis, rule, counter);
-    diagnose_evidence(diagnosis, rule);
+    diagnose_evidence(diagnosis);
     diagnosis->title = "RULE";
     if (evidence) {
         char *finding = diagnosis->summary;
