@@ -246,8 +246,9 @@ static void announce(const struct sw_reporter *reporter, const struct sw_run_inc
                       : sw_copy_text("the report could not be saved");
     char *lead = lead_in(reporter, due);
     if (only_status)
-        sw_run_say(reporter, SW_LINE_INCIDENT, "%s incident in %s (pid %u) has %s; %s", kind, program,
-                   shown->pid, shown->status == SW_STATUS_ENDED ? "ended" : "levelled off", where);
+        sw_run_say(reporter, SW_LINE_INCIDENT, "%s%s%s incident in %s (pid %u) has %s; %s",
+                   due->incident->rule, *due->incident->rule ? " " : "", kind, program, shown->pid,
+                   shown->status == SW_STATUS_ENDED ? "ended" : "levelled off", where);
     else
         sw_run_say(reporter, SW_LINE_INCIDENT, "%s%s incident in %s (pid %u)%s: %s; %s", lead, kind, program,
                    shown->pid, entry->announced ? " goes on" : "", shown->summary, where);

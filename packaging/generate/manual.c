@@ -178,6 +178,14 @@ static void put_term(const char *name, const char *meaning)
     putchar('\n');
 }
 
+static void rule_keys(void)
+{
+    for (int key = 0; key < SW_RULE_OWN_KEY_COUNT; key++) {
+        struct sw_setting row = sw_setting_at(sw_rule_setting(0, key));
+        put_term(row.key, row.help);
+    }
+}
+
 static void kinds(void)
 {
     for (int kind = 0; kind < SW_INCIDENT_COUNT; kind++)
@@ -201,6 +209,7 @@ const struct sw_directive sw_manual_directives[] = {
     {"setting-options", .write = setting_options},
     {"settings", .write = settings},
     {"kind-keys", .write = kind_keys},
+    {"rule-keys", .write = rule_keys},
     {"kinds", .write = kinds},
     {"events", .write = events},
     {0},
