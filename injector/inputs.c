@@ -245,21 +245,10 @@ void sw_inputs_close(struct sw_inputs *inputs)
     free(inputs);
 }
 
-/* A running process's own map is fresher than what was saved beside its recording. */
-static int open_names(const struct sw_recording *recording)
-{
-    int map = recording->finished ? -1 : sw_perf_map_open(recording);
-    char *saved = sw_format("%s" SW_NAMES_SUFFIX, recording->path);
-    if (map < 0)
-        map = sw_file_open(AT_FDCWD, saved);
-    free(saved);
-    return map < 0 ? sw_perf_map_open(recording) : map;
-}
-
 static void name_generated_code(struct sw_symbols *symbols, const struct sw_recording *recording)
 {
     sw_generated_names names = sw_generated_addresses(recording);
-    int map = names.count ? open_names(recording) : -1;
+    int map = names.count ? sw_perf_map_find(recording) : -1;
     if (map >= 0) {
         if (sw_perf_map_read(map, &names))
             sw_symbols_name_generated(symbols, recording, &names);

@@ -6,6 +6,8 @@
 /* A total only grows, and its rate is what matters; a gauge is a level. */
 enum sw_counter_type { SW_TOTAL, SW_GAUGE };
 enum sw_unit { SW_UNIT_COUNT, SW_UNIT_BYTES, SW_UNIT_NS };
+/* "count", "bytes" or "nanoseconds". */
+const char *sw_unit_name(enum sw_unit unit);
 
 // clang-format off
 #define SW_COUNTERS(X) /* id, name, type, unit, is an estimate, help */ \

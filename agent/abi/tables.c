@@ -6,6 +6,13 @@
 #define COUNTER(id, name, type, unit, estimate, help) {#name, SW_##type, SW_UNIT_##unit, estimate, help},
 const struct sw_counter_info sw_counters[SW_COUNTER_COUNT] = {SW_COUNTERS(COUNTER)};
 
+const char *sw_unit_name(enum sw_unit unit)
+{
+    if (unit == SW_UNIT_BYTES)
+        return "bytes";
+    return unit == SW_UNIT_NS ? "nanoseconds" : "count";
+}
+
 #define EVENT(id, name, unit, help) {#name, SW_UNIT_##unit, help},
 const struct sw_event_info sw_events[SW_EVENT_COUNT] = {SW_EVENTS(EVENT)};
 

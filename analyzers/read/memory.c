@@ -1,5 +1,6 @@
 #include "analyzers/read/memory.h"
 
+#include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,12 +8,36 @@
 
 #define OWN_FAILURE_STATUS 125
 
-static void *checked(void *block)
+/* In any other model the loader might allocate it at first use, and abort if it could not. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) jmp_buf *way_out;
+
+void sw_out_of_memory(void)
 {
-    if (block)
-        return block;
+    if (way_out)
+        longjmp(*way_out, 1);
     (void)fputs("selfwatch: out of memory\n", stderr);
     _Exit(OWN_FAILURE_STATUS);
+}
+
+bool sw_try(void (*work)(void *context), void *context)
+{
+    jmp_buf here;
+    jmp_buf *outer = way_out;
+    if (setjmp(here)) {
+        way_out = outer;
+        return false;
+    }
+    way_out = &here;
+    work(context);
+    way_out = outer;
+    return true;
+}
+
+static void *checked(void *block)
+{
+    if (!block)
+        sw_out_of_memory();
+    return block;
 }
 
 void *sw_alloc(size_t count, size_t size)

@@ -1,9 +1,15 @@
 /* Checked allocation and growable arrays. Context: tool.
- * Nothing here returns NULL: out of memory, the tool says so and exits with status 125. Release with free. */
+ * Nothing here returns NULL: see sw_out_of_memory. Release with free. */
 #pragma once
+#include <stdbool.h>
 #include <stddef.h>
 
 #define SW_COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* Jumps out of the thread's innermost sw_try. Outside any, says so and exits with status 125. */
+_Noreturn void sw_out_of_memory(void);
+/* Returns false if memory ran out in `work`. What that was changing is then fit only to be freed. */
+bool sw_try(void (*work)(void *context), void *context);
 
 /* Zeroed. */
 __attribute__((returns_nonnull)) void *sw_alloc(size_t count, size_t size);

@@ -36,8 +36,13 @@ sw_generated_names sw_generated_addresses(const struct sw_recording *recording)
                 (*sw_map_at(&seen, stack->frames[i]))++ == 0)
                 SW_PUSH(&names)->address = stack->frames[i];
     sw_map_free(&seen);
-    SW_SORT(&names, by_address);
+    sw_generated_sort(&names);
     return names;
+}
+
+void sw_generated_sort(sw_generated_names *names)
+{
+    SW_SORT(names, by_address);
 }
 
 void sw_generated_free(sw_generated_names *names)
@@ -183,4 +188,17 @@ int sw_perf_map_open(const struct sw_recording *recording)
     /* It has ended. A map written much later is that of another process with its id. */
     uint64_t ended_ns = sw_recording_realtime(recording, recording->last_ns);
     return open_under("", process, recorded_ns, ended_ns + process->head.interval_ns + SECOND_NS);
+}
+
+int sw_perf_map_find(const struct sw_recording *recording)
+{
+    int map = recording->finished ? -1 : sw_perf_map_open(recording);
+    if (map >= 0)
+        return map;
+    struct stat status;
+    char *saved = sw_format("%s" SW_NAMES_SUFFIX, recording->path);
+    if (lstat(saved, &status) == 0 && S_ISREG(status.st_mode))
+        map = sw_open_regular(saved);
+    free(saved);
+    return map < 0 ? sw_perf_map_open(recording) : map;
 }

@@ -35,7 +35,7 @@ struct pass {
 
 struct sw_reader {
     int fd;
-    bool has_header, writer_gone;
+    bool has_header;
     uint32_t generation;
     uint64_t sequence;
     struct pass pass;
@@ -61,6 +61,7 @@ __attribute__((format(printf, 2, 3))) static enum sw_read_result refuse(struct s
 static enum sw_read_result refuse_for(struct sw_reader *reader, int error)
 {
     char text[96];
+    reader->status.error = error;
     if (error == EINVAL)
         return refuse(reader, "not a regular file");
     return refuse(reader, "cannot be read: %s", strerror_r(error, text, sizeof text));
@@ -125,6 +126,11 @@ const struct sw_read_status *sw_reader_status(const struct sw_reader *reader)
     return &reader->status;
 }
 
+int sw_reader_file(const struct sw_reader *reader)
+{
+    return reader->fd;
+}
+
 static ssize_t read_at(int fd, void *buffer, size_t size, uint64_t offset)
 {
     size_t done = 0;
@@ -146,7 +152,7 @@ static void look_for_writer(struct sw_reader *reader)
     if (flock(reader->fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return;
     flock(reader->fd, LOCK_UN);
-    reader->writer_gone = true;
+    reader->status.writer_gone = true;
 }
 
 static bool is_new_and_empty(int fd)
@@ -169,7 +175,7 @@ static enum sw_read_result read_file_header(struct sw_reader *reader)
     if (memcmp(header.magic, SW_RECORDING_MAGIC, size < sizeof header.magic ? size : sizeof header.magic) !=
         0)
         return refuse(reader, "not a selfwatch recording");
-    if (size < sizeof header && !reader->writer_gone)
+    if (size < sizeof header && !reader->status.writer_gone)
         return SW_READ_NOT_YET;
     if (size < sizeof header)
         return refuse(reader, size ? "cut short before its first record" : "empty");
@@ -187,7 +193,8 @@ static enum sw_read_result check_generation(struct sw_reader *reader)
     struct sw_file_header header = {.generation = reader->generation};
     if (read_at(reader->fd, &header, sizeof header, 0) < 0)
         return refuse_for(reader, errno);
-    if (header.generation % 2 == 1 && !reader->writer_gone)
+    reader->status.trimming = header.generation % 2 == 1 && !reader->status.writer_gone;
+    if (reader->status.trimming)
         return SW_READ_NOT_YET;
     if (header.generation == reader->generation)
         return GO_ON;
@@ -217,7 +224,7 @@ static enum sw_read_result fill_window(struct sw_reader *reader, size_t need)
     enum sw_read_result result = check_generation(reader);
     if (result == GO_ON) {
         pass->window_size = (size_t)got;
-        pass->window_is_last = reader->writer_gone && pass->window_size < capacity;
+        pass->window_is_last = reader->status.writer_gone && pass->window_size < capacity;
     }
     return result;
 }
@@ -244,19 +251,12 @@ static enum sw_read_result fetch(struct sw_reader *reader, size_t size)
         return GO_ON;
     if (reader->pass.window_is_last)
         return SW_READ_END;
-    if (!reader->writer_gone)
+    if (!reader->status.writer_gone)
         look_for_writer(reader);
     enum sw_read_result result = fill_window(reader, size);
     if (result != GO_ON || has(reader, size))
         return result;
-    return reader->writer_gone ? SW_READ_END : SW_READ_NOT_YET;
-}
-
-static bool is_plausible(const struct sw_record_header *header)
-{
-    uint64_t used = sizeof *header + header->head_size + (uint64_t)header->rows * header->row_size;
-    return header->mark == SW_RECORD_MARK && header->size <= SW_RECORD_MAX_SIZE && header->size % 8 == 0 &&
-           used <= header->size && (header->row_size || !header->rows);
+    return reader->status.writer_gone ? SW_READ_END : SW_READ_NOT_YET;
 }
 
 /* False headers could each claim the largest size. Bounding the work lost to them keeps the time linear. */
@@ -319,7 +319,7 @@ static enum sw_read_result find_record(struct sw_reader *reader, struct sw_recor
         if (result != GO_ON)
             return result == SW_READ_END ? finish(reader) : result;
         memcpy(header, at_position(reader), sizeof *header);
-        if (is_plausible(header) && can_afford(pass, header->size)) {
+        if (sw_record_is_plausible(header) && can_afford(pass, header->size)) {
             result = fetch(reader, header->size);
             if (result == SW_READ_TRIMMED || result == SW_READ_REFUSED)
                 return result;
@@ -336,17 +336,10 @@ static enum sw_read_result find_record(struct sw_reader *reader, struct sw_recor
                   SW_READ_MAX_DAMAGE >> 20);
 }
 
-static void copy_extended(void *to, size_t size, const void *from, size_t stored_size)
-{
-    size_t common = stored_size < size ? stored_size : size;
-    memcpy(to, from, common);
-    memset((char *)to + common, 0, size - common);
-}
-
 static void present(struct sw_reader *reader, const struct sw_record_header *header, const uint8_t *body,
                     struct sw_record *record)
 {
-    copy_extended(&reader->head, sw_records[header->kind].head_size, body, header->head_size);
+    sw_copy_extended(&reader->head, sw_records[header->kind].head_size, body, header->head_size);
     *record = (struct sw_record){.kind = header->kind,
                                  .incident = header->incident,
                                  .sequence = header->sequence,
@@ -354,7 +347,10 @@ static void present(struct sw_reader *reader, const struct sw_record_header *hea
                                  .head = &reader->head,
                                  .row_count = header->rows,
                                  .stored_rows = body + header->head_size,
-                                 .stored_row_size = header->row_size};
+                                 .stored_row_size = header->row_size,
+                                 .offset = reader->pass.position - header->size,
+                                 .stored_size = header->size,
+                                 .generation = reader->generation};
     reader->status.records++;
 }
 
@@ -381,22 +377,4 @@ enum sw_read_result sw_reader_next(struct sw_reader *reader, struct sw_record *r
     if (result == SW_READ_NOT_YET)
         reader->pass.window_size = 0;
     return result;
-}
-
-void sw_record_row(const struct sw_record *record, size_t index, void *row)
-{
-    copy_extended(row, sw_records[record->kind].row_size,
-                  record->stored_rows + index * record->stored_row_size, record->stored_row_size);
-}
-
-void sw_record_counters(const struct sw_record *record, uint64_t values[SW_COUNTER_COUNT])
-{
-    size_t size = record->row_count * record->stored_row_size;
-    size_t at = 0;
-    for (size_t i = 0; i < SW_COUNTER_COUNT; i++) {
-        size_t length = sw_varint_get(record->stored_rows + at, size - at, &values[i]);
-        if (!length)
-            values[i] = 0;
-        at += length;
-    }
 }

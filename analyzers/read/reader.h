@@ -22,6 +22,8 @@ struct sw_record {
     size_t row_count;
     const uint8_t *stored_rows; /* as the writer laid them out; see sw_record_row */
     size_t stored_row_size;
+    uint64_t offset; /* in that generation of the file */
+    uint32_t stored_size, generation;
 };
 
 enum sw_read_result {
@@ -37,6 +39,9 @@ struct sw_read_status {
     uint64_t unknown_records; /* of kinds newer than this build, skipped */
     uint64_t damaged_bytes;   /* skipped to reach the next whole record */
     uint64_t cut_bytes;       /* after the last whole record; set only at SW_READ_END */
+    bool writer_gone;         /* so the file will not change again */
+    bool trimming;            /* the latest SW_READ_NOT_YET was for a trim in progress */
+    int error;                /* the errno behind the refusal, or 0 */
     char refusal[160];        /* empty, or a phrase to follow "PATH: ", such as "not a selfwatch recording" */
 };
 
@@ -52,8 +57,14 @@ enum sw_read_result sw_reader_next(struct sw_reader *reader, struct sw_record *r
 /* Starts a second pass, with the status cleared. A refusal stands. */
 void sw_reader_rewind(struct sw_reader *reader);
 const struct sw_read_status *sw_reader_status(const struct sw_reader *reader);
+/* The reader's own descriptor, for pread; negative if the file could not be opened. */
+int sw_reader_file(const struct sw_reader *reader);
 
+/* Whether its fields agree with each other. */
+bool sw_record_is_plausible(const struct sw_record_header *header);
+/* Copies a head or row as another build stored it, and zeroes what that lacks. */
+void sw_copy_extended(void *to, size_t size, const void *from, size_t stored_size);
 /* Copies row `index` into this build's row struct for the record's kind. */
 void sw_record_row(const struct sw_record *record, size_t index, void *row);
-/* Decodes a COUNTERS record. Counters that it lacks are 0. */
-void sw_record_counters(const struct sw_record *record, uint64_t values[SW_COUNTER_COUNT]);
+/* Decodes a COUNTERS record. Counters that it lacks are 0. Returns how many it has. */
+size_t sw_record_counters(const struct sw_record *record, uint64_t values[SW_COUNTER_COUNT]);

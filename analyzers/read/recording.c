@@ -17,7 +17,7 @@ struct sw_recording_state {
     struct sw_map module_by_id, stack_by_id, thread_by_tid;
     struct sw_gatherer gatherer;
     uint64_t bytes; /* held, apart from the gatherer's */
-    bool has_process;
+    bool has_process, is_outline;
 };
 
 /* Copies the text at `*at` in the record's rows, and moves past it. */
@@ -39,6 +39,7 @@ static void free_process(struct sw_process *process)
     SW_EACH(argument, &process->arguments)
         free(*argument);
     free(process->arguments.items);
+    *process = (struct sw_process){0};
 }
 
 static void take_process(struct sw_recording *recording, const struct sw_record *record)
@@ -172,7 +173,9 @@ static void take_io_targets(struct sw_recording *recording, const struct sw_reco
 static void take_note(struct sw_recording *recording, const struct sw_record *record)
 {
     uint32_t kind = ((const struct sw_note_head *)record->head)->kind;
-    *SW_PUSH(&recording->notes) = (struct sw_note){kind, record->time_ns, next_text(record, &(size_t){0})};
+    if (!recording->state->is_outline)
+        *SW_PUSH(&recording->notes) =
+            (struct sw_note){kind, record->time_ns, next_text(record, &(size_t){0})};
     if (kind == SW_NOTE_AGENT_OFF && recording->ending == SW_ENDING_RUNNING)
         recording->ending = SW_ENDING_AGENT_OFF;
 }
@@ -249,6 +252,26 @@ static void (*const takers[SW_RECORD_COUNT])(struct sw_recording *, const struct
     [SW_RECORD_METERS] = sw_meters_take_reading,
 };
 
+static void follow_time(struct sw_recording *recording, const struct sw_record *record)
+{
+    if (recording->ending == SW_ENDING_EXEC) /* it failed */
+        recording->ending = SW_ENDING_RUNNING;
+    if (!recording->state->has_process && !recording->last_ns) /* in case the PROCESS record was damaged */
+        recording->process.started_ns = record->time_ns;
+    if (record->time_ns > recording->last_ns)
+        recording->last_ns = record->time_ns;
+}
+
+void sw_outline_take(struct sw_recording *recording, const struct sw_record *record)
+{
+    static const bool outlined[SW_RECORD_COUNT] = {
+        [SW_RECORD_PROCESS] = true, [SW_RECORD_MODULE] = true, [SW_RECORD_EVENT_NAME] = true,
+        [SW_RECORD_BOOT] = true,    [SW_RECORD_NOTE] = true,   [SW_RECORD_END] = true};
+    follow_time(recording, record);
+    if (outlined[record->kind])
+        takers[record->kind](recording, record);
+}
+
 /* Returns false, having taken nothing, if the record would pass the limit on memory. */
 static bool take(struct sw_recording *recording, const struct sw_record *record)
 {
@@ -258,13 +281,7 @@ static bool take(struct sw_recording *recording, const struct sw_record *record)
         return false;
     state->bytes +=
         RECORD_OVERHEAD + (record->kind == SW_RECORD_HEAP || record->kind == SW_RECORD_PEAK ? 0 : row_bytes);
-
-    if (recording->ending == SW_ENDING_EXEC) /* it failed */
-        recording->ending = SW_ENDING_RUNNING;
-    if (!state->has_process && !recording->last_ns) /* in case the PROCESS record was damaged */
-        recording->process.started_ns = record->time_ns;
-    if (record->time_ns > recording->last_ns)
-        recording->last_ns = record->time_ns;
+    follow_time(recording, record);
     if (takers[record->kind])
         takers[record->kind](recording, record);
     if (record->incident && record->kind != SW_RECORD_MODULE && record->kind != SW_RECORD_STACK)
@@ -327,6 +344,17 @@ static struct sw_recording *new_recording(struct sw_reader *reader, const char *
     return recording;
 }
 
+void sw_outline_begin(struct sw_recording **outline, const char *path)
+{
+    struct sw_recording *recording = *outline = sw_alloc(1, sizeof *recording);
+    recording->state = sw_alloc(1, sizeof *recording->state);
+    recording->state->is_outline = true;
+    recording->path = sw_copy_text(path);
+    recording->process.program = sw_copy_text("");
+    recording->process.executable = sw_copy_text("");
+    recording->process.host = sw_copy_text("");
+}
+
 struct sw_recording *sw_recording_open(const char *path)
 {
     return new_recording(sw_reader_open(path), path);
@@ -341,8 +369,10 @@ void sw_recording_close(struct sw_recording *recording)
 {
     if (!recording)
         return;
-    free_contents(recording);
-    sw_reader_close(recording->state->reader);
+    if (recording->state) {
+        free_contents(recording);
+        sw_reader_close(recording->state->reader);
+    }
     free(recording->state);
     free(recording->path);
     free(recording);

@@ -137,6 +137,12 @@ void sw_recording_close(struct sw_recording *recording);
  * new reader would find: indexes may then change, but ids, incident numbers and revisions do not. */
 bool sw_recording_update(struct sw_recording *recording);
 
+/* An outline is fed records by a caller that streams, and is never updated. It keeps only the process, the
+ * modules, the names of events, the boot id and the ending, which is enough for symbols. Close `*outline`
+ * even if memory ran out. */
+void sw_outline_begin(struct sw_recording **outline, const char *path);
+void sw_outline_take(struct sw_recording *recording, const struct sw_record *record);
+
 /* Each returns NULL for what the recording does not hold. Of threads that had one tid, the latest is found.
  */
 const struct sw_module *sw_recording_module(const struct sw_recording *recording, uint32_t id);

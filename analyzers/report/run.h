@@ -5,9 +5,7 @@
 #include "analyzers/report/acting.h"
 #include "analyzers/report/diagnosis.h"
 
-/* After a recording's name: the file that keeps the names of its generated code. */
-#define SW_NAMES_SUFFIX ".map"
-/* And the one that keeps what was done about its incidents. */
+/* After a recording's name: the file that keeps what was done about its incidents. */
 #define SW_ACTIONS_SUFFIX ".actions"
 
 /* One recording. Once it is finished and reported, only this much of it stays in memory. */

@@ -255,13 +255,6 @@ struct sw_words sw_format_measure(double value, enum sw_unit unit, bool per_seco
                  (per_second ? sw_format_rate : sw_format_value)(fabs(value), unit).text);
 }
 
-const char *sw_unit_name(enum sw_unit unit)
-{
-    if (unit == SW_UNIT_BYTES)
-        return "bytes";
-    return unit == SW_UNIT_NS ? "nanoseconds" : "count";
-}
-
 const char *sw_plural(uint64_t count)
 {
     return count == 1 ? "" : "s";

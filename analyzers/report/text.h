@@ -43,8 +43,5 @@ struct sw_words sw_format_rate(double per_second, enum sw_unit unit);
 /* Either of those, for a value that may be negative or a fraction of a count: -1.5, 0.25/s. */
 struct sw_words sw_format_measure(double value, enum sw_unit unit, bool per_second);
 
-/* "count", "bytes" or "nanoseconds". */
-const char *sw_unit_name(enum sw_unit unit);
-
 /* "s", unless `count` is 1. */
 const char *sw_plural(uint64_t count);

@@ -1,7 +1,9 @@
 #include "injector/configure/flags.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/read/memory.h"
 #include "injector/commands.h"
 #include "injector/say.h"
 
@@ -52,6 +54,21 @@ static bool take_value(char ***cursor, const char *placeholder, const char **val
     return *value != NULL;
 }
 
+/* A flag that takes a list adds to it when it is repeated. */
+static bool take_own_flag(char ***cursor, const struct sw_flag *flag, int row, struct sw_arguments *arguments)
+{
+    static char *lists[SW_MOST_FLAGS];
+    const char *earlier = arguments->flags[row];
+    if (!take_value(cursor, flag->placeholder, &arguments->flags[row]))
+        return false;
+    if (earlier && flag->placeholder && strstr(flag->placeholder, ",...")) {
+        char *list = sw_format("%s,%s", earlier, arguments->flags[row]);
+        free(lists[row]);
+        arguments->flags[row] = lists[row] = list;
+    }
+    return true;
+}
+
 static bool refuse_unknown(const struct sw_command *command, const char *word)
 {
     struct sw_nearest nearest = {.typed = word};
@@ -77,7 +94,7 @@ static bool read_option(const struct sw_command *command, char ***cursor, struct
         return true;
     }
     if ((row = find_flag(command->flags, word)) >= 0)
-        return take_value(cursor, command->flags[row].placeholder, &arguments->flags[row]);
+        return take_own_flag(cursor, &command->flags[row], row, arguments);
     const char *value = NULL;
     char cause[160];
     struct sw_phrase fault = sw_phrase_in(cause, sizeof cause);

@@ -49,6 +49,11 @@ static void index_units(struct sw_lines *lines)
     sw_ranges_sort(&lines->unit_ranges);
 }
 
+__attribute__((noreturn)) static void on_no_memory(void)
+{
+    sw_out_of_memory();
+}
+
 /* libdw reads and inflates every section that it knows. Those about variables and macros are a large part,
  * and never needed here, so they are given no name in our copy of the section headers. */
 static Dwarf *begin_dwarf(struct sw_elf_file *file)
@@ -63,6 +68,8 @@ static Dwarf *begin_dwarf(struct sw_elf_file *file)
             gelf_update_shdr(section, &header);
     }
     Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (dwarf) /* left to itself, libdw prints and exits */
+        dwarf_new_oom_handler(dwarf, on_no_memory);
     sw_elf_detach(file);
     return dwarf;
 }
