@@ -7,6 +7,7 @@
 #include "analyzers/report/text.h"
 
 #define LONGEST_LAST_WORDS 200
+#define LINES_SHOWN 15U /* at each end */
 
 static const char *text_of(const json_t *step, const char *key)
 {
@@ -69,7 +70,7 @@ static void write_safely(FILE *out, const char *bytes, size_t size)
 
 static json_t *output_json(const struct sw_command_result *result)
 {
-    char kept[2 * SW_OUTPUT_KEPT], *text = NULL;
+    char kept[2 * SW_OUTPUT_KEPT] = "", *text = NULL;
     uint64_t total = result->output_bytes, left_out = total > sizeof kept ? total - sizeof kept : 0;
     size_t count = (size_t)(total - left_out), size = 0;
     for (size_t i = 0; i < count; i++)
@@ -177,6 +178,24 @@ char *sw_step_text(const json_t *step, bool with_last_words)
     return longer;
 }
 
+static const char *next_line(const char *line)
+{
+    const char *end = strchrnul(line, '\n');
+    return end + (*end == '\n');
+}
+
+static void write_output(FILE *out, const char *output)
+{
+    size_t count = 0, number = 0;
+    for (const char *line = output; *line; line = next_line(line))
+        count++;
+    for (const char *line = output; *line; line = next_line(line), number++)
+        if (number < LINES_SHOWN || count - number <= LINES_SHOWN)
+            sw_text_line(out, "      | %.*s", (int)strcspn(line, "\n"), line);
+        else if (number == LINES_SHOWN)
+            fputs("      [more in report.json]\n", out);
+}
+
 void sw_steps_write(FILE *out, const json_t *steps)
 {
     if (json_array_size(steps))
@@ -186,10 +205,6 @@ void sw_steps_write(FILE *out, const json_t *steps)
         char *text = sw_step_text(step, false);
         sw_text_line(out, "  %s  %s", text_of(step, "time"), text);
         free(text);
-        for (const char *line = text_of(step, "output"); *line; line += *line == '\n') {
-            int length = (int)strcspn(line, "\n");
-            sw_text_line(out, "      | %.*s", length, line);
-            line += length;
-        }
+        write_output(out, text_of(step, "output"));
     }
 }

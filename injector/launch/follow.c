@@ -253,7 +253,7 @@ void sw_follow_run(struct sw_launch *launch, int channel)
                                   .launcher = getppid(),
                                   .changes = sw_changes_in(launch->output.absolute),
                                   .next_sweep_ms = sw_now_ms() + SWEEP_MS,
-                                  .actions = {launch->settings, &launch->origin}};
+                                  .actions = {.settings = launch->settings, .origin = &launch->origin}};
     if (sw_reporter_open(launch->output.shown, on_line, &following, &following.reporter) != 0 ||
         chdir("/") != 0) {
         if (was_abandoned(launch))

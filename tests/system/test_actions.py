@@ -122,6 +122,7 @@ class Command(Acting):
         self.assertIn("bytes left out", step["output"])
         self.assertLess(len(step["output"]), 5000)
         self.assertGreater(step["output_bytes"], 1000000)
+        self.assertEqual(run.incidents("crash")[0].text.count("      | "), 30)
         self.assertIn("\\x00&lt;script&gt;", (run.output / "index.html").read_text())
 
     def test_is_killed_with_its_children_at_the_timeout(self):
@@ -181,6 +182,20 @@ class Command(Acting):
         self.assertEqual([(crash.path / "core.1").exists() for crash in run.incidents("crash")], [True, True])
         self.assertEqual([run.summary["dropped"][key] for key in ("removed_recordings", "trimmed_records")], [0, 0])
         self.assertTrue((run.output / "profile/cpu.svg").exists(), run.stderr)
+
+    def test_each_named_rule_has_its_own(self):
+        (ini := self.scratch / "rules.ini").write_text(
+            "[watch]\ncapture = 100ms\nfail_on = rule\n[rule]\ncommand = echo common $SELFWATCH_KIND $SELFWATCH_RULE\n"
+            "[rule Has-Threads]\ncounter = threads\nabove = 0\ncommand = echo own $SELFWATCH_RULE\nsignal = USR1\n"
+            "[rule resident]\ncounter = resident_bytes\nabove = 1\nevent = threads\n")
+        run = self.start(BUSY, options=[*FAST, "-c", ini])
+        run.wait_for_output("shedding")
+        harness.poll(lambda: len(run.incidents("rule")) == 2, lambda: run.stderr)
+        self.assertEqual(run.wait(), 86)
+        self.assertEqual({incident.report["rule"]: [step.get("output", step["signal"])
+                                                    for step in incident.report["actions"]]
+                          for incident in run.incidents("rule")},
+                         {"Has-Threads": ["own Has-Threads\n", "SIGUSR1"], "resident": ["common rule resident\n"]})
 
     def test_not_for_a_suppressed_incident(self):
         run = self.watch(DIES, "write", options=[*FAST, "--command", "touch ran", "--suppress", "scribble"])

@@ -79,7 +79,7 @@ class Gate(harness.Case):
 
     def test_refuses_a_gate_that_could_never_close(self):
         for options, words in (["--exec"], "drop --exec"), (["--leak-enabled", "no"], "not enabled"):
-            run = self.watch("touch", "ran", options=["--fail-on", "leak", *options])
+            run = self.watch("touch", "ran", options=["--fail-on", "leak,rule", *options])
             self.assertEqual((run.status, (self.scratch / "ran").exists()), (125, False))
             self.assertIn(words, run.stderr)
 
