@@ -1,5 +1,5 @@
-/* A service whose optional work takes a fifth of a core, until SIGUSR1 tells it to drop that. It ends with its
- * standard input. */
+/* A service whose optional work takes a fifth of a core, until SIGUSR1 tells it to drop that. It ends with
+ * its standard input. */
 #include <poll.h>
 #include <signal.h>
 
