@@ -5,12 +5,12 @@ import subprocess
 import sys
 import time
 
-from . import cpu, drawing, footprint, holdup, hooks, scale, servers, start
+from . import cpu, drawing, footprint, holdup, hooks, scale, servers, start, streaming
 from .running import Failure, Options
 from .table import Row, print_table
 
 SECTIONS = {"cpu": cpu, "hooks": hooks, "servers": servers, "holdup": holdup, "footprint": footprint,
-            "start": start, "scale": scale, "drawing": drawing}
+            "start": start, "scale": scale, "drawing": drawing, "streaming": streaming}
 
 
 def main() -> int:

@@ -45,9 +45,19 @@ static void add_stack(struct sw_builder *builder)
     sw_build_stack(builder, frames, depth);
 }
 
+static void write_out(struct sw_builder *builder, FILE *file)
+{
+    if (!file || fwrite(builder->bytes, builder->size, 1, file) != 1 || fflush(file) != 0) {
+        perror("write_recording");
+        exit(1);
+    }
+    builder->size = 0;
+}
+
 int main(int argc, char **argv)
 {
     long samples = number_argument(argc, argv, 2);
+    FILE *file = fopen(argv[1], "w");
     struct sw_builder builder;
     sw_builder_begin(&builder);
     sw_build_process(&builder, "busy", 1000);
@@ -64,8 +74,10 @@ int main(int argc, char **argv)
                                              .tid = 1000 + draw(THREADS)};
         sw_build_samples(&builder, SW_EVENT_CPU, rows, ROWS);
         sw_build_counters(&builder, (uint64_t[SW_COUNTER_COUNT]){[SW_COUNTER_CPU_NS] = builder.time_ns});
+        write_out(&builder, file);
     }
     sw_build_end(&builder, SW_END_EXIT, 0);
-    sw_builder_save(&builder, argv[1]);
+    write_out(&builder, file);
+    fclose(file);
     sw_builder_free(&builder);
 }

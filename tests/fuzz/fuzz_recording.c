@@ -1,6 +1,7 @@
-/* A recording, through the reader, the model, symbols, every diagnosis and the summary. Whatever it holds,
- * the reports must be text. The working directory is scratch space, and its symbols/ holds the only modules
- * that may be opened. */
+/* A recording, through the reader, the model, symbols, every diagnosis and the summary, and through the
+ * public library. Whatever it holds, the reports must be text, and the library must stream what it buffers.
+ * The working directory is scratch space, and its symbols/ holds the only modules that may be opened. */
+#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <jansson.h>
@@ -11,8 +12,10 @@
 #include <unistd.h>
 
 #include "agent/abi/records.h"
+#include "analyzers/read/library/selfwatch-reader.h"
 #include "analyzers/read/memory.h"
 #include "analyzers/report/reporter.h"
+#include "injector/events/printer.h"
 #include "tests/fuzz/fuzz.h"
 
 #define FIRST_RECORD sizeof(struct sw_file_header)
@@ -190,6 +193,52 @@ static int check_and_remove(const char *path, const struct stat *status, int typ
     return remove(path);
 }
 
+/* The line that `selfwatch events` would print; empty if it is too long to stay in the buffer. */
+static const char *line_of(const struct selfwatch_event *event)
+{
+    static struct sw_printer printer = {.stacks = SW_STACKS_LINES, .out.error = EPIPE};
+    if (event->type == SELFWATCH_EVENT_PROCESS)
+        memset(printer.recent, 0, sizeof printer.recent);
+    printer.out.size = 0;
+    sw_print_event(&printer, event);
+    sw_out_bytes(&printer.out, "", 1);
+    return strncmp(printer.out.bytes, "{\"type\":", strlen("{\"type\":")) == 0 ? printer.out.bytes : "";
+}
+
+static int add_to_checksum(const struct selfwatch_event *event, void *context)
+{
+    uint32_t *checksum = context;
+    const char *line = line_of(event);
+    *checksum = sw_checksum(*checksum, line, strlen(line));
+    selfwatch_reader_thread(event->process, event->tid, event->time_ns);
+    return 0;
+}
+
+static void check_library(const char *run)
+{
+    uint32_t streamed = 0, streamed_again = 0, buffered = 0;
+    struct selfwatch_reader *reader = selfwatch_reader_open(run);
+    const enum selfwatch_event_type types[] = {SELFWATCH_EVENT_ALL, SELFWATCH_EVENT_CALL_ENTRY,
+                                               SELFWATCH_EVENT_CALL_EXIT};
+    for (size_t i = 0; i < SW_COUNT_OF(types); i++) {
+        selfwatch_reader_on(reader, types[i], add_to_checksum, &streamed);
+        selfwatch_reader_on_second_pass(reader, types[i], add_to_checksum, &streamed_again);
+        selfwatch_reader_keep(reader, types[i]);
+    }
+    int result = selfwatch_reader_process(reader);
+    REQUIRE(result == SELFWATCH_READER_OK || result == SELFWATCH_READER_UNREADABLE);
+    const struct selfwatch_event *event;
+    for (size_t i = 0; (event = selfwatch_reader_event(reader, SELFWATCH_EVENT_ALL, i)); i++) {
+        add_to_checksum(event, &buffered);
+        const char *line = line_of(event);
+        json_t *parsed = json_loads(line, JSON_DECODE_INT_AS_REAL, NULL);
+        REQUIRE(parsed || !*line);
+        json_decref(parsed);
+    }
+    REQUIRE(streamed == buffered && (result || streamed_again == buffered));
+    selfwatch_reader_close(reader);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     REQUIRE(setlocale(LC_CTYPE, "C.UTF-8"));
@@ -202,6 +251,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     close(file);
     close(directory);
 
+    check_library(run);
     struct sw_reporter *reporter;
     REQUIRE(sw_reporter_open(run, check_line, NULL, &reporter) == 0);
     sw_reporter_finish(reporter);
