@@ -1,4 +1,5 @@
 /* dlopen is left alone: its caller decides where it searches. */
+#include "agent/core/callbacks.h"
 #include "agent/core/queue.h"
 #include "agent/core/walk.h"
 #include "hooks/hook.h"
@@ -10,6 +11,7 @@ SW_HOOK(int, dlclose, (void *library))
     const struct sw_lifecycle *lifecycle = sw_queue_empty() && !sw_agent.perf_rings ? NULL : sw_lifecycle();
     if (lifecycle)
         lifecycle->collect();
+    bool holds_callbacks = sw_callbacks_before_unload();
     sw_unloads_running++;
     sw_unloads++;
     int result = SW_NEXT(dlclose)(library);
@@ -17,5 +19,7 @@ SW_HOOK(int, dlclose, (void *library))
         sw_last_unload_ns = sw_now();
     sw_unloads++;
     sw_unloads_running--;
+    if (holds_callbacks)
+        sw_callbacks_after_unload();
     return result;
 }

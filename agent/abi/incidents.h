@@ -11,12 +11,12 @@
     X(FD,       fd,       "open descriptors keep growing, or near their limit") \
     X(THREAD,   thread,   "threads, or threads that ended and were never joined, keep growing") \
     X(ALLOC,    alloc,    "the rate of allocation stays above the threshold") \
-    X(STALL,    stall,    "a thread does not return to its event loop") \
+    X(STALL,    stall,    "a thread does not return to its event loop, or misses a heartbeat") \
     X(LOCK_ORDER, lock_order, "threads took locks in orders that can deadlock") \
     X(PAUSE,    pause,    "the whole program stood still") \
     X(IO,       io,       "one file operation, connect or write is slow") \
     X(CONTENTION, contention, "threads together spend too much time waiting for locks") \
-    X(MANUAL,   manual,   "`selfwatch capture` asks for a capture") \
+    X(MANUAL,   manual,   "`selfwatch capture` or the program asks for a capture") \
     X(RULE,     rule,     "a counter crosses the threshold of a [rule NAME]")
 // clang-format on
 

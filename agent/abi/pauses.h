@@ -11,12 +11,14 @@
     X(BOEHM_GC,  boehm_gc,  "for a collection by Boehm GC") \
     X(JVM_GC,    jvm_gc,    "for a collection by the JVM") \
     X(AGENT,     agent,     "waiting for selfwatch's own watcher") \
-    X(MARKED,    marked,    "between the --begin and --end functions")
+    X(MARKED,    marked,    "between the --begin and --end functions") \
+    X(PROGRAM,   program,   "in a pause that it marked itself")
 // clang-format on
 
 #define SW_PAUSE_ID(id, ...) SW_PAUSE_##id,
 enum sw_pause_cause { SW_PAUSE_CAUSES(SW_PAUSE_ID) SW_PAUSE_CAUSE_COUNT };
 #define SW_PAUSE_MOST_CAUSES 16
+#define SW_PAUSE_LABEL_SIZE 32
 
 /* Since the process began, so that trimming older records loses nothing from them. */
 struct sw_pauses_head {
@@ -31,6 +33,7 @@ struct sw_pause_row {
     uint64_t start_ns, span_ns, length_ns;
     uint32_t count, cause;
     uint32_t stack, reserved;
+    char label[SW_PAUSE_LABEL_SIZE]; /* the program's word for the cause, or empty */
 };
 
 /* The longest of a row's pauses was at least this long. */

@@ -194,6 +194,14 @@ struct sw_loop_head {
     uint64_t turns;
 };
 
+/* HEARTBEAT: the one that was missed. The first row is the thread that beat last. Each further one is a place
+ * where it was seen blocked, with an estimate of for how long. */
+#define SW_HEARTBEAT_NAME_SIZE 64
+struct sw_heartbeat_head {
+    uint64_t deadline_ns;
+    char name[SW_HEARTBEAT_NAME_SIZE];
+};
+
 /* HELD_LOCKS: the locks held by the threads of the THREAD_STATES before it, each thread's oldest first. */
 struct sw_held_lock_row {
     uint32_t stack; /* where it was taken; 0 if that is not known */
@@ -344,6 +352,7 @@ struct sw_request_head {
 #define SW_REQUEST_THREADS 1U   /* a dump of the threads, for which the event gave the running ones' stacks */
 #define SW_REQUEST_WITHDRAWN 2U /* before its time was up */
 #define SW_REQUEST_ALSO_WHOLE_RUN 4U /* the event was among those of --profile */
+#define SW_REQUEST_BY_PROGRAM 8U     /* through selfwatch.h */
 
 /* REGIONS: when threads were between the --begin and --end functions. A long stay comes in pieces. */
 struct sw_region_row {
@@ -405,7 +414,8 @@ enum sw_record_life {
     X(METERS,        meters,        sw_meters_head,   uint8_t,                    RECENT,  SW_NO_STACK) \
     X(LOCK_SAMPLES,  lock_samples,  sw_no_head,       struct sw_lock_sample_row,  RECENT,  SW_STACK_IN(sw_lock_sample_row)) \
     X(RULE,          rule,          sw_rule_head,     char,                       ALWAYS,  SW_NO_STACK) \
-    X(RULE_TRIPPED,  rule_tripped,  sw_rule_head,     char,                       RECENT,  SW_NO_STACK)
+    X(RULE_TRIPPED,  rule_tripped,  sw_rule_head,     char,                       RECENT,  SW_NO_STACK) \
+    X(HEARTBEAT,     heartbeat,     sw_heartbeat_head, struct sw_thread_state_row, RECENT, SW_STACK_IN(sw_thread_state_row))
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/core/blocks.h"
+#include "agent/core/callback_thread.h"
 #include "agent/core/direct_x86_64.h"
 #include "agent/core/fatal.h"
 #include "agent/core/notes.h"
@@ -138,4 +139,5 @@ void sw_agent_turn_off(void)
     sw_timers_disable();
     sw_fatal_withdraw();
     sw_agent.phase = SW_OFF;
+    sw_callback_thread_dismiss();
 }

@@ -237,3 +237,17 @@ void sw_meter_names_forked(void)
     if (refused)
         refused = 0;
 }
+
+uint32_t sw_meter_find_part(const char *name, const char **part)
+{
+    char stem[SW_METER_NAME_SIZE] = "";
+    const char *dot = strrchr(name, '.');
+    uint32_t id = sw_meter_find(name);
+    *part = "mean";
+    if (id != SW_NO_METER || !dot || (size_t)(dot - name) >= sizeof stem)
+        return id;
+    memcpy(stem, name, (size_t)(dot - name));
+    *part = dot + 1;
+    id = sw_meter_find(stem);
+    return id != SW_NO_METER && sw_meter_type_of(id) == SW_METER_SPAN ? id : SW_NO_METER;
+}

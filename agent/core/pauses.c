@@ -17,6 +17,7 @@ static struct {
         _Atomic uint64_t ns, count, until_ns;
     } sums[SW_PAUSE_CAUSE_COUNT];
 } pending;
+static _Atomic uint64_t total_ns;
 
 uint64_t sw_pause_begin(void)
 {
@@ -42,7 +43,7 @@ static bool list(const struct sw_pause_row *row)
     return false;
 }
 
-void sw_pause_end(enum sw_pause_cause cause, uint64_t start_ns, uint32_t stack)
+static void record(enum sw_pause_cause cause, const char *label, uint64_t start_ns, uint32_t stack)
 {
     if (!start_ns || !sw_agent_on())
         return;
@@ -51,20 +52,45 @@ void sw_pause_end(enum sw_pause_cause cause, uint64_t start_ns, uint32_t stack)
     /* Several threads may have stood still together. */
     uint64_t counted_until = atomic_exchange(&sum->until_ns, now);
     pending.used = true;
-    if (list(&(struct sw_pause_row){start_ns, length, length, 1, cause, stack, 0}))
+    struct sw_pause_row row = {start_ns, length, length, 1, cause, stack, 0, ""};
+    if (label)
+        memcpy(row.label, label, sizeof row.label);
+    if (list(&row))
         return;
     sum->ns += now - SW_MIN(now, SW_MAX(start_ns, counted_until));
     sum->count++;
 }
 
+void sw_pause_end(enum sw_pause_cause cause, uint64_t start_ns, uint32_t stack)
+{
+    record(cause, NULL, start_ns, stack);
+}
+
 void sw_pause_end_at(enum sw_pause_cause cause, uint64_t start_ns, struct sw_caller caller)
+{
+    sw_pause_end_labelled(cause, NULL, start_ns, caller);
+}
+
+void sw_pause_end_labelled(enum sw_pause_cause cause, const char *label, uint64_t start_ns,
+                           struct sw_caller caller)
 {
     bool notable = start_ns && sw_agent_on() && sw_now() - start_ns >= SW_NOTABLE_PAUSE;
     struct sw_thread *self = notable ? sw_enter() : NULL;
     uint32_t stack = self ? sw_capture_stack(self, &caller) : 0;
     if (self)
         sw_leave(self);
-    sw_pause_end(cause, start_ns, stack);
+    record(cause, label, start_ns, stack);
+}
+
+uint64_t sw_pauses_total_ns(void)
+{
+    return total_ns;
+}
+
+void sw_pauses_raise_total(uint64_t least_ns)
+{
+    for (uint64_t was = total_ns; was < least_ns && !atomic_compare_exchange_weak(&total_ns, &was, least_ns);)
+        continue;
 }
 
 void sw_pauses_drain(uint64_t since_ns, void (*receive)(struct sw_pause_row row))
@@ -81,12 +107,13 @@ void sw_pauses_drain(uint64_t since_ns, void (*receive)(struct sw_pause_row row)
         uint32_t count = (uint32_t)atomic_exchange(&sum->count, 0);
         if (count)
             receive((struct sw_pause_row){since_ns, sw_now() - since_ns, atomic_exchange(&sum->ns, 0), count,
-                                          cause, 0, 0});
+                                          cause, 0, 0, ""});
     }
 }
 
 void sw_pauses_forget(void)
 {
+    total_ns = 0;
     if (pending.used)
         memset(&pending, 0, sizeof pending);
 }

@@ -101,3 +101,14 @@ const char *sw_error_text(long result)
     const char *text = strerrordesc_np((int)-result);
     return text ? text : "unknown error";
 }
+
+void sw_copy_printable(char *out, size_t size, const char *name)
+{
+    size_t length = 0;
+    for (; name && name[length] && length + 1 < size; length++)
+        out[length] = (char)((unsigned char)name[length] < ' ' || name[length] == 0x7f ? '?' : name[length]);
+    /* Half a character of UTF-8 goes too. */
+    while (length && (name[length] & 0xc0) == 0x80)
+        length--;
+    memset(out + length, 0, size - length);
+}

@@ -26,3 +26,7 @@ bool sw_read_lines(int directory, const char *path, char *room, size_t size,
 
 /* For a negative result of SW_SYSCALL. */
 const char *sw_error_text(long result);
+
+/* Copies a name that the program gave, cut to fit and with '?' for control characters. NULL is empty.
+ * Context: signal. */
+void sw_copy_printable(char *out, size_t size, const char *name);

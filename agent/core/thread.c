@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "agent/core/callback_thread.h"
 #include "agent/core/heap_sampler.h"
 #include "agent/core/joinable.h"
 #include "agent/core/locks.h"
@@ -107,6 +108,8 @@ void sw_thread_give_back(struct sw_thread *thread)
 static void give_identity(struct sw_thread *thread)
 {
     thread->loop = (struct sw_loop_marks){0};
+    thread->pause = (struct sw_thread_pause){0};
+    thread->apart = false;
     thread->tid = (int)SW_SYSCALL(gettid);
     thread->handle = sw_thread_pointer();
     thread->birth = ++births;
@@ -204,8 +207,11 @@ void sw_thread_end(void)
 {
     struct sw_thread *thread = sw_self;
     sw_self = &sw_ignored_thread;
+    if (sw_on_callback_thread())
+        sw_callback_thread_ending();
     if (!thread->real || !sw_in_own_process())
         return;
+    bool apart = thread->apart;
     sw_timer_stop(thread);
     sw_signal_stack_remove(thread);
     if (thread->sampled)
@@ -213,7 +219,7 @@ void sw_thread_end(void)
     if (thread->held_count && sw_agent_on())
         leave_locks(thread);
     retire(thread);
-    if (--living == 0 && sw_agent.lifecycle)
+    if (!apart && --living == 0 && sw_agent.lifecycle)
         sw_agent.lifecycle->last_thread_ending();
 }
 
@@ -268,6 +274,14 @@ void sw_threads_forked(void)
         if (self->timer_role != SW_TIMER_MUTED)
             self->timer_role = SW_TIMER_SAMPLES;
     }
+}
+
+void sw_thread_set_apart(void)
+{
+    if (!sw_self->real)
+        return;
+    sw_self->apart = true;
+    living--;
 }
 
 int sw_threads_living(void)

@@ -42,6 +42,13 @@ struct sw_loop_marks {
     bool far_several;
 };
 
+/* See own_pauses.h. */
+struct sw_thread_pause {
+    uint32_t depth;
+    uint64_t began_ns, total_before_ns;
+    char label[SW_PAUSE_LABEL_SIZE];
+};
+
 /* See lock_orders.h. The watcher lowers `spent`. */
 #define SW_CHAIN_CACHE_BITS 7
 #define SW_CHAIN_PLACE_BITS 7
@@ -106,6 +113,7 @@ struct sw_thread {
     int tid, tid_before_fork;
     uintptr_t handle; /* its pthread_t */
     bool found;       /* it was running before the agent knew of it */
+    bool apart;       /* it runs the callbacks, and is not among the living */
     bool sampled;
     uint8_t destructor_rounds;
     uint64_t started_ns;
@@ -133,6 +141,7 @@ struct sw_thread {
     uint64_t written_at_lock; /* totals.write_bytes when it last took an outermost lock by a slow path */
 
     struct sw_loop_marks loop;
+    struct sw_thread_pause pause;
     struct sw_thread_chains chains;
     struct sw_thread_watch watch;
     struct sw_caller lock_sites[16]; /* where it has taken locks lately; `bp` is the id of the stack */
@@ -193,6 +202,9 @@ void sw_thread_bury(struct sw_thread *thread);
 
 /* Context: signal. How many there are that run, or are about to. */
 int sw_threads_living(void);
+
+/* Context: hook. Takes the calling thread out of that count. Another must be living meanwhile. */
+void sw_thread_set_apart(void);
 
 /* Context: hook, in the child of fork. */
 void sw_threads_forked(void);

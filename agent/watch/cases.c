@@ -4,6 +4,7 @@
 #include "agent/core/private_heap.h"
 #include "agent/settings/named_rules.h"
 #include "agent/watch/mail.h"
+#include "agent/watch/news.h"
 #include "agent/watch/writer.h"
 
 #define RULE(id, name, ...) &sw_rule_##name,
@@ -65,6 +66,7 @@ void sw_case_open(struct sw_case *self, unsigned counter, uint64_t began_ns)
     self->head.threshold = self->threshold;
     self->head.tripped_ns = sw_now();
     self->capturing = true;
+    sw_news_tell(self, SELFWATCH_TRIPPED);
 }
 
 static void write_phase(struct sw_case *self, enum sw_incident_phase phase)
@@ -72,6 +74,10 @@ static void write_phase(struct sw_case *self, enum sw_incident_phase phase)
     self->head.phase = (uint16_t)phase;
     sw_write_record(SW_RECORD_INCIDENT, self->number, &self->head, NULL, 0);
     news = true;
+    static const enum selfwatch_phase told[] = {[SW_PHASE_CAPTURED] = SELFWATCH_CONFIRMED,
+                                                [SW_PHASE_ENDED] = SELFWATCH_ENDED,
+                                                [SW_PHASE_LEVELLED_OFF] = SELFWATCH_LEVELLED_OFF};
+    sw_news_tell(self, told[phase]);
 }
 
 void sw_case_report(struct sw_case *self, uint16_t flags)
@@ -88,6 +94,7 @@ void sw_case_report(struct sw_case *self, uint16_t flags)
 
 void sw_case_drop(struct sw_case *self)
 {
+    sw_news_tell(self, SELFWATCH_DROPPED);
     self->capturing = false;
     self->due_ns = 0;
 }
@@ -149,6 +156,8 @@ static enum sw_rule_state state_of(const struct sw_case *self)
         return SW_RULE_CAPTURING;
     if (self->ongoing)
         return SW_RULE_ONGOING;
+    if (self->state_elsewhere)
+        return self->state_elsewhere;
     if (!sw_case_may_open(self))
         return SW_RULE_COOLDOWN;
     return self->rising ? SW_RULE_RISING : SW_RULE_CALM;

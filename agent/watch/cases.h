@@ -19,11 +19,14 @@ struct sw_case {
     bool ongoing;    /* from sw_case_report until sw_case_close */
     uint64_t quiet_until_ns;
     uint32_t reported;
+    uint8_t told; /* see news.h: the phase last told, while the problem lasts */
     /* The rule sets these. */
     uint64_t due_ns;         /* when to call its `due`; 0 for never */
     double value, threshold; /* for `selfwatch status` */
     bool rising;
-    void *state; /* zeroed at first, of the rule's `state_size` */
+    enum sw_rule_state state_elsewhere; /* of the kind's cases that are kept outside the table, or OFF */
+    const char *subject, *counter_name; /* for the program's callbacks; may be NULL */
+    void *state;                        /* zeroed at first, of the rule's `state_size` */
 };
 
 /* Any of the functions may be NULL. */

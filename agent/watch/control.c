@@ -8,9 +8,9 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 
 #include "agent/core/fatal.h"
+#include "agent/core/futex.h"
 #include "agent/core/notes.h"
 #include "agent/core/pauses.h"
 #include "agent/core/private_heap.h"
@@ -46,23 +46,6 @@ static struct {
     struct sw_locker locker;
 } control;
 
-/* Returns whether *word has another value than `value` by the deadline. */
-static bool await_change(_Atomic int *word, int value, uint64_t deadline_ns)
-{
-    struct timespec deadline = sw_timespec(deadline_ns);
-    while (atomic_load(word) == value)
-        if (SW_SYSCALL(futex, word, FUTEX_WAIT_BITSET_PRIVATE, value, &deadline, NULL,
-                       FUTEX_BITSET_MATCH_ANY) == -ETIMEDOUT)
-            return atomic_load(word) != value;
-    return true;
-}
-
-static void announce(_Atomic int *word, int value)
-{
-    atomic_store(word, value);
-    SW_SYSCALL(futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
-}
-
 void sw_control_reset(void)
 {
     /* A fork came while the watcher stood aside. */
@@ -81,7 +64,7 @@ bool sw_control_lock(uint64_t patience_ns)
         return false;
     sw_fatal_hold();
     for (int owner = 0; !atomic_compare_exchange_strong(&control.owner, &owner, tid); owner = 0)
-        if (!await_change(&control.owner, owner, deadline)) {
+        if (!sw_await_change(&control.owner, owner, deadline)) {
             sw_fatal_release();
             return false;
         }
@@ -146,6 +129,9 @@ static void serve(enum sw_request request)
     case SW_REQUEST_COLLECT:
         sw_watcher_collect();
         break;
+    case SW_REQUEST_TAKE_ORDERS:
+        sw_watcher_take_orders();
+        break;
     case SW_REQUEST_OPEN_FILES:
         sw_watcher_open_files();
         break;
@@ -185,7 +171,7 @@ static void *watch(void *unused)
     if (!take_own_descriptors(control.locker.fd)) {
         sw_agent.tally->sandboxed++;
         sw_agent.phase = SW_OFF;
-        announce(&control.ready, true);
+        sw_announce(&control.ready, true);
         SW_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
         return unused;
     }
@@ -196,7 +182,7 @@ static void *watch(void *unused)
     sw_agent.wake_sent = false;
     sw_agent.watcher_tid = control.tid;
     sw_stops_begin();
-    announce(&control.ready, true);
+    sw_announce(&control.ready, true);
 
     for (enum sw_request request = SW_REQUEST_NONE; request < SW_REQUEST_STEP_ASIDE;) {
         if (!control.request)
@@ -210,7 +196,7 @@ static void *watch(void *unused)
         if (request >= SW_REQUEST_STEP_ASIDE)
             sw_agent.watcher_tid = 0;
         if (request)
-            announce(&control.request, SW_REQUEST_NONE);
+            sw_announce(&control.request, SW_REQUEST_NONE);
     }
     /* A setuid that is under way waits for this thread to take the signal. */
     SW_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
@@ -260,7 +246,7 @@ int sw_control_start(void)
     control.running = !error;
     /* Until then it may hold copies of the program's descriptors. */
     if (control.running) {
-        await_change(&control.ready, false, UINT64_MAX / 2);
+        sw_await_change(&control.ready, false, SW_FOR_EVER);
         sw_locker_close(&control.locker);
     }
     return error;
@@ -270,12 +256,12 @@ bool sw_control_request(enum sw_request request, uint64_t patience_ns)
 {
     uint64_t began = sw_now(), deadline = began + patience_ns;
     int earlier = control.request;
-    if (!control.running || (earlier && !await_change(&control.request, earlier, deadline)))
+    if (!control.running || (earlier && !sw_await_change(&control.request, earlier, deadline)))
         return false;
     control.request = (int)request;
     sw_agent.wake_sent = false;
     sw_wake_watcher();
-    bool served = await_change(&control.request, (int)request, deadline);
+    bool served = sw_await_change(&control.request, (int)request, deadline);
     sw_pause_end(SW_PAUSE_AGENT, began, 0);
     return served;
 }
@@ -296,13 +282,7 @@ static void join(void)
     pthread_setcancelstate(cancel_state, NULL);
     if (self)
         sw_leave(self);
-    /* A debugger may keep it a zombie, so this wait is bounded. */
-    for (int naps = 0; naps < 5000 && SW_SYSCALL(tgkill, sw_agent.pid, control.tid, 0) == 0; naps++)
-        sw_nap(20 * SW_MICROSECOND);
-    /* The kernel takes it off the list of threads a moment after its id, under a lock that this call takes
-     * too. */
-    siginfo_t nothing;
-    SW_SYSCALL(waitid, P_PID, sw_agent.pid, &nothing, WEXITED | WNOHANG | WNOWAIT, NULL);
+    sw_await_thread_gone(control.tid);
 }
 
 bool sw_control_stop(enum sw_request request, uint64_t patience_ns)

@@ -2,9 +2,11 @@
 
 #include <sys/resource.h>
 
-#include "agent/core/heap_sampler.h"
+#include "agent/core/callback_thread.h"
+#include "agent/core/callbacks.h"
 #include "agent/core/joinable.h"
 #include "agent/core/lock_orders.h"
+#include "agent/core/readings.h"
 #include "agent/watch/budget.h"
 #include "agent/watch/cgroup.h"
 #include "agent/watch/identity.h"
@@ -76,27 +78,18 @@ static void read_kernel(uint64_t *value)
     sw_proc_status(&status);
     value[SW_COUNTER_RESIDENT_BYTES] = status.resident_bytes ? status.resident_bytes : whole.peak_bytes;
     value[SW_COUNTER_ANONYMOUS_BYTES] = status.anonymous_bytes;
-    value[SW_COUNTER_THREADS] = status.threads;
+    value[SW_COUNTER_THREADS] = beyond(status.threads, sw_callback_thread_tid() != 0);
     value[SW_COUNTER_DESCRIPTORS] = status.descriptors;
 }
 
 static void read_threads(uint64_t *value, uint64_t now)
 {
-    uint64_t live = -atomic_load(&sw_heap_freed_elsewhere);
+    sw_sum_threads(value);
     SW_EACH_THREAD(thread) {
-        live += SW_PEEK(thread->totals.live_bytes);
         value[SW_COUNTER_THREADS] += sw_thread_running(thread);
-        value[SW_COUNTER_ALLOC_CALLS] += SW_PEEK(thread->totals.alloc_calls);
-        value[SW_COUNTER_ALLOC_BYTES] += sw_heap_bytes_allocated(thread);
-        value[SW_COUNTER_LOCK_WAITS] += SW_PEEK(thread->totals.lock_waits);
         value[SW_COUNTER_LOCK_WAIT_NS] += sw_lock_time_waited(thread, now);
-        value[SW_COUNTER_IO_CALLS] += SW_PEEK(thread->totals.io_calls);
-        value[SW_COUNTER_READ_BYTES] += SW_PEEK(thread->totals.read_bytes);
-        value[SW_COUNTER_WRITE_BYTES] += SW_PEEK(thread->totals.write_bytes);
     }
     value[SW_COUNTER_UNJOINED_THREADS] = sw_joinable_ended(NULL, NULL);
-    /* A block may be freed by one thread between the readings of two. */
-    value[SW_COUNTER_LIVE_BYTES] = (int64_t)live > 0 ? live : 0;
 }
 
 void sw_counters_read(struct sw_reading *reading)
@@ -116,6 +109,7 @@ void sw_counters_read(struct sw_reading *reading)
     now.value[SW_COUNTER_CPU_WIDENING] = sw_budget_widening(SW_SAMPLER_CPU);
     now.value[SW_COUNTER_PAUSE_NS] = sw_pause_log_total_ns();
     now.value[SW_COUNTER_LOST_SAMPLES] = sw_agent.lost_samples;
+    now.value[SW_COUNTER_LOST_CALLBACKS] = sw_callbacks_lost();
     now.value[SW_COUNTER_LOST_STACKS] = sw_agent.lost_stacks;
     now.value[SW_COUNTER_LOST_LOCK_ORDERS] = sw_chains_lost();
     now.value[SW_COUNTER_LOST_RECORDS] = sw_writer_lost_records();

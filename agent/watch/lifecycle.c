@@ -7,14 +7,18 @@
 #include <sys/stat.h>
 
 #include "agent/core/allocator.h"
+#include "agent/core/callback_thread.h"
+#include "agent/core/callbacks.h"
 #include "agent/core/fatal.h"
 #include "agent/core/heap_sampler.h"
 #include "agent/core/lock_orders.h"
 #include "agent/core/map_calls.h"
 #include "agent/core/meters.h"
 #include "agent/core/notes.h"
+#include "agent/core/own_captures.h"
 #include "agent/core/private_heap.h"
 #include "agent/core/queue.h"
+#include "agent/core/real.h"
 #include "agent/core/run.h"
 #include "agent/core/text.h"
 #include "agent/core/timer.h"
@@ -29,8 +33,11 @@
 /* Long enough for a snapshot of millions of blocks; it runs out only if the disk hangs. */
 #define PATIENCE (5 * SW_SECOND)
 #define BRIEF_PATIENCE (700 * SW_MICROSECOND)
+#define PATIENCE_FOR_CALLBACK (250 * SW_MILLISECOND)
 #define REST_AFTER_NO_ANSWER (30 * SW_SECOND)
 #define TLS_ENTRY_SIZE (2 * sizeof(void *))
+
+SW_REAL_SLOT(exit);
 
 static atomic_bool ended, awaiting_watcher;
 
@@ -92,6 +99,7 @@ static void after_fork_in_parent(void)
 /* The program's own fork handlers may still hold its allocator's locks, so the thread starts later. */
 static void after_fork_in_child(void)
 {
+    sw_callbacks_forked();
     if (!sw_agent_on())
         return;
     if (!sw_agent.settings.watch_children || SW_PEEK(sw_agent.lifecycle) == NULL) {
@@ -109,11 +117,18 @@ static void after_fork_in_child(void)
     sw_queue_forked();
     sw_map_calls_forked();
     sw_sites_forked();
+    sw_own_captures_forked();
     sw_meters_forked();
     sw_chains_forked();
     sw_address_map_forked();
     sw_threads_forked();
     sw_breakpoints_forked();
+}
+
+static void resume_callbacks(void)
+{
+    if (sw_agent_on() && sw_callbacks_exist())
+        sw_callback_thread_start();
 }
 
 static void forked(void)
@@ -123,6 +138,7 @@ static void forked(void)
     sw_identity_forked();
     start_watcher();
     awaiting_watcher = false;
+    resume_callbacks();
 }
 
 /* For a process that has just been forbidden its files. */
@@ -177,13 +193,32 @@ static void collect(void)
     ask(SW_REQUEST_COLLECT, BRIEF_PATIENCE);
 }
 
-static bool step_aside(void)
+static void take_orders(void)
+{
+    ask(SW_REQUEST_TAKE_ORDERS, PATIENCE);
+}
+
+static bool stop_watcher(void)
 {
     if (!sw_control_lock(PATIENCE))
         return false;
     bool stopped = sw_control_stop(SW_REQUEST_STEP_ASIDE, PATIENCE);
     if (!stopped)
         sw_control_unlock();
+    return stopped;
+}
+
+/* Among other threads of the program, the confinement of one is none of the callbacks' business. */
+static bool step_aside(void)
+{
+    if (sw_threads_living() <= 1 && !sw_on_callback_thread() &&
+        !sw_callback_thread_stop(PATIENCE_FOR_CALLBACK))
+        sw_note(SW_NOTE_INFO,
+                "a callback was running while the program confined its thread, so the callbacks' "
+                "thread was left as it was");
+    bool stopped = stop_watcher();
+    if (!stopped)
+        resume_callbacks();
     return stopped;
 }
 
@@ -200,11 +235,13 @@ static void step_back(void)
         sw_control_request(SW_REQUEST_COLLECT, SW_SECOND);
     }
     sw_control_unlock();
+    resume_callbacks();
 }
 
 static void switch_off(const char *why)
 {
     sw_note(SW_NOTE_AGENT_OFF, "the agent switched off, because %s", why);
+    sw_callback_thread_stop(PATIENCE_FOR_CALLBACK);
     bool locked = sw_control_lock(PATIENCE);
     sw_agent_turn_off();
     if (locked) {
@@ -217,7 +254,7 @@ static void switch_off(const char *why)
  */
 static bool unmet_threads_remain(void)
 {
-    nlink_t expected = 4 + (SW_SYSCALL(gettid) != sw_agent.pid);
+    nlink_t expected = 4U + (SW_SYSCALL(gettid) != sw_agent.pid) + (sw_callback_thread_tid() != 0);
     struct stat tasks = {0};
     for (int naps = 0; naps < 200; naps++) {
         if (SW_SYSCALL(newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) < 0 || tasks.st_nlink <= expected)
@@ -230,12 +267,20 @@ static bool unmet_threads_remain(void)
 /* The process ends with its last thread, and that must not be ours. */
 static void last_thread_ending(void)
 {
+    bool callback_hangs = !sw_callback_thread_stop(PATIENCE_FOR_CALLBACK);
+    if (sw_threads_living()) { /* a callback has started one */
+        resume_callbacks();
+        return;
+    }
     if (unmet_threads_remain()) {
         switch_off("the only threads left are ones that it did not see begin");
         return;
     }
+    /* As the C library would, were this the last thread. */
+    if (callback_hangs)
+        ((void (*)(int))sw_real_function(&sw_real_exit))(0);
     ending(SW_END_EXIT, 0);
-    if (step_aside()) {
+    if (stop_watcher()) {
         sw_agent_turn_off();
         sw_control_abandon();
         sw_control_unlock();
@@ -263,6 +308,7 @@ static const struct sw_lifecycle lifecycle = {
     .thread_began = await_named_events,
     .last_thread_ending = last_thread_ending,
     .address_space_limited = address_space_limited,
+    .take_orders = take_orders,
 };
 
 /* Registered before the C library registers the destructors, so it runs after them all. */

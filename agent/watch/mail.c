@@ -3,6 +3,7 @@
 #include "agent/core/stacks.h"
 #include "agent/watch/absence.h"
 #include "agent/watch/budget.h"
+#include "agent/watch/missed_beats.h"
 #include "agent/watch/threads.h"
 #include "agent/watch/unwinder.h"
 #include "agent/watch/writer.h"
@@ -41,6 +42,8 @@ static void receive(struct sw_parcel *parcel)
         }
         sw_unwind_parcel(&trace, parcel);
         sw_absence_sampled(parcel->sample.tid, &trace);
+        if (parcel->event == SW_EVENT_CPU)
+            sw_missed_beats_sampled(parcel->sample.tid, &trace);
         parcel->sample.stack = sw_write_stack(trace.frames, trace.count, trace.flags);
         sw_write_sample(parcel->event, &parcel->sample);
         break;

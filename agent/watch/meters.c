@@ -102,25 +102,10 @@ static bool measure_span(const struct sw_meter_value *span, const char *part,
     return !measure->estimate || strcmp(part, "worst") == 0;
 }
 
-/* The span that `name` is a part of. */
-static uint32_t find_span(const char *name, const char **part)
-{
-    char stem[SW_METER_NAME_SIZE] = "";
-    const char *dot = strrchr(name, '.');
-    if (!dot || (size_t)(dot - name) >= sizeof stem)
-        return SW_NO_METER;
-    memcpy(stem, name, (size_t)(dot - name));
-    *part = dot + 1;
-    uint32_t id = sw_meter_find(stem);
-    return id != SW_NO_METER && sw_meter_type_of(id) == SW_METER_SPAN ? id : SW_NO_METER;
-}
-
 bool sw_meter_measure(const char *name, struct sw_meter_measure *measure)
 {
-    const char *part = "mean";
-    uint32_t id = sw_meter_find(name);
-    if (id == SW_NO_METER)
-        id = find_span(name, &part);
+    const char *part;
+    uint32_t id = sw_meter_find_part(name, &part);
     if (id >= meters.latest.count)
         return false;
     struct sw_meter_value before, now, between;
@@ -140,11 +125,27 @@ uint32_t sw_meter_behind(const char *name)
 {
     const char *part;
     uint32_t id = sw_meter_find(name);
-    if (id != SW_NO_METER || (id = find_span(name, &part)) == SW_NO_METER)
+    if (id != SW_NO_METER || (id = sw_meter_find_part(name, &part)) == SW_NO_METER)
         return id;
     bool known = strcmp(part, "count") == 0 ||
                  measure_span(&(struct sw_meter_value){0}, part, &(struct sw_meter_measure){0});
     return known ? id : SW_NO_METER;
+}
+
+void sw_meters_visit_interval(sw_meter_visitor *visit, void *context)
+{
+    const struct reading *readings[] = {&meters.previous, &meters.latest};
+    size_t at[] = {0, 0};
+    for (uint32_t id = 0; id < meters.latest.count; id++) {
+        struct sw_meter_value values[2] = {0}, between;
+        enum sw_meter_type type;
+        for (size_t i = 0; i < 2; i++)
+            if (id < readings[i]->count)
+                at[i] += sw_meter_get((uint8_t *)readings[i]->entries.bytes + at[i],
+                                      readings[i]->entries.size - at[i], &type, &values[i]);
+        sw_meter_since(&values[0], &values[1], &between);
+        visit(context, id, &between, (double)(meters.latest.time_ns - meters.previous.time_ns) / SW_SECOND);
+    }
 }
 
 bool sw_meters_describe(struct sw_buffer *out)

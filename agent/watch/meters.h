@@ -25,5 +25,10 @@ bool sw_meter_measure(const char *name, struct sw_meter_measure *measure);
 /* The id of the meter behind such a name, which may be too new to measure; or SW_NO_METER. */
 uint32_t sw_meter_behind(const char *name);
 
+/* Hands over what each meter did in the latest interval, in the order of their ids. */
+typedef void sw_meter_visitor(void *context, uint32_t id, const struct sw_meter_value *between,
+                              double seconds);
+void sw_meters_visit_interval(sw_meter_visitor *visit, void *context);
+
 /* Fills an empty buffer with the ring's part. False if there is none. */
 bool sw_meters_describe(struct sw_buffer *out);

@@ -49,6 +49,7 @@ void sw_pause_log_add(struct sw_pause_row row)
     if (!pauses.looked_ns)
         pauses.looked_ns = sw_process_began_ns();
     sw_pause_ledger_add(&pauses.ledger, &row);
+    sw_pauses_raise_total(pauses.ledger.total_ns);
     /* Every thread that wakes waits a moment for its CPU. */
     if (row.cause == SW_PAUSE_CPU_WAIT && row.length_ns < SW_NOTABLE_PAUSE)
         return;
@@ -79,6 +80,11 @@ void sw_pause_log_look(uint64_t now, bool last)
 uint64_t sw_pause_log_total_ns(void)
 {
     return pauses.ledger.total_ns;
+}
+
+uint64_t sw_pause_log_stopped_ns(void)
+{
+    return pauses.ledger.by_cause.causes[SW_PAUSE_STOP].ns;
 }
 
 const struct sw_pause_row *sw_pause_log_longest(void)

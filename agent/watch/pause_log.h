@@ -13,6 +13,7 @@ void sw_pause_log_look(uint64_t now, bool last);
 
 /* Overlapping pauses are counted once. */
 uint64_t sw_pause_log_total_ns(void);
+uint64_t sw_pause_log_stopped_ns(void);
 
 /* These three are about the longest pauses since the last clearing. The first gives NULL if there are none.
  */

@@ -8,6 +8,7 @@
 #include "agent/core/agent.h"
 #include "agent/core/pages.h"
 #include "agent/watch/absence.h"
+#include "agent/watch/missed_beats.h"
 #include "agent/watch/unwinder.h"
 #include "agent/watch/writer.h"
 
@@ -219,6 +220,8 @@ static void take_sample(struct sw_perf_ring *ring, uint64_t position)
         return;
     if (ring->event == SW_EVENT_CPU)
         sw_absence_sampled(sample.tid, &trace);
+    if (ring->event == SW_EVENT_CPU)
+        sw_missed_beats_sampled(sample.tid, &trace);
     memcpy(frames + depth, trace.frames, trace.count * sizeof *frames);
     depth += trace.count;
     row.stack = sw_write_stack(frames, SW_MIN(depth, SW_STACK_MAX_FRAMES),

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "agent/core/callback_thread.h"
 #include "agent/core/fatal.h"
 #include "agent/core/mutex.h"
 #include "agent/core/text.h"
@@ -12,6 +13,7 @@
 #include "agent/watch/blocked.h"
 #include "agent/watch/holders.h"
 #include "agent/watch/mail.h"
+#include "agent/watch/missed_beats.h"
 #include "agent/watch/proc.h"
 #include "agent/watch/rules/deadlock.h"
 #include "agent/watch/threads.h"
@@ -31,6 +33,7 @@ struct pass {
     struct sw_wait_evidence *evidence; /* or NULL */
     uint64_t waited_ns;
     bool child_would_wake;
+    bool reported; /* then a callback may be running because of it, and does not end it */
     uint64_t print, threads;
     int free_tid;
 };
@@ -112,6 +115,9 @@ static bool visit_thread(int directory, const char *name, void *context)
     int tid = (int)sw_take_number(&name, 10);
     if (tid == sw_agent.watcher_tid || sw_proc_is_ended_main_thread(tid))
         return true;
+    bool calls_back = tid == sw_callback_thread_tid();
+    if (calls_back && (pass->reported || sw_callback_thread_is_idle()))
+        return true;
     struct sw_thread *thread = sw_holders_thread(&pass->holders, tid);
     struct sw_wait wait;
     if (!waits_for_good(tid, thread, &wait) ||
@@ -119,7 +125,7 @@ static bool visit_thread(int directory, const char *name, void *context)
         pass->free_tid = tid;
         return false;
     }
-    pass->print += sw_mix(sw_thread_cpu_ns(tid) + ((uint64_t)tid << 40));
+    pass->print += calls_back ? 0 : sw_mix(sw_thread_cpu_ns(tid) + ((uint64_t)tid << 40));
     pass->threads++;
     if (pass->evidence)
         describe(pass, tid, thread, &wait);
@@ -169,7 +175,7 @@ static bool hooks_say_otherwise(void)
 {
     SW_EACH_THREAD(thread) {
         uint64_t tag = SW_PEEK(thread->call.tag);
-        if (sw_thread_running(thread) && tag && !is_endless(SW_CALL_KIND(tag)))
+        if (sw_thread_running(thread) && !thread->apart && tag && !is_endless(SW_CALL_KIND(tag)))
             return true;
     }
     return false;
@@ -208,7 +214,7 @@ static uint64_t check(struct sw_standstill *standstill, struct pass *pass)
         (!standstill->print && has_used_cpu(standstill)) || same_thread_is_free(standstill))
         return 0;
     uint64_t print = run_pass(pass);
-    standstill->free_tid = pass->free_tid;
+    standstill->free_tid = pass->free_tid == sw_callback_thread_tid() ? 0 : pass->free_tid;
     return print;
 }
 
@@ -228,6 +234,7 @@ static void report(struct sw_standstill *standstill, struct sw_case *stall, uint
         return;
     }
     stall->value = (double)pass.waited_ns;
+    pass.reported = sw_callback_thread_is_idle();
     sw_case_open(stall, SW_COUNTER_NONE, standstill->since_ns);
     sw_mail_collect();
     standstill->reported = run_pass(&pass) == standstill->print;
@@ -250,14 +257,15 @@ void sw_standstill_look(struct sw_standstill *standstill, struct sw_case *stall,
 {
     if (now < standstill->next_check_ns)
         return;
-    struct pass pass = {0};
+    struct pass pass = {.reported = standstill->reported};
     uint64_t print = check(standstill, &pass);
     standstill->next_check_ns = now + SW_MAX(sw_watcher_look_gap_ns() / 2, pass.threads * REST_PER_THREAD);
     if (!print || print != standstill->print) {
         standstill->print = print;
         standstill->since_ns = now;
         end(standstill, stall);
-    } else if (!stall->ongoing && now - standstill->since_ns >= patience_ns() && sw_case_may_open(stall)) {
+    } else if (!stall->ongoing && now - standstill->since_ns >= patience_ns() && sw_case_may_open(stall) &&
+               !sw_missed_beats_cover(standstill->since_ns)) {
         report(standstill, stall, now);
     }
 }
@@ -266,7 +274,7 @@ void sw_standstill_look(struct sw_standstill *standstill, struct sw_case *stall,
 void sw_standstill_finish(struct sw_standstill *standstill, struct sw_case *stall)
 {
     SW_EACH_THREAD(thread)
-        if (sw_thread_known(thread) && standstill->reported &&
+        if (sw_thread_known(thread) && !thread->apart && standstill->reported &&
             SW_PEEK(thread->call.tag) != thread->watch.call_tag)
             end(standstill, stall);
 }

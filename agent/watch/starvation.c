@@ -64,7 +64,7 @@ static void log_waits(enum sw_pause_cause cause, uint64_t now, uint64_t length, 
     uint64_t span = SW_MAX(now - looked_ns, length);
     if (length)
         sw_pause_log_add(
-            (struct sw_pause_row){now - span, span, length, (uint32_t)SW_MAX(count, 1), cause, 0, 0});
+            (struct sw_pause_row){now - span, span, length, (uint32_t)SW_MAX(count, 1), cause, 0, 0, ""});
 }
 
 void sw_starvation_look(uint64_t now, bool last)

@@ -60,5 +60,6 @@ void sw_stops_after_sleep(uint64_t slept_ns)
         return;
     uint64_t explained = slept_ns + new_delay_ns(now);
     if (span >= explained + SHORTEST_STOP)
-        sw_pause_log_add((struct sw_pause_row){nap.began_ns, span, span - explained, 1, SW_PAUSE_STOP, 0, 0});
+        sw_pause_log_add(
+            (struct sw_pause_row){nap.began_ns, span, span - explained, 1, SW_PAUSE_STOP, 0, 0, ""});
 }

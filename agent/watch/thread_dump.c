@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "agent/core/callback_thread.h"
 #include "agent/core/text.h"
 #include "agent/core/timer.h"
 #include "agent/watch/blocked.h"
@@ -111,7 +112,8 @@ static bool visit_thread(int directory, const char *name, void *context)
     static struct sw_trace trace;
     struct dump *dump = context;
     int tid = (int)sw_take_number(&name, 10);
-    if (tid == sw_agent.watcher_tid || sw_proc_is_ended_main_thread(tid))
+    if (tid == sw_agent.watcher_tid || sw_proc_is_ended_main_thread(tid) ||
+        (tid == sw_callback_thread_tid() && sw_callback_thread_is_idle()))
         return true;
     struct sw_thread *thread = sw_holders_thread(&dump->holders, tid);
     struct sw_thread_state_row row = {

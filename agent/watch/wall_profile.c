@@ -208,7 +208,7 @@ static void bring_up_to_date(struct account *account, struct sw_thread *thread)
 
 static void visit(struct sw_thread *thread, uint64_t now)
 {
-    bool known = sw_thread_known(thread);
+    bool known = sw_thread_known(thread) && !thread->apart;
     while (thread->index >= account_count())
         if (!SW_BUFFER_ADD(&wall.accounts, struct account)) {
             sw_agent.lost_samples += known;

@@ -1,11 +1,15 @@
 #include "agent/watch/watcher.h"
 
+#include "agent/core/callback_thread.h"
+#include "agent/core/callbacks.h"
 #include "agent/core/heap_sampler.h"
 #include "agent/core/lock_samples.h"
+#include "agent/core/readings.h"
 #include "agent/watch/absence.h"
 #include "agent/watch/address_map.h"
 #include "agent/watch/alloc_profile.h"
 #include "agent/watch/budget.h"
+#include "agent/watch/bulletin.h"
 #include "agent/watch/cases.h"
 #include "agent/watch/cpu_sampler.h"
 #include "agent/watch/heap_profile.h"
@@ -14,7 +18,9 @@
 #include "agent/watch/lock_profile.h"
 #include "agent/watch/mail.h"
 #include "agent/watch/meters.h"
+#include "agent/watch/missed_beats.h"
 #include "agent/watch/named_sampler.h"
+#include "agent/watch/orders.h"
 #include "agent/watch/pause_log.h"
 #include "agent/watch/recording_file.h"
 #include "agent/watch/ring_writer.h"
@@ -67,6 +73,7 @@ void sw_watcher_reset(void)
     sw_counters_begin();
     sw_meters_begin();
     sw_pause_log_forget();
+    sw_bulletin_forget();
 }
 
 static void set_up(void)
@@ -74,6 +81,8 @@ static void set_up(void)
     if (watcher.set_up)
         return;
     watcher.set_up = true;
+    sw_missed_beats_begin();
+    sw_orders_begin();
     sw_writer_begin();
     sw_identity_write();
     sw_heap_profile_begin();
@@ -132,6 +141,17 @@ void sw_watcher_collect(void)
     watcher.wake_ns = SW_MIN(watcher.wake_ns, due);
 }
 
+void sw_watcher_take_orders(void)
+{
+    if (watcher.concluded)
+        return;
+    sw_watcher_collect();
+    sw_address_map_update();
+    sw_threads_notice();
+    sw_orders_work(sw_now(), &watcher.reading);
+    sw_watcher_work();
+}
+
 static void end_interval(void)
 {
     struct sw_reading before = watcher.reading;
@@ -139,7 +159,8 @@ static void end_interval(void)
     sw_budget_review(&watcher.reading);
     sw_counters_write(&watcher.reading);
     sw_meters_write(watcher.reading.time_ns, true);
-    sw_threads_review(watcher.reading.value[SW_COUNTER_THREADS]);
+    sw_bulletin_update(&before, &watcher.reading);
+    sw_threads_review(watcher.reading.value[SW_COUNTER_THREADS] + !!sw_callback_thread_tid());
     sw_cases_judge(&before, &watcher.reading);
     sw_heap_profile_update(&watcher.reading);
     sw_alloc_profile_update(false);
@@ -158,6 +179,7 @@ static void write_figures(void)
     sw_counters_read(&reading);
     sw_counters_write(&reading);
     sw_meters_write(reading.time_ns, false);
+    sw_bulletin_update(NULL, &reading);
     sw_heap_profile_update(&reading);
 }
 
@@ -191,6 +213,9 @@ void sw_watcher_work(void)
     uint64_t now = sw_now();
     if (now >= next_look_ns())
         look(now);
+    if (sw_bulletin_is_missed())
+        write_figures();
+    uint64_t program_due = SW_MIN(sw_missed_beats_work(now), sw_orders_work(now, &watcher.reading));
     uint64_t cases_due = sw_cases_run_due(now, &watcher.reading), sampler_due = sw_cpu_sampler_work(now);
     sw_named_sampler_work();
     uint64_t sources_due = sw_sources_work(now);
@@ -199,6 +224,8 @@ void sw_watcher_work(void)
     else if (sw_writer_full())
         sw_writer_flush();
     watcher.wake_ns = SW_MIN(SW_MIN(next_look_ns(), sources_due), SW_MIN(cases_due, sampler_due));
+    watcher.wake_ns = SW_MIN(watcher.wake_ns, program_due);
+    sw_callbacks_release();
 }
 
 void sw_watcher_sleep(void)
@@ -230,6 +257,7 @@ void sw_watcher_conclude(void)
     sw_counters_read(&watcher.reading);
     sw_counters_write(&watcher.reading);
     sw_meters_write(watcher.reading.time_ns, false);
+    sw_orders_finish(&watcher.reading);
     sw_cases_finish(&watcher.reading);
     sw_heap_profile_finish(&watcher.reading);
     sw_alloc_profile_update(true);

@@ -21,6 +21,9 @@ void sw_watcher_dismiss(void);
 /* Takes in what has been sent, and does no more. */
 void sw_watcher_collect(void);
 
+/* Begins and ends the captures that the program has asked for. */
+void sw_watcher_take_orders(void);
+
 void sw_watcher_open_files(void);
 
 /* Closes what cannot be handed to the next watcher thread. */

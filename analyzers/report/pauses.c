@@ -12,6 +12,19 @@ struct sw_pause_words sw_pause_cause_words(uint32_t cause)
     return words[cause < SW_PAUSE_CAUSE_COUNT ? cause : SW_PAUSE_CAUSE_COUNT];
 }
 
+struct sw_pause_phrase sw_pause_phrase_of(const struct sw_pause_row *row)
+{
+    struct sw_pause_phrase phrase;
+    struct sw_pause_words words = sw_pause_cause_words(row->cause);
+    snprintf(phrase.label, sizeof phrase.label, "%.*s", SW_PAUSE_LABEL_SIZE - 1,
+             *row->label ? row->label : words.name);
+    if (*row->label)
+        snprintf(phrase.text, sizeof phrase.text, "for \"%s\"", phrase.label);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "%s", words.phrase);
+    return phrase;
+}
+
 struct sw_words sw_pause_time(const struct sw_recording *recording, uint64_t time_ns)
 {
     uint64_t realtime_ns = sw_recording_realtime(recording, time_ns);
@@ -61,6 +74,8 @@ json_t *sw_pause_json(const struct sw_recording *recording, const struct sw_paus
 {
     json_t *pause = json_object();
     sw_json_set_text(pause, "cause", sw_pause_cause_words(row->cause).name);
+    if (*row->label)
+        sw_json_set_text(pause, "label", sw_pause_phrase_of(row).label);
     sw_json_set_text(pause, "start", sw_pause_time(recording, row->start_ns).text);
     sw_json_set_text(pause, "end", sw_pause_time(recording, row->start_ns + row->span_ns).text);
     sw_json_set_number(pause, "ns", (double)row->length_ns);

@@ -11,6 +11,12 @@ struct sw_pause_words {
 /* Any number will do. */
 struct sw_pause_words sw_pause_cause_words(uint32_t cause);
 
+/* `label` is the program's own word for the cause, or else the cause's name; `text` is its phrase. */
+struct sw_pause_phrase {
+    char label[SW_PAUSE_LABEL_SIZE], text[2 * SW_PAUSE_LABEL_SIZE];
+};
+struct sw_pause_phrase sw_pause_phrase_of(const struct sw_pause_row *row);
+
 /* 2027-01-05T09:30:12.345Z */
 struct sw_words sw_pause_time(const struct sw_recording *recording, uint64_t time_ns);
 

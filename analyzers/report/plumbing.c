@@ -14,7 +14,7 @@ static const char *const modules[] = {
 };
 
 static const char *const functions[] = {
-    "_start", "[kernel]",
+    "_start", "[kernel]", "selfwatch_*",
     /* C++, which is mostly inlined into the program */
     "operator new*", "operator delete*", "std::*", "__gnu_cxx::*", "__cxxabiv1::*", "__cxa_*", "__gthread_*",
     /* Rust, which is linked into it; by module, since C++ programs have a namespace core too */

@@ -14,7 +14,7 @@ MAY_IMPORT = set("""
     __libc_single_threaded __sbrk __tsan_init crosscall2 _dl_find_object dlerror dlopen dlsym dlvsym
     gnu_get_libc_version mallinfo2 dl_iterate_phdr
     pthread_attr_destroy pthread_attr_getstacksize pthread_attr_init pthread_attr_setstacksize
-    pthread_attr_getdetachstate pthread_self pthread_key_create pthread_setcancelstate pthread_setspecific
+    pthread_attr_getdetachstate pthread_attr_setdetachstate pthread_self pthread_key_create pthread_setcancelstate pthread_setspecific
     basename bcmp memchr memcmp memcpy memmove mempcpy memset stpcpy strchr strcmp strcpy strcspn strerrordesc_np
     strlen strncmp strnlen strpbrk strrchr strspn strstr vsnprintf
 """.split())

@@ -4,7 +4,7 @@
 static void add(struct sw_pause_ledger *ledger, uint32_t cause, uint64_t start, uint64_t span,
                 uint64_t length)
 {
-    sw_pause_ledger_add(ledger, &(struct sw_pause_row){start, span, length, 1, cause, 0, 0});
+    sw_pause_ledger_add(ledger, &(struct sw_pause_row){start, span, length, 1, cause, 0, 0, ""});
 }
 
 static void overlaps_count_once(void **state)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "agent/watch/capture.h"
+#include "agent/watch/orders.h"
 #include "agent/watch/ring_writer.h"
 
 static void end_capture(struct sw_case *self, uint16_t flags)
@@ -32,6 +33,8 @@ static void look(struct sw_case *self, uint64_t now)
     (void)now;
     struct sw_capture *request = self->state;
     struct sw_wish wish;
+    sw_orders_show(self);
+    self->subject = request->head.name;
     uint64_t ticket = sw_desk_read(&wish);
     if (ticket == request->head.ticket)
         return;

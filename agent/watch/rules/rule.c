@@ -58,6 +58,8 @@ static void begin(struct sw_case *self)
     bool built_in = watch->counter != SW_COUNTER_NONE;
     sw_put_text(watch->head.counter, sizeof watch->head.counter, "%s",
                 built_in ? sw_counters[watch->counter].name : rule->rule_counter);
+    self->subject = watch->head.name;
+    self->counter_name = watch->head.counter;
     if (built_in)
         take_scale(self, sw_counter_scale(watch->counter), sw_counters[watch->counter].estimate);
     else

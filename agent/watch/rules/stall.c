@@ -1,6 +1,7 @@
 #include "agent/watch/absence.h"
 #include "agent/watch/cases.h"
 #include "agent/watch/cpu_sampler.h"
+#include "agent/watch/missed_beats.h"
 #include "agent/watch/standstill.h"
 #include "agent/watch/threads.h"
 #include "agent/watch/watcher.h"
@@ -37,7 +38,8 @@ static struct sw_thread *look_at_loops(struct stall *stall, uint64_t now)
         uint64_t away_ns = watch->away_ns = sw_event_loop_look(&loop, look, sw_watcher_look_gap_ns());
         watch->passes = loop.passes;
         watch->left_ns = loop.left_ns;
-        if (away_ns && watch->excused_passes != look.passes && (!longest || away_ns > longest->watch.away_ns))
+        if (away_ns && watch->excused_passes != look.passes && !sw_thread_has_heartbeat(thread) &&
+            (!longest || away_ns > longest->watch.away_ns))
             longest = thread;
     }
     stall->looked_ns = now;
@@ -95,12 +97,14 @@ static void look(struct sw_case *self, uint64_t now)
     self->rising = stall->suspected;
     if (!stall->suspected)
         sw_standstill_look(&stall->standstill, self, now);
+    sw_missed_beats_show(self);
 }
 
 static void finish(struct sw_case *self, const struct sw_reading *last)
 {
     (void)last;
     struct stall *stall = self->state;
+    sw_missed_beats_finish(self);
     sw_standstill_finish(&stall->standstill, self);
     if (stall->thread && !stall->suspected && is_back(stall))
         sw_case_close(self, SW_PHASE_ENDED);

@@ -93,7 +93,8 @@ static void add_meter(void *context, const struct sw_meter_series *series)
 static void add_pause(struct sw_tracks *tracks, const struct sw_pause_row *row)
 {
     json_t *args = sw_pause_json(tracks->recording, row);
-    const char *cause = sw_pause_cause_words(row->cause).name;
+    struct sw_pause_phrase phrase = sw_pause_phrase_of(row);
+    const char *cause = phrase.label;
     char *name = json_is_true(json_object_get(args, "exact"))
                      ? sw_format("pause: %s", cause)
                      : sw_format("pause: %s, %s within this span", cause,

@@ -139,6 +139,8 @@ void sw_diagnose_capture(struct sw_diagnosis *diagnosis, uint64_t from_ns)
     sw_json_set_text(diagnosis->details, "event", name);
     if (diagnosis->incident->head.kind == SW_INCIDENT_MANUAL)
         sw_json_set_number(diagnosis->details, "request", (double)request->ticket);
+    if (request->flags & SW_REQUEST_BY_PROGRAM)
+        json_object_set_new(diagnosis->details, "by_program", json_true());
     if (request->flags & SW_REQUEST_THREADS)
         sw_diagnose_thread_dump(diagnosis);
     else

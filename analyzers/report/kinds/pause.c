@@ -1,5 +1,6 @@
 /* The whole program stood still: when, for how long and why. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyzers/report/pauses.h"
 #include "analyzers/report/sections.h"
@@ -7,10 +8,12 @@
 #define MOST_SHOWN 20
 
 /* Only the longest pause's cause is blamed: a quick fork is not at fault for a long stop. */
-static void blame(struct sw_diagnosis *diagnosis, const sw_pause_list *pauses, uint32_t cause)
+static void blame(struct sw_diagnosis *diagnosis, const sw_pause_list *pauses,
+                  const struct sw_pause_row *longest)
 {
     SW_EACH(row, pauses)
-        if (row->cause == cause && row->stack)
+        if (row->cause == longest->cause && row->stack &&
+            memcmp(row->label, longest->label, sizeof row->label) == 0)
             sw_profile_add(&diagnosis->profile,
                            sw_trace_of(&diagnosis->tracer, diagnosis->recording, row->stack),
                            (double)row->length_ns);
@@ -22,11 +25,13 @@ static void summarise(struct sw_diagnosis *diagnosis, const struct sw_pause_row 
 {
     char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
     struct sw_pause_words cause = sw_pause_cause_words(longest->cause);
-    diagnosis->summary = sw_format("the program stood still for %s%s %s%s%s",
-                                   longest->length_ns < longest->span_ns ? "about " : "",
-                                   sw_format_duration((double)sw_pause_mean_ns(longest)).text, cause.phrase,
-                                   place ? ", from " : "", place ? place : "");
+    diagnosis->summary = sw_format(
+        "the program stood still for %s%s %s%s%s", longest->length_ns < longest->span_ns ? "about " : "",
+        sw_format_duration((double)sw_pause_mean_ns(longest)).text, sw_pause_phrase_of(longest).text,
+        place ? ", from " : "", place ? place : "");
     sw_json_set_text(diagnosis->details, "cause", cause.name);
+    if (*longest->label)
+        sw_json_set_text(diagnosis->details, "label", sw_pause_phrase_of(longest).label);
     sw_json_set_number(diagnosis->details, "longest_ns", (double)sw_pause_mean_ns(longest));
     free(place);
 }
@@ -43,8 +48,7 @@ static void write_pause(struct sw_diagnosis *diagnosis, const struct sw_pause_ro
     else
         detail = sw_copy_text("");
     sw_text_line(diagnosis->body, "  %s  %8s  %-9s  %s", sw_pause_time(recording, row->start_ns).text,
-                 sw_format_duration((double)row->length_ns).text, sw_pause_cause_words(row->cause).name,
-                 detail);
+                 sw_format_duration((double)row->length_ns).text, sw_pause_phrase_of(row).label, detail);
     json_array_append_new(sw_json_array_at(diagnosis->details, "pauses"), sw_pause_json(recording, row));
     free(detail);
 }
@@ -77,7 +81,7 @@ void sw_diagnose_pause(struct sw_diagnosis *diagnosis)
     SW_EACH(row, &shown)
         if (sw_pause_mean_ns(row) > sw_pause_mean_ns(longest))
             longest = row;
-    blame(diagnosis, &shown, longest->cause);
+    blame(diagnosis, &shown, longest);
     summarise(diagnosis, longest);
     if (diagnosis->blame.function)
         sw_write_blame(diagnosis);

@@ -116,7 +116,7 @@ static void add_pauses(json_t *process, const struct sw_recording *recording)
     sw_pause_list longest = sw_longest_pauses(recording->pauses.items, recording->pauses.count, MOST_PAUSES);
     SW_EACH(row, &longest) {
         json_t *pause = sw_json_append_object(pauses);
-        sw_json_set_text(pause, "phrase", sw_pause_cause_words(row->cause).phrase);
+        sw_json_set_text(pause, "phrase", sw_pause_phrase_of(row).text);
         sw_json_set_number(pause, "fromMs", ms_into(recording, row->start_ns));
         sw_json_set_number(pause, "toMs", ms_into(recording, row->start_ns + row->span_ns));
         sw_json_set_number(pause, "ns", (double)row->length_ns);

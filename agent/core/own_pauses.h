@@ -1,0 +1,7 @@
+/* The pauses that the program marks itself. Of those that nest on a thread, the outermost counts.
+ * Context: hook. */
+#pragma once
+#include "agent/core/thread.h"
+
+void sw_own_pause_begin(const char *cause);
+void sw_own_pause_end(struct sw_caller caller);

@@ -1,0 +1,56 @@
+"""What a program's callbacks hear, and what their thread does to diagnoses."""
+import signal
+import time
+
+import harness
+
+PROGRAM = harness.program("callbacks")
+QUICK = ["--interval", "100ms", "--stall-after", "300ms", "--deadlock-after", "200ms"]
+
+
+def news(run, kind):
+    """A dictionary for each call about that kind."""
+    rows = (line.split() for line in run.stdout.splitlines())
+    return [dict(word.split("=") for word in row[2:]) | {"phase": row[1]} for row in rows if row[0] == kind]
+
+
+class Callbacks(harness.Case):
+    def test_hears_of_a_trip_before_the_capture_is_over(self):
+        run = self.watch(PROGRAM, "backs_off",
+                         options=[*QUICK, "--cpu-threshold", "5%", "--cpu-for", "200ms", "--capture", "1m"])
+        heard = news(run, "cpu")
+        self.assertEqual([(call["phase"], call["active"]) for call in heard],
+                         [("tripped", "1"), ("confirmed", "1"), ("ended", "0")])
+        self.assertEqual({(call["id"], call["counter"], call["threshold"]) for call in heard},
+                         {(heard[0]["id"], "cpu_ns", "50000000")})
+        self.assertGreater(float(heard[0]["value"]), 5e7)
+
+    def test_its_thread_does_not_hide_or_end_a_standstill(self):
+        run = self.start(PROGRAM, "stands_still", options=QUICK)
+        stall = run.wait_for_incident("stall")
+        run.wait_for_output("stall confirmed")
+        time.sleep(0.5)
+        run.stop()
+        self.assertEqual([call["phase"] for call in news(run, "stall")], ["tripped", "confirmed"])
+        self.assertEqual((len(stall.report["culprits"]), stall.report["status"]), (1, "ongoing"), stall)
+
+    def test_its_idle_thread_is_no_stall_and_is_in_no_profile(self):
+        run = self.watch(PROGRAM, "waits_for_input", options=[*QUICK, "--profile", "wall"])
+        self.assert_healthy(run)
+        self.assertGreater(harness.folded_share(run.output / "profile/wall.folded", "main"), 0.8)
+
+    def test_a_deadlock_with_a_callback_is_diagnosed(self):
+        deadlock = self.start(PROGRAM, "deadlocks", options=QUICK).wait_for_incident("deadlock")
+        self.assertCountEqual([culprit["thread"] for culprit in deadlock.report["culprits"]],
+                              ["callbacks", "selfwatch-calls"])
+        self.assertIn("lock_in_reverse", deadlock.text)
+
+    def test_a_fault_in_a_callback_is_diagnosed(self):
+        run = self.start(PROGRAM, "crashes")
+        self.assert_blames(run.wait_for_incident("crash"), "fault", "callbacks.c", "faults")
+        self.assertEqual(run.wait(), -signal.SIGSEGV)
+
+    def test_a_slow_one_loses_the_oldest_news_and_is_told_how_much(self):
+        run = self.watch(PROGRAM, "overflows", options=["--pause-enabled", "no"])
+        self.assertEqual(run.stdout, f"{30 * 3}\n")
+        self.assertIn("too slow", run.stderr)
