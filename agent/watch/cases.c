@@ -18,7 +18,7 @@ static unsigned case_count;
 static uint32_t last_number;
 static bool news;
 
-#define EACH_CASE(self) for (struct sw_case *self = cases; self < cases + case_count; self++)
+#define EACH_CASE(self) for (struct sw_case * (self) = cases; (self) < cases + case_count; (self)++)
 
 static const struct sw_rule *rule_of(const struct sw_case *self)
 {

@@ -32,12 +32,11 @@ static void put_section(const char *section)
 static void sections(void)
 {
     sw_each_section(put_section);
-    puts("\n# A threshold of your own. It also takes the keys of [rule], which are its defaults.\n#[rule "
-         "NAME]");
-    for (int index = sw_rule_setting(0, SW_RULE_KEY_name + 1);
-         index < sw_rule_setting(0, SW_RULE_OWN_KEY_COUNT); index++) {
-        printf("\n# %s\n# (%s)\n", sw_setting_at(index).help, sw_setting_allowed(index).text);
-        put_key(sw_setting_at(index));
+    puts("\n# A section [rule NAME] sets a threshold of your own. It has the keys of [rule], and these:");
+    for (int key = SW_RULE_KEY_name + 1; key < SW_RULE_OWN_KEY_COUNT; key++) {
+        int index = sw_rule_setting(0, key);
+        printf("#   %-8s %s\n#   %-8s (%s)\n", sw_setting_at(index).key, sw_setting_at(index).help, "",
+               sw_setting_allowed(index).text);
     }
 }
 
