@@ -99,7 +99,9 @@ class Losses(Faults):
         run = self.serving(self.start(EXTREMES, "serve", options=FAST))
         send(run, b"d")
         run.wait_for_incident("deadlock")
-        shutil.rmtree(run.output.rename(self.scratch / "doomed"))
+        doomed = run.output.rename(self.scratch / "doomed")
+        # The reporter still has it open, and may add a file while it is being emptied.
+        harness.poll(lambda: shutil.rmtree(doomed, ignore_errors=True) or not doomed.exists(), "its removal")
         self.assertEqual(run.wait_for_incident("deadlock").blame["function"], "lock_both")
         self.assert_went_on(run)
         (process,) = run.summary["processes"]
