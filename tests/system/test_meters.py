@@ -14,6 +14,10 @@ def figures(process):
     return {name: meter.get("value", meter.get("count")) for name, meter in process.get("meters", {}).items()}
 
 
+def page_data(run):
+    return json.loads(re.search(r'process-data"[^>]*>(.*?)</script>', (run.output / "index.html").read_text())[1])
+
+
 class Meters(harness.Case):
     def live(self, run, wanted=lambda process: True):
         def probe():
@@ -52,11 +56,21 @@ class Meters(harness.Case):
         self.assertLessEqual({("balance", -2.5), ("error.rate", 0.00025), ("request.mean ms", 500.5)}, shown)
         self.assertLessEqual({"jobs/s", "request.p99 ms (estimate)", "request.count/s"}, {name for name, _ in shown})
 
-        page = json.loads(re.search(r'process-data"[^>]*>(.*?)</script>', (run.output / "index.html").read_text())[1])
+        page = page_data(run)
         series = {one["name"]: one for one in page["series"]}
         self.assertEqual((series["balance"]["values"][-1], max(series["request"]["values"])), (-2.5, 500.5e6))
         self.assertTrue(series["request.p99"]["estimate"])
         self.assertEqual({len(one["values"]) for one in series.values()}, {len(page["timeMs"])})
+
+    def test_the_page_leads_with_the_chart_that_tripped_a_rule(self):
+        ini = self.scratch / "rules.ini"
+        ini.write_text("[rule slow]\ncounter = span30.p99\nabove = 1ms\nfor = 100ms\ncapture = 100ms\n")
+        run = self.start(METERS, "steady", options=[*FAST, "-c", ini])
+        run.wait_for_incident("rule")
+        run.stop()
+        page = page_data(run)
+        self.assertEqual([mark["counter"] for mark in page["incidents"] if mark["kind"] == "rule"], ["span30.p99"])
+        self.assertEqual([one["name"] for one in page["series"] if one["leading"] and "." in one["name"]], ["span30.p99"])
 
     def test_the_ring_grows_only_for_them_even_after_the_program_confines_itself(self):
         run = self.start(METERS, "late", options=FAST)

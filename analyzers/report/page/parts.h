@@ -14,6 +14,9 @@ struct sw_page_detail {
 /* series.c. Adds timeMs, series and pauses. Where ticks are merged, each series keeps their highest value. */
 void sw_page_add_series(json_t *process, const struct sw_recording *recording, size_t most_points);
 
+/* The name of the series that tripped the incident, to free; empty if none did. */
+char *sw_page_tripped_series(const struct sw_recording *recording, const struct sw_incident *incident);
+
 /* profiles.c. One for each event that has anything, under the tracer's filter. */
 json_t *sw_page_profiles(struct sw_tracer *tracer, const struct sw_recording *recording,
                          const struct sw_page_detail *detail);

@@ -55,8 +55,10 @@ static void add_marks(json_t *part, const struct sw_reporter *reporter, const st
         sw_json_set_number(mark, "fromMs", ((double)incident->head.began_ns - started_ns) / 1e6);
         sw_json_set_number(mark, "capturedMs", ((double)incident->head.captured_ns - started_ns) / 1e6);
         sw_json_set_number(mark, "toMs", ((double)end_ns - started_ns) / 1e6);
-        if (incident->head.counter < SW_COUNTER_COUNT)
-            sw_json_set_text(mark, "counter", sw_counters[incident->head.counter].name);
+        char *series = sw_page_tripped_series(recording, incident);
+        if (*series)
+            sw_json_set_text(mark, "counter", series);
+        free(series);
     }
 }
 

@@ -1,6 +1,7 @@
 /* A process's counters, meters and pauses, for the timeline. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyzers/report/meters.h"
 #include "analyzers/report/page/parts.h"
@@ -43,12 +44,41 @@ static double value_at(const struct sw_recording *recording, size_t index, enum 
            (double)(tick->time_ns - before->time_ns);
 }
 
-static bool tripped_a_rule(const struct sw_recording *recording, enum sw_counter counter)
+/* Not every measure of a span has a chart. The others go with its mean. */
+static char *series_of_span(const char *span, const char *part, bool per_second)
 {
-    SW_EACH(incident, &recording->incidents)
-        if (incident->head.counter == counter)
-            return true;
-    return false;
+    return sw_format("%s%s", span, per_second ? ".count" : strcmp(part, ".p99") == 0 ? part : "");
+}
+
+char *sw_page_tripped_series(const struct sw_recording *recording, const struct sw_incident *incident)
+{
+    if (incident->head.counter < SW_COUNTER_COUNT)
+        return sw_copy_text(sw_counters[incident->head.counter].name);
+    const struct sw_evidence *evidence = sw_incident_evidence(incident, SW_RECORD_RULE_TRIPPED, NULL);
+    const struct sw_rule_head *rule = evidence ? evidence->head : &(struct sw_rule_head){0};
+    char *name = sw_format("%.*s", (int)sizeof rule->counter, rule->counter);
+    const char *dot = strrchr(name, '.');
+    const struct sw_recorded_meter *found = NULL;
+    SW_EACH(meter, &recording->meters.list)
+        if (strcmp(meter->name, name) == 0 || (!found && dot == name + strnlen(name, strlen(meter->name)) &&
+                                               strncmp(meter->name, name, strlen(meter->name)) == 0))
+            found = meter;
+    if (!found || found->type != SW_METER_SPAN)
+        return name;
+    char *series = series_of_span(found->name, name + strlen(found->name), rule->flags & SW_RULE_PER_SECOND);
+    free(name);
+    return series;
+}
+
+static bool tripped_a_rule(const struct sw_recording *recording, const char *series)
+{
+    bool tripped = false;
+    SW_EACH(incident, &recording->incidents) {
+        char *name = sw_page_tripped_series(recording, incident);
+        tripped |= strcmp(name, series) == 0;
+        free(name);
+    }
+    return tripped;
 }
 
 /* One that was always zero is left out. */
@@ -71,7 +101,7 @@ static void add_counter(json_t *list, const struct sw_recording *recording, enum
                             headings[counter] ? headings[counter] : info->name, "help", info->help, "unit",
                             sw_unit_name(info->unit), "rate", info->type == SW_TOTAL, "estimate",
                             info->estimate, "level", info->type == SW_GAUGE, "leading",
-                            headings[counter] || tripped_a_rule(recording, counter), "values", values));
+                            headings[counter] || tripped_a_rule(recording, info->name), "values", values));
     json_decref(values);
 }
 
@@ -95,15 +125,17 @@ static void add_meter(void *context, const struct sw_meter_series *series)
     }
     bool is_mean = meter->type == SW_METER_SPAN && !*series->part;
     char *name = sw_format("%s%s", meter->name, series->part);
+    bool is_leading =
+        (!*series->part && meter->id < MOST_LEADING_METERS) || tripped_a_rule(charts->recording, name);
     char *label = sw_format("%s%s", name, is_mean ? ".mean" : "");
     char *words = sw_meter_words(meter->type, &meter->latest, 0);
     char *help =
         sw_format("the program's own %s; at the last reading, %s", sw_meter_types[meter->type], words);
-    json_array_append_new(
-        charts->list, json_pack("{ss ss ss ss sb sb sb sb so}", "name", name, "label", label, "help", help,
-                                "unit", sw_unit_name(series->unit), "rate", series->is_rate, "estimate",
-                                series->is_estimate, "level", meter->type == SW_METER_GAUGE, "leading",
-                                !*series->part && meter->id < MOST_LEADING_METERS, "values", values));
+    json_array_append_new(charts->list,
+                          json_pack("{ss ss ss ss sb sb sb sb so}", "name", name, "label", label, "help",
+                                    help, "unit", sw_unit_name(series->unit), "rate", series->is_rate,
+                                    "estimate", series->is_estimate, "level", meter->type == SW_METER_GAUGE,
+                                    "leading", is_leading, "values", values));
     free(help);
     free(words);
     free(label);
