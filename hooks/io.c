@@ -23,94 +23,121 @@ static void opened(struct sw_thread *self, int fd, const char *path, struct sw_c
     }
 }
 
-/* `size` is 0 where it would take a loop to find. */
-#define READS_BY(short_call, name, parameters, arguments, size)                   \
-    SW_TRANSFER_HOOK(name, parameters, arguments, SW_WAIT_READ, size, short_call, \
+/* Only a call that succeeded has shown that its parts can be read. */
+static uint64_t size_of_parts(const struct iovec *parts, size_t n)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < n; i++)
+        size += parts[i].iov_len;
+    return size;
+}
+#define OF_PARTS(parts, n) (result >= 0 ? size_of_parts(parts, (size_t)(n)) : 0)
+
+/* `size` is 0 where it would take a loop to find. `asked` is evaluated only for a call that is recorded. */
+#define READS_BY(short_call, id, name, parameters, arguments, size, asked)                   \
+    SW_TRANSFER_HOOK(name, parameters, arguments, SW_WAIT_READ, size, id, asked, short_call, \
                      count(self, &self->totals.read_bytes, result))
-#define WRITES_BY(short_call, name, parameters, arguments, size)                   \
-    SW_TRANSFER_HOOK(name, parameters, arguments, SW_WAIT_WRITE, size, short_call, \
+#define WRITES_BY(short_call, id, name, parameters, arguments, size, asked)                   \
+    SW_TRANSFER_HOOK(name, parameters, arguments, SW_WAIT_WRITE, size, id, asked, short_call, \
                      count(self, &self->totals.write_bytes, result))
-#define READS(name, parameters, arguments, size) \
-    READS_BY(SW_FORWARD_KNOWN(name, arguments), name, parameters, arguments, size)
-#define WRITES(name, parameters, arguments, size) \
-    WRITES_BY(SW_FORWARD_KNOWN(name, arguments), name, parameters, arguments, size)
+#define READS(id, name, parameters, arguments) \
+    READS_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, size, size)
+#define WRITES(id, name, parameters, arguments) \
+    WRITES_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, size, size)
+#define SCATTERS(id, name, parameters, arguments) \
+    READS_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, 0, OF_PARTS(parts, n))
+#define GATHERS(id, name, parameters, arguments) \
+    WRITES_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, 0, OF_PARTS(parts, n))
+#define OF_MESSAGE OF_PARTS(message->msg_iov, message->msg_iovlen)
 #define DIRECTLY(name, bytes) \
     (SW_CAN_CALL_DIRECTLY() ? SW_CALL_DIRECTLY(name, fd, bytes, size) : SW_NEXT_KNOWN(name)(fd, bytes, size))
-#define CONNECTS(name, parameters, arguments)                                   \
-    SW_IO_HOOK(int, name, parameters, arguments, SW_WAIT_CONNECT, fd, -1, peer, \
-               (self->totals.io_calls++, sw_io_target_reset(fd, 0)))
-#define SYNCS(name, parameters, arguments) \
-    SW_IO_HOOK(int, name, parameters, arguments, SW_WAIT_SYNC, fd, fd, 0, self->totals.io_calls++)
+#define CONNECTS(id, name, parameters, arguments)                                   \
+    SW_IO_HOOK(int, name, parameters, arguments, SW_WAIT_CONNECT, fd, -1, peer, id, \
+               (.peer = peer, .bytes = peer_size), (self->totals.io_calls++, sw_io_target_reset(fd, 0)))
+#define SYNCS(id, name, parameters, arguments) \
+    SW_IO_HOOK(int, name, parameters, arguments, SW_WAIT_SYNC, fd, fd, 0, id, (), self->totals.io_calls++)
 
-#define ACCEPTS(name, parameters, arguments)                           \
-    SW_CALL_HOOK(int, name, parameters, arguments, SW_WAIT_ACCEPT, fd, \
-                 opened(self, result, NULL, SW_CALLER()))
+/* Waiting for a client is never slow, so it is timed only to be recorded. */
+#define ACCEPTS(id, name, parameters, arguments)                                                        \
+    SW_HOOK(int, name, parameters)                                                                      \
+    {                                                                                                   \
+        struct sw_thread *self = sw_thread_current();                                                   \
+        if (SW_UNLIKELY(!self))                                                                         \
+            return SW_FORWARD(name, arguments);                                                         \
+        struct sw_io_call call = {0};                                                                   \
+        SW_LOGGED_CALL(int, name, arguments, SW_WAIT_ACCEPT, fd, 0, id, (), sw_call_end(self, &outer)); \
+        opened(self, result, NULL, SW_CALLER());                                                        \
+        return result;                                                                                  \
+    }
 
 /* The mode is passed on whether or not it was given, which on this ABI is the same as passing on "...". */
-#define OPENS(name, parameters, arguments, flags)                               \
-    SW_IO_HOOK(int, name, parameters, arguments, SW_WAIT_OPEN, path, -1, flags, \
+#define OPENS(id, name, parameters, arguments, flags)                                   \
+    SW_IO_HOOK(int, name, parameters, arguments, SW_WAIT_OPEN, path, -1, flags, id, (), \
                opened(self, result, path, SW_CALLER()))
 
 // clang-format off
-READS_BY(DIRECTLY(read, to), read, (int fd, void *to, size_t size), (fd, to, size), size)
-READS(__read_chk,     (int fd, void *to, size_t size, size_t room), (fd, to, size, room), size)
-READS(pread,          (int fd, void *to, size_t size, off_t at), (fd, to, size, at), size)
-READS(pread64,        (int fd, void *to, size_t size, off_t at), (fd, to, size, at), size)
-READS(__pread_chk,    (int fd, void *to, size_t size, off_t at, size_t room), (fd, to, size, at, room), size)
-READS(__pread64_chk,  (int fd, void *to, size_t size, off_t at, size_t room), (fd, to, size, at, room), size)
-READS(readv,          (int fd, const struct iovec *parts, int n), (fd, parts, n), 0)
-READS(preadv,         (int fd, const struct iovec *parts, int n, off_t at), (fd, parts, n, at), 0)
-READS(preadv64,       (int fd, const struct iovec *parts, int n, off_t at), (fd, parts, n, at), 0)
-READS(preadv2,        (int fd, const struct iovec *parts, int n, off_t at, int flags), (fd, parts, n, at, flags), 0)
-READS(preadv64v2,     (int fd, const struct iovec *parts, int n, off_t at, int flags), (fd, parts, n, at, flags), 0)
-READS(recv,           (int fd, void *to, size_t size, int flags), (fd, to, size, flags), size)
-READS(__recv_chk,     (int fd, void *to, size_t size, size_t room, int flags), (fd, to, size, room, flags), size)
-READS(recvfrom,       (int fd, void *to, size_t size, int flags, void *peer, socklen_t *peer_size), (fd, to, size, flags, peer, peer_size), size)
-READS(__recvfrom_chk, (int fd, void *to, size_t size, size_t room, int flags, void *peer, socklen_t *peer_size), (fd, to, size, room, flags, peer, peer_size), size)
+READS_BY(DIRECTLY(read, to), READ, read, (int fd, void *to, size_t size), (fd, to, size), size, size)
+READS(READ,        __read_chk,     (int fd, void *to, size_t size, size_t room), (fd, to, size, room))
+READS(PREAD,       pread,          (int fd, void *to, size_t size, off_t at), (fd, to, size, at))
+READS(PREAD,       pread64,        (int fd, void *to, size_t size, off_t at), (fd, to, size, at))
+READS(PREAD,       __pread_chk,    (int fd, void *to, size_t size, off_t at, size_t room), (fd, to, size, at, room))
+READS(PREAD,       __pread64_chk,  (int fd, void *to, size_t size, off_t at, size_t room), (fd, to, size, at, room))
+SCATTERS(READV,    readv,          (int fd, const struct iovec *parts, int n), (fd, parts, n))
+SCATTERS(PREADV,   preadv,         (int fd, const struct iovec *parts, int n, off_t at), (fd, parts, n, at))
+SCATTERS(PREADV,   preadv64,       (int fd, const struct iovec *parts, int n, off_t at), (fd, parts, n, at))
+SCATTERS(PREADV,   preadv2,        (int fd, const struct iovec *parts, int n, off_t at, int flags), (fd, parts, n, at, flags))
+SCATTERS(PREADV,   preadv64v2,     (int fd, const struct iovec *parts, int n, off_t at, int flags), (fd, parts, n, at, flags))
+READS(RECV,        recv,           (int fd, void *to, size_t size, int flags), (fd, to, size, flags))
+READS(RECV,        __recv_chk,     (int fd, void *to, size_t size, size_t room, int flags), (fd, to, size, room, flags))
+READS(RECVFROM,    recvfrom,       (int fd, void *to, size_t size, int flags, void *peer, socklen_t *peer_size), (fd, to, size, flags, peer, peer_size))
+READS(RECVFROM,    __recvfrom_chk, (int fd, void *to, size_t size, size_t room, int flags, void *peer, socklen_t *peer_size), (fd, to, size, room, flags, peer, peer_size))
 
-WRITES_BY(DIRECTLY(write, from), write, (int fd, const void *from, size_t size), (fd, from, size), size)
-WRITES(pwrite,        (int fd, const void *from, size_t size, off_t at), (fd, from, size, at), size)
-WRITES(pwrite64,      (int fd, const void *from, size_t size, off_t at), (fd, from, size, at), size)
-WRITES(writev,        (int fd, const struct iovec *parts, int n), (fd, parts, n), 0)
-WRITES(pwritev,       (int fd, const struct iovec *parts, int n, off_t at), (fd, parts, n, at), 0)
-WRITES(pwritev64,     (int fd, const struct iovec *parts, int n, off_t at), (fd, parts, n, at), 0)
-WRITES(pwritev2,      (int fd, const struct iovec *parts, int n, off_t at, int flags), (fd, parts, n, at, flags), 0)
-WRITES(pwritev64v2,   (int fd, const struct iovec *parts, int n, off_t at, int flags), (fd, parts, n, at, flags), 0)
-WRITES(send,          (int fd, const void *from, size_t size, int flags), (fd, from, size, flags), size)
-WRITES(sendto,        (int fd, const void *from, size_t size, int flags, const void *peer, socklen_t peer_size), (fd, from, size, flags, peer, peer_size), size)
-WRITES(sendmsg,       (int fd, const struct msghdr *message, int flags), (fd, message, flags), 0)
-WRITES(sendfile,      (int fd, int from, off_t *at, size_t size), (fd, from, at, size), size)
-WRITES(sendfile64,    (int fd, int from, off_t *at, size_t size), (fd, from, at, size), size)
+WRITES_BY(DIRECTLY(write, from), WRITE, write, (int fd, const void *from, size_t size), (fd, from, size), size, size)
+WRITES(PWRITE,     pwrite,         (int fd, const void *from, size_t size, off_t at), (fd, from, size, at))
+WRITES(PWRITE,     pwrite64,       (int fd, const void *from, size_t size, off_t at), (fd, from, size, at))
+GATHERS(WRITEV,    writev,         (int fd, const struct iovec *parts, int n), (fd, parts, n))
+GATHERS(PWRITEV,   pwritev,        (int fd, const struct iovec *parts, int n, off_t at), (fd, parts, n, at))
+GATHERS(PWRITEV,   pwritev64,      (int fd, const struct iovec *parts, int n, off_t at), (fd, parts, n, at))
+GATHERS(PWRITEV,   pwritev2,       (int fd, const struct iovec *parts, int n, off_t at, int flags), (fd, parts, n, at, flags))
+GATHERS(PWRITEV,   pwritev64v2,    (int fd, const struct iovec *parts, int n, off_t at, int flags), (fd, parts, n, at, flags))
+WRITES(SEND,       send,           (int fd, const void *from, size_t size, int flags), (fd, from, size, flags))
+WRITES(SENDTO,     sendto,         (int fd, const void *from, size_t size, int flags, const void *peer, socklen_t peer_size), (fd, from, size, flags, peer, peer_size))
+WRITES_BY(SW_FORWARD_KNOWN(sendmsg, (fd, message, flags)), SENDMSG, sendmsg, (int fd, const struct msghdr *message, int flags), (fd, message, flags), 0, OF_MESSAGE)
+WRITES(SENDFILE,   sendfile,       (int fd, int from, off_t *at, size_t size), (fd, from, at, size))
+WRITES(SENDFILE,   sendfile64,     (int fd, int from, off_t *at, size_t size), (fd, from, at, size))
 
-OPENS(open,           (const char *path, int flags, mode_t mode), (path, flags, mode), flags)
-OPENS(open64,         (const char *path, int flags, mode_t mode), (path, flags, mode), flags)
-OPENS(openat,         (int directory, const char *path, int flags, mode_t mode), (directory, path, flags, mode), flags)
-OPENS(openat64,       (int directory, const char *path, int flags, mode_t mode), (directory, path, flags, mode), flags)
-OPENS(__open_2,       (const char *path, int flags), (path, flags), flags)
-OPENS(__open64_2,     (const char *path, int flags), (path, flags), flags)
-OPENS(__openat_2,     (int directory, const char *path, int flags), (directory, path, flags), flags)
-OPENS(__openat64_2,   (int directory, const char *path, int flags), (directory, path, flags), flags)
-OPENS(creat,          (const char *path, mode_t mode), (path, mode), O_WRONLY)
-OPENS(creat64,        (const char *path, mode_t mode), (path, mode), O_WRONLY)
+OPENS(OPEN,        open,           (const char *path, int flags, mode_t mode), (path, flags, mode), flags)
+OPENS(OPEN,        open64,         (const char *path, int flags, mode_t mode), (path, flags, mode), flags)
+OPENS(OPENAT,      openat,         (int directory, const char *path, int flags, mode_t mode), (directory, path, flags, mode), flags)
+OPENS(OPENAT,      openat64,       (int directory, const char *path, int flags, mode_t mode), (directory, path, flags, mode), flags)
+OPENS(OPEN,        __open_2,       (const char *path, int flags), (path, flags), flags)
+OPENS(OPEN,        __open64_2,     (const char *path, int flags), (path, flags), flags)
+OPENS(OPENAT,      __openat_2,     (int directory, const char *path, int flags), (directory, path, flags), flags)
+OPENS(OPENAT,      __openat64_2,   (int directory, const char *path, int flags), (directory, path, flags), flags)
+OPENS(CREAT,       creat,          (const char *path, mode_t mode), (path, mode), O_WRONLY)
+OPENS(CREAT,       creat64,        (const char *path, mode_t mode), (path, mode), O_WRONLY)
 
-SYNCS(fsync, (int fd), (fd))
-SYNCS(fdatasync, (int fd), (fd))
-CONNECTS(connect,     (int fd, const void *peer, socklen_t peer_size), (fd, peer, peer_size))
-ACCEPTS(accept,    (int fd, void *peer, socklen_t *peer_size), (fd, peer, peer_size))
-ACCEPTS(accept4,   (int fd, void *peer, socklen_t *peer_size, int flags), (fd, peer, peer_size, flags))
+SYNCS(FSYNC,       fsync,          (int fd), (fd))
+SYNCS(FDATASYNC,   fdatasync,      (int fd), (fd))
+CONNECTS(CONNECT,  connect,        (int fd, const void *peer, socklen_t peer_size), (fd, peer, peer_size))
+ACCEPTS(ACCEPT,    accept,         (int fd, void *peer, socklen_t *peer_size), (fd, peer, peer_size))
+ACCEPTS(ACCEPT,    accept4,        (int fd, void *peer, socklen_t *peer_size, int flags), (fd, peer, peer_size, flags))
 // clang-format on
 
 SW_HOOK(ssize_t, recvmsg, (int fd, struct msghdr *message, int flags))
 {
-    SW_IO_BODY(ssize_t, recvmsg, (fd, message, flags), SW_WAIT_READ, fd, fd, 0, {
-        count(self, &self->totals.read_bytes, result);
-        if (result >= 0 && message->msg_controllen)
-            sw_descriptors_received(message, SW_CALLER());
-    });
+    SW_IO_BODY(ssize_t, recvmsg, (fd, message, flags), SW_WAIT_READ, fd, fd, 0, RECVMSG,
+               (.bytes = OF_MESSAGE), {
+                   count(self, &self->totals.read_bytes, result);
+                   if (result >= 0 && message->msg_controllen)
+                       sw_descriptors_received(message, SW_CALLER());
+               });
 }
 
 SW_HOOK(int, close, (int fd))
 {
+    uint32_t target = SW_UNLIKELY(sw_profiling(SW_EVENT_IO)) ? sw_io_target_known(fd) : SW_OTHER_TARGETS;
     sw_descriptor_closing(fd);
-    SW_IO_BODY(int, close, (fd), SW_WAIT_CLOSE, fd, -1, 0, self->totals.io_calls++);
+    SW_IO_BODY(int, close, (fd), SW_WAIT_CLOSE, fd, -1, 0, CLOSE, (.target = target),
+               self->totals.io_calls++);
 }

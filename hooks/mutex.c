@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <pthread.h>
+#include <threads.h>
 
 #include "agent/core/lock_orders.h"
 #include "agent/core/lock_waits.h"
@@ -60,9 +61,9 @@ static SW_OUT_OF_LINE int lock_slow(pthread_mutex_t *mutex)
     if (is_mine_and_recursive(mutex))
         return lock(mutex);
     struct sw_lock_wait wait;
-    sw_lock_wait_begin(&wait, mutex, SW_WAIT_MUTEX, &caller);
+    sw_lock_wait_begin(&wait, mutex, SW_WAIT_MUTEX, &mutex->__data.__owner, &caller);
     int error = lock(mutex);
-    sw_lock_wait_end(&wait);
+    sw_lock_wait_end(&wait, error);
     return taken(mutex, error, SW_TAKEN_FOR_SURE, caller);
 }
 
@@ -71,21 +72,21 @@ SW_HOOK(int, pthread_mutex_trylock, (pthread_mutex_t * mutex))
     return taken(mutex, SW_NEXT(pthread_mutex_trylock)(mutex), SW_TAKEN_IF_POSSIBLE, SW_CALLER());
 }
 
-#define TIMED(name, parameters, arguments)                                      \
-    SW_HOOK(int, name, parameters)                                              \
-    {                                                                           \
-        struct sw_caller caller = SW_CALLER();                                  \
-        struct sw_lock_wait wait = {0};                                         \
-        if (SW_PEEK(mutex->__data.__lock) && !sw_mutex_held_by(mutex, sw_self)) \
-            sw_lock_wait_begin(&wait, mutex, SW_WAIT_TIMED_LOCK, &caller);      \
-        int error = SW_FORWARD(name, arguments);                                \
-        sw_lock_wait_end(&wait);                                                \
-        return taken(mutex, error, SW_TAKEN_IF_POSSIBLE, caller);               \
+#define TIMED(name, parameters, arguments, as_errno)                                               \
+    SW_HOOK(int, name, parameters)                                                                 \
+    {                                                                                              \
+        struct sw_caller caller = SW_CALLER();                                                     \
+        struct sw_lock_wait wait = {0};                                                            \
+        if (SW_PEEK(mutex->__data.__lock) && !sw_mutex_held_by(mutex, sw_self))                    \
+            sw_lock_wait_begin(&wait, mutex, SW_WAIT_TIMED_LOCK, &mutex->__data.__owner, &caller); \
+        int error = SW_FORWARD(name, arguments);                                                   \
+        sw_lock_wait_end(&wait, as_errno);                                                         \
+        return taken(mutex, error, SW_TAKEN_IF_POSSIBLE, caller);                                  \
     }
 
-TIMED(pthread_mutex_timedlock, (pthread_mutex_t * mutex, const struct timespec *until), (mutex, until))
+TIMED(pthread_mutex_timedlock, (pthread_mutex_t * mutex, const struct timespec *until), (mutex, until), error)
 TIMED(pthread_mutex_clocklock, (pthread_mutex_t * mutex, clockid_t clock, const struct timespec *until),
-      (mutex, clock, until))
+      (mutex, clock, until), error)
 
 /* The mutex may be unmapped the moment it is unlocked, so all is done before. */
 SW_HOOK(int, pthread_mutex_unlock, (pthread_mutex_t * mutex))
@@ -114,15 +115,20 @@ static SW_OUT_OF_LINE int unlock_slow(pthread_mutex_t *mutex)
     return SW_NEXT(pthread_mutex_unlock)(mutex);
 }
 
+static int errno_of_c11(int status)
+{
+    return status == thrd_success ? 0 : status == thrd_timedout ? ETIMEDOUT : EINVAL;
+}
+
 /* C11's mutex is a pthread mutex, but the C library calls its own functions for it. 0 is success here too. */
 SW_HOOK(int, mtx_lock, (pthread_mutex_t * mutex))
 {
     struct sw_caller caller = SW_CALLER();
     struct sw_lock_wait wait = {0};
     if (SW_PEEK(mutex->__data.__lock) && !is_mine_and_recursive(mutex))
-        sw_lock_wait_begin(&wait, mutex, SW_WAIT_MUTEX, &caller);
+        sw_lock_wait_begin(&wait, mutex, SW_WAIT_MUTEX, &mutex->__data.__owner, &caller);
     int error = SW_NEXT(mtx_lock)(mutex);
-    sw_lock_wait_end(&wait);
+    sw_lock_wait_end(&wait, errno_of_c11(error));
     return taken(mutex, error, SW_TAKEN_FOR_SURE, caller);
 }
 
@@ -131,7 +137,8 @@ SW_HOOK(int, mtx_trylock, (pthread_mutex_t * mutex))
     return taken(mutex, SW_NEXT(mtx_trylock)(mutex), SW_TAKEN_IF_POSSIBLE, SW_CALLER());
 }
 
-TIMED(mtx_timedlock, (pthread_mutex_t * mutex, const struct timespec *until), (mutex, until))
+TIMED(mtx_timedlock, (pthread_mutex_t * mutex, const struct timespec *until), (mutex, until),
+      errno_of_c11(error))
 
 SW_HOOK(int, mtx_unlock, (pthread_mutex_t * mutex))
 {

@@ -16,6 +16,11 @@ SW_INLINE int taken(const void *lock, int error, enum sw_wait_kind kind, enum sw
     return error;
 }
 
+SW_INLINE const int *writer_of(const pthread_rwlock_t *lock)
+{
+    return &lock->__data.__cur_writer;
+}
+
 /* A lock that looks free may still be waited for, so the call is marked then too, but no clock is read. */
 SW_INLINE int acquire(void *lock, int (*real)(void *), bool looks_taken, enum sw_wait_kind kind,
                       struct sw_caller caller)
@@ -29,9 +34,10 @@ SW_INLINE int acquire(void *lock, int (*real)(void *), bool looks_taken, enum sw
     } else {
         struct sw_lock_wait wait = {0};
         if (looks_taken)
-            sw_lock_wait_begin(&wait, lock, kind, &caller);
+            sw_lock_wait_begin(&wait, lock, kind, kind == SW_WAIT_SPIN_LOCK ? NULL : writer_of(lock),
+                               &caller);
         error = real(lock);
-        sw_lock_wait_end(&wait);
+        sw_lock_wait_end(&wait, error);
     }
     return taken(lock, error, kind, SW_TAKEN_FOR_SURE, caller);
 }
@@ -48,16 +54,16 @@ SW_INLINE int acquire(void *lock, int (*real)(void *), bool looks_taken, enum sw
         return taken(lock, SW_NEXT(name)(lock), kind, SW_TAKEN_IF_POSSIBLE, SW_CALLER()); \
     }
 
-#define TIMED(name, kind, parameters, arguments)                          \
-    SW_HOOK(int, name, parameters)                                        \
-    {                                                                     \
-        struct sw_caller caller = SW_CALLER();                            \
-        struct sw_lock_wait wait = {0};                                   \
-        if (sw_rwlock_would_wait(lock, kind))                             \
-            sw_lock_wait_begin(&wait, lock, SW_WAIT_TIMED_LOCK, &caller); \
-        int error = SW_FORWARD(name, arguments);                          \
-        sw_lock_wait_end(&wait);                                          \
-        return taken(lock, error, kind, SW_TAKEN_IF_POSSIBLE, caller);    \
+#define TIMED(name, kind, parameters, arguments)                                           \
+    SW_HOOK(int, name, parameters)                                                         \
+    {                                                                                      \
+        struct sw_caller caller = SW_CALLER();                                             \
+        struct sw_lock_wait wait = {0};                                                    \
+        if (sw_rwlock_would_wait(lock, kind))                                              \
+            sw_lock_wait_begin(&wait, lock, SW_WAIT_TIMED_LOCK, writer_of(lock), &caller); \
+        int error = SW_FORWARD(name, arguments);                                           \
+        sw_lock_wait_end(&wait, error);                                                    \
+        return taken(lock, error, kind, SW_TAKEN_IF_POSSIBLE, caller);                     \
     }
 
 // clang-format off

@@ -2,7 +2,7 @@
  *
  * A row describes a whole call, and most calls have just one, in the phase RETURNED. A call that lasts is
  * first written as BLOCKED. To pair rows, keep each BLOCKED one under its (tid, serial):
- * - Another BLOCKED row with that key is the same call, written again after a trim.
+ * - Another BLOCKED row with that key is the same call, written again in case a trim took the first.
  * - A row with that key in any other phase closes it and replaces it, but for a `stack` or `target` of 0.
  * - One that nothing closes was still blocked when the recording ended: an entry with no exit.
  * LEFT and OUTLASTED rows are entries with no exit too, whether or not a BLOCKED row came before. A RETURNED

@@ -29,7 +29,9 @@ struct sw_tally {
     _Atomic uint64_t threadless;   /* processes not watched because they could not start a thread */
     _Atomic uint64_t foreign;      /* programs started without the agent, which they could not have loaded */
     _Atomic uint64_t metered;      /* children that would have been brief, but had used meters */
-    uint64_t reserved[21];
+    _Atomic uint64_t call_bytes;   /* what CALLS records take of the disk */
+    _Atomic uint64_t lost_calls;   /* of brief processes, for whose recordings that left no room */
+    uint64_t reserved[19];
 };
 /* So many of those get a recording all the same. A server may fork for every request. */
 #define SW_MOST_METERED_BRIEF 200U

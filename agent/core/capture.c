@@ -136,7 +136,8 @@ static struct sw_parcel *claim_patiently(size_t wanted)
 }
 
 static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *caller,
-                              _Atomic uint32_t *holder, const struct sw_amount *block, bool often)
+                              _Atomic uint32_t *holder, const struct sw_amount *block, bool often,
+                              bool may_copy)
 {
     struct sw_registers registers;
     sw_registers_of_caller(&registers, caller);
@@ -153,6 +154,8 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
             sw_recall_keep(self, caller, id);
         return id;
     }
+    if (!may_copy)
+        return walk.count ? sw_stack_intern(walk.frames, walk.count, SW_STACK_CUT) : 0;
     wanted += walk.count * sizeof *walk.frames;
     struct sw_parcel *parcel = sw_queue_claim(wanted);
     if (!parcel && holder)
@@ -177,7 +180,14 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
 
 uint32_t sw_capture_stack(struct sw_thread *self, const struct sw_caller *caller)
 {
-    return capture_stack(self, caller, NULL, NULL, false);
+    return capture_stack(self, caller, NULL, NULL, false, true);
+}
+
+uint32_t sw_capture_stack_at_once(struct sw_thread *self, const struct sw_caller *caller, bool often,
+                                  bool may_copy)
+{
+    uint32_t id = on_own_stack(self, caller->sp) ? sw_recall(self, caller) : 0;
+    return id ? id : capture_stack(self, caller, NULL, NULL, often, may_copy);
 }
 
 static uint32_t count_if_lost(uint32_t id)
@@ -190,7 +200,7 @@ static uint32_t count_if_lost(uint32_t id)
 uint32_t sw_capture_stack_into(struct sw_thread *self, const struct sw_caller *caller,
                                _Atomic uint32_t *holder)
 {
-    return count_if_lost(capture_stack(self, caller, holder, NULL, false));
+    return count_if_lost(capture_stack(self, caller, holder, NULL, false, true));
 }
 
 uint32_t sw_capture_frequent_stack(struct sw_thread *self, const struct sw_caller *caller,
@@ -198,7 +208,7 @@ uint32_t sw_capture_frequent_stack(struct sw_thread *self, const struct sw_calle
 {
     uint32_t id = on_own_stack(self, caller->sp) ? sw_recall(self, caller) : 0;
     if (!id)
-        return count_if_lost(capture_stack(self, caller, holder, NULL, true));
+        return count_if_lost(capture_stack(self, caller, holder, NULL, true, true));
     atomic_store_explicit(holder, id, memory_order_relaxed);
     return id;
 }
@@ -210,7 +220,7 @@ uint32_t sw_capture_block(struct sw_thread *self, const struct sw_caller *caller
     if (SW_UNLIKELY(!id))
         return count_if_lost(capture_stack(self, caller, holder,
                                            &(struct sw_amount){amount.bytes, amount.blocks},
-                                           !sw_agent.settings.alloc_sample));
+                                           !sw_agent.settings.alloc_sample, true));
     atomic_store_explicit(holder, id, memory_order_relaxed);
     return id;
 }

@@ -14,8 +14,13 @@ void sw_capture_sample(struct sw_thread *self, enum sw_event event, const struct
  * full. */
 uint32_t sw_capture_stack(struct sw_thread *self, const struct sw_caller *caller);
 
-/* The same, stored in *holder, where the watcher will replace a ticket by its id. It waits a little for room
- * in the queue, and counts the loss if there is none. */
+/* The same for a caller that may come by `often`, whose stack is then remembered. Unless it `may_copy`, the
+ * stack is cut where the cached rules end. */
+uint32_t sw_capture_stack_at_once(struct sw_thread *self, const struct sw_caller *caller, bool often,
+                                  bool may_copy);
+
+/* sw_capture_stack, stored in *holder, where the watcher will replace a ticket by its id. It waits a little
+ * for room in the queue, and counts the loss if there is none. */
 uint32_t sw_capture_stack_into(struct sw_thread *self, const struct sw_caller *caller,
                                _Atomic uint32_t *holder);
 

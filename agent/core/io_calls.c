@@ -17,24 +17,24 @@ static bool profiling(void)
     return sw_profiling(SW_EVENT_IO);
 }
 
-struct sw_io_call sw_io_begin(struct sw_thread *self, uintptr_t detail, enum sw_wait_kind kind)
+uint64_t sw_io_begin(struct sw_thread *self, uintptr_t detail, enum sw_wait_kind kind)
 {
     struct sw_thread_io *io = &self->io;
     if (!sw_agent_on())
-        return (struct sw_io_call){0};
+        return 0;
     /* Between a busy thread's skipped calls, an open or close is not timed either. */
     bool skipped = (kind == SW_WAIT_OPEN || kind == SW_WAIT_CLOSE) && io->skipped < SW_PEEK(io->to_skip);
-    struct sw_io_call call = {.began_ns = skipped ? 0 : sw_now()};
-    SW_POKE(io->began_ns, call.began_ns);
+    uint64_t began_ns = skipped ? 0 : sw_now();
+    SW_POKE(io->began_ns, began_ns);
     SW_POKE(io->detail, detail);
     if (kind == SW_WAIT_NONE || skipped)
-        return call;
-    if (call.began_ns >> SW_IO_WINDOW_BITS != io->window) {
-        io->window = call.began_ns >> SW_IO_WINDOW_BITS;
+        return began_ns;
+    if (began_ns >> SW_IO_WINDOW_BITS != io->window) {
+        io->window = began_ns >> SW_IO_WINDOW_BITS;
         io->timed = 0;
     }
-    io->dice = sw_mix(io->dice + call.began_ns);
-    return call;
+    io->dice = sw_mix(io->dice + began_ns);
+    return began_ns;
 }
 
 /* The call that ends a run of skipped ones stands for them. */
@@ -89,7 +89,7 @@ static SW_OUT_OF_LINE void profile(struct sw_thread *self, uint64_t ns, uint64_t
                                    const struct sw_caller *caller)
 {
     uint64_t calls = self->io.timed <= ALL_PROFILED ? 1 : PROFILE_PERIOD / (ns + 1) + 1;
-    if (sw_mix(self->io.dice) % calls || !sw_enter())
+    if (sw_mix(self->io.dice) % calls || !sw_in_own_process() || !sw_enter())
         return;
     struct sw_registers registers;
     sw_registers_of_caller(&registers, caller);
@@ -99,18 +99,19 @@ static SW_OUT_OF_LINE void profile(struct sw_thread *self, uint64_t ns, uint64_t
     sw_leave(self);
 }
 
-void sw_io_finish(struct sw_thread *self, const struct sw_io_call *call, enum sw_wait_kind kind, int fd,
+void sw_io_finish(struct sw_thread *self, struct sw_io_call *call, enum sw_wait_kind kind, int fd,
                   int64_t result, const struct sw_caller *caller)
 {
     const size_t size = SW_MOST_IO_TARGETS * sizeof(struct sw_io_counts);
     if (!call->began_ns || !sw_agent_on() || sw_vfork_child_is_sandboxed)
         return;
-    uint64_t ns = sw_now() - call->began_ns;
+    call->ended_ns = sw_now();
+    uint64_t ns = call->ended_ns - call->began_ns;
     bool moves_bytes = kind == SW_WAIT_READ || kind == SW_WAIT_WRITE;
-    if (profiling() && !moves_bytes)
-        self->io.timed++;
-    if (profiling() && sw_in_own_process())
+    if (profiling()) {
+        self->io.timed += !moves_bytes;
         profile(self, ns, moves_bytes && result > 0 ? (uint64_t)result : 0, caller);
+    }
     if ((!moves_bytes && kind != SW_WAIT_SYNC) || sw_agent.short_of_space)
         return;
     if (!self->io.counts)

@@ -22,16 +22,18 @@ extern _Atomic(void *) sw_io_times;
 
 struct sw_io_call {
     uint64_t began_ns; /* 0 if it is not timed */
+    uint64_t ended_ns;
+    struct sw_open_call *open; /* see open_calls.h */
 };
 
 /* After sw_call_end. Only reads, writes and syncs are counted by target. */
-void sw_io_finish(struct sw_thread *self, const struct sw_io_call *call, enum sw_wait_kind kind, int fd,
+void sw_io_finish(struct sw_thread *self, struct sw_io_call *call, enum sw_wait_kind kind, int fd,
                   int64_t result, const struct sw_caller *caller);
 void sw_io_tell_end(struct sw_thread *self, int64_t result);
 
 /* Before sw_call_begin. `detail` is the size asked for, the flags of open or the address of connect. `kind`
- * is SW_WAIT_NONE for a call that is not counted. */
-struct sw_io_call sw_io_begin(struct sw_thread *self, uintptr_t detail, enum sw_wait_kind kind);
+ * is SW_WAIT_NONE for a call that is not counted. Returns `began_ns`. */
+uint64_t sw_io_begin(struct sw_thread *self, uintptr_t detail, enum sw_wait_kind kind);
 
 /* In its place, for a read or write. Returns where to count it, or NULL if this one is to be timed, its
  * target is not known yet, or the thread is in another call already. */

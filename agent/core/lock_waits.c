@@ -4,6 +4,7 @@
 #include "agent/core/lock_samples.h"
 #include "agent/core/locks.h"
 #include "agent/core/mutex.h"
+#include "agent/core/open_calls.h"
 #include "agent/core/stacks.h"
 
 #define STACKS_FOR_A_HOLDER 4
@@ -24,8 +25,9 @@ static uint32_t stack_of(const struct sw_caller *caller)
 }
 
 /* The stack is taken now, because later the thread would hold the lock meanwhile. */
-static SW_OUT_OF_LINE void begin_tally(struct sw_lock_wait *wait)
+static SW_OUT_OF_LINE void begin_tally(struct sw_lock_wait *wait, const int *owner)
 {
+    wait->holder = owner ? SW_PEEK(*owner) : 0;
     wait->capture = sw_lock_capture_began();
     if (wait->capture && (wait->meter = sw_lock_meter_of((uintptr_t)wait->lock, true))) {
         SW_POKE(wait->self->wait_metered_in, wait->capture);
@@ -34,7 +36,7 @@ static SW_OUT_OF_LINE void begin_tally(struct sw_lock_wait *wait)
     wait->stack = stack_of(&wait->caller);
 }
 
-void sw_lock_wait_begin(struct sw_lock_wait *wait, const void *lock, enum sw_wait_kind kind,
+void sw_lock_wait_begin(struct sw_lock_wait *wait, const void *lock, enum sw_wait_kind kind, const int *owner,
                         const struct sw_caller *caller)
 {
     struct sw_thread *self = sw_thread_current();
@@ -44,10 +46,14 @@ void sw_lock_wait_begin(struct sw_lock_wait *wait, const void *lock, enum sw_wai
     }
     *wait = (struct sw_lock_wait){
         .self = self, .began_ns = sw_now(), .lock = lock, .kind = kind, .caller = *caller};
-    if (SW_UNLIKELY(SW_PEEK(sw_lock_tallying)))
-        begin_tally(wait);
+    bool tallied = SW_PEEK(sw_lock_tallying);
+    if (SW_UNLIKELY(tallied))
+        begin_tally(wait, owner);
     SW_POKE(self->wait_began_ns, wait->began_ns);
     wait->outer = sw_call_begin(self, kind, (uintptr_t)lock, *caller);
+    wait->tag = self->call.tag;
+    if (SW_UNLIKELY(tallied) && sw_profiling(SW_EVENT_LOCK))
+        wait->open = sw_open_call_begin(self, SW_FUNCTION_UNKNOWN, wait->began_ns, (uint32_t)wait->holder);
 }
 
 /* The time that a waiter takes to wake is the doing of the holder that made it sleep. */
@@ -63,7 +69,23 @@ static void charge_handover(const struct sw_lock_wait *wait, uint64_t now)
         sw_lock_tally_add(&sum);
 }
 
-static SW_OUT_OF_LINE void end_tally(const struct sw_lock_wait *wait, uint64_t now)
+static void log_wait(const struct sw_lock_wait *wait, uint32_t stack, uint64_t now, int error)
+{
+    if (!sw_call_log_admit(wait->self, wait->kind, now - wait->began_ns))
+        return;
+    struct sw_open_call call = {.tag = wait->tag,
+                                .entry_ns = wait->began_ns,
+                                .object = (uintptr_t)wait->lock,
+                                .detail = (uint32_t)wait->holder};
+    struct sw_logged_call logged = {sw_open_call_row(&call, wait->self->tid), wait->caller.pc,
+                                    wait->self->index};
+    logged.row.stack = stack;
+    logged.row.exit_ns = now;
+    logged.row.result = -error;
+    sw_call_log_add(wait->self, &logged, NULL);
+}
+
+static SW_OUT_OF_LINE void end_tally(const struct sw_lock_wait *wait, uint64_t now, int error)
 {
     if (wait->meter && wait->capture == sw_lock_capture_began()) {
         sw_lock_meter_change(wait->meter, -1, now);
@@ -77,6 +99,7 @@ static SW_OUT_OF_LINE void end_tally(const struct sw_lock_wait *wait, uint64_t n
     if (sw_profiling(SW_EVENT_LOCK)) {
         sum.key.tid = (uint32_t)wait->self->tid;
         wait->self->sampled = true;
+        log_wait(wait, sum.key.stack, now, error);
     }
     sw_lock_tally_add(&sum);
 }
@@ -92,7 +115,7 @@ static void offer_sample(const struct sw_lock_wait *wait, uint64_t now)
 }
 
 /* The wait stops being one in progress before it joins the total, so no reader counts it twice. */
-void sw_lock_wait_end(const struct sw_lock_wait *wait)
+void sw_lock_wait_end(const struct sw_lock_wait *wait, int error)
 {
     struct sw_thread *self = wait->self;
     if (!self)
@@ -100,6 +123,8 @@ void sw_lock_wait_end(const struct sw_lock_wait *wait)
     sw_call_end(self, &wait->outer);
     SW_POKE(self->wait_began_ns, 0);
     self->totals.lock_waits++;
+    if (SW_UNLIKELY(wait->open))
+        sw_open_call_end(self, wait->open, wait->tag);
     if (!sw_agent_on())
         return;
     uint64_t now = sw_now();
@@ -108,7 +133,7 @@ void sw_lock_wait_end(const struct sw_lock_wait *wait)
     if (!self->held_count)
         self->written_at_lock = self->totals.write_bytes;
     if (SW_UNLIKELY(SW_PEEK(sw_lock_tallying)))
-        end_tally(wait, now);
+        end_tally(wait, now, error);
     offer_sample(wait, now);
 }
 

@@ -13,10 +13,14 @@ struct sw_lock_wait {
     struct sw_caller caller;
     struct sw_lock_meter *meter; /* that counts this wait, for the capture that began at `capture` */
     uint64_t capture;
+    struct sw_open_call *open; /* see open_calls.h */
+    uint64_t tag;
+    int holder;
 };
-void sw_lock_wait_begin(struct sw_lock_wait *wait, const void *lock, enum sw_wait_kind kind,
+/* `owner` is where the lock keeps its holder's tid, or NULL. `error` is 0 or an errno. */
+void sw_lock_wait_begin(struct sw_lock_wait *wait, const void *lock, enum sw_wait_kind kind, const int *owner,
                         const struct sw_caller *caller);
-void sw_lock_wait_end(const struct sw_lock_wait *wait);
+void sw_lock_wait_end(const struct sw_lock_wait *wait, int error);
 
 /* Context: hook. Before a lock is released, and while the thread still lists it. */
 #define SW_HOLDS_ARE_CHARGED() SW_UNLIKELY(SW_PEEK(sw_lock_tallying) & SW_TALLY_HOLDS)

@@ -1,6 +1,7 @@
 #include "agent/core/thread.h"
 
 #include <pthread.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -9,6 +10,7 @@
 #include "agent/core/joinable.h"
 #include "agent/core/locks.h"
 #include "agent/core/notes.h"
+#include "agent/core/open_calls.h"
 #include "agent/core/orphans.h"
 #include "agent/core/pages.h"
 #include "agent/core/queue.h"
@@ -200,6 +202,8 @@ static void retire(struct sw_thread *thread)
 {
     SW_POKE(thread->call.tag, 0);
     SW_POKE(thread->held_count, 0);
+    memset(thread->calls.open, 0, sizeof thread->calls.open);
+    thread->calls.walking_sp = 0;
     put_free_state(thread);
 }
 
@@ -214,6 +218,7 @@ void sw_thread_end(void)
     bool apart = thread->apart;
     sw_timer_stop(thread);
     sw_signal_stack_remove(thread);
+    sw_open_calls_leave(thread);
     if (thread->sampled)
         leave_name(thread);
     if (thread->held_count && sw_agent_on())
@@ -261,6 +266,7 @@ void sw_threads_forked(void)
         thread->real = true;
         thread->watch.birth = 0;
         thread->credit_version = 0;
+        thread->calls = (struct sw_thread_calls){0};
         thread->totals =
             (struct sw_thread_totals){.alloc_bytes = thread->credit, .live_bytes = thread->totals.live_bytes};
         if (thread != self)

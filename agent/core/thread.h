@@ -74,6 +74,22 @@ struct sw_thread_io {
     int64_t result;
 };
 
+/* See open_calls.h. The second and later are of signal handlers. */
+#define SW_MOST_OPEN_CALLS 4U
+struct sw_open_call {
+    uint64_t tag; /* as in struct sw_call; 0 while it is being filled in */
+    uint64_t entry_ns;
+    uintptr_t object, detail;
+    struct sw_caller caller; /* its sp is 0 for none */
+    uint8_t function;
+};
+struct sw_thread_calls {
+    uint64_t lost[2];     /* of I/O and of locks; totals, like those above */
+    uint64_t left_tag;    /* the latest that it has been found to have left */
+    uintptr_t walking_sp; /* of the call for whose stack the thread is `busy` */
+    struct sw_open_call open[SW_MOST_OPEN_CALLS];
+};
+
 enum sw_thread_life { SW_THREAD_FREE, SW_THREAD_RESERVED, SW_THREAD_RUNNING };
 
 /* The watcher's own notes on a thread. */
@@ -142,6 +158,7 @@ struct sw_thread {
 
     struct sw_loop_marks loop;
     struct sw_thread_pause pause;
+    struct sw_thread_calls calls;
     struct sw_thread_chains chains;
     struct sw_thread_watch watch;
     struct sw_caller lock_sites[16]; /* where it has taken locks lately; `bp` is the id of the stack */

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "agent/core/call_log.h"
 #include "agent/core/callback_thread.h"
 #include "agent/core/callbacks.h"
 #include "agent/core/joinable.h"
@@ -111,6 +112,7 @@ void sw_counters_read(struct sw_reading *reading)
     now.value[SW_COUNTER_LOST_SAMPLES] = sw_agent.lost_samples;
     now.value[SW_COUNTER_LOST_CALLBACKS] = sw_callbacks_lost();
     now.value[SW_COUNTER_LOST_STACKS] = sw_agent.lost_stacks;
+    now.value[SW_COUNTER_LOST_CALLS] = sw_call_log_lost(SW_ALLOW_IO) + sw_call_log_lost(SW_ALLOW_LOCKS);
     now.value[SW_COUNTER_LOST_LOCK_ORDERS] = sw_chains_lost();
     now.value[SW_COUNTER_LOST_RECORDS] = sw_writer_lost_records();
     now.value[SW_COUNTER_TRIMMED_RECORDS] = sw_recording_trimmed();

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "agent/core/allocator.h"
+#include "agent/core/call_log.h"
 #include "agent/core/callback_thread.h"
 #include "agent/core/callbacks.h"
 #include "agent/core/fatal.h"
@@ -24,6 +25,7 @@
 #include "agent/core/timer.h"
 #include "agent/watch/address_map.h"
 #include "agent/watch/breakpoints.h"
+#include "agent/watch/call_profile.h"
 #include "agent/watch/control.h"
 #include "agent/watch/identity.h"
 #include "agent/watch/modules.h"
@@ -115,6 +117,7 @@ static void after_fork_in_child(void)
     sw_agent_forked();
     sw_probe_after_fork(true);
     sw_queue_forked();
+    sw_call_log_forked();
     sw_map_calls_forked();
     sw_sites_forked();
     sw_own_captures_forked();
@@ -156,7 +159,8 @@ static void record_end(enum sw_end_kind kind, int status)
     bool must_record = (kind == SW_END_SIGNAL && sw_is_fault(status)) || sw_chains_may_invert() ||
                        sw_breakpoints_placed() ||
                        (kind != SW_END_EXEC && sw_process()->flags & SW_PROCESS_ROOT);
-    if (awaiting_watcher || (!must_record && sw_watcher_forbid_files() && !is_recorded_for_meters())) {
+    if (awaiting_watcher || (!must_record && !sw_call_profile_needs_recording() &&
+                             sw_watcher_forbid_files() && !is_recorded_for_meters())) {
         sw_agent.tally->brief += !atomic_exchange(&ended, true) && kind != SW_END_EXEC;
     } else if (sw_control_lock(PATIENCE)) {
         /* Under the lock, so that a second thread to leave waits for the first one's record. */

@@ -5,6 +5,7 @@
 #include "agent/core/lock_samples.h"
 #include "agent/core/sort.h"
 #include "agent/core/stacks.h"
+#include "agent/watch/call_profile.h"
 #include "agent/watch/mail.h"
 #include "agent/watch/modules.h"
 #include "agent/watch/waits.h"
@@ -278,12 +279,14 @@ static void flush(bool last)
 {
     sw_lock_profile_collect(true);
     sw_lock_profile_update(last);
+    sw_call_profile_flush(last);
 }
 
 static void stop(void)
 {
     SW_POKE(sw_lock_waits_from_ns, 0);
     tell_hooks();
+    sw_call_profile_stop();
 }
 
 const struct sw_source sw_source_lock = {.start = start, .flush = flush, .stop = stop};

@@ -20,6 +20,7 @@
 #define AIM 78U           /* for recordings and incidents' reports; the summary and profiles need the rest */
 #define ASSURED_SHARE 15U /* for all recordings that still grow */
 #define BLIND_SHARE 8U    /* for a process that cannot see the directory */
+#define CALLS_SHARE 25U   /* for the CALLS records of all processes */
 /* Others may need the room of a recording that hardly grows. */
 #define MOST_UNCHECKED_WRITES 64U
 
@@ -27,7 +28,7 @@ int sw_recording_fd = -1;
 
 static struct {
     bool wanted, counted_unrecordable;
-    uint64_t size, next_try_ns, trimmed;
+    uint64_t size, next_try_ns, trimmed, call_bytes;
     uint64_t next_check_size, unchecked_writes;
     char name[128]; /* empty if the reporter chose it */
 } file;
@@ -269,17 +270,65 @@ static uint64_t allowance(uint64_t percent)
     return SW_MAX(left, ASSURED_SHARE * percent / SW_MAX(recordings.growing, 1U));
 }
 
+static uint64_t share_of_calls(void)
+{
+    return sw_agent.settings.watch_max_disk / 100 * CALLS_SHARE;
+}
+
+bool sw_recording_calls_fit(uint64_t bytes)
+{
+    return sw_agent.tally->call_bytes + bytes <= share_of_calls();
+}
+
+/* With fewer, a trim would gain too little to be worth its cost. */
+static bool has_many_calls(void)
+{
+    return file.call_bytes > share_of_calls() / 8;
+}
+
+bool sw_recording_has_room_for_calls(void)
+{
+    return sw_recording_calls_fit(0) || (has_many_calls() && sw_recording_fd >= 0);
+}
+
+void sw_recording_count_calls(uint64_t bytes)
+{
+    file.call_bytes += bytes;
+    sw_agent.tally->call_bytes += bytes;
+}
+
+static void trim_by(uint64_t (*trim)(int, uint64_t *, uint64_t), uint64_t wanted)
+{
+    uint64_t before = file.size;
+    file.trimmed += trim(sw_recording_fd, &file.size, wanted);
+    sw_recording_count_calls(-SW_MIN(before - file.size, file.call_bytes));
+}
+
+static void halve_calls(void)
+{
+    uint64_t kept = SW_MIN(file.call_bytes, share_of_calls()) / 2;
+    trim_by(sw_trim_calls, file.size - SW_MIN(file.call_bytes - kept, file.size));
+    /* What a trim did not find, the disk has refused. */
+    if (file.call_bytes > kept)
+        sw_recording_count_calls(kept - file.call_bytes);
+}
+
 bool sw_recording_keep_small(void)
 {
-    uint64_t percent = sw_agent.settings.watch_max_disk / 100;
+    uint64_t percent = sw_agent.settings.watch_max_disk / 100, size = file.size;
+    if (has_many_calls() && !sw_recording_calls_fit(0))
+        halve_calls();
     bool due = file.size >= file.next_check_size || ++file.unchecked_writes >= MOST_UNCHECKED_WRITES;
     if (!due || file.size < percent / 4)
-        return false;
+        return file.size < size;
     uint64_t most = allowance(percent);
+    /* Calls make way before any process has to give up anything else. */
+    if (has_many_calls() && file.size > most / 4 * 3)
+        halve_calls();
     bool too_large = file.size > most;
     if (too_large)
-        file.trimmed += sw_trim(sw_recording_fd, &file.size, most / 3 * 2);
+        trim_by(sw_trim, most / 3 * 2);
     file.next_check_size = file.size + SW_MAX(most, file.size) / 32;
     file.unchecked_writes = 0;
-    return too_large;
+    return too_large || file.size < size;
 }

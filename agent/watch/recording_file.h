@@ -18,3 +18,9 @@ bool sw_recording_append(const void *bytes, size_t size);
 /* Trims the file if it is past its share of max_disk, and says whether it did. */
 bool sw_recording_keep_small(void);
 uint64_t sw_recording_trimmed(void);
+
+/* CALLS records have a share of max_disk, for the whole run. A recording that holds much of it makes room by
+ * dropping its own oldest. Context: hook, for the first. */
+bool sw_recording_calls_fit(uint64_t bytes);
+bool sw_recording_has_room_for_calls(void);
+void sw_recording_count_calls(uint64_t bytes);

@@ -7,6 +7,7 @@
 #include "agent/settings/named_events.h"
 #include "agent/watch/alloc_profile.h"
 #include "agent/watch/breakpoints.h"
+#include "agent/watch/call_profile.h"
 #include "agent/watch/cpu_sampler.h"
 #include "agent/watch/lock_profile.h"
 #include "agent/watch/mail.h"
@@ -16,7 +17,7 @@
 
 static const struct sw_source *const sources[SW_EVENT_COUNT] = {
     [SW_EVENT_CPU] = &sw_source_cpu,   [SW_EVENT_ALLOC] = &sw_source_alloc, [SW_EVENT_LOCK] = &sw_source_lock,
-    [SW_EVENT_WALL] = &sw_source_wall, [SW_EVENT_MMAP] = &sw_source_mmap,
+    [SW_EVENT_WALL] = &sw_source_wall, [SW_EVENT_MMAP] = &sw_source_mmap,   [SW_EVENT_IO] = &sw_source_io,
 };
 
 static unsigned users[SW_EVENT_COUNT];

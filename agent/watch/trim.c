@@ -12,7 +12,7 @@
 #define PIECE_SIZE (256 * SW_KIB)
 
 /* In the order in which they go. */
-enum worth { QUIET, NEAR_INCIDENT, EVIDENCE, ALWAYS };
+enum worth { SPARE, QUIET, NEAR_INCIDENT, EVIDENCE, ALWAYS };
 
 struct incident {
     uint32_t number;
@@ -102,6 +102,8 @@ static void survey(struct trim *trim)
 
 static enum worth worth_of(const struct trim *trim, const struct sw_record_header *record)
 {
+    if (sw_records[record->kind].life == SW_KEEP_IF_ROOM)
+        return SPARE;
     if (sw_records[record->kind].life != SW_KEEP_RECENT || record->sequence == trim->newest_heap ||
         record->sequence == trim->newest_meters)
         return ALWAYS;
@@ -174,17 +176,18 @@ static void drop_more(struct trim *trim, enum worth worth, uint64_t bytes)
          offset += record->size)
         if (worth_of(trim, record) == worth) {
             dropped += record->size;
-            whole = worth != EVIDENCE || record->kind == SW_RECORD_INCIDENT;
+            whole = worth == EVIDENCE ? record->kind == SW_RECORD_INCIDENT
+                                      : record->kind != SW_RECORD_CALL_TARGETS;
         }
     trim->drop_before[worth] = offset;
 }
 
-static void choose(struct trim *trim, uint64_t wanted)
+static void choose(struct trim *trim, uint64_t wanted, enum worth kept)
 {
     uint64_t size = trim->size;
-    for (enum worth worth = QUIET; worth < ALWAYS && !trim->failed; worth++) {
+    for (enum worth worth = SPARE; worth < kept && !trim->failed; worth++) {
         /* An incident's records go only for the room that the file must have, not for the room to grow in. */
-        uint64_t goal = worth == QUIET ? wanted : wanted / 4 * 5;
+        uint64_t goal = worth <= QUIET ? wanted : wanted / 4 * 5;
         while (size > goal && trim->drop_before[worth] < trim->size && !trim->failed) {
             drop_more(trim, worth, SW_MAX((size - goal) / 2, goal / 16));
             size = measure(trim);
@@ -229,14 +232,24 @@ static uint64_t compact(struct trim *trim, uint64_t *size)
     return removed;
 }
 
-uint64_t sw_trim(int fd, uint64_t *size, uint64_t wanted)
+static uint64_t trim_below(enum worth kept, int fd, uint64_t *size, uint64_t wanted)
 {
     struct trim trim = {.fd = fd, .size = *size};
     survey(&trim);
-    choose(&trim, wanted);
+    choose(&trim, wanted, kept);
     uint64_t removed = trim.failed || *size <= wanted ? 0 : compact(&trim, size);
     sw_buffer_free(&trim.piece);
     sw_buffer_free(&trim.incidents);
     sw_buffer_free(&trim.used_stacks);
     return removed;
+}
+
+uint64_t sw_trim(int fd, uint64_t *size, uint64_t wanted)
+{
+    return trim_below(ALWAYS, fd, size, wanted);
+}
+
+uint64_t sw_trim_calls(int fd, uint64_t *size, uint64_t wanted)
+{
+    return trim_below(QUIET, fd, size, wanted);
 }

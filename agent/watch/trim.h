@@ -2,6 +2,9 @@
 #pragma once
 #include <stdint.h>
 
-/* Removes the oldest quiet records, and only when none is left the oldest incidents', until the file has
+/* Removes the oldest calls, then quiet records, and only when none is left incidents', until the file has
  * about `wanted` bytes. Updates *size, and returns how many records went. */
 uint64_t sw_trim(int fd, uint64_t *size, uint64_t wanted);
+
+/* The same, but it removes only calls. */
+uint64_t sw_trim_calls(int fd, uint64_t *size, uint64_t wanted);

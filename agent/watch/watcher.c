@@ -10,6 +10,7 @@
 #include "agent/watch/alloc_profile.h"
 #include "agent/watch/budget.h"
 #include "agent/watch/bulletin.h"
+#include "agent/watch/call_profile.h"
 #include "agent/watch/cases.h"
 #include "agent/watch/cpu_sampler.h"
 #include "agent/watch/heap_profile.h"
@@ -89,6 +90,7 @@ static void set_up(void)
     sw_alloc_profile_begin();
     sw_io_totals_begin();
     sw_lock_profile_begin();
+    sw_call_profile_begin();
     sw_cpu_sampler_begin();
     sw_sources_begin();
     sw_named_sampler_begin();
@@ -135,8 +137,10 @@ void sw_watcher_collect(void)
 {
     set_up();
     sw_mail_collect();
-    if (!watcher.concluded)
+    if (!watcher.concluded) {
         sw_named_sampler_work();
+        sw_call_profile_collect();
+    }
     uint64_t due = sw_cpu_sampler_work(sw_now());
     watcher.wake_ns = SW_MIN(watcher.wake_ns, due);
 }
@@ -191,6 +195,7 @@ static void look(uint64_t now)
     sw_pause_log_look(now, false);
     sw_lock_profile_collect(false);
     sw_lock_samples_write();
+    sw_call_profile_look(now, false);
     sw_cases_look(now);
     /* After a stop, the next boundary may be too close to measure a rate over. */
     if (watcher.looks / watcher.looks_per_interval > intervals &&
@@ -209,6 +214,7 @@ void sw_watcher_work(void)
         return;
     set_up();
     sw_mail_collect();
+    sw_call_profile_collect();
     sw_address_map_update();
     uint64_t now = sw_now();
     if (now >= next_look_ns())
@@ -254,6 +260,7 @@ void sw_watcher_conclude(void)
     want_recording();
     sw_threads_notice();
     sw_pause_log_look(sw_now(), true);
+    sw_call_profile_look(sw_now(), true);
     sw_counters_read(&watcher.reading);
     sw_counters_write(&watcher.reading);
     sw_meters_write(watcher.reading.time_ns, false);

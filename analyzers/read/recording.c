@@ -276,7 +276,8 @@ void sw_outline_take(struct sw_recording *recording, const struct sw_record *rec
 static bool take(struct sw_recording *recording, const struct sw_record *record)
 {
     struct sw_recording_state *state = recording->state;
-    uint64_t row_bytes = record->row_count * sw_records[record->kind].row_size;
+    bool is_left_in_file = sw_records[record->kind].life == SW_KEEP_IF_ROOM && !record->incident;
+    uint64_t row_bytes = is_left_in_file ? 0 : record->row_count * sw_records[record->kind].row_size;
     if (state->bytes + state->gatherer.bytes + 2 * row_bytes > SW_RECORDING_MAX_BYTES)
         return false;
     state->bytes +=

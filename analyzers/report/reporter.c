@@ -428,6 +428,7 @@ void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *
         counts, "meters_lost",
         tally->metered > SW_MOST_METERED_BRIEF ? (double)(tally->metered - SW_MOST_METERED_BRIEF) : 0);
     sw_json_set_number(counts, "threadless", (double)tally->threadless);
+    sw_json_set_number(counts, "lost_calls", (double)tally->lost_calls);
     sw_json_set_number(counts, "foreign", (double)tally->foreign);
     sw_json_set_number(counts, "lost_records", (double)tally->lost_records);
     sw_json_set_number(counts, "last_error", (double)tally->last_error);

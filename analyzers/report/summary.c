@@ -231,6 +231,9 @@ static json_t *dropped_json(const struct sw_reporter *reporter, const uint64_t t
     json_t *dropped = json_object();
     sw_json_set_number(dropped, "samples", (double)totals[SW_COUNTER_LOST_SAMPLES]);
     sw_json_set_number(dropped, "stacks", (double)totals[SW_COUNTER_LOST_STACKS]);
+    sw_json_set_number(
+        dropped, "calls",
+        (double)(totals[SW_COUNTER_LOST_CALLS] + sw_run_launch_count(reporter, "tally", "lost_calls")));
     sw_json_set_number(dropped, "records", (double)lost_records);
     sw_json_set_number(dropped, "trimmed_records", (double)totals[SW_COUNTER_TRIMMED_RECORDS]);
     sw_json_set_number(dropped, "meter_updates", refused_updates);

@@ -44,6 +44,10 @@ def from_another_machine(output, copy, later_s):
     return copy
 
 
+def having(events, category, phase="X"):
+    return [e for e in events if category in e.get("cat", "").split(",") and e["ph"] == phase]
+
+
 class Case(harness.Case):
     def export(self, form, *arguments):
         """Returns the file, and keeps what was said in self.said."""

@@ -56,7 +56,7 @@ class AgentSymbols(unittest.TestCase):
         self.assertIn("BIND_NOW", output_of("readelf", "-d", harness.AGENT))
 
     def test_every_form_of_io_is_tried(self):
-        hooked = set(re.findall(r"^(?:READS\(|WRITES\(|\w+_BY\(\w+\(.*?\), |OPENS\(|POLLS\(\S+, +|(?:SYNCS|CONNECTS|ACCEPTS)\(|SW_HOOK\(\w+, )(\w+)",
+        hooked = set(re.findall(r"^(?:\w+_BY\(.*?\), [A-Z]+, |(?:READS|WRITES|SCATTERS|GATHERS|OPENS|POLLS|SYNCS|CONNECTS|ACCEPTS)\(\S+, +|SW_HOOK\(\w+, )(\w+)",
                                 "".join((harness.SOURCE / name).read_text() for name in ("hooks/io.c", "hooks/poll.c")), re.M))
         self.assertGreater(hooked, {"read", "write", "open", "poll", "close"})
         self.assertEqual(hooked - symbols(harness.program("io_forms"), "--undefined-only"), set())

@@ -8,13 +8,9 @@ import signal
 import exports
 import harness
 import three_faults
-from exports import stacks
+from exports import having, stacks
 
 ODD_NAMES = {b"spin_forever": b"<script> 1: ", b"leak_a_block": b"le\"a;k\n\xff'(x)", b"spinning thread": b"#\x1b[m\" 1: x:\n\xff<>"}
-
-
-def having(events, category, phase="X"):
-    return [e for e in events if category in e.get("cat", "").split(",") and e["ph"] == phase]
 
 
 class Timeline(exports.Case):
@@ -65,7 +61,7 @@ class Timeline(exports.Case):
         times = [e["ts"] for e in alone if e["ph"] != "M"]
         self.assertCountEqual([e["ts"] for e in events if e["ph"] != "M"], times + [ts + 3600 * 10**6 for ts in times])
 
-        self.assertEqual(having(alone, "lock"), [])
+        self.assertEqual([e["name"] for e in having(alone, "lock")], ["mutex wait in pass_gate"] * 2)
         self.assertEqual(sum(e["args"]["waits"] for e in having(alone, "lock", "i")), 2)
         names = {e["tid"]: e["args"]["name"] for e in alone if e["name"] == "thread_name"}
         blocked = collections.Counter()
@@ -74,7 +70,8 @@ class Timeline(exports.Case):
         self.assertGreater(min(blocked["light"], blocked["heavy"]), 100e6)
         for event in having(alone, "blocked"):
             self.assertAlmostEqual(event["dur"], event["args"]["nanoseconds"] / 1000, delta=event["dur"] * 0.05 + 2)
-        self.assertEqual({e["args"]["name"] for e in self.trace(output, "--thread", "heavy") if e["name"] == "thread_name"}
+        self.assertEqual({e["args"]["name"].split(" (tid")[0] for e in self.trace(output, "--thread", "heavy")
+                          if e["name"] == "thread_name"}
                          - {"pauses", "incidents"}, {"heavy"})
 
         self.assertLess(self.perf_script(output, later, "--event", "wall")[-1].time, 600)
@@ -84,12 +81,12 @@ class Timeline(exports.Case):
         run = self.start(harness.program("slow_io_O2"), "write", self.scratch,
                          options=["--io-slow", "300ms", "--profile", "io"])
         incident = run.wait_for_incident("io")
-        (so_far,) = (e for e in having(self.trace(run.output), "io") if "target" in e["args"])
+        (so_far,) = (e for e in having(self.trace(run.output), "io") if "call" not in e["cat"] and "target" in e["args"])
         self.assertTrue(so_far["args"]["at_least"])
         run.process.stdin.write(b"\n")
         run.wait()
         calls = [e for e in having(self.trace(run.output), "io") if "save_block" in e["name"]]
-        (seen,) = (e for e in calls if "target" in e["args"])
+        (seen,) = (e for e in calls if "call" not in e["cat"])
         self.assertEqual((seen["args"]["target"], seen["args"]["at_least"]), ("pipe", False))
         self.assertAlmostEqual(seen["dur"], incident.report["culprits"][0]["value"] / 1000, delta=1)
         timed = max((e for e in calls if e is not seen), key=lambda e: e["dur"])

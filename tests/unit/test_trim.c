@@ -161,6 +161,30 @@ TEST(evidence_goes_last_oldest_first_and_whole)
     }
 }
 
+TEST(calls_go_before_all_else_and_with_their_names)
+{
+    struct sw_builder builder;
+    sw_builder_begin(&builder);
+    sw_build_process(&builder, "myapp", 4242);
+    for (unsigned seed = 1, i = 0; i < 100; i++) {
+        build_second(&builder, &seed);
+        sw_build_record(&builder, SW_RECORD_CALL_TARGETS, NULL, (char[800]){"pipe"}, 800);
+        sw_build_record(&builder, SW_RECORD_CALLS, &(struct sw_calls_head){0},
+                        (struct sw_call_row[ROWS]){{0}}, ROWS);
+    }
+    int fd = sw_builder_file(&builder);
+    sw_builder_free(&builder);
+    uint64_t size = read_back(fd).size;
+    sw_trim(fd, &size, size / 2);
+    struct contents half = read_back(fd);
+    assert_in_range(half.of_kind[SW_RECORD_CALLS], 20, 50);
+    assert_int_equal(half.of_kind[SW_RECORD_CALL_TARGETS], half.of_kind[SW_RECORD_CALLS]);
+    sw_trim_calls(fd, &size, 0);
+    assert_int_equal(read_back(fd).of_kind[SW_RECORD_CALLS], 0);
+    assert_int_equal(read_back(fd).of_kind[SW_RECORD_SAMPLES], 100);
+    close(fd);
+}
+
 TEST(a_file_that_is_not_as_it_was_written_is_not_touched)
 {
     int fd = build_file(1);
@@ -178,6 +202,7 @@ int main(void)
         cmocka_unit_test(a_file_that_fits_is_left_alone),
         cmocka_unit_test(old_quiet_records_go_first_and_their_stacks_with_them),
         cmocka_unit_test(evidence_goes_last_oldest_first_and_whole),
+        cmocka_unit_test(calls_go_before_all_else_and_with_their_names),
         cmocka_unit_test(a_file_that_is_not_as_it_was_written_is_not_touched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -99,8 +99,12 @@ static void add_pause(struct sw_tracks *tracks, const struct sw_pause_row *row)
                      ? sw_format("pause: %s", cause)
                      : sw_format("pause: %s, %s within this span", cause,
                                  sw_format_duration((double)row->length_ns).text);
-    sw_tracks_slice(tracks, (struct sw_slice){SW_TRACK_PAUSES, row->start_ns, row->start_ns + row->span_ns,
-                                              "pause", name, args});
+    sw_tracks_slice(tracks, (struct sw_slice){.track = SW_TRACK_PAUSES,
+                                              .from_ns = row->start_ns,
+                                              .to_ns = row->start_ns + row->span_ns,
+                                              .category = "pause",
+                                              .name = name,
+                                              .args = args});
 }
 
 static struct sw_slice slice_of_incident(const json_t *report, unsigned kind, uint64_t from_ns,
@@ -112,7 +116,12 @@ static struct sw_slice slice_of_incident(const json_t *report, unsigned kind, ui
         json_object_set(args, shown[i], json_object_get(report, shown[i]));
     char *name = sw_format("%s incident: %s", sw_incidents[kind].name,
                            json_string_value(json_object_get(report, "summary")));
-    return (struct sw_slice){SW_TRACK_INCIDENTS, from_ns, to_ns, "incident", name, args};
+    return (struct sw_slice){.track = SW_TRACK_INCIDENTS,
+                             .from_ns = from_ns,
+                             .to_ns = to_ns,
+                             .category = "incident",
+                             .name = name,
+                             .args = args};
 }
 
 static void add_incident(struct sw_tracks *tracks, struct sw_tracer *tracer,
@@ -194,7 +203,8 @@ void sw_timeline_add(struct sw_tracks *tracks, struct sw_tracer *tracer, const s
         add_incident(tracks, tracer, incident);
     if (recording->ending == SW_ENDING_UNKNOWN)
         add_silent_death(tracks);
-    sw_timeline_add_samples(tracks, tracer, sampled);
+    struct sw_timeline_calls *calls = sw_timeline_add_calls(tracks, tracer);
+    sw_timeline_add_samples(tracks, tracer, calls, sampled);
     char *ending = ending_text(recording);
     if (ending)
         sw_tracks_instant(tracks, (struct sw_slice){.track = recording->process.head.pid,
@@ -202,4 +212,5 @@ void sw_timeline_add(struct sw_tracks *tracks, struct sw_tracer *tracer, const s
                                                     .category = "process",
                                                     .name = ending});
     sw_tracks_end_process(tracks);
+    sw_timeline_calls_free(calls);
 }

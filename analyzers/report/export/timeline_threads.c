@@ -59,8 +59,8 @@ static sample_list samples_of(const struct sw_tracks *tracks, struct sw_tracer *
 }
 
 /* Named "WHAT in FUNCTION", with the stack and `unit` among its arguments. It ends at the sample's time. */
-static struct sw_slice slice_of(const struct sw_kept_sample *sample, const char *category, const char *what,
-                                const char *unit)
+struct sw_slice sw_timeline_slice_of(const struct sw_kept_sample *sample, const char *category,
+                                     const char *what, const char *unit)
 {
     const struct sw_trace *trace = sample->trace;
     char *stack = NULL;
@@ -87,12 +87,15 @@ static void add_ending_wait(struct sw_tracks *tracks, struct sw_slice slice, dou
 }
 
 /* A sample is one timed call, weighed for the calls that it stands for. */
-static void add_io_calls(struct sw_tracks *tracks, struct sw_tracer *tracer)
+static void add_io_calls(struct sw_tracks *tracks, struct sw_tracer *tracer,
+                         const struct sw_timeline_calls *calls)
 {
     sample_list samples = samples_of(tracks, tracer, sw_profile_kind_at(SW_EVENT_IO));
     SW_EACH(sample, &samples) {
         sample->weight /= sample->count;
-        struct sw_slice slice = slice_of(sample, "wait,io", "I/O", "nanoseconds");
+        if (sw_timeline_shows_call(calls, sample))
+            continue;
+        struct sw_slice slice = sw_timeline_slice_of(sample, "wait,io", "I/O", "nanoseconds");
         sw_json_set_number(slice.args, "stands_for_calls", sample->count);
         add_ending_wait(tracks, slice, sample->weight);
     }
@@ -104,7 +107,7 @@ static void add_lock_sums(struct sw_tracks *tracks, struct sw_tracer *tracer)
 {
     sample_list samples = samples_of(tracks, tracer, sw_profile_kind_at(SW_EVENT_LOCK));
     SW_EACH(sample, &samples) {
-        struct sw_slice sum = slice_of(sample, "wait,lock", "lock waits", "nanoseconds");
+        struct sw_slice sum = sw_timeline_slice_of(sample, "wait,lock", "lock waits", "nanoseconds");
         sw_json_set_number(sum.args, "waits", sample->count);
         sw_tracks_instant(tracks, sum);
     }
@@ -120,7 +123,7 @@ static void end_stretch(struct sw_tracks *tracks, struct stretch *stretch)
 {
     if (!stretch->sum.trace)
         return;
-    struct sw_slice slice = slice_of(&stretch->sum, "wait,blocked", "blocked", "nanoseconds");
+    struct sw_slice slice = sw_timeline_slice_of(&stretch->sum, "wait,blocked", "blocked", "nanoseconds");
     slice.from_ns = stretch->from_ns;
     sw_tracks_slice(tracks, slice);
     stretch->sum.trace = NULL;
@@ -133,7 +136,8 @@ static void add_blocked(struct sw_tracks *tracks, struct stretch *stretch,
 {
     double gap_ns = (double)sample->time_ns - (double)since_ns;
     if (fabs(sample->weight - gap_ns) > SOLID_WITHIN * gap_ns) {
-        sw_tracks_instant(tracks, slice_of(sample, "wait,blocked", "blocked at times", "nanoseconds"));
+        sw_tracks_instant(tracks,
+                          sw_timeline_slice_of(sample, "wait,blocked", "blocked at times", "nanoseconds"));
     } else if (stretch->sum.trace == sample->trace && stretch->sum.tid == sample->tid &&
                stretch->sum.time_ns == since_ns) {
         stretch->sum.time_ns = sample->time_ns;
@@ -164,9 +168,9 @@ static void add_blocked_stretches(struct sw_tracks *tracks, struct sw_tracer *tr
 }
 
 void sw_timeline_add_samples(struct sw_tracks *tracks, struct sw_tracer *tracer,
-                             const struct sw_profile_kind *sampled)
+                             const struct sw_timeline_calls *calls, const struct sw_profile_kind *sampled)
 {
-    add_io_calls(tracks, tracer);
+    add_io_calls(tracks, tracer, calls);
     add_lock_sums(tracks, tracer);
     add_blocked_stretches(tracks, tracer);
     bool is_shown =
@@ -175,7 +179,7 @@ void sw_timeline_add_samples(struct sw_tracks *tracks, struct sw_tracer *tracer,
     enum sw_unit unit = kind.event < SW_EVENT_COUNT ? sw_events[kind.event].unit : SW_UNIT_COUNT;
     sample_list samples = samples_of(tracks, tracer, kind);
     SW_EACH(sample, &samples)
-        sw_tracks_instant(tracks, slice_of(sample, "sample", kind.info.name, sw_unit_name(unit)));
+        sw_tracks_instant(tracks, sw_timeline_slice_of(sample, "sample", kind.info.name, sw_unit_name(unit)));
     free(samples.items);
 }
 
@@ -189,7 +193,8 @@ static void add_seen_wait(struct sw_tracks *tracks, const struct sw_incident *in
     char *what = kind < SW_COUNT_OF(wait_names) && wait_names[kind] ? sw_format("%s wait", wait_names[kind])
                                                                     : sw_copy_text("wait");
     bool goes_on = !call || call->flags & SW_IO_STILL_BLOCKED;
-    struct sw_slice slice = slice_of(wait, SW_IS_LOCK_WAIT(kind) ? "wait,lock" : "wait", what, "nanoseconds");
+    struct sw_slice slice =
+        sw_timeline_slice_of(wait, SW_IS_LOCK_WAIT(kind) ? "wait,lock" : "wait", what, "nanoseconds");
     free(what);
     json_object_set_new(slice.args, "at_least",
                         json_boolean(goes_on || row->flags & SW_STATE_WAITED_AT_LEAST));

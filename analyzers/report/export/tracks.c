@@ -5,6 +5,9 @@
 #include "analyzers/report/meters.h"
 #include "analyzers/report/pauses.h"
 
+/* Exact slices are placed to within this part of a microsecond, which a double holds without rounding. */
+#define TICKS_PER_US 32
+
 /* Linux has no id this high. */
 #define FIRST_SPARE_ID 5000000U
 
@@ -23,14 +26,26 @@ void sw_tracks_close(struct sw_tracks *tracks)
     free(tracks->slices.items);
 }
 
-/* Whole microseconds, so that no reader's rounding makes neighbours overlap. What began before
- * the recording is cut off there. */
-static json_int_t microseconds(const struct sw_tracks *tracks, uint64_t time_ns)
+/* What began before the recording is cut off there. */
+static json_int_t ticks(const struct sw_tracks *tracks, uint64_t time_ns)
 {
     uint64_t started_ns = tracks->recording->process.started_ns;
     uint64_t realtime_ns =
         sw_recording_realtime(tracks->recording, time_ns > started_ns ? time_ns : started_ns);
-    return realtime_ns > tracks->origin_ns ? (json_int_t)((realtime_ns - tracks->origin_ns) / 1000) : 0;
+    uint64_t ns = realtime_ns > tracks->origin_ns ? realtime_ns - tracks->origin_ns : 0;
+    return (json_int_t)(ns / 1000 * TICKS_PER_US + ns % 1000 * TICKS_PER_US / 1000);
+}
+
+/* Whole, so that no reader's rounding makes neighbours overlap. */
+static json_int_t microseconds(const struct sw_tracks *tracks, uint64_t time_ns)
+{
+    return ticks(tracks, time_ns) / TICKS_PER_US;
+}
+
+static json_t *ticks_json(json_int_t count)
+{
+    return count % TICKS_PER_US ? json_real((double)count / TICKS_PER_US)
+                                : json_integer(count / TICKS_PER_US);
 }
 
 static json_t *new_event(const struct sw_tracks *tracks, const char *phase, const char *name, uint32_t tid,
@@ -44,7 +59,8 @@ static void write_event(struct sw_tracks *tracks, json_t *event, json_t *args)
 {
     json_object_set_new(event, "args", args ? args : json_object());
     fputs(tracks->events++ ? ",\n" : "\n", tracks->out);
-    json_dumpf(event, tracks->out, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    json_dumpf(event, tracks->out,
+               JSON_COMPACT | JSON_REAL_PRECISION(json_object_get(event, "dur") ? 17 : 15));
     json_decref(event);
 }
 
@@ -156,19 +172,21 @@ static int by_track_and_time(const void *left, const void *right)
     const struct sw_slice *b = right;
     if (a->track != b->track)
         return SW_COMPARE(a->track, b->track);
+    if (!a->describe != !b->describe)
+        return a->describe ? -1 : 1;
     return a->from_ns != b->from_ns ? SW_COMPARE(a->from_ns, b->from_ns) : SW_COMPARE(b->to_ns, a->to_ns);
 }
 
 struct lane {
     uint32_t id;
-    json_int_t busy_until_us;
+    json_int_t busy_until; /* in ticks, as is `from` below */
 };
 typedef SW_ARRAY(struct lane) lane_list;
 
-static struct lane *free_lane(struct sw_tracks *tracks, lane_list *lanes, uint64_t track, json_int_t from_us)
+static struct lane *free_lane(struct sw_tracks *tracks, lane_list *lanes, uint64_t track, json_int_t from)
 {
     SW_EACH(lane, lanes)
-        if (lane->busy_until_us <= from_us)
+        if (lane->busy_until <= from)
             return lane;
     struct lane *lane = SW_PUSH(lanes);
     lane->id = lanes->count == 1 ? id_of(tracks, track) : claim_id(tracks, 0);
@@ -184,12 +202,16 @@ void sw_tracks_end_process(struct sw_tracks *tracks)
     SW_EACH(slice, &tracks->slices) {
         if (slice != tracks->slices.items && slice->track != slice[-1].track)
             lanes.count = 0;
-        json_int_t from_us = microseconds(tracks, slice->from_ns);
-        json_int_t to_us = microseconds(tracks, slice->to_ns);
-        struct lane *lane = free_lane(tracks, &lanes, slice->track, from_us);
-        lane->busy_until_us = to_us > from_us ? to_us : from_us;
-        json_t *event = new_event(tracks, "X", slice->name, lane->id, from_us);
-        json_object_set_new(event, "dur", json_integer(lane->busy_until_us - from_us));
+        json_int_t step = slice->describe ? 1 : TICKS_PER_US;
+        json_int_t from = ticks(tracks, slice->from_ns) / step * step;
+        json_int_t to = ticks(tracks, slice->to_ns) / step * step;
+        struct lane *lane = free_lane(tracks, &lanes, slice->track, from);
+        lane->busy_until = to > from ? to : from;
+        if (slice->describe)
+            slice->describe(slice);
+        json_t *event = new_event(tracks, "X", slice->name, lane->id, 0);
+        json_object_set_new(event, "ts", ticks_json(from));
+        json_object_set_new(event, "dur", ticks_json(lane->busy_until - from));
         sw_json_set_text(event, "cat", slice->category);
         write_event(tracks, event, slice->args);
         free(slice->name);

@@ -12,6 +12,10 @@ struct sw_slice {
     const char *category;
     char *name;
     json_t *args;
+    /* For slices that come by the million: if set, this makes `name` and `args` as the slice is written. Such
+     * a slice has exact times, and the first claim to its thread's own track. */
+    void (*describe)(struct sw_slice *slice);
+    const void *subject;
 };
 
 /* Set `out` and `origin_ns` and zero the rest to begin. */
