@@ -86,7 +86,8 @@ class Command(Acting):
             _, step = self.crash("umask; echo $LD_PRELOAD; readlink /proc/$$/fd/0; ls /proc/$$/fd; "
                                  "[ $(cut -d' ' -f5 /proc/$$/stat) = $$ ] && echo leader; "
                                  "exec grep -E '^(Sig(Blk|Ign)|Threads)' /proc/self/status",
-                                 env={"LD_PRELOAD": "libm.so.6"}, preexec_fn=disturb, pass_fds=[extra.fileno()])
+                                 env={"LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"},
+                                 preexec_fn=disturb, pass_fds=[extra.fileno()])
         self.assertEqual(step["output"].replace("\\t", " ").split("\n"),
                          ["0027", "libm.so.6", "/dev/null", "0", "1", "2", "leader", "Threads: 1",
                           "SigBlk: " + "0" * 16, "SigIgn: " + "0" * 16, ""])
