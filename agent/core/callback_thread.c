@@ -100,7 +100,8 @@ static int create_thread(void)
 {
     static __typeof__(pthread_create) *_Atomic create;
     if (!create)
-        create = dlsym(RTLD_DEFAULT, "pthread_create");
+        create =
+            dlsym(dlopen(NULL, RTLD_LAZY), "pthread_create"); /* RTLD_DEFAULT would begin with the agent */
     pthread_t thread;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

@@ -6,6 +6,7 @@
 
 /* The program may have a copy of the flag. The C library writes both and reads its own. */
 SW_REAL_SLOT(__libc_single_threaded);
+SW_REAL_SLOT(__nptl_nthreads);
 SW_REAL_SLOT(pthread_create);
 SW_REAL_SLOT(read);
 SW_REAL_SLOT(write);
@@ -40,4 +41,11 @@ bool sw_admit_watcher(void)
     if (alone)
         set_flag(false);
     return alone;
+}
+
+void sw_solitude_forked(void)
+{
+    unsigned *threads = sw_real_function(&sw_real___nptl_nthreads);
+    if (threads && sw_seems_alone())
+        *threads = 1;
 }

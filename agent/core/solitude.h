@@ -17,3 +17,7 @@ void sw_seem_alone(void);
 
 /* Makes the watcher known, so that setuid and its like reach it. Returns what sw_seems_alone did. */
 bool sw_admit_watcher(void);
+
+/* In the child of fork. The C library counts the threads anew only if it knew of two, and a count that is too
+ * high would have the last thread end without calling exit. */
+void sw_solitude_forked(void);

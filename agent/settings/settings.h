@@ -60,7 +60,7 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(leak,     gap,           DURATION, "2s",     "10ms", "1d",    "the least time between those snapshots") \
     X(deadlock, after,         DURATION, "1s",     "10ms", "1h",    "how long threads must have waited for each other") \
     X(io,       slow,          DURATION, "1s",     "10ms", "1h",    "how long one file operation, connect or write may take") \
-    X(stall,    after,         DURATION, "2s",     "20ms", "1h",    "how long a thread must have stayed away from its event loop") \
+    X(stall,    after,         DURATION, "2s",     "20ms", "1h",    "how long a thread must have stayed away from its event loop; also a heartbeat's default deadline") \
     X(contention, threshold,   PERCENT,  "50%",    "1%",   "100000%", "the share of each second that threads together may wait for locks") \
     X(contention, for,         DURATION, "3s",     "0s",   "1d",    "how long the waiting must stay above the threshold") \
     X(fd,       growth,        NUMBER,   "256",    "1",    "1000000", "growth of open descriptors that counts as a leak") \

@@ -21,6 +21,7 @@
 #include "agent/core/queue.h"
 #include "agent/core/real.h"
 #include "agent/core/run.h"
+#include "agent/core/solitude.h"
 #include "agent/core/text.h"
 #include "agent/core/timer.h"
 #include "agent/watch/address_map.h"
@@ -101,6 +102,7 @@ static void after_fork_in_parent(void)
 /* The program's own fork handlers may still hold its allocator's locks, so the thread starts later. */
 static void after_fork_in_child(void)
 {
+    sw_solitude_forked();
     sw_callbacks_forked();
     if (!sw_agent_on())
         return;

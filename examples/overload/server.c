@@ -2,7 +2,8 @@
  *
  *     selfwatch -c examples/overload/selfwatch.ini build/examples/overload [PORT [MILLISECONDS]]
  *
- * Each connection to 127.0.0.1 is a request that costs so many milliseconds. The answer is "done" or "busy". */
+ * Each connection to 127.0.0.1 is a request that costs so many milliseconds. The answer is "done" or "busy".
+ */
 #include <arpa/inet.h>
 #include <pthread.h>
 #include <selfwatch.h>

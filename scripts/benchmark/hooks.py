@@ -10,7 +10,7 @@ CALLS = {"malloc": ("a malloc/free pair", 2), "lock": ("an uncontended lock/unlo
          "nested": ("two nested lock/unlock pairs", 6), "read": ("a read", 15), "write": ("a write", 15),
          "counter": ("selfwatch_counter_add", 10), "gauge": ("selfwatch_gauge_set", 10),
          "gauge_add": ("selfwatch_gauge_add", 20), "record": ("selfwatch_span_record", 10),
-         "span": ("a span's begin and end", 100)}
+         "span": ("a span's begin and end", 100), "beat": ("selfwatch_heartbeat_beat", 60)}
 
 
 def one_round(kind: str, threads: int, watched_first: bool) -> tuple[float, float]:

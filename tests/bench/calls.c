@@ -29,19 +29,28 @@ REPEATS(nested, pthread_mutex_lock(&worker->outer); pthread_mutex_lock(&worker->
         pthread_mutex_unlock(&worker->inner); pthread_mutex_unlock(&worker->outer))
 REPEATS(read, char byte; require(read(worker->file, &byte, 1) == 1, "read"))
 REPEATS(write, require(write(worker->file, "", 1) == 1, "write"))
+static selfwatch_heartbeat own_heartbeat(void)
+{
+    static __thread selfwatch_heartbeat heartbeat;
+    return heartbeat ? heartbeat : (heartbeat = selfwatch_heartbeat_create("bench", 0));
+}
+
 REPEATS(counter, selfwatch_counter_add("requests_served", 1))
 REPEATS(gauge, selfwatch_gauge_set("queue_length", i))
 REPEATS(gauge_add, selfwatch_gauge_add("queue_length", 1))
 REPEATS(record, selfwatch_span_record("request", 1000 * i))
 REPEATS(span, selfwatch_span_end(selfwatch_span_begin("request")))
+REPEATS(beat, selfwatch_heartbeat_beat(own_heartbeat()))
 
 static const struct {
     const char *name;
     void (*repeat)(struct worker *);
-} kinds[] = {{"malloc", repeat_malloc}, {"lock", repeat_lock},           {"nested", repeat_nested},
-             {"read", repeat_read},     {"write", repeat_write},         {"counter", repeat_counter},
-             {"gauge", repeat_gauge},   {"gauge_add", repeat_gauge_add}, {"record", repeat_record},
-             {"span", repeat_span}};
+} kinds[] = {{"malloc", repeat_malloc}, {"lock", repeat_lock},
+             {"nested", repeat_nested}, {"read", repeat_read},
+             {"write", repeat_write},   {"counter", repeat_counter},
+             {"gauge", repeat_gauge},   {"gauge_add", repeat_gauge_add},
+             {"record", repeat_record}, {"span", repeat_span},
+             {"beat", repeat_beat}};
 
 static void (*repeat)(struct worker *);
 static pthread_barrier_t gate;

@@ -40,8 +40,9 @@ static void permits_little(void)
     selfwatch_heartbeat_beat(heartbeat);
     selfwatch_capture_stop(capture);
     selfwatch_read("cpu_ns", &reading);
-    check(!selfwatch_is_watched() && !selfwatch_capture_start("cpu") && !selfwatch_heartbeat_create("late", 0) &&
-              selfwatch_callback_remove(answer, NULL) && !selfwatch_callback_add(answer, NULL),
+    check(!selfwatch_is_watched() && !selfwatch_capture_start("cpu") &&
+              !selfwatch_heartbeat_create("late", 0) && selfwatch_callback_remove(answer, NULL) &&
+              !selfwatch_callback_add(answer, NULL),
           "the agent claims to be on");
 }
 

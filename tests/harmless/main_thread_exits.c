@@ -19,8 +19,19 @@ static void report(void)
     puts("ok");
 }
 
+static void leave_with_seven(void)
+{
+    _exit(7);
+}
+
 int main(void)
 {
+    pid_t child = fork();
+    if (child == 0) {
+        atexit(leave_with_seven);
+        pthread_exit(NULL);
+    }
+    check(exit_code(child) == 7, "a child's exit handlers did not run");
     atexit(report);
     pthread_detach(start(worker, NULL));
     pthread_detach(start(worker, NULL));

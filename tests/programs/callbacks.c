@@ -38,6 +38,19 @@ static void own_rule(void)
     await_end_of_input();
 }
 
+static void post(const selfwatch_incident *incident, void *semaphore)
+{
+    (void)incident;
+    sem_post(semaphore);
+}
+
+static void hears_once(void)
+{
+    selfwatch_callback_add(post, &heard);
+    make_news();
+    sem_wait(&heard);
+}
+
 static void stands_still(void)
 {
     selfwatch_callback_add(print_incident, NULL);
@@ -115,6 +128,7 @@ int main(int count, char **arguments)
     sem_init(&never, 0, 0);
     return play(arguments[1], (struct scene[]){SCENE(backs_off),
                                                SCENE(own_rule),
+                                               SCENE(hears_once),
                                                SCENE(stands_still),
                                                SCENE(waits_for_input),
                                                SCENE(deadlocks),

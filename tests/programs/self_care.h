@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define MS 1000000ULL
-#define NAMED __attribute__((noipa))
+#define NAMED __attribute__((noinline))
 
 struct scene {
     const char *name;

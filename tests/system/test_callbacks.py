@@ -1,5 +1,6 @@
 """What a program's callbacks hear, and what their thread does to diagnoses."""
 import signal
+import subprocess
 import time
 
 import harness
@@ -24,6 +25,24 @@ class Callbacks(harness.Case):
         self.assertEqual({(call["id"], call["counter"], call["threshold"]) for call in heard},
                          {(heard[0]["id"], "cpu_ns", "50000000")})
         self.assertGreater(float(heard[0]["value"]), 5e7)
+
+    def test_hears_a_rule_and_its_meter_by_name(self):
+        rule = ["--rule-backlog-counter", "queue", "--rule-backlog-above", "100", "--capture", "1m"]
+        run = self.start(PROGRAM, "own_rule", options=QUICK + rule)
+        run.wait_for_output("rule tripped name=backlog counter=queue active=1")
+        run.process.stdin.write(b"\n")
+        run.process.stdin.flush()
+        run.wait_for_output("rule ended name=backlog counter=queue active=0")
+        self.assertEqual({(call["value"], call["threshold"]) for call in news(run, "rule")}, {("500", "100")})
+
+    def test_a_sanitizer_knows_of_its_thread(self):
+        for compiler in "gcc", "clang":
+            program = self.scratch / compiler
+            subprocess.run([compiler, "-fsanitize=thread", "-D_GNU_SOURCE", f"-I{harness.SOURCE}",
+                            f"-I{harness.BUILD}/include", harness.SOURCE / "tests/programs/callbacks.c", "-o", program],
+                           check=True)
+            run = self.watch(program, "hears_once")
+            self.assertEqual(run.status, 0, run.stderr)
 
     def test_its_thread_does_not_hide_or_end_a_standstill(self):
         run = self.start(PROGRAM, "stands_still", options=QUICK)

@@ -1,5 +1,6 @@
 """selfwatch.h finds the agent however a program is built, and does nothing without it."""
 import itertools
+import re
 import shutil
 import subprocess
 
@@ -69,6 +70,19 @@ class Header(harness.Case):
         (self.scratch / "selfwatch.h").write_text(later)
         program = self.build("program", "gcc", *self.objects("gcc", include=self.scratch))
         self.assertEqual(self.meters(program), EXPECTED | {"gauge": 1})
+
+    def test_the_manual_compiles_and_names_every_call(self):
+        manual = (harness.SOURCE / "docs/api.md").read_text()
+        snippets = re.findall(r"```c\n(.*?)```", manual, re.S)
+        self.assertGreaterEqual(len(snippets), 5)
+        ways = [("gcc", *C89), ("clang++", *CPP98), ("gcc", *C89, "-DSELFWATCH_DISABLE")]
+        for snippet, way in itertools.product(snippets, ways):
+            source = self.scratch / "snippet.c"
+            source.write_text(snippet)
+            self.build("snippet.o", *way, *STRICT, "-I", HEADER.parent, "-c", source)
+        manual += (harness.SOURCE / "docs/meters.md").read_text()
+        calls = set(re.findall(r"\b(selfwatch_(?!internal|agent)\w+)\(", HEADER.read_text()))
+        self.assertEqual({call for call in calls if call not in manual}, set())
 
     def test_confstr_still_answers(self):
         self.assertEqual(self.watch("/usr/bin/python3", "-c", "import os; print(os.confstr('CS_PATH'))").stdout,

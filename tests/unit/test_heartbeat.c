@@ -6,9 +6,8 @@ static uint64_t look(struct sw_silence *silence, uint64_t time, uint64_t beat, u
     return sw_silence_look(silence, (struct sw_beat_look){time, beat, stopped}, 100);
 }
 
-static void silence_runs_from_the_last_beat(void **state)
+TEST(silence_runs_from_the_last_beat)
 {
-    (void)state;
     struct sw_silence silence = {.last.time_ns = 1000};
     assert_int_equal(look(&silence, 1100, 0, 0), 0);
     assert_int_equal(look(&silence, 1200, 1170, 0), 30);
@@ -17,9 +16,8 @@ static void silence_runs_from_the_last_beat(void **state)
     assert_int_equal(look(&silence, 1450, 0, 0), 0);
 }
 
-static void a_stop_is_excused_whether_or_not_it_was_measured(void **state)
+TEST(a_stop_is_excused_whether_or_not_it_was_measured)
 {
-    (void)state;
     struct sw_silence silence = {.last.time_ns = 1000};
     assert_int_equal(look(&silence, 1100, 1090, 0), 10);
     assert_int_equal(look(&silence, 6120, 1090, 5000), 30);
@@ -27,13 +25,13 @@ static void a_stop_is_excused_whether_or_not_it_was_measured(void **state)
     assert_int_equal(look(&silence, 9900, 9010, 5850), 40);
 }
 
-static void never_exceeds_the_time_that_the_process_ran(void **state)
+TEST(never_exceeds_the_time_that_the_process_ran)
 {
-    (void)state;
+    unsigned seed = 1;
     struct sw_silence silence = {.last.time_ns = 1};
     for (uint64_t step = 0, time = 1, beat = 1, stopped = 0, ran = 0; step < 100000; step++) {
-        uint64_t run = PICK(100), stop = PICK(10) ? 0 : PICK(10000);
-        if (!PICK(5)) {
+        uint64_t run = pick(&seed, 100), stop = pick(&seed, 10) ? 0 : pick(&seed, 10000);
+        if (!pick(&seed, 5)) {
             beat = time + 1;
             ran = 0;
         }
