@@ -20,7 +20,8 @@ struct sw_command {
 
 #define SW_COMMANDS(X) \
     X(run)             \
-    X(attach) X(status) X(top) X(capture) X(report) X(diff) X(flame) X(export) X(events) X(config) X(doctor)
+    X(attach)          \
+    X(status) X(top) X(capture) X(report) X(diff) X(flame) X(export) X(events) X(serve) X(config) X(doctor)
 
 #define SW_DECLARE_COMMAND(name) extern const struct sw_command sw_command_##name;
 SW_COMMANDS(SW_DECLARE_COMMAND)

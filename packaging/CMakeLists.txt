@@ -20,6 +20,7 @@ sw_generated(selfwatch.bash ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
 sw_generated(selfwatch.zsh ${CMAKE_INSTALL_DATADIR}/zsh/site-functions/_selfwatch)
 sw_generated(selfwatch.ini ${CMAKE_INSTALL_DATADIR}/selfwatch/selfwatch.ini)
 
+install(DIRECTORY prometheus DESTINATION ${CMAKE_INSTALL_DATADIR}/selfwatch)
 install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ../docs ../examples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN CMakeLists.txt EXCLUDE)
 

@@ -37,7 +37,7 @@ const char *sw_unit_name(enum sw_unit unit);
     X(MEMORY_LIMIT_BYTES, memory_limit_bytes, GAUGE, BYTES, false, "the memory limit in force: leak.limit if that is a size, or else the cgroup's; 0 for none") \
     X(UNJOINED_THREADS, unjoined_threads, GAUGE, COUNT, false, "threads that have ended and are neither joined nor detached") \
     X(HEAP_WIDENING,    heap_widening,    GAUGE, COUNT, false, "how many times wider the budget has made the gaps between heap samples") \
-    X(CPU_WIDENING,     cpu_widening,     GAUGE, COUNT, false, "the same for CPU samples") \
+    X(CPU_WIDENING,     cpu_widening,     GAUGE, COUNT, false, "how many times wider the budget has made the gaps between CPU samples") \
     X(ANONYMOUS_BYTES,  anonymous_bytes,  GAUGE, BYTES, false, "resident memory that is neither of a file nor shared") \
     X(LOST_LOCK_ORDERS, lost_lock_orders, TOTAL, COUNT, false, "nestings of locks left unchecked, for lack of room or budget") \
     X(PAUSE_NS,         pause_ns,         TOTAL, NS,    true,  "time that the whole program stood still") \

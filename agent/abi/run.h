@@ -12,6 +12,7 @@
 #define SW_RUN_VARIABLE "SELFWATCH_RUN"
 #define SW_RUN_ID_DIGITS 16
 #define SW_RECORDINGS_FOLDER "recordings"
+#define SW_WATCHER_NAME "selfwatch" /* of the agent's thread */
 
 /* The tally is a file in shared memory that the launcher makes, if it can. Every watched process maps it
  * with flock(LOCK_SH) held. The mapping keeps the lock and fork copies the mapping, so the reporter can lock

@@ -9,7 +9,8 @@
 #include "agent/settings/quantity.h"
 
 #define VARIABLE_PREFIX "SELFWATCH_"
-#define OTHER_VARIABLES SW_RUN_VARIABLE "," SW_CONFIG_VARIABLE "," SW_FUNCTIONS_VARIABLE SW_FACT_VARIABLES
+#define OTHER_VARIABLES \
+    SW_TOKEN_VARIABLE "," SW_RUN_VARIABLE "," SW_CONFIG_VARIABLE "," SW_FUNCTIONS_VARIABLE SW_FACT_VARIABLES
 #define LONGEST_QUOTE 120
 
 #define ROW(owner, section, key, type, initial, least, most, help) \

@@ -15,6 +15,8 @@
 
 /* Names the ini file. Only the tool reads it. */
 #define SW_CONFIG_VARIABLE "SELFWATCH_CONFIG"
+/* The bearer token of `selfwatch serve`. */
+#define SW_TOKEN_VARIABLE "SELFWATCH_SERVE_TOKEN"
 
 enum sw_cpu_timer { SW_TIMER_AUTO, SW_TIMER_PERF, SW_TIMER_THREAD };
 enum sw_between { SW_BETWEEN_PROFILE, SW_BETWEEN_PAUSE };

@@ -166,7 +166,7 @@ static void *watch(void *unused)
     sw_arithmetic_begin(&(uint64_t){0});
     uint64_t all = ~0ULL, ours = SW_SIGNAL_BIT;
     SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
-    SW_SYSCALL(prctl, PR_SET_NAME, "selfwatch");
+    SW_SYSCALL(prctl, PR_SET_NAME, SW_WATCHER_NAME);
     control.tid = (int)SW_SYSCALL(gettid);
     if (!take_own_descriptors(control.locker.fd)) {
         sw_agent.tally->sandboxed++;

@@ -276,6 +276,10 @@ void sw_outline_take(struct sw_recording *recording, const struct sw_record *rec
 static bool take(struct sw_recording *recording, const struct sw_record *record)
 {
     struct sw_recording_state *state = recording->state;
+    if (recording->sieve.keeps && !recording->sieve.keeps(recording->sieve.context, record)) {
+        follow_time(recording, record);
+        return true;
+    }
     bool is_left_in_file = sw_records[record->kind].life == SW_KEEP_IF_ROOM && !record->incident;
     uint64_t row_bytes = is_left_in_file ? 0 : record->row_count * sw_records[record->kind].row_size;
     if (state->bytes + state->gatherer.bytes + 2 * row_bytes > SW_RECORDING_MAX_BYTES)
@@ -294,6 +298,7 @@ static void start_empty(struct sw_recording *recording, struct sw_reader *reader
 {
     *recording = (struct sw_recording){
         .path = recording->path,
+        .sieve = recording->sieve,
         .state = recording->state,
         .process = {.program = sw_copy_text(""), .executable = sw_copy_text(""), .host = sw_copy_text("")}};
     *recording->state = (struct sw_recording_state){.reader = reader};

@@ -90,8 +90,15 @@ enum sw_ending {
 typedef SW_ARRAY(struct sw_sample_row) sw_sample_list;
 typedef SW_ARRAY(struct sw_pause_row) sw_pause_list;
 
+/* Sees each record in turn, and again after a trim. One for which it returns false is not kept. */
+struct sw_sieve {
+    bool (*keeps)(void *context, const struct sw_record *record);
+    void *context;
+};
+
 struct sw_recording {
     char *path;
+    struct sw_sieve sieve;        /* may be set before the first update */
     struct sw_read_status status; /* damage, and the refusal if there is one */
     bool finished;                /* nothing more will be read: the writer is gone, or the file was refused */
 

@@ -1,49 +1,20 @@
 #include "injector/top/recorded.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "analyzers/report/diagnosis.h"
 #include "analyzers/report/loop_exit.h"
 #include "analyzers/report/suppression.h"
 #include "injector/launch/process.h"
+#include "injector/live_recording.h"
 
 #define NAMING_GAP_MS 5000 /* a perf map may be large */
 
-/* A process that has called exec has several recordings. */
-static bool belongs_to(const struct sw_ring *ring, int folder, const char *name)
-{
-    int file = sw_file_open(folder, name);
-    struct sw_reader *reader = file < 0 ? NULL : sw_reader_adopt(file);
-    if (!reader)
-        return false;
-    struct sw_record record;
-    bool begins = sw_reader_next(reader, &record) == SW_READ_RECORD && record.kind == SW_RECORD_PROCESS;
-    const struct sw_process_head *head = begins ? record.head : NULL;
-    bool belongs = head && head->pid == ring->pid && head->realtime_ns == ring->started_realtime_ns;
-    sw_reader_close(reader);
-    return belongs;
-}
-
 static struct sw_recording *find_recording(const struct sw_ring *ring)
 {
-    char *path = sw_format("%s/" SW_RECORDINGS_FOLDER, ring->output), *mark = sw_format("-%u", ring->pid);
-    DIR *folder = opendir(path);
-    struct sw_recording *recording = NULL;
-    for (const struct dirent *entry; folder && !recording && (entry = readdir(folder));) {
-        int file = strstr(entry->d_name, mark) && belongs_to(ring, dirfd(folder), entry->d_name)
-                       ? sw_file_open(dirfd(folder), entry->d_name)
-                       : -1;
-        if (file >= 0)
-            recording = sw_recording_adopt(file, entry->d_name);
-    }
-    if (folder)
-        closedir(folder);
-    free(mark);
-    free(path);
-    return recording;
+    int file = sw_open_recording_of(ring, SW_ANY_OWNER);
+    return file < 0 ? NULL : sw_recording_adopt(file, ring->program);
 }
 
 static void name_generated_code(struct sw_recorded *recorded)
@@ -51,14 +22,7 @@ static void name_generated_code(struct sw_recorded *recorded)
     const struct sw_recording *recording = recorded->recording;
     if (recording->stacks.count == recorded->named_stacks || sw_now_ms() - recorded->named_ms < NAMING_GAP_MS)
         return;
-    int map = sw_perf_map_open(recording);
-    if (map < 0)
-        return;
-    sw_generated_names names = sw_generated_addresses(recording);
-    if (names.count && sw_perf_map_read(map, &names))
-        sw_symbols_name_generated(recorded->symbols, recording, &names);
-    sw_generated_free(&names);
-    close(map);
+    sw_name_generated_code(recorded->symbols, recording);
     recorded->named_stacks = recording->stacks.count;
     recorded->named_ms = sw_now_ms();
 }

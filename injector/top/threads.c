@@ -6,13 +6,13 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "agent/abi/run.h"
 #include "injector/launch/process.h"
 #include "injector/top/peek.h"
 #include "injector/top/places.h"
 
 #define FIRST_GAP_US 200000
 #define MOSTLY_RUNNING 0.5
-#define WATCHER_NAME "selfwatch"
 
 static bool read_task(pid_t pid, int tid, const char *name, char *text, size_t size)
 {
@@ -153,7 +153,7 @@ static int busiest_first(const void *one, const void *other)
 /* The recording lists only the program's threads. */
 static bool is_watcher(pid_t pid, const struct sw_recording *recording, const struct sw_top_thread *thread)
 {
-    return thread->tid != pid && strcmp(thread->name, WATCHER_NAME) == 0 &&
+    return thread->tid != pid && strcmp(thread->name, SW_WATCHER_NAME) == 0 &&
            !(recording && sw_recording_thread(recording, (uint32_t)thread->tid));
 }
 

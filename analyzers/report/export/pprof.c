@@ -32,16 +32,22 @@ static const struct sample_types types_of_event[SW_EVENT_COUNT] = {
     [SW_EVENT_MMAP] = {"mmap_calls", "mmap_space", "bytes", NULL},
 };
 
+/* By thread and trace. */
+struct sums {
+    SW_ARRAY(struct sw_kept_sample) all;
+    struct sw_map places;
+    double count; /* of all that have been written */
+};
+
 struct sw_pprof {
     struct sw_profile_kind kind;
     struct sample_types types; /* a named event has no count apart from its total */
-    bool by_count;
+    bool by_count, shows_allocated;
     struct sw_pprof_tables tables;
 
-    SW_ARRAY(struct sw_kept_sample) sums; /* of this recording, by thread and trace */
-    struct sw_map places;
+    struct sums sums, allocated; /* of this recording */
 
-    double count, total;
+    double total;
     uint64_t began_ns, ended_ns, duration_ns; /* by the wall clock */
     uint64_t heap_gap;                        /* the widest */
     bool heap_is_sampled;
@@ -60,24 +66,45 @@ struct sw_pprof *sw_pprof_new(const struct sw_profile_kind *kind, bool by_count)
     return pprof;
 }
 
+static void clear(struct sums *sums)
+{
+    sw_map_free(&sums->places);
+    free(sums->all.items);
+    *sums = (struct sums){.count = sums->count};
+}
+
 void sw_pprof_free(struct sw_pprof *pprof)
 {
     sw_pprof_tables_free(&pprof->tables);
-    sw_map_free(&pprof->places);
-    free(pprof->sums.items);
+    clear(&pprof->sums);
+    clear(&pprof->allocated);
     free(pprof);
+}
+
+static void add_to(struct sums *sums, const struct sw_kept_sample *sample)
+{
+    uint64_t *place = sw_map_at(&sums->places, (uint64_t)sample->tid << 32 | sample->trace->index);
+    if (!*place) {
+        *SW_PUSH(&sums->all) = (struct sw_kept_sample){.trace = sample->trace, .tid = sample->tid};
+        *place = sums->all.count;
+    }
+    sums->all.items[*place - 1].weight += sample->weight;
+    sums->all.items[*place - 1].count += sample->count;
 }
 
 void sw_pprof_take(void *context, const struct sw_kept_sample *sample)
 {
-    struct sw_pprof *pprof = context;
-    uint64_t *place = sw_map_at(&pprof->places, (uint64_t)sample->tid << 32 | sample->trace->index);
-    if (!*place) {
-        *SW_PUSH(&pprof->sums) = (struct sw_kept_sample){.trace = sample->trace, .tid = sample->tid};
-        *place = pprof->sums.count;
-    }
-    pprof->sums.items[*place - 1].weight += sample->weight;
-    pprof->sums.items[*place - 1].count += sample->count;
+    add_to(&((struct sw_pprof *)context)->sums, sample);
+}
+
+void sw_pprof_show_allocated(struct sw_pprof *pprof)
+{
+    pprof->shows_allocated = true;
+}
+
+void sw_pprof_take_allocated(void *context, const struct sw_kept_sample *sample)
+{
+    add_to(&((struct sw_pprof *)context)->allocated, sample);
 }
 
 static uint64_t as_int64(double value)
@@ -103,20 +130,28 @@ static void add_id_label(struct sw_pprof *pprof, sw_proto *sample, const char *k
     add_label(pprof, sample, key, id ? text : "");
 }
 
-static void add_sample(struct sw_pprof *pprof, const struct sw_recording *recording,
+/* Counts may be fractions. Rounding the running sum keeps their total. */
+static void add_values(const struct sw_pprof *pprof, sw_proto *values, struct sums *sums,
                        const struct sw_kept_sample *sum)
+{
+    if (pprof->types.count)
+        sw_proto_element(values, as_int64(sums->count + sum->count) - as_int64(sums->count));
+    sw_proto_element(values, as_int64(sum->weight));
+    sums->count += sum->count;
+}
+
+static void add_sample(struct sw_pprof *pprof, const struct sw_recording *recording,
+                       const struct sw_kept_sample *sum, bool is_allocated)
 {
     sw_proto sample = {0};
     sw_proto locations = sw_pprof_locations(&pprof->tables, recording, sum->trace);
     sw_proto_nest(&sample, SAMPLE_LOCATIONS, &locations);
 
-    /* Counts may be fractions. Rounding the running sum keeps their total. */
     sw_proto values = {0};
-    if (pprof->types.count)
-        sw_proto_element(&values, as_int64(pprof->count + sum->count) - as_int64(pprof->count));
-    sw_proto_element(&values, as_int64(sum->weight));
+    if (pprof->shows_allocated)
+        add_values(pprof, &values, &pprof->allocated, is_allocated ? sum : &(struct sw_kept_sample){0});
+    add_values(pprof, &values, &pprof->sums, is_allocated ? &(struct sw_kept_sample){0} : sum);
     sw_proto_nest(&sample, SAMPLE_VALUES, &values);
-    pprof->count += sum->count;
     pprof->total += sum->weight;
 
     const struct sw_recorded_thread *thread = sum->tid ? sw_recording_thread(recording, sum->tid) : NULL;
@@ -144,7 +179,7 @@ static void cover(struct sw_pprof *pprof, uint64_t began_ns, uint64_t ended_ns)
 void sw_pprof_end_recording(struct sw_pprof *pprof, const struct sw_recording *recording, uint64_t from_ns,
                             uint64_t to_ns)
 {
-    if (!pprof->sums.count)
+    if (!pprof->sums.all.count && !pprof->allocated.all.count)
         return;
     cover(pprof, sw_recording_realtime(recording, from_ns), sw_recording_realtime(recording, to_ns));
     const struct sw_heap_head *heap = recording->heap.head;
@@ -152,11 +187,18 @@ void sw_pprof_end_recording(struct sw_pprof *pprof, const struct sw_recording *r
     if (heap && heap->sample_bytes > pprof->heap_gap)
         pprof->heap_gap = heap->sample_bytes;
     sw_pprof_mapping(&pprof->tables, recording, recording->process.executable); /* the first is the program */
-    SW_EACH(sum, &pprof->sums)
-        add_sample(pprof, recording, sum);
-    pprof->sums.count = 0;
-    sw_map_free(&pprof->places);
-    pprof->places = (struct sw_map){0};
+    SW_EACH(sum, &pprof->sums.all)
+        add_sample(pprof, recording, sum, false);
+    SW_EACH(sum, &pprof->allocated.all)
+        add_sample(pprof, recording, sum, true);
+    clear(&pprof->sums);
+    clear(&pprof->allocated);
+}
+
+void sw_pprof_set_time(struct sw_pprof *pprof, uint64_t began_ns, uint64_t duration_ns)
+{
+    pprof->began_ns = began_ns;
+    pprof->duration_ns = duration_ns;
 }
 
 static void add_type(struct sw_pprof_tables *tables, unsigned field, const char *name, const char *unit)
@@ -165,6 +207,13 @@ static void add_type(struct sw_pprof_tables *tables, unsigned field, const char 
     sw_proto_number(&type, TYPE_NAME, sw_pprof_string(tables, name));
     sw_proto_number(&type, TYPE_UNIT, sw_pprof_string(tables, unit));
     sw_proto_nest(&tables->profile, field, &type);
+}
+
+static void add_sample_types(struct sw_pprof_tables *tables, const struct sample_types *types)
+{
+    if (types->count)
+        add_type(tables, SW_PPROF_SAMPLE_TYPE, types->count, "count");
+    add_type(tables, SW_PPROF_SAMPLE_TYPE, types->total, types->unit);
 }
 
 static bool is_of_the_heap(const struct sw_pprof *pprof)
@@ -179,7 +228,7 @@ static void add_period(struct sw_pprof *pprof)
     uint64_t period = 1;
     if (pprof->kind.event == SW_EVENT_CPU || pprof->kind.event == SW_EVENT_WALL) {
         add_type(tables, SW_PPROF_PERIOD_TYPE, types->total, types->unit);
-        period = pprof->count > 0 ? as_int64(pprof->total / pprof->count) : 0;
+        period = pprof->sums.count > 0 ? as_int64(pprof->total / pprof->sums.count) : 0;
     } else if (is_of_the_heap(pprof)) {
         add_type(tables, SW_PPROF_PERIOD_TYPE, "space", "bytes");
         period = pprof->heap_is_sampled ? pprof->heap_gap : 1;
@@ -189,9 +238,9 @@ static void add_period(struct sw_pprof *pprof)
     sw_proto_number(&tables->profile, SW_PPROF_PERIOD, period);
 }
 
-static void add_comment(struct sw_pprof_tables *tables, char *text)
+void sw_pprof_remark(struct sw_pprof *pprof, char *text)
 {
-    sw_proto_number(&tables->profile, SW_PPROF_COMMENT, sw_pprof_string(tables, text));
+    sw_proto_number(&pprof->tables.profile, SW_PPROF_COMMENT, sw_pprof_string(&pprof->tables, text));
     free(text);
 }
 
@@ -199,17 +248,18 @@ static void describe(struct sw_pprof *pprof)
 {
     const struct sample_types *types = &pprof->types;
     struct sw_pprof_tables *tables = &pprof->tables;
-    if (types->count)
-        add_type(tables, SW_PPROF_SAMPLE_TYPE, types->count, "count");
-    add_type(tables, SW_PPROF_SAMPLE_TYPE, types->total, types->unit);
-    const char *shown = pprof->by_count && types->count ? types->count : types->total;
+    const struct sample_types *first = pprof->shows_allocated ? &types_of_event[SW_EVENT_ALLOC] : types;
+    add_sample_types(tables, first);
+    if (first != types)
+        add_sample_types(tables, types);
+    const char *shown = pprof->by_count && first->count ? first->count : first->total;
     sw_proto_number(&tables->profile, SW_PPROF_DEFAULT_SAMPLE_TYPE, sw_pprof_string(tables, shown));
     add_period(pprof);
     sw_proto_number(&tables->profile, SW_PPROF_TIME_NANOS, pprof->began_ns);
     sw_proto_number(&tables->profile, SW_PPROF_DURATION_NANOS, pprof->duration_ns);
-    add_comment(tables, sw_format("selfwatch %s: %s", pprof->kind.info.name, pprof->kind.info.help));
+    sw_pprof_remark(pprof, sw_format("selfwatch %s: %s", pprof->kind.info.name, pprof->kind.info.help));
     if (types->estimate && (!is_of_the_heap(pprof) || pprof->heap_is_sampled))
-        add_comment(tables, sw_copy_text(types->estimate));
+        sw_pprof_remark(pprof, sw_copy_text(types->estimate));
 }
 
 static bool write_gzipped(FILE *out, const sw_proto *bytes)

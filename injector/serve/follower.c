@@ -1,0 +1,138 @@
+#include "injector/serve/follower.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "injector/serve/history.h"
+#include "injector/serve/own_recording.h"
+
+#define MILLISECOND_NS 1000000ULL
+#define IDLE_LOOK_MS 1000
+#define EAGER_LOOK_MS 20
+/* Samples reach the recording once an interval. Parca allows three seconds beyond the span. */
+#define LONGEST_WAIT_NS (1500 * MILLISECOND_NS)
+#define NICENESS 10
+#define MOST_RESIDENT_KIB (SW_RECORDING_MAX_BYTES >> 10)
+
+struct follower {
+    int channel;
+    SW_ARRAY(struct sw_order) orders;
+    struct sw_history history;
+};
+
+static uint64_t now_ns(void)
+{
+    return (uint64_t)sw_now_ms() * MILLISECOND_NS;
+}
+
+static void send_all(int channel, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t sent = send(channel, (const char *)bytes + done, size - done, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR)
+            _exit(0);
+        done += (size_t)MAX(sent, 0);
+    }
+}
+
+static void send_reply(int channel, uint64_t ticket, struct sw_reply reply)
+{
+    if (reply.size > SW_LARGEST_PROFILE) {
+        free(reply.body);
+        reply =
+            sw_refusal(SW_HTTP_UNAVAILABLE, "the profile is larger than %u MiB", SW_LARGEST_PROFILE >> 20);
+    }
+    struct sw_delivery_note note = {ticket, reply.status, (uint32_t)reply.size};
+    send_all(channel, &note, sizeof note);
+    send_all(channel, reply.body, reply.size);
+    free(reply.body);
+}
+
+/* Waits for the first, and takes all that have come. */
+static void take_orders(struct follower *follower, int wait_ms)
+{
+    for (; poll(&(struct pollfd){.fd = follower->channel, .events = POLLIN}, 1, wait_ms) > 0; wait_ms = 0) {
+        struct sw_order order;
+        if (recv(follower->channel, &order, sizeof order, MSG_WAITALL) != sizeof order)
+            _exit(0);
+        if (!order.withdrawn)
+            *SW_PUSH(&follower->orders) = order;
+        for (size_t i = 0; order.withdrawn && i < follower->orders.count; i++)
+            if (follower->orders.items[i].ticket == order.ticket)
+                follower->orders.items[i] = follower->orders.items[--follower->orders.count];
+    }
+}
+
+/* Ends once the server has stopped asking, so that a later request tries afresh. */
+static _Noreturn void refuse_all(struct follower *follower, uint32_t pid)
+{
+    for (take_orders(follower, IDLE_LOOK_MS); follower->orders.count; take_orders(follower, 0)) {
+        SW_EACH(order, &follower->orders)
+            send_reply(follower->channel, order->ticket,
+                       sw_refusal(SW_HTTP_NOT_FOUND, "no recording of process %u can be read", pid));
+        follower->orders.count = 0;
+    }
+    _exit(0);
+}
+
+static bool is_due(const struct sw_history *history, const struct sw_order *order, uint64_t now)
+{
+    uint64_t to_ns = order->from_ns + order->span_ns;
+    if (history->recording->finished)
+        return true;
+    return sw_history_is_whole(history) &&
+           (!order->span_ns || (now >= to_ns && history->recording->last_ns >= to_ns) ||
+            now >= to_ns + LONGEST_WAIT_NS);
+}
+
+static bool has_grown_too_large(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_SELF, &usage) == 0 && (uint64_t)usage.ru_maxrss > MOST_RESIDENT_KIB;
+}
+
+/* Returns how long to wait before the next time. */
+static int fill_orders(struct follower *follower)
+{
+    struct sw_history *history = &follower->history;
+    uint64_t now = now_ns(), next_ns = now + IDLE_LOOK_MS * MILLISECOND_NS, needed_ns = now;
+    SW_EACH(order, &follower->orders)
+        needed_ns = MIN(needed_ns, order->from_ns);
+    sw_history_update(history, needed_ns, now);
+    size_t kept = 0;
+    SW_EACH(order, &follower->orders) {
+        if (is_due(history, order, now)) {
+            send_reply(follower->channel, order->ticket, sw_history_profile(history, order, now));
+            continue;
+        }
+        next_ns = MIN(next_ns, MAX(order->from_ns + order->span_ns, now + EAGER_LOOK_MS * MILLISECOND_NS));
+        follower->orders.items[kept++] = *order;
+    }
+    follower->orders.count = kept;
+    return (int)((next_ns - now) / MILLISECOND_NS);
+}
+
+void sw_follow_for_server(const struct sw_member *member, int channel)
+{
+    sw_keep_only((int[]){channel, STDERR_FILENO}, 2);
+    setpriority(PRIO_PROCESS, 0, NICENESS);
+    struct follower follower = {.channel = channel};
+    int file = sw_open_own_recording(member);
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* a change of user clears it */
+    if (file < 0)
+        refuse_all(&follower, member->pid);
+    sw_history_open(&follower.history, file, member->name);
+    int wait_ms = IDLE_LOOK_MS;
+    do {
+        take_orders(&follower, wait_ms);
+        wait_ms = fill_orders(&follower);
+    } while (!follower.history.recording->finished && !has_grown_too_large());
+    _exit(0);
+}

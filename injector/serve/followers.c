@@ -1,0 +1,217 @@
+#include "injector/serve/followers.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "injector/serve/follower.h"
+
+#define PATIENCE_MS 60000 /* beyond the profile's own span */
+#define LONGEST_IDLE_MS (10LL * 60 * 1000)
+#define LONGEST_FAREWELL_MS 1000
+
+#define EACH_FOLLOWER(follower, followers)                   \
+    for (struct sw_follower * (follower) = (followers)->all; \
+         (follower) < (followers)->all + SW_MOST_FOLLOWERS; (follower)++)
+#define EACH_ORDER(order, followers)                             \
+    for (struct sw_placed_order * (order) = (followers)->orders; \
+         (order) < (followers)->orders + SW_MOST_ORDERS; (order)++)
+
+/* With NULL, finds a free place. */
+static struct sw_placed_order *first_order_of(struct sw_followers *followers,
+                                              const struct sw_follower *follower)
+{
+    EACH_ORDER(order, followers)
+    if (order->follower == follower)
+        return order;
+    return NULL;
+}
+
+static struct sw_placed_order *order_with(struct sw_followers *followers, uint64_t ticket)
+{
+    EACH_ORDER(order, followers)
+    if (order->follower && order->ticket == ticket)
+        return order;
+    return NULL;
+}
+
+static void dismiss(struct sw_followers *followers, struct sw_follower *follower, const char *reason)
+{
+    if (follower->pid > 0)
+        kill(follower->pid, SIGKILL);
+    close(follower->channel);
+    free(follower->body);
+    *follower = (struct sw_follower){0};
+    for (struct sw_placed_order *order; (order = first_order_of(followers, follower));) {
+        order->follower = NULL;
+        followers->deliver(followers->context, order->ticket, sw_refusal(SW_HTTP_UNAVAILABLE, "%s", reason));
+    }
+}
+
+/* One that has been reaped keeps its place until its last reply has been read, but not its pid. */
+static bool reap(struct sw_followers *followers)
+{
+    pid_t ended;
+    while ((ended = waitpid(-1, NULL, WNOHANG)) > 0)
+        EACH_FOLLOWER(follower, followers)
+    if (follower->pid == ended)
+        follower->pid = -1;
+    return ended < 0;
+}
+
+static struct sw_follower *free_place(struct sw_followers *followers)
+{
+    struct sw_follower *idlest = NULL;
+    EACH_FOLLOWER(follower, followers)
+    {
+        if (!follower->pid)
+            return follower;
+        if ((!idlest || follower->used_ms < idlest->used_ms) && !first_order_of(followers, follower))
+            idlest = follower;
+    }
+    if (idlest)
+        dismiss(followers, idlest, "");
+    return idlest;
+}
+
+static struct sw_follower *follower_of(struct sw_followers *followers, const struct sw_member *member)
+{
+    EACH_FOLLOWER(follower, followers)
+    if (follower->pid > 0 && follower->ring == member->file.st_ino)
+        return follower;
+    struct sw_follower *follower = free_place(followers);
+    int ends[2];
+    if (!follower || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return NULL;
+    pid_t pid = fork();
+    if (pid == 0) {
+        followers->in_child(followers->context);
+        sw_follow_for_server(member, ends[1]);
+    }
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        return NULL;
+    }
+    *follower = (struct sw_follower){.pid = pid, .channel = ends[0], .ring = member->file.st_ino};
+    return follower;
+}
+
+static bool send_order(struct sw_followers *followers, struct sw_follower *follower,
+                       const struct sw_order *order)
+{
+    follower->used_ms = sw_now_ms();
+    if (send(follower->channel, order, sizeof *order, MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof *order)
+        return true;
+    dismiss(followers, follower, "the reader of the recording takes no requests");
+    return false;
+}
+
+struct sw_reply sw_followers_place(struct sw_followers *followers, const struct sw_member *member,
+                                   const struct sw_order *order)
+{
+    struct sw_placed_order *placed = first_order_of(followers, NULL);
+    struct sw_follower *follower = placed ? follower_of(followers, member) : NULL;
+    if (!follower || !send_order(followers, follower, order))
+        return sw_refusal(SW_HTTP_UNAVAILABLE, "too many profiles are being taken; ask again later");
+    *placed = (struct sw_placed_order){follower, order->ticket,
+                                       sw_now_ms() + (int64_t)(order->span_ns / 1000000) + PATIENCE_MS};
+    return (struct sw_reply){0};
+}
+
+void sw_followers_withdraw(struct sw_followers *followers, uint64_t ticket)
+{
+    struct sw_placed_order *order = order_with(followers, ticket);
+    struct sw_follower *follower = order ? order->follower : NULL;
+    if (!follower)
+        return;
+    order->follower = NULL;
+    send_order(followers, follower, &(struct sw_order){.ticket = ticket, .withdrawn = true});
+}
+
+static void hand_over(struct sw_followers *followers, struct sw_follower *follower)
+{
+    const struct sw_delivery_note *note = &follower->note;
+    struct sw_placed_order *order = order_with(followers, note->ticket);
+    if (order && order->follower == follower) {
+        order->follower = NULL;
+        bool made = note->status == SW_HTTP_OK;
+        enum sw_http_status refusal =
+            note->status == SW_HTTP_NOT_FOUND ? SW_HTTP_NOT_FOUND : SW_HTTP_UNAVAILABLE;
+        followers->deliver(followers->context, note->ticket,
+                           made ? (struct sw_reply){SW_HTTP_OK, SW_TYPE_PROFILE, follower->body, note->size}
+                                : (struct sw_reply){refusal, SW_TYPE_TEXT, follower->body, note->size});
+    } else {
+        free(follower->body);
+    }
+    follower->body = NULL;
+    follower->received = 0;
+}
+
+/* False if it has ended, or talks nonsense. */
+static bool receive(struct sw_followers *followers, struct sw_follower *follower)
+{
+    const size_t head = sizeof follower->note;
+    size_t at = follower->received;
+    ssize_t got = at < head ? recv(follower->channel, (char *)&follower->note + at, head - at, MSG_DONTWAIT)
+                            : recv(follower->channel, follower->body + (at - head),
+                                   head + follower->note.size - at, MSG_DONTWAIT);
+    if (got <= 0)
+        return got < 0 && errno == EAGAIN;
+    follower->received += (size_t)got;
+    if (follower->received == head) {
+        if (follower->note.size > SW_LARGEST_PROFILE)
+            return false;
+        follower->body = sw_alloc(follower->note.size, 1);
+    }
+    if (follower->received == head + follower->note.size)
+        hand_over(followers, follower);
+    return true;
+}
+
+void sw_followers_describe(const struct sw_followers *followers, struct pollfd out[SW_MOST_FOLLOWERS])
+{
+    for (size_t i = 0; i < SW_MOST_FOLLOWERS; i++)
+        out[i] =
+            (struct pollfd){.fd = followers->all[i].pid ? followers->all[i].channel : -1, .events = POLLIN};
+}
+
+void sw_followers_work(struct sw_followers *followers, const struct pollfd ready[SW_MOST_FOLLOWERS])
+{
+    EACH_FOLLOWER(follower, followers)
+    if (follower->pid && ready[follower - followers->all].revents && !receive(followers, follower))
+        dismiss(followers, follower, "the reader of the recording has ended");
+    int64_t now_ms = sw_now_ms();
+    EACH_ORDER(order, followers)
+    if (order->follower && now_ms > order->deadline_ms)
+        dismiss(followers, order->follower, "reading the recording and its symbols took too long");
+    reap(followers);
+}
+
+void sw_followers_prune(struct sw_followers *followers, const struct sw_fleet *fleet)
+{
+    int64_t now_ms = sw_now_ms();
+    EACH_FOLLOWER(follower, followers)
+    {
+        if (!follower->pid || first_order_of(followers, follower))
+            continue;
+        bool lives = false;
+        SW_EACH(member, &fleet->members)
+            lives |= (*member)->file.st_ino == follower->ring;
+        if (!lives || now_ms - follower->used_ms > LONGEST_IDLE_MS)
+            dismiss(followers, follower, "");
+    }
+}
+
+void sw_followers_end(struct sw_followers *followers)
+{
+    EACH_FOLLOWER(follower, followers)
+    if (follower->pid)
+        dismiss(followers, follower, "the server is stopping");
+    for (int64_t began_ms = sw_now_ms(); !reap(followers) && sw_now_ms() - began_ms < LONGEST_FAREWELL_MS;)
+        usleep(1000);
+}

@@ -1,0 +1,46 @@
+/* The server's side of the followers: a child process for each watched process whose profiles are asked for.
+ * It keeps its place in the recording and its symbols between scrapes, and takes their memory with it when it
+ * ends. Nothing here waits for one. Context: tool, in a process with one thread. */
+#pragma once
+#include <poll.h>
+
+#include "injector/serve/fleet.h"
+#include "injector/serve/order.h"
+#include "injector/serve/reply.h"
+
+#define SW_MOST_FOLLOWERS 128U
+
+/* Set the first three and zero the rest to begin. */
+struct sw_followers {
+    /* Gets the one reply to each order that was placed and not withdrawn. */
+    void (*deliver)(void *context, uint64_t ticket, struct sw_reply reply);
+    void (*in_child)(void *context);
+    void *context;
+    struct sw_follower {
+        pid_t pid; /* 0 for a free place */
+        int channel;
+        ino_t ring;
+        int64_t used_ms;
+        struct sw_delivery_note note;
+        size_t received; /* of the note and its body */
+        char *body;
+    } all[SW_MOST_FOLLOWERS];
+    struct sw_placed_order {
+        struct sw_follower *follower; /* NULL for a free place */
+        uint64_t ticket;
+        int64_t deadline_ms;
+    } orders[SW_MOST_ORDERS];
+};
+
+/* Returns a refusal, or a reply with a status of 0 if the order has been placed. */
+struct sw_reply sw_followers_place(struct sw_followers *followers, const struct sw_member *member,
+                                   const struct sw_order *order);
+void sw_followers_withdraw(struct sw_followers *followers, uint64_t ticket);
+
+/* Poll these, and then pass them to sw_followers_work. */
+void sw_followers_describe(const struct sw_followers *followers, struct pollfd out[SW_MOST_FOLLOWERS]);
+void sw_followers_work(struct sw_followers *followers, const struct pollfd ready[SW_MOST_FOLLOWERS]);
+
+/* Ends those that are idle, and whose process has ended or has not been asked about for long. */
+void sw_followers_prune(struct sw_followers *followers, const struct sw_fleet *fleet);
+void sw_followers_end(struct sw_followers *followers);

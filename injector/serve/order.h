@@ -1,0 +1,23 @@
+/* What the server and a follower say to each other, over a stream. Context: tool. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SW_LONGEST_PROFILE_S 300
+#define SW_MOST_ORDERS 256U
+#define SW_LARGEST_PROFILE (64U << 20)
+
+enum sw_served { SW_SERVED_CPU, SW_SERVED_HEAP, SW_SERVED_ALLOCS, SW_SERVED_MUTEX };
+
+struct sw_order {
+    uint64_t ticket;
+    uint64_t from_ns, span_ns; /* a span of 0 asks for totals since the process began */
+    enum sw_served profile;
+    uint32_t withdrawn; /* the client of the order with this ticket has gone */
+};
+
+/* The body follows. */
+struct sw_delivery_note {
+    uint64_t ticket;
+    uint32_t status, size;
+};
