@@ -73,7 +73,7 @@ class Case(harness.Case):
     def pprof_stacks(self, path, sample_type, *options):
         """The weights that pprof reads, by stack."""
         raw = self.pprof(path, "-raw", *options)
-        samples, locations = re.search(r"(?s)\nSamples:\n(.*)\nLocations\n(.*)\nMappings", raw).groups()
+        samples, locations = re.search(r"(?ms)\nSamples:\n(.*)\nLocations\n(.*?)\n?^Mappings", raw).groups()
         names = {}
         for number, lines in re.findall(r"(?m)^ +(\d+): 0x\w+ (?:M=\d+ )?(.*(?:\n {13}.*)*)", locations):
             names[number] = [re.match(r" *(.*) \S*:\d+(?::\d+)? s=\d+", line)[1] for line in lines.split("\n")]

@@ -92,6 +92,7 @@ class Prometheus(serving.Case):
         self.assertEqual(leaker.wait_for_incident("leak").blame["function"], "known_cache")
         self.assertEqual(self.query('min_over_time(up{job="selfwatch"}[5m])'), {None: 1})
 
-        (target,) = (t for t in self.ask("targets")["activeTargets"] if t["labels"].get("pid") == str(steady.pid))
+        (target,) = harness.poll(lambda: [t for t in self.ask("targets")["activeTargets"]
+                                          if t["labels"].get("pid") == str(steady.pid)], "the process to be discovered")
         self.assertEqual((target["labels"]["role"], target["scrapeUrl"]),
                          ("steady", f"http://{server.target}/metrics?pid={steady.pid}"))
