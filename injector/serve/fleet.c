@@ -12,12 +12,14 @@
 #include "injector/serve/own_recording.h"
 #include "injector/watched.h"
 
+#define PATIENCE_MS 200
 #define LONGEST_DEATH_MS 10000
 #define CRASHES_KEPT_MS (15LL * 60 * 1000)
 #define MOST_CRASHED_PROGRAMS 1024U
 
 struct search {
     struct sw_fleet *fleet;
+    int64_t began_ms;
     struct sw_map known; /* by inode */
 };
 
@@ -29,10 +31,13 @@ static void free_member(struct sw_member *member)
     free(member);
 }
 
-bool sw_member_read(struct sw_member *member)
+bool sw_member_read(struct sw_member *member, int64_t round_began_ms)
 {
+    uint64_t version = 0;
+    if (sw_now_ms() - round_began_ms > PATIENCE_MS)
+        sw_ring_read_at(member->ring, &version, sizeof version, offsetof(struct sw_ring, version));
     struct sw_ring_view view;
-    if (sw_ring_read(member->ring, &view) != 0 || view.header.pid != member->pid)
+    if (version % 2 || sw_ring_read(member->ring, &view) != 0 || view.header.pid != member->pid)
         return false;
     memcpy(&member->view, &view, sizeof view);
     return true;
@@ -58,7 +63,7 @@ static void admit(void *context, const struct sw_shm_file *file)
     member->ring = fleet->members.count < SW_MOST_MEMBERS ? fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0) : -1;
     /* The name is beyond the reach of a process that has only the mapping. */
     member->pid = (uint32_t)strtoul(file->name + strlen(SW_RING_PREFIX), NULL, 10);
-    if (!sw_member_read(member)) {
+    if (!sw_member_read(member, search->began_ms)) {
         fleet->left_out++;
         free_member(member);
         return;
@@ -159,7 +164,7 @@ void sw_fleet_look(struct sw_fleet *fleet)
 {
     int64_t now_ms = sw_now_ms();
     see_off(fleet, now_ms);
-    struct search search = {.fleet = fleet};
+    struct search search = {.fleet = fleet, .began_ms = now_ms};
     SW_EACH(member, &fleet->members)
         *sw_map_at(&search.known, (*member)->file.st_ino) = true;
     SW_EACH(member, &fleet->dying)

@@ -40,8 +40,9 @@ struct sw_fleet {
 void sw_fleet_look(struct sw_fleet *fleet);
 void sw_fleet_free(struct sw_fleet *fleet);
 
-/* Brings its view up to date, or leaves it and returns false. */
-bool sw_member_read(struct sw_member *member);
+/* Brings its view up to date, or leaves it and returns false. A round of all members that began long ago
+ * waits for no more rings in the middle of an update, which those of stopped processes may stay in. */
+bool sw_member_read(struct sw_member *member, int64_t round_began_ms);
 
 /* The process with this pid, or the one that a launcher with this pid started; NULL if there is none. */
 struct sw_member *sw_fleet_find(const struct sw_fleet *fleet, pid_t pid);

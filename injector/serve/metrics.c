@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -72,12 +71,9 @@ static struct figure seconds(uint64_t ns)
     return figure;
 }
 
+/* It is finite. */
 static struct figure real(double number)
 {
-    if (!isfinite(number))
-        return isnan(number) ? (struct figure){"NaN"}
-               : number > 0  ? (struct figure){"+Inf"}
-                             : (struct figure){"-Inf"};
     struct figure figure;
     snprintf(figure.text, sizeof figure.text, "%.15g", number);
     if (strtod(figure.text, NULL) != number)
@@ -166,6 +162,11 @@ static void add_rules(struct scrape *scrape, const struct sw_ring_view *view, co
     for (uint32_t i = 0; i < view->header.rule_count; i++) {
         const struct sw_ring_rule *rule = &view->header.rules[i];
         char *labels = with_label(process, "kind", sw_incidents[rule->kind].name);
+        if (rule->kind == SW_INCIDENT_RULE) {
+            char *of_kind = labels;
+            labels = with_label(of_kind, "rule", sw_ring_rule_name(view, rule));
+            free(of_kind);
+        }
         if (is_new(&seen, labels))
             add_rule(scrape, rule, labels);
         free(labels);
@@ -244,8 +245,9 @@ static void add_process(struct scrape *scrape, const struct sw_member *member, b
 static size_t add_processes(struct scrape *scrape, struct sw_fleet *fleet)
 {
     size_t count = 0;
+    int64_t began_ms = sw_now_ms();
     SW_EACH(member, &fleet->members) {
-        if (scrape->size > LARGEST_SCRAPE || !sw_member_read(*member))
+        if (scrape->size > LARGEST_SCRAPE || !sw_member_read(*member, began_ms))
             continue;
         add_process(scrape, *member, member > fleet->members.items && member[-1]->pid == (*member)->pid);
         count++;

@@ -1,7 +1,6 @@
 /* Does what each line of its input says, and then prints the line with what it measured itself. With the
  * argument "drop" it first gives up root. */
 #include <grp.h>
-#include <math.h>
 #include <stdint.h>
 
 #include "agent/api/selfwatch.h"
@@ -73,7 +72,7 @@ static long long measure(void)
     selfwatch_counter_add("jobs.done", 5);
     selfwatch_counter_add("jobs_done", 7);
     selfwatch_gauge_set("queueLength_ms_total", 2.5);
-    selfwatch_gauge_set("headroom", -INFINITY);
+    selfwatch_gauge_set("headroom", -(0.1 + 0.2));
     selfwatch_span_record("request", 3000000);
     selfwatch_span_record("request", 3000000);
     selfwatch_span_record("request", 1500000000);

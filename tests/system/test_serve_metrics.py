@@ -55,7 +55,7 @@ class Metrics(serving.Case):
         values = {(s.name, s.labels["name"]): s.value for s in series if "name" in s.labels and "le" not in s.labels}
         self.assertEqual(values, {("selfwatch_meter_total", "jobs.done"): 5, ("selfwatch_meter_total", "jobs_done"): 7,
                                   ("selfwatch_meter_value", "queueLength_ms_total"): 2.5,
-                                  ("selfwatch_meter_value", "headroom"): values["selfwatch_meter_value", "headroom"],
+                                  ("selfwatch_meter_value", "headroom"): -(0.1 + 0.2),
                                   ("selfwatch_span_seconds_sum", "request"): 3601.506,
                                   ("selfwatch_span_seconds_count", "request"): 4})
         buckets = {float(s.labels["le"]): s.value for s in series if "le" in s.labels}

@@ -1,5 +1,6 @@
 """A real Prometheus scrapes `selfwatch serve`, with the alert rules that we ship."""
 # schedule: sleeps
+import contextlib
 import http.client
 import json
 import re
@@ -18,10 +19,8 @@ def listening_port(pid):
     """The kernel chose it, and Prometheus does not say which."""
     sockets = set()
     for link in Path(f"/proc/{pid}/fd").iterdir():
-        try:
+        with contextlib.suppress(FileNotFoundError):
             sockets.add(str(link.readlink()))
-        except FileNotFoundError:
-            continue
     for line in Path(f"/proc/{pid}/net/tcp").read_text().splitlines()[1:]:
         fields = line.split()
         if fields[3] == "0A" and f"socket:[{fields[9]}]" in sockets:
@@ -31,7 +30,7 @@ def listening_port(pid):
 
 class Prometheus(serving.Case):
     def start_prometheus(self, server):
-        access = {"authorization": {"credentials": TOKEN}}
+        access = {"authorization": {"type": "Bearer", "credentials": TOKEN}}
         discovery = {"url": f"http://{server.target}/targets", "refresh_interval": "1s", **access}
         (self.scratch / "prometheus.yml").write_text(json.dumps({
             "global": {"scrape_interval": "1s", "evaluation_interval": "1s"}, "rule_files": [str(RULES)],
@@ -45,9 +44,9 @@ class Prometheus(serving.Case):
 
     def ask(self, path):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=harness.PATIENCE_S)
-        self.addCleanup(connection.close)
-        connection.request("GET", f"/api/v1/{path}")
-        return json.load(connection.getresponse())["data"]
+        with contextlib.closing(connection):
+            connection.request("GET", f"/api/v1/{path}")
+            return json.load(connection.getresponse())["data"]
 
     def query(self, expression, label="role"):
         result = self.ask("query?" + urllib.parse.urlencode({"query": expression}))["result"]
