@@ -1,5 +1,5 @@
 /* The tables of the bash and zsh completions. Both describe a value by the same words, which the templates'
- * _selfwatch_value turns into candidates: a kind such as "file", or "one" and the choices. */
+ * _selfwatch_value turns into candidates: a kind such as "file", or "one" or "some" and the choices. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +17,7 @@ static const struct {
     {"EVENT", "event", NULL},     {"EVENTS", "events", NULL},      {"KINDS", "kinds", NULL},
     {"SIGNAL", "signal", NULL},   {"PROGRAM", "program", NULL},    {"DIR", "folder", NULL},
     {"FILE", "file", NULL},       {"INPUT", "file", NULL},         {"OLD", "file", NULL},
-    {"NEW", "file", NULL},
+    {"NEW", "file", NULL},        {"COUNTER", "counter", NULL},
 };
 
 static const char *value_of(const char *placeholder, const char *operand_of)
@@ -32,7 +32,7 @@ static const char *value_of(const char *placeholder, const char *operand_of)
 static void put_value(const struct sw_option *option)
 {
     if (option->choices)
-        printf("one %s", option->choices);
+        printf("%s %s", strstr(option->placeholder, ",...") ? "some" : "one", option->choices);
     else if (option->placeholder)
         fputs(value_of(option->placeholder, ""), stdout);
 }
@@ -70,6 +70,9 @@ static void lists(void)
     fputs(" )\n    local -a kind_names=(", stdout);
     for (int kind = 0; kind < SW_INCIDENT_COUNT; kind++)
         printf(" %s", sw_incidents[kind].name);
+    fputs(" )\n    local -a counter_names=(", stdout);
+    for (int counter = 0; counter < SW_COUNTER_COUNT; counter++)
+        printf("%s%s", counter % 4 ? " " : "\n        ", sw_counters[counter].name);
     puts(" )");
 }
 

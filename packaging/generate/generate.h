@@ -24,10 +24,8 @@ struct sw_options {
     SW_ARRAY(struct sw_option) rows;
 };
 
-struct sw_option sw_option_of_setting(int index);
-/* Everything that the command accepts, each name once. */
+/* Everything that the command accepts, each name once. Those of named rules read --rule-NAME-KEY. */
 struct sw_options sw_options_of(const struct sw_command *command);
-void sw_option_free(struct sw_option *option);
 void sw_options_free(struct sw_options *options);
 
 /* Calls `visit` once for each section of the ini file. */

@@ -86,8 +86,12 @@ static void options(const struct sw_command *command)
     put_flags(command->flags);
     if (command->takes_settings)
         puts(".PP\nIt also takes the options under \\fBSETTINGS\\fR.");
-    if (command->takes_key)
-        printf(".PP\nIt also takes the flags of the settings whose key is \\fB%s\\fR.\n", command->takes_key);
+    if (command->takes_key) {
+        fputs(".PP\nIt also takes the flags of the settings with these keys: \\fB", stdout);
+        for (const char *at = command->takes_key; *at; at++)
+            printf("%c%s", *at, *at == ',' ? " " : "");
+        puts("\\fR.");
+    }
     if (command->takes_view)
         printf("%sIt takes the \\fBPROFILE OPTIONS\\fR too.\n",
                command->takes_settings || command->takes_key ? "" : ".PP\n");
@@ -127,10 +131,12 @@ static void put_setting(int index)
     struct sw_setting row = sw_setting_at(index);
     puts(".TP");
     put_in('B', row.key);
-    fputs(", ", stdout);
-    put_in('B', sw_setting_name(index, SW_AS_VARIABLE).text);
-    fputs(", ", stdout);
-    put_in('B', sw_setting_name(index, SW_AS_FLAG).text);
+    if (index < SW_SETTING_COUNT) {
+        fputs(", ", stdout);
+        put_in('B', sw_setting_name(index, SW_AS_VARIABLE).text);
+        fputs(", ", stdout);
+        put_in('B', sw_setting_name(index, SW_AS_FLAG).text);
+    }
     putchar(' ');
     put_in('I', row.type->placeholder);
     putchar('\n');
@@ -180,10 +186,14 @@ static void put_term(const char *name, const char *meaning)
 
 static void rule_keys(void)
 {
-    for (int key = 0; key < SW_RULE_OWN_KEY_COUNT; key++) {
-        struct sw_setting row = sw_setting_at(sw_rule_setting(0, key));
-        put_term(row.key, row.help);
-    }
+    for (int key = 0; key < SW_RULE_OWN_KEY_COUNT; key++)
+        put_setting(sw_rule_setting(0, key));
+}
+
+static void counters(void)
+{
+    for (int counter = 0; counter < SW_COUNTER_COUNT; counter++)
+        put_term(sw_counters[counter].name, sw_counters[counter].help);
 }
 
 static void kinds(void)
@@ -210,6 +220,7 @@ const struct sw_directive sw_manual_directives[] = {
     {"settings", .write = settings},
     {"kind-keys", .write = kind_keys},
     {"rule-keys", .write = rule_keys},
+    {"counters", .write = counters},
     {"kinds", .write = kinds},
     {"events", .write = events},
     {0},

@@ -32,7 +32,11 @@ static void put_section(const char *section)
 static void sections(void)
 {
     sw_each_section(put_section);
-    puts("\n# A section [rule NAME] sets a threshold of your own. It has the keys of [rule], and these:");
+}
+
+/* Without `name`, which the heading gives. */
+static void rule_section(void)
+{
     for (int key = SW_RULE_KEY_name + 1; key < SW_RULE_OWN_KEY_COUNT; key++) {
         int index = sw_rule_setting(0, key);
         printf("#   %-8s %s\n#   %-8s (%s)\n", sw_setting_at(index).key, sw_setting_at(index).help, "",
@@ -42,5 +46,6 @@ static void sections(void)
 
 const struct sw_directive sw_sample_directives[] = {
     {"sections", .write = sections},
+    {"rule-section", .write = rule_section},
     {0},
 };

@@ -31,11 +31,13 @@ static char *choices_from(const struct sw_command *command, int flag)
     return words;
 }
 
-struct sw_option sw_option_of_setting(int index)
+/* The first slot stands for every [rule NAME]. */
+static struct sw_option option_of_setting(int index)
 {
     struct sw_setting row = sw_setting_at(index);
     return (struct sw_option){
-        .name = sw_copy_text(sw_setting_name(index, SW_AS_FLAG).text),
+        .name = index < SW_SETTING_COUNT ? sw_copy_text(sw_setting_name(index, SW_AS_FLAG).text)
+                                         : sw_format("--rule-NAME-%s", row.key),
         .placeholder = row.type->placeholder,
         .help = row.help,
         .choices =
@@ -43,7 +45,7 @@ struct sw_option sw_option_of_setting(int index)
     };
 }
 
-void sw_option_free(struct sw_option *option)
+static void free_option(struct sw_option *option)
 {
     free(option->name);
     free(option->choices);
@@ -54,7 +56,7 @@ static void add(struct sw_options *options, struct sw_option option)
 {
     SW_EACH(earlier, &options->rows)
         if (strcmp(earlier->name, option.name) == 0) {
-            sw_option_free(&option);
+            free_option(&option);
             return;
         }
     *SW_PUSH(&options->rows) = option;
@@ -78,17 +80,19 @@ struct sw_options sw_options_of(const struct sw_command *command)
     add_flags(&options, command->flags, command);
     add_flags(&options, command->takes_view ? sw_view_flags : NULL, NULL);
     add_flags(&options, command->takes_settings ? sw_setting_flags : NULL, NULL);
-    for (int index = 0; index < SW_SETTING_COUNT; index++)
+    for (int index = 0; index < sw_rule_setting(1, 0); index++) {
+        const char *key = sw_setting_at(index).key;
         if (command->takes_settings ||
-            (command->takes_key && strcmp(sw_setting_at(index).key, command->takes_key) == 0))
-            add(&options, sw_option_of_setting(index));
+            (command->takes_key && sw_word_position(command->takes_key, key, strlen(key)) >= 0))
+            add(&options, option_of_setting(index));
+    }
     return options;
 }
 
 void sw_options_free(struct sw_options *options)
 {
     SW_EACH(option, &options->rows)
-        sw_option_free(option);
+        free_option(option);
     free(options->rows.items);
 }
 

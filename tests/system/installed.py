@@ -1,6 +1,7 @@
 """What must hold of selfwatch wherever it has been put."""
 import os
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -31,7 +32,8 @@ LEAKING_LINE = 9
 # As patterns under the prefix. The Debian package compresses one and moves another.
 CONTENTS = ("bin/selfwatch", "lib*/**/libselfwatch.so", "include/selfwatch.h", "share/man/man1/selfwatch.1*",
             "share/bash-completion/completions/selfwatch", "share/zsh/*/_selfwatch", "share/selfwatch/selfwatch.ini",
-            "share/doc/selfwatch/README.md", "share/doc/selfwatch/docs/settings.md")
+            "include/selfwatch-reader.h", "lib*/**/libselfwatch-reader.so.1", "lib*/**/pkgconfig/selfwatch-reader.pc",
+            "share/selfwatch/prometheus/*.yml", "share/doc/selfwatch/README.md", "share/doc/selfwatch/docs/settings.md")
 
 
 def output_of(*command, env=None, **how):
@@ -71,6 +73,18 @@ class Case(harness.Case):
         page = (output / "index.html").read_text()
         for part in (" in hoarder ", "hoard_a_block", "never freed", "<style", "<script"):
             self.assertTrue(part in page, f"{part!r} is not in the page")
+
+    def assert_headers_work(self, prefix):
+        """An installed example builds with both headers, and reads a recording."""
+        (pc,) = prefix.glob("lib*/**/selfwatch-reader.pc")
+        flags = shlex.split(output_of("pkg-config", "--cflags", "--libs", "selfwatch-reader",
+                                      env={"PKG_CONFIG_LIBDIR": pc.parent}))
+        example = prefix / "share/doc/selfwatch/examples/reader/count_io.c"
+        output_of("cc", "-include", "selfwatch.h", "-o", "count_io", example, *flags, cwd=self.scratch)
+        output_of(prefix / "bin/selfwatch", "--profile", "io", "-o", "io", "head", "/etc/passwd", cwd=self.scratch,
+                  env={"XDG_RUNTIME_DIR": self.scratch})
+        counted = output_of("./count_io", "io", cwd=self.scratch, env={"LD_LIBRARY_PATH": pc.parents[1]})
+        self.assertRegex(counted, r"([1-9]\d*) +\1 +head")
 
     def assert_complete(self, prefix):
         self.assertEqual([pattern for pattern in CONTENTS if not any(prefix.glob(pattern))], [])

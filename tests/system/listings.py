@@ -36,6 +36,10 @@ def settings():
     return rows
 
 
+def rule_keys():
+    return re.findall(r"^  --rule-NAME-(\w+) ", printed("--help"), re.M)
+
+
 def spellings(section, key):
     """A setting's variable and flag."""
     name = key if section == "watch" else f"{section}_{key}"

@@ -78,7 +78,8 @@ class Shell:
         for command in commands:
             self.assertEqual(listings.flags(command) - self.offered(f"{command} ", "--"), set(), command)
         flags = {listings.spellings(section, key)[1] for section, key, _ in listings.settings()}
-        self.assertEqual(flags - self.offered("", "--"), set())
+        self.assertEqual(self.offered("", "--"), flags | listings.flags("run"))
+        self.assertLessEqual({f"--rule-big-{key}" for key in listings.rule_keys()}, self.offered("", "--rule-big-"))
         self.assertEqual(self.offered("status ", "--"), listings.flags("status"))
         self.assertEqual(self.offered("--fail-on "), {"all", *listings.listed("Kinds of incident")})
         self.assertEqual(self.offered("capture 1 "), {"threads", *listings.listed("Events")})
@@ -92,13 +93,14 @@ class Shell:
             "flame --from-format js|tack", "flame --format f|olded", "capture -d 1s 1 thr|eads", "--interval oth|",
             "-c oth|er.ini", "--config=oth|er.ini", "-o o|utputs", "report o|utputs", "report my|\\ run",
             "report my\\ run/d|eep", "diff a oth|er.ini", "diff a b oth|", "flame a b oth|er.ini",
-            "flame at-12:3|0.folded", "doctor orch|ard")
+            "flame at-12:3|0.folded", "doctor orch|ard", "events out --type counters,io_c|all",
+            "--rule-big-heap-ab|ove", "--rule-big-counter resident_b|ytes", "report out --rule-big-sig|nal")
 
     def test_the_program_has_a_command_line_of_its_own(self):
         self.assert_completes(
             "orch|ard", "./ser|ver", "-q -o out orch|ard", "-- orch|ard", "orchard pl|uck",
             "run --interval 1s --profile=func:main -q orchard pr|une", "-o report -- orchard pl|uck",
-            "./server --cpu-thr|", "./server oth|er.ini")
+            "--rule-big-above 5 orchard pl|uck", "./server --cpu-thr|", "./server oth|er.ini")
 
     def test_process_ids(self):
         run = self.start("sh", "-c", "echo $$; read line")

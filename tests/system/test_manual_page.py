@@ -49,6 +49,7 @@ class Manual(harness.Case):
                 self.assertIn(key, inherited)
             else:
                 self.assertIn(", ".join([key, *listings.spellings(section, key)]), sections[f"[{section}]"])
+        self.assertEqual(re.findall(r"^ {7}([a-z]+) [A-Z]+$", sections["[rule NAME]"], re.M), listings.rule_keys())
 
     def test_lists_the_kinds_and_the_events(self):
         for ours, theirs in (("INCIDENTS", "Kinds of incident"), ("PROFILE EVENTS", "Events")):
@@ -70,6 +71,10 @@ class Sample(harness.Case):
         self.assertEqual(given.count("# from: my.ini:"), len(listings.settings()))
         values = re.compile(r"^(?:# )?(\w+ =.*|\[\w+\])$", re.M)
         self.assertEqual(values.findall(given), values.findall(self.in_force("")))
+
+    def test_describes_the_keys_of_a_named_rule(self):
+        keys = re.findall(r"^#   (\w+) ", SAMPLE.read_text(), re.M)
+        self.assertCountEqual(["name", *keys], listings.rule_keys())
 
 
 class Generator(harness.Case):

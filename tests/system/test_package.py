@@ -68,10 +68,12 @@ class FromAClone(installed.Case):
     def test_the_moved_tree_does_the_main_job(self):
         self.ordinary_user = True
         self.assert_does_the_main_job(self.tree / "bin/selfwatch", self.tree)
+        self.assert_headers_work(self.tree)
 
     def test_the_package_does_the_main_job(self):
         self.ordinary_user = True
         self.assert_does_the_main_job(self.unpacked / "usr/bin/selfwatch", self.unpacked)
+        self.assert_headers_work(self.unpacked / "usr")
 
     def test_the_package_is_complete_and_laid_out_for_debian(self):
         usr = self.unpacked / "usr"
@@ -88,7 +90,7 @@ class FromAClone(installed.Case):
         binaries = installed.binaries_of(self.unpacked)
         named = {name.decode() for path in binaries
                  for name in re.findall(rb"(?<=\0)lib[\w+-]+\.so\.[\d.]+(?=\0)", path.read_bytes())}
-        self.assertLessEqual({"libdw.so.1", "libunwind-x86_64.so.8", "libmimalloc.so.2"}, named)
+        self.assertLessEqual({"libdw.so.1", "libunwind-x86_64.so.8", "libmimalloc.so.2", "libmicrohttpd.so.12"}, named)
         for library in named:
             if library.startswith(("libselfwatch", "libdebuginfod")):
                 continue
