@@ -33,6 +33,11 @@ static const struct {
     size_t offset;
 } kind_rows[] = {SW_KIND_SETTINGS(KIND_ROW)};
 
+static int kind_setting(int kind, int key)
+{
+    return SW_PLAIN_SETTING_COUNT + kind * SW_KIND_SETTING_COUNT + key;
+}
+
 static struct sw_setting kind_row(int kind, int key)
 {
     struct sw_setting row = plain_rows[kind_rows[key].parent];
@@ -48,7 +53,7 @@ static struct sw_setting rule_row(int slot, int key)
     int common = key - SW_RULE_OWN_KEY_COUNT;
     struct sw_setting row = common < 0 ? rule_rows[key] : kind_row(SW_INCIDENT_RULE, common);
     if (common >= 0) {
-        row.parent = SW_PLAIN_SETTING_COUNT + SW_INCIDENT_RULE * SW_KIND_SETTING_COUNT + common;
+        row.parent = kind_setting(SW_INCIDENT_RULE, common);
         row.offset = offsetof(struct sw_named_rule, common) + kind_rows[common].offset;
     }
     row.offset += offsetof(struct sw_settings, rules) + (size_t)slot * sizeof(struct sw_named_rule);
@@ -143,15 +148,21 @@ bool sw_setting_variable(const char *entry)
            sw_word_position(OTHER_VARIABLES, entry, strcspn(entry, "=")) < 0;
 }
 
-/* A parent comes before its heirs, so one pass reaches theirs too. */
-static void pass_to_heirs(struct sw_settings *settings)
+static void inherit(struct sw_settings *settings, int index)
 {
-    for (int index = SW_PLAIN_SETTING_COUNT; index < SW_SETTING_LIMIT; index++) {
-        struct sw_setting heir = sw_setting_at(index);
-        if (heir.parent != SW_NO_SETTING && !settings->given[index])
-            memcpy((char *)settings + heir.offset, (char *)settings + sw_setting_at(heir.parent).offset,
-                   heir.type->size);
-    }
+    if (settings->given[index])
+        return;
+    struct sw_setting heir = sw_setting_at(index);
+    memcpy((char *)settings + heir.offset, (char *)settings + sw_setting_at(heir.parent).offset,
+           heir.type->size);
+}
+
+static void pass_to_heirs(struct sw_settings *settings, int key)
+{
+    for (int kind = 0; kind < SW_INCIDENT_COUNT; kind++)
+        inherit(settings, kind_setting(kind, key));
+    for (int slot = 0; slot < SW_MOST_NAMED_RULES; slot++)
+        inherit(settings, sw_rule_setting(slot, SW_RULE_OWN_KEY_COUNT + key));
 }
 
 void sw_settings_init(struct sw_settings *settings)
@@ -164,7 +175,8 @@ void sw_settings_init(struct sw_settings *settings)
     }
     for (int slot = 1; slot < SW_MOST_NAMED_RULES; slot++)
         settings->rules[slot] = settings->rules[0];
-    pass_to_heirs(settings);
+    for (int key = 0; key < SW_KIND_SETTING_COUNT; key++)
+        pass_to_heirs(settings, key);
 }
 
 static void explain(const struct sw_setting *row, const char *text, const char *cause,
@@ -189,7 +201,9 @@ bool sw_settings_set(struct sw_settings *settings, int index, const char *text, 
         return false;
     }
     settings->given[index] = true;
-    pass_to_heirs(settings);
+    for (int key = 0; key < SW_KIND_SETTING_COUNT; key++)
+        if (index == kind_rows[key].parent || index == kind_setting(SW_INCIDENT_RULE, key))
+            pass_to_heirs(settings, key);
     return true;
 }
 

@@ -2,46 +2,17 @@
 
 #include <string.h>
 
-#include "agent/abi/meters.h"
-#include "agent/abi/ring.h"
-#include "agent/settings/labels.h"
+#include "agent/abi/incidents.h"
 #include "agent/settings/named_events.h"
 #include "agent/settings/nearest.h"
 #include "agent/settings/quantity.h"
 #include "agent/settings/signals.h"
-#include "agent/settings/texts.h"
-#include "agent/settings/threshold.h"
+#include "agent/settings/type_parts.h"
 
 #define MILLION 1e6
 #define LIST_SEPARATORS ", \t\r\n"
 /* A capture that somebody asked for is no fault. */
 #define ALL_KINDS (((1ULL << SW_INCIDENT_COUNT) - 1) & ~(1ULL << SW_INCIDENT_MANUAL))
-
-typedef const struct sw_setting_type type_row;
-typedef struct sw_setting_range limits;
-
-/* The text without the blanks around it, or NULL if it is more than one word. */
-static const char *only_word(const char *text, size_t *length)
-{
-    const char *start = sw_skip_blanks(text), *end = start;
-    while (*end && sw_skip_blanks(end) == end)
-        end++;
-    *length = (size_t)(end - start);
-    return *sw_skip_blanks(end) ? NULL : start;
-}
-
-static int position_of(const char *words, const char *text)
-{
-    size_t length;
-    const char *word = only_word(text, &length);
-    return word ? sw_word_position(words, word, length) : -1;
-}
-
-static void describe_noun(type_row *type, limits range, struct sw_phrase *out)
-{
-    (void)range;
-    sw_phrase_add(out, type->noun);
-}
 
 static const char *parse_quantity(type_row *type, limits range, const char *text, void *value)
 {
@@ -230,19 +201,6 @@ static void describe_events(type_row *type, limits range, struct sw_phrase *out)
     sw_phrase_add(out, ", a perf event such as page-faults, a tracepoint as GROUP:NAME, or func:NAME");
 }
 
-/* A cause that names the part of the value at fault. It lasts until the next one. */
-static const char *cause_about(const char *part, size_t length, const char *complaint, const char *more)
-{
-    static char cause[240];
-    struct sw_phrase phrase = sw_phrase_in(cause, sizeof cause);
-    sw_phrase_add(&phrase, "\"");
-    sw_phrase_add_bytes(&phrase, part, length < SW_SETTING_NAME_SIZE ? length : SW_SETTING_NAME_SIZE);
-    sw_phrase_add(&phrase, "\" ");
-    sw_phrase_add(&phrase, complaint);
-    sw_phrase_add(&phrase, more);
-    return cause;
-}
-
 static const char *add_kind(const char *text, size_t length, sw_setting_KINDS *kinds)
 {
     char word[SW_SETTING_NAME_SIZE];
@@ -329,97 +287,6 @@ static void format_signal(type_row *type, limits range, const void *value, struc
         sw_phrase_add(out, "none");
 }
 
-static const char *keep_text(const char *text, size_t length, size_t size, void *value)
-{
-    if (length >= size)
-        return "it is too long";
-    const char *copy = sw_text_keep(text, length);
-    if (!copy)
-        return "the texts of all settings together are too long";
-    *(sw_setting_TEXT *)value = copy;
-    return NULL;
-}
-
-static const char *parse_text(type_row *type, limits range, const char *text, void *value)
-{
-    (void)type, (void)range;
-    return keep_text(text, strlen(text), SW_SETTING_TEXT_SIZE, value);
-}
-
-static void format_text(type_row *type, limits range, const void *value, struct sw_phrase *out)
-{
-    (void)type, (void)range;
-    sw_phrase_add(out, *(const sw_setting_TEXT *)value);
-}
-
-static const char *parse_command(type_row *type, limits range, const char *text, void *value)
-{
-    (void)type, (void)range;
-    bool none = !*sw_skip_blanks(text) || position_of("none", text) == 0;
-    return keep_text(text, none ? 0 : strlen(text), SW_SETTING_COMMAND_SIZE, value);
-}
-
-static const char *parse_labels(type_row *type, limits range, const char *text, void *value)
-{
-    struct sw_label culprit;
-    const char *fault = strlen(text) < SW_SETTING_TEXT_SIZE ? sw_labels_fault(text, &culprit) : NULL;
-    return fault ? cause_about(culprit.name, culprit.name_length, fault, "")
-                 : parse_text(type, range, text, value);
-}
-
-static const char *parse_counter(type_row *type, limits range, const char *text, void *value)
-{
-    (void)type, (void)range;
-    size_t length;
-    const char *word = only_word(text, &length);
-    if (!word || length >= SW_RULE_COUNTER_SIZE)
-        return word ? "it is too long" : "";
-    char stem[SW_METER_NAME_SIZE]; /* what is cut off may be a span's .mean */
-    struct sw_phrase phrase = sw_phrase_in(stem, sizeof stem);
-    sw_phrase_add_bytes(&phrase, word, length);
-    return length && !sw_meter_name_is_valid(stem) ? ""
-                                                   : keep_text(word, length, SW_RULE_COUNTER_SIZE, value);
-}
-
-static const char *parse_threshold(type_row *type, limits range, const char *text, void *value)
-{
-    double number;
-    if (!*sw_skip_blanks(text))
-        return parse_text(type, range, "", value);
-    const char *cause = sw_threshold_read(text, &(struct sw_scale){SW_UNIT_COUNT, true, true}, &number);
-    return cause ? cause : parse_text(type, range, text, value);
-}
-
-static const char *parse_capture(type_row *type, limits range, const char *text, void *value)
-{
-    size_t length;
-    const char *word = only_word(text, &length);
-    if (!word || strchr(word, ','))
-        return "a rule captures one event";
-    if (!length || position_of("auto", text) == 0)
-        return parse_text(type, range, "", value);
-    if (position_of(SW_THREAD_DUMP_NAME, text) == 0)
-        return parse_text(type, range, SW_THREAD_DUMP_NAME, value);
-    if (!sw_event_exists(word, length))
-        return "";
-    return keep_text(word, length, sizeof((struct sw_wish){0}).name, value);
-}
-
-static void format_capture(type_row *type, limits range, const void *value, struct sw_phrase *out)
-{
-    format_text(type, range, value, out);
-    sw_phrase_add(out, **(const sw_setting_CAPTURE *)value ? "" : "auto");
-}
-
-#define format_counter format_text
-#define format_threshold format_text
-#define format_command format_text
-#define format_labels format_text
-
-#define TYPE(name, placeholder, noun, quantity, codec, description)                                \
-    type_row sw_type_##name = {placeholder,   noun,           sizeof(sw_setting_##name), quantity, \
-                               parse_##codec, format_##codec, describe_##description}
-
 // clang-format off
 TYPE(SWITCH,   "yes|no",  "yes or no",                NULL,            switch,   noun);
 TYPE(NUMBER,   "N",       "a whole number",           &sw_counts,      quantity, quantity);
@@ -432,12 +299,6 @@ TYPE(PERCENT,  "PERCENT", "a percentage",             &sw_millionths,  percent, 
 TYPE(LIMIT,    "LIMIT",   "1% to 100%, or a size",    &sw_sizes,       limit,    quantity);
 TYPE(CHOICE,   "WORD",    "one of ",                  NULL,            choice,   choice);
 TYPE(EVENTS,   "EVENTS",  "any of ",                  NULL,            events,   events);
-TYPE(TEXT,     "TEXT",    "text of under 1024 bytes", NULL,            text,     noun);
 TYPE(KINDS,    "KINDS",   "all, or any of ",          NULL,            kinds,    kinds);
 TYPE(SIGNAL,   "SIGNAL",  "none, or a signal such as TERM, SIGUSR1, 15 or RTMIN+1", NULL, signal, noun);
-TYPE(COMMAND,  "COMMAND", "a command line of under 16384 bytes", NULL, command,  noun);
-TYPE(LABELS,   "LABELS",  "pairs such as env=prod,zone=a", NULL,       labels,   noun);
-TYPE(COUNTER,  "COUNTER", "the name of a built-in counter, or of a meter of the program's", NULL, counter, noun);
-TYPE(THRESHOLD, "VALUE",  "an amount such as 200, -1.5, 64MiB, 10MiB/s, 50% or 250ms", NULL, threshold, noun);
-TYPE(CAPTURE,  "EVENT",   "auto, threads, ",          NULL,            capture,  events);
 // clang-format on

@@ -1,4 +1,4 @@
-/* The types of setting. A new one is a typedef and a name here, and a row in types.c.
+/* The types of setting. A new one is a typedef and a name here, and a row in types.c or text_types.c.
  * Context: hook. */
 #pragma once
 #include "agent/settings/quantity.h"

@@ -32,7 +32,7 @@ class Rules(harness.Case):
         def look():
             status = self.selfwatch("status", "--json", pid or run.process.pid)
             rules = json.loads(status.stdout)["processes"][0]["rules"] if status.status == 0 else []
-            return [rule for rule in rules if (rule["name"], rule["state"]) == (name, state)]
+            return [rule for rule in rules if (rule["name"], rule["state"]) == (name, state) and rule["value"] is not None]
         return harness.poll(look, lambda: f"{name} {state}\n{run.stderr}")[0]
 
     def test_rules_trip_together_and_end(self):
@@ -53,6 +53,7 @@ class Rules(harness.Case):
         self.assertEqual(hot.report["trigger"]["threshold"], 5e7)
         self.assertEqual([i.blame["function"] for i in (queue, hot)], ["work_off_backlog"] * 2)
         self.assertEqual(self.shown(run, "overdrawn", "ongoing")["distance"], -1)
+        self.shown(run, "Long-Queue", "ongoing")
         self.assertIn("Long-Queue ongoing", self.selfwatch("top", run.process.pid).stdout)
 
         tell(run, CALM)
@@ -80,13 +81,14 @@ class Rules(harness.Case):
         run = self.launch("[rule heap]\ncounter = live_bytes\nabove = 32MiB\n"
                           "[rule files]\ncounter = descriptors\nabove = 90\nfor = 200ms\n"
                           "[rule slow]\ncounter = request\nabove = 200ms\nfor = 500ms\ncapture = 1s\n"
+                          "[rule level]\ncounter = queue\nabove = 1\nfor = 1s\n"
                           "[rule worst]\ncounter = request.worst\nabove = 200ms\n"
                           "[rule idle]\ncounter = request\nbelow = 20/s\nfor = 1s\ncapture = 1s\n",
                           harness.program("crosses_thresholds"), "pool")
         tell(run, HOARD + SLOW)
         self.assert_blames(self.tripped(run, "heap"), "fill_cache", SOURCE, "hoards")
         self.assert_blames(self.tripped(run, "files"), "open_many", SOURCE, "opens")
-        for name in ("slow", "idle"):
+        for name in ("slow", "idle", "level"):
             self.assert_blames(self.tripped(run, name), "ask_backend", SOURCE, "waits")
         self.assertGreaterEqual(self.tripped(run, "worst").report["trigger"]["value"], 2e8)
         self.assertTrue(self.tripped(run, "idle").report["trigger"]["per_second"])

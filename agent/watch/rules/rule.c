@@ -13,6 +13,9 @@
 #include "agent/watch/writer.h"
 #include "analyzers/detect/crossing.h"
 
+/* A process that uses less of a core would leave a CPU profile empty. */
+#define LEAST_CPU_SHARE 0.02
+
 struct watch {
     struct sw_rule_head head;
     unsigned counter; /* SW_COUNTER_NONE for a meter */
@@ -103,7 +106,7 @@ static bool measure(struct sw_case *self, const struct sw_reading *before, const
     return __builtin_isfinite(*value);
 }
 
-static const char *usual_event(const struct watch *watch)
+static const char *usual_event(const struct watch *watch, double cpu_share)
 {
     /* What is too slow is as often waiting as working. */
     if (watch->terms.sort == (watch->terms.below ? SW_OF_RATE : SW_OF_DURATIONS))
@@ -133,6 +136,8 @@ static const char *usual_event(const struct watch *watch)
     case SW_COUNTER_UNJOINED_THREADS:
     case SW_COUNTER_DESCRIPTORS:
         return SW_THREAD_DUMP_NAME;
+    case SW_COUNTER_NONE:
+        return cpu_share < LEAST_CPU_SHARE ? "wall" : "cpu";
     default:
         return "cpu";
     }
@@ -174,7 +179,7 @@ static const char *begin_capture(struct sw_case *self, const char *event)
 }
 
 /* An event that cannot be had must not cost the incident. */
-static void trip(struct sw_case *self)
+static void trip(struct sw_case *self, double cpu_share)
 {
     if (report_census(self))
         return;
@@ -185,7 +190,7 @@ static void trip(struct sw_case *self)
         sw_note(SW_NOTE_FEATURE_OFF, "rule %s captures another event: %s", self->name, refusal);
     watch->head.flags =
         self->capturing ? watch->head.flags & ~SW_RULE_AUTO : watch->head.flags | SW_RULE_AUTO;
-    if (!self->capturing && begin_capture(self, usual_event(watch)))
+    if (!self->capturing && begin_capture(self, usual_event(watch, cpu_share)))
         begin_capture(self, "cpu");
 }
 
@@ -236,7 +241,7 @@ static void judge(struct sw_case *self, const struct sw_reading *before, const s
     if (verdict == SW_STAYS_BELOW && !self->capturing)
         sw_case_close(self, SW_PHASE_ENDED);
     else if (verdict == SW_STAYS_ABOVE && sw_case_may_open(self))
-        trip(self);
+        trip(self, sw_counter_rate(before, now, SW_COUNTER_CPU_NS) / SW_SECOND);
 }
 
 static void finish(struct sw_case *self, const struct sw_reading *last)
