@@ -1,5 +1,6 @@
 #include "agent/watch/control.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/close_range.h>
@@ -45,6 +46,20 @@ static struct {
     int tid;
     struct sw_locker locker;
 } control;
+
+extern void sw_thread_sanitizer(void) __asm__("__tsan_init") __attribute__((weak));
+static void (*ignore_races_begin)(const char *file, int line),
+    (*ignore_races_end)(const char *file, int line);
+
+/* A ThreadSanitizer that comes after the agent knows of the watcher, and sees its calls of memcpy and the
+ * like but not its atomics. It would take all that the program hands over for a race. */
+static void find_thread_sanitizer(void)
+{
+    if (!sw_thread_sanitizer || ignore_races_begin)
+        return;
+    ignore_races_end = dlsym(RTLD_NEXT, "AnnotateIgnoreWritesEnd");
+    ignore_races_begin = ignore_races_end ? dlsym(RTLD_NEXT, "AnnotateIgnoreWritesBegin") : NULL;
+}
 
 void sw_control_reset(void)
 {
@@ -184,6 +199,8 @@ static void *watch(void *unused)
     sw_stops_begin();
     sw_announce(&control.ready, true);
 
+    if (ignore_races_begin)
+        ignore_races_begin(__FILE__, __LINE__);
     for (enum sw_request request = SW_REQUEST_NONE; request < SW_REQUEST_STEP_ASIDE;) {
         if (!control.request)
             sw_watcher_sleep();
@@ -198,6 +215,8 @@ static void *watch(void *unused)
         if (request)
             sw_announce(&control.request, SW_REQUEST_NONE);
     }
+    if (ignore_races_begin)
+        ignore_races_end(__FILE__, __LINE__);
     /* A setuid that is under way waits for this thread to take the signal. */
     SW_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
     /* Nobody will join it, and the C library's way out is not safe beside a program that seems alone. */
@@ -235,6 +254,7 @@ int sw_control_start(void)
     control.ready = false;
     SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
     bool alone = sw_seems_alone();
+    find_thread_sanitizer();
     int error = create_thread();
     sw_timers_keep_handler();
     if (alone)

@@ -91,6 +91,8 @@ static void print_pause(struct sw_lines_out *out, const struct selfwatch_pause_e
     SW_MEMBER(out, "length_ns", unsigned, pause->length_ns);
     SW_MEMBER(out, "span_ns", unsigned, pause->span_ns);
     SW_MEMBER(out, "count", unsigned, pause->count);
+    if (*pause->label)
+        SW_MEMBER(out, "label", text, pause->label);
 }
 
 static void print_incident(struct sw_lines_out *out, const struct selfwatch_incident_event *incident)

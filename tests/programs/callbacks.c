@@ -47,6 +47,7 @@ static void post(const selfwatch_incident *incident, void *semaphore)
 static void hears_once(void)
 {
     selfwatch_callback_add(post, &heard);
+    selfwatch_counter_add("news", 1);
     make_news();
     sem_wait(&heard);
 }

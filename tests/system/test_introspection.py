@@ -1,4 +1,6 @@
 """A program reads its own counters, marks pauses and asks for captures."""
+import json
+
 import harness
 
 PROGRAM = harness.program("introspection")
@@ -33,6 +35,8 @@ class Pauses(harness.Case):
         self.assertEqual((pause.report["cause"], pause.report["label"]), ("program", "compaction"))
         self.assert_blames(pause, "compact", "introspection.c", "resumes")
         self.assertIn('for "compaction"', pause.first_lines)
+        events = self.selfwatch("events", run.output, "--type", "pause").stdout
+        self.assertIn("compaction", [json.loads(line).get("label") for line in events.splitlines()])
         self.assertRegex((run.output / "index.html").read_text(), r'"phrase": ?"for \\"compaction')
 
 

@@ -96,7 +96,8 @@ static void decode_pauses(struct sw_stream *stream, const struct sw_record *reco
         struct sw_pause_row row;
         sw_record_row(record, i, &row);
         struct selfwatch_pause_event pause = {SW_WORD_AT(causes, row.cause), row.length_ns, row.span_ns,
-                                              row.count};
+                                              row.count, ""};
+        memcpy(pause.label, row.label, sizeof pause.label - 1);
         sw_deliver(stream, (struct selfwatch_event){SELFWATCH_EVENT_PAUSE, 0, row.start_ns, .pause = &pause},
                    row.stack);
     }

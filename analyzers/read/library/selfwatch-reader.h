@@ -142,6 +142,7 @@ struct selfwatch_pause_event {
     const char *cause; /* "stop", "throttled", "cpu_wait", "fork", "marked"... */
     uint64_t length_ns, span_ns;
     uint32_t count;
+    char label[32]; /* the program's own word for the cause "program"; else empty */
 };
 
 /* An incident has one for each capture, and one when it stops. */
