@@ -50,7 +50,6 @@ void sw_heartbeat_beat(uint64_t id)
     if (!self)
         return;
     atomic_store_explicit(&slot->beat_ns, sw_now(), memory_order_relaxed);
-    atomic_store_explicit(&slot->thread, self, memory_order_release);
     atomic_store_explicit(&slot->birth, self->birth, memory_order_release);
 }
 

@@ -12,8 +12,7 @@ struct sw_heartbeat {
     uint64_t deadline_ns;
     char name[SW_HEARTBEAT_NAME_SIZE];
     _Atomic uint64_t beat_ns; /* 0 while it is stopped */
-    _Atomic(struct sw_thread *) thread;
-    _Atomic uint32_t birth; /* of the thread that beat last */
+    _Atomic uint32_t birth;   /* of the thread that beat last */
 } __attribute__((aligned(64)));
 
 /* Context: hook. Returns an id, or 0 if there is no room. A deadline of 0 is stall.after. */

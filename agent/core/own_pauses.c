@@ -5,6 +5,7 @@
 
 /* A thread that is in a marked pause, or was. */
 static _Atomic(struct sw_thread *) paused;
+static _Atomic int long_pause_pid; /* which a child of fork does not have */
 
 static uint64_t paused_since(struct sw_thread *thread)
 {
@@ -35,5 +36,12 @@ void sw_own_pause_end(struct sw_caller caller)
     if (other_ns && other_ns <= began_ns && length_ns < sw_agent.settings.pause_threshold)
         return;
     sw_pause_end_labelled(SW_PAUSE_PROGRAM, self->pause.label, began_ns, caller);
+    if (length_ns >= sw_agent.settings.pause_threshold)
+        long_pause_pid = sw_agent.pid;
     sw_pauses_raise_total(self->pause.total_before_ns + length_ns);
+}
+
+bool sw_own_pause_was_long(void)
+{
+    return long_pause_pid == sw_agent.pid;
 }

@@ -17,6 +17,7 @@
 #include "agent/core/meters.h"
 #include "agent/core/notes.h"
 #include "agent/core/own_captures.h"
+#include "agent/core/own_pauses.h"
 #include "agent/core/private_heap.h"
 #include "agent/core/queue.h"
 #include "agent/core/real.h"
@@ -159,7 +160,7 @@ static void record_end(enum sw_end_kind kind, int status)
 {
     /* The image that follows an exec will stand for the program. */
     bool must_record = (kind == SW_END_SIGNAL && sw_is_fault(status)) || sw_chains_may_invert() ||
-                       sw_breakpoints_placed() ||
+                       sw_breakpoints_placed() || sw_own_pause_was_long() ||
                        (kind != SW_END_EXEC && sw_process()->flags & SW_PROCESS_ROOT);
     if (awaiting_watcher || (!must_record && !sw_call_profile_needs_recording() &&
                              sw_watcher_forbid_files() && !is_recorded_for_meters())) {

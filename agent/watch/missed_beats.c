@@ -6,6 +6,7 @@
 #include "agent/core/notes.h"
 #include "agent/core/private_heap.h"
 #include "agent/watch/holdup.h"
+#include "agent/watch/identity.h"
 #include "agent/watch/pause_log.h"
 #include "agent/watch/threads.h"
 #include "agent/watch/watcher.h"
@@ -21,6 +22,8 @@
 struct pulse {
     struct sw_silence silence;
     struct sw_thread *thread; /* NULL unless a beat is expected */
+    struct sw_thread *beater; /* the state that had `birth`, which may since be another's */
+    uint32_t birth;
     uint64_t id, deadline_ns;
 };
 
@@ -41,7 +44,8 @@ static struct {
         struct pulse pulses[SW_MOST_HEARTBEATS];
     } * all; /* NULL until the program has a heartbeat */
     uint32_t count, unshown_incidents;
-    uint64_t looked_ns, gap_ns;
+    struct sw_beat_look last_look; /* with no beat */
+    uint64_t gap_ns;
     bool exiting; /* then no beat is expected any more */
 } beats;
 
@@ -53,7 +57,16 @@ static struct {
 
 void sw_missed_beats_begin(void)
 {
-    memset(&beats, 0, sizeof beats);
+    beats =
+        (__typeof__(beats)){.last_look.time_ns = sw_process_began_ns(), .gap_ns = sw_watcher_look_gap_ns()};
+}
+
+static struct sw_thread *thread_born(uint32_t birth)
+{
+    SW_EACH_THREAD(thread)
+        if (SW_PEEK(thread->birth) == birth)
+            return thread;
+    return NULL;
 }
 
 /* A thread that has ended owes no beat, nor does one that a fork has copied or left behind. */
@@ -61,7 +74,9 @@ static void take_pulse(struct pulse *pulse, struct sw_heartbeat *heartbeat, uint
 {
     uint64_t id = heartbeat->id;
     uint32_t birth = heartbeat->birth;
-    struct sw_thread *thread = heartbeat->thread;
+    if (birth != pulse->birth)
+        pulse->beater = thread_born(pulse->birth = birth);
+    struct sw_thread *thread = pulse->beater;
     bool lives = id && thread && sw_thread_running(thread) && SW_PEEK(thread->birth) == birth;
     struct sw_beat_look look = {now, lives ? heartbeat->beat_ns : 0, sw_pause_log_stopped_ns()};
     sw_silence_look(&pulse->silence, look, beats.gap_ns);
@@ -172,19 +187,17 @@ uint64_t sw_missed_beats_work(uint64_t now)
 {
     uint32_t count = 0;
     struct sw_heartbeat *heartbeats = sw_heartbeats(&count);
+    struct sw_beat_look last_look = beats.last_look;
+    beats.last_look = (struct sw_beat_look){now, 0, sw_pause_log_stopped_ns()};
     if (!count || !sw_agent.settings.kinds[SW_INCIDENT_STALL].enabled)
         return UINT64_MAX;
-    if (!beats.all) {
-        beats.gap_ns = sw_watcher_look_gap_ns();
-        if (!(beats.all = sw_allocate(sizeof *beats.all))) {
-            sw_note(SW_NOTE_FEATURE_OFF, "heartbeats are not watched, for lack of memory");
-            return UINT64_MAX;
-        }
+    if (!beats.all && !(beats.all = sw_allocate(sizeof *beats.all))) {
+        sw_note(SW_NOTE_FEATURE_OFF, "heartbeats are not watched, for lack of memory");
+        return UINT64_MAX;
     }
     uint64_t next = now + sw_watcher_look_gap_ns();
     for (; beats.count < count; beats.count++)
-        beats.all->pulses[beats.count].silence.last =
-            (struct sw_beat_look){beats.looked_ns ? beats.looked_ns : now, 0, sw_pause_log_stopped_ns()};
+        beats.all->pulses[beats.count].silence.last = last_look;
     for (uint32_t i = 0; i < count; i++) {
         struct pulse *pulse = &beats.all->pulses[i];
         take_pulse(pulse, &heartbeats[i], now);
@@ -199,7 +212,6 @@ uint64_t sw_missed_beats_work(uint64_t now)
             next = SW_MIN(next, follow(miss, now));
     /* Many heartbeats must not keep the watcher spinning. */
     next = SW_MAX(next, now + SHORTEST_GAP);
-    beats.looked_ns = now;
     beats.gap_ns = next - now;
     return next;
 }

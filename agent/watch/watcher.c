@@ -149,6 +149,7 @@ void sw_watcher_take_orders(void)
 {
     if (watcher.concluded)
         return;
+    sw_watcher_open_files();
     sw_watcher_collect();
     sw_address_map_update();
     sw_threads_notice();

@@ -1,5 +1,6 @@
 /* Heartbeats that are missed, and ones that only seem to be. */
 #include <poll.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
 
@@ -88,6 +89,15 @@ static void steady(void)
         selfwatch_heartbeat_beat(heartbeat);
 }
 
+static void stopped_at_once(void)
+{
+    selfwatch_heartbeat heartbeat = beating("new", 1000);
+    printf("pid %d\n", getpid());
+    raise(SIGSTOP);
+    usleep(300000);
+    selfwatch_heartbeat_stop(heartbeat);
+}
+
 static void *beat_once(void *unused)
 {
     beating("thread that ended", 400);
@@ -162,6 +172,7 @@ int main(int count, char **arguments)
                                                SCENE(two_names),
                                                SCENE(in_a_loop),
                                                SCENE(steady),
+                                               SCENE(stopped_at_once),
                                                SCENE(excused),
                                                SCENE(busy_exit),
                                                SCENE(in_a_child),

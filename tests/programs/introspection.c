@@ -1,5 +1,6 @@
 /* Reads its own counters, marks pauses and asks for captures. */
 #include <errno.h>
+#include <sys/wait.h>
 
 #include "tests/programs/self_care.h"
 
@@ -133,6 +134,20 @@ static void captures(void)
     _exit(0);
 }
 
+static void brief_children(void)
+{
+    if (fork() == 0)
+        _exit(!selfwatch_capture_start("cpu"));
+    if (fork() == 0) {
+        selfwatch_pause_begin("in a child");
+        usleep(120000);
+        selfwatch_pause_end();
+        _exit(0);
+    }
+    while (wait(NULL) > 0)
+        continue;
+}
+
 static void long_capture(void)
 {
     selfwatch_capture capture = selfwatch_capture_start("cpu");
@@ -150,6 +165,7 @@ int main(int count, char **arguments)
                                                SCENE(rates),
                                                SCENE(pauses),
                                                SCENE(captures),
+                                               SCENE(brief_children),
                                                SCENE(long_capture),
                                                {0}});
 }

@@ -61,6 +61,16 @@ class Excused(harness.Case):
         run.wait()
         self.assert_healthy(run)
 
+    def test_a_stop_before_the_watcher_has_seen_the_heartbeat(self):
+        run = self.preload(PROGRAM, "stopped_at_once")
+        run.wait_for_output("\n")
+        os.waitid(os.P_PID, run.process.pid, os.WSTOPPED)
+        time.sleep(1.2)
+        run.process.send_signal(signal.SIGCONT)
+        run.wait()
+        self.selfwatch("report", run.output)
+        self.assert_healthy(run)
+
     def test_stops_forks_and_ends(self):
         for scene in "excused", "busy_exit":
             with self.subTest(scene):

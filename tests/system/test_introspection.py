@@ -51,6 +51,11 @@ class Captures(harness.Case):
         self.assertEqual(by_event["heap"].blame["function"], "hoard")
         self.assertIn('cannot capture "nonsense"', run.stderr)
 
+    def test_a_child_that_ends_at_once_still_has_its_reports(self):
+        run = self.watch(PROGRAM, "brief_children")
+        self.assertEqual(len(run.incidents("manual")), 1)
+        self.assertIn("in a child", [pause.report.get("label") for pause in run.incidents("pause")])
+
     def test_goes_on_through_a_capture_from_outside(self):
         run = self.start(PROGRAM, "long_capture", options=["--interval", "100ms"])
         run.wait_for_output("\n")
