@@ -168,6 +168,7 @@ void sw_fleet_look(struct sw_fleet *fleet)
     SW_EACH(member, &fleet->members)
         *sw_map_at(&search.known, (*member)->file.st_ino) = true;
     SW_EACH(member, &fleet->dying)
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): see_off leaves none that it has freed
         *sw_map_at(&search.known, (*member)->file.st_ino) = true;
     fleet->left_out = 0;
     sw_shm_each(SW_SHM_DIRECTORY, SW_RING_PREFIX, admit, &search);

@@ -25,16 +25,17 @@ static void take(struct job *job, enum sw_series series, const struct sw_trace *
 
 static void add_span(struct job *job, enum sw_series series)
 {
-    struct sw_map trace_by_stack = {0};
+    struct sw_map traces = {0}; /* by stack */
     SW_EACH(sample, &job->history->series[series].recent) {
         if (sample->time_ns <= job->from_ns || sample->time_ns > job->to_ns)
             continue;
-        uint64_t *known = sw_map_at(&trace_by_stack, sample->stack);
+        uint64_t *known = sw_map_at(&traces, sample->stack);
         if (!*known)
             *known = sw_trace_of(&job->tracer, job->history->recording, sample->stack)->index + 1;
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a known trace is one of the tracer's
         take(job, series, job->tracer.traces.items[*known - 1], (double)sample->weight, sample->count);
     }
-    sw_map_free(&trace_by_stack);
+    sw_map_free(&traces);
 }
 
 /* Scrapers subtract one total from the next, so each is rounded by itself, and never falls. */

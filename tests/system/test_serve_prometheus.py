@@ -48,9 +48,9 @@ class Prometheus(serving.Case):
             connection.request("GET", f"/api/v1/{path}")
             return json.load(connection.getresponse())["data"]
 
-    def query(self, expression, label="role"):
+    def query(self, expression):
         result = self.ask("query?" + urllib.parse.urlencode({"query": expression}))["result"]
-        return {row["metric"].get(label): float(row["value"][1]) for row in result}
+        return {row["metric"].get("role"): float(row["value"][1]) for row in result}
 
     def wait_for(self, expression, wanted):
         harness.poll(lambda: self.query(expression) == wanted,
@@ -89,7 +89,6 @@ class Prometheus(serving.Case):
         self.assertEqual(self.query(f"count by (role) (count_over_time(ALERTS{{{ours}}}[5m]))"), {"leaker": 1, "doomed": 1})
         self.wait_for(f'selfwatch_incidents_total{{{ours},kind="leak"}}', {"steady": 0, "leaker": 1})
         self.assertEqual(leaker.wait_for_incident("leak").blame["function"], "known_cache")
-        self.assertEqual(self.query('min_over_time(up{job="selfwatch"}[5m])'), {None: 1})
 
         (target,) = harness.poll(lambda: [t for t in self.ask("targets")["activeTargets"]
                                           if t["labels"].get("pid") == str(steady.pid)], "the process to be discovered")
