@@ -92,7 +92,8 @@ size_t sw_intern(struct sw_interner *interner, const void *bytes, size_t size)
     for (uint64_t hash = hash_bytes(interner->seed, bytes, size);; hash++) {
         uint64_t *number = sw_map_at(&interner->by_hash, hash);
         if (!*number) {
-            *SW_PUSH(&interner->keys) = (struct sw_key){sw_copy(bytes, size), size};
+            struct sw_key *added = SW_PUSH(&interner->keys);
+            *added = (struct sw_key){sw_copy(bytes, size), size};
             *number = interner->keys.count;
             return *number - 1;
         }

@@ -55,8 +55,10 @@ static void take_process(struct sw_recording *recording, const struct sw_record 
     process->program = next_text(record, &at);
     process->executable = next_text(record, &at);
     process->host = next_text(record, &at);
-    while (at < record->row_count && process->arguments.count < MAX_ARGUMENTS)
-        *SW_PUSH(&process->arguments) = next_text(record, &at);
+    while (at < record->row_count && process->arguments.count < MAX_ARGUMENTS) {
+        char **argument = SW_PUSH(&process->arguments);
+        *argument = next_text(record, &at);
+    }
 }
 
 /* Gives the id to the item about to be appended, unless an earlier one has it. */

@@ -108,7 +108,7 @@ static size_t put_beyond_ascii(struct sw_lines_out *out, const char *text)
 
 static size_t put_escaped(struct sw_lines_out *out, char byte)
 {
-    char text[8] = {'\\', byte == '\n' ? 'n' : byte};
+    char text[8] = {'\\', (char)(byte == '\n' ? 'n' : byte)};
     if (byte != '\n' && byte != '"' && byte != '\\')
         snprintf(text, sizeof text, "\\u%04x", (unsigned char)byte);
     sw_out_raw(out, text);

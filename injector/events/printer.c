@@ -1,5 +1,7 @@
 #include "injector/events/printer.h"
 
+#include <math.h>
+
 #include "analyzers/report/text.h"
 
 /* Members that say nothing are left out. */
@@ -70,7 +72,7 @@ static void print_sample(struct sw_lines_out *out, const struct selfwatch_sample
     SW_MEMBER(out, "weight", unsigned, sample->weight);
     SW_MEMBER(out, "unit", text, sample->unit);
     if (sample->count != 0)
-        SW_MEMBER(out, "count", real, sample->count);
+        SW_MEMBER(out, "count", real, round(sample->count * 1000) / 1000);
     TEXT_IF(out, "label", sample->label);
 }
 
@@ -91,8 +93,7 @@ static void print_pause(struct sw_lines_out *out, const struct selfwatch_pause_e
     SW_MEMBER(out, "length_ns", unsigned, pause->length_ns);
     SW_MEMBER(out, "span_ns", unsigned, pause->span_ns);
     SW_MEMBER(out, "count", unsigned, pause->count);
-    if (*pause->label)
-        SW_MEMBER(out, "label", text, pause->label);
+    TEXT_IF(out, "label", pause->label);
 }
 
 static void print_incident(struct sw_lines_out *out, const struct selfwatch_incident_event *incident)

@@ -1,4 +1,4 @@
-"""The reader library and `selfwatch events` on a recording of 1 GiB, whose samples use any of 480,000 stacks."""
+"""The reader library and `selfwatch events` on a recording of 1 GiB."""
 import shlex
 
 from .running import MIB, PROGRAMS, SELFWATCH, Failure, Options, Usage, run, scratch, usage

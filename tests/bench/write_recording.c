@@ -5,6 +5,7 @@
 #include "tests/support/recording_builder.h"
 
 #define ROWS 1000
+#define RECENT_STACKS 20000
 #define THREADS 8
 #define MOST_FRAMES 36
 
@@ -45,6 +46,12 @@ static void add_stack(struct sw_builder *builder)
     sw_build_stack(builder, frames, depth);
 }
 
+/* The agent writes a stack again once it has forgotten it, so old ones are seldom used. */
+static uint32_t pick_stack(uint32_t count)
+{
+    return count > RECENT_STACKS && draw(16) ? count - draw(RECENT_STACKS) : 1 + draw(count);
+}
+
 static void write_out(struct sw_builder *builder, FILE *file)
 {
     if (!file || fwrite(builder->bytes, builder->size, 1, file) != 1 || fflush(file) != 0) {
@@ -70,7 +77,7 @@ int main(int argc, char **argv)
         for (int i = 0; i < ROWS; i++)
             rows[i] = (struct sw_sample_row){.time_ns = builder.time_ns += 1000000,
                                              .weight = 1000000,
-                                             .stack = 1 + draw(builder.stacks),
+                                             .stack = pick_stack(builder.stacks),
                                              .tid = 1000 + draw(THREADS)};
         sw_build_samples(&builder, SW_EVENT_CPU, rows, ROWS);
         sw_build_counters(&builder, (uint64_t[SW_COUNTER_COUNT]){[SW_COUNTER_CPU_NS] = builder.time_ns});

@@ -60,9 +60,19 @@ def seed_from_tests(module: str, folder: Path) -> None:
     raise RuntimeError(f"no test of {module} had an incident")
 
 
+def seed_events(folder: Path) -> None:
+    """Calls and meters, which need no incident."""
+    for name, argument in (("counted_writes", "20"), ("meters", "known")):
+        subprocess.run([harness.SELFWATCH, "-q", "-o", name, "--profile", "io,lock", harness.program(name), argument],
+                       cwd=folder, env=harness.environment(), input=b"", stdout=subprocess.DEVNULL, check=True)
+        for recording in (folder / name).glob("recordings/*.swr"):
+            save(folder, "recording", recording.name, recording.read_bytes())
+
+
 def main(folder: Path) -> None:
     (folder / "symbols").mkdir(exist_ok=True)
     seed_settings(folder)
+    seed_events(folder)
     save(folder, "heap", "sample", (SYSTEM_TESTS.parent / "samples/format-1.heap").read_bytes())
     save(folder, "heap", "folded", b"main;parse 12\nmain;app+0x10 3\n")
     for sample in (SYSTEM_TESTS.parent / "samples").iterdir():

@@ -30,7 +30,9 @@ int main(void)
 LEAKING_LINE = 9
 
 # As patterns under the prefix. The Debian package compresses one and moves another.
-CONTENTS = ("bin/selfwatch", "lib*/**/libselfwatch.so", "include/selfwatch.h", "share/man/man1/selfwatch.1*",
+CONTENTS = ("bin/selfwatch", "lib*/**/libselfwatch.so", "include/selfwatch.h",
+            "include/selfwatch-reader.h", "lib*/**/libselfwatch-reader.so.1", "lib*/**/pkgconfig/selfwatch-reader.pc",
+            "share/man/man1/selfwatch.1*",
             "share/bash-completion/completions/selfwatch", "share/zsh/*/_selfwatch", "share/selfwatch/selfwatch.ini",
             "include/selfwatch-reader.h", "lib*/**/libselfwatch-reader.so.1", "lib*/**/pkgconfig/selfwatch-reader.pc",
             "share/selfwatch/prometheus/*.yml", "share/doc/selfwatch/README.md", "share/doc/selfwatch/docs/settings.md")

@@ -106,9 +106,10 @@ static void build_variety(struct sw_builder *builder, uint64_t frame)
     builder->incident = 3;
     sw_build_record(builder, SW_RECORD_RULE_TRIPPED,
                     &(struct sw_rule_head){.name = "long", .counter = "queue"}, "", 1);
-    for (uint16_t phase = SW_PHASE_CAPTURED; phase <= SW_PHASE_ENDED; phase++)
+    for (int phase = SW_PHASE_CAPTURED; phase <= SW_PHASE_ENDED; phase++)
         sw_build_record(builder, SW_RECORD_INCIDENT,
-                        &(struct sw_incident_head){.kind = SW_INCIDENT_RULE, .phase = phase}, NULL, 0);
+                        &(struct sw_incident_head){.kind = SW_INCIDENT_RULE, .phase = (uint16_t)phase}, NULL,
+                        0);
     builder->incident = 0;
     sw_build_note(builder, SW_NOTE_FEATURE_OFF, "no timers");
     sw_build_end(builder, SW_END_EXEC, 0);

@@ -95,9 +95,10 @@ static void decode_pauses(struct sw_stream *stream, const struct sw_record *reco
     for (size_t i = 0; i < record->row_count && !record->incident; i++) {
         struct sw_pause_row row;
         sw_record_row(record, i, &row);
+        char label[sizeof row.label + 1];
+        copy_text(label, sizeof label, row.label, sizeof row.label);
         struct selfwatch_pause_event pause = {SW_WORD_AT(causes, row.cause), row.length_ns, row.span_ns,
-                                              row.count, ""};
-        memcpy(pause.label, row.label, sizeof pause.label - 1);
+                                              row.count, label};
         sw_deliver(stream, (struct selfwatch_event){SELFWATCH_EVENT_PAUSE, 0, row.start_ns, .pause = &pause},
                    row.stack);
     }

@@ -139,10 +139,10 @@ struct selfwatch_thread_event {
 
 /* `count` pauses, of `length_ns` together, within `span_ns` of the event's time. */
 struct selfwatch_pause_event {
-    const char *cause; /* "stop", "throttled", "cpu_wait", "fork", "marked"... */
+    const char *cause; /* "stop", "throttled", "cpu_wait", "fork", "program"... */
     uint64_t length_ns, span_ns;
     uint32_t count;
-    char label[32]; /* the program's own word for the cause "program"; else empty */
+    const char *label; /* what the program called it; or empty */
 };
 
 /* An incident has one for each capture, and one when it stops. */
