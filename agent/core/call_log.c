@@ -40,14 +40,15 @@ static struct {
 /* The watcher's. */
 static struct {
     uint32_t taken, claimed_lately, claimed_long_ago;
+    bool gave_up; /* on a slot, which may still be written */
     uint64_t renewed_ns, given_back, lost[SW_ALLOWANCES];
 } own;
 
-/* NULL if its chunk is not mapped. */
+/* One that has been claimed. */
 static struct slot *slot_at(uint32_t index)
 {
     struct slot *chunk = atomic_load_explicit(&chunks[index / CHUNK_SLOTS], memory_order_acquire);
-    return chunk ? &chunk[index % CHUNK_SLOTS] : NULL;
+    return &chunk[index % CHUNK_SLOTS];
 }
 
 static uint32_t stamp_of(uint64_t head)
@@ -79,7 +80,7 @@ static bool has_room_for(uint32_t index)
     uint32_t chunk = index / CHUNK_SLOTS;
     if (chunk >= MOST_CHUNKS)
         return false;
-    return slot_at(index) ||
+    return chunks[chunk] ||
            ((!chunk || !sw_agent.short_of_space) && sw_pages_once(&chunks[chunk], CHUNK_SIZE));
 }
 
@@ -185,6 +186,7 @@ static bool take_up_to(void (*take)(struct sw_logged_call *, const char *), uint
             return false;
         own.lost[SW_ALLOW_IO] += !slots && !skipping;
         skipping = !slots;
+        own.gave_up |= skipping;
         advance(SW_MAX(slots, 1U));
     }
     return true;
@@ -216,6 +218,16 @@ void sw_call_log_renew(uint64_t now)
     }
     own.claimed_long_ago = own.claimed_lately;
     own.claimed_lately = (uint32_t)atomic_load(&shared.head);
+}
+
+void sw_call_log_shrink(void)
+{
+    uint64_t empty = shared.head >> 32 << 32, full = empty + (uint64_t)MOST_CHUNKS * CHUNK_SLOTS;
+    if (!chunks[0] || own.gave_up || !atomic_compare_exchange_strong(&shared.head, &empty, full))
+        return;
+    for (size_t i = 0; i < MOST_CHUNKS && chunks[i]; i++)
+        sw_pages_unmap(atomic_exchange(&chunks[i], NULL), CHUNK_SIZE);
+    shared.head = ((empty >> 32) + STAMP_STEP) << 32;
 }
 
 void sw_call_log_forked(void)

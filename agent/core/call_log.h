@@ -41,5 +41,8 @@ void sw_call_log_drain(void (*take)(struct sw_logged_call *call, const char *nam
 /* Context: watcher. At every look. */
 void sw_call_log_renew(uint64_t now);
 
+/* Context: watcher. Unmaps the log if it is empty, for a program that has limited its address space. */
+void sw_call_log_shrink(void);
+
 /* Context: hook, in the child of fork. */
 void sw_call_log_forked(void);

@@ -9,6 +9,7 @@
 #include "agent/core/open_calls.h"
 #include "agent/core/stacks.h"
 #include "agent/watch/call_writer.h"
+#include "agent/watch/identity.h"
 #include "agent/watch/proc.h"
 #include "agent/watch/recording_file.h"
 #include "agent/watch/targets.h"
@@ -20,6 +21,8 @@
 #define AWAIT_EXIT SW_SECOND
 /* What a brief process's recording takes of the calls' share of the disk, beside its calls. */
 #define BRIEF_RECORDING_SIZE (32 * SW_KIB)
+/* Between fork and exec, as a shell makes them for every command. */
+#define MOST_SET_UP_CALLS 64U
 
 /* A call that has been written as BLOCKED. */
 struct followed {
@@ -40,8 +43,10 @@ static struct {
     struct sw_targets targets;
 } profile;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator
 #define EACH_FOLLOWED(call, notes) \
     for (struct followed *call = (notes)->calls; call < (notes)->calls + SW_COUNT_OF((notes)->calls); call++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static bool is_profiled(enum sw_wait_kind kind)
 {
@@ -315,10 +320,12 @@ void sw_call_profile_stop(void)
     sw_call_writer_close();
 }
 
-bool sw_call_profile_needs_recording(void)
+bool sw_call_profile_needs_recording(enum sw_end_kind kind)
 {
     uint64_t calls = sw_call_log_admitted();
-    if (!calls || sw_recording_wanted())
+    bool only_set_up =
+        kind == SW_END_EXEC && sw_process()->flags & SW_PROCESS_FORKED && calls <= MOST_SET_UP_CALLS;
+    if (!calls || only_set_up || sw_recording_wanted())
         return false;
     if (!sw_recording_calls_fit(BRIEF_RECORDING_SIZE)) {
         sw_agent.tally->lost_calls +=

@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "agent/core/call_log.h"
 #include "agent/core/fatal.h"
 #include "agent/core/futex.h"
 #include "agent/core/notes.h"
@@ -160,6 +161,7 @@ static void serve(enum sw_request request)
     case SW_REQUEST_SHRINK:
         sw_watcher_collect();
         sw_queue_shrink();
+        sw_call_log_shrink();
         sw_private_heap_shrink();
         break;
     case SW_REQUEST_STEP_ASIDE:
@@ -171,6 +173,7 @@ static void serve(enum sw_request request)
         sw_watcher_conclude();
         sw_writer_flush();
         sw_queue_close();
+        sw_call_log_shrink();
         break;
     }
 }

@@ -162,7 +162,7 @@ static void record_end(enum sw_end_kind kind, int status)
     bool must_record = (kind == SW_END_SIGNAL && sw_is_fault(status)) || sw_chains_may_invert() ||
                        sw_breakpoints_placed() || sw_own_pause_was_long() ||
                        (kind != SW_END_EXEC && sw_process()->flags & SW_PROCESS_ROOT);
-    if (awaiting_watcher || (!must_record && !sw_call_profile_needs_recording() &&
+    if (awaiting_watcher || (!must_record && !sw_call_profile_needs_recording(kind) &&
                              sw_watcher_forbid_files() && !is_recorded_for_meters())) {
         sw_agent.tally->brief += !atomic_exchange(&ended, true) && kind != SW_END_EXEC;
     } else if (sw_control_lock(PATIENCE)) {

@@ -188,7 +188,7 @@ int main(int argc, char **argv)
     } modes[] = {{"burst", burst}, {"forms", forms}, {"interrupt", interrupt}, {"storm", storm},
                  {"locks", locks}, {"hang", hang},   {"family", family},       {"serve", serve}};
     limit_lifetime();
-    count = argc > 2 ? atol(argv[2]) : 0;
+    count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     sink = fileno(fopen("/dev/null", "w"));
     CHECK(pipe(silent) == 0);
     pthread_barrier_init(&both, NULL, 2);

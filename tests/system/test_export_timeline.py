@@ -63,7 +63,7 @@ class Timeline(exports.Case):
 
         self.assertEqual([e["name"] for e in having(alone, "lock")], ["mutex wait in pass_gate"] * 2)
         self.assertEqual(sum(e["args"]["waits"] for e in having(alone, "lock", "i")), 2)
-        names = {e["tid"]: e["args"]["name"] for e in alone if e["name"] == "thread_name"}
+        names = {e["tid"]: e["args"]["name"].split(" (tid")[0] for e in alone if e["name"] == "thread_name"}
         blocked = collections.Counter()
         for event in having(alone, "blocked") + having(alone, "blocked", "i"):
             blocked[names[event["tid"]]] += event["args"]["nanoseconds"] * ("pass_gate" in event["name"])

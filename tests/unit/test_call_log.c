@@ -79,7 +79,8 @@ TEST(calls_arrive_once_and_in_order_with_their_names)
         pthread_join(senders[i], NULL);
         assert_int_equal(arrived[i], EACH);
     }
-    assert_int_equal((uint32_t)shared.head, 0);
+    sw_call_log_shrink();
+    assert_null(chunks[0]);
 }
 
 TEST(a_slot_that_stays_half_written_is_given_up_and_counted)

@@ -33,7 +33,7 @@ static json_int_t ticks(const struct sw_tracks *tracks, uint64_t time_ns)
     uint64_t realtime_ns =
         sw_recording_realtime(tracks->recording, time_ns > started_ns ? time_ns : started_ns);
     uint64_t ns = realtime_ns > tracks->origin_ns ? realtime_ns - tracks->origin_ns : 0;
-    return (json_int_t)(ns / 1000 * TICKS_PER_US + ns % 1000 * TICKS_PER_US / 1000);
+    return (json_int_t)(ns / 1000) * TICKS_PER_US + (json_int_t)(ns % 1000) * TICKS_PER_US / 1000;
 }
 
 /* Whole, so that no reader's rounding makes neighbours overlap. */
@@ -60,7 +60,8 @@ static void write_event(struct sw_tracks *tracks, json_t *event, json_t *args)
     json_object_set_new(event, "args", args ? args : json_object());
     fputs(tracks->events++ ? ",\n" : "\n", tracks->out);
     json_dumpf(event, tracks->out,
-               JSON_COMPACT | JSON_REAL_PRECISION(json_object_get(event, "dur") ? 17 : 15));
+               JSON_COMPACT |
+                   (json_object_get(event, "dur") ? JSON_REAL_PRECISION(17U) : JSON_REAL_PRECISION(15U)));
     json_decref(event);
 }
 
