@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "examples/shop/shop.h"
+#include "shop.h"
 
 enum { PRODUCTS = 20000 };
 

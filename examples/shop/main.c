@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "examples/shop/shop.h"
+#include "shop.h"
 
 enum { REGULAR_VISITORS = 50 };
 

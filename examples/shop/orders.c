@@ -1,6 +1,6 @@
 #include <pthread.h>
 
-#include "examples/shop/shop.h"
+#include "shop.h"
 
 static pthread_mutex_t stock_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER;

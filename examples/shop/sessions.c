@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "examples/shop/shop.h"
+#include "shop.h"
 
 enum { BUCKETS = 64, PAGE_SIZE = 32 * 1024 };
 

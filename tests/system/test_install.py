@@ -29,6 +29,12 @@ class Tree(installed.Case):
         (self.scratch / "watch").symlink_to("my tools/bin/selfwatch")
         self.assert_does_the_main_job(self.scratch / "watch", tree)
 
+    def test_the_examples_compile_where_they_are_installed(self):
+        tree = self.moved_tree("tools")
+        sources = list(tree.glob("share/doc/selfwatch/examples/*/*.c"))
+        self.assertEqual(len(sources), len(list(harness.SOURCE.glob("examples/*/*.c"))))
+        output_of("cc", "-fsyntax-only", "-Werror=implicit-function-declaration", "-I", tree / "include", *sources)
+
     def test_man_finds_the_page_from_the_path(self):
         tree = self.moved_tree("tools")
         found = output_of("man", "-w", "selfwatch", env={"PATH": f"{tree}/bin:/usr/bin:/bin", "MANPATH": ""})
