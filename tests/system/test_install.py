@@ -33,7 +33,7 @@ class Tree(installed.Case):
         tree = self.moved_tree("tools")
         sources = list(tree.glob("share/doc/selfwatch/examples/*/*.c"))
         self.assertEqual(len(sources), len(list(harness.SOURCE.glob("examples/*/*.c"))))
-        output_of("cc", "-fsyntax-only", "-Werror=implicit-function-declaration", "-I", tree / "include", *sources)
+        output_of("cc", "-fsyntax-only", "-D_GNU_SOURCE", "-Werror", "-I", tree / "include", *sources)
 
     def test_man_finds_the_page_from_the_path(self):
         tree = self.moved_tree("tools")
