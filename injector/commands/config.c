@@ -83,7 +83,7 @@ static int print_variables(const struct sw_settings *settings)
     print_variable("LD_PRELOAD", preload);
     free(preload);
     for (int index = 0; index < SW_SETTING_LIMIT; index++)
-        if (settings->given[index])
+        if (settings->given[index] && !sw_setting_is_for_actions(index))
             print_variable(sw_setting_name(index, SW_AS_VARIABLE).text,
                            sw_setting_value(settings, index).text);
     return 0;

@@ -26,6 +26,14 @@ struct sw_value_text sw_setting_allowed(int index)
     return allowed;
 }
 
+bool sw_setting_is_for_actions(int index)
+{
+    while (sw_setting_at(index).parent != SW_NO_SETTING)
+        index = sw_setting_at(index).parent;
+    return index == SW_SETTING_watch_command || index == SW_SETTING_watch_signal ||
+           index == SW_SETTING_watch_timeout;
+}
+
 struct sw_name sw_section_name(const struct sw_settings *settings, int index)
 {
     struct sw_name name;

@@ -25,6 +25,10 @@ bool sw_configuration_load(const struct sw_arguments *arguments, struct sw_confi
 bool sw_configuration_set(struct sw_configuration *configuration, int index, const char *text,
                           struct sw_origin origin);
 
+/* Whether it is a key of an action. Those stay out of a program's environment: the agent never acts, and a
+ * command may hold a secret. */
+bool sw_setting_is_for_actions(int index);
+
 /* "cpu" or "rule NAME", as between the brackets. */
 struct sw_name sw_section_name(const struct sw_settings *settings, int index);
 

@@ -71,9 +71,17 @@ static bool export_settings(const struct sw_settings *settings)
     setenv("LD_PRELOAD", preload, true);
     free(preload);
     for (int index = 0; index < SW_SETTING_LIMIT; index++)
-        if (settings->given[index])
+        if (settings->given[index] && !sw_setting_is_for_actions(index))
             setenv(sw_setting_name(index, SW_AS_VARIABLE).text, sw_setting_value(settings, index).text, true);
     return true;
+}
+
+/* Commands get these back with the rest of the origin. */
+static void withhold_actions(const struct sw_settings *settings)
+{
+    for (int index = 0; index < SW_SETTING_LIMIT; index++)
+        if (settings->given[index] && sw_setting_is_for_actions(index))
+            unsetenv(sw_setting_name(index, SW_AS_VARIABLE).text);
 }
 
 static void hold_signals(struct sw_launch *launch)
@@ -99,6 +107,7 @@ int sw_launch_prepare(struct sw_launch *launch, const struct sw_settings *settin
     if (!sw_breakpoints_prepare(launch->path, &possible))
         return SW_EXIT_USAGE;
     check_program(launch);
+    withhold_actions(settings);
     if ((launch->preloads && !export_settings(&possible)) ||
         !sw_output_make(settings->watch_output, launch->words[0], &launch->output))
         return SW_EXIT_USAGE;

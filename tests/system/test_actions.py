@@ -92,6 +92,18 @@ class Command(Acting):
                          ["0027", "libm.so.6", "/dev/null", "0", "1", "2", "leader", "Threads: 1",
                           "SigBlk: " + "0" * 16, "SigIgn: " + "0" * 16, ""])
 
+    def test_is_kept_from_the_program(self):
+        (ini := self.scratch / "secrets.ini").write_text(
+            "[watch]\ncommand = echo secret\ntimeout = 9s\nsources = no\n[deadlock]\nsignal = KILL\n"
+            "[rule r]\ncounter = threads\nabove = 1k\ncommand = echo secret\n")
+        options = ["-c", ini, "--cpu-command", "echo secret", "--fail-on", "leak"]
+        variables = {"SELFWATCH_LEAK_COMMAND": "echo secret"}
+        for environment in (self.watch("env", options=options, env=variables).stdout,
+                            self.selfwatch("config", "--env", *options, env=variables).stdout):
+            self.assertNotRegex(environment, r"secret\b|SELFWATCH_\w*(COMMAND|SIGNAL|TIMEOUT)")
+            for needed in "RULE_R_COUNTER=threads", "FAIL_ON=leak", "SOURCES=no":
+                self.assertIn(f"SELFWATCH_{needed}\n", environment)
+
     def test_a_hostile_name_is_only_text(self):
         name = "$(touch a)`touch b`;touch c;'\""
         hostile = shutil.copy(DIES, self.scratch / name)

@@ -124,7 +124,7 @@ class Config(harness.Case):
         self.assertEqual(settings["rule b"]["signal"], "USR1")
         self.assertEqual(self.effective("-c", self.ini(self.selfwatch("config", *given, **how).stdout, "again.ini")), settings)
         variables = dict(line.split("=", 1) for line in self.selfwatch("config", "--env", *given, **how).stdout.splitlines()[1:])
-        self.assertEqual(self.effective(env=variables), settings)
+        self.assertEqual(self.effective(env=variables | {"SELFWATCH_RULE_B_SIGNAL": "USR1"}), settings)
 
     def test_faults_in_a_rule_are_refused_with_their_place(self):
         many = "".join(f"[rule r{n}]\ncounter = threads\nabove = 1\n" for n in range(17))
