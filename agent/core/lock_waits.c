@@ -107,7 +107,9 @@ static SW_OUT_OF_LINE void end_tally(const struct sw_lock_wait *wait, uint64_t n
 static void offer_sample(const struct sw_lock_wait *wait, uint64_t now)
 {
     struct sw_lock_sample sample;
-    if (!sw_lock_sample_choose(now - wait->began_ns, &wait->self->random, &sample))
+    /* Not the thread's own generator, which a seed fixes for the heap's samples. */
+    uint64_t random = sw_mix(now) + (uint64_t)wait->self->tid;
+    if (!sw_lock_sample_choose(now - wait->began_ns, &random, &sample))
         return;
     sample.stack = stack_of(&wait->caller);
     if (!sw_lock_sample_add(&sample))

@@ -83,6 +83,21 @@ static void run_threads(void *(*body)(void *))
         pthread_join(threads[i], NULL);
 }
 
+static pthread_mutex_t busy = PTHREAD_MUTEX_INITIALIZER;
+
+static void *take_and_keep(void *unused)
+{
+    pthread_mutex_lock(&busy);
+    return unused;
+}
+
+static void wait_for_a_lock(int times)
+{
+    pthread_join(start_thread("holder", take_and_keep, NULL), NULL);
+    for (int i = 0; i < times; i++)
+        pthread_mutex_timedlock(&busy, &(struct timespec){0});
+}
+
 int main(int argc, char **argv)
 {
     limit_lifetime();
@@ -93,6 +108,8 @@ int main(int argc, char **argv)
     }
     while (mode_is(argc, argv, "large"))
         churn_large();
+    if (mode_is(argc, argv, "many") && argc > 2)
+        wait_for_a_lock((int)strtol(argv[2], NULL, 10));
     if (mode_is(argc, argv, "many"))
         keep_many();
     if (mode_is(argc, argv, "known")) {

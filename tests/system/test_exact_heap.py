@@ -48,6 +48,13 @@ class Exact(harness.Case):
             self.assertEqual(under(run.output / "profile/alloc.folded", function), 200000 * size)
         self.assertLess(sum(path.stat().st_size for path in run.output.glob("recordings/*.swr")), 100000)
 
+    def test_waits_for_locks_do_not_change_seeded_estimates(self):
+        runs = [self.watch(ALLOCATES, "many", waits, options=["--alloc-sample", "4KiB", "--alloc-seed", 1, "--budget", "100%"])
+                for waits in ("0", "300", "900")]
+        estimates = [under(run.output / "profile/heap.folded", "keep_many") for run in runs]
+        self.assertEqual(estimates, estimates[:1] * 3)
+        self.assertGreater(estimates[0], 0)
+
     def test_seeded_estimates_repeat_and_lie_within_their_error(self):
         def estimate(seed):
             run = self.watch(ALLOCATES, "many", options=["--alloc-sample", "64KiB", "--alloc-seed", seed])
