@@ -31,7 +31,7 @@ _Static_assert(SW_MOST_METERS <= 256, "an id is a byte of a recent word");
 /* The first is for all threads that have none of their own, and takes locked instructions. */
 static _Atomic(void *) shares[1 + MOST_OWN_SHARES];
 static _Atomic uint32_t own_shares;
-static atomic_bool used;
+static atomic_bool used, touched[SW_MOST_METERS]; /* by this process */
 
 struct target {
     struct sw_meter_share *share; /* NULL if the update is to be dropped */
@@ -43,15 +43,20 @@ SW_INLINE bool is_off(void)
     return atomic_load_explicit(&sw_agent.phase, memory_order_relaxed) == SW_OFF;
 }
 
-SW_INLINE void mark_used(void)
+SW_INLINE void mark(atomic_bool *flag)
 {
-    if (SW_UNLIKELY(!atomic_load_explicit(&used, memory_order_relaxed)))
-        used = true;
+    if (SW_UNLIKELY(!atomic_load_explicit(flag, memory_order_relaxed)))
+        *flag = true;
 }
 
 bool sw_meters_were_used(void)
 {
     return used;
+}
+
+bool sw_meter_was_used(uint32_t id)
+{
+    return id < SW_MOST_METERS && touched[id];
 }
 
 static struct sw_meter_share *map_share(uint32_t position)
@@ -82,10 +87,11 @@ static SW_OUT_OF_LINE struct target find_target(const char *name, enum sw_meter_
     /* In a library's constructor. The process may be under a filter that the agent would not start under. */
     if (sw_agent.phase == SW_UNPREPARED)
         sw_agent_prepare();
-    mark_used();
+    mark(&used);
     uint32_t id = is_off() ? SW_NO_METER : sw_meter_obtain(name, type);
     if (id == SW_NO_METER)
         return (struct target){NULL, 0};
+    mark(&touched[id]);
     struct target target = {find_share(), RECENT(sw_meter_at(id), id, type)};
     if (!target.share)
         sw_meter_refuse(SW_REFUSED_FULL, name);
@@ -203,7 +209,8 @@ void sw_meter_end(selfwatch_span span)
     if (SW_UNLIKELY(id >= sw_meters_known() || sw_meter_type_of((uint32_t)id) != SW_METER_SPAN || is_off()))
         return;
     uint64_t now = sw_now();
-    mark_used();
+    mark(&used);
+    mark(&touched[id]);
     struct sw_meter_share *share = SW_LIKELY(sw_self->meters) ? sw_self->meters : find_share();
     if (SW_UNLIKELY(!share || now < span.began))
         sw_meter_refuse(share ? SW_REFUSED_NEGATIVE : SW_REFUSED_FULL, sw_meter_at((uint32_t)id)->name);
@@ -253,8 +260,11 @@ bool sw_meter_concerns(uint32_t id, const struct sw_thread *thread)
 
 void sw_meters_forked(void)
 {
-    if (used)
+    if (used) {
         used = false;
+        for (uint32_t id = 0, known = sw_meters_known(); id < known; id++)
+            atomic_store_explicit(&touched[id], false, memory_order_relaxed);
+    }
     sw_meter_names_forked();
     for (uint32_t i = 0, last = SW_MIN(atomic_load(&own_shares), MOST_OWN_SHARES); i <= last; i++)
         if (shares[i] &&

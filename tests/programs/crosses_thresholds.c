@@ -51,6 +51,15 @@ static void *await_request(void *unused)
     return unused;
 }
 
+static _Noreturn void help_until_input_ends(void)
+{
+    limit_lifetime();
+    selfwatch_gauge_set("helping", 1);
+    while (poll(&(struct pollfd){STDIN_FILENO, 0, 0}, 1, -1) < 0)
+        continue;
+    _exit(0);
+}
+
 int main(int argc, char **argv)
 {
     limit_lifetime();
@@ -68,6 +77,11 @@ int main(int argc, char **argv)
         if (order == 'h') {
             fill_cache();
             open_many();
+            order = 'c';
+        }
+        if (order == 'f') {
+            if (fork() == 0)
+                help_until_input_ends();
             order = 'c';
         }
     }

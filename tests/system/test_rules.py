@@ -6,7 +6,7 @@ import unittest
 import harness
 
 SOURCE = "crosses_thresholds.c"
-BUSY, SLOW, HOARD, CALM = b"b", b"s", b"h", b"c"
+BUSY, SLOW, HOARD, FORK, CALM = b"b", b"s", b"h", b"f", b"c"
 QUICK = "interval = 100ms\ncapture = 500ms\n[cpu]\nenabled = no\n"
 
 
@@ -129,6 +129,16 @@ class Rules(harness.Case):
         self.assertIn("no counter named zebras appeared\n", run.stderr)
         self.assertIn('rule unit is off: "5MiB" does not suit request', run.stderr)
         self.assertNotIn("childs", run.stderr)
+
+    def test_a_forked_child_is_not_judged_by_meters_that_it_only_inherited(self):
+        run = self.launch("[rule]\ncapture = 100ms\n[rule level]\ncounter = queue\nabove = 1\n"
+                          "[rule idle]\ncounter = jobs\nbelow = 1/s\n[rule unserved]\ncounter = request.count\nbelow = 1/s\n"
+                          "[rule own]\ncounter = helping\nabove = 0\nfor = 500ms\n")
+        tell(run, FORK)
+        child = self.tripped(run, "own").report["pid"]
+        self.tripped(run, "level")
+        run.wait()
+        self.assertEqual([i.report["rule"] for i in run.incidents("rule") if i.report["pid"] == child], ["own"])
 
     def test_preloading_alone_applies_rules_in_children(self):
         variables = {"SELFWATCH_INTERVAL": "100ms", "SELFWATCH_RULE_CAPTURE": "200ms",

@@ -74,6 +74,9 @@ static bool meet_meter(struct sw_case *self)
     struct watch *watch = self->state;
     const struct sw_named_rule *rule = self->named;
     struct sw_meter_measure measure;
+    /* A forked helper is neither short of its parent's work nor to blame for its parent's levels. */
+    if (!sw_meter_was_used(sw_meter_behind(rule->rule_counter)))
+        return false;
     /* Of a span, a threshold that is a rate can only mean how often it ends. */
     bool is_rate = strchr(watch->terms.below ? rule->rule_below : rule->rule_above, '/');
     sw_put_text(watch->measured, sizeof watch->measured, "%s.count", rule->rule_counter);
