@@ -26,3 +26,4 @@ struct sw_rule_head {
 #define SW_RULE_UNSEEN 8U /* its counter has not appeared */
 #define SW_RULE_AUTO \
     16U /* the agent chose the event; with wall, a THREAD_STATES lists those that never used the meter */
+#define SW_RULE_UNSUITED 32U /* it is off, because its threshold does not suit the meter */

@@ -42,7 +42,7 @@ static size_t forgotten_incidents(const struct sw_reporter *reporter)
 }
 
 /* Why an incident may be missing, or NULL. */
-static const char *blind_spot(const struct sw_reporter *reporter)
+static const char *blind_spot(const struct sw_reporter *reporter, uint64_t kinds)
 {
     const struct sw_run_process *root = last_of_root(reporter);
     bool lost = sw_run_launch_count(reporter, "tally", "lost_records") ||
@@ -67,6 +67,8 @@ static const char *blind_spot(const struct sw_reporter *reporter)
         return "the agent switched itself off before the program ended";
     if (sw_run_launch_count(reporter, "removed", "incidents") > forgotten_incidents(reporter))
         return "incidents were removed to stay within max_disk";
+    if (kinds >> SW_INCIDENT_RULE & 1 && reporter->has_unsuited_rule)
+        return "a rule was off, because its threshold does not suit its meter";
     return NULL;
 }
 
@@ -89,15 +91,28 @@ static void say_gaps(const struct sw_reporter *reporter)
                    sw_format_count((double)running).text, running == 1 ? "" : "es");
 }
 
+/* This is no failure, since a count of errors appears only with the first. */
+static void say_unapplied_rules(const struct sw_reporter *reporter)
+{
+    json_t *notes = json_array();
+    sw_run_add_rule_notes(reporter, notes);
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        sw_run_say(reporter, SW_LINE_WARNING, "--fail-on passes, but %s",
+                   json_string_value(json_object_get(json_array_get(notes, i), "text")));
+    json_decref(notes);
+}
+
 enum sw_verdict sw_reporter_judge(const struct sw_reporter *reporter, uint64_t kinds)
 {
     if (say_matches(reporter, kinds))
         return SW_VERDICT_FAIL;
-    const char *blind = blind_spot(reporter);
+    const char *blind = blind_spot(reporter, kinds);
     if (blind) {
         sw_run_say(reporter, SW_LINE_WARNING, "--fail-on cannot judge this run: %s", blind);
         return SW_VERDICT_UNKNOWN;
     }
     say_gaps(reporter);
+    if (kinds >> SW_INCIDENT_RULE & 1)
+        say_unapplied_rules(reporter);
     return SW_VERDICT_PASS;
 }

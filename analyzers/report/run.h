@@ -88,6 +88,7 @@ struct sw_reporter {
     json_t *meter_names;        /* as keys, to suggest; or NULL */
     json_t *more_rule_patterns; /* by the id of a named rule; or NULL */
     json_t *awaited_counters; /* by the name of a rule: its counter, or null once a process had it; or NULL */
+    bool has_unsuited_rule;
     bool ignores_recorded_patterns;
     int suppressed[SW_INCIDENT_COUNT];
 

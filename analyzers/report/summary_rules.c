@@ -33,6 +33,7 @@ bool sw_run_take_rules(struct sw_reporter *reporter, const struct sw_recording *
     SW_EACH(rule, &recording->rules) {
         if (!reporter->awaited_counters)
             reporter->awaited_counters = json_object();
+        reporter->has_unsuited_rule |= (rule->flags & SW_RULE_UNSUITED) != 0;
         const json_t *known = json_object_get(reporter->awaited_counters, rule->name);
         bool unseen = rule->flags & SW_RULE_UNSEEN;
         if (known && (unseen || json_is_null(known)))

@@ -130,6 +130,16 @@ class Rules(harness.Case):
         self.assertIn('rule unit is off: "5MiB" does not suit request', run.stderr)
         self.assertNotIn("childs", run.stderr)
 
+    def test_a_gate_does_not_pass_in_silence_on_a_rule_that_was_not_applied(self):
+        run = self.launch("[watch]\nfail_on = rule\n[rule unit]\ncounter = request\nabove = 5MiB\n")
+        self.shown(run, "unit", "off")
+        self.assertEqual(run.wait(), 125)
+        self.assertIn("--fail-on cannot judge this run: a rule was off", run.stderr)
+        self.assertEqual(self.selfwatch("report", run.output, "--fail-on", "leak").status, 0)
+        run = self.watch("true", options=["-q", "--fail-on", "rule", "--rule-r-counter", "errors", "--rule-r-above", "0"])
+        self.assertEqual(run.status, 0)
+        self.assertIn("--fail-on passes, but rule r was not applied", run.stderr)
+
     def test_a_forked_child_is_not_judged_by_meters_that_it_only_inherited(self):
         run = self.launch("[rule]\ncapture = 100ms\n[rule level]\ncounter = queue\nabove = 1\n"
                           "[rule idle]\ncounter = jobs\nbelow = 1/s\n[rule unserved]\ncounter = request.count\nbelow = 1/s\n"

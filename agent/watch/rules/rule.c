@@ -45,7 +45,7 @@ static void take_scale(struct sw_case *self, struct sw_scale scale, bool estimat
         sw_note(SW_NOTE_BAD_SETTING, "rule %s is off: %s", watch->head.name, sentence);
     watch->terms.threshold = self->threshold;
     watch->head.unit = scale.unit;
-    watch->head.flags &= ~SW_RULE_UNSEEN;
+    watch->head.flags = (watch->head.flags & ~SW_RULE_UNSEEN) | (watch->unusable ? SW_RULE_UNSUITED : 0);
     watch->head.flags |= (scale.per_second ? SW_RULE_PER_SECOND : 0) | (estimate ? SW_RULE_ESTIMATE : 0);
 }
 
