@@ -2,8 +2,12 @@
 
 #include "agent/core/pages.h"
 
-#define CELLS 32768U
 #define MOST_PROBES 16U
+
+/* A sheet's larger table is mapped only if its first overflows, since even untouched pages count against the
+ * program's limits. A key may be in both. */
+static const size_t table_cells[] = {1024, 32768}; /* powers of two */
+#define TABLES SW_COUNT_OF(table_cells)
 
 struct cell {
     _Atomic uint64_t key; /* the stack above the tid; 0 if the cell is free */
@@ -11,22 +15,24 @@ struct cell {
 };
 
 /* Hooks add to one sheet while the watcher frees the cells of the other. */
-struct sheet {
+static struct sheet {
     _Atomic uint32_t writers;
-    atomic_bool used;
-    struct cell cells[CELLS];
-};
+    atomic_bool used[TABLES];
+    _Atomic(void *) cells[TABLES];
+} sheets[2];
 
-static _Atomic(void *) mapping;
 static _Atomic unsigned open_sheet;
 
-static bool add_to(struct sheet *sheet, uint64_t key, struct sw_amount amount)
+static bool add_to_table(struct sheet *sheet, size_t table, uint64_t key, struct sw_amount amount)
 {
-    if (!sheet->used)
-        sheet->used = true;
+    struct cell *cells = sw_pages_once(&sheet->cells[table], table_cells[table] * sizeof *cells);
+    if (!cells)
+        return false;
+    if (!sheet->used[table])
+        sheet->used[table] = true;
     uint64_t hash = sw_mix(key);
     for (unsigned probe = 0; probe < MOST_PROBES; probe++) {
-        struct cell *cell = &sheet->cells[(hash + probe) % CELLS];
+        struct cell *cell = &cells[(hash + probe) & (table_cells[table] - 1)];
         uint64_t found = cell->key;
         if ((!found && atomic_compare_exchange_strong(&cell->key, &found, key)) || found == key) {
             sw_amount_add_atomically(&cell->amount, amount);
@@ -36,10 +42,17 @@ static bool add_to(struct sheet *sheet, uint64_t key, struct sw_amount amount)
     return false;
 }
 
+static bool add_to(struct sheet *sheet, uint64_t key, struct sw_amount amount)
+{
+    for (size_t table = 0; table < TABLES; table++)
+        if (add_to_table(sheet, table, key, amount))
+            return true;
+    return false;
+}
+
 bool sw_alloc_share_add(uint32_t stack, int tid, struct sw_amount amount)
 {
-    struct sheet *sheets = tid ? sw_pages_once(&mapping, 2 * sizeof *sheets) : NULL;
-    if (!sheets)
+    if (!tid)
         return false;
     for (;;) {
         unsigned index = open_sheet;
@@ -53,12 +66,13 @@ bool sw_alloc_share_add(uint32_t stack, int tid, struct sw_amount amount)
 }
 
 /* A thread that is still at work here may have found its cell already, so then the keys stay. */
-static void empty_closed(struct sheet *sheet, sw_share_taker *take)
+static void empty_table(struct sheet *sheet, size_t table, sw_share_taker *take)
 {
     bool deserted = !sheet->writers;
-    if (!sheet->used)
+    if (!sheet->used[table])
         return;
-    for (struct cell *cell = sheet->cells; cell < sheet->cells + CELLS; cell++) {
+    struct cell *cells = sheet->cells[table];
+    for (struct cell *cell = cells; cell < cells + table_cells[table]; cell++) {
         uint64_t key = cell->key;
         if (!key)
             continue;
@@ -69,14 +83,17 @@ static void empty_closed(struct sheet *sheet, sw_share_taker *take)
             take((uint32_t)(key >> 32), (int)(uint32_t)key, amount);
     }
     if (deserted)
-        sheet->used = false;
+        sheet->used[table] = false;
+}
+
+static void empty_closed(struct sheet *sheet, sw_share_taker *take)
+{
+    for (size_t table = 0; table < TABLES; table++)
+        empty_table(sheet, table, take);
 }
 
 void sw_alloc_shares_drain(sw_share_taker *take)
 {
-    struct sheet *sheets = mapping;
-    if (!sheets)
-        return;
     unsigned was_open = open_sheet;
     empty_closed(&sheets[!was_open], take);
     open_sheet = !was_open;
@@ -87,8 +104,7 @@ void sw_alloc_shares_drain(sw_share_taker *take)
 
 void sw_alloc_shares_forked(void)
 {
-    struct sheet *sheets = mapping;
-    for (unsigned i = 0; sheets && i < 2; i++) {
+    for (unsigned i = 0; i < 2; i++) {
         sheets[i].writers = 0;
         empty_closed(&sheets[i], sw_share_discard);
     }

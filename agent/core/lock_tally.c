@@ -23,20 +23,26 @@ struct sheet {
     struct cell cells[CELLS];
 };
 
-struct tables {
-    struct sheet sheets[2];
-    struct sw_lock_meter meters[METERS];
-};
-
 unsigned sw_lock_tallying;
 uint64_t sw_lock_waits_from_ns;
-static _Atomic(void *) mapping;
+/* Each is mapped when first needed, since even untouched pages count against the program's limits. */
+static _Atomic(void *) sheets_mapping, meters_mapping;
 static _Atomic unsigned open_sheet;
 static _Atomic uint64_t capture_began_ns;
 
-static struct tables *tables(void)
+static struct sheet *sheets(void)
 {
-    return atomic_load_explicit(&mapping, memory_order_acquire);
+    return atomic_load_explicit(&sheets_mapping, memory_order_acquire);
+}
+
+static bool map_sheets(void)
+{
+    return sw_pages_once(&sheets_mapping, 2 * sizeof(struct sheet));
+}
+
+static struct sw_lock_meter *meters(void)
+{
+    return atomic_load_explicit(&meters_mapping, memory_order_acquire);
 }
 
 static bool add_to(struct sheet *sheet, const struct sw_lock_key *key, const struct sw_lock_sum *sum)
@@ -79,9 +85,13 @@ static bool add_without_thread(struct sheet *sheet, const struct sw_lock_sum *su
 
 void sw_lock_tally_add(const struct sw_lock_sum *sum)
 {
+    if (!map_sheets()) {
+        sw_agent.lost_samples++;
+        return;
+    }
     for (;;) {
         unsigned index = open_sheet;
-        struct sheet *sheet = &tables()->sheets[index];
+        struct sheet *sheet = &sheets()[index];
         sheet->writers++;
         bool open = index == open_sheet;
         if (open && !add_to(sheet, &sum->key, sum) && !add_without_thread(sheet, sum))
@@ -126,9 +136,10 @@ uint64_t sw_lock_capture_began(void)
 
 struct sw_lock_meter *sw_lock_meter_of(uintptr_t lock, bool create)
 {
+    struct sw_lock_meter *all = meters();
     uint64_t hash = sw_mix(lock);
-    for (unsigned probe = 0; probe < MOST_PROBES; probe++) {
-        struct sw_lock_meter *meter = &tables()->meters[(hash + probe) % METERS];
+    for (unsigned probe = 0; all && probe < MOST_PROBES; probe++) {
+        struct sw_lock_meter *meter = &all[(hash + probe) % METERS];
         uintptr_t found = atomic_load(&meter->lock);
         if (!found && !create)
             return NULL;
@@ -156,8 +167,8 @@ uint64_t sw_lock_meter_take(struct sw_lock_meter *meter, uint64_t now)
 
 struct sw_lock_meter *sw_lock_meter_after(struct sw_lock_meter *previous)
 {
-    struct sw_lock_meter *meters = tables()->meters;
-    for (struct sw_lock_meter *meter = previous ? previous + 1 : meters; meter < meters + METERS; meter++)
+    struct sw_lock_meter *all = meters();
+    for (struct sw_lock_meter *meter = previous ? previous + 1 : all; all && meter < all + METERS; meter++)
         if (meter->lock)
             return meter;
     return NULL;
@@ -180,7 +191,7 @@ static void empty(struct sheet *sheet, void (*take)(struct sw_lock_sum *sum))
 
 static bool empty_closed_sheet(void (*take)(struct sw_lock_sum *sum), bool patiently)
 {
-    struct sheet *sheet = &tables()->sheets[!open_sheet];
+    struct sheet *sheet = &sheets()[!open_sheet];
     for (int naps = 0; patiently && sheet->writers && naps < MOST_NAPS; naps++)
         sw_nap(100 * SW_MICROSECOND);
     if (sheet->writers && !patiently)
@@ -191,7 +202,7 @@ static bool empty_closed_sheet(void (*take)(struct sw_lock_sum *sum), bool patie
 
 void sw_lock_tally_drain(void (*take)(struct sw_lock_sum *sum), bool all)
 {
-    if (!tables() || !empty_closed_sheet(take, all))
+    if (!sheets() || !empty_closed_sheet(take, all))
         return;
     open_sheet = !open_sheet;
     empty_closed_sheet(take, all);
@@ -199,24 +210,23 @@ void sw_lock_tally_drain(void (*take)(struct sw_lock_sum *sum), bool all)
 
 void sw_lock_capture_end(void)
 {
-    bool profiled = sw_profiling(SW_EVENT_LOCK) && sw_pages_once(&mapping, sizeof *tables());
-    __atomic_store_n(&sw_lock_tallying, profiled ? SW_TALLY_WAITS : 0, __ATOMIC_RELEASE);
+    __atomic_store_n(&sw_lock_tallying, sw_profiling(SW_EVENT_LOCK) ? SW_TALLY_WAITS : 0, __ATOMIC_RELEASE);
     capture_began_ns = 0;
 }
 
 void sw_lock_tally_reset(void)
 {
     SW_POKE(sw_lock_waits_from_ns, 0);
-    for (unsigned i = 0; tables() && i < 2; i++) {
-        tables()->sheets[i].writers = 0;
-        empty(&tables()->sheets[i], NULL);
+    for (unsigned i = 0; sheets() && i < 2; i++) {
+        sheets()[i].writers = 0;
+        empty(&sheets()[i], NULL);
     }
     sw_lock_capture_end();
 }
 
 bool sw_lock_capture_begin(uint64_t now)
 {
-    if (!sw_pages_once(&mapping, sizeof *tables()))
+    if (!map_sheets() || !sw_pages_once(&meters_mapping, METERS * sizeof *meters()))
         return false;
     for (struct sw_lock_meter *meter = sw_lock_meter_after(NULL); meter; meter = sw_lock_meter_after(meter))
         *meter = (struct sw_lock_meter){0};
