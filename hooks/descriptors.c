@@ -139,7 +139,7 @@ SW_HOOK(int, recvmmsg, (int fd, struct mmsghdr *messages, unsigned n, int flags,
  * if the program came to use the same copy of it. It does not need one for what the watcher asks. */
 SW_HOOK(int, pipe2, (int fds[2], int flags))
 {
-    if (sw_self == &sw_ignored_thread && sw_agent_on() && SW_SYSCALL(gettid) == sw_agent.watcher_tid) {
+    if (sw_agent_on() && sw_is_watcher()) {
         errno = EMFILE;
         return -1;
     }

@@ -21,3 +21,9 @@
 #define SW_APPLY(function, arguments) function arguments // NOLINT(bugprone-macro-parentheses)
 #define SW_FORWARD(name, arguments) SW_APPLY(SW_NEXT(name), arguments)
 #define SW_FORWARD_KNOWN(name, arguments) SW_APPLY(SW_NEXT_KNOWN(name), arguments)
+
+/* Whether the call comes from one of the agent's private libraries, on the watcher's thread. */
+SW_INLINE bool sw_is_watcher(void)
+{
+    return sw_self == &sw_ignored_thread && SW_SYSCALL(gettid) == sw_agent.watcher_tid;
+}

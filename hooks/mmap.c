@@ -181,3 +181,11 @@ SW_HOOK(int, brk, (void *end))
         break_moved(old, sw_libc_sbrk(0), since, SW_CALLER());
     return result;
 }
+
+/* libunwind tries this call as it starts, and does without if it fails. systemd's usual filter kills for it. */
+SW_HOOK(int, mincore, (void *start, size_t size, unsigned char *present))
+{
+    if (sw_agent.filtered && sw_agent.watcher_tid && sw_is_watcher())
+        return (int)as_libc_returns(-ENOSYS);
+    return NEXT_OR_KERNEL(int, mincore, mincore, start, size, present);
+}

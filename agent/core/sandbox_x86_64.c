@@ -32,7 +32,6 @@ static const uint16_t needed[] = {
     SYS_gettid,
     SYS_lseek,
     SYS_madvise,
-    SYS_mincore,
     SYS_mmap,
     SYS_mprotect,
     SYS_munmap,

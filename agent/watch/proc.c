@@ -16,7 +16,7 @@ int sw_proc_directory = -1;
 /* Where process_vm_readv is not to be had, a pipe does the copying. */
 static bool by_pipe;
 static int copy_pipe[2];
-static int statm;
+static int statm, pagemap;
 
 void sw_proc_open(void)
 {
@@ -24,7 +24,10 @@ void sw_proc_open(void)
         sw_proc_directory =
             (int)SW_SYSCALL(openat, AT_FDCWD, "/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     by_pipe = sw_agent.filtered;
-    copy_pipe[0] = copy_pipe[1] = statm = -1;
+    copy_pipe[0] = copy_pipe[1] = statm = pagemap = -1;
+    /* It cannot be opened once the program has changed its user. */
+    if (sw_agent.filtered)
+        pagemap = (int)SW_SYSCALL(openat, sw_proc_directory, "pagemap", O_RDONLY | O_CLOEXEC);
 }
 
 static int open_task(int tid, const char *name, int flags)
@@ -143,16 +146,42 @@ void sw_proc_status(struct sw_process_status *status)
     count_descriptors(&status->descriptors);
 }
 
+/* Bits of an entry of pagemap. */
+enum { PRESENT = 63, OF_A_FILE_OR_SHARED = 61 };
+
+static bool read_pagemap(uintptr_t address, uint64_t *entries, size_t count)
+{
+    if (pagemap < 0)
+        pagemap = open_task(sw_agent.watcher_tid, "pagemap", 0);
+    size_t size = count * sizeof *entries;
+    return pagemap >= 0 && SW_SYSCALL(pread64, pagemap, entries, size,
+                                      address / SW_PAGE_SIZE * sizeof *entries) == (long)size;
+}
+
 bool sw_memory_is_private(uintptr_t address)
 {
-    enum { PRESENT = 63, OF_A_FILE_OR_SHARED = 61 };
     uint64_t page = 0;
-    int pages = open_task(sw_agent.watcher_tid, "pagemap", 0);
-    if (pages < 0)
-        return false;
-    SW_SYSCALL(pread64, pages, &page, sizeof page, address / SW_PAGE_SIZE * sizeof page);
-    SW_SYSCALL(close, pages);
-    return page >> PRESENT && !(page >> OF_A_FILE_OR_SHARED & 1);
+    return read_pagemap(address, &page, 1) && page >> PRESENT && !(page >> OF_A_FILE_OR_SHARED & 1);
+}
+
+bool sw_pages_present(uintptr_t start, size_t pages, uint8_t *present)
+{
+    /* systemd's usual filter kills for mincore. */
+    if (!sw_agent.filtered)
+        return SW_SYSCALL(mincore, start, pages * SW_PAGE_SIZE, present) == 0;
+    uint64_t entries[512] = {0};
+    for (size_t done = 0, part; done < pages; done += part) {
+        part = SW_MIN(pages - done, SW_COUNT_OF(entries));
+        if (!read_pagemap(start + done * SW_PAGE_SIZE, entries, part)) {
+            sw_note(SW_NOTE_FEATURE_OFF,
+                    "memory that the program maps itself is not counted, because it runs "
+                    "under a seccomp filter and cannot read its own pagemap");
+            return false;
+        }
+        for (size_t i = 0; i < part; i++)
+            present[done + i] = (uint8_t)(entries[i] >> PRESENT);
+    }
+    return true;
 }
 
 bool sw_proc_is_ended_main_thread(int tid)

@@ -23,6 +23,9 @@ size_t sw_read_memory(void *to, uintptr_t from, size_t size);
 /* Whether this page is known to be shared with no other process. It must have been written to. */
 bool sw_memory_is_private(uintptr_t address);
 
+/* Sets the lowest bit of a byte for each page that is in memory. It may fail if some are not mapped. */
+bool sw_pages_present(uintptr_t start, size_t pages, uint8_t *present);
+
 /* Calls `visit` with the name of each entry but . and .., until it returns false. */
 void sw_list_directory(int directory, bool (*visit)(int directory, const char *name, void *context),
                        void *context);

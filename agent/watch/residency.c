@@ -1,5 +1,7 @@
 #include "agent/watch/residency.h"
 
+#include "agent/watch/proc.h"
+
 #define WINDOW_PAGES 4096U
 #define WINDOW (WINDOW_PAGES * SW_PAGE_SIZE)
 #define CALL_EFFORT 1024
@@ -25,7 +27,7 @@ static struct {
 static bool ask_kernel(uintptr_t start, uintptr_t end, sw_effort *effort)
 {
     *effort -= CALL_EFFORT + (sw_effort)((end - start) / SW_PAGE_SIZE);
-    bool mapped = SW_SYSCALL(mincore, start, end - start, window.present) == 0;
+    bool mapped = sw_pages_present(start, (end - start) / SW_PAGE_SIZE, window.present);
     window.start = start;
     window.end = mapped ? end : start;
     return mapped;

@@ -25,6 +25,12 @@ class Mappings(harness.Case):
                 self.assertEqual((run.status, held(run, KNOWN)), (0, KNOWN), run.stderr)
                 self.assertAlmostEqual(run.summary["totals"]["peak_mapped_bytes"] / MIB, 30, delta=0.2)
 
+    def test_they_are_weighed_under_a_filter_that_kills_for_mincore(self):
+        output = self.scratch / "out"
+        run = self.spawn(harness.program("forbids_mincore"), harness.SELFWATCH, "-o", output, *EXACT, MAPS, "known")
+        run.output = output
+        self.assertEqual((run.wait(), held(run, KNOWN)), (0, KNOWN), run.stderr)
+
     def test_a_child_of_fork_keeps_them(self):
         run = self.watch(MAPS, "known", "fork", options=[*EXACT, "--interval", "100ms"])
         self.assertEqual([round(process["totals"]["peak_mapped_bytes"] / MIB) for process in run.summary["processes"]],
