@@ -182,7 +182,8 @@ SW_HOOK(int, brk, (void *end))
     return result;
 }
 
-/* libunwind tries this call as it starts, and does without if it fails. systemd's usual filter kills for it. */
+/* libunwind tries this call as it starts, and does without if it fails. systemd's usual filter kills for it.
+ */
 SW_HOOK(int, mincore, (void *start, size_t size, unsigned char *present))
 {
     if (sw_agent.filtered && sw_agent.watcher_tid && sw_is_watcher())
