@@ -11,12 +11,15 @@
 #include "agent/core/notes.h"
 #include "agent/core/text.h"
 
+#define PATIENCE_FOR_ONE_CALL (2 * SW_SECOND)
+
 enum life { ABSENT, STARTING, SERVING, ASKED_TO_LEAVE, LEAVING };
 
 static struct {
     _Atomic int life, tid;
     _Atomic int calls; /* changes with every call for its attention */
     atomic_bool busy, dismissed;
+    _Atomic uint64_t waited_ns; /* in vain, for the call that is running */
 } caller;
 
 static __thread bool is_callback_thread;
@@ -34,6 +37,16 @@ bool sw_callback_thread_is_idle(void)
 bool sw_on_callback_thread(void)
 {
     return is_callback_thread;
+}
+
+uint64_t sw_callback_thread_patience(uint64_t wanted_ns)
+{
+    return caller.busy && caller.waited_ns >= PATIENCE_FOR_ONE_CALL ? 0 : wanted_ns;
+}
+
+void sw_callback_thread_waited_in_vain(uint64_t ns)
+{
+    caller.waited_ns += ns;
 }
 
 void sw_callback_thread_wake(void)
@@ -82,6 +95,7 @@ static void *serve(void *unused)
             SW_SYSCALL(futex, &caller.calls, FUTEX_WAIT_PRIVATE, calls, NULL);
             continue;
         }
+        caller.waited_ns = 0;
         caller.busy = true;
         block_signals(false);
         sw_callbacks_deliver_next();
@@ -139,12 +153,15 @@ bool sw_callback_thread_stop(uint64_t patience_ns)
     if (atomic_compare_exchange_strong(&caller.life, &serving, ASKED_TO_LEAVE)) {
         sw_callback_thread_wake();
         /* Only a callback is a reason to give up soon: an idle thread just waits for a CPU. */
-        uint64_t deadline = sw_now() + patience_ns, last_deadline = deadline + 5 * SW_SECOND;
+        uint64_t deadline = sw_now() + sw_callback_thread_patience(patience_ns);
+        uint64_t last_deadline = deadline + 5 * SW_SECOND;
         while (!sw_await_change(&caller.life, ASKED_TO_LEAVE, deadline) && !caller.busy &&
                deadline < last_deadline)
             deadline += 10 * SW_MILLISECOND;
-        if (atomic_compare_exchange_strong(&caller.life, &asked, SERVING))
+        if (atomic_compare_exchange_strong(&caller.life, &asked, SERVING)) {
+            sw_callback_thread_waited_in_vain(patience_ns);
             return false;
+        }
         sw_await_change(&caller.life, LEAVING, last_deadline);
     }
     int tid = caller.life == ABSENT ? atomic_exchange(&caller.tid, 0) : 0;

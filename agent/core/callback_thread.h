@@ -14,6 +14,11 @@ void sw_callback_thread_wake(void);
  * callback keeps it for longer than the patience. */
 bool sw_callback_thread_stop(uint64_t patience_ns);
 
+/* How long to wait for the running call. One that hangs must not slow every dlclose or change of privileges,
+ * so this is 0 once it has been waited for long enough. */
+uint64_t sw_callback_thread_patience(uint64_t wanted_ns);
+void sw_callback_thread_waited_in_vain(uint64_t ns);
+
 /* Context: signal. It ends as soon as it is out of any callback, and none follows. */
 void sw_callback_thread_dismiss(void);
 

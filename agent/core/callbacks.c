@@ -29,6 +29,7 @@ static struct {
     _Atomic uint64_t posted, taken, lost;
     uint64_t lost_and_told;
     _Atomic int unloading; /* threads */
+    _Atomic int adding;
     atomic_bool exiting;
 } post;
 static struct sw_news queue[QUEUE_SIZE];
@@ -65,6 +66,14 @@ static void at_exit(int status, void *unused)
         await_return(slot, deadline);
 }
 
+/* A handler that a library's constructor registers runs only after every destructor. This runs before the
+ * libraries' destructors. */
+__attribute__((destructor)) static void before_libraries_end(void)
+{
+    if (sw_callback_thread_tid())
+        at_exit(0, NULL);
+}
+
 static struct slot *find(selfwatch_callback *function, const void *context)
 {
     EACH_SLOT(slot)
@@ -91,11 +100,9 @@ static struct slot *claim(void)
     return NULL;
 }
 
-int sw_callback_add(selfwatch_callback *function, void *context)
+static bool add(selfwatch_callback *function, void *context)
 {
     static _Atomic int exit_handlers;
-    if (!function || !sw_agent_prepare() || !sw_in_own_process() || !sw_callback_thread_start())
-        return false;
     struct slot *slot = find(function, context);
     int removed = FREE;
     if (slot && (slot->state == ACTIVE || atomic_compare_exchange_strong(&slot->state, &removed, ACTIVE)))
@@ -111,6 +118,19 @@ int sw_callback_add(selfwatch_callback *function, void *context)
     slot->first = post.posted;
     slot->state = ACTIVE;
     return true;
+}
+
+int sw_callback_add(selfwatch_callback *function, void *context)
+{
+    if (!function || !sw_agent_prepare() || !sw_in_own_process() || !sw_callback_thread_start())
+        return false;
+    /* One at a time, or two threads could each add the same, and a removal would leave one. */
+    uint64_t deadline = sw_now() + PATIENCE;
+    while (atomic_exchange(&post.adding, true) && sw_await_change(&post.adding, true, deadline))
+        continue;
+    bool added = add(function, context);
+    sw_announce(&post.adding, false);
+    return added;
 }
 
 int sw_callback_remove(selfwatch_callback *function, void *context)
@@ -198,8 +218,8 @@ bool sw_callbacks_before_unload(void)
         return false;
     post.unloading++;
     EACH_SLOT(slot)
-        if (slot->in_library)
-            await_return(slot, sw_now() + PATIENCE);
+        if (slot->in_library && !await_return(slot, sw_now() + sw_callback_thread_patience(PATIENCE)))
+            sw_callback_thread_waited_in_vain(PATIENCE);
     return true;
 }
 

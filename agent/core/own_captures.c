@@ -28,6 +28,9 @@ static struct sw_order *claim(uint64_t id)
 uint64_t sw_own_capture_start(const char *event)
 {
     const struct sw_lifecycle *lifecycle = event ? sw_lifecycle() : NULL;
+    if (event && !lifecycle && sw_agent_prepare() && sw_in_own_process())
+        sw_note(SW_NOTE_FEATURE_OFF, "a capture was refused: the program asked for it while its libraries "
+                                     "were being loaded, before the agent had started");
     uint64_t id = ++last_id;
     struct sw_order *order = lifecycle ? claim(id) : NULL;
     if (!order)

@@ -35,6 +35,42 @@ class Callbacks(harness.Case):
         run.wait_for_output("rule ended name=backlog counter=queue active=0")
         self.assertEqual({(call["value"], call["threshold"]) for call in news(run, "rule")}, {("500", "100")})
 
+    def test_hears_that_growth_goes_on_and_then_stops(self):
+        run = self.watch(PROGRAM, "leaks_for_a_while",
+                         options=[*QUICK, "--fd-growth", "10", "--fd-for", "500ms", "--cooldown", "0s"])
+        heard = news(run, "fd")
+        self.assertRegex(" ".join(f"{call['phase']}={call['active']}" for call in heard),
+                         r"^(tripped=1 dropped=0 )*tripped=1 confirmed=1 (updated=1 )+levelled=0$")
+        self.assertEqual(len({call["id"] for call in heard if call["phase"] not in ("tripped", "dropped")}), 1)
+
+    def test_hears_that_a_suspicion_was_dropped(self):
+        run = self.watch(PROGRAM, "only_seems_to_leak", options=[*QUICK, "--fd-growth", "10", "--fd-for", "2s"])
+        self.assertEqual([(call["phase"], call["active"]) for call in news(run, "fd")],
+                         [("tripped", "1"), ("dropped", "0")])
+        self.assertEqual(run.incidents("fd"), [])
+
+    def test_slow_calls_that_overlap_each_have_their_own_phases(self):
+        run = self.start(PROGRAM, "blocks_in_two_places", options=["--io-slow", "100ms"])
+        harness.poll(lambda: run.stdout.count("io ended") == 2, "both ends")
+        phases = {}
+        for call in news(run, "io"):
+            phases.setdefault(call["id"], []).append(call["phase"])
+        self.assertEqual(list(phases.values()), [["tripped", "confirmed", "updated", "ended"]] * 2)
+
+    def test_one_removal_undoes_what_many_threads_added_at_once(self):
+        run = self.watch(PROGRAM, "is_added_by_every_thread")
+        self.assertEqual((run.status, news(run, "manual")), (0, []), run.stderr)
+
+    def test_one_that_hangs_does_not_hold_up_every_change_of_privileges(self):
+        run = self.watch(PROGRAM, "confines_itself_often")
+        self.assertEqual(run.status, 0, run.stderr)
+        self.assertIn("left as it was", str(run.summary))
+
+    def test_a_capture_before_the_agent_has_started_is_refused_with_a_note(self):
+        run = self.watch(harness.BUILD / "tests/harmless/callback_of_linked_library")
+        self.assertEqual(run.status, 0, run.stderr)
+        self.assertIn("before the agent had started", run.stderr)
+
     def test_a_sanitizer_knows_of_its_thread(self):
         for compiler in "gcc", "clang":
             program = self.scratch / compiler

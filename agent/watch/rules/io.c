@@ -19,6 +19,7 @@ struct place {
     uint32_t number, calls, blocked;
     uint64_t first_ns, ended_calls_ns, blocked_calls_ns, quiet_until_ns;
     bool changed, shown_blocked;
+    uint8_t told;
 };
 
 struct followed {
@@ -85,6 +86,7 @@ static void report(struct sw_case *self, struct place *place)
     self->value = (double)length_of(&place->slowest);
     self->ongoing = place->number;
     self->number = place->number;
+    self->told = place->told;
     self->head.began_ns = place->first_ns;
     sw_case_open(self, SW_COUNTER_NONE, place->first_ns);
     head.calls = place->calls;
@@ -98,6 +100,7 @@ static void report(struct sw_case *self, struct place *place)
     if (!place->blocked)
         sw_case_close(self, SW_PHASE_ENDED);
     place->number = self->number;
+    place->told = self->told;
     place->quiet_until_ns = self->quiet_until_ns;
     place->shown_blocked = place->blocked;
     place->changed = false;
