@@ -19,7 +19,7 @@
     sw_call_end(self, &outer);                                           \
     if (in_loop)                                                         \
         sw_loop_leave(self);                                             \
-    self->totals.io_calls++;                                             \
+    self->totals.poll_calls++;                                           \
     return result
 
 #define POLLS(asked, name, parameters, arguments)                        \

@@ -45,7 +45,7 @@ void sw_map_call_send(enum sw_sample_label label, size_t bytes, const struct sw_
     slot->stack = 0;
     struct sw_thread *self = tid ? sw_enter() : NULL;
     if (self) {
-        sw_capture_stack_into(self, caller, &slot->stack);
+        sw_capture_frequent_stack(self, caller, &slot->stack);
         sw_leave(self);
     }
     slot->state = READY;

@@ -45,9 +45,11 @@ void sw_sum_threads(uint64_t value[SW_COUNTER_COUNT])
         value[SW_COUNTER_ALLOC_BYTES] += sw_heap_bytes_allocated(thread);
         value[SW_COUNTER_LOCK_WAITS] += SW_PEEK(thread->totals.lock_waits);
         value[SW_COUNTER_IO_CALLS] += SW_PEEK(thread->totals.io_calls);
+        value[SW_COUNTER_POLL_CALLS] += SW_PEEK(thread->totals.poll_calls);
         value[SW_COUNTER_READ_BYTES] += SW_PEEK(thread->totals.read_bytes);
         value[SW_COUNTER_WRITE_BYTES] += SW_PEEK(thread->totals.write_bytes);
     }
+    value[SW_COUNTER_IO_CALLS] += value[SW_COUNTER_POLL_CALLS];
     /* A block may be freed by one thread between the readings of two. */
     value[SW_COUNTER_LIVE_BYTES] = (int64_t)live > 0 ? live : 0;
 }
@@ -57,7 +59,7 @@ static bool is_sum_over_threads(enum sw_counter counter)
     return counter == SW_COUNTER_LIVE_BYTES || counter == SW_COUNTER_ALLOC_CALLS ||
            counter == SW_COUNTER_ALLOC_BYTES || counter == SW_COUNTER_LOCK_WAITS ||
            counter == SW_COUNTER_IO_CALLS || counter == SW_COUNTER_READ_BYTES ||
-           counter == SW_COUNTER_WRITE_BYTES;
+           counter == SW_COUNTER_WRITE_BYTES || counter == SW_COUNTER_POLL_CALLS;
 }
 
 static uint64_t age_of(uint64_t time_ns)

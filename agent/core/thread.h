@@ -30,6 +30,7 @@ struct sw_thread_totals {
     uint64_t heap_sampling_ns;
     uint64_t lock_waits, lock_wait_ns;
     uint64_t io_calls, read_bytes, write_bytes;
+    uint64_t poll_calls; /* not among `io_calls` here, though they are in the counter */
 };
 
 /* See loop.h. */

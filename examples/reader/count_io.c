@@ -61,8 +61,10 @@ static int on_counters(const struct selfwatch_event *event, void *context)
 {
     struct table *table = context;
     const struct selfwatch_counter_value *calls = selfwatch_reader_counter(event, "io_calls");
+    /* Polls are counted, but never recorded singly. */
+    const struct selfwatch_counter_value *polls = selfwatch_reader_counter(event, "poll_calls");
     if (calls)
-        table->counted = calls->exact;
+        table->counted = calls->exact - (polls ? polls->exact : 0);
     return 0;
 }
 

@@ -141,6 +141,12 @@ class Library(Case):
         self.assertEqual((status, list(counts.values())), (1, [(0, 0)]))
         self.assertRegex(said, "30 more calls were made than recorded.*--profile io")
 
+    def test_the_example_does_not_miss_polls(self):
+        script = "import os, select\nfor _ in range(50): select.select([], [], [], 0); os.write(1, b'')"
+        run = self.watch("/usr/bin/python3", "-S", "-c", script, options=IO)
+        status, _, said = self.count(run.output)
+        self.assertEqual((status, said, run.summary["totals"]["poll_calls"]), (0, "", 50))
+
     def test_the_example_accounts_for_every_call_that_was_lost(self):
         status, counts, said = self.count(self.watch(WRITER, 100_000, options=[*IO, "--max-disk", "1MiB"]).output)
         ((streamed, buffered),) = counts.values()

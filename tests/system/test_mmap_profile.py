@@ -9,7 +9,8 @@ PAGE = 4096
 
 class Mmap(harness.Case):
     def test_bytes_and_calls(self):
-        run = self.watch(harness.program("map_calls"), options=["--profile", "mmap"])
+        # Only with every block recorded does a burst wait for a starved watcher, rather than lose some stacks.
+        run = self.watch(harness.program("map_calls"), options=["--profile", "mmap", "--alloc-sample", "all"])
         self.assertEqual(run.status, 0, run.stderr)
 
         def totals(name):
