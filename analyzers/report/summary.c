@@ -1,4 +1,5 @@
 /* summary.json. */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -163,8 +164,12 @@ static json_t *process_json(const struct sw_reporter *reporter, const struct sw_
     sw_json_set_number(object, "seconds", (double)process->duration_ns / 1e9);
     bool seen_by_launcher = process->head.pid == (uint32_t)launch_number(reporter, "root", "pid") &&
                             process->ending != SW_ENDING_EXEC;
-    json_t *end = seen_by_launcher ? root_end_json(reporter) : end_json(process->ending, process->end_status);
     json_t *sent = sw_run_fatal_signals(process);
+    /* SIGKILL leaves no record, but an action that sent it knows. */
+    bool killed_by_action = process->ending == SW_ENDING_UNKNOWN && json_object_get(sent, "SIGKILL");
+    json_t *end = seen_by_launcher   ? root_end_json(reporter)
+                  : killed_by_action ? end_json(SW_ENDING_SIGNAL, SIGKILL)
+                                     : end_json(process->ending, process->end_status);
     json_object_set(end, "sent_for", json_object_get(sent, json_string_value(json_object_get(end, "name"))));
     json_decref(sent);
     json_object_set_new(object, "end", end);

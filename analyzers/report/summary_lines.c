@@ -70,13 +70,18 @@ static void say_processes(const struct sw_reporter *reporter, const json_t *summ
     char *others = json_array_size(processes) > 1
                        ? sw_format(" in %zu recordings", json_array_size(processes))
                        : sw_copy_text("");
+    double brief = number_of(summary, "brief_processes");
+    char *left_out = brief > 0 ? sw_format(", not counting %s child process%s too brief to record",
+                                           sw_format_count(brief).text, brief == 1 ? "" : "es")
+                               : sw_copy_text("");
     sw_run_say(reporter, SW_LINE_SUMMARY,
-               "%s (pid %.0f) %s; watched for %s: %s of CPU and at most %s resident%s",
+               "%s (pid %.0f) %s; watched for %s: %s of CPU and at most %s resident%s%s",
                text_of(process, "program"), number_of(process, "pid"), end,
                sw_format_duration(number_of(process, "seconds") * 1e9).text,
                sw_format_duration(number_of(totals, "cpu_ns")).text,
-               sw_format_size(number_of(totals, "peak_resident_bytes")).text, others);
+               sw_format_size(number_of(totals, "peak_resident_bytes")).text, others, left_out);
     say_exact_heap(reporter, json_object_get(process, "exact_heap"));
+    free(left_out);
     free(others);
     free(end);
 }

@@ -83,14 +83,16 @@ static void print_rule(const struct sw_ring_view *view, const struct sw_ring_rul
 {
     printf("  %-*s %-10s", sw_rule_name_width(view), sw_ring_rule_name(view, rule), sw_rule_state_name(rule));
     double distance = rule->threshold - rule->value;
+    /* Kinds such as crash measure nothing. */
+    bool has_threshold = rule->kind == SW_INCIDENT_RULE || rule->threshold != 0;
     if (rule->flags & SW_RULE_UNSEEN)
         fputs(" its counter has not appeared", stdout);
-    else if (rule->state != SW_RULE_OFF)
+    else if (rule->state != SW_RULE_OFF && has_threshold)
         printf(" %s, %s %s the threshold of %s", sw_rule_amount(rule, rule->value).text,
                sw_rule_amount(rule, MAX(distance, -distance)).text, distance < 0 ? "above" : "below",
                sw_rule_amount(rule, rule->threshold).text);
     if (rule->incidents)
-        printf("; %u incident%s", rule->incidents, sw_plural(rule->incidents));
+        printf("%s %u incident%s", has_threshold ? ";" : "", rule->incidents, sw_plural(rule->incidents));
     putchar('\n');
 }
 

@@ -287,7 +287,8 @@ class Signal(Acting):
                                  ["succeeded", "sent"])
                 if not options:
                     self.assertIn(f"killed by {name}, which selfwatch sent for incident 001-deadlock", run.stderr)
-                self.selfwatch("report", run.output)
+                self.assertIn(f") was killed by {name}, which selfwatch sent for incident 001-deadlock; watched",
+                              self.selfwatch("report", run.output).stdout)
                 self.assertEqual([(crash.report["sent_for"], crash.report["actions"]) for crash in run.incidents("crash")],
                                  [] if name == "SIGTERM" else [("001-deadlock", [])])
 

@@ -28,7 +28,9 @@ class Following(harness.Case):
         self.assertEqual(process["counters"]["threads"], 1)
         self.assertEqual((rules["leak"]["state"], rules["leak"]["threshold"]), ("calm", 48 << 20))
         self.assertEqual(rules["cpu"]["state"], "off")
-        self.assertRegex(self.selfwatch("status", process["pid"]).stdout, "leak +calm .* below the threshold of 48 MiB")
+        text = self.selfwatch("status", process["pid"]).stdout
+        self.assertRegex(text, "leak +calm .* below the threshold of 48 MiB")
+        self.assertRegex(text, "crash +calm *\n")
         self.assertIn(f"cat (pid {process['pid']})", self.selfwatch("status").stdout)
 
     def test_status_refuses_what_is_not_watched(self):

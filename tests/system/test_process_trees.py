@@ -70,6 +70,7 @@ class Children(profiled.Case):
         recordings = len(list(run.output.glob("recordings/*.swr")))
         self.assertLess(recordings, 10)
         self.assertGreaterEqual(run.summary["brief_processes"] + recordings, SHORT_COMMANDS)
+        self.assertIn(f"not counting {run.summary['brief_processes']:,} child processes too brief", run.stderr)
         root, _, run_id = variable.split(":")[:3]
         ours = {root, run_id, *pids}
         poll(lambda: not any(ours & set(name.split("-")[2:3]) for name in os.listdir("/dev/shm")), "a clean /dev/shm")
