@@ -54,9 +54,12 @@ static const char *const wrapper_suffixes[] = {
 static bool matches_any(const char *name, const char *const *patterns, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        size_t length = strlen(patterns[i]);
-        if (patterns[i][length - 1] == '*' ? strncmp(name, patterns[i], length - 1) == 0
-                                           : strcmp(name, patterns[i]) == 0)
+        const char *pattern = patterns[i];
+        size_t same = 0;
+        while (name[same] && name[same] == pattern[same] && pattern[same + 1])
+            same++;
+        bool is_last = !pattern[same + 1];
+        if (is_last && (pattern[same] == '*' || (name[same] == pattern[same] && !name[same + 1])))
             return true;
     }
     return false;

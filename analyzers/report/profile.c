@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/report/filter.h"
-#include "analyzers/report/text.h"
-
 #include "analyzers/read/regions.h"
+#include "analyzers/report/filter.h"
+#include "analyzers/report/sample_sums.h"
+#include "analyzers/report/text.h"
 
 void sw_profile_add(struct sw_profile *profile, const struct sw_trace *trace, double value)
 {
@@ -49,26 +49,48 @@ void sw_profile_add_in_thread(struct sw_profile *profile, const struct sw_trace 
     profile->parts.items[*place - 1].value += value;
 }
 
+static void add_sample(struct sw_profile *profile, struct sw_tracer *tracer,
+                       const struct sw_recording *recording, struct sw_map *trace_of_stack,
+                       const struct sw_sample_row *sample)
+{
+    uint64_t *known = sw_map_at(trace_of_stack, (uint64_t)sample->flags << 32 | sample->stack);
+    if (!*known)
+        *known = sw_trace_of_sample(tracer, recording, sample)->index + 1;
+    sw_filter_add_sample(profile, tracer, recording, sample, tracer->traces.items[*known - 1]);
+}
+
+/* Whether neither a sample's time nor its count matters. */
+static bool needs_only_weights(const struct sw_profile *profile, const struct sw_filter *filter)
+{
+    return !filter || !(profile->on_sample || profile->by_count || filter->view->by_count ||
+                        filter->view->from_ns || filter->view->to_ns);
+}
+
 size_t sw_profile_add_samples(struct sw_profile *profile, struct sw_tracer *tracer,
                               const struct sw_recording *recording, enum sw_event event, uint64_t from_ns,
                               uint64_t to_ns)
 {
     struct sw_map trace_of_stack = {0};
+    struct sw_sample_sums sums = {0};
     bool whole_run = from_ns == 0 && to_ns == UINT64_MAX; /* an incident needs all its evidence */
+    bool may_sum = needs_only_weights(profile, tracer->filter);
     size_t count = 0;
     SW_EACH(sample, &recording->samples[event]) {
         if (sample->time_ns < from_ns || sample->time_ns > to_ns ||
             (whole_run && !sw_regions_hold(recording, sample)))
             continue;
-        uint64_t *known = sw_map_at(&trace_of_stack, (uint64_t)sample->flags << 32 | sample->stack);
-        if (!*known)
-            *known = sw_trace_of_sample(tracer, recording, sample)->index + 1;
         struct sw_sample_row row = *sample;
         if (event >= SW_FIRST_NAMED_EVENT) /* its weight is a count already */
             row.count = (float)row.weight;
-        sw_filter_add_sample(profile, tracer, recording, &row, tracer->traces.items[*known - 1]);
+        if (may_sum)
+            sw_sample_sums_add(&sums, &row);
+        else
+            add_sample(profile, tracer, recording, &trace_of_stack, &row);
         count++;
     }
+    SW_EACH(sum, &sums.rows)
+        add_sample(profile, tracer, recording, &trace_of_stack, sum);
+    sw_sample_sums_free(&sums);
     sw_map_free(&trace_of_stack);
     return count;
 }

@@ -5,6 +5,7 @@
 #include "analyzers/report/page/parts.h"
 #include "analyzers/report/page/stacks.h"
 #include "analyzers/report/requests.h"
+#include "analyzers/report/sample_sums.h"
 
 #define SLOT_MS 10
 #define LONGEST_HEAT_MAP_MS 3600000
@@ -45,29 +46,40 @@ static int64_t ms_into(const struct sw_recording *recording, uint64_t time_ns)
     return time_ns > started_ns ? (int64_t)((time_ns - started_ns) / 1000000) : 0;
 }
 
+static void weigh(struct gathering *all, const struct sw_sample_row *sample, int64_t time_ms, size_t stride)
+{
+    const struct sw_trace *trace = trace_of(all, sample);
+    if (trace->filtered)
+        return;
+    struct sw_page_row row = {time_ms, sw_page_node_of(&all->stacks, trace), thread_number(all, sample->tid)};
+    sw_page_weigh(&all->stacks.rows, row, (double)sample->weight * (double)stride);
+}
+
 /* Newest first, so that it is the oldest samples that lose their times when rows run out. Returns the time
  * from which all samples have theirs. */
 static int64_t add_samples(struct gathering *all, enum sw_event event, size_t stride, size_t most_rows)
 {
     const sw_sample_list *samples = &all->recording->samples[event];
     int64_t timed_from_ms = ms_into(all->recording, all->recording->last_ns) - LONGEST_HEAT_MAP_MS;
+    struct sw_sample_sums untimed = {0};
     for (size_t skipped = 0; skipped < samples->count; skipped += stride) {
         const struct sw_sample_row *sample = &samples->items[samples->count - 1 - skipped];
         if (!sw_regions_hold(all->recording, sample) ||
             !sw_filter_takes_span(all->tracer->filter, all->recording, sample->time_ns, sample->time_ns) ||
             !sw_filter_takes_thread(all->tracer->filter, all->recording, sample->tid))
             continue;
-        const struct sw_trace *trace = trace_of(all, sample);
-        if (trace->filtered)
-            continue;
         int64_t time_ms = ms_into(all->recording, sample->time_ns) / SLOT_MS * SLOT_MS;
         size_t rows = all->stacks.rows.values.count;
         if (rows >= most_rows && time_ms >= timed_from_ms)
             timed_from_ms = time_ms + SLOT_MS;
-        struct sw_page_row row = {time_ms >= timed_from_ms ? time_ms : SW_PAGE_UNTIMED,
-                                  sw_page_node_of(&all->stacks, trace), thread_number(all, sample->tid)};
-        sw_page_weigh(&all->stacks.rows, row, (double)sample->weight * (double)stride);
+        if (time_ms >= timed_from_ms)
+            weigh(all, sample, time_ms, stride);
+        else
+            sw_sample_sums_add(&untimed, sample);
     }
+    SW_EACH(sum, &untimed.rows)
+        weigh(all, sum, SW_PAGE_UNTIMED, stride);
+    sw_sample_sums_free(&untimed);
     return timed_from_ms > 0 ? timed_from_ms : 0;
 }
 
