@@ -158,7 +158,8 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
         return walk.count ? sw_stack_intern(walk.frames, walk.count, SW_STACK_CUT) : 0;
     wanted += walk.count * sizeof *walk.frames;
     struct sw_parcel *parcel = sw_queue_claim(wanted);
-    if (!parcel && holder)
+    /* With every block recorded, their bursts would otherwise crowd out all other stacks. */
+    if (!parcel && (holder || sw_agent.settings.alloc_sample == 0))
         parcel = claim_patiently(wanted);
     uint32_t ticket = parcel ? sw_stack_new_ticket() : 0;
     if (holder)
