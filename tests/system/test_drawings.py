@@ -9,7 +9,7 @@ import harness
 from browser import BrowserCase
 
 HOSTILE = r']]></metadata><script>window.injected=1</script>"&\x1b[31m\n\xff'
-BOXES = """[...document.querySelectorAll("g:has(> title)")].map((group) => ({
+BOXES = """[...document.querySelectorAll("g:has(> title):has(> rect)")].map((group) => ({
     title: group.querySelector("title").textContent, classes: [...group.classList],
     textWidth: Math.max(0, ...[...group.querySelectorAll("text")].map((text) => text.getBBox().width)),
     ...group.querySelector("rect").getBoundingClientRect().toJSON()}))"""
@@ -173,19 +173,42 @@ class Drawings(BrowserCase):
         values = {tuple(chance.choices(names, k=chance.randint(1, 9))): chance.randint(1, 99) for _ in range(3000)}
         path = self.show_folded(values)
         count = ElementTree.parse(path).find("{*}g[@class='still']").get("data-nodes")
-        read = self.browser.evaluate(f"""(({{stacks, node, value}}) => node.map((at, row) => {{
+        read = self.browser.evaluate(f"""(({{stacks, node, value}}) => Array.from(node, (at, row) => {{
             const names = [];
             for (; at; at = stacks.parent[at]) names.unshift(stacks.frames[stacks.frame[at]].name);
             return [names, value[row]];
         }}))(readFlameProfile(document.documentElement, {{nodes: {count}}}))""")
         self.assertEqual({tuple(stack): value for stack, value in read}, values)
 
+    def matched_slivers(self):
+        outlines = "[...document.querySelectorAll('path.match')].map((path) => path.getAttribute('d')).join()"
+        return self.browser.evaluate(outlines).count("M")
+
     def test_flame_of_100000_stacks_loses_none(self):
         self.show("many-stacks")
         self.assertEqual(self.boxes("level14_digit7"), [])
         self.assertEqual(self.search("level14_digit7"), "Matched 10,000 samples, 10.0%")
+        self.assertEqual(self.matched_slivers(), 0)
         self.browser.click(self.boxes("level11_digit3")[0])
-        self.assertEqual(len(self.boxes("level14_digit7")), 100)
+        self.assertEqual(self.matched_slivers(), 100)
+
+    def test_slivers_of_a_crowded_flame_act_as_frames(self):
+        self.show_folded({("main", f"task{number:03}", "read", "copy", "check"): 1 for number in range(600)})
+        self.assertEqual(self.browser.evaluate("document.querySelectorAll('.frame').length"), 2)
+        main = self.browser.box(".frames > .frame:last-child rect")
+        sliver = dict(x=main["x"] + (main["width"] + 1) * 123.4 / 600, y=main["y"] - 10)
+        self.browser.hover(sliver)
+        self.assertEqual(self.browser.text(".details .name"), "task123")
+        self.assertEqual(self.browser.text(".slivers > title"), "task123 (1 samples, 0.2%)")
+
+        self.assertEqual(self.search("task12"), "Matched 10 samples, 1.7%")
+        self.assertEqual(self.matched_slivers(), 10)
+        self.browser.press("Escape")
+        self.assertEqual(self.cursor_after("ArrowUp", "ArrowUp", "ArrowUp", "End", "ArrowLeft"), "task598")
+
+        self.browser.click(sliver)
+        self.assertEqual([box["title"].split(" (")[0] for box in self.boxes()],
+                         ["all", "main", "task123", "read", "copy", "check"])
 
     def test_lock_graph_has_room_for_everything(self):
         self.show("locks")

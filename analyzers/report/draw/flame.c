@@ -214,6 +214,11 @@ static void begin_still(FILE *out, const struct sw_flame *flame, const struct sw
         write_datum(out, "after", flame->after_label);
     }
     fputs(">\n", out);
+    /* Taken out of the document while still empty, it is never laid out. flame_file.js reads it from there.
+     */
+    if (whole->row_count)
+        fputs("<script>const flameStill = document.querySelector('.still'); flameStill.remove();</script>\n",
+              out);
 }
 
 static void write_graph(struct still *still, const struct sw_flame_tree *whole)

@@ -1,5 +1,6 @@
 #include "analyzers/report/draw/flame_data.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 
 /* A table is split over several elements, because libxml2 refuses a text of more than 10 MB. */
 enum { ITEMS_IN_ELEMENT = 10000 };
+static const double LARGEST = 1e308; /* a sum may overflow, and JSON has no infinity */
 
 const char *sw_flame_origin_name(enum sw_flame_origin origin)
 {
@@ -53,7 +55,7 @@ static void write_callee(FILE *out, struct callees *known, size_t label)
 {
     for (size_t i = 0; i < known->labels.count; i++) {
         if (known->labels.items[i] == label) {
-            fputc('a' + (int)i, out);
+            fputc_unlocked('a' + (int)i, out);
             return;
         }
     }
@@ -88,15 +90,15 @@ static void write_nodes(FILE *out, const struct sw_flame_tree *tree)
     free(path);
 }
 
-/* A line for each row: its node, its value, its value before, and its thread, counted from 1, or 0.
- * Then a line for each thread. */
+/* Four numbers of JSON for each row, each with a comma after it: its node, its value, its value before, and
+ * its thread, counted from 1, or 0. Then a line for each thread. */
 static void write_rows(FILE *out, const struct sw_flame_tree *tree)
 {
     struct sw_interner threads = {0};
     for (size_t i = 0; i < tree->row_count; i++) {
         const struct sw_flame_row *row = &tree->rows[i];
         begin_item(out, "rows", i);
-        fprintf(out, "%zu %.15g %.15g %zu\n", row->node, row->value, row->before,
+        fprintf(out, "%zu,%.15g,%.15g,%zu,", row->node, fmin(row->value, LARGEST), fmin(row->before, LARGEST),
                 row->thread ? sw_intern(&threads, row->thread, strlen(row->thread)) + 1 : 0);
     }
     end_table(out, tree->row_count);

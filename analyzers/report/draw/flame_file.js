@@ -10,12 +10,13 @@ function flameTableText(svg, table) {
  * @param {string} text @param {number} count @param {number} frameCount
  */
 function readFlameNodes(text, count, frameCount) {
-    const SPACE = 32, NEWLINE = 10, ZERO = 48, LETTER_A = 97;
+    const SPACE = 32, NEWLINE = 10, ZERO = 48, LETTER_A = 97, LETTERS = 26;
     const parent = new Int32Array(count), frame = new Int32Array(count);
-    const calleesByFrame = Array.from({ length: frameCount }, () => []);
+    const callees = new Int32Array(frameCount * LETTERS), calleeCount = new Uint8Array(frameCount);
+    const codes = FLAME_UTF8.encode(text);
     let node = 1, number = 0, previous = -1;
-    for (let at = 0; at < text.length; at++) {
-        const code = text.charCodeAt(at);
+    for (let at = 0; at < codes.length; at++) {
+        const code = codes[at];
         if (code === NEWLINE) {
             previous = -1;
         } else if (code !== SPACE && code < LETTER_A) {
@@ -24,11 +25,12 @@ function readFlameNodes(text, count, frameCount) {
             previous = node - number;
             number = 0;
         } else {
-            const callees = calleesByFrame[frame[previous]];
-            if (code === SPACE)
-                callees.push(number);
+            // Letter by letter, so that the first callees, which are most of the nodes, lie close together.
+            const caller = frame[previous];
+            if (code === SPACE && calleeCount[caller] < LETTERS)
+                callees[calleeCount[caller]++ * frameCount + caller] = number;
             parent[node] = previous;
-            frame[node] = code === SPACE ? number : callees[code - LETTER_A];
+            frame[node] = code === SPACE ? number : callees[(code - LETTER_A) * frameCount + caller];
             previous = node++;
             number = 0;
         }
@@ -43,13 +45,14 @@ function readFlameProfile(svg, about) {
         const space = line.indexOf(" ");
         return { origin: line.slice(0, space), name: line.slice(space + 1) };
     });
-    const node = [], value = [], thread = [], before = [];
-    for (const line of lines("rows")) {
-        const words = line.split(" ");
-        node.push(Number(words[0]));
-        value.push(Number(words[1]));
-        before.push(Number(words[2]));
-        thread.push(Number(words[3]) - 1);
+    const numbers = JSON.parse(`[${flameTableText(svg, "rows").slice(0, -1)}]`), count = numbers.length / 4;
+    const node = new Int32Array(count), thread = new Int32Array(count);
+    const value = new Float64Array(count), before = new Float64Array(count);
+    for (let row = 0; row < count; row++) {
+        node[row] = numbers[4 * row];
+        value[row] = numbers[4 * row + 1];
+        before[row] = numbers[4 * row + 2];
+        thread[row] = numbers[4 * row + 3] - 1;
     }
     return {
         stacks: { frames, ...readFlameNodes(flameTableText(svg, "nodes"), Number(about.nodes), frames.length) },
@@ -58,10 +61,16 @@ function readFlameProfile(svg, about) {
     };
 }
 
-/** @param {SVGSVGElement} svg */
-function openFlameFile(svg) {
-    const still = svg.querySelector(".still"), about = still.dataset, profile = readFlameProfile(svg, about);
-    still.remove();
+/** @param {SVGSVGElement} svg @param {SVGGElement} still which flame.c's first script took out of the document */
+function openFlameFile(svg, still) {
+    const about = still.dataset;
+    let profile;
+    try {
+        profile = readFlameProfile(svg, about);
+    } catch (error) {
+        svg.append(still);
+        throw error;
+    }
     svg.removeAttribute("viewBox");
     setDrawingAttributes(svg, { width: "100%", height: "100%" });
     const frame = appendDrawingSvg(svg, "foreignObject", { width: "100%", height: "100%" });
@@ -73,4 +82,4 @@ function openFlameFile(svg) {
     showFlameGraph(appendDrawingHtml(sheet, "div", { class: "holder" }), profile, options, window);
 }
 
-openFlameFile(document.documentElement);
+openFlameFile(document.documentElement, flameStill);

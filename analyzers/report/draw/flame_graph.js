@@ -86,6 +86,7 @@ class FlameGraph {
         this.find();
         for (const [node, element] of this.elementByNode)
             element.classList.toggle("match", this.isMatch(node));
+        this.slivers.paint();
     }
 
     /** @param {FlameNode} node @returns {boolean} */
@@ -147,7 +148,8 @@ class FlameGraph {
         this.elementByNode.get(this.cursor)?.classList.remove("cursor");
         this.cursor = node;
         this.elementByNode.get(node)?.classList.add("cursor");
-        this.elementByNode.get(node)?.scrollIntoView({ block: "nearest" });
+        this.slivers.raise("cursor", node);
+        this.parts.svg.querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
         this.showDetails(node);
     }
 
@@ -162,13 +164,18 @@ class FlameGraph {
         pane.scrollTop = this.options.inverted ? top - context : top + FLAME_ROW + context - pane.clientHeight;
     }
 
-    /** @param {FlameBox} box @returns {{name: string, title: string, classes: string}} */
-    lookOf({ node, caller }) {
+    /** @param {FlameNode} node @returns {string} those that give its colour and outline */
+    classesOf(node) {
         const frame = this.rows.frames[node.frame], { differential } = this.options;
         const colour = differential ? flameChangeClass(this.view.change(node)) : frame.colour ??= flameOriginClass(frame);
-        const marks = { caller, match: this.isMatch(node), cursor: node === this.cursor, vanished: node.after === 0 };
-        const classes = [colour, ...Object.keys(marks).filter((mark) => marks[mark])].join(" ");
-        return { name: frame.name, title: `${frame.name} (${this.figures(node)})`, classes };
+        return colour + (this.isMatch(node) ? " match" : "") + (node.after === 0 ? " vanished" : "");
+    }
+
+    /** @param {FlameBox} box @returns {{name: string, title: string, classes: string}} */
+    lookOf({ node, caller }) {
+        const { name } = this.rows.frames[node.frame];
+        const classes = this.classesOf(node) + (caller ? " caller" : "") + (node === this.cursor ? " cursor" : "");
+        return { name, title: `${name} (${this.figures(node)})`, classes };
     }
 
     draw() {
@@ -184,7 +191,9 @@ class FlameGraph {
         const drawn = document.createDocumentFragment();
         this.nodeByElement = new Map();
         this.elementByNode = new Map();
-        for (const box of this.boxes) {
+        const limit = FlameSlivers.limitFor(this.boxes);
+        this.slivers = new FlameSlivers(this, drawn, this.boxes.filter(({ width }) => width < limit));
+        for (const box of this.boxes.filter(({ width }) => width >= limit)) {
             const element = paintFlameBox(drawn, box, this.topOf(box.node), this.lookOf(box));
             this.nodeByElement.set(element, box.node);
             this.elementByNode.set(box.node, element);

@@ -88,13 +88,27 @@ function pressFlameKey(graph, { key, target }) {
 /** @param {FlameGraph} graph @param {EventTarget} keyboard where to listen for keys */
 function listenToFlameInput(graph, keyboard) {
     const { svg, reset, search, pane } = graph.parts;
-    const nodeAt = (event) => graph.nodeByElement.get(event.target.closest(".frame"));
+    const nodeAt = (event) => (graph.slivers.isTargetOf(event)
+        ? graph.slivers.raised.pointed : graph.nodeByElement.get(event.target.closest(".frame")));
+    // Only pointer events give fractions of a pixel, and each comes before the mouse event that it stands for.
+    for (const type of ["pointerover", "pointermove", "pointerdown"]) {
+        svg.addEventListener(type, (event) => {
+            const { slivers } = graph, { x, y } = svg.getBoundingClientRect();
+            const node = slivers.isTargetOf(event) ? slivers.nodeAt(event.clientX - x, event.clientY - y) : undefined;
+            if (node && node !== slivers.raised.pointed)
+                graph.showDetails(node);
+            slivers.raise("pointed", node);
+        });
+    }
     svg.addEventListener("click", (event) => {
         graph.cursor = null;
         graph.zoom(nodeAt(event) ?? graph.focus);
     });
     svg.addEventListener("mouseover", (event) => graph.showDetails(nodeAt(event) ?? graph.cursor));
-    svg.addEventListener("mouseleave", () => graph.showDetails(graph.cursor));
+    svg.addEventListener("mouseleave", () => {
+        graph.slivers.raise("pointed", undefined);
+        graph.showDetails(graph.cursor);
+    });
     reset.addEventListener("click", () => {
         pane.focus({ preventScroll: true });
         graph.zoom(graph.view.root);

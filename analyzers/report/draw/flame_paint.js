@@ -9,8 +9,9 @@ const FLAME_UTF8 = new TextEncoder();
 /** The shade comes from the name, so a function has one colour in every graph. @param {FlameFrame} frame */
 function flameOriginClass({ name, origin }) {
     let hash = 0;
-    for (const byte of FLAME_UTF8.encode(name))
-        hash = (Math.imul(hash, 31) + byte) >>> 0;
+    const bytes = /[^\0-\x7f]/.test(name) ? FLAME_UTF8.encode(name) : null; // encoding costs more than the rest
+    for (let at = 0; at < (bytes ?? name).length; at++)
+        hash = (Math.imul(hash, 31) + (bytes ? bytes[at] : name.charCodeAt(at))) >>> 0;
     return `from-${origin.toLowerCase()} shade${hash % 251 % FLAME_SHADES}`;
 }
 
@@ -40,6 +41,11 @@ function fitFlameText(name, pixels) {
     return characters.length <= room ? text : `${characters.slice(0, room - 1).join("")}\u2026`;
 }
 
+/** Leaves a gap before the next box. @param {number} width @returns {number} */
+function flameDrawnWidth(width) {
+    return width - Math.min(1, width / 4);
+}
+
 /**
  * @param {Node} parent @param {FlameBox} box @param {number} y
  * @param {{name: string, title: string, classes: string}} look @returns {Element}
@@ -47,8 +53,8 @@ function fitFlameText(name, pixels) {
 function paintFlameBox(parent, { x, width }, y, { name, title, classes }) {
     const group = appendDrawingSvg(parent, "g", { class: `frame ${classes}` });
     appendDrawingSvg(group, "title", {}, title);
-    const gap = Math.min(1, width / 4);
-    appendDrawingSvg(group, "rect", { x, y, width: width - gap, height: FLAME_ROW - 1, rx: width > 6 ? 2 : 0 });
+    const drawn = flameDrawnWidth(width);
+    appendDrawingSvg(group, "rect", { x, y, width: drawn, height: FLAME_ROW - 1, rx: width > 6 ? 2 : 0 });
     const text = fitFlameText(name, width - 2 * FLAME_INSET);
     if (text)
         appendDrawingSvg(group, "text", { x: x + FLAME_INSET, y: y + FLAME_ROW - 6 }, text);

@@ -13,6 +13,14 @@
  *                        before?: FlameSide & {label: string}}} FlameProfile
  */
 
+/** @param {ArrayLike<number>} parent @returns {Int32Array} by node */
+function flameDepths(parent) {
+    const depth = new Int32Array(parent.length);
+    for (let node = 1; node < parent.length; node++)
+        depth[node] = depth[parent[node]] + 1;
+    return depth;
+}
+
 class FlameRows {
     /** @param {FlameProfile} profile */
     constructor(profile) {
@@ -63,27 +71,40 @@ class FlameRows {
 
     /**
      * A row's frames, outermost first, are those of `path` from start[row] up to start[row + 1].
+     * Its first shared[row] frames are known to be those of the row before.
      * @param {StackTable} stacks
      */
     spellOut({ frames, parent, frame }) {
-        const depth = new Int32Array(parent.length);
-        for (let node = 1; node < parent.length; node++)
-            depth[node] = depth[parent[node]] + 1;
-        const count = this.node.length, start = new Uint32Array(count + 1);
-        for (let row = 0; row < count; row++)
-            start[row + 1] = start[row] + (depth[this.node[row]] ?? 0);
+        const depth = flameDepths(parent), count = this.node.length, start = new Uint32Array(count + 1);
+        let deepest = 0;
+        for (let row = 0; row < count; row++) {
+            const length = depth[this.node[row]] ?? 0;
+            start[row + 1] = start[row] + length;
+            deepest = Math.max(deepest, length);
+        }
 
         const path = new Int32Array(start[count]), interned = new Int32Array(frames.length).fill(-1);
-        for (let row = 0; row < count; row++) {
-            for (let node = this.node[row], at = start[row + 1]; node > 0; node = parent[node]) {
+        // Neighbouring rows mostly begin alike, and that part is copied. These are the nodes of the row before.
+        const latest = new Int32Array(deepest + 1), shared = new Int32Array(count);
+        const spell = (row) => {
+            const first = start[row], known = row > 0 ? first - start[row - 1] : 0;
+            let level = start[row + 1] - first;
+            for (let node = this.node[row]; level > known || (level > 0 && latest[level] !== node); node = parent[node]) {
                 const given = frame[node];
                 if (interned[given] < 0)
                     interned[given] = this.intern(frames[given]);
-                path[--at] = interned[given];
+                latest[level--] = node;
+                path[first + level] = interned[given];
             }
-        }
+            shared[row] = level;
+            for (let at = first; at < first + level; at++)
+                path[at] = path[at - known];
+        };
+        for (let row = 0; row < count; row++)
+            spell(row);
         this.start = start;
         this.path = path;
+        this.shared = shared;
     }
 
     /**

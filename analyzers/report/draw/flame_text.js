@@ -7,15 +7,21 @@ const DRAWING_SCALES = {
     bytes: [[2 ** 40, "TiB"], [2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"], [1, "B"]],
     nanoseconds: [[1e9, "s"], [1e6, "ms"], [1e3, "\u00b5s"], [1, "ns"]],
 };
-const DRAWING_SMALL_NUMBERS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
-const DRAWING_LARGE_NUMBERS = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const DRAWING_NUMBER_FORMATS = {};
+
+/** Whole numbers do without Intl, which is slow to start. @param {number} number @returns {string} */
+function formatDrawingNumber(number) {
+    if (Number.isSafeInteger(number))
+        return String(number).replace(/\B(?=(\d{3})+$)/g, ",");
+    const [limit, digits] = number < 100 ? ["maximumSignificantDigits", 3] : ["maximumFractionDigits", 0];
+    return (DRAWING_NUMBER_FORMATS[limit] ??= new Intl.NumberFormat("en", { [limit]: digits })).format(number);
+}
 
 /** @param {number} value @param {Unit} unit @param {string} [counted] @returns {string} */
 function formatFlameValue(value, unit, counted) {
     const scales = DRAWING_SCALES[unit] ?? [[1, counted ?? "samples"]];
     const [size, name] = scales.find(([least]) => value >= least) ?? scales.at(-1);
-    const scaled = value / size;
-    return `${(scaled < 100 ? DRAWING_SMALL_NUMBERS : DRAWING_LARGE_NUMBERS).format(scaled)} ${name}`.trimEnd();
+    return `${formatDrawingNumber(value / size)} ${name}`.trimEnd();
 }
 
 /** @param {number} share @returns {string} */
@@ -38,7 +44,8 @@ function drawingAppender(namespace) {
     return (parent, tag, attributes = {}, text = "") => {
         const element = document.createElementNS(namespace, tag);
         setDrawingAttributes(element, attributes);
-        element.textContent = text;
+        if (text !== "")
+            element.textContent = text;
         return parent.appendChild(element);
     };
 }

@@ -6,10 +6,14 @@
 #include <string.h>
 #include <strings.h>
 
+#include "analyzers/read/map.h"
+
 struct builder {
     struct sw_flame_tree *tree;
     size_t *path;       /* the node at each depth of the latest stack */
     void *label_search; /* a tsearch tree of pointers into tree->labels */
+    /* By origin: from the address of a name to its label + 1, which spares most searches. */
+    struct sw_map label_by_address[SW_FLAME_OTHER + 1];
 };
 
 static int compare_frames(const void *left, const void *right)
@@ -21,10 +25,15 @@ static int compare_frames(const void *left, const void *right)
     return order ? order : strcmp(a->name, b->name);
 }
 
+static bool is_same_frame(const struct sw_flame_frame *a, const struct sw_flame_frame *b)
+{
+    return a->origin == b->origin && (a->name == b->name || strcmp(a->name, b->name) == 0);
+}
+
 static size_t shared_depth(const struct sw_flame_stack *a, const struct sw_flame_stack *b)
 {
     size_t depth = 0;
-    while (depth < a->depth && depth < b->depth && compare_frames(&a->frames[depth], &b->frames[depth]) == 0)
+    while (depth < a->depth && depth < b->depth && is_same_frame(&a->frames[depth], &b->frames[depth]))
         depth++;
     return depth;
 }
@@ -46,25 +55,38 @@ static int compare_stacks(const void *left, const void *right)
     return a->depth < b->depth ? 1 : -1;
 }
 
-static bool add_node(struct builder *builder, const struct sw_flame_frame *frame, size_t depth)
+/* Returns the frame's label + 1, or 0 if memory ran out. */
+static size_t search_label(struct builder *builder, const struct sw_flame_frame *frame)
 {
     struct sw_flame_tree *tree = builder->tree;
     struct sw_flame_frame *candidate = &tree->labels[tree->label_count];
     *candidate = *frame;
     struct sw_flame_frame **label = tsearch(candidate, &builder->label_search, compare_frames);
     if (!label)
-        return false;
+        return 0;
     tree->label_count += *label == candidate;
+    return (size_t)(*label - tree->labels) + 1;
+}
+
+static bool add_node(struct builder *builder, const struct sw_flame_frame *frame, size_t depth)
+{
+    struct sw_flame_tree *tree = builder->tree;
+    uint64_t *known = sw_map_at(&builder->label_by_address[frame->origin], (uintptr_t)frame->name);
+    if (!*known)
+        *known = search_label(builder, frame);
+    if (!*known)
+        return false;
     builder->path[depth] = tree->node_count;
-    tree->nodes[tree->node_count++] = (struct sw_flame_node){
-        .label = (size_t)(*label - tree->labels), .depth = depth, .start = tree->nodes[0].total};
+    tree->nodes[tree->node_count++] =
+        (struct sw_flame_node){.label = *known - 1, .depth = depth, .start = tree->nodes[0].total};
     return true;
 }
 
 static void add_row(struct sw_flame_tree *tree, size_t node, const struct sw_flame_stack *stack)
 {
-    const struct sw_flame_row *last = tree->row_count ? &tree->rows[tree->row_count - 1] : NULL;
-    if (!last || last->node != node || compare_threads(last->thread, stack->thread) != 0)
+    size_t last = tree->row_count - 1;
+    if (!tree->row_count || tree->rows[last].node != node ||
+        compare_threads(tree->rows[last].thread, stack->thread) != 0)
         tree->rows[tree->row_count++] = (struct sw_flame_row){.node = node, .thread = stack->thread};
     tree->rows[tree->row_count - 1].value += stack->value;
     tree->rows[tree->row_count - 1].before += stack->before;
@@ -110,6 +132,8 @@ static bool merge_sorted(struct sw_flame_tree *tree, const struct sw_flame_stack
     for (size_t i = 0; built && i < count; i++)
         built = add_stack(&builder, &sorted[i], shared_with_previous(sorted, i));
     tdestroy(builder.label_search, keep_label);
+    for (size_t i = 0; i < SW_COUNT_OF(builder.label_by_address); i++)
+        sw_map_free(&builder.label_by_address[i]);
     free(builder.path);
     return built;
 }

@@ -53,29 +53,47 @@ class FlameView {
         return path[this.inverted ? start[row + 1] - 1 - level : start[row] + level];
     }
 
+    /**
+     * Where the stretch of a node's rows ends that go on to the same frame as the one at `from`.
+     * @param {number[]} rows @param {number} depth @param {number} from @param {number} frame @returns {number}
+     */
+    endOfStretch(rows, depth, from, frame) {
+        const { shared } = this.rows, level = depth - Number(this.byThread), forward = !this.inverted && level >= 0;
+        let to = from + 1;
+        for (; to < rows.length; to++) {
+            const row = rows[to], knownAlike = forward && shared[row] > level && rows[to - 1] === row - 1;
+            if (!knownAlike && this.frameAt(row, depth) !== frame)
+                break;
+        }
+        return to;
+    }
+
     /** @param {FlameNode} node @returns {FlameNode[]} */
     childrenOf(node) {
         if (node.children)
             return node.children;
-        const byFrame = new Map(), { frames, after, before } = this.rows;
-        let child = null;
-        for (const row of node.rows) {
-            const frame = this.frameAt(row, node.depth);
-            if (frame < 0) {
-                node.self.after += after[row];
-                node.self.before += before[row];
-                continue;
+        const byFrame = new Map(), { frames, after, before } = this.rows, { rows } = node;
+        node.rows = null;
+        for (let from = 0, to; from < rows.length; from = to) {
+            const frame = this.frameAt(rows[from], node.depth);
+            to = this.endOfStretch(rows, node.depth, from, frame);
+            if (frame >= 0 && !byFrame.has(frame))
+                byFrame.set(frame, FlameView.newNode(frame, node));
+            const child = byFrame.get(frame), sums = child ?? node.self;
+            if (child && to - from === rows.length)
+                return node.children = [Object.assign(child, { after: node.after, before: node.before, rows })];
+            let sumAfter = sums.after, sumBefore = sums.before;
+            for (let at = from; at < to; at++) {
+                sumAfter += after[rows[at]];
+                sumBefore += before[rows[at]];
+                child?.rows.push(rows[at]);
             }
-            if (child?.frame !== frame)
-                child = byFrame.get(frame);
-            if (!child)
-                byFrame.set(frame, child = FlameView.newNode(frame, node));
-            this.addRow(child, row);
+            sums.after = sumAfter;
+            sums.before = sumBefore;
         }
         const order = (a, b) => Number(a > b) - Number(a < b);
         const alphabetically = (a, b) => order(a.lower, b.lower) || order(a.name, b.name);
         node.children = [...byFrame.values()].sort((a, b) => alphabetically(frames[a.frame], frames[b.frame]));
-        node.rows = null;
         return node.children;
     }
 

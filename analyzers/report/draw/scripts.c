@@ -6,7 +6,7 @@
             ".byte 0\n.popsection")
 
 JOIN(sw_flame_js, PART("flame_text.js") PART("flame_rows.js") PART("flame_view.js") PART("flame_paint.js")
-                      PART("flame_input.js") PART("flame_graph.js"));
+                      PART("flame_slivers.js") PART("flame_input.js") PART("flame_graph.js"));
 JOIN(sw_flame_css, PART("graph.css") PART("flame.css"));
 JOIN(sw_flame_file_js, PART("flame_file.js"));
 JOIN(sw_flame_file_css, PART("graph.css") PART("flame.css") PART("flame_file.css"));
