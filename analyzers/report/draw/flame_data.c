@@ -49,11 +49,25 @@ struct callees {
     SW_ARRAY(size_t) labels;
 };
 
-/* A function has few callees, so most nodes take one letter: `a` for the first callee of the parent's label
- * that was written as a number, `b` for the second, and so on. */
-static void write_callee(FILE *out, struct callees *known, size_t label)
+/* Writes the `a`s that were held back as one capital: `A` for one of them, `B` for two, and so on. */
+static void write_held(FILE *out, int *held)
 {
-    for (size_t i = 0; i < known->labels.count; i++) {
+    if (*held)
+        fputc_unlocked('A' + *held - 1, out);
+    *held = 0;
+}
+
+/* A function has few callees, so most nodes take one letter: `a` for the first callee of the parent's label
+ * that was written as a number, `b` for the second, and so on. Most are `a`s, which are held back. */
+static void write_callee(FILE *out, struct callees *known, size_t label, int *held)
+{
+    if (known->labels.count && known->labels.items[0] == label) {
+        if (++*held > 'Z' - 'A')
+            write_held(out, held);
+        return;
+    }
+    write_held(out, held);
+    for (size_t i = 1; i < known->labels.count; i++) {
         if (known->labels.items[i] == label) {
             fputc_unlocked('a' + (int)i, out);
             return;
@@ -70,6 +84,7 @@ static void write_nodes(FILE *out, const struct sw_flame_tree *tree)
 {
     size_t *path = sw_alloc(tree->node_count, sizeof *path);
     struct callees *callees = sw_alloc(tree->label_count, sizeof *callees);
+    int held = 0;
     for (size_t i = 1; i < tree->node_count; i++) {
         const struct sw_flame_node *node = &tree->nodes[i];
         bool starts_run = i == 1 || node->depth != node[-1].depth + 1;
@@ -79,9 +94,11 @@ static void write_nodes(FILE *out, const struct sw_flame_tree *tree)
         size_t parent = path[node->depth - 1];
         if (starts_run)
             fprintf(out, "%zu ", i - parent);
-        write_callee(out, &callees[tree->nodes[parent].label], node->label);
-        if (ends_run)
+        write_callee(out, &callees[tree->nodes[parent].label], node->label, &held);
+        if (ends_run) {
+            write_held(out, &held);
             fputc('\n', out);
+        }
     }
     end_table(out, tree->node_count - 1);
     for (size_t i = 0; i < tree->label_count; i++)
@@ -90,15 +107,16 @@ static void write_nodes(FILE *out, const struct sw_flame_tree *tree)
     free(path);
 }
 
-/* Four numbers of JSON for each row, each with a comma after it: its node, its value, its value before, and
- * its thread, counted from 1, or 0. Then a line for each thread. */
+/* Four numbers of JSON for each row, each with a comma after it: its node less that of the row before, its
+ * value, its value before, and its thread, counted from 1, or 0. Then a line for each thread. */
 static void write_rows(FILE *out, const struct sw_flame_tree *tree)
 {
     struct sw_interner threads = {0};
     for (size_t i = 0; i < tree->row_count; i++) {
         const struct sw_flame_row *row = &tree->rows[i];
+        ptrdiff_t step = (ptrdiff_t)row->node - (ptrdiff_t)(i ? row[-1].node : 0);
         begin_item(out, "rows", i);
-        fprintf(out, "%zu,%.15g,%.15g,%zu,", row->node, fmin(row->value, LARGEST), fmin(row->before, LARGEST),
+        fprintf(out, "%td,%.15g,%.15g,%zu,", step, fmin(row->value, LARGEST), fmin(row->before, LARGEST),
                 row->thread ? sw_intern(&threads, row->thread, strlen(row->thread)) + 1 : 0);
     }
     end_table(out, tree->row_count);

@@ -10,7 +10,7 @@ function flameTableText(svg, table) {
  * @param {string} text @param {number} count @param {number} frameCount
  */
 function readFlameNodes(text, count, frameCount) {
-    const SPACE = 32, NEWLINE = 10, ZERO = 48, LETTER_A = 97, LETTERS = 26;
+    const SPACE = 32, NEWLINE = 10, ZERO = 48, CAPITAL_A = 65, LETTER_A = 97, LETTERS = 26;
     const parent = new Int32Array(count), frame = new Int32Array(count);
     const callees = new Int32Array(frameCount * LETTERS), calleeCount = new Uint8Array(frameCount);
     const codes = FLAME_UTF8.encode(text);
@@ -19,11 +19,16 @@ function readFlameNodes(text, count, frameCount) {
         const code = codes[at];
         if (code === NEWLINE) {
             previous = -1;
-        } else if (code !== SPACE && code < LETTER_A) {
+        } else if (code !== SPACE && code < CAPITAL_A) {
             number = 10 * number + code - ZERO;
         } else if (previous < 0) {
             previous = node - number;
             number = 0;
+        } else if (code !== SPACE && code < LETTER_A) {
+            for (const last = node + code - CAPITAL_A; node <= last; previous = node++) {
+                parent[node] = previous;
+                frame[node] = callees[frame[previous]];
+            }
         } else {
             // Letter by letter, so that the first callees, which are most of the nodes, lie close together.
             const caller = frame[previous];
@@ -49,7 +54,7 @@ function readFlameProfile(svg, about) {
     const node = new Int32Array(count), thread = new Int32Array(count);
     const value = new Float64Array(count), before = new Float64Array(count);
     for (let row = 0; row < count; row++) {
-        node[row] = numbers[4 * row];
+        node[row] = numbers[4 * row] + (row > 0 ? node[row - 1] : 0);
         value[row] = numbers[4 * row + 1];
         before[row] = numbers[4 * row + 2];
         thread[row] = numbers[4 * row + 3] - 1;
