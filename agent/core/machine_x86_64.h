@@ -27,6 +27,15 @@ static inline long sw_syscall(long number, long a, long b, long c, long d, long 
     sw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define SW_SYSCALL(name, ...) SW_SYSCALL_PADDED(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
+/* Returns the sum. It is one instruction, so a signal handler that adds too gets another. Not for counters
+ * that threads share. */
+static inline uint64_t sw_add_undivided(uint64_t *counter, uint64_t amount)
+{
+    uint64_t before = amount;
+    __asm__("xaddq %0, %1" : "+r"(before), "+m"(*counter));
+    return before + amount;
+}
+
 struct sw_kernel_sigaction {
     void *handler;
     unsigned long flags;
