@@ -1,5 +1,5 @@
 """The demo's shop gets its three diagnoses, and no other, on default settings."""
-# schedule: core
+# schedule: alone
 import harness
 
 

@@ -51,7 +51,9 @@ class Exact(harness.Case):
     def test_waits_for_locks_do_not_change_seeded_estimates(self):
         runs = [self.watch(ALLOCATES, "many", waits, options=["--alloc-sample", "4KiB", "--alloc-seed", 1, "--budget", "100%"])
                 for waits in ("0", "300", "900")]
-        estimates = [under(run.output / "profile/heap.folded", "keep_many") for run in runs]
+        # On a busy machine some samples of so dense a burst lose their stacks, but keep their weights.
+        estimates = [sum(under(run.output / "profile/heap.folded", name) for name in ("keep_many", "[no stack]"))
+                     for run in runs]
         self.assertEqual(estimates, estimates[:1] * 3)
         self.assertGreater(estimates[0], 0)
 

@@ -83,8 +83,16 @@ class Pause(harness.Case):
 
     def test_sleeping_beside_a_throttled_neighbour_is_no_pause(self):
         group = self.throttled_cgroup()
-        self.spawn("sh", "-c", JOIN, PAUSES, group, "spin")
-        self.assertLess(self.total(self.watch("sh", "-c", JOIN, "sleep", group, "2"), "throttled"), 1e8)
+        # It neither starts nor wakes beside the neighbour, for then it would truly be throttled.
+        run = self.start("sh", "-c", JOIN, "sleep", group, "60")
+        (recording,) = harness.poll(lambda: list(run.output.glob("recordings/sleep-*.swr")), "a recording")
+        neighbour = self.spawn("sh", "-c", JOIN, PAUSES, group, "spin")
+        self.assertEqual(neighbour.wait(), 0)
+        self.assertGreater(int(neighbour.stdout), 5e8)
+        os.kill(int(recording.stem.split("-")[1]), signal.SIGKILL)
+        self.assertEqual(run.wait(), -signal.SIGKILL)
+        causes = run.summary["processes"][-1].get("pauses", {"by_cause": {}})["by_cause"]
+        self.assertLess(causes.get("throttled", {"ns": 0})["ns"], 1e8)
 
     def test_boehm_agrees_with_the_collector(self):
         for how, mode in (("linked", "before"), ("linked", "after"), ("linked", "threads"), ("loaded", "after")):
