@@ -30,12 +30,12 @@ static long frame_size(uintptr_t function)
         if (instruction.mnemonic == ZYDIS_MNEMONIC_MOV && is_register(&operands[0], ZYDIS_REGISTER_RBP) &&
             is_register(&operands[1], ZYDIS_REGISTER_RSP))
             size = 0;
-        else if (size < 0 || !instruction.operand_count_visible)
+        else if (size < 0 || !instruction.operand_count_visible ||
+                 (instruction.mnemonic != ZYDIS_MNEMONIC_PUSH &&
+                  !is_register(&operands[0], ZYDIS_REGISTER_RSP)))
             continue;
         else if (instruction.mnemonic == ZYDIS_MNEMONIC_PUSH)
             size += (long)sizeof(uintptr_t);
-        else if (!is_register(&operands[0], ZYDIS_REGISTER_RSP))
-            continue;
         else if (instruction.mnemonic == ZYDIS_MNEMONIC_SUB &&
                  operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
             size += operands[1].imm.value.s;

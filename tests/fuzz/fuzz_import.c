@@ -31,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct sw_text_format *const formats[] = {
         NULL,         &sw_folded_text, &sw_folded_diff_text, &sw_perf_script_text,
         &sw_gdb_text, &sw_jstack_text, &sw_heap_text};
-    for (size_t i = 0; size && i < SW_COUNT_OF(formats); i++) {
+    for (size_t i = 0; size && i < sizeof formats / sizeof(void *); i++) {
         FILE *in = fmemopen((void *)data, size, "r");
         struct sw_import import = {.format = formats[i], .on_fault = check_fault, .context = &size};
         sw_import_read(&import, in);

@@ -66,7 +66,7 @@ TEST(history_is_there_at_once_and_follows_the_ring_round)
         assert_int_equal(model.chosen->points, published);
         const struct sw_top_point *point;
         for (size_t age = 0; (point = sw_top_point(model.chosen, age)); age++) {
-            assert_true(point->values[SW_CHART_CPU] == (float)((published - age) * SECOND / 100));
+            assert_true(point->values[SW_CHART_CPU] == (float)((published - age) * 10000000));
             assert_true(point->values[SW_CHART_MEMORY] == (float)((published - age) * 1024));
         }
     }

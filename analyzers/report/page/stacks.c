@@ -106,7 +106,7 @@ static void move_rows(struct sw_page_rows *to, const struct sw_page_rows *from, 
     }
 }
 
-static void thin_out(struct sw_page_stacks *stacks, size_t most_nodes)
+static void thin_out(struct sw_page_stacks *thin, const struct sw_page_stacks *stacks, size_t most_nodes)
 {
     size_t count = stacks->nodes.keys.count + 1;
     struct ranked *ranks = rank_nodes(stacks, count);
@@ -114,21 +114,19 @@ static void thin_out(struct sw_page_stacks *stacks, size_t most_nodes)
     uint32_t *moved = sw_alloc(count, sizeof *moved);
     for (size_t rank = 0; rank < most_nodes; rank++)
         kept[ranks[rank].node] = true;
-    struct sw_page_stacks thin = {0};
     for (size_t number = 1; number < count; number++) {
         const struct node *node = node_at(stacks, number);
         const char *frame = stacks->frames.keys.items[node->frame].bytes;
         if (kept[number])
-            moved[number] = sw_page_node(&thin, moved[node->parent], frame + 1, *frame - '0');
+            moved[number] =
+                sw_page_node(thin, moved[node->parent], frame + 1, (enum sw_flame_origin)(*frame - '0'));
         else if (kept[node->parent])
-            moved[number] = sw_page_node(&thin, moved[node->parent], THINNED, SW_FLAME_OTHER);
+            moved[number] = sw_page_node(thin, moved[node->parent], THINNED, SW_FLAME_OTHER);
         else
             moved[number] = moved[node->parent];
     }
-    move_rows(&thin.rows, &stacks->rows, moved);
-    move_rows(&thin.before, &stacks->before, moved);
-    free_stacks(stacks);
-    *stacks = thin;
+    move_rows(&thin->rows, &stacks->rows, moved);
+    move_rows(&thin->before, &stacks->before, moved);
     free(moved);
     free(kept);
     free(ranks);
@@ -175,13 +173,16 @@ static json_t *rows_json(const struct sw_page_rows *rows)
 json_t *sw_page_stacks_finish(struct sw_page_stacks *stacks, size_t most_nodes)
 {
     bool too_many = stacks->nodes.keys.count > most_nodes;
+    struct sw_page_stacks thin = {0};
     if (too_many)
-        thin_out(stacks, most_nodes);
-    json_t *profile = rows_json(&stacks->rows);
-    json_object_set_new(profile, "stacks", table_json(stacks));
+        thin_out(&thin, stacks, most_nodes);
+    const struct sw_page_stacks *shown = too_many ? &thin : stacks;
+    json_t *profile = rows_json(&shown->rows);
+    json_object_set_new(profile, "stacks", table_json(shown));
     json_object_set_new(profile, "thinned", json_boolean(too_many));
-    if (stacks->before.values.count)
-        json_object_set_new(profile, "before", rows_json(&stacks->before));
+    if (shown->before.values.count)
+        json_object_set_new(profile, "before", rows_json(&shown->before));
+    free_stacks(&thin);
     free_stacks(stacks);
     return profile;
 }
