@@ -27,15 +27,6 @@ static inline long sw_syscall(long number, long a, long b, long c, long d, long 
     sw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define SW_SYSCALL(name, ...) SW_SYSCALL_PADDED(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
-/* Returns the sum. It is one instruction, so a signal handler that adds too gets another. Not for counters
- * that threads share. */
-static inline uint64_t sw_add_undivided(uint64_t *counter, uint64_t amount)
-{
-    uint64_t before = amount;
-    __asm__("xaddq %0, %1" : "+r"(before), "+m"(*counter));
-    return before + amount;
-}
-
 struct sw_kernel_sigaction {
     void *handler;
     unsigned long flags;
@@ -139,8 +130,11 @@ static inline uint64_t sw_arithmetic_end(uint32_t theirs, uint64_t value)
     return value;
 }
 
-/* For a word that one thread writes. It is one instruction, so that a signal handler may add to it too. */
-static inline __attribute__((always_inline)) void sw_add_unlocked(uint64_t *word, uint64_t amount)
+/* For a word that one thread writes. It is one instruction, so that a signal handler may add to it too,
+ * and each is returned its own sum. */
+static inline __attribute__((always_inline)) uint64_t sw_add_unlocked(uint64_t *word, uint64_t amount)
 {
-    __asm__ volatile("addq %1, %0" : "+m"(*word) : "er"(amount) : "memory");
+    uint64_t before = amount;
+    __asm__ volatile("xaddq %0, %1" : "+r"(before), "+m"(*word) : : "memory");
+    return before + amount;
 }

@@ -246,7 +246,7 @@ SW_INLINE void sw_call_mark(struct sw_thread *self, enum sw_wait_kind kind, uint
 {
     self->call.object = object;
     self->call.caller = caller;
-    __atomic_store_n(&self->call.tag, sw_add_undivided(&self->call_serial, 0x100) | kind, __ATOMIC_RELEASE);
+    __atomic_store_n(&self->call.tag, sw_add_unlocked(&self->call_serial, 0x100) | kind, __ATOMIC_RELEASE);
 }
 
 /* Context: hook. Marks the thread as being in a call until sw_call_end, which is given what this returns: a
