@@ -25,11 +25,16 @@ function(sw_strict target)
     -Wformat=2 -Wundef -Wwrite-strings $<$<BOOL:${SELFWATCH_WERROR}>:-Werror>)
 endfunction()
 
-# A layer is a static library of every C file under the current folder, and the layers it may use.
+# A layer is a static library of every C file under its ROOMS (by default, the current folder), and what it USES.
 function(sw_layer target)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+  cmake_parse_arguments(layer "" "" "ROOMS;USES" ${ARGN})
+  set(patterns *.c)
+  if(layer_ROOMS)
+    list(TRANSFORM layer_ROOMS APPEND /*.c OUTPUT_VARIABLE patterns)
+  endif()
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   add_library(${target} STATIC ${sources})
-  target_link_libraries(${target} PUBLIC ${ARGN})
+  target_link_libraries(${target} PUBLIC ${layer_USES})
   sw_strict(${target})
 endfunction()
 
@@ -39,13 +44,10 @@ function(sw_agent_code target)
     -U_FORTIFY_SOURCE -fno-stack-protector)
 endfunction()
 
-foreach(folder agent/api agent/abi agent/settings analyzers/detect agent/core agent/watch hooks analyzers/read
-    analyzers/report injector examples)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(folder agent/api agent/abi agent/settings analyzers/detect agent/core agent/watch hooks analyzers injector
+    examples packaging)
+  add_subdirectory(${folder})
 endforeach()
-add_subdirectory(packaging)
 
 if(SELFWATCH_TESTS)
   enable_testing()

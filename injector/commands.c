@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/say.h"
 
 #define COMMAND_ROW(name) &sw_command_##name,

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzers/report/filter.h"
-#include "analyzers/report/run.h"
+#include "analyzers/profile/filter.h"
+#include "analyzers/report/state.h"
 #include "injector/say.h"
 
 struct input {

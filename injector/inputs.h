@@ -1,8 +1,8 @@
 /* INPUT... operands that are output directories or recordings, from any machines. Context: tool.
  * One recording is in memory at a time. Whatever is wrong is said on standard error, once. */
 #pragma once
-#include "analyzers/report/view.h"
-#include "analyzers/report/whole_run.h"
+#include "analyzers/profile/view.h"
+#include "analyzers/profile/whole_run.h"
 
 struct sw_inputs;
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "agent/abi/run.h"
-#include "analyzers/report/output.h"
+#include "analyzers/base/output.h"
 
 /* A process that has called exec has several recordings. */
 int sw_if_recording_of(const struct sw_ring *ring, int file)

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 
 static void write_whole(const char *text)
 {

@@ -3,7 +3,7 @@
 #include <sys/types.h>
 
 #include "analyzers/read/ring_reader.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 
 #define SW_RING_PATIENCE_MS 3000 /* a process makes its ring at the end of its first interval */
 

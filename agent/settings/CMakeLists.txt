@@ -1,1 +1,1 @@
-sw_layer(sw_settings sw_abi)
+sw_layer(sw_settings USES sw_abi)

@@ -1,1 +1,1 @@
-sw_layer(sw_detect sw_abi sw_settings m)
+sw_layer(sw_detect USES sw_abi sw_settings m)

@@ -1,6 +1,6 @@
 /* The program's own meters in a recording. Context: tool. */
 #pragma once
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "analyzers/read/reader.h"
 
 struct sw_recording;

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "analyzers/read/elf/demangle.h"
-#include "analyzers/read/files.h"
+#include "analyzers/base/files.h"
 
 #define MAX_MAP_BYTES (256 << 20)
 /* A crafted map must not make every line visit every address. */

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "analyzers/read/files.h"
+#include "analyzers/base/files.h"
 
 #define FIRST_RECORD sizeof(struct sw_file_header)
 #define SMALLEST_WINDOW (64U << 10)

@@ -5,7 +5,7 @@
 #pragma once
 #include "agent/abi/events.h"
 #include "agent/abi/incidents.h"
-#include "analyzers/read/map.h"
+#include "analyzers/base/map.h"
 #include "analyzers/read/meters.h"
 #include "analyzers/read/reader.h"
 

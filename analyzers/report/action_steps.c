@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 
 #define LONGEST_LAST_WORDS 200
 #define LINES_SHOWN 15U /* at each end */

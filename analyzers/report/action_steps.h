@@ -2,7 +2,7 @@
  * Context: tool. A step may have been read from a file, so nothing in it is trusted. */
 #pragma once
 #include "analyzers/report/acting.h"
-#include "analyzers/report/json.h"
+#include "analyzers/base/json.h"
 
 /* Steps that have yet to get their results. */
 json_t *sw_command_step(uint32_t capture, uint64_t timeout_ns);

@@ -1,5 +1,5 @@
 /* What is known exactly of a process's heap when every block was recorded. */
-#include "analyzers/report/run.h"
+#include "analyzers/report/state.h"
 
 const struct sw_evidence *sw_exact_exit(const struct sw_recording *recording)
 {

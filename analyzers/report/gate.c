@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analyzers/report/run.h"
+#include "analyzers/report/state.h"
 
 #define MATCHES_SHOWN 5
 

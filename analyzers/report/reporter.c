@@ -10,9 +10,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "analyzers/report/page/page.h"
-#include "analyzers/report/run.h"
-#include "analyzers/report/silent_death.h"
+#include "analyzers/page/page.h"
+#include "analyzers/report/state.h"
+#include "analyzers/run/silent_death.h"
 
 #define LAUNCH_FILE "run.json"
 #define RETRY_NS 2000000000ULL

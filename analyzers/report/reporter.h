@@ -7,7 +7,7 @@
 
 #include "agent/abi/incidents.h"
 #include "agent/abi/run.h"
-#include "analyzers/report/view.h"
+#include "analyzers/profile/view.h"
 
 struct sw_reporter;
 

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "analyzers/report/action_steps.h"
-#include "analyzers/report/run.h"
+#include "analyzers/report/state.h"
 
 #define MOST_STEPS 20
 #define OVERDUE_SECONDS 60

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "agent/abi/limits_file.h"
-#include "analyzers/report/page/page.h"
-#include "analyzers/report/run.h"
+#include "analyzers/page/page.h"
+#include "analyzers/report/state.h"
 
 /* Percentages of max_disk. The agents aim at less than FULL, and profile/ needs what is above it. */
 #define FULL 85U

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analyzers/report/causes.h"
-#include "analyzers/report/loop_exit.h"
-#include "analyzers/report/page/page.h"
-#include "analyzers/report/run.h"
+#include "analyzers/diagnose/causes.h"
+#include "analyzers/diagnose/loop_exit.h"
+#include "analyzers/page/page.h"
+#include "analyzers/report/state.h"
 
 /* Incidents are numbered in the order they are found, and two processes may race. Keeping the numbers beside
  * the recordings lets a rebuild give the same ones, also after an old incident has been trimmed away. */

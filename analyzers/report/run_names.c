@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "analyzers/read/perf_map.h"
-#include "analyzers/report/run.h"
+#include "analyzers/report/state.h"
 
 static bool is_in_another_namespace(uint32_t pid)
 {

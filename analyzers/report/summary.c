@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/report/meters.h"
-#include "analyzers/report/pauses.h"
-#include "analyzers/report/run.h"
+#include "analyzers/profile/meters.h"
+#include "analyzers/profile/pauses.h"
+#include "analyzers/report/state.h"
 
 #define MAX_NOTES_OF_A_PROCESS 100
 

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analyzers/report/run.h"
+#include "analyzers/report/state.h"
 
 #define MOST_ROWS 64
 /* A closing line needs this much time, and this share of the process's. */

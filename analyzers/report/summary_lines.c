@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/report/page/page.h"
-#include "analyzers/report/run.h"
+#include "analyzers/page/page.h"
+#include "analyzers/report/state.h"
 
 #define INCIDENTS_SHOWN 5
 #define NOTES_SHOWN 4

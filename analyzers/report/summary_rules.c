@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "agent/settings/nearest.h"
-#include "analyzers/report/run.h"
+#include "analyzers/report/state.h"
 
 #define MOST_NAMES 4096
 

@@ -2,7 +2,7 @@
  * Context: tool. */
 #pragma once
 #include "agent/settings/settings.h"
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "injector/actions/supervisor.h"
 
 /* While any is under way, update at least this often. */

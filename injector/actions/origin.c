@@ -9,7 +9,7 @@
 
 #include "agent/abi/functions.h"
 #include "agent/abi/run.h"
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "injector/launch/agent_path.h"
 
 void sw_origin_take(struct sw_origin_state *origin)

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #include "agent/abi/facts.h"
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "injector/actions/writer.h"
 #include "injector/launch/process.h"
 

@@ -8,7 +8,7 @@
 
 #include "agent/core/text.h"
 #include "agent/watch/proc.h"
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "injector/attach/recorder.h"
 #include "injector/attach/target.h"
 

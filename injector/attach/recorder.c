@@ -10,7 +10,7 @@
 
 #include "agent/core/text.h"
 #include "agent/watch/proc.h"
-#include "analyzers/read/map.h"
+#include "analyzers/base/map.h"
 #include "injector/attach/target.h"
 
 #define BATCH 256

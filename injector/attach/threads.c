@@ -8,7 +8,7 @@
 #include "agent/core/text.h"
 #include "agent/core/timer.h"
 #include "agent/watch/proc.h"
-#include "analyzers/read/map.h"
+#include "analyzers/base/map.h"
 #include "injector/attach/modules.h"
 #include "injector/attach/recorder.h"
 #include "injector/attach/target.h"

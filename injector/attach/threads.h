@@ -1,7 +1,7 @@
 /* The target's threads, and the samples of them. Context: tool. */
 #pragma once
 #include "agent/watch/blocked.h"
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 
 struct sw_seen_thread {
     int tid;

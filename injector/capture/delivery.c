@@ -9,10 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzers/report/json.h"
-#include "analyzers/report/output.h"
+#include "analyzers/base/json.h"
+#include "analyzers/base/output.h"
 #include "analyzers/report/reporter.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/launch/process.h"
 #include "injector/say.h"
 

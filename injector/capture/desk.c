@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "analyzers/read/ring_reader.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/launch/process.h"
 #include "injector/say.h"
 #include "injector/watched.h"

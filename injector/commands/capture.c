@@ -7,7 +7,7 @@
 
 #include "agent/settings/quantity.h"
 #include "analyzers/read/ring_reader.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/capture/delivery.h"
 #include "injector/capture/desk.h"
 #include "injector/commands.h"

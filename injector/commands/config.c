@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "agent/settings/named_rules.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/commands.h"
 #include "injector/configure/configuration.h"
 #include "injector/configure/ini_value.h"

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "agent/abi/run.h"
-#include "analyzers/report/comparison.h"
-#include "analyzers/report/heap_series.h"
-#include "analyzers/report/text.h"
+#include "analyzers/formats/comparison.h"
+#include "analyzers/blame/heap_series.h"
+#include "analyzers/base/text.h"
 #include "injector/commands.h"
 #include "injector/inputs.h"
 #include "injector/say.h"

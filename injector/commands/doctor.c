@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "agent/abi/ring.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/commands.h"
 #include "injector/launch/agent_path.h"
 #include "injector/launch/allocator.h"

@@ -1,10 +1,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzers/report/export/perf_script.h"
-#include "analyzers/report/export/pprof.h"
-#include "analyzers/report/export/timeline.h"
-#include "analyzers/report/text.h"
+#include "analyzers/formats/export/perf_script.h"
+#include "analyzers/formats/export/pprof.h"
+#include "analyzers/formats/export/timeline.h"
+#include "analyzers/base/text.h"
 #include "injector/commands.h"
 #include "injector/destination.h"
 #include "injector/inputs.h"

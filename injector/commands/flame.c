@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzers/report/import/scan.h"
-#include "analyzers/report/text.h"
+#include "analyzers/formats/import/scan.h"
+#include "analyzers/base/text.h"
 #include "injector/commands.h"
 #include "injector/destination.h"
 #include "injector/flame/gather.h"

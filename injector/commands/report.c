@@ -7,7 +7,7 @@
 
 #include "agent/settings/named_rules.h"
 #include "analyzers/report/reporter.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/actions/actions.h"
 #include "injector/actions/fail_on.h"
 #include "injector/commands.h"

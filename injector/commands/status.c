@@ -4,11 +4,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "analyzers/read/ring_meters.h"
 #include "analyzers/read/ring_reader.h"
-#include "analyzers/report/meters.h"
-#include "analyzers/report/text.h"
+#include "analyzers/profile/meters.h"
+#include "analyzers/base/text.h"
 #include "injector/commands.h"
 #include "injector/launch/process.h"
 #include "injector/launch/tally.h"

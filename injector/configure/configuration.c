@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "agent/settings/named_rules.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/configure/ini_file.h"
 #include "injector/say.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "injector/commands.h"
 #include "injector/say.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "agent/settings/named_rules.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/configure/ini_file.h"
 #include "injector/configure/ini_value.h"
 #include "injector/say.h"

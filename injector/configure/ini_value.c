@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "agent/settings/settings.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 
 static const struct quotes {
     const char *opening, *closing;

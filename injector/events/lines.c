@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 
 #define MOST_EXACT 9007199254740992.0
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 
 /* Members that say nothing are left out. */
 #define MEMBER_IF(out, key, kind, value) ((value) ? SW_MEMBER(out, key, kind, value) : (void)0)

@@ -1,6 +1,6 @@
 /* An event of the reader library as a line of JSON. Context: tool. */
 #pragma once
-#include "analyzers/read/library/selfwatch-reader.h"
+#include "analyzers/library/selfwatch-reader.h"
 #include "injector/events/lines.h"
 
 enum sw_stack_style { SW_STACKS_NAMES, SW_STACKS_LINES, SW_STACKS_ADDRESSES, SW_STACKS_NONE };

@@ -1,6 +1,6 @@
 /* Reads the inputs of `selfwatch flame`, of whatever kinds, into one collection. Context: tool. */
 #pragma once
-#include "analyzers/report/import/collection.h"
+#include "analyzers/formats/import/collection.h"
 #include "injector/flame/measure.h"
 
 /* Set the first group of members and zero the rest to begin. */

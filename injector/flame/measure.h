@@ -1,6 +1,6 @@
 /* What the inputs of one graph measure, which must be the same for all. Context: tool. */
 #pragma once
-#include "analyzers/report/import/import.h"
+#include "analyzers/formats/import/import.h"
 
 /* All zeros is that nothing is known yet. Its texts are its own. */
 struct sw_measure {

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "analyzers/report/trace.h"
+#include "analyzers/profile/trace.h"
 #include "injector/say.h"
 
 bool sw_stdin_is_recording(void)

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "agent/abi/recording.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/say.h"
 
 #define SEPARATORS " :"

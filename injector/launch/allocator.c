@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "agent/settings/settings.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/launch/agent_path.h"
 
 static bool table_defines_malloc(Elf *elf, Elf_Scn *table, size_t names)

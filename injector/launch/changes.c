@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "agent/abi/run.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/launch/process.h"
 
 #define LEAST_GAP_MS 100 /* however fast the recordings grow */

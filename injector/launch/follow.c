@@ -12,7 +12,7 @@
 
 #include "analyzers/read/ring_reader.h"
 #include "analyzers/report/reporter.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/actions/actions.h"
 #include "injector/launch/changes.h"
 #include "injector/launch/process.h"

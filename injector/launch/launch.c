@@ -7,7 +7,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/launch/agent_path.h"
 #include "injector/launch/allocator.h"
 #include "injector/launch/breakpoints.h"

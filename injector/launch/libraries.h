@@ -1,6 +1,6 @@
 /* The files that a program starts with. Context: tool. */
 #pragma once
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 
 typedef SW_ARRAY(char *) sw_paths;
 

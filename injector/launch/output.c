@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "agent/abi/run.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/say.h"
 
 #define PRIVATE 0700

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 
 #define IPV4_PART 3 /* the word of a mapped address that holds it */
 

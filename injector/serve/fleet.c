@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "analyzers/read/map.h"
+#include "analyzers/base/map.h"
 #include "analyzers/read/ring_meters.h"
 #include "injector/serve/labels.h"
 #include "injector/serve/own_recording.h"

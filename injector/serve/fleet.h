@@ -1,7 +1,7 @@
 /* The watched processes that `serve` knows of, and the crashes of those that are gone. Context: tool. */
 #pragma once
 #include "agent/settings/types.h"
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "analyzers/read/ring_reader.h"
 #include "injector/launch/process.h"
 

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "injector/say.h"
 
 #define SCHEME "Bearer "

@@ -1,7 +1,7 @@
 /* What the served profiles need of a growing recording: totals by stack since it began, which trimming does
  * not take back, and the latest samples. Context: tool. */
 #pragma once
-#include "analyzers/report/trace.h"
+#include "analyzers/profile/trace.h"
 #include "injector/serve/order.h"
 #include "injector/serve/reply.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 
 /* What the plain style spells out has backslashes, which the format wants doubled. */
 void sw_label_write(FILE *out, const char *name, const char *untrusted)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "agent/settings/labels.h"
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 
 /* Writes name="value". */
 void sw_label_write(FILE *out, const char *name, const char *untrusted);

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "agent/abi/incidents.h"
-#include "analyzers/read/map.h"
+#include "analyzers/base/map.h"
 #include "analyzers/read/ring_meters.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/serve/labels.h"
 #include "injector/watched.h"
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "agent/abi/run.h"
-#include "analyzers/read/files.h"
+#include "analyzers/base/files.h"
 #include "injector/live_recording.h"
 #include "injector/watched.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 
 struct sw_reply sw_refusal(enum sw_http_status status, const char *format, ...)
 {

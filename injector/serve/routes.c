@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/serve/metrics.h"
 
 #define PROFILES "/debug/pprof/"

@@ -1,7 +1,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/serve/labels.h"
 #include "injector/serve/metrics.h"
 

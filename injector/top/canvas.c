@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 
 #define LONGEST_TEXT 2048
 

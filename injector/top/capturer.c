@@ -6,7 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "injector/commands.h"
 #include "injector/launch/process.h"
 

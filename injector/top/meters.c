@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analyzers/report/meters.h"
+#include "analyzers/profile/meters.h"
 #include "injector/top/sections.h"
 
 #define LEAST_NAME_WIDTH 11

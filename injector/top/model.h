@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "analyzers/read/ring_meters.h"
 #include "analyzers/read/ring_reader.h"
 #include "injector/top/detail.h"

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "analyzers/report/blame.h"
+#include "analyzers/blame/blame.h"
 #include "injector/top/system_calls.h"
 
 #define MOST_FRAMES 6

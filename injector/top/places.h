@@ -1,6 +1,6 @@
 /* Words for where a thread is. What cannot be known stays empty. Context: tool. */
 #pragma once
-#include "analyzers/report/trace.h"
+#include "analyzers/profile/trace.h"
 #include "injector/top/detail.h"
 #include "injector/top/peek.h"
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/report/diagnosis.h"
-#include "analyzers/report/loop_exit.h"
-#include "analyzers/report/suppression.h"
+#include "analyzers/diagnose/diagnosis.h"
+#include "analyzers/diagnose/loop_exit.h"
+#include "analyzers/diagnose/suppression.h"
 #include "injector/launch/process.h"
 #include "injector/live_recording.h"
 

@@ -1,7 +1,7 @@
 /* The parts of top's display. Each draws on `rows` rows from `top`, the first of which is its heading, and
  * makes the most of them. Context: tool. */
 #pragma once
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/top/canvas.h"
 #include "injector/top/model.h"
 

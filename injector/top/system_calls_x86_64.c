@@ -1,6 +1,6 @@
 #include <sys/syscall.h>
 
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "injector/top/system_calls.h"
 
 // clang-format off

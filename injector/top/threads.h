@@ -2,7 +2,7 @@
 #pragma once
 #include <sys/types.h>
 
-#include "analyzers/report/trace.h"
+#include "analyzers/profile/trace.h"
 #include "injector/top/detail.h"
 
 struct sw_known_thread {

@@ -1,7 +1,7 @@
 /* Fills the templates of the manual page, the completions and the sample ini file from the tool's own tables.
  * Context: the build. Everything is written to standard output. */
 #pragma once
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "injector/commands.h"
 
 /* A line of a template that reads @NAME@ or @NAME COMMAND@ is replaced by what one of these writes. */

@@ -3,7 +3,7 @@
 
 #include "agent/settings/named_rules.h"
 #include "agent/settings/texts.h"
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "injector/configure/ini_file.h"
 #include "injector/configure/ini_value.h"
 #include "tests/fuzz/fuzz.h"

@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "agent/abi/records.h"
-#include "analyzers/read/library/selfwatch-reader.h"
-#include "analyzers/read/memory.h"
+#include "analyzers/library/selfwatch-reader.h"
+#include "analyzers/base/memory.h"
 #include "analyzers/report/reporter.h"
 #include "injector/events/printer.h"
 #include "tests/fuzz/fuzz.h"

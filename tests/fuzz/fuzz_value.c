@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "agent/settings/texts.h"
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 #include "injector/configure/configuration.h"
 #include "tests/fuzz/fuzz.h"
 

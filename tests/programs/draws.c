@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/report/draw/flame.h"
-#include "analyzers/report/draw/lock_graph.h"
-#include "analyzers/report/draw/scripts.h"
+#include "analyzers/draw/flame.h"
+#include "analyzers/draw/lock_graph.h"
+#include "analyzers/draw/scripts.h"
 
 #define HOSTILE "]]></metadata><script>window.injected=1</script>\"&\x1b[31m\n\xff"
 #define COUNT(array) (sizeof(array) / sizeof *(array))

@@ -154,7 +154,7 @@ class Library(Case):
         self.assertIn(f" {100_000 - streamed} more calls were made than recorded\n", said)
 
     def test_exports_just_what_the_header_declares(self):
-        header = (harness.SOURCE / "analyzers/read/library/selfwatch-reader.h").read_text()
+        header = (harness.SOURCE / "analyzers/library/selfwatch-reader.h").read_text()
         exported = re.findall(r" [^A] (\S+)", output_of("nm", "-D", "--defined-only", LIBRARY))
         self.assertEqual({name.partition("@@SELFWATCH_READER_")[0] for name in exported if "@@" in name},
                          set(re.findall(r"(selfwatch_reader_\w+)\(", header)))

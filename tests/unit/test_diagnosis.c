@@ -8,8 +8,8 @@
 
 #include <cmocka.h>
 
-#include "analyzers/report/diagnosis.h"
-#include "analyzers/report/plumbing.h"
+#include "analyzers/diagnose/diagnosis.h"
+#include "analyzers/profile/runtime_code.h"
 #include "tests/support/recording_builder.h"
 
 #define SECOND 1000000000ULL

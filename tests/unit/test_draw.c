@@ -9,9 +9,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "analyzers/report/draw/flame_tree.h"
-#include "analyzers/report/draw/lock_layout.h"
-#include "analyzers/report/draw/svg.h"
+#include "analyzers/draw/flame_tree.h"
+#include "analyzers/draw/lock_layout.h"
+#include "analyzers/draw/svg.h"
 
 enum { ROUNDS = 300, MOST = 24, DEEPEST = 5 };
 

@@ -3,8 +3,8 @@
 
 #include <iconv.h>
 
-#include "analyzers/report/import/import.h"
-#include "analyzers/report/text.h"
+#include "analyzers/formats/import/import.h"
+#include "analyzers/base/text.h"
 
 #define ROUNDS 60
 #define DEEPEST 6

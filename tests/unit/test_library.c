@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "analyzers/read/library/selfwatch-reader.h"
+#include "analyzers/library/selfwatch-reader.h"
 #include "tests/support/live_recording.h"
 
 #define EVENT(type) SELFWATCH_EVENT_##type

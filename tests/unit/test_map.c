@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "analyzers/read/elf/ranges.h"
-#include "analyzers/read/map.h"
+#include "analyzers/base/map.h"
 
 static void map_agrees_with_an_array(void **state)
 {

@@ -8,8 +8,8 @@
 
 #include <cmocka.h>
 
-#include "analyzers/report/page/parts.h"
-#include "analyzers/report/page/stacks.h"
+#include "analyzers/page/parts.h"
+#include "analyzers/page/stacks.h"
 
 #define SECOND 1000000000ULL
 

@@ -15,7 +15,7 @@
 
 #include <cmocka.h>
 
-#include "analyzers/report/json.h"
+#include "analyzers/base/json.h"
 #include "analyzers/report/reporter.h"
 #include "tests/support/recording_builder.h"
 

@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "analyzers/report/json.h"
-#include "analyzers/report/text.h"
+#include "analyzers/base/json.h"
+#include "analyzers/base/text.h"
 
 static void assert_safe(const char *untrusted, enum sw_text_style style, const char *expected)
 {

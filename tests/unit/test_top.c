@@ -5,7 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "analyzers/report/text.h"
+#include "analyzers/base/text.h"
 #include "injector/top/layout.h"
 #include "tests/support/unit.h"
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "analyzers/read/elf/file.h"
-#include "analyzers/read/files.h"
+#include "analyzers/base/files.h"
 
 #define MOST_HELD 256
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 
 struct sw_build_file {
     char *path;

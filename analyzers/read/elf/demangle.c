@@ -9,7 +9,7 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 
 struct output {
     char text[SW_NAME_MAX + sizeof "..."];

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzers/read/files.h"
+#include "analyzers/base/files.h"
 
 #define MAX_BUILD_ID sizeof(((struct sw_module_head *)0)->build_id)
 #define MAX_EMBEDDED_BYTES (256U << 20)

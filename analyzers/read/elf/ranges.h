@@ -2,7 +2,7 @@
 #pragma once
 #include <stdint.h>
 
-#include "analyzers/read/memory.h"
+#include "analyzers/base/memory.h"
 
 struct sw_range {
     uint64_t start, end;

@@ -1,0 +1,90 @@
+#include "analyzers/base/memory.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define OWN_FAILURE_STATUS 125
+
+/* In any other model the loader might allocate it at first use, and abort if it could not. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) jmp_buf *way_out;
+
+void sw_out_of_memory(void)
+{
+    if (way_out)
+        longjmp(*way_out, 1);
+    (void)fputs("selfwatch: out of memory\n", stderr);
+    _Exit(OWN_FAILURE_STATUS);
+}
+
+bool sw_try(void (*work)(void *context), void *context)
+{
+    jmp_buf here;
+    jmp_buf *outer = way_out;
+    if (setjmp(here)) {
+        way_out = outer;
+        return false;
+    }
+    way_out = &here;
+    work(context);
+    way_out = outer;
+    return true;
+}
+
+static void *checked(void *block)
+{
+    if (!block)
+        sw_out_of_memory();
+    return block;
+}
+
+void *sw_alloc(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *sw_resize(void *block, size_t count, size_t size)
+{
+    return checked(reallocarray(block, count ? count : 1, size ? size : 1));
+}
+
+void *sw_copy(const void *bytes, size_t size)
+{
+    char *copy = sw_alloc(size + 1, 1);
+    if (size)
+        memcpy(copy, bytes, size);
+    return copy;
+}
+
+char *sw_copy_text(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *sw_format(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+void *sw_make_room(void *items, size_t count, size_t *capacity, size_t size)
+{
+    if (count >= *capacity) {
+        *capacity = count + count / 2 + 4;
+        items = sw_resize(items, *capacity, size);
+    }
+    memset((char *)items + count * size, 0, size);
+    return items;
+}
+
+void sw_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+    if (count > 1)
+        qsort(items, count, size, compare);
+}

@@ -1,0 +1,214 @@
+/* Threads wait for locks: which locks, who holds them meanwhile, and what the holders are doing. */
+#include <stdlib.h>
+
+#include "analyzers/diagnose/contended.h"
+#include "analyzers/diagnose/sections.h"
+#include "analyzers/diagnose/waits.h"
+
+#define LOCKS_SHOWN 4
+#define STACKS_SHOWN 3
+#define MOST_LISTED 20
+#define WORTH_A_LINE 0.05
+#define WORTH_THE_HEADLINE 0.4
+
+static const struct {
+    const char *name, *words;
+} activities[SW_HOLDER_EXCUSED] = {
+    [SW_HOLDER_RUNS] = {"running", "runs (or waits for a CPU)"},
+    [SW_HOLDER_SLEEPS] = {"sleep", "sleeps"},
+    [SW_HOLDER_DOES_IO] = {"io", "does I/O"},
+    [SW_HOLDER_AWAITS_INPUT] = {"input", "waits for input (I/O)"},
+    [SW_HOLDER_AWAITS_LOCK] = {"lock", "waits for another lock"},
+    [SW_HOLDER_AWAITS_THREAD] = {"thread", "waits for another thread"},
+    [SW_HOLDER_IS_BLOCKED] = {"blocked", "is blocked in the kernel"},
+};
+
+static const char *sort_of(const struct sw_contended_lock *lock)
+{
+    switch (lock->wait_kind) {
+    case SW_WAIT_MUTEX:
+        return "mutex";
+    case SW_WAIT_READ_LOCK:
+    case SW_WAIT_WRITE_LOCK:
+        return "read-write lock";
+    case SW_WAIT_SPIN_LOCK:
+        return "spin lock";
+    default:
+        return "lock";
+    }
+}
+
+/* The heaviest stack that is known, or NULL. */
+static const struct sw_trace *usual_place(const struct sw_profile *profile)
+{
+    sw_weighted_list top = sw_profile_top_stacks(profile, false);
+    const struct sw_trace *found = NULL;
+    SW_EACH(stack, &top)
+        if (!found && !stack->trace->frames->function->placeholder)
+            found = stack->trace;
+    free(top.items);
+    return found;
+}
+
+/* Raw text to free: ", and sleeps under it in flush (log.c:20)", or nothing. */
+static char *blocking_clause(const struct sw_contended_lock *lock, const struct sw_function *holder)
+{
+    for (size_t activity = SW_HOLDER_SLEEPS; activity < SW_HOLDER_EXCUSED; activity++) {
+        const struct sw_profile *doing = &lock->doing[activity];
+        const struct sw_trace *trace = usual_place(doing);
+        if (!trace || doing->total < WORTH_THE_HEADLINE * lock->seen_ns ||
+            sw_profile_under(doing, holder) <= 0)
+            continue;
+        struct sw_blame by_holder = sw_blame_on(doing, holder);
+        trace = by_holder.trace;
+        char *place = sw_trace_place(trace, (size_t)(sw_trace_owner(trace) - trace->frames));
+        char *clause = sw_format(", and %s under it in %s", activities[activity].words, place);
+        free(place);
+        return clause;
+    }
+    return sw_copy_text("");
+}
+
+static void summarise(struct sw_diagnosis *diagnosis, const sw_contended_locks *locks)
+{
+    const struct sw_blame *blame = &diagnosis->blame;
+    struct sw_words rate = sw_format_duration(diagnosis->incident->head.value);
+    const struct sw_contended_lock *main_lock = NULL;
+    double most = 0;
+    SW_EACH(lock, locks) {
+        double charged = blame->function ? sw_profile_under(&lock->holders, blame->function) : 0;
+        if (charged > most) {
+            most = charged;
+            main_lock = lock;
+        }
+    }
+    if (!main_lock) {
+        diagnosis->summary =
+            sw_format("threads wait %s a second for locks, but no holder was seen", rate.text);
+        return;
+    }
+    char *place = sw_blame_place(blame), *name = sw_lock_name(diagnosis, main_lock->object);
+    char *clause = blocking_clause(main_lock, blame->function);
+    diagnosis->summary =
+        sw_format("%s holds %s %s%s; it causes %s of the %s that threads wait each second", place,
+                  sort_of(main_lock), name, clause, sw_format_percent(blame->share).text, rate.text);
+    free(clause);
+    free(name);
+    free(place);
+}
+
+static json_t *stack_json(const struct sw_trace *trace, double value, double whole)
+{
+    json_t *row = json_object();
+    sw_json_set_number(row, "value", value);
+    sw_json_set_number(row, "share", value / whole);
+    json_object_set_new(row, "stack", trace ? sw_trace_json(trace) : json_array());
+    return row;
+}
+
+/* `out` is NULL for a lock that only report.json lists. */
+static void write_stacks(FILE *out, json_t *rows, const char *label, const struct sw_profile *profile)
+{
+    sw_weighted_list top = sw_profile_top_stacks(profile, true);
+    for (size_t i = 0; i < top.count && i < MOST_LISTED; i++) {
+        double share = top.items[i].value / profile->total;
+        json_array_append_new(rows, stack_json(top.items[i].trace, top.items[i].value, profile->total));
+        if (!out || i >= STACKS_SHOWN || (i && share < WORTH_A_LINE / 10))
+            continue;
+        char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
+        sw_text_line(out, "  %-10s %5s  %s", i ? "" : label, sw_format_percent(share).text, stack);
+        free(stack);
+    }
+    free(top.items);
+}
+
+static void write_activities(FILE *out, json_t *rows, const struct sw_contended_lock *lock)
+{
+    for (size_t activity = 0; activity < SW_HOLDER_EXCUSED; activity++) {
+        double ns = lock->doing[activity].total;
+        if (!(ns > WORTH_A_LINE * lock->seen_ns))
+            continue;
+        const struct sw_trace *trace = usual_place(&lock->doing[activity]);
+        json_t *row = stack_json(trace, ns, lock->seen_ns);
+        sw_json_set_text(row, "activity", activities[activity].name);
+        json_array_append_new(rows, row);
+        char *stack = trace ? sw_trace_text(trace, 0, SW_FRAMES_SHOWN) : sw_copy_text("");
+        if (out)
+            sw_text_line(out, "  the holder %s for about %s of the waiting%s%s", activities[activity].words,
+                         sw_format_percent(ns / lock->seen_ns).text, trace ? ", in  " : "", stack);
+        free(stack);
+    }
+}
+
+static void write_lock(struct sw_diagnosis *diagnosis, const struct sw_contended_lock *lock, FILE *out)
+{
+    char *name = sw_lock_name(diagnosis, lock->object);
+    json_t *row = sw_json_append_object(sw_json_array_at(diagnosis->details, "locks"));
+    sw_json_set_text(row, "name", name);
+    sw_json_set_text(row, "type", sort_of(lock));
+    sw_json_set_number(row, "waits", lock->waits);
+    sw_json_set_number(row, "total_wait_ns", lock->waiters.total);
+    sw_json_set_number(row, "median_wait_ns", lock->median_ns);
+    sw_json_set_number(row, "worst_wait_ns", lock->worst_ns);
+    if (out) {
+        fputc('\n', out);
+        sw_text_line(out, "%s %s: %s wait%s, total %s, median about %s, worst %s", sort_of(lock), name,
+                     sw_format_count(lock->waits).text, lock->waits == 1 ? "" : "s",
+                     sw_format_duration(lock->waiters.total).text, sw_format_duration(lock->median_ns).text,
+                     sw_format_duration(lock->worst_ns).text);
+    }
+    write_stacks(out, sw_json_array_at(row, "holders"), "held by", &lock->holders);
+    write_stacks(out, sw_json_array_at(row, "waiters"), "waited in", &lock->waiters);
+    write_activities(out, sw_json_array_at(row, "holder_activity"), lock);
+    if (out && lock->releases == 0 && lock->holders.total > 0)
+        sw_text_line(out, "  it was not released during the capture; that is harmless only if it is meant to "
+                          "keep idle threads parked");
+    free(name);
+}
+
+/* What lies inside the holder in its stack is only how it took the lock. */
+static void write_holder(struct sw_diagnosis *diagnosis)
+{
+    const struct sw_blame *blame = &diagnosis->blame;
+    fputc('\n', diagnosis->body);
+    if (!blame->function)
+        return;
+    char *stack = sw_trace_text(blame->trace, blame->depth, SW_FRAMES_SHOWN);
+    sw_text_line(diagnosis->body, "  holder      %s", stack);
+    free(stack);
+}
+
+void sw_diagnose_contention(struct sw_diagnosis *diagnosis)
+{
+    const struct sw_incident_head *head = &diagnosis->incident->head;
+    struct sw_profile *holders = &diagnosis->profile;
+    sw_contended_locks locks = sw_contended_read(diagnosis);
+    diagnosis->title = "LOCK CONTENTION";
+    holders->unit = SW_UNIT_NS;
+    double waited = 0;
+    SW_EACH(lock, &locks) {
+        waited += lock->waiters.total;
+        holders->suppressed += lock->holders.suppressed;
+        SW_EACH(stack, &lock->holders.stacks)
+            sw_profile_add(holders, stack->trace, stack->value);
+    }
+    /* The heaviest holder, and never a caller that several holders have in common. */
+    struct sw_function_total *totals = sw_profile_functions(holders, &diagnosis->tracer), *most = NULL;
+    for (size_t i = 0; i < diagnosis->tracer.functions.count; i++)
+        if (!totals[i].function->placeholder && totals[i].own > (most ? most->own : 0))
+            most = &totals[i];
+    diagnosis->blame = sw_blame_on(holders, most ? most->function : NULL);
+    free(totals);
+    summarise(diagnosis, &locks);
+
+    write_holder(diagnosis);
+    sw_text_line(diagnosis->body,
+                 "  evidence    %s of waiting for %zu lock%s in %s, of which %s is charged to holders",
+                 sw_format_duration(waited).text, locks.count, sw_plural(locks.count),
+                 sw_format_duration((double)head->captured_ns - (double)head->tripped_ns).text,
+                 sw_format_duration(holders->total).text);
+    for (size_t i = 0; i < locks.count && i < MOST_LISTED; i++)
+        write_lock(diagnosis, &locks.items[i], i < LOCKS_SHOWN ? diagnosis->body : NULL);
+    sw_write_counters(diagnosis);
+    sw_contended_free(&locks);
+}

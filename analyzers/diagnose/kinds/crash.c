@@ -1,0 +1,275 @@
+/* A death: where the fault was, or for a kill what the process held and did until then. */
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzers/diagnose/sections.h"
+#include "analyzers/run/silent_death.h"
+
+#define SECOND 1000000000ULL
+#define CPU_SPAN_NS (10 * SECOND)
+#define COUNTERS_SPAN_NS (60 * SECOND)
+#define STACKS_SHOWN 5
+#define NULL_PAGES 65536U
+#define TELLING_GROWTH (16 << 20)
+
+struct last_moments {
+    struct sw_profile memory, cpu;
+    const struct sw_tick *tick; /* NULL if there is none */
+    double growth;              /* of resident memory, over the last minute */
+};
+
+static uint64_t before_end(const struct sw_diagnosis *diagnosis, uint64_t span_ns)
+{
+    uint64_t end_ns = diagnosis->incident->head.tripped_ns;
+    return end_ns > span_ns ? end_ns - span_ns : 0;
+}
+
+static struct last_moments recall(struct sw_diagnosis *diagnosis)
+{
+    const struct sw_recording *recording = diagnosis->recording;
+    struct last_moments last = {.memory.unit = SW_UNIT_BYTES, .cpu.unit = SW_UNIT_NS};
+    const struct sw_heap_row *rows = recording->heap.rows;
+    for (size_t i = 0; recording->heap.head && i < recording->heap.row_count; i++)
+        sw_profile_add(&last.memory, sw_trace_of(&diagnosis->tracer, recording, rows[i].stack),
+                       (double)rows[i].bytes);
+    sw_profile_add_samples(&last.cpu, &diagnosis->tracer, recording, SW_EVENT_CPU,
+                           before_end(diagnosis, CPU_SPAN_NS), UINT64_MAX);
+    double lowest = recording->process.started_ns >= before_end(diagnosis, COUNTERS_SPAN_NS) ? 0 : 1e30;
+    SW_EACH(tick, &recording->ticks) {
+        double resident = (double)tick->values[SW_COUNTER_RESIDENT_BYTES];
+        if (tick->time_ns >= before_end(diagnosis, COUNTERS_SPAN_NS) && resident < lowest)
+            lowest = resident;
+        last.tick = tick;
+        last.growth = resident - lowest;
+    }
+    return last;
+}
+
+static char *describe_fault(const struct sw_fault_head *fault)
+{
+    unsigned long long address = fault->address;
+    if (fault->sender)
+        return sw_format("a signal that process %u sent", fault->sender);
+    if (fault->flags & SW_FAULT_STACK_OVERFLOW)
+        return sw_format("a stack overflow at address %#llx", address);
+    if (fault->flags & SW_FAULT_HAS_ADDRESS)
+        return sw_format("%s address 0x%llx%s",
+                         fault->flags & SW_FAULT_JUMP    ? "a jump to"
+                         : fault->flags & SW_FAULT_WRITE ? "a write to"
+                                                         : "a read of",
+                         address,
+                         address < NULL_PAGES      ? " (a null pointer)"
+                         : fault->signal == SIGBUS ? ", which its file does not back"
+                                                   : "");
+    switch (fault->signal) {
+    case SIGABRT:
+        return sw_copy_text("an abort");
+    case SIGFPE:
+        return sw_copy_text(fault->code == FPE_INTDIV ? "an integer division by zero, or one that overflowed"
+                                                      : "an arithmetic fault");
+    case SIGILL:
+        return sw_copy_text("an illegal instruction");
+    case SIGTRAP:
+        return sw_copy_text("a trap");
+    case SIGSYS:
+        return sw_copy_text("a forbidden system call");
+    default:
+        return sw_copy_text(fault->code == SI_KERNEL ? "an invalid or misaligned address"
+                                                     : "a signal that it sent itself");
+    }
+}
+
+static void explain_fault(struct sw_diagnosis *diagnosis, const struct sw_evidence *evidence)
+{
+    const struct sw_fault_head *fault = evidence->head;
+    const struct sw_thread_state_row *thread = evidence->rows; /* there is always a spare one */
+    const struct sw_trace *trace = sw_trace_of(&diagnosis->tracer, diagnosis->recording, thread->stack);
+    diagnosis->profile = (struct sw_profile){.unit = SW_UNIT_COUNT, .counted = "threads"};
+    sw_profile_add(&diagnosis->profile, trace, 1);
+    const struct sw_function *blamed = sw_trace_owner(trace)->function;
+    /* The last straw of an overflow is seldom the function that recurses. */
+    for (size_t i = 0; fault->flags & SW_FAULT_STACK_OVERFLOW && i < trace->depth; i++)
+        if (!trace->frames[i].function->passed_over && sw_trace_find(trace, trace->frames[i].function) < i) {
+            blamed = trace->frames[i].function;
+            break;
+        }
+    diagnosis->blame = sw_blame_on(&diagnosis->profile, blamed->placeholder ? NULL : blamed);
+
+    char *what = describe_fault(fault),
+         *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
+    diagnosis->summary = sw_format("%s from %s, %s %s", sw_format_signal(fault->signal).text, what,
+                                   fault->sender ? "while in" : "in", place ? place : "unknown code");
+    free(what);
+    free(place);
+    struct sw_words name = sw_thread_name(diagnosis->recording, thread->tid, thread->name);
+    sw_write_blame(diagnosis);
+    sw_text_line(diagnosis->body, "  thread      \"%s\" (tid %u)", name.text, thread->tid);
+    if (fault->flags & SW_FAULT_RAISED_AGAIN)
+        sw_text_line(diagnosis->body, "  handler     the program's own handler ran, and then raised %s",
+                     sw_format_signal(fault->signal).text);
+    sw_write_heading(diagnosis, "The faulting stack");
+    for (size_t i = 0, next; i < trace->depth; i = next) {
+        for (next = i + 1; next < trace->depth && trace->frames[next].at == trace->frames[i].at;)
+            next++;
+        char *frame = sw_frame_text(&trace->frames[i]);
+        if (next - i > 1)
+            sw_text_line(diagnosis->body, "  %s  (%zu times)", frame, next - i);
+        else if (i < 40 || next == trace->depth)
+            sw_text_line(diagnosis->body, "  %s", frame);
+        free(frame);
+    }
+
+    char address[24];
+    snprintf(address, sizeof address, "0x%llx", (unsigned long long)fault->address);
+    sw_json_set_text(diagnosis->details, "signal", sw_format_signal(fault->signal).text);
+    sw_json_set_text(diagnosis->details, "address", fault->flags & SW_FAULT_HAS_ADDRESS ? address : NULL);
+    json_object_set_new(diagnosis->details, "stack_overflow",
+                        json_boolean(fault->flags & SW_FAULT_STACK_OVERFLOW));
+    json_object_set_new(diagnosis->details, "oom_killed", json_false());
+    sw_json_set_text(sw_add_culprit(diagnosis, trace, 1), "thread", name.text);
+}
+
+static char *describe_kill(int signal, unsigned flags, uint64_t limit)
+{
+    if (flags & SW_DEATH_BY_OOM && limit)
+        return sw_format("%skilled by the cgroup's OOM killer, at its limit of %s",
+                         flags & SW_DEATH_LOOKED_LATE ? "probably " : "", sw_format_size((double)limit).text);
+    if (flags & SW_DEATH_BY_OOM)
+        return sw_format("%skilled by the kernel's OOM killer",
+                         flags & SW_DEATH_LOOKED_LATE ? "probably " : "");
+    return signal ? sw_format("killed by %s", sw_format_signal(signal).text)
+                  : sw_copy_text("ended without a word, most likely by SIGKILL");
+}
+
+static const char *about_oom(int signal, unsigned flags)
+{
+    if (flags & SW_DEATH_BY_OOM)
+        return "SIGKILL; the count of OOM kills in its cgroup rose";
+    if (signal && signal != SIGKILL)
+        return "the agent could not take the faulting stack";
+    return flags & SW_DEATH_NOT_BY_OOM
+               ? "not the OOM killer, whose count in its cgroup did not rise"
+               : "whether the OOM killer did it is unknown: its cgroup cannot be read";
+}
+
+static void explain_kill(struct sw_diagnosis *diagnosis, const struct last_moments *last)
+{
+    const struct sw_incident_head *head = &diagnosis->incident->head;
+    int signal = head->value > 0 && head->value < NSIG ? (int)head->value : 0;
+    bool of_memory = last->memory.total > 0 && (head->flags & SW_DEATH_BY_OOM ||
+                                                last->growth >= TELLING_GROWTH || last->cpu.total == 0);
+    const struct sw_profile *telling = of_memory ? &last->memory : &last->cpu;
+    diagnosis->profile = (struct sw_profile){.unit = telling->unit};
+    if (of_memory) {
+        SW_EACH(stack, &telling->stacks)
+            sw_profile_add(&diagnosis->profile, stack->trace, stack->value);
+        sw_pass_over_allocation_wrappers(&diagnosis->profile, &diagnosis->tracer, diagnosis->recording);
+    } else {
+        sw_profile_add_samples(&diagnosis->profile, &diagnosis->tracer, diagnosis->recording, SW_EVENT_CPU,
+                               before_end(diagnosis, CPU_SPAN_NS), UINT64_MAX);
+    }
+    diagnosis->blame =
+        sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
+
+    char *how = describe_kill(signal, head->flags,
+                              last->tick ? last->tick->values[SW_COUNTER_CGROUP_LIMIT_BYTES] : 0);
+    char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
+    if (!place)
+        diagnosis->summary = sw_copy_text(how);
+    else if (of_memory)
+        diagnosis->summary = sw_format("%s; %s held about %s", how, place,
+                                       sw_format_size(diagnosis->blame.share * telling->total).text);
+    else
+        diagnosis->summary = sw_format("%s; %s had about %s of its last CPU time", how, place,
+                                       sw_format_percent(diagnosis->blame.share).text);
+    free(how);
+    free(place);
+    sw_write_blame(diagnosis);
+    sw_text_line(diagnosis->body, "  cause       %s", about_oom(signal, head->flags));
+
+    sw_json_set_text(
+        diagnosis->details, "signal",
+        signal || head->flags & SW_DEATH_BY_OOM ? sw_format_signal(signal ? signal : SIGKILL).text : NULL);
+    sw_json_set_text(diagnosis->details, "address", NULL);
+    json_object_set_new(diagnosis->details, "stack_overflow", json_false());
+    json_object_set_new(diagnosis->details, "oom_killed",
+                        head->flags & (SW_DEATH_BY_OOM | SW_DEATH_NOT_BY_OOM)
+                            ? json_boolean(head->flags & SW_DEATH_BY_OOM)
+                            : json_null());
+}
+
+/* Returns whether an action's signal ended the process. Where it happened to be is then beside the point, so
+ * nothing is blamed. */
+static bool explain_own_kill(struct sw_diagnosis *diagnosis, const struct sw_fault_head *fault)
+{
+    double value = diagnosis->incident->head.value;
+    struct sw_words signal = sw_format_signal(fault                       ? fault->signal
+                                              : value > 0 && value < NSIG ? (int)value
+                                                                          : SIGKILL);
+    const char *incident =
+        json_string_value(json_object_get(json_object_get(diagnosis->ties, "sent"), signal.text));
+    if (!incident || (fault && fault->code != SI_USER))
+        return false;
+    diagnosis->profile = (struct sw_profile){.unit = SW_UNIT_NS};
+    diagnosis->summary =
+        sw_format("killed by %s, which selfwatch sent for incident %s", signal.text, incident);
+    fputc('\n', diagnosis->body);
+    sw_text_line(diagnosis->body, "  cause       the `signal` setting; the fault is in the report of %s",
+                 incident);
+    sw_json_set_text(diagnosis->details, "sent_for", incident);
+    sw_json_set_text(diagnosis->details, "signal", signal.text);
+    sw_json_set_text(diagnosis->details, "address", NULL);
+    json_object_set_new(diagnosis->details, "stack_overflow", json_false());
+    json_object_set_new(diagnosis->details, "oom_killed", json_false());
+    return true;
+}
+
+/* Frees the heading. */
+static void write_stacks(struct sw_diagnosis *diagnosis, const struct sw_profile *profile, char *heading,
+                         const char *key)
+{
+    json_t *rows = sw_json_array_at(diagnosis->details, key);
+    sw_weighted_list top = sw_profile_top_stacks(profile, true);
+    sw_write_heading(diagnosis, heading);
+    for (size_t i = 0; i < top.count && i < STACKS_SHOWN; i++) {
+        char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
+        sw_text_line(diagnosis->body, "  %9s  %s", sw_format_value(top.items[i].value, profile->unit).text,
+                     stack);
+        free(stack);
+        json_t *row = sw_json_append_object(rows);
+        sw_json_set_number(row, "value", top.items[i].value);
+        json_object_set_new(row, "stack", sw_trace_json(top.items[i].trace));
+    }
+    if (!top.count)
+        sw_text_line(diagnosis->body, "  nothing was sampled");
+    free(top.items);
+    free(heading);
+}
+
+void sw_diagnose_crash(struct sw_diagnosis *diagnosis)
+{
+    const struct sw_evidence *fault = sw_incident_evidence(diagnosis->incident, SW_RECORD_FAULT, NULL);
+    const struct sw_evidence *heap = &diagnosis->recording->heap;
+    struct last_moments last = recall(diagnosis);
+    diagnosis->title = "CRASH";
+    bool is_own = explain_own_kill(diagnosis, fault ? fault->head : NULL);
+    if (!is_own && fault)
+        explain_fault(diagnosis, fault);
+    else if (!is_own)
+        explain_kill(diagnosis, &last);
+
+    uint64_t end_ns = diagnosis->incident->head.tripped_ns;
+    double age_ns = heap->head && end_ns > heap->time_ns ? (double)(end_ns - heap->time_ns) : 0;
+    sw_json_set_number(diagnosis->details, "memory_age_ns", age_ns);
+    write_stacks(diagnosis, &last.memory,
+                 age_ns < 1e8 ? sw_copy_text("What held the memory at the last record (estimates)")
+                              : sw_format("What held the memory %s before the last record (estimates)",
+                                          sw_format_duration(age_ns).text),
+                 "memory");
+    write_stacks(diagnosis, &last.cpu, sw_copy_text("What the CPU was doing in the last 10 s (estimates)"),
+                 "cpu");
+    sw_write_counters_since(diagnosis, "The last minute", before_end(diagnosis, COUNTERS_SPAN_NS));
+    sw_profile_free(&last.memory);
+    sw_profile_free(&last.cpu);
+}

@@ -1,0 +1,16 @@
+/* Descriptors that pile up: which stacks opened them, and what they point at. */
+#include "analyzers/diagnose/pile.h"
+
+void sw_diagnose_fd(struct sw_diagnosis *diagnosis)
+{
+    static const struct sw_pile_wording wording = {
+        .title = "DESCRIPTOR LEAK",
+        .things = "descriptors",
+        .made = "opened",
+        .remain = "are still open",
+        .label_key = "target",
+        .label_lead = "on",
+        .why_unknown = "inherited, or opened by a call that selfwatch does not see",
+    };
+    sw_diagnose_pile(diagnosis, &wording);
+}

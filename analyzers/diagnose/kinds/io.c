@@ -1,0 +1,71 @@
+/* A slow I/O call: what it was, on what, for how long, and who made it. */
+#include <stdlib.h>
+
+#include "analyzers/diagnose/sections.h"
+
+static const struct wording {
+    const char *call, *phrase;
+} wordings[] = {
+    [SW_WAIT_READ] = {"read", "a read from"},  [SW_WAIT_WRITE] = {"write", "a write to"},
+    [SW_WAIT_OPEN] = {"open", "an open of"},   [SW_WAIT_CLOSE] = {"close", "a close of"},
+    [SW_WAIT_SYNC] = {"fsync", "an fsync of"}, [SW_WAIT_CONNECT] = {"connect", "a connect to"},
+};
+
+static void describe(struct sw_diagnosis *diagnosis, const struct sw_io_call_head *call,
+                     const struct sw_thread_state_row *state, const struct sw_trace *trace)
+{
+    const struct wording *wording = &wordings[call->wait_kind];
+    bool blocked = call->flags & SW_IO_STILL_BLOCKED, at_least = state->flags & SW_STATE_WAITED_AT_LEAST;
+    struct sw_words thread = sw_thread_name(diagnosis->recording, state->tid, state->name);
+    struct sw_words time = sw_format_duration((double)state->waited_ns);
+    char *target = sw_format("%.*s", (int)sizeof call->target, call->target);
+    char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : sw_copy_text(thread.text);
+    diagnosis->summary = sw_format("%s %s blocked for %s%s in %s %s", place, blocked ? "has been" : "was",
+                                   at_least ? "at least " : "", time.text, wording->phrase, target);
+    sw_write_blame(diagnosis);
+    sw_text_line(diagnosis->body, "  call        %s %s%s%s", wording->phrase, target,
+                 call->bytes ? ", of " : "", call->bytes ? sw_format_size((double)call->bytes).text : "");
+    sw_text_line(diagnosis->body, "  time        %s%s%s, on thread %s (%u)", at_least ? "at least " : "",
+                 time.text, blocked ? " so far" : "", thread.text, state->tid);
+    if (call->calls > 1)
+        sw_text_line(diagnosis->body,
+                     "  repeats     the slowest of %s slow calls from here, which took %s in all",
+                     sw_format_count(call->calls).text, sw_format_duration((double)call->total_ns).text);
+
+    json_t *culprit = sw_add_culprit(diagnosis, trace, (double)state->waited_ns);
+    sw_json_set_text(culprit, "call", wording->call);
+    sw_json_set_text(culprit, "target", target);
+    sw_json_set_text(culprit, "thread", thread.text);
+    sw_json_set_number(culprit, "tid", state->tid);
+    json_object_set_new(culprit, "fd", call->fd < 0 ? json_null() : json_integer(call->fd));
+    json_object_set_new(culprit, "bytes", call->bytes ? sw_json_number((double)call->bytes) : json_null());
+    json_object_set_new(culprit, "at_least", json_boolean(at_least || blocked));
+    sw_json_set_number(culprit, "slow_calls", call->calls);
+    sw_json_set_number(culprit, "total_ns", (double)call->total_ns);
+    free(place);
+    free(target);
+}
+
+void sw_diagnose_io(struct sw_diagnosis *diagnosis)
+{
+    const struct sw_evidence *states =
+        sw_incident_evidence(diagnosis->incident, SW_RECORD_THREAD_STATES, NULL);
+    const struct sw_evidence *evidence = sw_incident_evidence(diagnosis->incident, SW_RECORD_IO_CALL, NULL);
+    const struct sw_io_call_head *call = evidence ? evidence->head : NULL;
+    diagnosis->title = "SLOW I/O";
+    diagnosis->profile.unit = SW_UNIT_NS;
+    if (!call || !states || !states->row_count || call->wait_kind < SW_WAIT_READ ||
+        call->wait_kind > SW_WAIT_CONNECT) {
+        diagnosis->summary = sw_copy_text("an I/O call was slow, but its evidence is missing");
+        return;
+    }
+    const struct sw_thread_state_row *state = states->rows;
+    const struct sw_trace *trace = sw_trace_of(&diagnosis->tracer, diagnosis->recording, state->stack);
+    sw_profile_add_in_thread(&diagnosis->profile, trace, (double)state->waited_ns, diagnosis->recording,
+                             state->tid);
+    diagnosis->blame =
+        sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
+    describe(diagnosis, call, state, trace);
+    sw_write_top_stacks(diagnosis);
+    sw_write_counters(diagnosis);
+}

@@ -1,0 +1,276 @@
+/* A leak: which allocation sites keep gaining memory, as opposed to holding much or churning. */
+#include <stdlib.h>
+
+#include "analyzers/blame/heap_series.h"
+#include "analyzers/diagnose/resident.h"
+#include "analyzers/diagnose/sections.h"
+#include "analyzers/blame/siblings.h"
+
+#define SITES_SHOWN 5
+#define HOLDERS_SHOWN 3
+#define MAX_CULPRITS 20
+#define SMALLEST_HOLDER 0.05 /* of the heap */
+
+/* A slow leak reads better by the hour. */
+static struct sw_words pace(const struct sw_heap_series *series, double bytes)
+{
+    double rate = sw_heap_series_rate(series, bytes);
+    if (rate >= 1024 * 10)
+        return sw_format_rate(rate, SW_UNIT_BYTES);
+    struct sw_words words;
+    snprintf(words.text, sizeof words.text, "%.30s an hour", sw_format_size(rate * 3600).text);
+    return words;
+}
+
+/* The site of a stack; there must be one. */
+static const struct sw_heap_site *site_of(const struct sw_heap_series *series, const struct sw_trace *trace)
+{
+    const struct sw_heap_site *site = series->sites.items;
+    while (site->trace != trace)
+        site++;
+    return site;
+}
+
+static bool passed_the_limit(const struct sw_diagnosis *diagnosis)
+{
+    unsigned counter = diagnosis->incident->head.counter;
+    return counter == SW_COUNTER_CGROUP_BYTES || counter == SW_COUNTER_RESIDENT_BYTES;
+}
+
+static void summarise_growth(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+{
+    const struct sw_blame *blame = &diagnosis->blame;
+    struct sw_heap_gain gain = sw_heap_series_gain(series, blame->function);
+    enum sw_memory_source source = site_of(series, diagnosis->blame.trace)->source;
+    char *place = sw_blame_place(blame);
+    char *how = source == SW_FROM_MALLOC ? sw_copy_text("") : sw_format(" (%s)", sw_source_phrase(source));
+    bool over = sw_incident_status(diagnosis->incident) != SW_STATUS_ONGOING;
+    diagnosis->summary = sw_format(over ? "%s gained %s%s in %s, at %s%s, and the growth has since stopped"
+                                        : "%s holds %s%s more than %s ago and grows by %s%s",
+                                   place, series->exact ? "" : "about ", sw_format_size(gain.bytes).text,
+                                   sw_format_duration(series->ns).text, pace(series, gain.bytes).text, how);
+    if (passed_the_limit(diagnosis)) {
+        const struct sw_incident_head *head = &diagnosis->incident->head;
+        char *growth = diagnosis->summary;
+        diagnosis->summary =
+            sw_format("%s; memory use of %s passed the limit of %s", growth, sw_format_size(head->value).text,
+                      sw_format_size(head->threshold).text);
+        free(growth);
+    }
+    free(how);
+    free(place);
+}
+
+static double resident_bytes(const struct sw_heap_series *series)
+{
+    return series->count ? (double)((const struct sw_heap_head *)series->snapshots[series->count - 1]->head)
+                               ->resident_bytes
+                         : 0;
+}
+
+/* With nothing growing, a holder is blamed only if the known sites hold most of what counts for the limit. */
+static void summarise_limit(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+{
+    const struct sw_incident_head *head = &diagnosis->incident->head;
+    struct sw_profile *held = &diagnosis->profile;
+    SW_EACH(site, &series->sites)
+        sw_profile_add(held, site->trace, site->levels[series->count - 1].bytes);
+    sw_pass_over_allocation_wrappers(held, &diagnosis->tracer, diagnosis->recording);
+    if (held->total > head->value / 2)
+        diagnosis->blame = sw_blame_on(held, sw_blame_choose(held, &diagnosis->tracer));
+    bool blames = diagnosis->blame.function != NULL;
+    char *holder = blames ? sw_blame_place(&diagnosis->blame) : sw_copy_text("what the program allocated");
+    diagnosis->summary =
+        sw_format("memory use of %s passed the limit of %s; %s %s %s%s, and no call stack was seen to grow",
+                  sw_format_size(head->value).text, sw_format_size(head->threshold).text, holder,
+                  blames ? "holds" : "comes to", series->exact ? "" : "about ",
+                  sw_format_size(held->total * (blames ? diagnosis->blame.share : 1)).text);
+    free(holder);
+}
+
+static void summarise_no_growth(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+{
+    const struct sw_incident_head *head = &diagnosis->incident->head;
+    const char *finding = series->count < 2
+                              ? "there are no snapshots to compare"
+                              : "no call stack gained more than the sampling error between the snapshots";
+    if (head->counter == SW_COUNTER_ANONYMOUS_BYTES && series->count)
+        diagnosis->summary = sw_format("resident memory grew to %s, but %s",
+                                       sw_format_size(resident_bytes(series)).text, finding);
+    else
+        diagnosis->summary = sw_format("memory grew, but %s", finding);
+}
+
+static void write_blocks(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
+                         const struct sw_heap_site *site, const char *label)
+{
+    const struct sw_heap_blocks *blocks = &site->blocks[series->count - 1];
+    sw_text_line(diagnosis->body, "%susually %s and %s old (oldest %s), from %s", label,
+                 sw_format_size((double)blocks->usual_size).text,
+                 sw_format_duration((double)blocks->median_age_ns).text,
+                 sw_format_duration((double)blocks->oldest_age_ns).text, sw_source_phrase(site->source));
+}
+
+static void write_gain(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series, const char *label,
+                       const struct sw_heap_gain *gain)
+{
+    fprintf(diagnosis->body, "  %-12s%s", label, sw_format_size(gain->bytes).text);
+    /* Mappings are weighed and not sampled, and one can grow by being touched. */
+    bool sampled = !series->exact && gain->error >= 1;
+    if (sampled)
+        fprintf(diagnosis->body, " +/- %s", sw_format_size(gain->error).text);
+    if (gain->blocks >= 0.5)
+        fprintf(diagnosis->body, " in %s%s block%s", sampled ? "about " : "",
+                sw_format_count(gain->blocks).text, gain->blocks < 1.5 ? "" : "s");
+    else
+        fputs(" with no more blocks than before", diagnosis->body);
+    fprintf(diagnosis->body, ", %s every interval\n", gain->every_interval ? "growing in" : "but not in");
+}
+
+static void write_lead(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+{
+    sw_write_blame(diagnosis);
+    if (diagnosis->blame.function) {
+        struct sw_heap_gain gain = sw_heap_series_gain(series, diagnosis->blame.function);
+        if (gain.bytes > 0)
+            write_gain(diagnosis, series, "gained", &gain);
+        write_blocks(diagnosis, series, site_of(series, diagnosis->blame.trace), "  blocks      ");
+    }
+    struct sw_heap_gain all = sw_heap_series_gain(series, NULL);
+    sw_text_line(diagnosis->body,
+                 "  evidence    %zu snapshot%s over %s, in which the whole heap gained %s; %s", series->count,
+                 sw_plural(series->count), sw_format_duration(series->ns).text,
+                 sw_format_size(all.bytes).text,
+                 series->exact ? "every block was recorded" : "sizes are estimates from a sample");
+    json_t *heap = sw_json_object_at(diagnosis->details, "heap");
+    sw_json_set_number(heap, "snapshots", (double)series->count);
+    sw_json_set_number(heap, "seconds", series->ns / 1e9);
+    sw_json_set_number(heap, "gained_bytes", all.bytes);
+    sw_json_set_number(heap, "error", all.error);
+    json_object_set_new(heap, "estimated", json_boolean(!series->exact));
+}
+
+/* Sibling stacks as one site, whose blocks are described by its heaviest stack. `levels` receives their sums.
+ */
+static struct sw_heap_site merge(const struct sw_heap_series *series, const struct sw_siblings *group,
+                                 struct sw_heap_level *levels)
+{
+    struct sw_map members = {0};
+    SW_EACH(stack, &group->stacks)
+        *sw_map_at(&members, stack->trace->index) = 1;
+    SW_EACH(site, &series->sites)
+        for (size_t i = 0; site->growing && sw_map_get(&members, site->trace->index) && i < series->count;
+             i++)
+            sw_heap_level_add(&levels[i], &site->levels[i]);
+    sw_map_free(&members);
+    struct sw_heap_site merged = *site_of(series, group->place.trace);
+    merged.levels = levels;
+    merged.gain = sw_heap_diff(levels, series->count);
+    return merged;
+}
+
+static void add_culprit(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
+                        const struct sw_heap_site *site, size_t stacks)
+{
+    size_t last = series->count - 1;
+    json_t *culprit = sw_add_culprit(diagnosis, site->trace, site->gain.bytes);
+    sw_json_set_number(culprit, "stacks", (double)stacks);
+    sw_json_set_number(culprit, "error", site->gain.error);
+    sw_json_set_number(culprit, "blocks", site->gain.blocks);
+    sw_json_set_number(culprit, "bytes_per_second", sw_heap_series_rate(series, site->gain.bytes));
+    json_object_set_new(culprit, "every_interval", json_boolean(site->gain.every_interval));
+    sw_json_set_text(culprit, "source", sw_source_word(site->source));
+    sw_json_set_number(culprit, "live_bytes", site->levels[last].bytes);
+    sw_json_set_number(culprit, "usual_size", (double)site->blocks[last].usual_size);
+    sw_json_set_number(culprit, "median_age_ns", (double)site->blocks[last].median_age_ns);
+    sw_json_set_number(culprit, "oldest_age_ns", (double)site->blocks[last].oldest_age_ns);
+}
+
+static void write_site(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
+                       const struct sw_heap_site *site, const struct sw_siblings *group)
+{
+    char *stack = sw_trace_text(site->trace, group->place.depth, SW_FRAMES_SHOWN);
+    sw_text_line(diagnosis->body, "  %5s  %s",
+                 sw_format_percent(site->gain.bytes / diagnosis->profile.total).text, stack);
+    free(stack);
+    fprintf(diagnosis->body, "         +%s at %s; holds %s", sw_format_size(site->gain.bytes).text,
+            pace(series, site->gain.bytes).text, sw_format_size(site->levels[series->count - 1].bytes).text);
+    if (group->stacks.count > 1)
+        fprintf(diagnosis->body, ", over %zu stacks of which this is the largest", group->stacks.count);
+    fputc('\n', diagnosis->body);
+    write_blocks(diagnosis, series, site, "         blocks are ");
+}
+
+static void write_growing_sites(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+{
+    sw_siblings_list groups = sw_merge_siblings(&diagnosis->profile, &diagnosis->tracer, MAX_CULPRITS);
+    if (groups.count)
+        sw_write_heading(diagnosis, "Growing sites");
+    for (size_t i = 0; i < groups.count; i++) {
+        struct sw_heap_level levels[SW_MAX_SNAPSHOTS] = {0};
+        struct sw_heap_site site = merge(series, &groups.items[i], levels);
+        if (i < SITES_SHOWN)
+            write_site(diagnosis, series, &site, &groups.items[i]);
+        add_culprit(diagnosis, series, &site, groups.items[i].stacks.count);
+    }
+    if (groups.count > SITES_SHOWN)
+        sw_text_line(diagnosis->body, "         and more, in heap.diff");
+    sw_siblings_free(&groups);
+}
+
+/* What a heap profile alone would have blamed. */
+static void write_other_holders(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+{
+    struct sw_profile others = {0};
+    double live = 0;
+    SW_EACH(site, &series->sites) {
+        double held = site->levels[series->count - 1].bytes;
+        live += held;
+        if (!site->growing)
+            sw_profile_add(&others, site->trace, held);
+    }
+    sw_weighted_list top = sw_profile_top_stacks(&others, true);
+    for (size_t i = 0; i < top.count && i < HOLDERS_SHOWN && top.items[i].value >= SMALLEST_HOLDER * live;
+         i++) {
+        if (i == 0)
+            sw_write_heading(diagnosis, "Large, but not growing steadily");
+        char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
+        sw_text_line(diagnosis->body, "  %8s  %s", sw_format_size(top.items[i].value).text, stack);
+        free(stack);
+    }
+    free(top.items);
+    sw_profile_free(&others);
+}
+
+void sw_diagnose_leak(struct sw_diagnosis *diagnosis)
+{
+    struct sw_heap_series series;
+    struct sw_profile *gains = &diagnosis->profile;
+    diagnosis->title = "LEAK";
+    gains->unit = SW_UNIT_BYTES;
+    sw_heap_series_read(&series, &diagnosis->tracer, diagnosis->recording, diagnosis->incident);
+    SW_EACH(site, &series.sites) {
+        if (site->growing)
+            sw_profile_add(gains, site->trace, site->gain.bytes);
+        site->growing &= !site->trace->suppressed;
+    }
+    bool grew = gains->total > 0;
+    sw_pass_over_allocation_wrappers(gains, &diagnosis->tracer, diagnosis->recording);
+    diagnosis->blame = sw_blame_on(gains, sw_blame_choose(gains, &diagnosis->tracer));
+    if (diagnosis->blame.function)
+        summarise_growth(diagnosis, &series);
+    else if (!grew && series.count && passed_the_limit(diagnosis))
+        summarise_limit(diagnosis, &series);
+    else
+        summarise_no_growth(diagnosis, &series);
+
+    write_lead(diagnosis, &series);
+    sw_write_resident_lead(diagnosis, &series);
+    if (grew)
+        write_growing_sites(diagnosis, &series);
+    write_other_holders(diagnosis, &series);
+    sw_write_resident_parts(diagnosis, &series);
+    sw_write_counters(diagnosis);
+    sw_heap_series_write(&series, diagnosis->files);
+    sw_heap_series_free(&series);
+}

@@ -1,0 +1,157 @@
+/* A capture on request: the weights of one event while it lasted. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "analyzers/diagnose/calm.h"
+#include "analyzers/blame/heap_series.h"
+#include "analyzers/diagnose/requests.h"
+#include "analyzers/diagnose/sections.h"
+
+static const char *const why_empty[SW_EVENT_LIMIT] = {
+    [SW_EVENT_CPU] = "the program used too little CPU time to be sampled; `threads` shows where it waits",
+    [SW_EVENT_HEAP] = "no sampled block is live; a smaller --alloc-sample sees smaller heaps",
+    [SW_EVENT_ALLOC] = "the program allocated nothing, or too little to be sampled; see --alloc-sample",
+    [SW_EVENT_LOCK] = "no thread was seen to wait for a lock",
+    [SW_EVENT_IO] = "no watched I/O call returned; `threads` shows those that are still blocked",
+};
+
+static const struct sw_request_head *request_of(const struct sw_incident *incident)
+{
+    const struct sw_evidence *evidence = sw_incident_evidence(incident, SW_RECORD_REQUEST, NULL);
+    return evidence ? evidence->head : NULL;
+}
+
+bool sw_sampled_only_on_request(const struct sw_recording *recording, enum sw_event event)
+{
+    SW_EACH(incident, &recording->incidents) {
+        const struct sw_request_head *request = request_of(incident);
+        /* The CPU is sampled all the time. */
+        if (request && request->event == event && event != SW_EVENT_CPU)
+            return !(request->flags & SW_REQUEST_ALSO_WHOLE_RUN);
+    }
+    return false;
+}
+
+/* Returns whether the weights are estimates. */
+static bool weigh_heap(struct sw_diagnosis *diagnosis)
+{
+    struct sw_heap_series series;
+    sw_heap_series_read(&series, &diagnosis->tracer, diagnosis->recording, diagnosis->incident);
+    SW_EACH(site, &series.sites)
+        sw_profile_add(&diagnosis->profile, site->trace, site->levels[series.count - 1].bytes);
+    if (series.count)
+        sw_heap_series_write(&series, diagnosis->files);
+    bool estimated = !series.exact;
+    sw_heap_series_free(&series);
+    return estimated;
+}
+
+/* An I/O call is sampled as it returns, and may have begun long before the capture. */
+static void weigh_io(struct sw_diagnosis *diagnosis)
+{
+    const struct sw_incident_head *head = &diagnosis->incident->head;
+    SW_EACH(sample, &diagnosis->recording->samples[SW_EVENT_IO])
+        if (sample->time_ns >= head->tripped_ns && sample->time_ns <= head->captured_ns)
+            sw_profile_add_in_thread(
+                &diagnosis->profile, sw_trace_of(&diagnosis->tracer, diagnosis->recording, sample->stack),
+                fmin((double)sample->weight, (double)(sample->time_ns - head->tripped_ns)),
+                diagnosis->recording, sample->tid);
+}
+
+/* Returns whether the weights may be estimates. */
+static bool weigh(struct sw_diagnosis *diagnosis, enum sw_event event, uint64_t from_ns)
+{
+    const struct sw_incident_head *head = &diagnosis->incident->head;
+    struct sw_profile *profile = &diagnosis->profile;
+    profile->unit = event < SW_EVENT_COUNT ? sw_events[event].unit : SW_UNIT_COUNT;
+    profile->counted = profile->unit == SW_UNIT_COUNT ? "events" : NULL;
+    bool estimated = event != SW_EVENT_LOCK;
+    if (event == SW_EVENT_HEAP)
+        estimated = weigh_heap(diagnosis);
+    else if (event == SW_EVENT_IO)
+        weigh_io(diagnosis);
+    else if (event != SW_EVENT_WALL || !sw_weigh_busy_wall(diagnosis, from_ns))
+        sw_profile_add_samples(profile, &diagnosis->tracer, diagnosis->recording, event, from_ns,
+                               head->captured_ns);
+    if (event == SW_EVENT_HEAP || event == SW_EVENT_ALLOC)
+        sw_pass_over_allocation_wrappers(profile, &diagnosis->tracer, diagnosis->recording);
+    diagnosis->blame = sw_blame_on(profile, sw_blame_choose(profile, &diagnosis->tracer));
+    return estimated;
+}
+
+static char *summarise(const struct sw_diagnosis *diagnosis, enum sw_event event, const char *subject,
+                       bool estimated)
+{
+    const struct sw_profile *profile = &diagnosis->profile;
+    const struct sw_blame *blame = &diagnosis->blame;
+    if (profile->total <= 0)
+        return sw_format("%s is empty: %s", subject,
+                         why_empty[event] ? why_empty[event]
+                                          : "the event did not occur, or too seldom to be sampled");
+    char *place = blame->function ? sw_blame_place(blame) : sw_copy_text("unknown code");
+    char *summary = sw_format("%s comes to %s%s, and %s of that is in %s", subject, estimated ? "about " : "",
+                              sw_format_value(profile->total, profile->unit).text,
+                              sw_format_percent(blame->function ? blame->share : 1).text, place);
+    free(place);
+    return summary;
+}
+
+static void diagnose_event(struct sw_diagnosis *diagnosis, enum sw_event event, const char *name,
+                           uint64_t from_ns)
+{
+    const struct sw_incident_head *head = &diagnosis->incident->head;
+    double ns = head->captured_ns > from_ns ? (double)(head->captured_ns - from_ns) : 0;
+    bool estimated = weigh(diagnosis, event, from_ns);
+    char *subject = event == SW_EVENT_HEAP ? sw_copy_text("the live heap")
+                                           : sw_format("%s over %s", name, sw_format_duration(ns).text);
+    diagnosis->summary = summarise(diagnosis, event, subject, estimated);
+    free(subject);
+    sw_json_set_number(diagnosis->details, "seconds", ns / 1e9);
+    sw_json_set_number(diagnosis->details, "total", diagnosis->profile.total);
+    sw_json_set_text(diagnosis->details, "unit", sw_unit_name(diagnosis->profile.unit));
+    if (diagnosis->profile.total <= 0)
+        return;
+    sw_write_blame(diagnosis);
+    sw_write_top_functions(diagnosis);
+    sw_write_top_stacks(diagnosis);
+    const json_t *left_out = json_object_get(diagnosis->details, "left_out_ns");
+    if (left_out)
+        fprintf(diagnosis->body,
+                "\nLeft out: %s in threads that were idle or have no part in the counter. `event = wall` "
+                "keeps that.\n",
+                sw_format_duration(json_number_value(left_out)).text);
+    else if (event != SW_EVENT_HEAP && ns > 0)
+        sw_calm_write_if_sampled(diagnosis, event, MIN(from_ns, head->began_ns), 0, ns);
+}
+
+void sw_diagnose_capture(struct sw_diagnosis *diagnosis, uint64_t from_ns)
+{
+    const struct sw_request_head *request = request_of(diagnosis->incident);
+    if (!request || request->event >= SW_EVENT_LIMIT ||
+        (request->event >= SW_EVENT_COUNT && request->event < SW_FIRST_NAMED_EVENT)) {
+        diagnosis->summary = sw_copy_text("the recording does not say what was asked for in a way that this "
+                                          "selfwatch knows");
+        return;
+    }
+    char *name = sw_format("%.*s", (int)sizeof request->name, request->name);
+    sw_json_set_text(diagnosis->details, "event", name);
+    if (diagnosis->incident->head.kind == SW_INCIDENT_MANUAL)
+        sw_json_set_number(diagnosis->details, "request", (double)request->ticket);
+    if (request->flags & SW_REQUEST_BY_PROGRAM)
+        json_object_set_new(diagnosis->details, "by_program", json_true());
+    if (request->flags & SW_REQUEST_THREADS)
+        sw_diagnose_thread_dump(diagnosis);
+    else
+        diagnose_event(diagnosis, request->event, name, from_ns);
+    if (request->flags & SW_REQUEST_WITHDRAWN)
+        sw_write_heading(diagnosis, "The capture was interrupted.");
+    free(name);
+}
+
+void sw_diagnose_manual(struct sw_diagnosis *diagnosis)
+{
+    diagnosis->title = "CAPTURE";
+    sw_diagnose_capture(diagnosis, diagnosis->incident->head.tripped_ns);
+}

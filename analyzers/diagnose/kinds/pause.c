@@ -1,0 +1,93 @@
+/* The whole program stood still: when, for how long and why. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzers/profile/pauses.h"
+#include "analyzers/diagnose/sections.h"
+
+#define MOST_SHOWN 20
+
+/* Only the longest pause's cause is blamed: a quick fork is not at fault for a long stop. */
+static void blame(struct sw_diagnosis *diagnosis, const sw_pause_list *pauses,
+                  const struct sw_pause_row *longest)
+{
+    SW_EACH(row, pauses)
+        if (row->cause == longest->cause && row->stack &&
+            memcmp(row->label, longest->label, sizeof row->label) == 0)
+            sw_profile_add(&diagnosis->profile,
+                           sw_trace_of(&diagnosis->tracer, diagnosis->recording, row->stack),
+                           (double)row->length_ns);
+    diagnosis->blame =
+        sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
+}
+
+static void summarise(struct sw_diagnosis *diagnosis, const struct sw_pause_row *longest)
+{
+    char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
+    struct sw_pause_words cause = sw_pause_cause_words(longest->cause);
+    diagnosis->summary = sw_format(
+        "the program stood still for %s%s %s%s%s", longest->length_ns < longest->span_ns ? "about " : "",
+        sw_format_duration((double)sw_pause_mean_ns(longest)).text, sw_pause_phrase_of(longest).text,
+        place ? ", from " : "", place ? place : "");
+    sw_json_set_text(diagnosis->details, "cause", cause.name);
+    if (*longest->label)
+        sw_json_set_text(diagnosis->details, "label", sw_pause_phrase_of(longest).label);
+    sw_json_set_number(diagnosis->details, "longest_ns", (double)sw_pause_mean_ns(longest));
+    free(place);
+}
+
+static void write_pause(struct sw_diagnosis *diagnosis, const struct sw_pause_row *row)
+{
+    const struct sw_recording *recording = diagnosis->recording;
+    char *detail;
+    if (row->stack)
+        detail = sw_trace_own_text(sw_trace_of(&diagnosis->tracer, recording, row->stack), SW_FRAMES_SHOWN);
+    else if (row->length_ns < row->span_ns || row->count > 1)
+        detail = sw_format("%u pause%s within the next %s", row->count, sw_plural(row->count),
+                           sw_format_duration((double)row->span_ns).text);
+    else
+        detail = sw_copy_text("");
+    sw_text_line(diagnosis->body, "  %s  %8s  %-9s  %s", sw_pause_time(recording, row->start_ns).text,
+                 sw_format_duration((double)row->length_ns).text, sw_pause_phrase_of(row).label, detail);
+    json_array_append_new(sw_json_array_at(diagnosis->details, "pauses"), sw_pause_json(recording, row));
+    free(detail);
+}
+
+static void write_totals(struct sw_diagnosis *diagnosis, const struct sw_pauses_head *totals)
+{
+    sw_write_heading(diagnosis, "Since the process began (causes may overlap)");
+    for (uint32_t cause = 0; cause < SW_PAUSE_CAUSE_COUNT; cause++) {
+        const struct sw_pause_total *total = &totals->causes[cause];
+        if (total->count)
+            sw_text_line(diagnosis->body, "  %8s  %-9s  %s pause%s",
+                         sw_format_duration((double)total->ns).text, sw_pause_cause_words(cause).name,
+                         sw_format_count((double)total->count).text, sw_plural(total->count));
+    }
+    json_object_set_new(diagnosis->details, "by_cause", sw_pause_totals_json(totals));
+}
+
+void sw_diagnose_pause(struct sw_diagnosis *diagnosis)
+{
+    const struct sw_evidence *evidence = sw_incident_evidence(diagnosis->incident, SW_RECORD_PAUSES, NULL);
+    diagnosis->title = "PAUSE";
+    diagnosis->profile.unit = SW_UNIT_NS;
+    if (!evidence || !evidence->row_count) {
+        diagnosis->summary = sw_format("the program stood still for %s, but the record of why is lost",
+                                       sw_format_duration(diagnosis->incident->head.value).text);
+        return;
+    }
+    sw_pause_list shown = sw_longest_pauses(evidence->rows, evidence->row_count, MOST_SHOWN);
+    const struct sw_pause_row *longest = shown.items;
+    SW_EACH(row, &shown)
+        if (sw_pause_mean_ns(row) > sw_pause_mean_ns(longest))
+            longest = row;
+    blame(diagnosis, &shown, longest);
+    summarise(diagnosis, longest);
+    if (diagnosis->blame.function)
+        sw_write_blame(diagnosis);
+    sw_write_heading(diagnosis, shown.count < evidence->row_count ? "The longest pauses" : "Pauses");
+    SW_EACH(row, &shown)
+        write_pause(diagnosis, row);
+    write_totals(diagnosis, evidence->head);
+    free(shown.items);
+}

@@ -1,0 +1,9 @@
+/* A leak's resident memory, part by part, and the time left to the limit. Context: tool. */
+#pragma once
+#include "analyzers/diagnose/diagnosis.h"
+#include "analyzers/blame/heap_series.h"
+
+/* Lines for the lead: the part that grows, and the limit. If nothing is blamed, the summary names that part.
+ */
+void sw_write_resident_lead(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series);
+void sw_write_resident_parts(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series);

@@ -1,0 +1,75 @@
+#include "analyzers/diagnose/suppression.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzers/diagnose/diagnosis.h"
+
+#define SEPARATORS ", \t\r\n"
+/* Growth adds up, so this part of it would trip the rule in time. */
+#define GROWTH_THAT_MATTERS 0.1
+
+static bool matches_frame(const char *pattern, const struct sw_location *at)
+{
+    const char *names[] = {at->function, at->file, at->path, at->module, at->module_path};
+    for (size_t i = 0; i < SW_COUNT_OF(names); i++)
+        if (names[i] && (strcmp(pattern, names[i]) == 0 || fnmatch(pattern, names[i], 0) == 0))
+            return true;
+    return false;
+}
+
+bool sw_patterns_match(const char *patterns, const struct sw_trace *trace)
+{
+    if (!patterns)
+        return false;
+    char *list = sw_copy_text(patterns);
+    char *rest = NULL;
+    bool found = false;
+    for (char *pattern = strtok_r(list, SEPARATORS, &rest); pattern && !found;
+         pattern = strtok_r(NULL, SEPARATORS, &rest))
+        for (size_t depth = 0; depth < trace->depth && !found; depth++)
+            found = matches_frame(pattern, trace->frames[depth].at);
+    free(list);
+    return found;
+}
+
+static bool trigger_is(const struct sw_incident_head *head, enum sw_counter_type type)
+{
+    return head->counter < SW_COUNTER_COUNT && sw_counters[head->counter].type == type;
+}
+
+static bool matters(const struct sw_incident_head *head, double share_left)
+{
+    if (share_left == 0 || share_left == 1)
+        return share_left == 1;
+    /* Of a value that is too low, no part is the known stacks' doing. */
+    if (head->value * share_left >= head->threshold ||
+        (head->kind == SW_INCIDENT_RULE && head->value < head->threshold))
+        return true;
+    if (head->kind == SW_INCIDENT_RULE)
+        return head->counter == SW_COUNTER_NONE;
+    return trigger_is(head, SW_GAUGE) ? share_left >= GROWTH_THAT_MATTERS : !trigger_is(head, SW_TOTAL);
+}
+
+bool sw_find_unsuppressed(struct sw_symbols *symbols, const struct sw_recording *recording,
+                          const struct sw_incident *incident, const char *patterns,
+                          struct sw_incident *capture)
+{
+    *capture = *incident;
+    if (!patterns[strspn(patterns, SEPARATORS)])
+        return true;
+    for (size_t earlier = incident->earlier.count;
+         !matters(&capture->head, sw_share_unsuppressed(symbols, recording, capture, patterns));) {
+        if (earlier-- == 0)
+            return false;
+        /* What was real in the earlier capture was gone by the later one. */
+        capture->changed_ns = capture->head.captured_ns;
+        capture->head = incident->earlier.items[earlier].head;
+        capture->evidence = incident->earlier.items[earlier].evidence;
+        bool was_growth = trigger_is(&capture->head, SW_GAUGE) && capture->head.kind != SW_INCIDENT_RULE;
+        capture->phase = was_growth ? SW_PHASE_LEVELLED_OFF : SW_PHASE_ENDED;
+        capture->captures--;
+    }
+    return true;
+}

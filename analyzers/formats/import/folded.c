@@ -1,0 +1,189 @@
+/* Folded stacks: "outer;inner 12", or "outer;inner 12 15" in a differential. */
+#include <stdlib.h>
+
+#include "analyzers/formats/import/import.h"
+#include "analyzers/formats/import/scan.h"
+
+#define LARGEST_COUNT 1e30
+#define LONGEST_COUNT 64
+#define CLEAR_MAJORITY 4
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+static const char no_count[] = "it does not end in a count, as \"outer;inner 12\" does";
+
+/* Whether `text` is 1,234 or 1,234,567 and so on, perhaps with a fraction after a point. */
+static bool has_thousands(const char *text)
+{
+    size_t digits = strspn(text, SW_DIGITS);
+    if (digits < 1 || digits > 3 || *text == '0')
+        return false;
+    for (text += digits; *text == ',' && strspn(text + 1, SW_DIGITS) == 3;)
+        text += strlen(",000");
+    return !*text || (*text == '.' && !strchr(text, ','));
+}
+
+/* Rewrites a number with commas as strtod reads it. Returns NULL, or why it cannot. */
+static const char *remove_commas(char *number)
+{
+    char *comma = strchr(number, ',');
+    if (!has_thousands(number)) {
+        *comma = '.';
+        return NULL;
+    }
+    if (strlen(comma) == strlen(",000"))
+        return "the comma in its count may mark thousands or a fraction; write 1234 or 1.234";
+    for (; comma; comma = strchr(comma, ','))
+        memmove(comma, comma + 1, strlen(comma));
+    return NULL;
+}
+
+static const char *read_count(const char *word, double *count)
+{
+    char number[LONGEST_COUNT];
+    size_t length = strlen(word);
+    if (length >= sizeof number || word[strspn(word, SW_DIGITS ".,eE+-")])
+        return no_count;
+    memcpy(number, word, length + 1);
+    const char *fault = strchr(number, ',') ? remove_commas(number) : NULL;
+    if (fault)
+        return fault;
+    char *end = NULL;
+    *count = strtod(number, &end);
+    if (end == number || *end)
+        return strpbrk(word, SW_DIGITS) ? "its count is not a number such as 1234, 0.5 or 1e6" : no_count;
+    return *count < 0 ? "its count is negative" : *count >= LARGEST_COUNT ? "its count is too large" : NULL;
+}
+
+/* Takes the last word off the line, if it is a count. Returns NULL, or why it is not. */
+static const char *take_count(char *line, double *count)
+{
+    char *word = line + strlen(line);
+    while (word > line && word[-1] != ' ' && word[-1] != '\t')
+        word--;
+    char *gap = word;
+    for (char *pasted; (pasted = strstr(word, NO_BREAK_SPACE)); word = pasted + strlen(NO_BREAK_SPACE)) {
+        if (pasted > word && word + strspn(word, SW_DIGITS) == pasted && word > line)
+            return "its count has a space in it; write 1234";
+        gap = pasted;
+    }
+    const char *fault = word == line ? no_count : read_count(word, count);
+    if (!fault)
+        sw_cut_at(line, gap);
+    return fault;
+}
+
+/* A function's name may begin with '#', but not with "# ". */
+static bool is_comment(const char *line, bool has_count)
+{
+    line = sw_past_blanks(line);
+    return *line == '#' && (!has_count || !line[1] || strchr(SW_BLANKS "#", line[1]));
+}
+
+/* Takes off the suffix that tells the origin. An inlined function has its caller's. */
+static enum sw_flame_origin take_origin(char *name, enum sw_flame_origin of_caller)
+{
+    size_t length = strlen(name);
+    char *suffix = length > strlen("_[k]") ? name + length - strlen("_[k]") : NULL;
+    if (!suffix || suffix[3] != ']' || !sw_after(suffix, "_[") || !strchr("kji", suffix[2]))
+        return *name == '[' && name[length - 1] == ']' ? SW_FLAME_OTHER : SW_FLAME_PROGRAM;
+    *suffix = '\0';
+    return suffix[2] == 'k' ? SW_FLAME_KERNEL : suffix[2] == 'j' ? SW_FLAME_JIT : of_caller;
+}
+
+static void split_frames(struct sw_stack_set *set, char *stack, sw_frame_list *frames)
+{
+    enum sw_flame_origin origin = SW_FLAME_PROGRAM;
+    frames->count = 0;
+    for (char *name; (name = strsep(&stack, ";"));) {
+        name = sw_past_blanks(name);
+        sw_cut_at(name, name + strlen(name));
+        if (*name) {
+            origin = take_origin(name, origin);
+            *SW_PUSH(frames) = sw_set_frame(set, (struct sw_named_frame){name, "", origin});
+        } else if (frames->count && stack) {
+            *SW_PUSH(frames) = sw_set_placeholder(set, "[unknown]");
+        }
+    }
+    if (!frames->count)
+        *SW_PUSH(frames) = sw_set_placeholder(set, "[no stack]");
+}
+
+static void read_folded(struct sw_import *import, struct sw_line_reader *lines)
+{
+    sw_frame_list frames = {0};
+    uint32_t thread = sw_set_thread(&import->set, (struct sw_stack_owner){"", 0});
+    for (char *line; (line = sw_import_next_line(import, lines));) {
+        if (!*line)
+            continue;
+        struct sw_set_stack stack = {.thread = thread};
+        const char *fault = take_count(line, &stack.sum.value);
+        if (is_comment(line, !fault))
+            continue;
+        if (!fault && import->format == &sw_folded_diff_text && take_count(line, &stack.sum.before))
+            fault = "it lacks the two counts of a differential, as in \"outer;inner 12 15\"";
+        sw_import_fault(import, lines, fault);
+        if (fault)
+            continue;
+        split_frames(&import->set, line, &frames);
+        stack.frames = frames.items;
+        stack.depth = frames.count;
+        stack.series = sw_import_sample(import, (struct sw_series){.event = ""});
+        sw_set_add(&import->set, &stack);
+    }
+    free(frames.items);
+}
+
+static bool has_numbered_caller(char *stack)
+{
+    double number = 0;
+    for (char *name; (name = strsep(&stack, ";")) && stack;)
+        if (!take_count(name, &number))
+            return true;
+    return false;
+}
+
+/* "main;worker 1 20" may also be a function named "worker 1". That shows by a line with one number, by a
+ * stack that recurs with another number, or by a caller whose name ends in a number. */
+bool sw_folded_is_differential(struct sw_import *import, const struct sw_line_reader *lines)
+{
+    struct sw_line_reader preview = sw_line_reader_preview(lines);
+    struct sw_interner stacks = {0};
+    size_t doubles = 0;
+    size_t singles = 0;
+    bool has_numbered_names = false;
+    for (char *line; (line = sw_line_reader_next(&preview));) {
+        double count = 0;
+        if (take_count(line, &count) || is_comment(line, true))
+            continue;
+        if (take_count(line, &count))
+            singles++;
+        else
+            has_numbered_names |=
+                sw_intern(&stacks, line, strlen(line)) != doubles++ || has_numbered_caller(line);
+    }
+    sw_interner_free(&stacks);
+    sw_line_reader_close(&preview);
+    if (doubles <= CLEAR_MAJORITY * singles)
+        return false;
+    bool is_differential = doubles > 1 && !singles && !has_numbered_names;
+    import->remark =
+        sw_format("%severy line ends in two numbers, and the first is read as %s", singles ? "nearly " : "",
+                  is_differential ? "the count before a change; if it is part of the name, give "
+                                    "--from-format folded"
+                                  : "part of the name; if it is the count before a change, give "
+                                    "--from-format folded-diff");
+    return is_differential;
+}
+
+/* The variables in a debugger's output end in numbers too, but are indented. */
+static bool recognises(char *line)
+{
+    double count = 0;
+    return (sw_past_blanks(line) == line || strchr(line, ';')) && !take_count(line, &count) &&
+           !is_comment(line, true);
+}
+
+const struct sw_text_format sw_folded_text = {
+    .name = "folded", .description = "folded stacks", .recognises = recognises, .read = read_folded};
+const struct sw_text_format sw_folded_diff_text = {
+    .name = "folded-diff", .description = "differential folded stacks", .read = read_folded};

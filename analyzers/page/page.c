@@ -1,0 +1,130 @@
+#include "analyzers/page/page.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "analyzers/page/document.h"
+
+#define LARGEST_PAGE (12U << 20)
+/* One part in this many of max_disk, since the next page is written beside the last. */
+#define DISK_SHARE 16
+/* Of more incidents, those in between are only listed. */
+#define FIRST_INCIDENTS 10
+#define LATEST_INCIDENTS 30
+
+#define SECOND_NS 1e9
+#define FIRST_PAGE_NS SECOND_NS
+#define LONGEST_GAP_NS (600 * SECOND_NS)
+/* The first page pays for the symbol tables, which says little of the next, so it counts as this. */
+#define FIRST_COST_NS 2e6
+
+/* A page is due once the gap after the last has paid for that one's bytes and CPU time. */
+struct pace {
+    double least_gap_ns, bytes_per_second;
+    double share_of_core, share_of_program; /* the two add up */
+};
+static const struct pace after_incident = {0.25 * SECOND_NS, 1 << 20, 0.05, 0};
+static const struct pace when_calm = {5 * SECOND_NS, 8 << 10, 0.00005, 0.002};
+
+static void drop_part(struct sw_run_incident *entry)
+{
+    free(entry->page_part);
+    entry->page_part = NULL;
+}
+
+void sw_page_take_incident(struct sw_reporter *reporter, struct sw_run_process *process,
+                           struct sw_run_incident *entry, const struct sw_incident *incident,
+                           struct sw_report *report)
+{
+    process->page_part_is_stale = reporter->page.has_news = true;
+    size_t place = (size_t)(entry - reporter->incidents.items);
+    if (place >= FIRST_INCIDENTS + LATEST_INCIDENTS)
+        drop_part(entry - LATEST_INCIDENTS);
+    drop_part(entry);
+    bool with_sources = !reporter->omits_sources && !(process->head.flags & SW_PROCESS_NO_SOURCES);
+    if (place < FIRST_INCIDENTS || place + LATEST_INCIDENTS >= reporter->incidents.count)
+        entry->page_part =
+            sw_page_incident(&entry->shown, report, process->recording, incident, with_sources);
+}
+
+static bool fits(const struct sw_reporter *reporter, size_t size)
+{
+    return size <= reporter->page.size || size - reporter->page.size <= sw_run_disk_room(reporter);
+}
+
+static void write_page(struct sw_reporter *reporter, bool finishing)
+{
+    uint64_t share = reporter->max_disk / DISK_SHARE;
+    sw_page_process_list processes = sw_page_choose_processes(reporter, finishing);
+    json_t *summary = sw_run_summary(reporter);
+    struct sw_bundle files = {0};
+    FILE *out = sw_bundle_add(&files, SW_PAGE_FILE);
+    sw_page_write_document(out, reporter, summary, &processes,
+                           share && share < LARGEST_PAGE ? share : LARGEST_PAGE);
+    size_t size = (size_t)ftell(out);
+    reporter->page.is_current =
+        fits(reporter, size) &&
+        sw_run_wrote(reporter, SW_PAGE_FILE, sw_bundle_save(&files, reporter->directory));
+    if (reporter->page.is_current)
+        reporter->page.size = size;
+    if (finishing && !fits(reporter, size))
+        sw_run_warn(reporter,
+                    sw_format(SW_PAGE_FILE " does not fit in max_disk; `selfwatch report %s` writes it",
+                              reporter->path));
+    reporter->page.has_news = false;
+    sw_bundle_free(&files);
+    json_decref(summary);
+    free(processes.items);
+}
+
+static double cpu_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec * SECOND_NS + (double)used.tv_nsec;
+}
+
+static double program_cpu_ns(const struct sw_reporter *reporter)
+{
+    double sum = (double)sw_run_launch_count(reporter, "removed", sw_counters[SW_COUNTER_CPU_NS].name);
+    SW_EACH(process, &reporter->processes)
+        sum += (double)(*process)->totals[SW_COUNTER_CPU_NS];
+    return sum;
+}
+
+static bool is_due(const struct sw_reporter *reporter, double gap_ns)
+{
+    const struct sw_run_page *page = &reporter->page;
+    if (page->is_current && !page->has_news)
+        return false;
+    if (page->cost_ns == 0)
+        return page->has_news || gap_ns >= FIRST_PAGE_NS;
+    const struct pace *pace = page->has_news ? &after_incident : &when_calm;
+    return gap_ns >= LONGEST_GAP_NS ||
+           (gap_ns >= pace->least_gap_ns &&
+            gap_ns / SECOND_NS * pace->bytes_per_second >= (double)page->size &&
+            gap_ns * pace->share_of_core +
+                    (program_cpu_ns(reporter) - page->program_cpu_ns) * pace->share_of_program >=
+                page->cost_ns);
+}
+
+void sw_page_update(struct sw_reporter *reporter)
+{
+    struct sw_run_page *page = &reporter->page;
+    uint64_t now_ns = sw_run_now_ns();
+    if (!page->last_ns)
+        page->last_ns = now_ns;
+    if (!is_due(reporter, (double)(now_ns - page->last_ns)))
+        return;
+    double cpu_before_ns = cpu_ns();
+    write_page(reporter, false);
+    page->cost_ns = page->cost_ns == 0 ? FIRST_COST_NS : fmax(cpu_ns() - cpu_before_ns, 1);
+    page->program_cpu_ns = program_cpu_ns(reporter);
+    page->last_ns = now_ns;
+}
+
+void sw_page_finish(struct sw_reporter *reporter)
+{
+    write_page(reporter, true);
+}

@@ -1,0 +1,41 @@
+/* Applies the user's view to profiles. Context: tool. */
+#pragma once
+#include "analyzers/profile/profile.h"
+#include "analyzers/profile/view.h"
+
+struct sw_filter {
+    const struct sw_view *view;
+    uint64_t began_ns; /* the wall clock at the start of the run */
+};
+
+struct sw_reporter;
+struct sw_filter sw_filter_of_run(const struct sw_reporter *reporter);
+
+/* Whether --include or --exclude leaves the stack out. `filter` may be NULL. */
+bool sw_filter_drops(const struct sw_filter *filter, const struct sw_trace *trace);
+
+/* Whether --from and --to take any part of a span of the recording's time. */
+bool sw_filter_takes_span(const struct sw_filter *filter, const struct sw_recording *recording,
+                          uint64_t from_ns, uint64_t to_ns);
+/* Whether a list such as that of --thread has the id, or a glob that matches the name. */
+bool sw_thread_is_listed(const char *threads, const char *name, uint32_t tid);
+/* Cuts a span of which they take a part down to that part. */
+void sw_filter_narrow(const struct sw_filter *filter, const struct sw_recording *recording, uint64_t *from_ns,
+                      uint64_t *to_ns);
+/* Whether --thread takes this one. */
+bool sw_filter_takes_thread(const struct sw_filter *filter, const struct sw_recording *recording,
+                            uint32_t tid);
+
+/* Adds one sample, whose stack is `trace`, as the tracer's filter has it, if there is one. */
+void sw_filter_add_sample(struct sw_profile *profile, struct sw_tracer *tracer,
+                          const struct sw_recording *recording, const struct sw_sample_row *sample,
+                          const struct sw_trace *trace);
+
+/* Adds what a stack holds in a snapshot, which knows neither threads nor times. */
+void sw_filter_add_held(struct sw_profile *profile, const struct sw_tracer *tracer,
+                        const struct sw_trace *trace, double bytes, double blocks);
+
+/* A sentence to free, if the filters left nothing of the profile or could not be applied; else NULL. */
+char *sw_filter_complaint(const struct sw_view *view, const struct sw_profile *profile, const char *name);
+/* Call once the profile has its unit. Warns with any complaint. */
+void sw_filter_finish(struct sw_reporter *reporter, struct sw_profile *profile, const char *name);

@@ -1,8 +1,0 @@
-/* A flame graph's whole tree as the tables that flame_file.js reads. Context: tool. */
-#pragma once
-#include "analyzers/report/draw/flame_tree.h"
-
-/* "program", "library", "kernel", "JIT" or "other", as the scripts know them. */
-const char *sw_flame_origin_name(enum sw_flame_origin origin);
-
-void sw_flame_write_tables(FILE *out, const struct sw_flame_tree *tree);
