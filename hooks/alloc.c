@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "agent/core/heap_sampler.h"
-#include "agent/core/lock_lives.h"
+#include "agent/core/heap/heap_sampler.h"
+#include "agent/core/locks/lock_lives.h"
 #include "hooks/early_heap.h"
 #include "hooks/hook.h"
 

@@ -3,7 +3,7 @@
  * across the real call, so bad_alloc passes through. */
 #include <errno.h>
 
-#include "agent/core/heap_sampler.h"
+#include "agent/core/heap/heap_sampler.h"
 #include "hooks/hook.h"
 #include "hooks/rebind.h"
 

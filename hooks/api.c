@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "agent/api/selfwatch.h"
-#include "agent/core/callbacks.h"
-#include "agent/core/heartbeats.h"
-#include "agent/core/meters.h"
-#include "agent/core/own_captures.h"
-#include "agent/core/own_pauses.h"
-#include "agent/core/readings.h"
+#include "agent/core/program/callbacks.h"
+#include "agent/core/program/heartbeats.h"
+#include "agent/core/program/meters.h"
+#include "agent/core/program/own_captures.h"
+#include "agent/core/program/own_pauses.h"
+#include "agent/core/program/readings.h"
 #include "hooks/hook.h"
 
 static void restore_errno(const int *saved)

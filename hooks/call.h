@@ -1,7 +1,7 @@
 /* Hooks for calls that may block. They mark the thread as being in the call. Context:
  * hook. */
 #pragma once
-#include "agent/core/io_log.h"
+#include "agent/core/calls/io_log.h"
 #include "hooks/hook.h"
 
 /* `afterwards` is a statement that may use `self` and `result`. */

@@ -1,6 +1,6 @@
 #include "hooks/early_heap.h"
 
-#include "agent/core/blocks.h"
+#include "agent/core/heap/blocks.h"
 
 static struct cell {
     size_t size, padding;

@@ -1,6 +1,6 @@
 /* The older ways to set a handler, and the ways in which a program sends itself a signal
- * (agent/core/fatal.h). */
-#include "agent/core/fatal.h"
+ * (agent/core/threads/fatal.h). */
+#include "agent/core/threads/fatal.h"
 #include "hooks/hook.h"
 #include "hooks/process.h"
 

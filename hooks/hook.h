@@ -1,7 +1,7 @@
 /* Defining a function that stands in for the C library's. Context: hook. */
 #pragma once
-#include "agent/core/real.h"
-#include "agent/core/thread.h"
+#include "agent/core/base/real.h"
+#include "agent/core/state/thread.h"
 
 /* Begins the definition of `name`. Its C name differs, so that the headers' macros, inline wrappers and
  * promises (never NULL, never throws) do not apply. */

@@ -1,7 +1,7 @@
 /* Every way to let go of a thread. C11's functions also return 0 for success. */
 #include <pthread.h>
 
-#include "agent/core/joinable.h"
+#include "agent/core/threads/joinable.h"
 #include "hooks/hook.h"
 
 #define JOINS(name, parameters, arguments)               \

@@ -3,10 +3,10 @@
 #include <link.h>
 #include <string.h>
 
-#include "agent/core/notes.h"
-#include "agent/core/pauses.h"
-#include "agent/core/sandbox.h"
-#include "agent/core/thread.h"
+#include "agent/core/base/notes.h"
+#include "agent/core/threads/pauses.h"
+#include "agent/core/base/sandbox.h"
+#include "agent/core/state/thread.h"
 #include "hooks/collectors.h"
 #include "hooks/rebind.h"
 

@@ -1,7 +1,7 @@
 /* dlopen is left alone: its caller decides where it searches. */
-#include "agent/core/callbacks.h"
-#include "agent/core/queue.h"
-#include "agent/core/walk.h"
+#include "agent/core/program/callbacks.h"
+#include "agent/core/stacks/queue.h"
+#include "agent/core/stacks/walk.h"
 #include "hooks/hook.h"
 
 /* Stacks that were copied while the library was there are finished first, and its rules are not trusted

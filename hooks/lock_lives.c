@@ -1,5 +1,5 @@
 /* After any of these, a lock at the same address is another lock. */
-#include "agent/core/lock_lives.h"
+#include "agent/core/locks/lock_lives.h"
 
 #include "hooks/hook.h"
 

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "agent/core/pages.h"
-#include "agent/core/text.h"
+#include "agent/core/base/pages.h"
+#include "agent/core/base/text.h"
 #include "hooks/hook.h"
 
 struct locking {

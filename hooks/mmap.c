@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "agent/core/blocks.h"
-#include "agent/core/capture.h"
-#include "agent/core/lock_lives.h"
-#include "agent/core/map_calls.h"
-#include "agent/core/mappings.h"
+#include "agent/core/heap/blocks.h"
+#include "agent/core/stacks/capture.h"
+#include "agent/core/locks/lock_lives.h"
+#include "agent/core/heap/map_calls.h"
+#include "agent/core/heap/mappings.h"
 #include "hooks/hook.h"
 
 void *sw_libc_sbrk(intptr_t increment) __asm__("__sbrk");

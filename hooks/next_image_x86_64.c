@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/core/agent.h"
-#include "agent/core/run.h"
+#include "agent/core/state/agent.h"
+#include "agent/core/state/run.h"
 
 #define PRELOAD "LD_PRELOAD="
 #define SEPARATORS ": "

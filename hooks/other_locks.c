@@ -2,9 +2,9 @@
  * must. */
 #include <pthread.h>
 
-#include "agent/core/lock_waits.h"
-#include "agent/core/locks.h"
-#include "agent/core/mutex.h"
+#include "agent/core/locks/lock_waits.h"
+#include "agent/core/locks/locks.h"
+#include "agent/core/glibc/mutex.h"
 #include "hooks/hook.h"
 
 SW_INLINE int taken(const void *lock, int error, enum sw_wait_kind kind, enum sw_taking how,

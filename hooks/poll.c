@@ -5,7 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 
-#include "agent/core/loop.h"
+#include "agent/core/threads/event_loop.h"
 #include "hooks/hook.h"
 
 #define POLL_BODY(type, call, asked, from)                               \

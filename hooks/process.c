@@ -5,7 +5,7 @@
 #include <sys/types.h>
 #include <unistd.h>
 
-#include "agent/core/pauses.h"
+#include "agent/core/threads/pauses.h"
 #include "hooks/hook.h"
 #include "hooks/next_image.h"
 #include "hooks/process.h"

@@ -1,6 +1,6 @@
 /* For the hooks that can end the process or replace it. Context: signal. */
 #pragma once
-#include "agent/core/agent.h"
+#include "agent/core/state/agent.h"
 
 struct sw_exec {
     const struct sw_lifecycle *lifecycle;

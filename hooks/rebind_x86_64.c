@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "agent/core/base.h"
+#include "agent/core/base/base.h"
 #include "hooks/rebind.h"
 
 static uintptr_t dynamic_value(const struct link_map *module, Elf64_Sxword tag)

@@ -2,9 +2,9 @@
 #include <setjmp.h>
 #include <signal.h>
 
-#include "agent/core/fatal.h"
-#include "agent/core/signal_stack.h"
-#include "agent/core/timer.h"
+#include "agent/core/threads/fatal.h"
+#include "agent/core/state/signal_stack.h"
+#include "agent/core/threads/timer.h"
 #include "hooks/collectors.h"
 #include "hooks/hook.h"
 

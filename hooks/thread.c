@@ -1,11 +1,11 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "agent/core/capture.h"
-#include "agent/core/joinable.h"
-#include "agent/core/sandbox.h"
-#include "agent/core/solitude.h"
-#include "agent/core/timer.h"
+#include "agent/core/stacks/capture.h"
+#include "agent/core/threads/joinable.h"
+#include "agent/core/base/sandbox.h"
+#include "agent/core/glibc/single_threaded.h"
+#include "agent/core/threads/timer.h"
 #include "hooks/collectors.h"
 #include "hooks/hook.h"
 

@@ -2,7 +2,7 @@
  * thread needs to go on, but they are not timed: nobody is holding them up. */
 #include <pthread.h>
 
-#include "agent/core/lock_waits.h"
+#include "agent/core/locks/lock_waits.h"
 #include "hooks/call.h"
 
 #define WAITS(kind, object, name, parameters, arguments)                      \

@@ -98,7 +98,7 @@ foreach(source ${unit_tests})
   add_test(NAME unit/${name} COMMAND ${name})
   sw_schedule(unit/${name} ${source} unit)
 endforeach()
-target_sources(test_address_map PRIVATE ${PROJECT_SOURCE_DIR}/agent/watch/address_map.c)
+target_sources(test_address_map PRIVATE ${PROJECT_SOURCE_DIR}/agent/watch/heap/address_map.c)
 target_link_options(test_library PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=strdup)
 
 file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)

@@ -1,5 +1,5 @@
 /* The one table of incident kinds. Recordings store them by position, so rows are only ever appended.
- * A kind's rule is agent/watch/rules/NAME.c and its diagnosis is analyzers/report/kinds/NAME.c. */
+ * A kind's rule is agent/watch/rules/NAME.c and its diagnosis is analyzers/diagnose/kinds/NAME.c. */
 #pragma once
 
 // clang-format off

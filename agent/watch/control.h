@@ -1,7 +1,7 @@
 /* The watcher thread: starting it, asking things of it, and ending it. Context: hook. */
 #pragma once
 #include "agent/abi/records.h"
-#include "agent/core/base.h"
+#include "agent/core/base/base.h"
 
 enum sw_request {
     SW_REQUEST_NONE,

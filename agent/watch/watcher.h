@@ -1,7 +1,7 @@
 /* The watcher's work, apart from the thread that does it (control.h). Context: watcher. */
 #pragma once
 #include "agent/abi/records.h"
-#include "agent/core/base.h"
+#include "agent/core/base/base.h"
 
 /* Context: hook. For a new process. The watcher sets up the rest only when it first has work, which for a
  * brief process is never. */

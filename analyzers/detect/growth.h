@@ -8,7 +8,7 @@
 #pragma once
 #include "analyzers/detect/floors.h"
 #include "analyzers/detect/leak_verdict.h"
-#include "analyzers/detect/teeth.h"
+#include "analyzers/detect/sawtooth.h"
 
 #define SW_GROWTH_LANES 20
 #define SW_GROWTH_MOST_SNAPSHOTS 16

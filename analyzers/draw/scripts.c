@@ -1,6 +1,6 @@
 #include "analyzers/draw/scripts.h"
 
-#define PART(file) ".incbin \"analyzers/report/draw/" file "\"\n"
+#define PART(file) ".incbin \"analyzers/draw/" file "\"\n"
 #define JOIN(name, parts)                                                                   \
     __asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n" parts \
             ".byte 0\n.popsection")

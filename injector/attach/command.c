@@ -5,10 +5,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/core/notes.h"
+#include "agent/core/base/notes.h"
 #include "agent/settings/quantity.h"
-#include "agent/watch/proc.h"
-#include "agent/watch/unwind_probe.h"
+#include "agent/watch/inspect/proc.h"
+#include "agent/watch/inspect/unwind_probe.h"
 #include "analyzers/report/reporter.h"
 #include "injector/attach/recorder.h"
 #include "injector/attach/target.h"

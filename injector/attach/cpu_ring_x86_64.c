@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "agent/abi/sample_labels.h"
-#include "agent/core/notes.h"
+#include "agent/core/base/notes.h"
 #include "injector/attach/recorder.h"
 #include "injector/attach/target.h"
 #include "injector/attach/threads.h"

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/core/text.h"
-#include "agent/watch/proc.h"
+#include "agent/core/base/text.h"
+#include "agent/watch/inspect/proc.h"
 #include "analyzers/base/memory.h"
 #include "injector/attach/recorder.h"
 #include "injector/attach/target.h"

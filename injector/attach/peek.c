@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "agent/core/timer.h"
-#include "agent/watch/unwind_probe.h"
+#include "agent/core/threads/timer.h"
+#include "agent/watch/inspect/unwind_probe.h"
 #include "injector/attach/modules.h"
 #include "injector/attach/prologue.h"
 #include "injector/attach/recorder.h"

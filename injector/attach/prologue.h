@@ -1,6 +1,6 @@
 /* Context: tool. */
 #pragma once
-#include "agent/core/walk.h"
+#include "agent/core/stacks/walk.h"
 
 /* The kernel does not tell a blocked thread's frame pointer. This works it out from the stack pointer and
  * from what the function's prologue has put between the two. False if the code is not that simple. */

@@ -1,8 +1,8 @@
 #include <Zydis/Zydis.h>
 
-#include "agent/watch/proc.h"
-#include "agent/watch/unwind_probe.h"
-#include "agent/watch/unwinder.h"
+#include "agent/watch/inspect/proc.h"
+#include "agent/watch/inspect/unwind_probe.h"
+#include "agent/watch/inspect/unwinder.h"
 #include "injector/attach/prologue.h"
 
 #define PROLOGUE_SIZE 256

@@ -8,8 +8,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "agent/core/text.h"
-#include "agent/watch/proc.h"
+#include "agent/core/base/text.h"
+#include "agent/watch/inspect/proc.h"
 #include "analyzers/base/map.h"
 #include "injector/attach/target.h"
 

@@ -1,7 +1,7 @@
 /* Writes the recording of the target, as an agent in it would have. Context: tool. */
 #pragma once
 #include "agent/abi/events.h"
-#include "agent/watch/unwinder.h"
+#include "agent/watch/inspect/unwinder.h"
 
 /* Takes over the descriptor of a new, empty file, and writes the PROCESS record with these further flags. */
 void sw_recorder_begin(int fd, const char *program, uint32_t flags);

@@ -5,9 +5,9 @@
 
 #include "agent/abi/incidents.h"
 #include "agent/abi/ring.h"
-#include "agent/core/mutex.h"
-#include "agent/core/timer.h"
-#include "agent/watch/proc.h"
+#include "agent/core/glibc/mutex.h"
+#include "agent/core/threads/timer.h"
+#include "agent/watch/inspect/proc.h"
 #include "analyzers/detect/wait_graph.h"
 #include "analyzers/base/map.h"
 #include "injector/attach/modules.h"

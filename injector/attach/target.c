@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/core/text.h"
-#include "agent/watch/proc.h"
+#include "agent/core/base/text.h"
+#include "agent/watch/inspect/proc.h"
 #include "injector/say.h"
 
 #define STATUS_SIZE 16384

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "agent/abi/sample_labels.h"
-#include "agent/core/notes.h"
-#include "agent/core/text.h"
-#include "agent/core/timer.h"
-#include "agent/watch/proc.h"
+#include "agent/core/base/notes.h"
+#include "agent/core/base/text.h"
+#include "agent/core/threads/timer.h"
+#include "agent/watch/inspect/proc.h"
 #include "analyzers/base/map.h"
 #include "injector/attach/modules.h"
 #include "injector/attach/recorder.h"

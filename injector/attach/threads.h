@@ -1,6 +1,6 @@
 /* The target's threads, and the samples of them. Context: tool. */
 #pragma once
-#include "agent/watch/blocked.h"
+#include "agent/watch/inspect/blocked.h"
 #include "analyzers/base/memory.h"
 
 struct sw_seen_thread {

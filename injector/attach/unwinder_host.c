@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <sys/uio.h>
 
-#include "agent/core/direct_x86_64.h"
-#include "agent/core/notes.h"
-#include "agent/core/private_heap.h"
-#include "agent/core/text.h"
-#include "agent/core/timer.h"
-#include "agent/watch/proc.h"
+#include "agent/core/base/direct_x86_64.h"
+#include "agent/core/base/notes.h"
+#include "agent/core/base/private_heap.h"
+#include "agent/core/base/text.h"
+#include "agent/core/threads/timer.h"
+#include "agent/watch/inspect/proc.h"
 #include "injector/attach/recorder.h"
 #include "injector/attach/target.h"
 

@@ -9,7 +9,7 @@
 #include "analyzers/read/ring_reader.h"
 #include "analyzers/base/text.h"
 #include "injector/capture/delivery.h"
-#include "injector/capture/desk.h"
+#include "injector/capture/client.h"
 #include "injector/commands.h"
 #include "injector/launch/breakpoints.h"
 #include "injector/launch/process.h"

@@ -1,8 +1,8 @@
 /* The log of mappings and the watcher's map, against a table of pages. */
 #include "tests/support/unit.h"
 
-#include "agent/watch/address_map.h"
-#include "agent/watch/mail.h"
+#include "agent/watch/heap/address_map.h"
+#include "agent/watch/cpu/messages.h"
 
 #define PAGES 512U
 #define BASE 0x7f0000000000ULL

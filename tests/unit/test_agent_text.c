@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "agent/core/text.h"
+#include "agent/core/base/text.h"
 
 TEST(formatting_says_whether_it_fitted)
 {

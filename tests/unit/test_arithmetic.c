@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "agent/core/arithmetic.h"
-#include "agent/core/base.h"
+#include "agent/core/base/arithmetic.h"
+#include "agent/core/base/base.h"
 
 TEST(the_exponential_agrees_with_libm)
 {

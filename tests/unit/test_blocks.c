@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "agent/core/blocks.h"
+#include "agent/core/heap/blocks.h"
 
 #define ADDRESSES 40000U /* several chunks of nodes, and more than there are buckets */
 #define THREADS 4U

@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 /* The test leaves a slot half written, as a signal handler that jumps away would. */
-#include "agent/core/call_log.c" // NOLINT(bugprone-suspicious-include)
+#include "agent/core/calls/call_log.c" // NOLINT(bugprone-suspicious-include)
 
 #define THREADS 3U
 #define EACH 20000U

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "agent/core/lock_samples.h"
+#include "agent/core/locks/lock_samples.h"
 
 struct figures {
     double count, ns;

@@ -1,4 +1,4 @@
-#include "agent/core/base.h"
+#include "agent/core/base/base.h"
 #include "analyzers/detect/order_graph.h"
 #include "tests/support/unit.h"
 

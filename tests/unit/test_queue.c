@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "agent/core/agent.h"
-#include "agent/core/queue.h"
+#include "agent/core/state/agent.h"
+#include "agent/core/stacks/queue.h"
 
 #define THREADS 3U
 #define EACH 3000U

@@ -1,7 +1,7 @@
 /* A remembered stack is given back only while all that its walk read is unchanged. */
 #include "tests/support/unit.h"
 
-#include "agent/core/recall.h"
+#include "agent/core/stacks/recent_stacks.h"
 
 #define DEPTH 9U
 

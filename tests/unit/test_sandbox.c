@@ -6,8 +6,8 @@
 #include <linux/seccomp.h>
 #include <sys/mman.h>
 
-#include "agent/core/base.h"
-#include "agent/core/sandbox.h"
+#include "agent/core/base/base.h"
+#include "agent/core/base/sandbox.h"
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define UNLESS(test, value, skip) BPF_JUMP(BPF_JMP | BPF_##test | BPF_K, value, 0, skip)

@@ -1,6 +1,6 @@
 #include "tests/support/unit.h"
 
-#include "agent/core/sort.h"
+#include "agent/core/base/sort.h"
 
 #define SIZE 3 /* no multiple of a word */
 #define MOST 200

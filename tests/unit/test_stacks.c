@@ -1,7 +1,7 @@
 #include "tests/support/unit.h"
 
 #include "agent/abi/records.h"
-#include "agent/core/stacks.h"
+#include "agent/core/stacks/stacks.h"
 
 #define DEPTH 40U
 

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 /* The rest of its layer would start an agent in this process. */
-#include "agent/watch/trim.c" // NOLINT(bugprone-suspicious-include)
+#include "agent/watch/record/trim.c" // NOLINT(bugprone-suspicious-include)
 #include "analyzers/read/reader.h"
 #include "tests/support/recording_builder.h"
 

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "agent/abi/records.h"
-#include "agent/core/walk.h"
+#include "agent/core/stacks/walk.h"
 
 #define STACK 0x7000000U
 #define WORDS 1024U

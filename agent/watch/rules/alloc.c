@@ -1,7 +1,7 @@
-#include "agent/core/heap_sampler.h"
-#include "agent/watch/alloc_profile.h"
-#include "agent/watch/rate_rule.h"
-#include "agent/watch/snapshot.h"
+#include "agent/core/heap/heap_sampler.h"
+#include "agent/watch/heap/alloc_profile.h"
+#include "agent/watch/cases/rate_rule.h"
+#include "agent/watch/heap/snapshot.h"
 
 /* Enough to see the stacks whose blocks are many but small. */
 #define SAMPLES_A_SECOND 4000

@@ -5,15 +5,15 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/core/fatal.h"
-#include "agent/core/text.h"
-#include "agent/watch/cases.h"
-#include "agent/watch/cgroup.h"
-#include "agent/watch/modules.h"
-#include "agent/watch/proc.h"
-#include "agent/watch/threads.h"
-#include "agent/watch/unwinder.h"
-#include "agent/watch/writer.h"
+#include "agent/core/threads/fatal.h"
+#include "agent/core/base/text.h"
+#include "agent/watch/cases/cases.h"
+#include "agent/watch/inspect/cgroup.h"
+#include "agent/watch/inspect/modules.h"
+#include "agent/watch/inspect/proc.h"
+#include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/unwinder.h"
+#include "agent/watch/record/writer.h"
 
 #define KILLS_GAP (5 * SW_SECOND)
 #define SEARCH_GAP (60 * SW_SECOND)

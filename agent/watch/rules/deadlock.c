@@ -1,11 +1,11 @@
 #include "agent/watch/rules/deadlock.h"
 
-#include "agent/watch/blocked.h"
-#include "agent/watch/cases.h"
-#include "agent/watch/mail.h"
-#include "agent/watch/threads.h"
-#include "agent/watch/wait_map.h"
-#include "agent/watch/writer.h"
+#include "agent/watch/inspect/blocked.h"
+#include "agent/watch/cases/cases.h"
+#include "agent/watch/cpu/messages.h"
+#include "agent/watch/cpu/threads.h"
+#include "agent/watch/locks/wait_map.h"
+#include "agent/watch/record/writer.h"
 
 #define LONGEST_UPDATE_GAP (60 * SW_SECOND)
 #define LONGEST_REST (10 * SW_SECOND)

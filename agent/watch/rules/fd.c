@@ -1,10 +1,10 @@
 #include <sys/resource.h>
 
-#include "agent/core/descriptors.h"
-#include "agent/core/text.h"
-#include "agent/watch/pile_rule.h"
-#include "agent/watch/proc.h"
-#include "agent/watch/targets.h"
+#include "agent/core/calls/descriptors.h"
+#include "agent/core/base/text.h"
+#include "agent/watch/cases/pile_rule.h"
+#include "agent/watch/inspect/proc.h"
+#include "agent/watch/io/targets.h"
 
 struct listing {
     struct sw_census *census;

@@ -1,9 +1,9 @@
 /* Each place that makes slow calls is one incident, with a cooldown of its own. */
-#include "agent/watch/cases.h"
-#include "agent/watch/identity.h"
-#include "agent/watch/slow_calls.h"
-#include "agent/watch/threads.h"
-#include "agent/watch/writer.h"
+#include "agent/watch/cases/cases.h"
+#include "agent/watch/inspect/identity.h"
+#include "agent/watch/io/slow_calls.h"
+#include "agent/watch/cpu/threads.h"
+#include "agent/watch/record/writer.h"
 
 #define MOST_CALLS 64U
 #define MOST_PLACES 32U

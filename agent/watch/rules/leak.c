@@ -1,7 +1,7 @@
 /* Takes the snapshots that analyzers/detect/growth.h asks for and reports what it finds; and the limit. */
-#include "agent/core/heap_sampler.h"
-#include "agent/watch/cases.h"
-#include "agent/watch/snapshot.h"
+#include "agent/core/heap/heap_sampler.h"
+#include "agent/watch/cases/cases.h"
+#include "agent/watch/heap/snapshot.h"
 #include "analyzers/detect/growth.h"
 
 /* Past the limit there is no time for leak.gap. */

@@ -1,13 +1,13 @@
 #include <string.h>
 
-#include "agent/core/lock_orders.h"
-#include "agent/core/pages.h"
-#include "agent/core/stacks.h"
-#include "agent/watch/cases.h"
-#include "agent/watch/mail.h"
-#include "agent/watch/modules.h"
-#include "agent/watch/waits.h"
-#include "agent/watch/writer.h"
+#include "agent/core/locks/lock_orders.h"
+#include "agent/core/base/pages.h"
+#include "agent/core/stacks/stacks.h"
+#include "agent/watch/cases/cases.h"
+#include "agent/watch/cpu/messages.h"
+#include "agent/watch/inspect/modules.h"
+#include "agent/watch/locks/waits.h"
+#include "agent/watch/record/writer.h"
 #include "analyzers/detect/order_graph.h"
 
 #define MOST_INVERSIONS 16U

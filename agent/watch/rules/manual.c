@@ -1,9 +1,9 @@
 /* Captures what `selfwatch capture` asks for, through the desk in the ring. */
 #include <string.h>
 
-#include "agent/watch/capture.h"
-#include "agent/watch/orders.h"
-#include "agent/watch/ring_writer.h"
+#include "agent/watch/cases/capture.h"
+#include "agent/watch/cases/requested_captures.h"
+#include "agent/watch/record/ring_writer.h"
 
 static void end_capture(struct sw_case *self, uint16_t flags)
 {

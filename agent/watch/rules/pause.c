@@ -1,5 +1,5 @@
-#include "agent/watch/cases.h"
-#include "agent/watch/pause_log.h"
+#include "agent/watch/cases/cases.h"
+#include "agent/watch/cpu/pause_log.h"
 
 /* The evidence is there already; the capture only shows whether more pauses follow. */
 #define LONGEST_CAPTURE SW_SECOND

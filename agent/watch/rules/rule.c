@@ -1,16 +1,16 @@
 /* A [rule NAME]: a threshold on any counter. Each has a case of its own. */
 #include <string.h>
 
-#include "agent/core/meters.h"
-#include "agent/core/notes.h"
-#include "agent/core/text.h"
+#include "agent/core/program/meters.h"
+#include "agent/core/base/notes.h"
+#include "agent/core/base/text.h"
 #include "agent/settings/named_rules.h"
-#include "agent/watch/capture.h"
-#include "agent/watch/census.h"
-#include "agent/watch/mail.h"
-#include "agent/watch/meters.h"
-#include "agent/watch/threads.h"
-#include "agent/watch/writer.h"
+#include "agent/watch/cases/capture.h"
+#include "agent/watch/io/census.h"
+#include "agent/watch/cpu/messages.h"
+#include "agent/watch/totals/meters.h"
+#include "agent/watch/cpu/threads.h"
+#include "agent/watch/record/writer.h"
 #include "analyzers/detect/crossing.h"
 
 /* A process that uses less of a core would leave a CPU profile empty. */

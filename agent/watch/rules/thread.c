@@ -1,6 +1,6 @@
-#include "agent/core/joinable.h"
-#include "agent/watch/pile_rule.h"
-#include "agent/watch/threads.h"
+#include "agent/core/threads/joinable.h"
+#include "agent/watch/cases/pile_rule.h"
+#include "agent/watch/cpu/threads.h"
 
 static void count_ended(const struct sw_joinable *ended, void *census)
 {

@@ -1,0 +1,56 @@
+#include "agent/core/base/real.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+extern struct sw_real sw_real_first[] __asm__("__start_sw_real") __attribute__((visibility("hidden")));
+extern struct sw_real sw_real_end[] __asm__("__stop_sw_real") __attribute__((visibility("hidden")));
+
+static atomic_bool resolved;
+/* Volatile, because the compiler takes dlsym for a function that cannot call back. */
+static __thread volatile bool resolving;
+
+static void *look_up(const char *name)
+{
+    static const char oldest[] = "oldest_";
+    if (strncmp(name, oldest, strlen(oldest)) == 0)
+        return dlvsym(RTLD_NEXT, name + strlen(oldest), "GLIBC_2.2.5");
+    /* Before glibc 2.36, dlsym gives the oldest version, which for these has another layout. */
+    bool versioned = strcmp(name, "pthread_cond_wait") == 0 || strcmp(name, "pthread_cond_timedwait") == 0;
+    void *found = dlsym(RTLD_NEXT, name);
+    if (versioned && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
+        return dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+    return found;
+}
+
+bool sw_real_resolve(void)
+{
+    if (atomic_load_explicit(&resolved, memory_order_acquire))
+        return true;
+    if (resolving)
+        return false;
+    resolving = true;
+    int saved_errno = errno;
+    bool missed = false;
+    for (struct sw_real *slot = sw_real_first; slot < sw_real_end; slot++) {
+        void *found = look_up(slot->name);
+        if (found)
+            slot->function = found;
+        missed |= !found;
+    }
+    /* The first call formats the message, and the second frees it. */
+    while (missed && dlerror())
+        continue;
+    errno = saved_errno;
+    resolving = false;
+    atomic_store_explicit(&resolved, true, memory_order_release);
+    return true;
+}
+
+void sw_real_replace(const char *name, void *function)
+{
+    for (struct sw_real *slot = sw_real_first; slot < sw_real_end; slot++)
+        if (strcmp(slot->name, name) == 0)
+            slot->function = function;
+}

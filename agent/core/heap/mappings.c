@@ -1,0 +1,133 @@
+#include "agent/core/heap/mappings.h"
+
+#include <dlfcn.h>
+
+#include "agent/core/threads/pauses.h"
+#include "agent/core/base/real.h"
+#include "agent/core/state/thread.h"
+
+#define SLOTS 4096U
+#define WAKE_AT (SLOTS / 16)
+/* The same call may already have waited for its stack, and the two must stay within a millisecond. */
+#define PATIENCE (150 * SW_MICROSECOND)
+#define PATIENCE_WHEN_EXACT (2 * SW_SECOND)
+
+/* Static, since allocators map memory before the agent may make a system call. */
+static struct slot {
+    _Atomic uint64_t complete; /* the position of `change`, plus one */
+    struct sw_change change;
+} slots[SLOTS];
+static _Atomic uint64_t logged, taken, losses;
+
+/* Each covers the lost changes that began in some MiB. */
+static struct lost_range {
+    _Atomic uintptr_t start_inverted, end;
+} lost[SW_LOST_RANGES];
+
+SW_REAL_SLOT(malloc);
+
+uint64_t sw_changes_logged(void)
+{
+    return logged;
+}
+
+static bool claim(uint64_t *position)
+{
+    *position = logged;
+    while ((int64_t)(*position - taken) < (int64_t)SLOTS)
+        if (atomic_compare_exchange_weak(&logged, position, *position + 1))
+            return true;
+    return false;
+}
+
+/* After a wait in vain, no thread waits again for a hundred times as long. */
+static bool claim_patiently(uint64_t *position)
+{
+    static _Atomic uint64_t impatient_until;
+    if (!sw_self->real || !sw_lifecycle() || sw_now() < impatient_until)
+        return false;
+    uint64_t patience = sw_agent.settings.alloc_sample ? PATIENCE : PATIENCE_WHEN_EXACT;
+    uint64_t began = sw_now();
+    bool claimed = false;
+    while (!claimed && sw_agent_on() && sw_now() < began + patience) {
+        sw_wake_watcher();
+        sw_nap(50 * SW_MICROSECOND);
+        claimed = claim(position);
+    }
+    sw_pause_end(SW_PAUSE_AGENT, began, 0);
+    if (!claimed && sw_agent_on())
+        impatient_until = sw_now() + 100 * patience;
+    return claimed;
+}
+
+static void raise_to(_Atomic uintptr_t *bound, uintptr_t value)
+{
+    for (uintptr_t old = *bound; old < value && !atomic_compare_exchange_weak(bound, &old, value);)
+        continue;
+}
+
+uint64_t sw_change_log(const struct sw_change *change)
+{
+    uint64_t position;
+    if (!claim(&position) && !claim_patiently(&position)) {
+        struct lost_range *range = &lost[change->start / SW_MIB % SW_LOST_RANGES];
+        raise_to(&range->start_inverted, ~change->start);
+        raise_to(&range->end, change->end);
+        losses++;
+        sw_agent.lost_samples++;
+        return position;
+    }
+    struct slot *slot = &slots[position % SLOTS];
+    slot->change = *change;
+    atomic_store_explicit(&slot->complete, position + 1, memory_order_release);
+    if (position % WAKE_AT == WAKE_AT - 1 && sw_in_own_process())
+        sw_wake_watcher();
+    return position;
+}
+
+bool sw_change_take(uint64_t end, struct sw_change *change, uint64_t *position)
+{
+    *position = taken;
+    struct slot *slot = &slots[*position % SLOTS];
+    if (*position >= end || atomic_load_explicit(&slot->complete, memory_order_acquire) != *position + 1)
+        return false;
+    *change = slot->change;
+    taken = *position + 1;
+    return true;
+}
+
+uint64_t sw_changes_lost(void)
+{
+    return losses;
+}
+
+bool sw_take_lost_range(size_t index, uintptr_t *start, uintptr_t *end)
+{
+    if (!lost[index].end)
+        return false;
+    *end = atomic_exchange(&lost[index].end, 0);
+    *start = ~atomic_exchange(&lost[index].start_inverted, 0);
+    /* A loss during the last call may have left only its end. */
+    if (*start >= *end)
+        *start = 0;
+    return true;
+}
+
+void sw_changes_forked(void)
+{
+    for (uint64_t position = taken; position < logged; position++) {
+        struct slot *slot = &slots[position % SLOTS];
+        if (slot->complete != position + 1) {
+            slot->change.kind = SW_CHANGE_NONE;
+            slot->complete = position + 1;
+        }
+    }
+}
+
+/* Not remembered, since `allocator = mimalloc` changes the answer during start-up. */
+bool sw_is_allocator_code(uintptr_t address)
+{
+    struct dl_find_object found;
+    return sw_agent_on() && _dl_find_object(sw_real_malloc.function, &found) == 0 &&
+           address >= (uintptr_t)found.dlfo_map_start && address < (uintptr_t)found.dlfo_map_end;
+}

@@ -1,0 +1,176 @@
+#include "agent/core/locks/lock_orders.h"
+
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "agent/core/stacks/capture.h"
+#include "agent/core/base/pages.h"
+
+#define SLOTS 1024U
+#define REFILL 16U
+#define THREADS_A_CHAIN 3U
+
+/* Races here cost only a chain told twice, or by one thread fewer. */
+struct tellers {
+    uint32_t check, births[THREADS_A_CHAIN];
+};
+
+struct exchange {
+    _Atomic uint32_t claimed, drained;
+    _Atomic uint32_t first_birth, middles; /* locks that have been both outside and inside another */
+    atomic_bool several_threads;
+    _Atomic uint8_t roles[4096];
+    struct tellers tellers[1024];
+    _Atomic uint32_t ready[SLOTS]; /* the slot's turn, plus one */
+    struct sw_chain chains[SLOTS];
+};
+enum { OUTSIDE = 1, INSIDE = 2 };
+
+static _Atomic(void *) shared;
+static _Atomic uint64_t lost;
+
+/* A few threads' word for one chain is enough, however many come and go. */
+static uint32_t *place_among_tellers(struct exchange *exchange, const struct sw_chain *chain)
+{
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < chain->length; i++)
+        hash = sw_mix(sw_mix(hash + chain->links[i].life) + (chain->links[i].held.lock & ~SW_HELD_HAS_STACK));
+    struct tellers *tellers = &exchange->tellers[hash % SW_COUNT_OF(exchange->tellers)];
+    if (tellers->check != hash >> 32)
+        *tellers = (struct tellers){.check = (uint32_t)(hash >> 32)};
+    for (unsigned i = 0; i < THREADS_A_CHAIN && tellers->births[i] != chain->birth; i++)
+        if (!tellers->births[i])
+            return &tellers->births[i];
+    return NULL;
+}
+
+static void note_roles(struct exchange *exchange, const struct sw_chain *chain)
+{
+    uint32_t first = 0;
+    if (!atomic_compare_exchange_strong(&exchange->first_birth, &first, chain->birth) &&
+        first != chain->birth)
+        exchange->several_threads = true;
+    for (uint32_t i = 0; i < chain->length; i++) {
+        uint8_t role = i + 1 == chain->length ? INSIDE : OUTSIDE;
+        _Atomic uint8_t *roles = &exchange->roles[sw_mix(chain->links[i].life) % sizeof exchange->roles];
+        exchange->middles += atomic_fetch_or(roles, role) == (role ^ (INSIDE | OUTSIDE));
+    }
+}
+
+static bool publish(struct exchange *exchange, struct sw_thread *self, struct sw_chain *chain)
+{
+    uint32_t turn = exchange->claimed;
+    if (turn - exchange->drained >= SLOTS)
+        return false;
+    struct sw_held *last = &chain->links[chain->length - 1].held;
+    uint32_t stack = last->lock & SW_HELD_HAS_STACK ? 0 : sw_capture_stack(self, &last->caller);
+    if (stack) {
+        last->lock |= SW_HELD_HAS_STACK;
+        last->caller.bp = stack;
+    }
+    SW_SYSCALL(prctl, PR_GET_NAME, chain->name);
+    while (!atomic_compare_exchange_weak(&exchange->claimed, &turn, turn + 1))
+        if (turn - exchange->drained >= SLOTS)
+            return false;
+    exchange->chains[turn % SLOTS] = *chain;
+    exchange->ready[turn % SLOTS] = turn + 1;
+    note_roles(exchange, chain);
+    return true;
+}
+
+/* False if it had to be dropped. */
+static SW_OUT_OF_LINE bool tell(struct sw_thread *self, const struct sw_held *taken)
+{
+    struct sw_chain chain = {
+        .birth = self->birth, .tid = (uint32_t)self->tid, .length = self->held_count + 1};
+    struct exchange *exchange = sw_pages_once(&shared, sizeof *exchange);
+    if (!exchange || chain.length > SW_LONGEST_CHAIN)
+        return false;
+    for (uint32_t i = 0; i < chain.length; i++) {
+        const struct sw_held *held = i + 1 == chain.length ? taken : &self->held[i];
+        uintptr_t address = SW_HELD_ADDRESS(held->lock);
+        bool has_owner = sw_held_kind(held->lock) != SW_WAIT_ONCE && !sw_lock_is_handed_over(address);
+        chain.links[i] = (struct sw_chain_link){has_owner ? sw_lock_life(address) : 0, *held};
+    }
+    uint32_t *teller = chain.links[chain.length - 1].life ? place_among_tellers(exchange, &chain) : NULL;
+    if (!teller)
+        return true;
+    if (!publish(exchange, self, &chain))
+        return false;
+    *teller = chain.birth;
+    return true;
+}
+
+void sw_chain_tell(struct sw_thread *self, const struct sw_held *taken)
+{
+    uintptr_t tagged = taken->lock & ~SW_HELD_HAS_STACK;
+    if (sw_chain_is_settled(self, self->held_count, tagged, taken->caller.pc) || !sw_enter())
+        return;
+    sw_locks_verify(self);
+    uint64_t hash = sw_chain_hash(self, self->held_count, tagged);
+    uint8_t *spent = sw_chain_spent_at(self, taken->caller.pc);
+    SW_POKE(*spent, (uint8_t)(SW_PEEK(*spent) + 1));
+    if (!self->held_count || tell(self, taken))
+        self->chains.told[hash >> (64 - SW_CHAIN_CACHE_BITS)] = hash;
+    else
+        self->chains.dropped++;
+    sw_leave(self);
+}
+
+bool sw_chains_may_invert(void)
+{
+    struct exchange *exchange = shared;
+    return exchange && exchange->several_threads && exchange->middles >= 2;
+}
+
+/* The old one stays mapped: the fork may have come from a signal handler that interrupted its use. */
+void sw_chains_forked(void)
+{
+    shared = NULL;
+    sw_lock_epoch++;
+}
+
+static void renew_budgets(void)
+{
+    SW_EACH_THREAD(thread)
+        for (size_t i = 0; i < sizeof thread->chains.spent; i++) {
+            unsigned spent = SW_PEEK(thread->chains.spent[i]);
+            if (spent)
+                SW_POKE(thread->chains.spent[i], (uint8_t)(spent - SW_MIN(spent, REFILL)));
+        }
+}
+
+void sw_chains_drain(void (*receive)(const struct sw_chain *chain, void *context), void *context)
+{
+    struct exchange *exchange = shared;
+    if (!exchange)
+        return;
+    uint32_t end = exchange->claimed;
+    for (uint32_t turn = exchange->drained; turn != end && exchange->ready[turn % SLOTS] == turn + 1;
+         turn++) {
+        receive(&exchange->chains[turn % SLOTS], context);
+        exchange->drained = turn + 1;
+    }
+    renew_budgets();
+}
+
+void sw_chains_forget(void)
+{
+    struct exchange *exchange = shared;
+    if (exchange)
+        memset(exchange->tellers, 0, sizeof exchange->tellers);
+    sw_lock_epoch++;
+}
+
+void sw_chains_count_lost(uint64_t count)
+{
+    lost += count;
+}
+
+uint64_t sw_chains_lost(void)
+{
+    uint64_t total = lost + sw_lock_lives_evicted;
+    SW_EACH_THREAD(thread)
+        total += SW_PEEK(thread->chains.dropped);
+    return total;
+}

@@ -1,0 +1,39 @@
+#include "agent/core/locks/orphans.h"
+
+#include <string.h>
+
+#include "agent/core/locks/locks.h"
+
+static struct sw_orphan orphans[SW_MOST_ORPHANS];
+static _Atomic uint32_t count;
+
+void sw_orphans_leave(const struct sw_thread *thread, const char name[SW_THREAD_NAME_SIZE], uint16_t fate)
+{
+    for (const struct sw_held *held = thread->held; held < thread->held + thread->held_count; held++) {
+        /* The C library lets another thread run a once routine that was abandoned. */
+        if (sw_held_kind(held->lock) == SW_WAIT_ONCE || sw_lock_is_handed_over(SW_HELD_ADDRESS(held->lock)))
+            continue;
+        struct sw_orphan *orphan = &orphans[count++ % SW_MOST_ORPHANS];
+        SW_POKE(orphan->held.lock, 0);
+        atomic_thread_fence(memory_order_release);
+        orphan->held.caller = held->caller;
+        orphan->tid = thread->tid;
+        orphan->tid_before_fork = thread->tid_before_fork;
+        orphan->fate = fate;
+        memcpy(orphan->name, name, sizeof orphan->name);
+        __atomic_store_n(&orphan->held.lock, held->lock, __ATOMIC_RELEASE);
+    }
+}
+
+uint32_t sw_orphans_count(void)
+{
+    return count;
+}
+
+bool sw_orphan_at(uint32_t position, struct sw_orphan *orphan)
+{
+    uintptr_t lock = __atomic_load_n(&orphans[position].held.lock, __ATOMIC_ACQUIRE);
+    *orphan = orphans[position];
+    atomic_thread_fence(memory_order_acquire);
+    return lock && SW_PEEK(orphans[position].held.lock) == lock;
+}

@@ -1,0 +1,248 @@
+#include "agent/core/program/callbacks.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+
+#include "agent/core/program/callback_thread.h"
+#include "agent/core/threads/fatal.h"
+#include "agent/core/base/futex.h"
+#include "agent/core/base/notes.h"
+
+#define MOST_CALLBACKS 16
+#define QUEUE_SIZE 64U
+#define PATIENCE SW_SECOND
+#define PATIENCE_AT_EXIT (100 * SW_MILLISECOND)
+
+enum slot_state { FREE, CLAIMED, ACTIVE };
+
+static struct slot {
+    _Atomic int state;
+    _Atomic int running; /* the callback thread sets this before it looks at the rest */
+    selfwatch_callback *function;
+    void *context;
+    bool in_library;
+    uint64_t first; /* the position of the first news that is for it */
+} slots[MOST_CALLBACKS];
+
+static struct {
+    _Atomic uint64_t posted, taken, lost;
+    uint64_t lost_and_told;
+    _Atomic int unloading; /* threads */
+    _Atomic int adding;
+    atomic_bool exiting;
+} post;
+static struct sw_news queue[QUEUE_SIZE];
+
+#define EACH_SLOT(at) for (struct slot * (at) = slots; (at) < slots + MOST_CALLBACKS; (at)++)
+
+bool sw_callbacks_exist(void)
+{
+    EACH_SLOT(slot)
+        if (slot->state == ACTIVE)
+            return true;
+    return false;
+}
+
+uint64_t sw_callbacks_lost(void)
+{
+    return post.lost;
+}
+
+static bool await_return(struct slot *slot, uint64_t deadline_ns)
+{
+    return sw_on_callback_thread() || sw_await_change(&slot->running, true, deadline_ns);
+}
+
+/* What a callback uses is about to be destroyed. */
+static void at_exit(int status, void *unused)
+{
+    (void)status;
+    (void)unused;
+    if (!sw_in_own_process() || atomic_exchange(&post.exiting, true))
+        return;
+    uint64_t deadline = sw_now() + PATIENCE_AT_EXIT;
+    EACH_SLOT(slot)
+        await_return(slot, deadline);
+}
+
+/* A handler that a library's constructor registers runs only after every destructor. This runs before the
+ * libraries' destructors. */
+__attribute__((destructor)) static void before_libraries_end(void)
+{
+    if (sw_callback_thread_tid())
+        at_exit(0, NULL);
+}
+
+static struct slot *find(selfwatch_callback *function, const void *context)
+{
+    EACH_SLOT(slot)
+        if (slot->function == function && slot->context == context &&
+            (slot->state == ACTIVE || slot->running))
+            return slot;
+    return NULL;
+}
+
+static bool is_in_library(selfwatch_callback *function)
+{
+    struct dl_find_object found;
+    return _dl_find_object((void *)function, &found) == 0 && *found.dlfo_link_map->l_name;
+}
+
+static struct slot *claim(void)
+{
+    EACH_SLOT(slot) {
+        int free = FREE;
+        if (!slot->running && atomic_compare_exchange_strong(&slot->state, &free, CLAIMED))
+            return slot;
+    }
+    sw_note(SW_NOTE_FEATURE_OFF, "a callback was refused: there is room for %d", MOST_CALLBACKS);
+    return NULL;
+}
+
+static bool add(selfwatch_callback *function, void *context)
+{
+    static _Atomic int exit_handlers;
+    struct slot *slot = find(function, context);
+    int removed = FREE;
+    if (slot && (slot->state == ACTIVE || atomic_compare_exchange_strong(&slot->state, &removed, ACTIVE)))
+        return true;
+    if (!(slot = claim()))
+        return false;
+    /* Anew for each, so as to run before the destructor of whatever was constructed for it. */
+    if (exit_handlers < MOST_CALLBACKS && ++exit_handlers)
+        on_exit(at_exit, NULL);
+    slot->function = function;
+    slot->context = context;
+    slot->in_library = is_in_library(function);
+    slot->first = post.posted;
+    slot->state = ACTIVE;
+    return true;
+}
+
+int sw_callback_add(selfwatch_callback *function, void *context)
+{
+    if (!function || !sw_agent_prepare() || !sw_in_own_process() || !sw_callback_thread_start())
+        return false;
+    /* One at a time, or two threads could each add the same, and a removal would leave one. */
+    uint64_t deadline = sw_now() + PATIENCE;
+    while (atomic_exchange(&post.adding, true) && sw_await_change(&post.adding, true, deadline))
+        continue;
+    bool added = add(function, context);
+    sw_announce(&post.adding, false);
+    return added;
+}
+
+int sw_callback_remove(selfwatch_callback *function, void *context)
+{
+    struct slot *slot = find(function, context);
+    if (!slot)
+        return true;
+    int active = ACTIVE;
+    atomic_compare_exchange_strong(&slot->state, &active, FREE);
+    if (!slot->running || sw_on_callback_thread())
+        return true;
+    return sw_in_own_process() && !post.exiting && await_return(slot, sw_now() + PATIENCE);
+}
+
+void sw_callbacks_post(const struct sw_news *news)
+{
+    /* A program that is dying of a signal is in no state to hear anything. */
+    if (sw_death.signal)
+        return;
+    uint64_t at = post.posted, oldest = at - QUEUE_SIZE;
+    if (atomic_compare_exchange_strong(&post.taken, &oldest, oldest + 1))
+        post.lost++;
+    queue[at % QUEUE_SIZE] = *news;
+    post.posted = at + 1;
+}
+
+void sw_callbacks_release(void)
+{
+    if (sw_callbacks_pending())
+        sw_callback_thread_wake();
+}
+
+bool sw_callbacks_pending(void)
+{
+    return post.taken != post.posted && !post.exiting;
+}
+
+static void leave(struct slot *slot)
+{
+    sw_announce(&slot->running, false);
+}
+
+static void call(struct slot *slot, const selfwatch_incident *incident, uint64_t position)
+{
+    slot->running = true;
+    for (int unloading; (unloading = post.unloading); slot->running = true) {
+        leave(slot);
+        sw_await_change(&post.unloading, unloading, SW_FOR_EVER);
+    }
+    if (slot->state == ACTIVE && slot->first <= position && !post.exiting && !sw_death.signal)
+        slot->function(incident, slot->context);
+    leave(slot);
+}
+
+void sw_callbacks_deliver_next(void)
+{
+    struct sw_news news;
+    uint64_t at = post.taken;
+    do /* the watcher takes a place before it writes over it */
+        news = queue[at % QUEUE_SIZE];
+    while (!atomic_compare_exchange_strong(&post.taken, &at, at + 1));
+    uint64_t lost = post.lost;
+    news.incident.name = news.name;
+    news.incident.counter = news.counter;
+    news.incident.lost = lost - post.lost_and_told;
+    post.lost_and_told = lost;
+    EACH_SLOT(slot)
+        if (slot->state == ACTIVE && sw_on_callback_thread())
+            call(slot, &news.incident, at);
+}
+
+void sw_callbacks_abandon(void)
+{
+    EACH_SLOT(slot)
+        if (slot->running)
+            leave(slot);
+}
+
+bool sw_callbacks_before_unload(void)
+{
+    bool any = false;
+    EACH_SLOT(slot)
+        any |= slot->in_library && (slot->state == ACTIVE || slot->running);
+    if (!any || !sw_in_own_process())
+        return false;
+    post.unloading++;
+    EACH_SLOT(slot)
+        if (slot->in_library && !await_return(slot, sw_now() + sw_callback_thread_patience(PATIENCE)))
+            sw_callback_thread_waited_in_vain(PATIENCE);
+    return true;
+}
+
+void sw_callbacks_after_unload(void)
+{
+    EACH_SLOT(slot) {
+        int active = ACTIVE;
+        if (slot->state == ACTIVE && slot->in_library && !is_in_library(slot->function) &&
+            atomic_compare_exchange_strong(&slot->state, &active, FREE))
+            sw_note(SW_NOTE_INFO, "a callback was removed, because its library was unloaded");
+    }
+    /* A destructor may have forked. */
+    if (post.unloading && !--post.unloading)
+        sw_wake_all(&post.unloading);
+}
+
+void sw_callbacks_forked(void)
+{
+    post = (__typeof__(post)){.exiting = post.exiting};
+    EACH_SLOT(slot)
+        if (slot->function) {
+            slot->running = false;
+            slot->first = 0;
+        }
+    sw_callback_thread_forked();
+}

@@ -1,0 +1,227 @@
+#include "agent/core/stacks/capture.h"
+
+#include <sys/uio.h>
+
+#include "agent/core/threads/pauses.h"
+#include "agent/core/stacks/queue.h"
+#include "agent/core/stacks/recent_stacks.h"
+#include "agent/core/stacks/stacks.h"
+#include "agent/core/stacks/walk.h"
+
+#define FOREIGN_STACK_COPY (12 * SW_KIB)
+#define PATIENCE (700 * SW_MICROSECOND)
+#define PATIENCE_WHEN_EXACT (2 * SW_SECOND)
+
+SW_INLINE bool on_own_stack(const struct sw_thread *self, uintptr_t sp)
+{
+    return sp >= self->stack_low && sp < self->stack_high;
+}
+
+/* An interrupted function may have values below the stack pointer, on a page that must be known to exist. */
+SW_INLINE uintptr_t lowest_needed(const struct sw_registers *registers)
+{
+    uintptr_t sp = registers->value[SW_REG_SP];
+    return registers->in_call ? sp : SW_MAX(sp - SW_RED_ZONE, sp & ~(SW_PAGE_SIZE - 1));
+}
+
+/* A coroutine's or a signal handler's stack has no known end, so it is never read in place. A signal frame
+ * may lead from there back to the thread's own. */
+static enum sw_walk_outcome walk_in_place(const struct sw_thread *self, struct sw_walk *walk,
+                                          struct sw_walk_basis *basis)
+{
+    if (!on_own_stack(self, walk->registers->value[SW_REG_SP]))
+        return SW_WALK_NEEDS_RULE;
+    uintptr_t low = lowest_needed(walk->registers);
+    walk->window = (struct sw_stack_window){low, self->stack_high - low, (const char *)low};
+    walk->distrust_unloadable = sw_rules_stale();
+    return basis ? sw_walk_noting(walk, basis) : sw_walk(walk);
+}
+
+static size_t copy_wanted(const struct sw_thread *self, const struct sw_walk *walk,
+                          enum sw_walk_outcome outcome)
+{
+    if (outcome == SW_WALK_WHOLE || outcome == SW_WALK_CUT)
+        return 0;
+    bool own = on_own_stack(self, walk->registers->value[SW_REG_SP]);
+    return own ? self->stack_high - lowest_needed(walk->registers) : FOREIGN_STACK_COPY;
+}
+
+static size_t copy_stack(const struct sw_thread *self, void *to, uintptr_t from, uintptr_t sp, size_t size)
+{
+    if (on_own_stack(self, sp)) {
+        sw_copy_unchecked(to, (const void *)from, size);
+        return size;
+    }
+    struct iovec local = {to, size}, remote = {(void *)from, size};
+    long copied = sw_agent.filtered ? -1 : SW_SYSCALL(process_vm_readv, self->tid, &local, 1, &remote, 1, 0);
+    if (copied > 0)
+        return (size_t)copied;
+    /* Generated code may use the stack pointer for something else, so even one page is safe only under a
+     * call. */
+    if (from != sp || (uintptr_t)__builtin_frame_address(0) - (sp - 2 * SW_PAGE_SIZE) > 2 * SW_PAGE_SIZE)
+        return 0;
+    size = SW_MIN(size, -sp & (SW_PAGE_SIZE - 1));
+    sw_copy_unchecked(to, (const void *)from, size);
+    return size;
+}
+
+static void pack(const struct sw_thread *self, struct sw_parcel *parcel, const struct sw_walk *walk,
+                 enum sw_walk_outcome outcome)
+{
+    size_t frames_size = walk->count * sizeof *walk->frames, wanted = copy_wanted(self, walk, outcome);
+    if (walk->frames != parcel->frames)
+        sw_copy_unchecked(parcel->frames, walk->frames, frames_size);
+    parcel->outcome = (uint8_t)outcome;
+    parcel->frame_count = walk->count;
+    parcel->unloads = atomic_load(&sw_unloads);
+    parcel->copy_size = 0;
+    if (!wanted)
+        return;
+    parcel->registers = *walk->registers;
+    parcel->copy_address = lowest_needed(walk->registers);
+    parcel->copy_size =
+        copy_stack(self, parcel->frames + walk->count, parcel->copy_address,
+                   walk->registers->value[SW_REG_SP], SW_MIN(wanted, parcel->capacity - frames_size));
+}
+
+static void send_sample(struct sw_thread *self, struct sw_parcel *parcel, enum sw_event event,
+                        const struct sw_sample_row *sample)
+{
+    parcel->kind = SW_PARCEL_SAMPLE;
+    parcel->event = (uint8_t)event;
+    parcel->sample = *sample;
+    parcel->sample.time_ns = sw_now();
+    parcel->sample.tid = (uint32_t)self->tid;
+    self->sampled = true;
+    sw_queue_send(parcel);
+}
+
+void sw_capture_sample(struct sw_thread *self, enum sw_event event, const struct sw_sample_row *sample,
+                       struct sw_registers *registers)
+{
+    struct sw_parcel *parcel = sw_queue_claim(sizeof self->frames);
+    if (!parcel) {
+        sw_agent.lost_samples++;
+        return;
+    }
+    struct sw_walk walk = {.registers = registers, .frames = parcel->frames};
+    enum sw_walk_outcome outcome = walk_in_place(self, &walk, NULL);
+    size_t wanted = walk.count * sizeof *walk.frames + copy_wanted(self, &walk, outcome);
+    struct sw_parcel *larger = wanted > parcel->capacity ? sw_queue_claim(wanted) : NULL;
+    pack(self, larger ? larger : parcel, &walk, outcome);
+    if (larger)
+        sw_queue_discard(parcel);
+    send_sample(self, larger ? larger : parcel, event, sample);
+}
+
+/* A burst from a new place fills the queue before the watcher has learnt its rules. After a wait in vain, no
+ * thread waits again for a hundred times as long. */
+static struct sw_parcel *claim_patiently(size_t wanted)
+{
+    static _Atomic uint64_t impatient_until;
+    bool exact = sw_agent.settings.alloc_sample == 0;
+    uint64_t patience = exact ? PATIENCE_WHEN_EXACT : PATIENCE, now = sw_now(), deadline = now + patience;
+    if (now < impatient_until || !sw_agent.watcher_tid || !sw_lifecycle())
+        return sw_queue_claim(wanted);
+    uint64_t began = now;
+    struct sw_parcel *parcel = NULL;
+    for (; now < deadline && sw_agent_on() && !(parcel = sw_queue_claim(wanted)); now = sw_now()) {
+        sw_wake_watcher();
+        sw_nap(50 * SW_MICROSECOND);
+    }
+    sw_pause_end(SW_PAUSE_AGENT, began, 0);
+    if (!parcel)
+        impatient_until = now + 100 * patience;
+    return parcel;
+}
+
+static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *caller,
+                              _Atomic uint32_t *holder, const struct sw_amount *block, bool often,
+                              bool may_copy)
+{
+    struct sw_registers registers;
+    sw_registers_of_caller(&registers, caller);
+    struct sw_walk walk = {.registers = &registers, .frames = self->frames};
+    bool recalls = often && on_own_stack(self, caller->sp);
+    struct sw_walk_basis *basis = recalls ? sw_recall_prepare(self) : NULL;
+    enum sw_walk_outcome outcome = walk_in_place(self, &walk, basis);
+    size_t wanted = copy_wanted(self, &walk, outcome);
+    if (!wanted) {
+        uint32_t id = sw_stack_intern(walk.frames, walk.count, outcome == SW_WALK_CUT ? SW_STACK_CUT : 0);
+        if (holder)
+            atomic_store_explicit(holder, id, memory_order_relaxed);
+        if (basis)
+            sw_recall_keep(self, caller, id);
+        return id;
+    }
+    if (!may_copy)
+        return walk.count ? sw_stack_intern(walk.frames, walk.count, SW_STACK_CUT) : 0;
+    wanted += walk.count * sizeof *walk.frames;
+    struct sw_parcel *parcel = sw_queue_claim(wanted);
+    /* With every block recorded, their bursts would otherwise crowd out all other stacks. */
+    if (!parcel && (holder || sw_agent.settings.alloc_sample == 0))
+        parcel = claim_patiently(wanted);
+    uint32_t ticket = parcel ? sw_stack_new_ticket() : 0;
+    if (holder)
+        atomic_store_explicit(holder, ticket, memory_order_relaxed);
+    if (parcel) {
+        pack(self, parcel, &walk, outcome);
+        parcel->kind = SW_PARCEL_STACK;
+        parcel->ticket = ticket;
+        parcel->holder = holder;
+        parcel->block = block ? (struct sw_late_block){*block, sw_peak_number(), sw_agent.pid, sw_self->tid}
+                              : (struct sw_late_block){0};
+        sw_queue_send(parcel);
+        /* Until the rule is learnt, every block from this place costs a copy of the stack. */
+        if (recalls)
+            sw_wake_watcher();
+    }
+    return ticket;
+}
+
+uint32_t sw_capture_stack(struct sw_thread *self, const struct sw_caller *caller)
+{
+    return capture_stack(self, caller, NULL, NULL, false, true);
+}
+
+uint32_t sw_capture_stack_at_once(struct sw_thread *self, const struct sw_caller *caller, bool often,
+                                  bool may_copy)
+{
+    uint32_t id = on_own_stack(self, caller->sp) ? sw_recall(self, caller) : 0;
+    return id ? id : capture_stack(self, caller, NULL, NULL, often, may_copy);
+}
+
+static uint32_t count_if_lost(uint32_t id)
+{
+    if (!id)
+        sw_agent.lost_stacks++;
+    return id;
+}
+
+uint32_t sw_capture_stack_into(struct sw_thread *self, const struct sw_caller *caller,
+                               _Atomic uint32_t *holder)
+{
+    return count_if_lost(capture_stack(self, caller, holder, NULL, false, true));
+}
+
+uint32_t sw_capture_frequent_stack(struct sw_thread *self, const struct sw_caller *caller,
+                                   _Atomic uint32_t *holder)
+{
+    uint32_t id = on_own_stack(self, caller->sp) ? sw_recall(self, caller) : 0;
+    if (!id)
+        return count_if_lost(capture_stack(self, caller, holder, NULL, true, true));
+    atomic_store_explicit(holder, id, memory_order_relaxed);
+    return id;
+}
+
+uint32_t sw_capture_block(struct sw_thread *self, const struct sw_caller *caller, _Atomic uint32_t *holder,
+                          struct sw_amount amount)
+{
+    uint32_t id = on_own_stack(self, caller->sp) ? sw_recall(self, caller) : 0;
+    if (SW_UNLIKELY(!id))
+        return count_if_lost(capture_stack(self, caller, holder,
+                                           &(struct sw_amount){amount.bytes, amount.blocks},
+                                           !sw_agent.settings.alloc_sample, true));
+    atomic_store_explicit(holder, id, memory_order_relaxed);
+    return id;
+}

@@ -1,0 +1,52 @@
+/* Parcels from the program's threads to the watcher.
+ * Each has a slot of its own, so a thread that stops half-way holds up no other, and a signal handler may
+ * send while the thread it interrupted is sending. They arrive in no particular order. */
+#pragma once
+#include "agent/abi/records.h"
+#include "agent/core/base/base.h"
+#include "agent/core/heap/sites.h"
+
+enum sw_parcel_kind {
+    SW_PARCEL_SAMPLE,      /* `sample`, with the stack below */
+    SW_PARCEL_STACK,       /* a stack to finish and intern, for `ticket` */
+    SW_PARCEL_THREAD_NAME, /* of a thread that ended; in `frames` */
+};
+
+struct sw_parcel {
+    uint8_t kind, event;
+    uint8_t pool, slot;
+    uint8_t outcome;   /* enum sw_walk_outcome of the walk so far */
+    uint32_t capacity; /* bytes at `frames` */
+    struct sw_sample_row sample;
+    uint32_t ticket;
+    _Atomic uint32_t *holder; /* where the ticket was stored for good, or NULL */
+    struct sw_late_block block;
+    uint32_t unloads; /* sw_unloads when it was taken */
+    uint32_t frame_count;
+    struct sw_registers registers; /* where the walk stopped */
+    uintptr_t copy_address;
+    size_t copy_size; /* the copy of the stack follows the frames */
+    uint64_t frames[];
+};
+
+/* Context: hook. Once, before any other function here. */
+bool sw_queue_create(void);
+
+/* Context: signal. A parcel with room for `wanted` bytes; or else one with room for a whole stack's frames;
+ * or NULL. */
+struct sw_parcel *sw_queue_claim(size_t wanted);
+void sw_queue_send(struct sw_parcel *parcel);
+void sw_queue_discard(struct sw_parcel *parcel);
+bool sw_queue_empty(void);
+
+/* Context: watcher. Hands over each parcel that has been sent, then frees it. */
+void sw_queue_drain(void (*receive)(struct sw_parcel *parcel));
+
+/* Context: watcher. Gives back the room that is kept for bursts. */
+void sw_queue_shrink(void);
+
+/* Context: watcher, as the agent switches off. Unmaps every pool that is empty, for good. */
+void sw_queue_close(void);
+
+/* Context: hook, in the child of fork. Keeps the stacks that its tables still wait for. */
+void sw_queue_forked(void);

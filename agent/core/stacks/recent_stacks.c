@@ -1,0 +1,124 @@
+#include "agent/core/stacks/recent_stacks.h"
+
+#include "agent/core/base/pages.h"
+
+#define SET_BITS 8
+#define WAYS 8U
+#define ROOM (480 * SW_KIB)
+#define STRIDE 4U /* words compared for each branch */
+
+struct entry {
+    struct sw_caller caller;
+    uint32_t id;
+    struct sw_walk_basis basis; /* its words follow */
+};
+
+#define LARGEST_ENTRY (sizeof(struct entry) + (SW_MOST_BASIS_WORDS + STRIDE) * sizeof(struct sw_stack_word))
+
+/* When the room is full, all is forgotten. */
+struct sw_recall {
+    uintptr_t stack_high; /* the state may pass to a thread with another stack */
+    uint32_t unloads, used;
+    uint32_t sets[1U << SET_BITS][WAYS]; /* offsets in `room`, latest first; 0 for none */
+    char room[ROOM];
+};
+
+SW_INLINE uint32_t *set_of(struct sw_recall *recall, const struct sw_caller *caller)
+{
+    return recall->sets[(caller->pc ^ caller->sp << 17) * 0x9e3779b97f4a7c15ULL >> (64 - SET_BITS)];
+}
+
+SW_INLINE struct entry *entry_at(struct sw_recall *recall, uint32_t offset)
+{
+    return (struct entry *)(recall->room + offset);
+}
+
+SW_INLINE struct sw_stack_word *words_of(struct entry *entry)
+{
+    return (struct sw_stack_word *)(entry + 1);
+}
+
+SW_INLINE bool valid(const struct sw_recall *recall, const struct sw_thread *self)
+{
+    return recall->stack_high == self->stack_high &&
+           recall->unloads == atomic_load_explicit(&sw_unloads, memory_order_relaxed);
+}
+
+SW_INLINE bool matches(struct entry *entry, const struct sw_caller *caller)
+{
+    if (entry->caller.pc != caller->pc || entry->caller.sp != caller->sp ||
+        (entry->basis.uses_frame_pointer && entry->caller.bp != caller->bp))
+        return false;
+    const struct sw_stack_word *word = words_of(entry), *end = word + entry->basis.count;
+    for (; word < end; word += STRIDE)
+        if ((*word[0].at ^ word[0].value) | (*word[1].at ^ word[1].value) | (*word[2].at ^ word[2].value) |
+            (*word[3].at ^ word[3].value))
+            return false;
+    return true;
+}
+
+SW_INLINE void put_first(uint32_t *set, unsigned last_way, uint32_t offset)
+{
+    for (unsigned way = 0; way <= last_way; way++) {
+        uint32_t displaced = set[way];
+        set[way] = offset;
+        offset = displaced;
+    }
+}
+
+uint32_t sw_recall(struct sw_thread *self, const struct sw_caller *caller)
+{
+    struct sw_recall *recall = self->recall;
+    if (SW_UNLIKELY(!recall || !valid(recall, self)))
+        return 0;
+    uint32_t *set = set_of(recall, caller);
+    for (unsigned way = 0; way < WAYS && set[way]; way++) {
+        struct entry *entry = entry_at(recall, set[way]);
+        if (matches(entry, caller)) {
+            if (way)
+                put_first(set, way, set[way]);
+            return entry->id;
+        }
+    }
+    return 0;
+}
+
+struct sw_walk_basis *sw_recall_prepare(struct sw_thread *self)
+{
+    if (sw_agent.short_of_space || (!self->recall && !(self->recall = sw_pages_map(sizeof *self->recall))))
+        return NULL;
+    struct sw_recall *recall = self->recall;
+    if (!valid(recall, self) || recall->used + LARGEST_ENTRY > ROOM) {
+        for (size_t set = 0; set < SW_COUNT_OF(recall->sets); set++)
+            SW_POKE(recall->sets[set][0], 0);
+        recall->stack_high = self->stack_high;
+        recall->unloads = atomic_load(&sw_unloads);
+        recall->used = sizeof(uint64_t);
+    }
+    struct entry *entry = entry_at(recall, recall->used);
+    entry->basis = (struct sw_walk_basis){.words = words_of(entry)};
+    return atomic_load(&sw_unloads_running) ? NULL : &entry->basis;
+}
+
+void sw_recall_keep(struct sw_thread *self, const struct sw_caller *caller, uint32_t id)
+{
+    struct sw_recall *recall = self->recall;
+    struct entry *entry = entry_at(recall, recall->used);
+    struct sw_walk_basis *basis = &entry->basis;
+    if (basis->incomplete || !id)
+        return;
+    while (basis->count % STRIDE)
+        basis->words[basis->count++] = basis->words[0];
+    entry->caller = *caller;
+    entry->id = id;
+
+    /* What follows the first 0 of a set is left from before it was emptied. */
+    uint32_t *set = set_of(recall, caller);
+    unsigned filled = 0;
+    while (filled < WAYS - 1 && set[filled])
+        filled++;
+    if (!set[filled] && filled + 1 < WAYS)
+        set[filled + 1] = 0;
+    put_first(set, filled, recall->used);
+    recall->used += (uint32_t)(sizeof *entry + basis->count * sizeof *basis->words);
+}

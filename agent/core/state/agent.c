@@ -1,0 +1,143 @@
+#include "agent/core/state/agent.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "agent/core/heap/blocks.h"
+#include "agent/core/program/callback_thread.h"
+#include "agent/core/base/direct_x86_64.h"
+#include "agent/core/threads/fatal.h"
+#include "agent/core/base/notes.h"
+#include "agent/core/base/pages.h"
+#include "agent/core/stacks/queue.h"
+#include "agent/core/base/real.h"
+#include "agent/core/state/run.h"
+#include "agent/core/base/sandbox.h"
+#include "agent/core/stacks/stacks.h"
+#include "agent/core/threads/timer.h"
+
+struct sw_agent sw_agent;
+__thread bool sw_vfork_child_is_sandboxed;
+
+/* On a page that the kernel clears in a copy of the process, but not in a child that shares its memory. */
+static bool *own_memory;
+
+static bool mark_own_memory(void)
+{
+    if (!(own_memory = sw_pages_map(SW_PAGE_SIZE)))
+        return false;
+    SW_SYSCALL(madvise, own_memory, SW_PAGE_SIZE, MADV_WIPEONFORK);
+    return *own_memory = true;
+}
+
+static void note_bad_setting(void *context, const char *sentence)
+{
+    (void)context;
+    /* The launcher has checked them, and has said so itself. */
+    if (!sw_agent.run.has_launcher || sw_agent.pid != sw_agent.run.root_pid)
+        sw_note(SW_NOTE_BAD_SETTING, "%s", sentence);
+}
+
+static uint64_t address_space(void)
+{
+    struct rlimit all = {RLIM_INFINITY, RLIM_INFINITY}, data = all;
+    SW_SYSCALL(prlimit64, 0, RLIMIT_AS, NULL, &all);
+    SW_SYSCALL(prlimit64, 0, RLIMIT_DATA, NULL, &data);
+    return SW_MIN(all.rlim_cur, data.rlim_cur);
+}
+
+static bool should_watch(void)
+{
+    unsigned filters = sw_seccomp_filters();
+    sw_run_join(filters);
+    if (filters > sw_agent.run.filters) {
+        sw_agent.tally->sandboxed++;
+        return false;
+    }
+    sw_agent.filtered = filters > 0;
+    sw_agent.pid = (int)SW_SYSCALL(getpid);
+    sw_settings_from_environment(&sw_agent.settings, environ, note_bad_setting, NULL);
+    if (!sw_agent.run.inherited)
+        sw_agent.run.root_pid = sw_agent.pid;
+    if (!sw_agent.settings.watch_children && sw_agent.pid != sw_agent.run.root_pid)
+        return false;
+
+    uint64_t space = address_space();
+    sw_agent.short_of_space = space < SW_AMPLE_ADDRESS_SPACE;
+    bool every_block = sw_agent.settings.alloc_sample == 0;
+    if (space >= SW_LEAST_ADDRESS_SPACE && mark_own_memory() && sw_queue_create() &&
+        sw_stacks_create(every_block) && sw_blocks_create(every_block) && sw_threads_create())
+        return true;
+    sw_agent.tally->cramped++;
+    return false;
+}
+
+bool sw_agent_prepare(void)
+{
+    int phase = atomic_load(&sw_agent.phase);
+    if (phase != SW_UNPREPARED)
+        return phase == SW_ON;
+    if (!sw_real_resolve() || !environ ||
+        !atomic_compare_exchange_strong(&sw_agent.phase, &phase, SW_PREPARING))
+        return false;
+    int saved_errno = errno;
+    bool watch = should_watch();
+    errno = saved_errno;
+    atomic_store(&sw_agent.phase, watch ? SW_ON : SW_OFF);
+    return watch;
+}
+
+bool sw_in_own_process(void)
+{
+    return sw_agent_on() && !sw_vfork_child_is_sandboxed && *own_memory && SW_SYSCALL(getpid) == sw_agent.pid;
+}
+
+void sw_agent_forked(void)
+{
+    *own_memory = true;
+    sw_agent.pid = (int)SW_SYSCALL(getpid);
+    sw_agent.lost_samples = sw_agent.lost_stacks = 0;
+    sw_agent.perf_rings = 0;
+    sw_agent.named_events = 0;
+}
+
+const struct sw_lifecycle *sw_lifecycle(void)
+{
+    return sw_in_own_process() ? sw_agent.lifecycle : NULL;
+}
+
+void sw_agent_switch_off(const char *why)
+{
+    const struct sw_lifecycle *lifecycle = sw_agent_prepare() ? sw_lifecycle() : NULL;
+    if (lifecycle) {
+        lifecycle->switch_off(why);
+    } else if (sw_agent_on() && *own_memory && !sw_in_own_process()) {
+        sw_vfork_child_is_sandboxed = true;
+    } else if (atomic_exchange(&sw_agent.phase, SW_OFF) == SW_ON) {
+        sw_fatal_withdraw();
+        sw_agent.tally->sandboxed++;
+    }
+}
+
+void sw_wake_watcher(void)
+{
+    int tid = atomic_load(&sw_agent.watcher_tid);
+    if (!tid || !*own_memory || atomic_exchange(&sw_agent.wake_sent, true))
+        return;
+    /* Not tgkill, which glibc's handler would take for its own. */
+    static const siginfo_t wake = {.si_signo = SW_SIGNAL, .si_code = SI_QUEUE};
+    long pid = SW_SYSCALL(getpid);
+    SW_SYSCALL(rt_tgsigqueueinfo, pid, tid, SW_SIGNAL, &wake);
+}
+
+void sw_agent_turn_off(void)
+{
+    sw_may_call_directly = false;
+    sw_timers_disable();
+    sw_fatal_withdraw();
+    sw_agent.phase = SW_OFF;
+    sw_callback_thread_dismiss();
+}

@@ -1,0 +1,296 @@
+#include "agent/core/state/thread.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "agent/core/program/callback_thread.h"
+#include "agent/core/heap/heap_sampler.h"
+#include "agent/core/threads/joinable.h"
+#include "agent/core/locks/locks.h"
+#include "agent/core/base/notes.h"
+#include "agent/core/calls/open_calls.h"
+#include "agent/core/locks/orphans.h"
+#include "agent/core/base/pages.h"
+#include "agent/core/stacks/queue.h"
+#include "agent/core/state/signal_stack.h"
+#include "agent/core/threads/timer.h"
+
+#define CHUNK_THREADS 32U
+#define MOST_CHUNKS 4096U
+#define MOST_MAIN_STACK (120 * SW_MIB) /* the kernel keeps 128 MiB below it free of mappings */
+#define ENTRY_FRAMES_SIZE 1024U
+
+extern void *sw_main_stack_end __asm__("__libc_stack_end");
+
+struct sw_thread sw_unmet_thread, sw_ignored_thread;
+__thread struct sw_thread *sw_self = &sw_unmet_thread;
+
+static _Atomic(void *) chunks[MOST_CHUNKS];
+static _Atomic uint32_t state_count;
+static _Atomic uint64_t free_list; /* a count of changes above (index + 1), against ABA */
+static _Atomic uint32_t births;
+static _Atomic int living; /* reserved or running */
+static pthread_key_t end_key;
+
+static struct sw_thread *state_at(uint32_t index)
+{
+    struct sw_thread *chunk = atomic_load_explicit(&chunks[index / CHUNK_THREADS], memory_order_acquire);
+    return &chunk[index % CHUNK_THREADS];
+}
+
+struct sw_thread *sw_thread_after(const struct sw_thread *previous)
+{
+    uint32_t index = previous ? previous->index + 1 : 0;
+    if (index >= atomic_load_explicit(&state_count, memory_order_acquire))
+        return NULL;
+    /* Its first user may not have got this far. */
+    struct sw_thread *thread = state_at(index);
+    if (SW_PEEK(thread->index) != index)
+        SW_POKE(thread->index, index);
+    return thread;
+}
+
+static struct sw_thread *take_free_state(void)
+{
+    uint64_t head = atomic_load(&free_list);
+    while ((uint32_t)head) {
+        struct sw_thread *thread = state_at((uint32_t)head - 1);
+        if (atomic_compare_exchange_weak(&free_list, &head, ((head >> 32) + 1) << 32 | thread->next_free))
+            return thread;
+    }
+    return NULL;
+}
+
+static void put_free_state(struct sw_thread *thread)
+{
+    atomic_store(&thread->life, SW_THREAD_FREE);
+    uint64_t head = atomic_load(&free_list);
+    do
+        thread->next_free = (uint32_t)head;
+    while (!atomic_compare_exchange_weak(&free_list, &head, ((head >> 32) + 1) << 32 | (thread->index + 1)));
+}
+
+static struct sw_thread *add_state(void)
+{
+    uint32_t index = atomic_load(&state_count);
+    do {
+        if (index >= MOST_CHUNKS * CHUNK_THREADS ||
+            !sw_pages_once(&chunks[index / CHUNK_THREADS], CHUNK_THREADS * sizeof(struct sw_thread)))
+            return NULL;
+    } while (!atomic_compare_exchange_weak(&state_count, &index, index + 1));
+    struct sw_thread *thread = state_at(index);
+    SW_POKE(thread->index, index);
+    thread->real = true;
+    return thread;
+}
+
+struct sw_thread *sw_thread_reserve(void)
+{
+    struct sw_thread *thread = take_free_state();
+    if (!thread && !(thread = add_state())) {
+        sw_note(SW_NOTE_FEATURE_OFF, "some threads are not watched, for lack of memory");
+        return NULL;
+    }
+    thread->start = NULL;
+    thread->creator = 0;
+    SW_POKE(thread->join_claim, 0);
+    atomic_store(&thread->life, SW_THREAD_RESERVED);
+    living++;
+    return thread;
+}
+
+void sw_thread_give_back(struct sw_thread *thread)
+{
+    put_free_state(thread);
+    living--;
+}
+
+static void give_identity(struct sw_thread *thread)
+{
+    thread->loop = (struct sw_loop_marks){0};
+    thread->pause = (struct sw_thread_pause){0};
+    thread->apart = false;
+    thread->tid = (int)SW_SYSCALL(gettid);
+    thread->handle = sw_thread_pointer();
+    thread->birth = ++births;
+    thread->started_ns = sw_now();
+    uint64_t seed = sw_agent.settings.alloc_seed;
+    thread->random =
+        sw_mix(seed ? seed << 32 | thread->birth : thread->started_ns ^ (uint64_t)thread->tid << 40);
+    thread->sampled = false;
+    atomic_store(&thread->timer, SW_NO_TIMER);
+}
+
+static void run(struct sw_thread *thread)
+{
+    give_identity(thread);
+    thread->tid_before_fork = 0;
+    thread->destructor_rounds = 0;
+    thread->busy = false;
+    thread->call.tag = 0;
+    sw_locks_reset(thread);
+    sw_heap_renew_credit(thread, 0);
+    sw_self = thread;
+    pthread_setspecific(end_key, thread);
+    atomic_store(&thread->timer_role, SW_TIMER_SAMPLES);
+    sw_signal_stack_install(thread);
+    atomic_store(&thread->life, SW_THREAD_RUNNING);
+    sw_timer_start(thread);
+}
+
+void sw_thread_begin(struct sw_thread *thread, uintptr_t outermost_frame)
+{
+    uintptr_t top = sw_thread_pointer();
+    sw_self = &sw_ignored_thread;
+    if (!sw_agent_on())
+        return;
+    thread->found = false;
+    thread->stack_high = SW_MIN(top, outermost_frame + ENTRY_FRAMES_SIZE);
+    thread->stack_low = top - thread->stack_size + 2 * SW_PAGE_SIZE;
+    run(thread);
+}
+
+struct sw_thread *sw_thread_meet(void)
+{
+    if (sw_self != &sw_unmet_thread || !sw_agent_prepare())
+        return NULL;
+    sw_self = &sw_ignored_thread;
+    if (!sw_in_own_process()) {
+        /* Perhaps the child of vfork, on its parent's thread-local variables. */
+        sw_self = &sw_unmet_thread;
+        return NULL;
+    }
+    struct sw_thread *thread = sw_thread_reserve();
+    if (!thread)
+        return NULL;
+    thread->found = true;
+    thread->stack_low = thread->stack_high = 0;
+    if (SW_SYSCALL(gettid) == sw_agent.pid) {
+        struct rlimit stack = {0, 0};
+        SW_SYSCALL(prlimit64, 0, RLIMIT_STACK, NULL, &stack);
+        thread->stack_high = (uintptr_t)sw_main_stack_end + 2 * sizeof(void *);
+        thread->stack_low = thread->stack_high - SW_MIN(stack.rlim_cur, MOST_MAIN_STACK);
+    }
+    run(thread);
+    return thread;
+}
+
+/* The watcher may never have seen a brief thread, and its samples still need a name. */
+static void leave_name(const struct sw_thread *thread)
+{
+    struct sw_parcel *parcel = sw_queue_claim(SW_THREAD_NAME_SIZE);
+    if (!parcel)
+        return;
+    parcel->kind = SW_PARCEL_THREAD_NAME;
+    parcel->sample.tid = (uint32_t)thread->tid;
+    parcel->sample.time_ns = thread->started_ns;
+    parcel->sample.object = thread->birth;
+    SW_SYSCALL(prctl, PR_GET_NAME, parcel->frames);
+    sw_queue_send(parcel);
+}
+
+static void leave_locks(const struct sw_thread *thread)
+{
+    char name[SW_THREAD_NAME_SIZE] = "";
+    SW_SYSCALL(prctl, PR_GET_NAME, name);
+    sw_orphans_leave(thread, name, SW_STATE_ENDED);
+}
+
+static void retire(struct sw_thread *thread)
+{
+    SW_POKE(thread->call.tag, 0);
+    SW_POKE(thread->held_count, 0);
+    memset(thread->calls.open, 0, sizeof thread->calls.open);
+    thread->calls.walking_sp = 0;
+    put_free_state(thread);
+}
+
+void sw_thread_end(void)
+{
+    struct sw_thread *thread = sw_self;
+    sw_self = &sw_ignored_thread;
+    if (sw_on_callback_thread())
+        sw_callback_thread_ending();
+    if (!thread->real || !sw_in_own_process())
+        return;
+    bool apart = thread->apart;
+    sw_timer_stop(thread);
+    sw_signal_stack_remove(thread);
+    sw_open_calls_leave(thread);
+    if (thread->sampled)
+        leave_name(thread);
+    if (thread->held_count && sw_agent_on())
+        leave_locks(thread);
+    retire(thread);
+    if (!apart && --living == 0 && sw_agent.lifecycle)
+        sw_agent.lifecycle->last_thread_ending();
+}
+
+void sw_thread_bury(struct sw_thread *thread)
+{
+    sw_timer_stop(thread);
+    retire(thread);
+    living--;
+}
+
+/* Stays until the last round, since other destructors allocate and lock. */
+static void on_thread_end(void *state)
+{
+    struct sw_thread *thread = state;
+    if (thread != sw_self)
+        return;
+    /* One that was met in a destructor has missed a round. */
+    if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS && !thread->found)
+        pthread_setspecific(end_key, thread);
+    else
+        sw_thread_end();
+}
+
+bool sw_threads_create(void)
+{
+    return pthread_key_create(&end_key, on_thread_end) == 0;
+}
+
+void sw_threads_forked(void)
+{
+    struct sw_thread *self = sw_self;
+    atomic_store(&free_list, 0);
+    sw_joinable_forked();
+    SW_EACH_THREAD(thread) {
+        static const char unnamed[SW_THREAD_NAME_SIZE];
+        if (thread != self)
+            sw_orphans_leave(thread, thread->watch.birth == thread->birth ? thread->watch.name : unnamed,
+                             SW_STATE_LOST_IN_FORK);
+        thread->real = true;
+        thread->watch.birth = 0;
+        thread->credit_version = 0;
+        thread->calls = (struct sw_thread_calls){0};
+        thread->totals =
+            (struct sw_thread_totals){.alloc_bytes = thread->credit, .live_bytes = thread->totals.live_bytes};
+        if (thread != self)
+            retire(thread);
+    }
+    living = self->real;
+    if (self->real) {
+        self->tid_before_fork = self->tid;
+        self->found = true;
+        give_identity(self);
+        if (self->timer_role != SW_TIMER_MUTED)
+            self->timer_role = SW_TIMER_SAMPLES;
+    }
+}
+
+void sw_thread_set_apart(void)
+{
+    if (!sw_self->real)
+        return;
+    sw_self->apart = true;
+    living--;
+}
+
+int sw_threads_living(void)
+{
+    return living;
+}

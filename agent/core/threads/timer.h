@@ -1,0 +1,43 @@
+/* CPU samples by a timer on each thread's own CPU clock. Such a timer fires only as its thread returns to
+ * user mode, so it interrupts no call, charges kernel time to the caller, and does not survive exec. */
+#pragma once
+#include "agent/core/state/thread.h"
+
+#define SW_NO_TIMER (-1)
+#define SW_TIMER_GONE (-2)
+
+enum sw_timer_role {
+    SW_TIMER_SAMPLES,
+    SW_TIMER_KERNEL_ONLY, /* a perf event has the thread's user time, and may not see the rest */
+    SW_TIMER_RESTS,       /* a perf event has all of it */
+    SW_TIMER_MUTED,       /* a signal would not be safe */
+};
+
+/* Context: hook. Installs the handler of SW_SIGNAL over glibc's, which is there once a thread has been
+ * created. No timer starts before this. */
+bool sw_timers_enable(void);
+
+/* Context: hook. glibc puts its own handler back whenever a process that seemed to have one thread starts
+ * another. */
+bool sw_timers_keep_handler(void);
+
+/* Context: hook. Ends all timers, for good. */
+void sw_timers_disable(void);
+
+/* Context: watcher. Sets the CPU time between samples for every thread, now and to come; 0 for none. */
+void sw_timers_set_period(uint64_t period_ns);
+
+/* Context: hook. */
+void sw_timer_start(struct sw_thread *thread);
+void sw_timer_stop(struct sw_thread *thread);
+void sw_timer_mute(struct sw_thread *thread);
+void sw_timer_unmute(struct sw_thread *thread);
+
+/* Context: signal. Unblocks SW_SIGNAL without a signal frame for what is pending. */
+void sw_timer_unblock(void);
+
+/* Context: watcher. A muted timer stays muted. */
+void sw_timer_set_role(struct sw_thread *thread, enum sw_timer_role role);
+
+/* Context: signal. The CPU time that a thread of this process has used; 0 if it is gone. */
+uint64_t sw_thread_cpu_ns(int tid);

@@ -1,0 +1,280 @@
+#include "agent/watch/cases/all_waiting.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <string.h>
+
+#include "agent/core/program/callback_thread.h"
+#include "agent/core/threads/fatal.h"
+#include "agent/core/glibc/mutex.h"
+#include "agent/core/base/text.h"
+#include "agent/core/threads/timer.h"
+#include "agent/watch/inspect/blocked.h"
+#include "agent/watch/locks/holders.h"
+#include "agent/watch/cpu/messages.h"
+#include "agent/watch/cases/missed_beats.h"
+#include "agent/watch/inspect/proc.h"
+#include "agent/watch/rules/deadlock.h"
+#include "agent/watch/cpu/threads.h"
+#include "agent/watch/locks/waits.h"
+#include "agent/watch/watcher.h"
+
+#define CPU_NOISE SW_MILLISECOND
+#define REST_PER_THREAD (200 * SW_MICROSECOND)
+
+/* Where glibc notes that processes share one of these. */
+#define SEMAPHORE_SHARED_AT 8
+#define BARRIER_SHARED_AT 12
+
+/* One pass over the kernel's list of threads, which has those that the agent never met too. */
+struct pass {
+    struct sw_holders holders;
+    struct sw_wait_evidence *evidence; /* or NULL */
+    uint64_t waited_ns;
+    bool child_would_wake;
+    bool reported; /* then a callback may be running because of it, and does not end it */
+    uint64_t print, threads;
+    int free_tid;
+};
+
+static bool is_endless(enum sw_wait_kind kind)
+{
+    return kind >= SW_WAIT_MUTEX && kind <= SW_WAIT_BARRIER && kind != SW_WAIT_SPIN_LOCK &&
+           kind != SW_WAIT_TIMED_LOCK && kind != SW_WAIT_TIMED_CONDITION;
+}
+
+static bool has_bits(uintptr_t address, int bits)
+{
+    int word;
+    return sw_read_memory(&word, address, sizeof word) != sizeof word || word & bits;
+}
+
+static bool is_shared(const struct sw_wait *wait)
+{
+    switch (wait->kind) {
+    case SW_WAIT_MUTEX:
+    case SW_WAIT_CONDITION:
+        return has_bits(wait->object + offsetof(pthread_mutex_t, __data.__kind), SW_MUTEX_SHARED);
+    case SW_WAIT_READ_LOCK:
+    case SW_WAIT_WRITE_LOCK:
+        return has_bits(wait->object + offsetof(pthread_rwlock_t, __data.__shared), ~0);
+    case SW_WAIT_SEMAPHORE:
+        return has_bits(wait->object + SEMAPHORE_SHARED_AT, ~0);
+    case SW_WAIT_BARRIER:
+        return has_bits(wait->object + BARRIER_SHARED_AT, ~0);
+    default:
+        return false;
+    }
+}
+
+static bool is_endless_futex_wait(const struct sw_blocked *blocked)
+{
+    int operation = (int)blocked->arguments[1], command = operation & FUTEX_CMD_MASK;
+    return blocked->call == SYS_futex && !blocked->arguments[3] &&
+           (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI);
+}
+
+/* Where the kernel hides the system call, the hook's word must do. */
+static bool waits_for_good(int tid, struct sw_thread *thread, struct sw_wait *wait)
+{
+    struct sw_blocked blocked;
+    enum sw_activity activity = sw_thread_activity(tid, &blocked);
+    if (!thread || !sw_wait_of(thread, wait) || !sw_still_in_call(&wait->caller))
+        *wait = (struct sw_wait){0};
+    if (activity == SW_UNSEEN)
+        return is_endless(wait->kind) && !is_shared(wait);
+    if (activity != SW_BLOCKED || !is_endless_futex_wait(&blocked))
+        return false;
+    if (!wait->kind)
+        wait->object = blocked.arguments[0];
+    return blocked.arguments[1] & FUTEX_PRIVATE_FLAG || wait->kind == SW_WAIT_JOIN ||
+           sw_memory_is_private(blocked.arguments[0]);
+}
+
+static void describe(struct pass *pass, int tid, struct sw_thread *thread, const struct sw_wait *wait)
+{
+    static struct sw_trace trace;
+    struct sw_thread_state_row row = {.tid = (uint32_t)tid};
+    sw_proc_thread_name(tid, row.name, sizeof row.name);
+    if (!sw_blocked_trace_of(tid, thread, &trace))
+        trace.count = 0;
+    row.role = SW_ROLE_CULPRIT;
+    row.wait_kind = (uint8_t)wait->kind;
+    row.object = sw_write_object(wait->object);
+    row.waited_ns = pass->waited_ns;
+    row.flags = SW_STATE_STANDSTILL | SW_STATE_WAITED_AT_LEAST;
+    sw_evidence_add_thread(pass->evidence, row, thread, &trace);
+}
+
+static bool visit_thread(int directory, const char *name, void *context)
+{
+    (void)directory;
+    struct pass *pass = context;
+    char children[8];
+    int tid = (int)sw_take_number(&name, 10);
+    if (tid == sw_agent.watcher_tid || sw_proc_is_ended_main_thread(tid))
+        return true;
+    bool calls_back = tid == sw_callback_thread_tid();
+    if (calls_back && (pass->reported || sw_callback_thread_is_idle()))
+        return true;
+    struct sw_thread *thread = sw_holders_thread(&pass->holders, tid);
+    struct sw_wait wait;
+    if (!waits_for_good(tid, thread, &wait) ||
+        (pass->child_would_wake && sw_proc_read_task(tid, "children", children, sizeof children) > 0)) {
+        pass->free_tid = tid;
+        return false;
+    }
+    pass->print += calls_back ? 0 : sw_mix(sw_thread_cpu_ns(tid) + ((uint64_t)tid << 40));
+    pass->threads++;
+    if (pass->evidence)
+        describe(pass, tid, thread, &wait);
+    return true;
+}
+
+/* Returns a fingerprint if every thread waits for good, or else 0. */
+static uint64_t run_pass(struct pass *pass)
+{
+    int tasks = (int)SW_SYSCALL(openat, sw_proc_directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (tasks < 0)
+        return 0;
+    if (sw_holders_gather(&pass->holders))
+        sw_list_directory(tasks, visit_thread, pass);
+    sw_holders_free(&pass->holders);
+    SW_SYSCALL(close, tasks);
+    return pass->free_tid ? 0 : pass->print;
+}
+
+static bool is_handled_by_program(uint64_t signal)
+{
+    struct sw_kernel_sigaction action = {0};
+    return signal != SW_SIGNAL && SW_SYSCALL(rt_sigaction, signal, NULL, &action, sizeof action.mask) == 0 &&
+           action.handler != (void *)SIG_DFL && action.handler != (void *)SIG_IGN &&
+           !sw_fatal_is_ours(action.handler);
+}
+
+static bool read_timer(char *line, void *context)
+{
+    bool *would_wake = context;
+    uint64_t signal = sw_number_after(line, "signal: ", 0);
+    *would_wake = signal && is_handled_by_program(signal);
+    return !*would_wake;
+}
+
+/* A program that handles the signal of a timer, of input or of its child's end may be waiting for that. */
+static bool expects_no_signal(struct pass *pass)
+{
+    char line[128];
+    bool timer_would_wake = false;
+    sw_read_lines(sw_proc_directory, "timers", line, sizeof line, read_timer, &timer_would_wake);
+    pass->child_would_wake = is_handled_by_program(SIGCHLD);
+    return !timer_would_wake && !is_handled_by_program(SIGALRM) && !is_handled_by_program(SIGIO);
+}
+
+static bool hooks_say_otherwise(void)
+{
+    SW_EACH_THREAD(thread) {
+        uint64_t tag = SW_PEEK(thread->call.tag);
+        if (sw_thread_running(thread) && !thread->apart && tag && !is_endless(SW_CALL_KIND(tag)))
+            return true;
+    }
+    return false;
+}
+
+static bool has_used_cpu(struct sw_standstill *standstill)
+{
+    struct timespec all = {0}, own = {0};
+    SW_SYSCALL(clock_gettime, CLOCK_THREAD_CPUTIME_ID, &own);
+    SW_SYSCALL(clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &all);
+    uint64_t before = standstill->process_cpu_ns;
+    standstill->process_cpu_ns =
+        (uint64_t)((all.tv_sec - own.tv_sec) * (int64_t)SW_SECOND + all.tv_nsec - own.tv_nsec);
+    return standstill->process_cpu_ns > before + CPU_NOISE;
+}
+
+/* A thread whose clock has not moved is where it was, so an idle program costs one question to the kernel. */
+static bool free_thread_sleeps_on(const struct sw_standstill *standstill)
+{
+    return standstill->free_cpu_ns && sw_thread_cpu_ns(standstill->free_tid) == standstill->free_cpu_ns;
+}
+
+static bool same_thread_is_free(struct sw_standstill *standstill)
+{
+    struct sw_blocked blocked;
+    uint64_t cpu_ns = standstill->free_tid ? sw_thread_cpu_ns(standstill->free_tid) : 0;
+    bool is_free = cpu_ns && sw_thread_activity(standstill->free_tid, &blocked) == SW_BLOCKED &&
+                   !is_endless_futex_wait(&blocked) && !sw_proc_is_ended_main_thread(standstill->free_tid);
+    standstill->free_cpu_ns = is_free ? cpu_ns : 0;
+    return is_free;
+}
+
+static uint64_t check(struct sw_standstill *standstill, struct pass *pass)
+{
+    if (sw_deadlocked.threads || hooks_say_otherwise() || free_thread_sleeps_on(standstill) ||
+        (!standstill->print && has_used_cpu(standstill)) || same_thread_is_free(standstill))
+        return 0;
+    uint64_t print = run_pass(pass);
+    standstill->free_tid = pass->free_tid == sw_callback_thread_tid() ? 0 : pass->free_tid;
+    return print;
+}
+
+static void end(struct sw_standstill *standstill, struct sw_case *stall)
+{
+    if (standstill->reported)
+        sw_case_close(stall, SW_PHASE_ENDED);
+    standstill->reported = false;
+}
+
+static void report(struct sw_standstill *standstill, struct sw_case *stall, uint64_t now)
+{
+    struct sw_wait_evidence evidence = {0};
+    struct pass excuses = {0}, pass = {.evidence = &evidence, .waited_ns = now - standstill->since_ns};
+    if (!expects_no_signal(&excuses) || run_pass(&excuses) != standstill->print) {
+        standstill->since_ns = now;
+        return;
+    }
+    stall->value = (double)pass.waited_ns;
+    pass.reported = sw_callback_thread_is_idle();
+    sw_case_open(stall, SW_COUNTER_NONE, standstill->since_ns);
+    sw_mail_collect();
+    standstill->reported = run_pass(&pass) == standstill->print;
+    sw_evidence_write(&evidence, stall->number);
+    if (standstill->reported)
+        sw_case_report(stall, 0);
+    else
+        sw_case_drop(stall);
+}
+
+/* The deadlock rule has the first word, since it can say more. */
+static uint64_t patience_ns(void)
+{
+    const struct sw_settings *settings = &sw_agent.settings;
+    uint64_t proof_ns = settings->deadlock_after + 3 * sw_watcher_look_gap_ns();
+    return SW_MAX(settings->stall_after, settings->kinds[SW_INCIDENT_DEADLOCK].enabled ? proof_ns : 0);
+}
+
+void sw_standstill_look(struct sw_standstill *standstill, struct sw_case *stall, uint64_t now)
+{
+    if (now < standstill->next_check_ns)
+        return;
+    struct pass pass = {.reported = standstill->reported};
+    uint64_t print = check(standstill, &pass);
+    standstill->next_check_ns = now + SW_MAX(sw_watcher_look_gap_ns() / 2, pass.threads * REST_PER_THREAD);
+    if (!print || print != standstill->print) {
+        standstill->print = print;
+        standstill->since_ns = now;
+        end(standstill, stall);
+    } else if (!stall->ongoing && now - standstill->since_ns >= patience_ns() && sw_case_may_open(stall) &&
+               !sw_missed_beats_cover(standstill->since_ns)) {
+        report(standstill, stall, now);
+    }
+}
+
+/* A thread that ends the program by its own doing has left its wait. */
+void sw_standstill_finish(struct sw_standstill *standstill, struct sw_case *stall)
+{
+    SW_EACH_THREAD(thread)
+        if (sw_thread_known(thread) && !thread->apart && standstill->reported &&
+            SW_PEEK(thread->call.tag) != thread->watch.call_tag)
+            end(standstill, stall);
+}

@@ -1,0 +1,184 @@
+#include "agent/watch/cases/cases.h"
+
+#include "agent/core/base/notes.h"
+#include "agent/core/base/private_heap.h"
+#include "agent/settings/named_rules.h"
+#include "agent/watch/cpu/messages.h"
+#include "agent/watch/cases/notifications.h"
+#include "agent/watch/record/writer.h"
+
+#define RULE(id, name, ...) &sw_rule_##name,
+static const struct sw_rule *const rules[SW_INCIDENT_COUNT] = {SW_INCIDENTS(RULE)};
+/* The kind `rule` has no case of its own. */
+#define MOST_CASES (SW_INCIDENT_COUNT - 1 + SW_MOST_NAMED_RULES)
+_Static_assert(MOST_CASES <= SW_RING_MAX_RULES, "the ring has a place for each rule");
+
+static struct sw_case cases[MOST_CASES];
+static unsigned case_count;
+static uint32_t last_number;
+static bool news;
+
+#define EACH_CASE(self) for (struct sw_case * (self) = cases; (self) < cases + case_count; (self)++)
+
+static const struct sw_rule *rule_of(const struct sw_case *self)
+{
+    return rules[self->head.kind];
+}
+
+static void add_case(unsigned kind, const char *name, const struct sw_named_rule *named)
+{
+    struct sw_case *self = &cases[case_count++];
+    *self = (struct sw_case){.settings = named ? &named->common : &sw_agent.settings.kinds[kind],
+                             .named = named,
+                             .name = name,
+                             .head.kind = (uint16_t)kind};
+    if (self->settings->enabled && !(self->state = sw_allocate(rule_of(self)->state_size)))
+        sw_note(SW_NOTE_FEATURE_OFF, "the %s rule is off, for lack of memory", name);
+    if (self->state && rule_of(self)->begin)
+        rule_of(self)->begin(self);
+}
+
+void sw_cases_begin(void)
+{
+    last_number = case_count = 0;
+    news = false;
+    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
+        if (kind != SW_INCIDENT_RULE)
+            add_case(kind, sw_incidents[kind].name, NULL);
+    for (int slot = 0; slot < sw_named_rule_count(); slot++)
+        add_case(SW_INCIDENT_RULE, sw_named_rule_name(&sw_agent.settings, slot),
+                 &sw_agent.settings.rules[slot]);
+}
+
+bool sw_case_may_open(const struct sw_case *self)
+{
+    return !self->capturing && sw_now() >= self->quiet_until_ns;
+}
+
+void sw_case_open(struct sw_case *self, unsigned counter, uint64_t began_ns)
+{
+    if (!self->ongoing) {
+        self->number = ++last_number;
+        self->head.began_ns = began_ns;
+    }
+    self->head.counter = (uint16_t)counter;
+    self->head.value = self->value;
+    self->head.threshold = self->threshold;
+    self->head.tripped_ns = sw_now();
+    self->capturing = true;
+    sw_news_tell(self, SELFWATCH_TRIPPED);
+}
+
+static void write_phase(struct sw_case *self, enum sw_incident_phase phase)
+{
+    self->head.phase = (uint16_t)phase;
+    sw_write_record(SW_RECORD_INCIDENT, self->number, &self->head, NULL, 0);
+    news = true;
+    static const enum selfwatch_phase told[] = {[SW_PHASE_CAPTURED] = SELFWATCH_CONFIRMED,
+                                                [SW_PHASE_ENDED] = SELFWATCH_ENDED,
+                                                [SW_PHASE_LEVELLED_OFF] = SELFWATCH_LEVELLED_OFF};
+    sw_news_tell(self, told[phase]);
+}
+
+void sw_case_report(struct sw_case *self, uint16_t flags)
+{
+    sw_mail_collect();
+    self->head.flags = flags;
+    self->head.captured_ns = sw_now();
+    write_phase(self, SW_PHASE_CAPTURED);
+    self->quiet_until_ns = self->head.captured_ns + self->settings->cooldown;
+    self->reported += !self->ongoing;
+    self->ongoing = true;
+    sw_case_drop(self);
+}
+
+void sw_case_drop(struct sw_case *self)
+{
+    sw_news_tell(self, SELFWATCH_DROPPED);
+    self->capturing = false;
+    self->due_ns = 0;
+}
+
+void sw_case_close(struct sw_case *self, enum sw_incident_phase phase)
+{
+    if (self->ongoing)
+        write_phase(self, phase);
+    self->ongoing = false;
+}
+
+void sw_cases_judge(const struct sw_reading *before, const struct sw_reading *now)
+{
+    EACH_CASE(self)
+        if (self->state && rule_of(self)->judge)
+            rule_of(self)->judge(self, before, now);
+}
+
+void sw_cases_look(uint64_t now)
+{
+    EACH_CASE(self)
+        if (self->state && rule_of(self)->look)
+            rule_of(self)->look(self, now);
+}
+
+void sw_cases_finish(const struct sw_reading *last)
+{
+    EACH_CASE(self)
+        if (self->state && rule_of(self)->finish)
+            rule_of(self)->finish(self, last);
+}
+
+uint64_t sw_cases_run_due(uint64_t now, const struct sw_reading *latest)
+{
+    uint64_t next = UINT64_MAX;
+    EACH_CASE(self) {
+        if (self->due_ns && self->due_ns <= now) {
+            self->due_ns = 0;
+            rule_of(self)->due(self, latest);
+        }
+        if (self->due_ns)
+            next = SW_MIN(next, self->due_ns);
+    }
+    return next;
+}
+
+bool sw_cases_have_news(void)
+{
+    bool had = news;
+    news = false;
+    return had;
+}
+
+static enum sw_rule_state state_of(const struct sw_case *self)
+{
+    if (!self->state)
+        return SW_RULE_OFF;
+    if (self->capturing)
+        return SW_RULE_CAPTURING;
+    if (self->ongoing)
+        return SW_RULE_ONGOING;
+    if (self->state_elsewhere)
+        return self->state_elsewhere;
+    if (!sw_case_may_open(self))
+        return SW_RULE_COOLDOWN;
+    return self->rising ? SW_RULE_RISING : SW_RULE_CALM;
+}
+
+uint32_t sw_cases_describe(struct sw_ring_rule out[SW_RING_MAX_RULES])
+{
+    EACH_CASE(self) {
+        *out = (struct sw_ring_rule){
+            .kind = self->head.kind,
+            .state = (uint16_t)state_of(self),
+            .unit = (uint8_t)rule_of(self)->unit,
+            .per_second = rule_of(self)->per_second,
+            .name_slot = self->named ? (uint8_t)(self->named - sw_agent.settings.rules) : 0,
+            .incidents = self->reported,
+            .value = self->value,
+            .threshold = self->threshold,
+        };
+        if (self->state && rule_of(self)->describe)
+            rule_of(self)->describe(self, out);
+        out++;
+    }
+    return case_count;
+}

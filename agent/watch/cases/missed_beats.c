@@ -1,0 +1,276 @@
+#include "agent/watch/cases/missed_beats.h"
+
+#include <string.h>
+
+#include "agent/core/program/heartbeats.h"
+#include "agent/core/base/notes.h"
+#include "agent/core/base/private_heap.h"
+#include "agent/watch/cpu/late_heartbeat.h"
+#include "agent/watch/inspect/identity.h"
+#include "agent/watch/cpu/pause_log.h"
+#include "agent/watch/cpu/threads.h"
+#include "agent/watch/watcher.h"
+#include "analyzers/detect/heartbeat.h"
+
+#define MOST_CASES 32
+#define LOOKS_PER_DEADLINE 16
+#define SHORTEST_GAP (2 * SW_MILLISECOND)
+#define WAIT_FOR_A_STACK SW_SECOND
+#define LEAST_UPDATE_GAP (10 * SW_SECOND)
+
+/* A heartbeat as it was last seen. */
+struct pulse {
+    struct sw_silence silence;
+    struct sw_thread *thread; /* NULL unless a beat is expected */
+    struct sw_thread *beater; /* the state that had `birth`, which may since be another's */
+    uint32_t birth;
+    uint64_t id, deadline_ns;
+};
+
+/* The case of one name. */
+struct miss {
+    struct sw_case incident;
+    struct sw_heartbeat_head head;
+    const struct pulse *pulse; /* that is late, or NULL */
+    uint64_t beat_ns;          /* its last */
+    uint64_t report_at_ns;     /* a length of silence */
+    uint64_t next_look_ns;
+    struct sw_holdup holdup;
+};
+
+static struct {
+    struct {
+        struct miss misses[MOST_CASES];
+        struct pulse pulses[SW_MOST_HEARTBEATS];
+    } * all; /* NULL until the program has a heartbeat */
+    uint32_t count, unshown_incidents;
+    struct sw_beat_look last_look; /* with no beat */
+    uint64_t gap_ns;
+    bool exiting; /* then no beat is expected any more */
+} beats;
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator
+#define EACH_MISS(miss)                                            \
+    for (struct miss *miss = beats.all ? beats.all->misses : NULL; \
+         miss && miss < beats.all->misses + MOST_CASES; miss++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+void sw_missed_beats_begin(void)
+{
+    beats =
+        (__typeof__(beats)){.last_look.time_ns = sw_process_began_ns(), .gap_ns = sw_watcher_look_gap_ns()};
+}
+
+static struct sw_thread *thread_born(uint32_t birth)
+{
+    SW_EACH_THREAD(thread)
+        if (SW_PEEK(thread->birth) == birth)
+            return thread;
+    return NULL;
+}
+
+/* A thread that has ended owes no beat, nor does one that a fork has copied or left behind. */
+static void take_pulse(struct pulse *pulse, struct sw_heartbeat *heartbeat, uint64_t now)
+{
+    uint64_t id = heartbeat->id;
+    uint32_t birth = heartbeat->birth;
+    if (birth != pulse->birth)
+        pulse->beater = thread_born(pulse->birth = birth);
+    struct sw_thread *thread = pulse->beater;
+    bool lives = id && thread && sw_thread_running(thread) && SW_PEEK(thread->birth) == birth;
+    struct sw_beat_look look = {now, lives ? heartbeat->beat_ns : 0, sw_pause_log_stopped_ns()};
+    sw_silence_look(&pulse->silence, look, beats.gap_ns);
+    pulse->id = id;
+    pulse->deadline_ns = heartbeat->deadline_ns;
+    pulse->thread = look.beat_ns ? thread : NULL;
+}
+
+static struct miss *miss_named(const char *name)
+{
+    struct miss *spare = NULL;
+    EACH_MISS(miss) {
+        if (miss->incident.settings && strncmp(miss->head.name, name, sizeof miss->head.name) == 0)
+            return miss;
+        if (!miss->pulse && (!spare || miss->incident.quiet_until_ns < spare->incident.quiet_until_ns))
+            spare = miss;
+    }
+    if (!spare) {
+        sw_note(SW_NOTE_FEATURE_OFF,
+                "heartbeats of more than %d names were late at once, and some may not be reported",
+                MOST_CASES);
+        return NULL;
+    }
+    *spare = (struct miss){.incident = {.settings = &sw_agent.settings.kinds[SW_INCIDENT_STALL],
+                                        .head.kind = SW_INCIDENT_STALL,
+                                        .subject = spare->head.name}};
+    memcpy(spare->head.name, name, sizeof spare->head.name - 1);
+    return spare;
+}
+
+static uint64_t time_left(const struct pulse *pulse)
+{
+    return pulse->deadline_ns - SW_MIN(pulse->deadline_ns, pulse->silence.ns);
+}
+
+/* Of a name's heartbeats, the case goes to the one that is first to be missed. */
+static void suspect(const struct pulse *pulse, const char *name)
+{
+    struct miss *miss = miss_named(name);
+    if (!miss || miss->incident.ongoing || !sw_case_may_open(&miss->incident) ||
+        (miss->pulse && time_left(miss->pulse) <= time_left(pulse)))
+        return;
+    sw_holdup_end(&miss->holdup);
+    miss->pulse = pulse;
+    miss->beat_ns = pulse->silence.last.beat_ns;
+    miss->report_at_ns = miss->head.deadline_ns = pulse->deadline_ns;
+    miss->next_look_ns = 0;
+}
+
+static void let_go(struct miss *miss)
+{
+    sw_holdup_end(&miss->holdup);
+    miss->pulse = NULL;
+}
+
+static void report(struct miss *miss)
+{
+    struct sw_case *incident = &miss->incident;
+    uint64_t silent_ns = miss->pulse->silence.ns;
+    beats.exiting = beats.exiting || sw_any_thread_is_blocked_in_exit();
+    if (beats.exiting)
+        return;
+    incident->value = (double)silent_ns;
+    incident->threshold = (double)miss->head.deadline_ns;
+    beats.unshown_incidents += !incident->ongoing;
+    sw_case_open(incident, SW_COUNTER_NONE, miss->beat_ns);
+    sw_holdup_write(&miss->holdup, incident->number, &miss->head, silent_ns);
+    sw_holdup_end(&miss->holdup);
+    sw_case_report(incident, 0);
+    miss->report_at_ns =
+        silent_ns + SW_MAX(SW_MAX(incident->settings->cooldown, LEAST_UPDATE_GAP), miss->head.deadline_ns);
+}
+
+static bool has_resumed(const struct miss *miss)
+{
+    return miss->pulse->silence.last.beat_ns != miss->beat_ns;
+}
+
+/* Evidence is gathered from half a deadline before a report is due. Returns when to come again. */
+static uint64_t follow(struct miss *miss, uint64_t now)
+{
+    const struct pulse *pulse = miss->pulse;
+    if (has_resumed(miss))
+        sw_case_close(&miss->incident, SW_PHASE_ENDED);
+    if (has_resumed(miss) || beats.exiting) {
+        let_go(miss);
+        return UINT64_MAX;
+    }
+    uint64_t silent_ns = pulse->silence.ns,
+             gap_ns = SW_MAX(miss->head.deadline_ns / LOOKS_PER_DEADLINE, SHORTEST_GAP);
+    if (silent_ns + miss->head.deadline_ns / 2 < miss->report_at_ns)
+        return now + 2 * gap_ns;
+    if (!miss->holdup.thread) {
+        sw_threads_notice();
+        sw_holdup_begin(&miss->holdup, pulse->thread);
+    }
+    bool is_due = silent_ns >= miss->report_at_ns;
+    if (is_due || now >= miss->next_look_ns) {
+        miss->next_look_ns = now + gap_ns;
+        bool has_stack = sw_holdup_look(&miss->holdup);
+        if (is_due && (has_stack || silent_ns >= miss->report_at_ns + WAIT_FOR_A_STACK))
+            report(miss);
+    }
+    return is_due ? miss->next_look_ns : SW_MIN(miss->next_look_ns, now + miss->report_at_ns - silent_ns);
+}
+
+uint64_t sw_missed_beats_work(uint64_t now)
+{
+    uint32_t count = 0;
+    struct sw_heartbeat *heartbeats = sw_heartbeats(&count);
+    struct sw_beat_look last_look = beats.last_look;
+    beats.last_look = (struct sw_beat_look){now, 0, sw_pause_log_stopped_ns()};
+    if (!count || !sw_agent.settings.kinds[SW_INCIDENT_STALL].enabled)
+        return UINT64_MAX;
+    if (!beats.all && !(beats.all = sw_allocate(sizeof *beats.all))) {
+        sw_note(SW_NOTE_FEATURE_OFF, "heartbeats are not watched, for lack of memory");
+        return UINT64_MAX;
+    }
+    uint64_t next = now + sw_watcher_look_gap_ns();
+    for (; beats.count < count; beats.count++)
+        beats.all->pulses[beats.count].silence.last = last_look;
+    for (uint32_t i = 0; i < count; i++) {
+        struct pulse *pulse = &beats.all->pulses[i];
+        take_pulse(pulse, &heartbeats[i], now);
+        uint64_t half = pulse->deadline_ns / 2, silent_ns = pulse->silence.ns;
+        if (pulse->id)
+            next = SW_MIN(next, now + (silent_ns < half ? half - silent_ns : half));
+        if (pulse->thread && silent_ns >= half && !beats.exiting)
+            suspect(pulse, heartbeats[i].name);
+    }
+    EACH_MISS(miss)
+        if (miss->pulse)
+            next = SW_MIN(next, follow(miss, now));
+    /* Many heartbeats must not keep the watcher spinning. */
+    next = SW_MAX(next, now + SHORTEST_GAP);
+    beats.gap_ns = next - now;
+    return next;
+}
+
+void sw_missed_beats_show(struct sw_case *stall)
+{
+    stall->reported += beats.unshown_incidents;
+    beats.unshown_incidents = 0;
+    stall->state_elsewhere = SW_RULE_OFF;
+    EACH_MISS(miss) {
+        if (miss->incident.ongoing)
+            stall->state_elsewhere = SW_RULE_ONGOING;
+        stall->rising |= miss->holdup.thread != NULL;
+    }
+    for (uint32_t i = 0; i < beats.count; i++) {
+        const struct pulse *pulse = &beats.all->pulses[i];
+        if ((double)pulse->silence.ns * stall->threshold > stall->value * (double)pulse->deadline_ns) {
+            stall->value = (double)pulse->silence.ns;
+            stall->threshold = (double)pulse->deadline_ns;
+        }
+    }
+}
+
+void sw_missed_beats_finish(struct sw_case *stall)
+{
+    uint32_t count = 0;
+    struct sw_heartbeat *heartbeats = sw_heartbeats(&count);
+    for (uint32_t i = 0; i < beats.count; i++)
+        take_pulse(&beats.all->pulses[i], &heartbeats[i], sw_now());
+    EACH_MISS(miss)
+        if (miss->pulse && has_resumed(miss))
+            sw_case_close(&miss->incident, SW_PHASE_ENDED);
+    sw_missed_beats_show(stall);
+}
+
+void sw_missed_beats_sampled(uint32_t tid, const struct sw_trace *trace)
+{
+    bool follows_any = false;
+    EACH_MISS(miss) {
+        follows_any |= miss->holdup.thread != NULL;
+        miss->holdup.samples += miss->holdup.thread && tid == (uint32_t)miss->holdup.tid;
+    }
+    beats.exiting = beats.exiting || (follows_any && sw_is_in_exit(trace));
+}
+
+bool sw_thread_has_heartbeat(const struct sw_thread *thread)
+{
+    for (uint32_t i = 0; i < beats.count; i++)
+        if (beats.all->pulses[i].thread == thread)
+            return true;
+    return false;
+}
+
+bool sw_missed_beats_cover(uint64_t since_ns)
+{
+    uint64_t noticing_ns = 4 * sw_watcher_look_gap_ns();
+    EACH_MISS(miss)
+        if (miss->incident.ongoing ? miss->beat_ns + miss->head.deadline_ns + noticing_ns >= since_ns
+                                   : miss->holdup.thread != NULL)
+            return true;
+    return false;
+}

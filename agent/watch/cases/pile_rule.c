@@ -1,0 +1,97 @@
+#include "agent/watch/cases/pile_rule.h"
+
+#include "agent/watch/cpu/messages.h"
+
+/* The censuses lie this part of the rise apart. */
+#define GAP_PART 4
+
+static void count(struct sw_pile_case *state, const struct sw_pile_facts *facts, bool first_round)
+{
+    sw_mail_collect();
+    state->census.first_round = first_round;
+    state->census.recent_ns = state->suspected.from.time_ns;
+    facts->count(&state->census);
+}
+
+static void open_case(struct sw_case *self, const struct sw_pile_facts *facts)
+{
+    struct sw_pile_case *state = self->state;
+    const struct sw_rise *rise = &state->pile.rise;
+    state->suspected = *rise;
+    state->first_round_ns = 0;
+    sw_case_open(self, facts->counter, rise->from.time_ns ? rise->from.time_ns : rise->to.time_ns);
+}
+
+static void report(struct sw_case *self, const struct sw_pile_facts *facts, uint16_t flags)
+{
+    struct sw_pile_case *state = self->state;
+    uint64_t now = facts->now.time_ns, from = state->suspected.from.time_ns;
+    struct sw_pile_head head = {.count = (uint64_t)facts->now.level,
+                                .count_before = (uint64_t)state->suspected.from.level,
+                                .limit = facts->limit,
+                                .span_ns = from ? now - from : 0,
+                                .gap_ns = state->first_round_ns ? now - state->first_round_ns : 0};
+    count(state, facts, false);
+    sw_census_write(&state->census, self->number, &head);
+    sw_buffer_free(&state->census.rows);
+    sw_case_report(self, flags);
+}
+
+static void conclude(struct sw_case *self, const struct sw_pile_facts *facts, uint16_t flags)
+{
+    struct sw_pile_case *state = self->state;
+    if (sw_pile_went_on(&state->suspected, facts->now)) {
+        report(self, facts, flags);
+    } else {
+        sw_buffer_free(&state->census.rows);
+        sw_case_drop(self);
+    }
+}
+
+static enum sw_pile_state assess(struct sw_case *self, const struct sw_pile_facts *facts)
+{
+    struct sw_pile *pile = &((struct sw_pile_case *)self->state)->pile;
+    enum sw_pile_state verdict = sw_pile_judge(pile, &facts->terms, facts->now);
+    bool full = verdict == SW_PILE_FULL;
+    self->rising = full || verdict == SW_PILE_RISING;
+    self->threshold = full ? facts->terms.ceiling : facts->terms.growth;
+    self->value = self->rising ? facts->now.level - (full ? 0 : pile->rise.from.level) : 0;
+    return verdict;
+}
+
+static void report_full(struct sw_case *self, const struct sw_pile_facts *facts, uint16_t flags)
+{
+    if (!self->capturing) {
+        if (!sw_case_may_open(self))
+            return;
+        open_case(self, facts);
+    }
+    report(self, facts, flags);
+}
+
+void sw_pile_rule_judge(struct sw_case *self, const struct sw_pile_facts *facts)
+{
+    struct sw_pile_case *state = self->state;
+    enum sw_pile_state verdict = assess(self, facts);
+    uint64_t gap_ns = (state->suspected.to.time_ns - state->suspected.from.time_ns) / GAP_PART;
+    if (verdict == SW_PILE_FULL) {
+        report_full(self, facts, 0);
+    } else if (self->capturing) {
+        if (facts->now.time_ns - state->first_round_ns >= gap_ns)
+            conclude(self, facts, 0);
+    } else if (verdict == SW_PILE_CALM) {
+        sw_case_close(self, SW_PHASE_LEVELLED_OFF);
+    } else if (verdict == SW_PILE_RISING && sw_case_may_open(self)) {
+        open_case(self, facts);
+        state->first_round_ns = facts->now.time_ns;
+        count(state, facts, true);
+    }
+}
+
+void sw_pile_rule_finish(struct sw_case *self, const struct sw_pile_facts *facts)
+{
+    if (assess(self, facts) == SW_PILE_FULL)
+        report_full(self, facts, SW_INCIDENT_CUT_SHORT);
+    else if (self->capturing)
+        conclude(self, facts, SW_INCIDENT_CUT_SHORT);
+}

@@ -1,0 +1,102 @@
+#include "agent/watch/cases/requested_captures.h"
+
+#include <string.h>
+
+#include "agent/core/base/notes.h"
+#include "agent/core/program/own_captures.h"
+#include "agent/watch/cases/capture.h"
+
+static struct job {
+    struct sw_case incident;
+    struct sw_capture capture;
+} jobs[SW_MOST_OWN_CAPTURES];
+static uint32_t unshown_incidents;
+static bool used;
+
+void sw_orders_begin(void)
+{
+    if (used)
+        memset(jobs, 0, sizeof jobs);
+    unshown_incidents = 0;
+}
+
+static bool is_dump(const struct job *job)
+{
+    return job->capture.head.flags & SW_REQUEST_THREADS;
+}
+
+static bool begin(struct job *job, const struct sw_wish *wish)
+{
+    used = true;
+    *job = (struct job){.incident = {.settings = &sw_agent.settings.kinds[SW_INCIDENT_MANUAL],
+                                     .head.kind = SW_INCIDENT_MANUAL,
+                                     .subject = job->capture.head.name}};
+    const char *refusal = job->incident.settings->enabled ? sw_capture_begin(&job->incident, &job->capture,
+                                                                             wish, SW_COUNTER_NONE, sw_now())
+                                                          : "manual.enabled is off";
+    if (refusal)
+        sw_note(SW_NOTE_FEATURE_OFF, "the program cannot capture \"%s\": %s", wish->name, refusal);
+    job->capture.head.flags |= SW_REQUEST_BY_PROGRAM;
+    if (!is_dump(job))
+        job->incident.due_ns = job->incident.head.tripped_ns + wish->duration_ns;
+    return !refusal;
+}
+
+/* The heap is taken as it is at the end. A dump of the threads may end before it is stopped. */
+static void end(struct job *job, const struct sw_reading *latest, uint16_t flags)
+{
+    if (!job->incident.capturing)
+        return;
+    if (!is_dump(job))
+        sw_capture_ripen(&job->incident, &job->capture, latest);
+    sw_capture_end(&job->incident, &job->capture, flags);
+    sw_case_close(&job->incident, SW_PHASE_ENDED);
+    unshown_incidents++;
+}
+
+static void take(struct sw_order *order, struct job *job, const struct sw_reading *latest)
+{
+    uint64_t word = order->word;
+    if (SW_ORDER_STATE(word) == SW_ORDER_ASKED) {
+        enum sw_order_state answer = begin(job, &order->wish) ? SW_ORDER_CAPTURING : SW_ORDER_REFUSED;
+        atomic_compare_exchange_strong(&order->word, &word, SW_ORDER(SW_ORDER_ID(word), answer));
+    }
+    if (SW_ORDER_STATE(word) == SW_ORDER_STOPPING) {
+        end(job, latest, 0);
+        order->word = SW_ORDER_FREE;
+    }
+}
+
+uint64_t sw_orders_work(uint64_t now, const struct sw_reading *latest)
+{
+    uint64_t next = UINT64_MAX;
+    for (size_t i = 0; i < SW_MOST_OWN_CAPTURES; i++) {
+        struct job *job = &jobs[i];
+        take(&sw_orders[i], job, latest);
+        if (!used || !job->incident.capturing)
+            continue;
+        if (now >= job->incident.due_ns &&
+            (!is_dump(job) || sw_capture_ripen(&job->incident, &job->capture, latest)))
+            end(job, latest, 0);
+        else
+            next = SW_MIN(next, job->incident.due_ns);
+    }
+    return next;
+}
+
+void sw_orders_show(struct sw_case *manual)
+{
+    manual->reported += unshown_incidents;
+    unshown_incidents = 0;
+    manual->state_elsewhere = SW_RULE_OFF;
+    for (size_t i = 0; used && i < SW_MOST_OWN_CAPTURES; i++)
+        if (jobs[i].incident.capturing)
+            manual->state_elsewhere = SW_RULE_CAPTURING;
+}
+
+void sw_orders_finish(const struct sw_reading *last)
+{
+    for (size_t i = 0; used && i < SW_MOST_OWN_CAPTURES; i++)
+        end(&jobs[i], last,
+            (uint16_t)(SW_ORDER_STATE(sw_orders[i].word) == SW_ORDER_STOPPING ? 0 : SW_INCIDENT_CUT_SHORT));
+}

@@ -1,0 +1,34 @@
+/* Sets the pace of CPU sampling. Thread timers take all samples at the low rate. At the high one they cannot
+ * beat the kernel's tick, so busy threads get a perf event where that is allowed. Context: watcher. */
+#pragma once
+#include <poll.h>
+
+#include "agent/core/base/base.h"
+#include "agent/watch/totals/sources.h"
+
+extern const struct sw_source sw_source_cpu;
+
+#define SW_MOST_PERF_RINGS 16
+
+/* For a new process. */
+void sw_cpu_sampler_begin(void);
+
+/* Sampling is fast while anyone wants it to be. */
+void sw_cpu_sampler_hurry(void);
+void sw_cpu_sampler_relax(void);
+bool sw_cpu_sampler_hurried(void);
+
+/* Doubles the gaps of the low rate so many times. */
+void sw_cpu_sampler_widen(unsigned doublings);
+
+/* Whether a perf event has taken samples since it last became fast. */
+bool sw_cpu_sampler_used_perf(void);
+
+/* At every wake-up. Returns when it next needs one. */
+uint64_t sw_cpu_sampler_work(uint64_t now);
+
+/* Fills in what the watcher should wait for, and returns how many. */
+size_t sw_cpu_sampler_descriptors(struct pollfd out[SW_MOST_PERF_RINGS]);
+
+/* The watcher thread is about to end. Its successor will open the events again. */
+void sw_cpu_sampler_close_events(void);

@@ -1,0 +1,148 @@
+#include "agent/watch/cpu/loop_stall.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "agent/core/threads/event_loop.h"
+#include "agent/core/stacks/stacks.h"
+#include "agent/core/base/text.h"
+#include "agent/watch/inspect/blocked.h"
+#include "agent/watch/cpu/messages.h"
+#include "agent/watch/cpu/threads.h"
+#include "agent/watch/record/writer.h"
+#include "analyzers/detect/event_loop.h"
+
+/* How far above its poll a loop may be. An epoll descriptor that is still open vouches for a longer way. */
+#define MOST_DEPTH 1U
+#define MOST_DEPTH_WITH_EPOLL 4U
+
+static struct {
+    struct sw_thread *thread;
+    uint32_t looks, blocked_looks;
+    uint32_t inside, outside; /* stacks that were under the loop, and not */
+    uint32_t blocked_stack;
+    enum sw_wait_kind wait_kind;
+} absence;
+
+void sw_absence_follow(struct sw_thread *thread)
+{
+    absence = (__typeof__(absence)){.thread = thread};
+}
+
+/* Returns how many frames of `trace` lie beneath the loop's function, or SW_LOOP_LEFT. */
+static size_t depth_under_loop(const struct sw_trace *trace)
+{
+    const struct sw_loop_marks *loop = &absence.thread->loop;
+    uint32_t id = sw_stack_settled(loop->stack);
+    if (!id)
+        return SW_LOOP_LEFT;
+    const struct sw_stack *poll = sw_stack_at(id);
+    size_t under = 0,
+           depth = sw_event_loop_shared_depth((struct sw_frames){poll->frames, poll->count},
+                                              (struct sw_frames){trace->frames, trace->count}, &under);
+    if (depth > (loop->epoll == SW_NO_EPOLL ? MOST_DEPTH : MOST_DEPTH_WITH_EPOLL) ||
+        sw_function_of(poll->frames[depth]) != sw_function_of(trace->frames[under]))
+        return SW_LOOP_LEFT;
+    return under;
+}
+
+void sw_absence_sampled(uint32_t tid, const struct sw_trace *trace)
+{
+    if (!absence.thread || tid != (uint32_t)absence.thread->watch.tid)
+        return;
+    if (depth_under_loop(trace) != SW_LOOP_LEFT)
+        absence.inside++;
+    else if (!(trace->flags & SW_STACK_CUT))
+        absence.outside++;
+}
+
+/* In an interpreter, a loop that has ended leaves the native stack as it was. */
+static bool epoll_is_closed(int epoll)
+{
+    static const char expected[] = "anon_inode:[eventpoll]";
+    char path[64], target[sizeof expected];
+    sw_put_text(path, sizeof path, "/proc/self/task/%d/fd/%d", absence.thread->watch.tid, epoll);
+    long length = SW_SYSCALL(readlinkat, AT_FDCWD, path, target, sizeof target);
+    return length == -ENOENT || (length >= 0 && (length != sizeof expected - 1 ||
+                                                 memcmp(target, expected, sizeof expected - 1) != 0));
+}
+
+static bool waits_for_work(enum sw_wait_kind kind, long call, size_t depth)
+{
+    switch (kind) {
+    case SW_WAIT_CONDITION:
+    case SW_WAIT_TIMED_CONDITION:
+    case SW_WAIT_SEMAPHORE:
+    case SW_WAIT_BARRIER:
+    case SW_WAIT_ACCEPT:
+        return true;
+    case SW_WAIT_READ: /* by the loop itself, beneath which is only the C library's frame */
+        return depth <= 1;
+    case SW_WAIT_NONE:
+        return call == SYS_futex || call == SYS_pause || call == SYS_rt_sigsuspend ||
+               call == SYS_rt_sigtimedwait || call == SYS_msgrcv || call == SYS_mq_timedreceive ||
+               call == SYS_io_uring_enter;
+    default:
+        return false;
+    }
+}
+
+static void look_if_blocked(void)
+{
+    static struct sw_trace trace;
+    struct sw_blocked blocked = {.call = SW_NOT_A_CALL};
+    if (sw_thread_activity(absence.thread->watch.tid, &blocked) == SW_RUNNING)
+        return;
+    enum sw_wait_kind kind = SW_CALL_KIND(SW_PEEK(absence.thread->call.tag));
+    if (!sw_blocked_trace(absence.thread, &trace))
+        return;
+    size_t depth = depth_under_loop(&trace);
+    if (depth == SW_LOOP_LEFT || waits_for_work(kind, blocked.call, depth)) {
+        absence.outside++;
+        return;
+    }
+    absence.inside++;
+    absence.blocked_looks++;
+    absence.blocked_stack = sw_stack_intern(trace.frames, trace.count, trace.flags);
+    absence.wait_kind = kind;
+}
+
+/* Threads of a pool take turns at one epoll descriptor. */
+static bool another_serves(int epoll)
+{
+    SW_EACH_THREAD(thread)
+        if (thread != absence.thread && sw_thread_known(thread) && thread->loop.turns &&
+            thread->loop.epoll == epoll && SW_PEEK(thread->loop.passes) % 2)
+            return true;
+    return false;
+}
+
+enum sw_absence_verdict sw_absence_look(void)
+{
+    int epoll = absence.thread->loop.epoll;
+    if (epoll != SW_NO_EPOLL && (epoll_is_closed(epoll) || another_serves(epoll)))
+        return SW_ABSENCE_HARMLESS;
+    sw_mail_collect();
+    absence.looks++;
+    look_if_blocked();
+    if (absence.inside > absence.outside)
+        return SW_ABSENCE_STALL;
+    return absence.outside ? SW_ABSENCE_HARMLESS : SW_ABSENCE_UNKNOWN;
+}
+
+void sw_absence_write(uint32_t incident)
+{
+    struct sw_thread *thread = absence.thread;
+    struct sw_thread_state_row row = sw_thread_state(thread);
+    row.role = SW_ROLE_CULPRIT;
+    row.wait_kind = SW_WAIT_POLL;
+    row.stack = sw_write_interned_stack(thread->loop.stack);
+    sw_write_record(SW_RECORD_LOOP, incident, &(struct sw_loop_head){thread->loop.turns}, &row, 1);
+    row.wait_kind = (uint8_t)absence.wait_kind;
+    row.stack = sw_write_interned_stack(absence.blocked_stack);
+    row.waited_ns = thread->watch.away_ns * absence.blocked_looks / SW_MAX(absence.looks, 1U);
+    row.flags = SW_STATE_WAITED_AT_LEAST;
+    sw_write_record(SW_RECORD_THREAD_STATES, incident, NULL, &row, 1);
+}

@@ -1,0 +1,22 @@
+/* Follows one thread that is away from its event loop, to learn where it is and whether the loop still needs
+ * it. Context: watcher. */
+#pragma once
+#include "agent/watch/inspect/unwinder.h"
+
+enum sw_absence_verdict {
+    SW_ABSENCE_UNKNOWN,
+    SW_ABSENCE_HARMLESS, /* it has left the loop for good, or waits for work in another call */
+    SW_ABSENCE_STALL,
+};
+
+/* Forgets the thread before. NULL follows none. */
+void sw_absence_follow(struct sw_thread *thread);
+
+/* At every look, while a thread is followed. */
+enum sw_absence_verdict sw_absence_look(void);
+
+/* Told of every CPU sample. */
+void sw_absence_sampled(uint32_t tid, const struct sw_trace *trace);
+
+/* Writes LOOP and THREAD_STATES. */
+void sw_absence_write(uint32_t incident);

@@ -1,0 +1,107 @@
+#include "agent/watch/cpu/pause_log.h"
+
+#include <string.h>
+
+#include "agent/core/threads/pauses.h"
+#include "agent/core/stacks/stacks.h"
+#include "agent/watch/inspect/identity.h"
+#include "agent/watch/cpu/messages.h"
+#include "agent/watch/cpu/starvation.h"
+#include "agent/watch/record/writer.h"
+#include "analyzers/detect/pauses.h"
+
+#define UNWRITTEN 192
+#define LONGEST 64
+
+static struct {
+    uint64_t looked_ns;
+    size_t unwritten_count, longest_count;
+    struct sw_pause_ledger ledger;
+    struct sw_pause_row unwritten[UNWRITTEN], longest[LONGEST];
+} pauses;
+
+void sw_pause_log_forget(void)
+{
+    if (pauses.looked_ns) {
+        memset(&pauses, 0, sizeof pauses);
+        sw_starvation_forget();
+    }
+    sw_pauses_forget();
+}
+
+static void keep_if_long(struct sw_pause_row *rows, size_t *count, size_t room,
+                         const struct sw_pause_row *row)
+{
+    if (*count < room) {
+        rows[(*count)++] = *row;
+        return;
+    }
+    struct sw_pause_row *shortest = rows;
+    for (size_t i = 1; i < room; i++)
+        if (sw_pause_mean_ns(&rows[i]) < sw_pause_mean_ns(shortest))
+            shortest = &rows[i];
+    if (sw_pause_mean_ns(row) > sw_pause_mean_ns(shortest))
+        *shortest = *row;
+}
+
+void sw_pause_log_add(struct sw_pause_row row)
+{
+    if (!pauses.looked_ns)
+        pauses.looked_ns = sw_process_began_ns();
+    sw_pause_ledger_add(&pauses.ledger, &row);
+    sw_pauses_raise_total(pauses.ledger.total_ns);
+    /* Every thread that wakes waits a moment for its CPU. */
+    if (row.cause == SW_PAUSE_CPU_WAIT && row.length_ns < SW_NOTABLE_PAUSE)
+        return;
+    if (row.stack & SW_STACK_TICKET)
+        sw_mail_collect();
+    row.stack = sw_stack_settled(row.stack);
+    keep_if_long(pauses.unwritten, &pauses.unwritten_count, UNWRITTEN, &row);
+    keep_if_long(pauses.longest, &pauses.longest_count, LONGEST, &row);
+}
+
+static void write_rows(uint32_t incident, struct sw_pause_row *rows, size_t *count)
+{
+    for (size_t i = 0; i < *count; i++)
+        rows[i].stack = sw_write_interned_stack(rows[i].stack);
+    sw_write_record(SW_RECORD_PAUSES, incident, &pauses.ledger.by_cause, rows, *count);
+    *count = 0;
+}
+
+void sw_pause_log_look(uint64_t now, bool last)
+{
+    sw_pauses_drain(pauses.looked_ns ? pauses.looked_ns : sw_process_began_ns(), sw_pause_log_add);
+    sw_starvation_look(now, last);
+    pauses.looked_ns = now;
+    if (pauses.unwritten_count || (last && pauses.ledger.added))
+        write_rows(0, pauses.unwritten, &pauses.unwritten_count);
+}
+
+uint64_t sw_pause_log_total_ns(void)
+{
+    return pauses.ledger.total_ns;
+}
+
+uint64_t sw_pause_log_stopped_ns(void)
+{
+    return pauses.ledger.by_cause.causes[SW_PAUSE_STOP].ns;
+}
+
+const struct sw_pause_row *sw_pause_log_longest(void)
+{
+    const struct sw_pause_row *longest = NULL;
+    for (size_t i = 0; i < pauses.longest_count; i++)
+        if (!longest || sw_pause_mean_ns(&pauses.longest[i]) > sw_pause_mean_ns(longest))
+            longest = &pauses.longest[i];
+    return longest;
+}
+
+void sw_pause_log_write_longest(uint32_t incident)
+{
+    write_rows(incident, pauses.longest, &pauses.longest_count);
+}
+
+void sw_pause_log_clear_longest(void)
+{
+    pauses.longest_count = 0;
+}

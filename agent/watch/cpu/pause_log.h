@@ -1,0 +1,22 @@
+/* Totals and records the pauses of every cause. Context: watcher. */
+#pragma once
+#include "agent/abi/pauses.h"
+#include "agent/core/base/base.h"
+
+/* Context: hook. For a new process. */
+void sw_pause_log_forget(void);
+
+void sw_pause_log_add(struct sw_pause_row row);
+
+/* Gathers and writes what is new. */
+void sw_pause_log_look(uint64_t now, bool last);
+
+/* Overlapping pauses are counted once. */
+uint64_t sw_pause_log_total_ns(void);
+uint64_t sw_pause_log_stopped_ns(void);
+
+/* These three are about the longest pauses since the last clearing. The first gives NULL if there are none.
+ */
+const struct sw_pause_row *sw_pause_log_longest(void);
+void sw_pause_log_write_longest(uint32_t incident);
+void sw_pause_log_clear_longest(void);

@@ -1,0 +1,65 @@
+#include "agent/watch/cpu/stops.h"
+
+#include <sys/resource.h>
+
+#include "agent/core/state/agent.h"
+#include "agent/watch/cpu/pause_log.h"
+#include "agent/watch/cpu/starvation.h"
+
+#define SHORTEST_STOP (2 * SW_MILLISECOND)
+/* The usual delays of waking add up to far less than the shortest stop in this time. */
+#define DELAY_GAP (2 * SW_SECOND)
+
+static struct {
+    bool fresh; /* the thread has yet to sleep */
+    bool was_late;
+    uint64_t began_ns, blocks;
+    uint64_t delay_ns, delay_read_ns;
+} nap;
+
+static uint64_t times_blocked(void)
+{
+    struct rusage usage = {0};
+    SW_SYSCALL(getrusage, RUSAGE_THREAD, &usage);
+    return (uint64_t)usage.ru_nvcsw;
+}
+
+void sw_stops_begin(void)
+{
+    uint64_t now = sw_now();
+    nap = (__typeof__(nap)){.fresh = true, .began_ns = now, .blocks = times_blocked(), .delay_read_ns = now};
+}
+
+/* How long the watcher has waited for a CPU since this was last asked. */
+static uint64_t new_delay_ns(uint64_t now)
+{
+    uint64_t before = nap.delay_ns;
+    nap.delay_ns = SW_MAX(before, sw_schedule_of(sw_agent.watcher_tid).delay_ns);
+    nap.delay_read_ns = now;
+    nap.was_late = nap.delay_ns - before >= SHORTEST_STOP;
+    return nap.delay_ns - before;
+}
+
+void sw_stops_before_sleep(void)
+{
+    if (nap.fresh)
+        return;
+    if (sw_now() - nap.delay_read_ns >= (nap.was_late ? DELAY_GAP / 20 : DELAY_GAP))
+        new_delay_ns(sw_now());
+    nap.blocks = times_blocked();
+    nap.began_ns = sw_now();
+}
+
+void sw_stops_after_sleep(uint64_t slept_ns)
+{
+    uint64_t now = sw_now(), span = now - nap.began_ns;
+    nap.fresh = false;
+    nap.was_late |= span >= slept_ns + SHORTEST_STOP / 2;
+    /* A thread that is only late, for want of a CPU or of quota, has blocked just once. */
+    if (span < slept_ns + SHORTEST_STOP || times_blocked() - nap.blocks < 2)
+        return;
+    uint64_t explained = slept_ns + new_delay_ns(now);
+    if (span >= explained + SHORTEST_STOP)
+        sw_pause_log_add(
+            (struct sw_pause_row){nap.began_ns, span, span - explained, 1, SW_PAUSE_STOP, 0, 0, ""});
+}

@@ -1,0 +1,223 @@
+#include "agent/watch/heap/snapshot.h"
+
+#include <string.h>
+
+#include "agent/core/heap/heap_sampler.h"
+#include "agent/core/base/sort.h"
+#include "agent/core/stacks/stacks.h"
+#include "agent/watch/cpu/messages.h"
+#include "agent/watch/inspect/proc.h"
+#include "agent/watch/heap/residency.h"
+#include "agent/watch/heap/resident.h"
+#include "agent/watch/record/writer.h"
+
+#define EXAMPLES 15U
+#define MOST_ROWS ((SW_RECORD_MAX_SIZE - SW_KIB) / sizeof(struct sw_heap_row))
+
+/* Medians come from a few blocks drawn at random. */
+struct site {
+    struct sw_heap_row row;
+    double blocks;
+    uint32_t next;
+    uint32_t ages[EXAMPLES];
+    uint64_t sizes[EXAMPLES];
+};
+
+struct census {
+    struct sw_buffer sites;
+    uint32_t buckets[4096]; /* positions in `sites`, plus one */
+    uint32_t now_tick, new_ticks;
+    uint64_t random;
+};
+
+static struct site *site_of(struct census *census, uint32_t stack, enum sw_memory_source source)
+{
+    uint32_t *bucket = &census->buckets[sw_mix(stack) % SW_COUNT_OF(census->buckets)];
+    struct site *sites = SW_BUFFER_ITEMS(&census->sites, struct site);
+    for (uint32_t at = *bucket; at; at = sites[at - 1].next)
+        if (sites[at - 1].row.stack == stack && sites[at - 1].row.source == source)
+            return &sites[at - 1];
+    struct site *site = SW_BUFFER_ADD(&census->sites, struct site);
+    if (site) {
+        site->row.stack = stack;
+        site->row.source = source;
+        site->next = *bucket;
+        *bucket = (uint32_t)SW_BUFFER_COUNT(&census->sites, struct site);
+    }
+    return site;
+}
+
+static uint32_t age_of(const struct census *census, uint32_t born)
+{
+    uint32_t age = census->now_tick - born;
+    return age > UINT32_MAX - 100000 ? 0 : age; /* born during this census */
+}
+
+static void add_example(struct census *census, struct site *site, uint32_t age, uint64_t size)
+{
+    site->row.oldest_age_ns = SW_MAX(site->row.oldest_age_ns, age * SW_BLOCK_TICK_NS);
+    uint64_t place = site->row.samples < EXAMPLES ? site->row.samples
+                                                  : sw_random(&census->random) % (site->row.samples + 1);
+    site->row.samples++;
+    if (place < EXAMPLES) {
+        site->ages[place] = age;
+        site->sizes[place] = size;
+    }
+}
+
+/* Every mapping is known, so there is no variance. */
+static void count_mapping(struct census *census, const struct sw_mapping *mapping)
+{
+    if (!sw_mapping_counts(mapping) || !mapping->resident)
+        return;
+    struct site *site =
+        site_of(census, mapping->stack, mapping->flags & SW_MAPPING_BRK ? SW_FROM_BRK : SW_FROM_MMAP);
+    if (!site) {
+        sw_agent.lost_samples++;
+        return;
+    }
+    uint64_t joined = (mapping->end - mapping->start) / mapping->size;
+    site->row.bytes += mapping->resident;
+    site->blocks += joined ? (double)joined : 1;
+    add_example(census, site, age_of(census, mapping->born), mapping->size);
+}
+
+static void count_block(struct census *census, const struct sw_block *block)
+{
+    uint32_t stack = sw_stack_settled(block->stack);
+    if (!stack && block->stack) {
+        sw_mail_collect();
+        stack = sw_stack_settled(block->stack);
+    }
+    struct site *site = site_of(census, stack, SW_FROM_MALLOC);
+    if (!site) {
+        sw_agent.lost_samples++;
+        return;
+    }
+    uint32_t age = age_of(census, block->born);
+    double weight = (double)sw_block_weight(block), variance = weight * block->unseen;
+    site->row.bytes += sw_block_weight(block);
+    site->blocks += block->size ? weight / (double)block->size : 1;
+    site->row.variance += variance;
+    site->row.new_variance += age <= census->new_ticks ? variance : 0;
+    add_example(census, site, age, block->size);
+}
+
+static bool smaller_size(const void *a, const void *b)
+{
+    return *(const uint64_t *)a < *(const uint64_t *)b;
+}
+
+static bool smaller_age(const void *a, const void *b)
+{
+    return *(const uint32_t *)a < *(const uint32_t *)b;
+}
+
+static bool lower_stack(const void *a, const void *b)
+{
+    return ((const struct sw_heap_row *)a)->stack < ((const struct sw_heap_row *)b)->stack;
+}
+
+static bool more_bytes(const void *a, const void *b)
+{
+    return ((const struct sw_heap_row *)a)->bytes > ((const struct sw_heap_row *)b)->bytes;
+}
+
+static struct sw_heap_row row_of(struct site *site)
+{
+    size_t count = SW_MIN(site->row.samples, EXAMPLES);
+    sw_sort_in_place(site->sizes, count, sizeof *site->sizes, smaller_size);
+    sw_sort_in_place(site->ages, count, sizeof *site->ages, smaller_age);
+    site->row.usual_size = site->sizes[count / 2];
+    site->row.median_age_ns = site->ages[count / 2] * SW_BLOCK_TICK_NS;
+    site->row.blocks = (uint64_t)(site->blocks + 0.5); // NOLINT(bugprone-incorrect-roundings): never negative
+    return site->row;
+}
+
+void sw_snapshot_take_rows(struct sw_snapshot *snapshot, uint64_t previous_ns,
+                           const struct sw_reading *reading)
+{
+    static struct census census;
+    sw_mail_collect();
+    snapshot->time_ns = sw_now();
+    snapshot->resident_bytes = reading->value[SW_COUNTER_RESIDENT_BYTES];
+    snapshot->divided = false;
+    snapshot->rows.size = 0;
+    memset(&census, 0, sizeof census);
+    census.now_tick = (uint32_t)(snapshot->time_ns / SW_BLOCK_TICK_NS);
+    census.new_ticks =
+        previous_ns ? census.now_tick - (uint32_t)(previous_ns / SW_BLOCK_TICK_NS) : UINT32_MAX;
+
+    struct sw_block block;
+    for (uint32_t position = 0; sw_blocks_next(&position, &block);)
+        count_block(&census, &block);
+    for (size_t i = 0; i < sw_address_map.count; i++)
+        count_mapping(&census, &sw_address_map.items[i]);
+    size_t count = SW_BUFFER_COUNT(&census.sites, struct site);
+    struct sw_heap_row *rows = sw_buffer_extend(&snapshot->rows, count * sizeof *rows);
+    for (size_t i = 0; rows && i < count; i++)
+        rows[i] = row_of(&SW_BUFFER_ITEMS(&census.sites, struct site)[i]);
+    if (rows)
+        sw_sort_in_place(rows, count, sizeof *rows, lower_stack);
+    sw_buffer_free(&census.sites);
+}
+
+void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const struct sw_reading *reading)
+{
+    const uint64_t *value = reading->value;
+    struct sw_process_status status = {.resident_bytes = value[SW_COUNTER_RESIDENT_BYTES]};
+    sw_proc_status(&status);
+    sw_weigh_mappings(status.resident_bytes, SW_EFFORT_PER_SNAPSHOT);
+    bool divided = sw_resident_divide(&snapshot->parts);
+    sw_snapshot_take_rows(snapshot, previous_ns, reading);
+    snapshot->divided = divided;
+    snapshot->resident_bytes = status.resident_bytes;
+    snapshot->limit_bytes = value[SW_COUNTER_MEMORY_LIMIT_BYTES];
+    snapshot->limited_bytes = snapshot->limit_bytes == value[SW_COUNTER_CGROUP_LIMIT_BYTES]
+                                  ? value[SW_COUNTER_CGROUP_BYTES]
+                                  : status.resident_bytes;
+}
+
+/* The smallest go into one row without a stack. */
+static size_t fold_to_fit(struct sw_heap_row *rows, size_t count)
+{
+    if (count <= MOST_ROWS)
+        return count;
+    sw_sort_in_place(rows, count, sizeof *rows, more_bytes);
+    struct sw_heap_row *rest = &rows[MOST_ROWS - 1];
+    rest->stack = 0;
+    for (const struct sw_heap_row *row = rest + 1; row < rows + count; row++) {
+        rest->samples += row->samples;
+        rest->bytes += row->bytes;
+        rest->blocks += row->blocks;
+        rest->variance += row->variance;
+        rest->new_variance += row->new_variance;
+    }
+    return MOST_ROWS;
+}
+
+void sw_snapshot_write(const struct sw_snapshot *snapshot, uint32_t incident, uint32_t number, uint32_t flags)
+{
+    struct sw_heap_row *rows = sw_allocate(snapshot->rows.size);
+    if (!rows)
+        return;
+    if (snapshot->rows.size)
+        memcpy(rows, snapshot->rows.bytes, snapshot->rows.size);
+    size_t count = fold_to_fit(rows, SW_BUFFER_COUNT(&snapshot->rows, struct sw_heap_row));
+    for (size_t i = 0; i < count; i++)
+        rows[i].stack = sw_write_interned_stack(rows[i].stack);
+    struct sw_heap_head head = {.number = number,
+                                .flags = flags | (snapshot->divided ? SW_HEAP_DIVIDED : 0),
+                                .sample_bytes = sw_heap_gap(),
+                                .resident_bytes = snapshot->resident_bytes,
+                                .limit_bytes = snapshot->limit_bytes,
+                                .limited_bytes = snapshot->limited_bytes,
+                                .parts = snapshot->parts};
+    sw_write_record_at(snapshot->time_ns, SW_RECORD_HEAP, incident, &head, rows, count);
+    sw_release(rows);
+}
+
+void sw_snapshot_free(struct sw_snapshot *snapshot)
+{
+    sw_buffer_free(&snapshot->rows);
+}

@@ -1,0 +1,117 @@
+#include "agent/watch/inspect/blocked.h"
+
+#include <string.h>
+
+#include "agent/core/base/text.h"
+#include "agent/core/threads/timer.h"
+#include "agent/watch/inspect/modules.h"
+#include "agent/watch/inspect/proc.h"
+#include "agent/watch/inspect/unwind_probe.h"
+
+#define SEARCHED_WORDS 8192U
+#define MOST_TRIES 24
+
+enum sw_activity sw_thread_activity(int tid, struct sw_blocked *blocked)
+{
+    char text[256];
+    if (sw_proc_read_task(tid, "syscall", text, sizeof text) <= 0)
+        return SW_UNSEEN;
+    if (text[0] == 'r')
+        return SW_RUNNING;
+    const char *next = text + (text[0] == '-');
+    *blocked = (struct sw_blocked){.call = (long)sw_take_number(&next, 10)};
+    if (text[0] == '-')
+        blocked->call = SW_NOT_A_CALL;
+    for (size_t i = 0; blocked->call != SW_NOT_A_CALL && i < SW_COUNT_OF(blocked->arguments); i++)
+        blocked->arguments[i] = sw_take_number(&next, 16);
+    blocked->sp = sw_take_number(&next, 16);
+    blocked->pc = sw_take_number(&next, 16);
+    return SW_BLOCKED;
+}
+
+/* Old frames leave their return addresses behind, so a direct call must lead to this function, or out of its
+ * module. */
+static bool could_have_called(uintptr_t return_address, uintptr_t function)
+{
+    uintptr_t target;
+    const struct sw_loaded *module = sw_module_at(return_address - 1);
+    bool same_module = module && function - module->start < module->end - module->start;
+    return module && sw_follows_call(return_address, &target) &&
+           (!target || target == function || !same_module || !function);
+}
+
+static void resume_with(struct sw_trace *trace, const struct sw_trace *rest)
+{
+    uint32_t added = SW_MIN(rest->count, SW_STACK_MAX_FRAMES - trace->resumable_count);
+    memcpy(trace->frames + trace->resumable_count, rest->frames, added * sizeof *rest->frames);
+    trace->count = trace->resumable_count + added;
+    trace->flags = added < rest->count ? SW_STACK_CUT : rest->flags;
+}
+
+/* The kernel gives no frame pointer. It points at a saved one, beneath a return address from which the rest
+ * unwinds. */
+static void find_frame_pointer(struct sw_trace *trace, const struct sw_registers *stuck,
+                               const struct sw_thread *thread)
+{
+    static uintptr_t words[SEARCHED_WORDS];
+    static struct sw_trace attempt;
+    uintptr_t sp = stuck->value[SW_REG_SP],
+              function = sw_function_of(sw_module_frame(stuck->pc - stuck->in_call));
+    size_t count = sw_read_memory(words, sp, sizeof words) / sizeof *words;
+    for (size_t i = 0, tries = 0; i + 1 < count && tries < MOST_TRIES; i++) {
+        /* A frame pointer is aligned to two words. */
+        if ((sp + i * sizeof *words) % 16 || !could_have_called(words[i + 1], function))
+            continue;
+        struct sw_registers registers = *stuck;
+        registers.value[SW_REG_BP] = sp + i * sizeof *words;
+        registers.known |= 1U << SW_REG_BP;
+        sw_unwind_live(&attempt, &registers, thread);
+        tries++;
+        if (!(attempt.flags & SW_STACK_CUT) || attempt.count == SW_STACK_MAX_FRAMES) {
+            resume_with(trace, &attempt);
+            return;
+        }
+    }
+}
+
+static bool trace_from_hook(struct sw_thread *thread, struct sw_trace *trace)
+{
+    uint64_t tag = __atomic_load_n(&thread->call.tag, __ATOMIC_ACQUIRE);
+    struct sw_caller caller = thread->call.caller;
+    if (!tag || !sw_still_in_call(&caller))
+        return false;
+    struct sw_registers registers;
+    sw_registers_of_caller(&registers, &caller);
+    sw_unwind_live(trace, &registers, thread);
+    return SW_PEEK(thread->call.tag) == tag;
+}
+
+/* A hook has noted its caller, which is surer than a search: its frame may hold an earlier hook's remains. */
+static bool resume_from_hook(struct sw_trace *trace, uintptr_t stuck_pc, struct sw_thread *thread)
+{
+    static struct sw_trace rest;
+    if (!thread || sw_module_at(stuck_pc) != sw_module_at((uintptr_t)resume_from_hook) ||
+        !trace_from_hook(thread, &rest))
+        return false;
+    resume_with(trace, &rest);
+    return true;
+}
+
+bool sw_blocked_trace(struct sw_thread *thread, struct sw_trace *trace)
+{
+    return sw_blocked_trace_of(thread->tid, thread, trace);
+}
+
+bool sw_blocked_trace_of(int tid, struct sw_thread *thread, struct sw_trace *trace)
+{
+    uint64_t cpu_ns = sw_thread_cpu_ns(tid);
+    struct sw_blocked blocked;
+    if (sw_thread_activity(tid, &blocked) != SW_BLOCKED)
+        return thread && trace_from_hook(thread, trace);
+    struct sw_registers registers = {
+        .pc = blocked.pc, .value[SW_REG_SP] = blocked.sp, .known = 1U << SW_REG_SP};
+    sw_unwind_live(trace, &registers, thread);
+    if (trace->lacked_register && !resume_from_hook(trace, registers.pc, thread))
+        find_frame_pointer(trace, &registers, thread);
+    return sw_thread_cpu_ns(tid) == cpu_ns;
+}

@@ -1,0 +1,41 @@
+/* What the kernel tells the watcher about its own process. Context: watcher. */
+#pragma once
+#include "agent/core/base/base.h"
+
+/* /proc/self, opened early so that it outlasts chroot; or negative. */
+extern int sw_proc_directory;
+
+/* For a new watcher thread. */
+void sw_proc_open(void);
+
+/* Reads /proc/self/task/TID/NAME and ends it with a NUL. Returns its length, or -errno. */
+long sw_proc_read_task(int tid, const char *name, char *out, size_t size);
+
+/* The main thread is listed for as long as any other lives. */
+bool sw_proc_is_ended_main_thread(int tid);
+
+/* Adds no NUL. */
+void sw_proc_thread_name(int tid, char *out, size_t size);
+
+/* Copies the program's memory without faulting. Returns how many bytes from the start were readable. */
+size_t sw_read_memory(void *to, uintptr_t from, size_t size);
+
+/* Whether this page is known to be shared with no other process. It must have been written to. */
+bool sw_memory_is_private(uintptr_t address);
+
+/* Sets the lowest bit of a byte for each page that is in memory. It may fail if some are not mapped. */
+bool sw_pages_present(uintptr_t start, size_t pages, uint8_t *present);
+
+/* Calls `visit` with the name of each entry but . and .., until it returns false. */
+void sw_list_directory(int directory, bool (*visit)(int directory, const char *name, void *context),
+                       void *context);
+
+/* The program's descriptor directory, which the caller closes; or negative. */
+int sw_proc_open_descriptors(void);
+
+struct sw_process_status {
+    uint64_t resident_bytes, anonymous_bytes, threads, descriptors;
+};
+
+/* Leaves alone what cannot be read. The watcher is not counted among the threads. */
+void sw_proc_status(struct sw_process_status *status);

@@ -1,0 +1,23 @@
+/* Finds the I/O calls that last, hooked or not, and follows them to their end. Context: watcher. */
+#pragma once
+#include "agent/core/state/thread.h"
+
+struct sw_slow_call {
+    struct sw_thread *thread; /* NULL for none */
+    uint64_t tag;             /* 0 if it passed no hook */
+    uint64_t cpu_ns;          /* of the thread, for such a call */
+    uint64_t began_ns, seen_ns, stopped_ns;
+    uint32_t stack; /* interned */
+    bool ended;
+    struct sw_thread_state_row state;
+    struct sw_io_call_head head;
+};
+
+/* Whether the thread is in a call, not returned before, that has lasted `least_ns` and is no wait for input.
+ * Each look that costs system calls takes from an allowance, the first for hooked calls and the second for
+ * the rest; with none left the answer is false. */
+bool sw_slow_call_find(struct sw_thread *thread, uint64_t now, uint64_t least_ns, int allowance[2],
+                       struct sw_slow_call *call);
+
+/* Updates `seen_ns` and `ended`. */
+void sw_slow_call_follow(struct sw_slow_call *call, uint64_t now);

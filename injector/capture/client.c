@@ -1,0 +1,118 @@
+#include "injector/capture/client.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "analyzers/read/ring_reader.h"
+#include "analyzers/base/text.h"
+#include "injector/launch/process.h"
+#include "injector/say.h"
+#include "injector/watched.h"
+
+#define POLL_US 50000
+#define DESK_FIELD(client, field) ((off_t)((client)->header.desk_offset + offsetof(struct sw_desk, field)))
+
+struct search {
+    struct sw_client *client;
+    pid_t pid;
+    bool is_launcher;
+};
+
+static void consider(void *context, const struct sw_shm_file *file)
+{
+    struct search *search = context;
+    struct sw_ring_view view;
+    struct sw_process_stat stat;
+    if (search->client->ring >= 0 || sw_ring_read(file->descriptor, &view) != 0)
+        return;
+    pid_t pid = (pid_t)view.header.pid;
+    bool wanted = pid == search->pid ||
+                  (search->is_launcher && sw_process_stat(pid, &stat) && stat.parent == search->pid);
+    if (!wanted || !sw_shm_is_held(file->descriptor))
+        return;
+    /* By descriptor, since the name may be another file's by now. */
+    char *path = sw_format("/proc/self/fd/%d", file->descriptor);
+    search->client->ring = open(path, O_RDWR | O_CLOEXEC);
+    memcpy(&search->client->header, &view.header, sizeof view.header);
+    free(path);
+}
+
+static bool find_ring(struct sw_client *client, pid_t pid)
+{
+    struct search search = {.client = client, .pid = pid};
+    for (int64_t deadline = sw_now_ms() + SW_RING_PATIENCE_MS;; usleep(POLL_US)) {
+        struct sw_process_stat stat;
+        if (!sw_process_stat(pid, &stat) || stat.state == 'Z') {
+            sw_say("there is no process %d", pid);
+            return false;
+        }
+        search.is_launcher = sw_is_launcher(pid);
+        sw_shm_each(SW_SHM_DIRECTORY, SW_RING_PREFIX, consider, &search);
+        if (client->ring >= 0)
+            return true;
+        if (sw_now_ms() > deadline || !sw_may_get_ring(pid))
+            break;
+    }
+    sw_say("process %d is not being watched, or not by this user; `selfwatch attach %d` examines it from "
+           "outside",
+           pid, pid);
+    return false;
+}
+
+bool sw_client_open(struct sw_client *client, pid_t pid)
+{
+    client->ring = -1;
+    if (!find_ring(client, pid))
+        return false;
+    unsigned watched = client->header.pid;
+    if (client->header.desk_offset != sizeof(struct sw_ring))
+        sw_say("process %u takes no requests: manual.enabled is off there, or its agent is older", watched);
+    else if (fcntl(client->ring, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0)
+        return true;
+    else if (errno == EAGAIN || errno == EACCES)
+        sw_say("another capture of process %u is under way; try again when it is over", watched);
+    else
+        sw_say("cannot lock the ring of process %u: %s", watched, strerror(errno));
+    return false;
+}
+
+static bool write_ticket(const struct sw_client *client, uint64_t ticket)
+{
+    return pwrite(client->ring, &ticket, sizeof ticket, DESK_FIELD(client, asked)) == sizeof ticket;
+}
+
+bool sw_client_ask(struct sw_client *client, const struct sw_wish *wish)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    client->ticket = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+    return write_ticket(client, 0) &&
+           pwrite(client->ring, wish, sizeof *wish, DESK_FIELD(client, wish)) == sizeof *wish &&
+           write_ticket(client, client->ticket);
+}
+
+void sw_client_withdraw(const struct sw_client *client)
+{
+    write_ticket(client, 0);
+}
+
+static bool is_answered(const struct sw_client *client)
+{
+    uint64_t ticket;
+    return pread(client->ring, &ticket, sizeof ticket, DESK_FIELD(client, answered)) == sizeof ticket &&
+           ticket == client->ticket;
+}
+
+struct sw_answer sw_client_answer(const struct sw_client *client)
+{
+    struct sw_answer answer;
+    if (!is_answered(client) ||
+        pread(client->ring, &answer, sizeof answer, DESK_FIELD(client, answer)) != sizeof answer)
+        return (struct sw_answer){.state = SW_DESK_IDLE};
+    answer.refusal[sizeof answer.refusal - 1] = '\0';
+    return answer;
+}
