@@ -4,8 +4,8 @@
 #include <link.h>
 #include <signal.h>
 
-#include "agent/core/threads/pauses.h"
 #include "agent/core/state/thread.h"
+#include "agent/core/threads/pauses.h"
 #include "hooks/collectors.h"
 #include "hooks/rebind.h"
 

@@ -7,10 +7,10 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include "agent/core/calls/descriptors.h"
-#include "agent/core/state/run.h"
 #include "agent/core/base/sandbox.h"
+#include "agent/core/calls/descriptors.h"
 #include "agent/core/glibc/single_threaded.h"
+#include "agent/core/state/run.h"
 #include "hooks/hook.h"
 #include "hooks/poll.h"
 #include "hooks/process.h"

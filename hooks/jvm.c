@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "agent/core/base/notes.h"
-#include "agent/core/threads/pauses.h"
 #include "agent/core/base/sandbox.h"
 #include "agent/core/state/thread.h"
+#include "agent/core/threads/pauses.h"
 #include "hooks/collectors.h"
 #include "hooks/rebind.h"
 

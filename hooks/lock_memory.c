@@ -69,7 +69,7 @@ SW_HOOK(int, mlockall, (int flags))
 {
     const struct sw_lifecycle *lifecycle = sw_lifecycle();
     if (lifecycle) {
-        lifecycle->address_space_limited(SW_LEAST_ADDRESS_SPACE);
+        lifecycle->address_space_limited(SW_MIN_ADDRESS_SPACE);
         sw_pages_would_be_locked |= (flags & MCL_FUTURE) != 0;
     }
     int saved_errno = errno;

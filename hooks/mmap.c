@@ -4,10 +4,10 @@
 #include <sys/mman.h>
 
 #include "agent/core/heap/blocks.h"
-#include "agent/core/stacks/capture.h"
-#include "agent/core/locks/lock_lives.h"
 #include "agent/core/heap/map_calls.h"
 #include "agent/core/heap/mappings.h"
+#include "agent/core/locks/lock_lives.h"
+#include "agent/core/stacks/capture.h"
 #include "hooks/hook.h"
 
 void *sw_libc_sbrk(intptr_t increment) __asm__("__sbrk");

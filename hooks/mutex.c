@@ -2,10 +2,10 @@
 #include <pthread.h>
 #include <threads.h>
 
+#include "agent/core/glibc/mutex.h"
 #include "agent/core/locks/lock_orders.h"
 #include "agent/core/locks/lock_waits.h"
 #include "agent/core/locks/locks.h"
-#include "agent/core/glibc/mutex.h"
 #include "hooks/hook.h"
 
 static int lock_nested(pthread_mutex_t *mutex);

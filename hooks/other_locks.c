@@ -2,9 +2,9 @@
  * must. */
 #include <pthread.h>
 
+#include "agent/core/glibc/mutex.h"
 #include "agent/core/locks/lock_waits.h"
 #include "agent/core/locks/locks.h"
-#include "agent/core/glibc/mutex.h"
 #include "hooks/hook.h"
 
 SW_INLINE int taken(const void *lock, int error, enum sw_wait_kind kind, enum sw_taking how,
@@ -86,7 +86,7 @@ static void releasing(const void *lock, enum sw_wait_kind likely_kind)
 {
     struct sw_thread *self = sw_self;
     if (!sw_locks_pop_fast(self, sw_held_tagged(lock, likely_kind)) && !sw_locks_releasing(lock) &&
-        self->real && self->held_count < SW_MOST_HELD / 2)
+        self->real && self->held_count < SW_MAX_HELD / 2)
         sw_lock_hand_over(lock);
 }
 

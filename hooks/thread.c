@@ -1,10 +1,10 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "agent/core/stacks/capture.h"
-#include "agent/core/threads/joinable.h"
 #include "agent/core/base/sandbox.h"
 #include "agent/core/glibc/single_threaded.h"
+#include "agent/core/stacks/capture.h"
+#include "agent/core/threads/joinable.h"
 #include "agent/core/threads/timer.h"
 #include "hooks/collectors.h"
 #include "hooks/hook.h"

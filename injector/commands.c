@@ -98,12 +98,12 @@ const struct sw_command *sw_command_named(const char *name)
 
 static int check_and_run(const struct sw_command *command, const struct sw_arguments *arguments)
 {
-    if (arguments->operand_count < command->least_operands)
+    if (arguments->operand_count < command->min_operands)
         return sw_refuse("usage: selfwatch %s [OPTIONS] %s; see selfwatch --help", command->name,
                          command->operands);
-    if (arguments->operand_count > command->most_operands)
+    if (arguments->operand_count > command->max_operands)
         return sw_refuse("unexpected argument \"%s\"; see selfwatch %s --help",
-                         arguments->operands[command->most_operands], command->name);
+                         arguments->operands[command->max_operands], command->name);
     return command->run(arguments);
 }
 

@@ -6,7 +6,7 @@
 struct sw_command {
     const char *name;
     const char *operands; /* as the usage line shows them */
-    unsigned least_operands, most_operands;
+    unsigned min_operands, max_operands;
     const char *help;
     const struct sw_flag *flags; /* ends with a row of zeros; may be NULL */
     bool takes_settings;         /* -c, -o and a flag for every setting */

@@ -2,8 +2,8 @@
 #pragma once
 #include <sys/types.h>
 
-#include "analyzers/read/ring_reader.h"
 #include "analyzers/base/text.h"
+#include "analyzers/read/ring_reader.h"
 
 #define SW_RING_PATIENCE_MS 3000 /* a process makes its ring at the end of its first interval */
 

@@ -6,7 +6,7 @@
 #define SW_FUNCTIONS_VARIABLE "SELFWATCH_FUNCTIONS"
 #define SW_BEGIN_EVENT "mark:begin"
 #define SW_END_EVENT "mark:end"
-#define SW_MOST_BREAKPOINTS 4 /* the processor's debug registers */
+#define SW_MAX_BREAKPOINTS 4 /* the processor's debug registers */
 
 struct sw_function_place {
     uint64_t module;  /* its fingerprint */

@@ -8,7 +8,7 @@
 #include "agent/abi/counters.h"
 #include "agent/abi/recording.h"
 
-#define SW_MOST_METERS 256U
+#define SW_MAX_METERS 256U
 #define SW_METER_NAME_SIZE 64U
 
 enum sw_meter_type { SW_METER_COUNTER, SW_METER_GAUGE, SW_METER_SPAN, SW_METER_TYPE_COUNT };

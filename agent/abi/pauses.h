@@ -17,14 +17,14 @@
 
 #define SW_PAUSE_ID(id, ...) SW_PAUSE_##id,
 enum sw_pause_cause { SW_PAUSE_CAUSES(SW_PAUSE_ID) SW_PAUSE_CAUSE_COUNT };
-#define SW_PAUSE_MOST_CAUSES 16
+#define SW_PAUSE_MAX_CAUSES 16
 #define SW_PAUSE_LABEL_SIZE 32
 
 /* Since the process began, so that trimming older records loses nothing from them. */
 struct sw_pauses_head {
     struct sw_pause_total {
         uint64_t ns, count;
-    } causes[SW_PAUSE_MOST_CAUSES];
+    } causes[SW_PAUSE_MAX_CAUSES];
 };
 
 /* `count` pauses, of `length_ns` together, somewhere within `span_ns` of the start. One that was timed

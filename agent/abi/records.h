@@ -252,11 +252,11 @@ struct sw_io_call_head {
 /* IO_TARGETS: reads, writes and syncs so far, by what their descriptors point at. Times are estimated from
  * the calls that were timed. */
 #define SW_IO_LATENCIES 28U
-#define SW_IO_LEAST_LATENCY 250U
+#define SW_IO_MIN_LATENCY 250U
 struct sw_io_target_row {
     uint64_t calls, read_bytes, write_bytes, timed_calls;
     uint64_t total_ns, busy_ns, slowest_ns; /* busy: not waiting for input */
-    uint64_t latencies[SW_IO_LATENCIES]; /* calls that took less than SW_IO_LEAST_LATENCY << i nanoseconds */
+    uint64_t latencies[SW_IO_LATENCIES];    /* calls that took less than SW_IO_MIN_LATENCY << i nanoseconds */
     uint32_t flags, reserved;
     char name[SW_IO_TARGET_SIZE]; /* empty for all the others */
 };

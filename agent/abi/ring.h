@@ -36,18 +36,18 @@ struct sw_ring_rule {
     double value, threshold;
 };
 
-typedef char sw_ring_rule_names[SW_MOST_NAMED_RULES][SW_RULE_NAME_SIZE];
+typedef char sw_ring_rule_names[SW_MAX_NAMED_RULES][SW_RULE_NAME_SIZE];
 
 /* What `selfwatch capture` asks for. */
-struct sw_wish {
+struct sw_capture_request {
     char name[128];       /* of the event, as the user gave it */
     uint64_t numbers[6];  /* what the tool has found out about it; their meaning is the event's own */
     uint64_t duration_ns; /* 0 for the process's own setting */
 };
 #define SW_THREAD_DUMP_NAME "threads"
-#define SW_LONGEST_WISH_NS 3600000000000ULL
+#define SW_MAX_CAPTURE_NS 3600000000000ULL
 
-enum sw_desk_state { SW_DESK_IDLE, SW_DESK_CAPTURING, SW_DESK_DONE, SW_DESK_REFUSED };
+enum sw_request_slot_state { SW_SLOT_IDLE, SW_SLOT_CAPTURING, SW_SLOT_DONE, SW_SLOT_REFUSED };
 
 struct sw_answer {
     uint32_t state;
@@ -58,9 +58,9 @@ struct sw_answer {
 
 /* Where a tool asks for a capture. It holds an F_OFD_SETLK lock on the file meanwhile, which keeps out other
  * tools. Each side writes its ticket last, and trusts nothing that the other has written. */
-struct sw_desk {
+struct sw_request_slot {
     _Atomic uint64_t asked; /* a ticket that is new for each wish; 0 withdraws it */
-    struct sw_wish wish;
+    struct sw_capture_request wish;
     _Atomic uint64_t answered;
     struct sw_answer answer;
 };
@@ -83,8 +83,8 @@ struct sw_ring {
     /* Odd while the watcher writes `published`, `rules`, a slot or the meters. Copy, then check that it has
      * not moved. */
     _Atomic uint64_t version;
-    uint64_t published;   /* the newest slot is (published - 1) % slot_count */
-    uint64_t desk_offset; /* 0 if the process takes no requests */
+    uint64_t published;           /* the newest slot is (published - 1) % slot_count */
+    uint64_t request_slot_offset; /* 0 if the process takes no requests */
     /* Both lie after the slots. A size of 0 means that there is none. */
     uint64_t labels_offset, labels_size; /* the text of the `labels` setting, with no NUL */
     uint64_t meters_offset, meters_size; /* see meters.h; the file grows to hold them */

@@ -6,7 +6,7 @@
 
 #include "agent/abi/incidents.h"
 
-#define SW_MOST_NAMED_RULES 16
+#define SW_MAX_NAMED_RULES 16
 #define SW_RULE_COUNTER_SIZE 80
 
 /* A letter or digit, then those, '_', '-' and '.'. */

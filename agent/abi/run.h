@@ -35,7 +35,7 @@ struct sw_tally {
     uint64_t reserved[19];
 };
 /* So many of those get a recording all the same. A server may fork for every request. */
-#define SW_MOST_METERED_BRIEF 200U
+#define SW_MAX_METERED_BRIEF 200U
 
 /* A process that cannot create its recording (it changed user or root) asks the reporter for one, on an
  * abstract SOCK_SEQPACKET socket. The answer is one byte, with a new empty file, open for reading and

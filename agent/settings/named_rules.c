@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static char ids[SW_MOST_NAMED_RULES][SW_RULE_NAME_SIZE];
+static char ids[SW_MAX_NAMED_RULES][SW_RULE_NAME_SIZE];
 static int claimed;
 
 static void fold(const char *name, size_t length, char id[SW_RULE_NAME_SIZE])
@@ -39,9 +39,9 @@ int sw_named_rule_claim(const char *name, size_t length, struct sw_phrase *fault
         sw_phrase_add(fault, " of those, '_', '-' and '.'");
         return SW_NO_RULE;
     }
-    if (claimed == SW_MOST_NAMED_RULES) {
+    if (claimed == SW_MAX_NAMED_RULES) {
         sw_phrase_add(fault, "that is too many rules; there may be ");
-        sw_phrase_add_number(fault, SW_MOST_NAMED_RULES);
+        sw_phrase_add_number(fault, SW_MAX_NAMED_RULES);
         return SW_NO_RULE;
     }
     fold(name, length, ids[claimed]);

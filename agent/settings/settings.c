@@ -11,7 +11,7 @@
 #define VARIABLE_PREFIX "SELFWATCH_"
 #define OTHER_VARIABLES \
     SW_TOKEN_VARIABLE "," SW_RUN_VARIABLE "," SW_CONFIG_VARIABLE "," SW_FUNCTIONS_VARIABLE SW_FACT_VARIABLES
-#define LONGEST_QUOTE 120
+#define MAX_QUOTE_LENGTH 120
 
 #define ROW(owner, section, key, type, initial, least, most, help) \
     {#section,                                                     \
@@ -161,7 +161,7 @@ static void pass_to_heirs(struct sw_settings *settings, int key)
 {
     for (int kind = 0; kind < SW_INCIDENT_COUNT; kind++)
         inherit(settings, kind_setting(kind, key));
-    for (int slot = 0; slot < SW_MOST_NAMED_RULES; slot++)
+    for (int slot = 0; slot < SW_MAX_NAMED_RULES; slot++)
         inherit(settings, sw_rule_setting(slot, SW_RULE_OWN_KEY_COUNT + key));
 }
 
@@ -173,7 +173,7 @@ void sw_settings_init(struct sw_settings *settings)
         if (row.parent == SW_NO_SETTING)
             row.type->parse(row.type, row.range, row.initial, (char *)settings + row.offset);
     }
-    for (int slot = 1; slot < SW_MOST_NAMED_RULES; slot++)
+    for (int slot = 1; slot < SW_MAX_NAMED_RULES; slot++)
         settings->rules[slot] = settings->rules[0];
     for (int key = 0; key < SW_KIND_SETTING_COUNT; key++)
         pass_to_heirs(settings, key);
@@ -184,8 +184,8 @@ static void explain(const struct sw_setting *row, const char *text, const char *
 {
     size_t length = strlen(text);
     sw_phrase_add(fault, "\"");
-    sw_phrase_add_bytes(fault, text, length > LONGEST_QUOTE ? LONGEST_QUOTE : length);
-    sw_phrase_add(fault, length > LONGEST_QUOTE ? "...\" is not allowed" : "\" is not allowed");
+    sw_phrase_add_bytes(fault, text, length > MAX_QUOTE_LENGTH ? MAX_QUOTE_LENGTH : length);
+    sw_phrase_add(fault, length > MAX_QUOTE_LENGTH ? "...\" is not allowed" : "\" is not allowed");
     sw_phrase_add(fault, *cause ? ": " : "");
     sw_phrase_add(fault, cause);
     sw_phrase_add(fault, "; use ");
@@ -218,7 +218,7 @@ static bool read_variable(struct sw_settings *settings, const char *entry, struc
 {
     size_t length = strcspn(entry, "=");
     const char *value = entry + length + 1;
-    sw_phrase_add_bytes(fault, entry, length > LONGEST_QUOTE ? LONGEST_QUOTE : length);
+    sw_phrase_add_bytes(fault, entry, length > MAX_QUOTE_LENGTH ? MAX_QUOTE_LENGTH : length);
     char cause[160];
     struct sw_phrase why_no_rule = sw_phrase_in(cause, sizeof cause);
     int index = sw_setting_claim(entry, length, SW_AS_VARIABLE, &why_no_rule);

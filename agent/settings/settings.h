@@ -108,7 +108,7 @@ enum { SW_SETTING_COUNT = SW_PLAIN_SETTING_COUNT + SW_INCIDENT_COUNT * SW_KIND_S
 #define SW_RULE_KEY_ID(section, key, ...) SW_RULE_KEY_##key,
 enum { SW_RULE_SETTINGS(SW_RULE_KEY_ID) SW_RULE_OWN_KEY_COUNT };
 enum { SW_RULE_KEY_COUNT = SW_RULE_OWN_KEY_COUNT + SW_KIND_SETTING_COUNT };
-enum { SW_SETTING_LIMIT = SW_SETTING_COUNT + SW_MOST_NAMED_RULES * SW_RULE_KEY_COUNT };
+enum { SW_SETTING_LIMIT = SW_SETTING_COUNT + SW_MAX_NAMED_RULES * SW_RULE_KEY_COUNT };
 
 #define SW_SETTING_FIELD(section, key, type, ...) sw_setting_##type section##_##key;
 struct sw_named_rule {
@@ -119,8 +119,8 @@ struct sw_named_rule {
 struct sw_settings {
     SW_SETTINGS(SW_SETTING_FIELD)
     struct sw_kind_settings kinds[SW_INCIDENT_COUNT];
-    struct sw_named_rule rules[SW_MOST_NAMED_RULES]; /* by their slots in named_rules.h */
-    bool given[SW_SETTING_LIMIT];                    /* set by the user, even if to the default */
+    struct sw_named_rule rules[SW_MAX_NAMED_RULES]; /* by their slots in named_rules.h */
+    bool given[SW_SETTING_LIMIT];                   /* set by the user, even if to the default */
 };
 
 /* What applies to an incident. `rule` is the name of the rule that made it, or else NULL or empty. */

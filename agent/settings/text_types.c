@@ -82,7 +82,7 @@ static const char *parse_capture(type_row *type, limits range, const char *text,
         return parse_text(type, range, SW_THREAD_DUMP_NAME, value);
     if (!sw_event_exists(word, length))
         return "";
-    return keep_text(word, length, sizeof((struct sw_wish){0}).name, value);
+    return keep_text(word, length, sizeof((struct sw_capture_request){0}).name, value);
 }
 
 static void format_capture(type_row *type, limits range, const void *value, struct sw_phrase *out)

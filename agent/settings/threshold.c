@@ -4,7 +4,7 @@
 
 #include "agent/settings/quantity.h"
 
-#define LONGEST_TEXT 64
+#define MAX_TEXT_LENGTH 64
 #define SECOND 1e9
 
 static bool is_digit(char letter)
@@ -97,7 +97,7 @@ static const char *read_amount(const char *text, struct sw_scale *scale, double 
 /* The seconds in "s" or "min", or 0. */
 static double period_of(const char *unit)
 {
-    char text[LONGEST_TEXT + 1];
+    char text[MAX_TEXT_LENGTH + 1];
     struct sw_phrase phrase = sw_phrase_in(text, sizeof text);
     sw_phrase_add(&phrase, "1");
     sw_phrase_add(&phrase, unit);
@@ -115,7 +115,7 @@ const char *sw_threshold_read(const char *text, struct sw_scale *scale, double *
     size_t minus =
         strncmp(text, typeset_minus, strlen(typeset_minus)) == 0 ? strlen(typeset_minus) : *text == '-';
     text += minus ? minus : *text == '+';
-    if (strlen(text) >= LONGEST_TEXT)
+    if (strlen(text) >= MAX_TEXT_LENGTH)
         return "it is too long";
     const char *slash = strchr(text, '/');
     double period = slash ? period_of(sw_skip_blanks(slash + 1)) : 1;
@@ -123,7 +123,7 @@ const char *sw_threshold_read(const char *text, struct sw_scale *scale, double *
         return "its unit is unknown";
     if (slash && !scale->per_second)
         return "it is a rate";
-    char amount[LONGEST_TEXT];
+    char amount[MAX_TEXT_LENGTH];
     struct sw_phrase phrase = sw_phrase_in(amount, sizeof amount);
     sw_phrase_add_bytes(&phrase, text, strcspn(text, "/"));
     const char *cause = read_amount(amount, scale, value);

@@ -10,28 +10,28 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "agent/core/calls/call_log.h"
-#include "agent/core/threads/fatal.h"
 #include "agent/core/base/futex.h"
 #include "agent/core/base/notes.h"
-#include "agent/core/threads/pauses.h"
 #include "agent/core/base/private_heap.h"
-#include "agent/core/stacks/queue.h"
 #include "agent/core/base/real.h"
-#include "agent/core/glibc/single_threaded.h"
 #include "agent/core/base/text.h"
+#include "agent/core/calls/call_log.h"
+#include "agent/core/glibc/single_threaded.h"
+#include "agent/core/stacks/queue.h"
+#include "agent/core/threads/fatal.h"
+#include "agent/core/threads/pauses.h"
 #include "agent/core/threads/timer.h"
-#include "agent/watch/totals/counters.h"
+#include "agent/watch/cpu/stops.h"
 #include "agent/watch/inspect/handover.h"
 #include "agent/watch/inspect/proc.h"
 #include "agent/watch/record/recording_file.h"
 #include "agent/watch/record/ring_writer.h"
-#include "agent/watch/cpu/stops.h"
-#include "agent/watch/watcher.h"
 #include "agent/watch/record/writer.h"
+#include "agent/watch/totals/counters.h"
+#include "agent/watch/watcher.h"
 
 #define STACK_SIZE (256 * SW_KIB)
-#define LARGEST_STACK (1024 * SW_MIB)
+#define MAX_STACK_SIZE (1024 * SW_MIB)
 
 SW_REAL_SLOT(pthread_create);
 SW_REAL_SLOT(pthread_join);
@@ -45,7 +45,7 @@ static struct {
     bool running;
     pthread_t thread;
     int tid;
-    struct sw_locker locker;
+    struct sw_fd_stash locker;
 } control;
 
 extern void sw_thread_sanitizer(void) __asm__("__tsan_init") __attribute__((weak));
@@ -66,7 +66,7 @@ void sw_control_reset(void)
 {
     /* A fork came while the watcher stood aside. */
     if (control.owner)
-        sw_locker_close(&control.locker);
+        sw_fd_stash_close(&control.locker);
     control = (__typeof__(control)){.locker.fd = -1};
     sw_agent.watcher_tid = 0;
     sw_proc_directory = -1;
@@ -129,8 +129,8 @@ static bool take_own_descriptors(int kept)
 
 static void take_from_locker(void)
 {
-    int fds[SW_LOCKER_SLOTS] = {-1, -1, -1};
-    sw_locker_take(&control.locker, fds);
+    int fds[SW_FD_STASH_SLOTS] = {-1, -1, -1};
+    sw_fd_stash_take(&control.locker, fds);
     sw_recording_fd = fds[0];
     sw_proc_directory = fds[1];
     sw_ring_fd = fds[2];
@@ -166,7 +166,7 @@ static void serve(enum sw_request request)
         break;
     case SW_REQUEST_STEP_ASIDE:
         sw_watcher_pause();
-        sw_locker_put(&control.locker, (int[]){sw_recording_fd, sw_proc_directory, sw_ring_fd});
+        sw_fd_stash_put(&control.locker, (int[]){sw_recording_fd, sw_proc_directory, sw_ring_fd});
         sw_counters_watcher_ends();
         break;
     case SW_REQUEST_SWITCH_OFF:
@@ -231,8 +231,8 @@ static void *watch(void *unused)
 /* The program's thread-local variables come out of every stack. */
 static size_t static_tls_size(const pthread_attr_t *attributes)
 {
-    size_t (*least_stack)(const pthread_attr_t *) = sw_real_function(&sw_real___pthread_get_minstack);
-    return least_stack ? least_stack(attributes) : 0;
+    size_t (*min_stack)(const pthread_attr_t *) = sw_real_function(&sw_real___pthread_get_minstack);
+    return min_stack ? min_stack(attributes) : 0;
 }
 
 static int create_thread(void)
@@ -241,7 +241,7 @@ static int create_thread(void)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     int error = EINVAL;
-    for (size_t size = STACK_SIZE + static_tls_size(&attributes); error == EINVAL && size <= LARGEST_STACK;
+    for (size_t size = STACK_SIZE + static_tls_size(&attributes); error == EINVAL && size <= MAX_STACK_SIZE;
          size *= 2) {
         pthread_attr_setstacksize(&attributes, size);
         error = create(&control.thread, &attributes, watch, NULL);
@@ -270,7 +270,7 @@ int sw_control_start(void)
     /* Until then it may hold copies of the program's descriptors. */
     if (control.running) {
         sw_await_change(&control.ready, false, SW_FOR_EVER);
-        sw_locker_close(&control.locker);
+        sw_fd_stash_close(&control.locker);
     }
     return error;
 }
@@ -313,7 +313,7 @@ bool sw_control_stop(enum sw_request request, uint64_t patience_ns)
     if (!sw_agent.watcher_tid)
         return false;
     if (request == SW_REQUEST_STEP_ASIDE)
-        sw_locker_open(&control.locker);
+        sw_fd_stash_open(&control.locker);
     bool stopped = sw_control_request(request, patience_ns);
     control.running = false;
     if (stopped) {
@@ -323,7 +323,7 @@ bool sw_control_stop(enum sw_request request, uint64_t patience_ns)
     /* It hangs in the kernel, and is to end by itself when it comes out. */
     sw_note(SW_NOTE_AGENT_OFF, "the agent switched off, because the watcher did not answer in time");
     sw_agent_turn_off();
-    sw_locker_close(&control.locker);
+    sw_fd_stash_close(&control.locker);
     sw_watcher_dismiss();
     return false;
 }
@@ -338,5 +338,5 @@ void sw_control_abandon(void)
     }
     if (sw_proc_directory >= 0)
         SW_SYSCALL(close, sw_proc_directory);
-    sw_locker_close(&control.locker);
+    sw_fd_stash_close(&control.locker);
 }

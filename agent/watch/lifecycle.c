@@ -6,32 +6,32 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "agent/core/heap/allocator.h"
+#include "agent/core/base/notes.h"
+#include "agent/core/base/private_heap.h"
+#include "agent/core/base/real.h"
+#include "agent/core/base/text.h"
 #include "agent/core/calls/call_log.h"
+#include "agent/core/glibc/single_threaded.h"
+#include "agent/core/heap/allocator.h"
+#include "agent/core/heap/heap_sampler.h"
+#include "agent/core/heap/map_calls.h"
+#include "agent/core/locks/lock_orders.h"
 #include "agent/core/program/callback_thread.h"
 #include "agent/core/program/callbacks.h"
-#include "agent/core/threads/fatal.h"
-#include "agent/core/heap/heap_sampler.h"
-#include "agent/core/locks/lock_orders.h"
-#include "agent/core/heap/map_calls.h"
 #include "agent/core/program/meters.h"
-#include "agent/core/base/notes.h"
 #include "agent/core/program/own_captures.h"
 #include "agent/core/program/own_pauses.h"
-#include "agent/core/base/private_heap.h"
 #include "agent/core/stacks/queue.h"
-#include "agent/core/base/real.h"
 #include "agent/core/state/run.h"
-#include "agent/core/glibc/single_threaded.h"
-#include "agent/core/base/text.h"
+#include "agent/core/threads/fatal.h"
 #include "agent/core/threads/timer.h"
-#include "agent/watch/heap/address_map.h"
-#include "agent/watch/cpu/breakpoints.h"
-#include "agent/watch/io/call_profile.h"
 #include "agent/watch/control.h"
+#include "agent/watch/cpu/breakpoints.h"
+#include "agent/watch/heap/address_map.h"
 #include "agent/watch/inspect/identity.h"
 #include "agent/watch/inspect/modules.h"
 #include "agent/watch/inspect/unwind_probe.h"
+#include "agent/watch/io/call_profile.h"
 #include "agent/watch/watcher.h"
 
 /* Long enough for a snapshot of millions of blocks; it runs out only if the disk hangs. */
@@ -103,7 +103,7 @@ static void after_fork_in_parent(void)
 /* The program's own fork handlers may still hold its allocator's locks, so the thread starts later. */
 static void after_fork_in_child(void)
 {
-    sw_solitude_forked();
+    sw_single_threaded_forked();
     sw_callbacks_forked();
     if (!sw_agent_on())
         return;
@@ -150,7 +150,7 @@ static void forked(void)
 /* For a process that has just been forbidden its files. */
 static bool is_recorded_for_meters(void)
 {
-    if (!sw_meters_were_used() || ended || sw_agent.tally->metered++ >= SW_MOST_METERED_BRIEF)
+    if (!sw_meters_were_used() || ended || sw_agent.tally->metered++ >= SW_MAX_METERED_BRIEF)
         return false;
     sw_watcher_allow_files();
     return true;
@@ -298,7 +298,7 @@ static void address_space_limited(uint64_t limit)
 {
     if (limit < SW_AMPLE_ADDRESS_SPACE && !atomic_exchange(&sw_agent.short_of_space, true))
         ask(SW_REQUEST_SHRINK, PATIENCE);
-    if (limit < SW_LEAST_ADDRESS_SPACE) {
+    if (limit < SW_MIN_ADDRESS_SPACE) {
         switch_off("the program limited its address space to less than 48 MiB");
     }
 }

@@ -1,37 +1,37 @@
 #include "agent/watch/watcher.h"
 
-#include "agent/core/program/callback_thread.h"
-#include "agent/core/program/callbacks.h"
 #include "agent/core/heap/heap_sampler.h"
 #include "agent/core/locks/lock_samples.h"
+#include "agent/core/program/callback_thread.h"
+#include "agent/core/program/callbacks.h"
 #include "agent/core/program/readings.h"
-#include "agent/watch/cpu/loop_stall.h"
-#include "agent/watch/heap/address_map.h"
-#include "agent/watch/heap/alloc_profile.h"
-#include "agent/watch/cpu/budget.h"
-#include "agent/watch/totals/published_counters.h"
-#include "agent/watch/io/call_profile.h"
 #include "agent/watch/cases/cases.h"
-#include "agent/watch/cpu/cpu_sampler.h"
-#include "agent/watch/heap/heap_profile.h"
-#include "agent/watch/inspect/identity.h"
-#include "agent/watch/io/io_totals.h"
-#include "agent/watch/locks/lock_profile.h"
-#include "agent/watch/cpu/messages.h"
-#include "agent/watch/totals/meters.h"
 #include "agent/watch/cases/missed_beats.h"
-#include "agent/watch/cpu/named_sampler.h"
 #include "agent/watch/cases/requested_captures.h"
+#include "agent/watch/cpu/budget.h"
+#include "agent/watch/cpu/cpu_sampler.h"
+#include "agent/watch/cpu/loop_stall.h"
+#include "agent/watch/cpu/messages.h"
+#include "agent/watch/cpu/named_sampler.h"
 #include "agent/watch/cpu/pause_log.h"
-#include "agent/watch/record/recording_file.h"
-#include "agent/watch/record/ring_writer.h"
-#include "agent/watch/totals/sources.h"
-#include "agent/watch/unhooked_changes.h"
 #include "agent/watch/cpu/stops.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/heap/address_map.h"
+#include "agent/watch/heap/alloc_profile.h"
+#include "agent/watch/heap/heap_profile.h"
+#include "agent/watch/inspect/identity.h"
+#include "agent/watch/io/call_profile.h"
+#include "agent/watch/io/io_totals.h"
+#include "agent/watch/locks/lock_profile.h"
+#include "agent/watch/record/recording_file.h"
+#include "agent/watch/record/ring_writer.h"
 #include "agent/watch/record/writer.h"
+#include "agent/watch/totals/meters.h"
+#include "agent/watch/totals/published_counters.h"
+#include "agent/watch/totals/sources.h"
+#include "agent/watch/unhooked_changes.h"
 
-#define LONGEST_LOOK_GAP (250 * SW_MILLISECOND)
+#define MAX_LOOK_GAP (250 * SW_MILLISECOND)
 
 enum files { FILES_UNDECIDED, FILES_MADE, FILES_FORBIDDEN };
 static _Atomic int files;
@@ -56,9 +56,9 @@ uint64_t sw_watcher_look_gap_ns(void)
 
 void sw_watcher_reset(void)
 {
-    sw_absence_follow(NULL);
+    sw_loop_stall_follow(NULL);
     const struct sw_settings *settings = &sw_agent.settings;
-    uint64_t longest = SW_MIN(LONGEST_LOOK_GAP, SW_MIN(settings->deadlock_after, settings->stall_after) / 2);
+    uint64_t longest = SW_MIN(MAX_LOOK_GAP, SW_MIN(settings->deadlock_after, settings->stall_after) / 2);
     watcher = (__typeof__(watcher)){.looks_per_interval = (settings->watch_interval + longest - 1) / longest};
     watcher.look_gap_ns = settings->watch_interval / watcher.looks_per_interval;
     watcher.reading.time_ns = sw_process_began_ns();
@@ -74,7 +74,7 @@ void sw_watcher_reset(void)
     sw_counters_begin();
     sw_meters_begin();
     sw_pause_log_forget();
-    sw_bulletin_forget();
+    sw_published_forget();
 }
 
 static void set_up(void)
@@ -136,7 +136,7 @@ void sw_watcher_open_files(void)
 void sw_watcher_collect(void)
 {
     set_up();
-    sw_mail_collect();
+    sw_messages_collect();
     if (!watcher.concluded) {
         sw_named_sampler_work();
         sw_call_profile_collect();
@@ -164,7 +164,7 @@ static void end_interval(void)
     sw_budget_review(&watcher.reading);
     sw_counters_write(&watcher.reading);
     sw_meters_write(watcher.reading.time_ns, true);
-    sw_bulletin_update(&before, &watcher.reading);
+    sw_published_update(&before, &watcher.reading);
     sw_threads_review(watcher.reading.value[SW_COUNTER_THREADS] + !!sw_callback_thread_tid());
     sw_cases_judge(&before, &watcher.reading);
     sw_heap_profile_update(&watcher.reading);
@@ -184,7 +184,7 @@ static void write_figures(void)
     sw_counters_read(&reading);
     sw_counters_write(&reading);
     sw_meters_write(reading.time_ns, false);
-    sw_bulletin_update(NULL, &reading);
+    sw_published_update(NULL, &reading);
     sw_heap_profile_update(&reading);
 }
 
@@ -214,13 +214,13 @@ void sw_watcher_work(void)
     if (watcher.concluded)
         return;
     set_up();
-    sw_mail_collect();
+    sw_messages_collect();
     sw_call_profile_collect();
     sw_address_map_update();
     uint64_t now = sw_now();
     if (now >= next_look_ns())
         look(now);
-    if (sw_bulletin_is_missed())
+    if (sw_published_is_missed())
         write_figures();
     uint64_t program_due = SW_MIN(sw_missed_beats_work(now), sw_orders_work(now, &watcher.reading));
     uint64_t cases_due = sw_cases_run_due(now, &watcher.reading), sampler_due = sw_cpu_sampler_work(now);
@@ -237,7 +237,7 @@ void sw_watcher_work(void)
 
 void sw_watcher_sleep(void)
 {
-    struct pollfd ready[SW_MOST_PERF_RINGS + SW_MOST_NAMED_RINGS];
+    struct pollfd ready[SW_MAX_PERF_RINGS + SW_MAX_NAMED_RINGS];
     size_t count = watcher.set_up ? sw_cpu_sampler_descriptors(ready) : 0;
     count += watcher.set_up ? sw_named_sampler_descriptors(ready + count) : 0;
     uint64_t now = sw_now(), only_ours = ~SW_SIGNAL_BIT;

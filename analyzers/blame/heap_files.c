@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analyzers/formats/comparison.h"
-#include "analyzers/blame/heap_series.h"
 #include "analyzers/base/text.h"
+#include "analyzers/blame/heap_series.h"
+#include "analyzers/formats/comparison.h"
 
 static void write_frames(FILE *out, const struct sw_trace *trace)
 {

@@ -1,7 +1,7 @@
 /* An incident's heap snapshots, lined up by allocation site. Context: tool. */
 #pragma once
-#include "analyzers/detect/heap_diff.h"
 #include "analyzers/base/output.h"
+#include "analyzers/detect/heap_diff.h"
 #include "analyzers/profile/trace.h"
 
 #define SW_MAX_SNAPSHOTS 100 /* of more, the first are used */

@@ -1,8 +1,8 @@
 /* Tells a function that allocates for its callers from one that allocates for itself. */
 #include <string.h>
 
-#include "analyzers/read/elf/code.h"
 #include "analyzers/blame/blame.h"
+#include "analyzers/read/elf/code.h"
 
 #define NEARLY_ALL 0.9
 #define MANY_CALLERS 4

@@ -1,17 +1,17 @@
 #include "analyzers/detect/budget.h"
 
 /* An idle program has the allowance of one that uses this much of a core. */
-#define LEAST_USE 0.1
+#define MIN_USE 0.1
 /* Narrowing leaves this part of the allowance unused, so that it is not undone at once. */
 #define MARGIN 0.25
-#define MOST_NARROWINGS 3
+#define MAX_NARROWINGS 3
 
 /* Each doubling is taken to halve a cost. The cheaper sampler is left alone while it takes little. */
 static void widen(struct sw_budget *budget, double *cost, double allowed)
 {
     while (cost[SW_SAMPLER_HEAP] + cost[SW_SAMPLER_CPU] > allowed) {
         int dearer = cost[SW_SAMPLER_CPU] > cost[SW_SAMPLER_HEAP] ? SW_SAMPLER_CPU : SW_SAMPLER_HEAP;
-        if (budget->doublings[dearer] == SW_MOST_DOUBLINGS)
+        if (budget->doublings[dearer] == SW_MAX_DOUBLINGS)
             return;
         budget->doublings[dearer]++;
         cost[dearer] /= 2;
@@ -20,7 +20,7 @@ static void widen(struct sw_budget *budget, double *cost, double allowed)
 
 static void narrow(struct sw_budget *budget, double *cost, double allowed)
 {
-    for (int round = 0; round < MOST_NARROWINGS; round++)
+    for (int round = 0; round < MAX_NARROWINGS; round++)
         for (int sampler = 0; sampler < SW_SAMPLER_COUNT; sampler++)
             if (budget->doublings[sampler] &&
                 cost[SW_SAMPLER_HEAP] + cost[SW_SAMPLER_CPU] + cost[sampler] < allowed * (1 - MARGIN)) {
@@ -31,7 +31,7 @@ static void narrow(struct sw_budget *budget, double *cost, double allowed)
 
 void sw_budget_decide(struct sw_budget *budget, const struct sw_spending *spending, double share)
 {
-    double used = (double)spending->program_ns, least = LEAST_USE * (double)spending->wall_ns;
+    double used = (double)spending->program_ns, least = MIN_USE * (double)spending->wall_ns;
     double allowed = share * (used > least ? used : least), cost[SW_SAMPLER_COUNT];
     for (int sampler = 0; sampler < SW_SAMPLER_COUNT; sampler++)
         cost[sampler] = (double)spending->cost_ns[sampler];

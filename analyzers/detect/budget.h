@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define SW_MOST_DOUBLINGS 10U
+#define SW_MAX_DOUBLINGS 10U
 
 enum sw_sampler { SW_SAMPLER_HEAP, SW_SAMPLER_CPU, SW_SAMPLER_COUNT };
 

@@ -1,15 +1,15 @@
 #include "analyzers/detect/crossing.h"
 
 /* So many intervals, or so many times the latest duration, with nothing to measure. */
-#define LONGEST_SILENCE 3
+#define MAX_SILENCE 3
 
 /* Work that is slower than the interval leaves intervals in which nothing ends, and those prove nothing. */
 static enum sw_sustained_verdict add_silence(struct sw_crossing *state, const struct sw_crossing_terms *terms,
                                              uint64_t from_ns, uint64_t to_ns)
 {
     uint64_t silence_ns = to_ns - state->heard_ns;
-    if (silence_ns < terms->for_ns || silence_ns < LONGEST_SILENCE * (to_ns - from_ns) ||
-        (double)silence_ns < LONGEST_SILENCE * state->value)
+    if (silence_ns < terms->for_ns || silence_ns < MAX_SILENCE * (to_ns - from_ns) ||
+        (double)silence_ns < MAX_SILENCE * state->value)
         return state->past.above ? SW_JUST_ABOVE : SW_JUST_BELOW;
     *state = (struct sw_crossing){.heard_ns = state->heard_ns};
     return SW_STAYS_BELOW;

@@ -4,7 +4,7 @@ uint64_t sw_event_loop_look(struct sw_event_loop *loop, struct sw_loop_look look
 {
     uint64_t elapsed = look.time_ns - loop->looked_ns;
     if (!loop->looked_ns || look.passes != loop->passes || look.passes % 2 ||
-        look.turns < SW_LOOP_LEAST_TURNS) {
+        look.turns < SW_LOOP_MIN_TURNS) {
         loop->left_ns = look.time_ns;
         loop->away_ns = 0;
     } else if (elapsed <= 4 * gap_ns) {

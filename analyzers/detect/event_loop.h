@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define SW_LOOP_LEAST_TURNS 8U
+#define SW_LOOP_MIN_TURNS 8U
 #define SW_LOOP_LEFT SIZE_MAX
 
 /* One look at a thread. */

@@ -1,7 +1,7 @@
 #include "analyzers/detect/floors.h"
 
 /* A third that gains less than this share of the one before is warm-up coming to an end. */
-#define LEAST_PACE 0.65
+#define MIN_PACE 0.65
 
 void sw_floors_add(struct sw_floors *floors, struct sw_trend_point floor)
 {
@@ -75,7 +75,7 @@ bool sw_floors_rise_steadily(const struct sw_floors *floors, unsigned steps, dou
 {
     struct thirds gain = thirds_of(floors, steps);
     double mean = (gain.middle + gain.last) / 2;
-    bool fading = gain.middle < LEAST_PACE * gain.first && gain.last < LEAST_PACE * gain.middle;
+    bool fading = gain.middle < MIN_PACE * gain.first && gain.last < MIN_PACE * gain.middle;
     return !fading && gain.middle > 0 && gain.last > 0 && gain.first + noise >= mean / 2 &&
-           gain.middle + noise >= mean / 3 && gain.last + 1.5 * noise >= LEAST_PACE * gain.middle;
+           gain.middle + noise >= mean / 3 && gain.last + 1.5 * noise >= MIN_PACE * gain.middle;
 }

@@ -138,7 +138,7 @@ static void follow_climb(struct sw_growth *self, struct sw_growth_lane *lane)
         /* A jump would pass for a slope of a window or two. */
         if (climb->top.level - climb->foot.level > self->plan.growth / 2 + 2 * lane->noise &&
             climb->top.time_ns > climb->foot.time_ns + lane->window_ns / 2 * 5)
-            sw_teeth_remember(&self->teeth, climb);
+            sw_sawtooth_remember(&self->teeth, climb);
         *climb = (struct sw_climb){0};
     }
 }
@@ -178,14 +178,14 @@ static bool looks_like_a_leak(const struct sw_growth *self, const struct sw_grow
         height = lane->gain;
     climb.foot.level = climb.top.level - height;
     climb.top.time_ns = climb.foot.time_ns + (uint64_t)(height / step * (double)lane->window_ns);
-    return !sw_teeth_explain(&self->teeth, &climb);
+    return !sw_sawtooth_explain(&self->teeth, &climb);
 }
 
 static bool snapshots_confirm(const struct sw_growth *self, struct sw_growth_lane *lane)
 {
     if (lane->kept < self->plan.snapshots)
         return false;
-    struct sw_leak_snapshot series[SW_GROWTH_MOST_SNAPSHOTS];
+    struct sw_leak_snapshot series[SW_GROWTH_MAX_SNAPSHOTS];
     for (unsigned i = 0; i < lane->kept; i++)
         series[i] = trough(lane, i)->snapshot;
     bool heap_grows = sw_leak_confirmed(series, lane->kept);
@@ -200,7 +200,7 @@ static bool snapshots_confirm(const struct sw_growth *self, struct sw_growth_lan
            last->counted - first->counted < gain / 4;
 }
 
-static enum sw_growth_news confirm(struct sw_growth *self, const struct sw_growth_lane *lane)
+static enum sw_growth_change confirm(struct sw_growth *self, const struct sw_growth_lane *lane)
 {
     const struct sw_growth_lane *known = self->pace.lane;
     double step = lane->gain / lane->steps;
@@ -246,7 +246,7 @@ static void start_afresh(struct sw_growth *self)
     }
 }
 
-static enum sw_growth_news end_window(struct sw_growth *self, struct sw_growth_lane *lane)
+static enum sw_growth_change end_window(struct sw_growth *self, struct sw_growth_lane *lane)
 {
     measure(self, lane);
     settle_candidate(self, lane);
@@ -257,15 +257,15 @@ static enum sw_growth_news end_window(struct sw_growth *self, struct sw_growth_l
         return SW_GROWTH_LEVELLED_OFF;
     }
     return looks_like_a_leak(self, lane) && snapshots_confirm(self, lane) ? confirm(self, lane)
-                                                                          : SW_GROWTH_NO_NEWS;
+                                                                          : SW_GROWTH_NO_CHANGE;
 }
 
-enum sw_growth_news sw_growth_add(struct sw_growth *self, const struct sw_growth_reading *reading)
+enum sw_growth_change sw_growth_add(struct sw_growth *self, const struct sw_growth_reading *reading)
 {
     self->now = *reading;
     struct sw_trend_point point = {reading->time_ns, level_of(self, reading)};
     uint64_t interval_ns = self->plan.interval_ns;
-    enum sw_growth_news news = SW_GROWTH_NO_NEWS;
+    enum sw_growth_change news = SW_GROWTH_NO_CHANGE;
     for (struct sw_growth_lane *lane = self->lanes; lane < self->lanes + self->lane_count; lane++) {
         if (!lane->ends_ns) {
             lane->ends_ns = point.time_ns + lane->window_ns - interval_ns - interval_ns / 2;
@@ -282,7 +282,7 @@ enum sw_growth_news sw_growth_add(struct sw_growth *self, const struct sw_growth
             continue;
         lane->ends_ns = 0;
         const struct sw_growth_lane *witness = self->witness;
-        enum sw_growth_news found = end_window(self, lane);
+        enum sw_growth_change found = end_window(self, lane);
         if (found > news || found == SW_GROWTH_LEVELLED_OFF)
             news = found;
         else

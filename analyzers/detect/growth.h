@@ -11,8 +11,8 @@
 #include "analyzers/detect/sawtooth.h"
 
 #define SW_GROWTH_LANES 20
-#define SW_GROWTH_MOST_SNAPSHOTS 16
-#define SW_GROWTH_LANE_SLOTS (SW_GROWTH_MOST_SNAPSHOTS + 1)
+#define SW_GROWTH_MAX_SNAPSHOTS 16
+#define SW_GROWTH_LANE_SLOTS (SW_GROWTH_MAX_SNAPSHOTS + 1)
 #define SW_GROWTH_SLOTS (SW_GROWTH_LANES * SW_GROWTH_LANE_SLOTS)
 
 enum sw_growth_subject {
@@ -57,7 +57,7 @@ struct sw_growth {
     struct sw_growth_plan plan;
     struct sw_growth_lane lanes[SW_GROWTH_LANES];
     unsigned lane_count;
-    struct sw_teeth teeth;
+    struct sw_sawtooth teeth;
     struct sw_growth_reading now;
     /* The growth that was confirmed and has not levelled off. */
     struct sw_growth_pace {
@@ -69,8 +69,8 @@ struct sw_growth {
 };
 
 /* In order of urgency. */
-enum sw_growth_news {
-    SW_GROWTH_NO_NEWS,
+enum sw_growth_change {
+    SW_GROWTH_NO_CHANGE,
     SW_GROWTH_LEVELLED_OFF,
     SW_GROWTH_GOES_ON,   /* fresh evidence of growth that is known */
     SW_GROWTH_CONFIRMED, /* new growth, or much faster than what is known */
@@ -80,7 +80,7 @@ enum sw_growth_news {
 void sw_growth_begin(struct sw_growth *self, const struct sw_growth_plan *plan);
 
 /* Once an interval. After GOES_ON and CONFIRMED, `witness` holds the evidence until the next call. */
-enum sw_growth_news sw_growth_add(struct sw_growth *self, const struct sw_growth_reading *reading);
+enum sw_growth_change sw_growth_add(struct sw_growth *self, const struct sw_growth_reading *reading);
 
 /* Whether confirmed growth had stopped when the program ended. */
 bool sw_growth_had_stopped(const struct sw_growth *self);

@@ -4,7 +4,7 @@
 
 #define DEVIATIONS 2.0
 /* An interval with less than this part of the mean gain is a pause, as when warm-up tails off. */
-#define SMALLEST_STEP 0.1
+#define MIN_STEP 0.1
 
 void sw_heap_level_add(struct sw_heap_level *sum, const struct sw_heap_level *level)
 {
@@ -43,7 +43,7 @@ struct sw_heap_gain sw_heap_diff(const struct sw_heap_level *levels, size_t coun
         double step_variance = interval_variance(&levels[i - 1], &levels[i]);
         variance += step_variance;
         gain.every_interval &= step > 0;
-        steady &= step > SMALLEST_STEP * gain.bytes / (double)(count - 1);
+        steady &= step > MIN_STEP * gain.bytes / (double)(count - 1);
         erratic |= step < -error_of(step_variance) || levels[i].bytes == 0;
     }
     /* The sum counts blocks that lived only in the middle; taking the ends as independent counts survivors.

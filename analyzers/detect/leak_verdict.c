@@ -3,7 +3,7 @@
 /* The question is put again and again for weeks, so chance must be very unlikely. */
 #define SIGMAS 4.5
 /* Each interval must grow at this share of the mean rate, or it was warm-up coming to an end. */
-#define LEAST_SHARE 0.25
+#define MIN_SHARE 0.25
 
 struct gain {
     double bytes, variance;
@@ -79,7 +79,7 @@ static bool grows(const struct sw_leak_snapshot *snapshots, size_t count, struct
     double rate = total->bytes / (double)(snapshots[count - 1].time_ns - snapshots[0].time_ns);
     for (size_t i = 1; i < count; i++) {
         struct gain gain = gain_in(snapshots, i, group);
-        if (gain.bytes < LEAST_SHARE * rate * (double)(snapshots[i].time_ns - snapshots[i - 1].time_ns) ||
+        if (gain.bytes < MIN_SHARE * rate * (double)(snapshots[i].time_ns - snapshots[i - 1].time_ns) ||
             !beyond_error(gain, 1))
             return false;
     }

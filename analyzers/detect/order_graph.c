@@ -11,7 +11,7 @@ struct search {
 
 static uint32_t bucket_of(uint64_t lock)
 {
-    return (uint32_t)(lock * 0x9e3779b97f4a7c15ULL >> 40) % SW_MOST_ORDERS;
+    return (uint32_t)(lock * 0x9e3779b97f4a7c15ULL >> 40) % SW_MAX_ORDERS;
 }
 
 void sw_order_graph_add(struct sw_order_graph *graph, const struct sw_order *order)
@@ -50,7 +50,7 @@ static bool fits(const struct search *search, const struct sw_order *order)
     return true;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than SW_LONGEST_INVERSION
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than SW_MAX_INVERSION_LENGTH
 static bool extend(struct search *search, uint32_t length)
 {
     const struct sw_order_graph *graph = search->graph;
@@ -73,11 +73,11 @@ static bool extend(struct search *search, uint32_t length)
     return false;
 }
 
-bool sw_order_graph_find(struct sw_order_graph *graph, uint32_t most_steps, struct sw_inversion *found)
+bool sw_order_graph_find(struct sw_order_graph *graph, uint32_t max_steps, struct sw_inversion *found)
 {
-    struct search search = {graph, found, most_steps, true};
+    struct search search = {graph, found, max_steps, true};
     *found = (struct sw_inversion){1, {graph->count - 1}};
-    for (uint32_t length = 2; length <= SW_LONGEST_INVERSION && search.could_go_further; length++) {
+    for (uint32_t length = 2; length <= SW_MAX_INVERSION_LENGTH && search.could_go_further; length++) {
         search.could_go_further = false;
         if (extend(&search, length))
             return true;

@@ -4,9 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define SW_MOST_GUARDS 6U
-#define SW_MOST_ORDERS 4096U
-#define SW_LONGEST_INVERSION 16U
+#define SW_MAX_GUARDS 6U
+#define SW_MAX_ORDERS 4096U
+#define SW_MAX_INVERSION_LENGTH 16U
 
 struct sw_order_lock {
     uint64_t id; /* never 0 */
@@ -18,21 +18,21 @@ struct sw_order {
     struct sw_order_lock held, taken;
     uint32_t thread, guard_count;
     struct sw_order_lock
-        guards[SW_MOST_GUARDS]; /* all that it held; these ids are compared only to each other */
+        guards[SW_MAX_GUARDS]; /* all that it held; these ids are compared only to each other */
 };
 
 /* Zeroed, it is empty. */
 struct sw_order_graph {
     uint32_t count;
-    uint32_t abandoned;                                   /* searches that ran out of steps */
-    uint16_t first[SW_MOST_ORDERS], next[SW_MOST_ORDERS]; /* positions plus one, chained by the held lock */
-    struct sw_order orders[SW_MOST_ORDERS];
+    uint32_t abandoned;                                 /* searches that ran out of steps */
+    uint16_t first[SW_MAX_ORDERS], next[SW_MAX_ORDERS]; /* positions plus one, chained by the held lock */
+    struct sw_order orders[SW_MAX_ORDERS];
 };
 
 /* Positions of orders, each of which takes what the next one holds. */
 struct sw_inversion {
     uint32_t length;
-    uint32_t orders[SW_LONGEST_INVERSION];
+    uint32_t orders[SW_MAX_INVERSION_LENGTH];
 };
 
 /* There must be room. `order` may be one of the graph's own, at or after `count`. */
@@ -43,4 +43,4 @@ void sw_order_graph_clear(struct sw_order_graph *graph);
 
 /* Finds a shortest cycle through the newest order in which each order is another thread's, no lock keeps two
  * of them apart, and no reader waits for a reader. */
-bool sw_order_graph_find(struct sw_order_graph *graph, uint32_t most_steps, struct sw_inversion *found);
+bool sw_order_graph_find(struct sw_order_graph *graph, uint32_t max_steps, struct sw_inversion *found);

@@ -1,12 +1,12 @@
 #include "analyzers/detect/pile.h"
 
-#define LEAST_PACE 0.25
-#define SMALLEST_PART 16
+#define MIN_PACE 0.25
+#define MIN_PART 16
 
 static struct sw_rise rise_to_ceiling(const struct sw_trend *trend, struct sw_trend_point now)
 {
     struct sw_rise rise;
-    for (int part = 2; part <= SMALLEST_PART; part *= 2)
+    for (int part = 2; part <= MIN_PART; part *= 2)
         if (sw_trend_rising(trend, now.level / part, 0, &rise))
             return rise;
     return (struct sw_rise){.to = now};
@@ -34,5 +34,5 @@ enum sw_pile_state sw_pile_judge(struct sw_pile *pile, const struct sw_pile_term
 bool sw_pile_went_on(const struct sw_rise *rise, struct sw_trend_point now)
 {
     double pace = (rise->to.level - rise->from.level) / (double)(rise->to.time_ns - rise->from.time_ns);
-    return now.level - rise->to.level > LEAST_PACE * pace * (double)(now.time_ns - rise->to.time_ns);
+    return now.level - rise->to.level > MIN_PACE * pace * (double)(now.time_ns - rise->to.time_ns);
 }

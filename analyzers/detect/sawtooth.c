@@ -3,22 +3,22 @@
 /* By how much a climb may outgrow those before it. */
 #define HEADROOM 1.5
 
-static struct sw_tooth tooth_of(const struct sw_climb *climb)
+static struct sw_sawtooth_climb tooth_of(const struct sw_climb *climb)
 {
-    return (struct sw_tooth){.height = climb->top.level - climb->foot.level,
-                             .ns = (double)(climb->top.time_ns - climb->foot.time_ns),
-                             .seen_ns = climb->top.time_ns};
+    return (struct sw_sawtooth_climb){.height = climb->top.level - climb->foot.level,
+                                      .ns = (double)(climb->top.time_ns - climb->foot.time_ns),
+                                      .seen_ns = climb->top.time_ns};
 }
 
-static bool as_steep(const struct sw_tooth *a, const struct sw_tooth *b, double factor)
+static bool as_steep(const struct sw_sawtooth_climb *a, const struct sw_sawtooth_climb *b, double factor)
 {
     return a->height * b->ns < factor * b->height * a->ns && b->height * a->ns < factor * a->height * b->ns;
 }
 
-void sw_teeth_remember(struct sw_teeth *teeth, const struct sw_climb *climb)
+void sw_sawtooth_remember(struct sw_sawtooth *teeth, const struct sw_climb *climb)
 {
-    struct sw_tooth tooth = tooth_of(climb), *stalest = teeth->teeth;
-    for (struct sw_tooth *known = teeth->teeth; known < teeth->teeth + SW_TEETH; known++) {
+    struct sw_sawtooth_climb tooth = tooth_of(climb), *stalest = teeth->teeth;
+    for (struct sw_sawtooth_climb *known = teeth->teeth; known < teeth->teeth + SW_SAWTOOTH_CLIMBS; known++) {
         if (as_steep(known, &tooth, 1.5)) {
             /* Several lanes tell of the same climb. */
             tooth.recurs = known->recurs || climb->foot.time_ns > known->seen_ns;
@@ -35,11 +35,12 @@ void sw_teeth_remember(struct sw_teeth *teeth, const struct sw_climb *climb)
     *stalest = tooth;
 }
 
-bool sw_teeth_explain(const struct sw_teeth *teeth, const struct sw_climb *climb)
+bool sw_sawtooth_explain(const struct sw_sawtooth *teeth, const struct sw_climb *climb)
 {
-    struct sw_tooth tooth = tooth_of(climb);
+    struct sw_sawtooth_climb tooth = tooth_of(climb);
     /* What happened once may have been start-up, and says little about other climbs. */
-    for (const struct sw_tooth *known = teeth->teeth; known < teeth->teeth + SW_TEETH; known++)
+    for (const struct sw_sawtooth_climb *known = teeth->teeth; known < teeth->teeth + SW_SAWTOOTH_CLIMBS;
+         known++)
         if (tooth.height <= HEADROOM * known->height && as_steep(known, &tooth, known->recurs ? 5 : 2.5))
             return true;
     return false;

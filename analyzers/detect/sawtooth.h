@@ -3,22 +3,22 @@
 #pragma once
 #include "analyzers/detect/trend.h"
 
-#define SW_TEETH 8
+#define SW_SAWTOOTH_CLIMBS 8
 
 struct sw_climb {
     struct sw_trend_point foot, top;
 };
 
 /* Zeroed, it remembers nothing. */
-struct sw_teeth {
-    struct sw_tooth {
+struct sw_sawtooth {
+    struct sw_sawtooth_climb {
         double height, ns;
         uint64_t seen_ns;
         bool recurs;
-    } teeth[SW_TEETH];
+    } teeth[SW_SAWTOOTH_CLIMBS];
 };
 
-void sw_teeth_remember(struct sw_teeth *teeth, const struct sw_climb *climb);
+void sw_sawtooth_remember(struct sw_sawtooth *teeth, const struct sw_climb *climb);
 
 /* Whether a climb about as steep, and not much lower, has been given back. */
-bool sw_teeth_explain(const struct sw_teeth *teeth, const struct sw_climb *climb);
+bool sw_sawtooth_explain(const struct sw_sawtooth *teeth, const struct sw_climb *climb);

@@ -1,7 +1,7 @@
 #include "analyzers/detect/trend.h"
 
 /* Each third of a span must have this share of its growth, or the growth was a step. */
-#define LEAST_SHARE (1.0 / 8)
+#define MIN_SHARE (1.0 / 8)
 
 static struct sw_trend_point back(const struct sw_trend_scale *scale, uint64_t steps)
 {
@@ -36,7 +36,7 @@ static bool rises_over(const struct sw_trend_scale *scale, uint64_t steps, doubl
         marks[third] = floor_since(scale, (steps * (3 - third) + 1) / 3, now);
     double total = marks[3] - marks[0];
     for (int third = 0; third < 3; third++)
-        if (marks[third + 1] - marks[third] < total * LEAST_SHARE)
+        if (marks[third + 1] - marks[third] < total * MIN_SHARE)
             return false;
     return total >= growth;
 }

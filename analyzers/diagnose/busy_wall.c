@@ -5,7 +5,7 @@
 #include "analyzers/diagnose/requests.h"
 
 /* Less of one thread's time than this is no explanation, and then the waits are. */
-#define LEAST_SHARE 0.1
+#define MIN_SHARE 0.1
 
 enum focus { ON_WORK, ON_THREADS };
 
@@ -61,7 +61,7 @@ bool sw_weigh_busy_wall(struct sw_diagnosis *diagnosis, uint64_t from_ns)
     for (enum focus focus = ON_WORK; focus <= ON_THREADS && !enough; focus++) {
         double left_out = weigh(diagnosis, from_ns, &bystanders, focus);
         enough = profile->total + profile->suppressed >=
-                 LEAST_SHARE * ((double)incident->head.captured_ns - (double)from_ns);
+                 MIN_SHARE * ((double)incident->head.captured_ns - (double)from_ns);
         if (!enough) {
             sw_profile_free(profile);
             *profile = (struct sw_profile){.unit = SW_UNIT_NS};

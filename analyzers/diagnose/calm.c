@@ -4,22 +4,22 @@
 
 #include "analyzers/diagnose/requests.h"
 
-#define LONGEST_CALM_NS 60000000000ULL
-#define SHORTEST_CALM_NS 500000000ULL
+#define MAX_CALM_NS 60000000000ULL
+#define MIN_CALM_NS 500000000ULL
 
 struct sw_calm sw_calm_read(struct sw_diagnosis *diagnosis, enum sw_event event, uint64_t until_ns,
                             uint32_t tid)
 {
     const struct sw_recording *recording = diagnosis->recording;
     struct sw_calm calm = {0};
-    uint64_t from_ns = until_ns > LONGEST_CALM_NS ? until_ns - LONGEST_CALM_NS : 0;
+    uint64_t from_ns = until_ns > MAX_CALM_NS ? until_ns - MAX_CALM_NS : 0;
     if (from_ns < recording->process.started_ns)
         from_ns = recording->process.started_ns;
-    if (until_ns < from_ns || until_ns - from_ns < SHORTEST_CALM_NS)
+    if (until_ns < from_ns || until_ns - from_ns < MIN_CALM_NS)
         return calm;
     /* Trouble mostly starts partway through the interval before the first one that shows it. Even a little of
      * it would outweigh a quiet calm. */
-    if (until_ns - from_ns - SHORTEST_CALM_NS >= recording->process.head.interval_ns)
+    if (until_ns - from_ns - MIN_CALM_NS >= recording->process.head.interval_ns)
         until_ns -= recording->process.head.interval_ns;
     calm.ns = (double)(until_ns - from_ns);
     if (!tid) {

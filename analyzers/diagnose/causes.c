@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* A stack from the kernel's word begins inside the C library, and one from a hook does not. */
-#define MOST_EXTRA_FRAMES 4
+#define MAX_EXTRA_FRAMES 4
 
 static const struct link {
     enum sw_incident_kind cause, effect;
@@ -25,7 +25,7 @@ static bool same_call(const struct sw_stack *a, const struct sw_stack *b)
     if (!a || !b)
         return false;
     size_t shared = a->depth < b->depth ? a->depth : b->depth;
-    return shared && a->depth + b->depth - 2 * shared <= MOST_EXTRA_FRAMES &&
+    return shared && a->depth + b->depth - 2 * shared <= MAX_EXTRA_FRAMES &&
            memcmp(a->frames + a->depth - shared, b->frames + b->depth - shared, shared * sizeof *a->frames) ==
                0;
 }
@@ -47,14 +47,14 @@ static bool has_thread(const struct sw_evidence *states, uint32_t tid)
 {
     const struct sw_thread_state_row *rows = states->rows;
     uint64_t own_ns = 0;
-    uint64_t most_ns = 0;
+    uint64_t max_ns = 0;
     for (size_t i = 0; i < states->row_count; i++) {
         if (rows[i].tid == tid && (rows[i].role != SW_ROLE_BYSTANDER || states->row_count == 1))
             return true;
         own_ns = rows[i].tid == tid ? rows[i].cpu_ns : own_ns;
-        most_ns = rows[i].cpu_ns > most_ns ? rows[i].cpu_ns : most_ns;
+        max_ns = rows[i].cpu_ns > max_ns ? rows[i].cpu_ns : max_ns;
     }
-    return own_ns > most_ns / 4;
+    return own_ns > max_ns / 4;
 }
 
 /* Evidence that sums over threads names none, and there the thread is known by its stack. */

@@ -4,10 +4,10 @@
  * report.txt to `body`. The rest is common: the first line, report.json, stacks.folded and flame.svg. */
 #pragma once
 #include "agent/abi/incidents.h"
-#include "analyzers/blame/blame.h"
 #include "analyzers/base/output.h"
-#include "analyzers/report/reporter.h"
 #include "analyzers/base/text.h"
+#include "analyzers/blame/blame.h"
+#include "analyzers/report/reporter.h"
 
 struct sw_diagnosis {
     const struct sw_recording *recording;

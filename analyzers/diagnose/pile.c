@@ -9,7 +9,7 @@
 #define SITES_SHOWN 5
 #define GROUPS_SHOWN 4
 #define MAX_CULPRITS 20
-#define SMALLEST_SHARE 0.02
+#define MIN_SHARE 0.02
 #define UNJOINED "ended and were never joined"
 
 /* The things that one stack made. */
@@ -203,7 +203,7 @@ static void write_site(const struct pile *pile, const struct site *site)
     double rest = site->count;
     for (size_t i = 0; i < site->groups.count && i < GROUPS_SHOWN; i++) {
         const struct sw_pile_row *row = site->groups.items[i];
-        if (row->count < SMALLEST_SHARE * site->count)
+        if (row->count < MIN_SHARE * site->count)
             break;
         char *group = group_text(pile, row);
         sw_text_line(body, "           %s %s%s", sw_format_count(row->count).text, group,
@@ -219,8 +219,7 @@ static void write_sites(const struct pile *pile, bool growing, const char *headi
 {
     size_t shown = 0;
     SW_EACH(site, &pile->sites) {
-        if ((site->gained > 0) != growing ||
-            (!growing && site->count < SMALLEST_SHARE * (double)pile->head.count))
+        if ((site->gained > 0) != growing || (!growing && site->count < MIN_SHARE * (double)pile->head.count))
             continue;
         if (shown == 0)
             sw_write_heading(pile->diagnosis, heading);

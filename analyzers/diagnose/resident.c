@@ -6,7 +6,7 @@
 #include "analyzers/diagnose/sections.h"
 
 /* Less than this is the noise of figures that are not read at one instant. */
-#define LEAST_GAIN (256.0 * 1024)
+#define MIN_GAIN (256.0 * 1024)
 
 enum part { LIVE, KEPT, MAPPINGS, STACKS, FILES, AGENT, UNEXPLAINED, PARTS };
 
@@ -57,7 +57,7 @@ static struct account account_of(const struct sw_heap_series *series)
                               .growing = PARTS,
                               .divided = first->flags & last->flags & SW_HEAP_DIVIDED,
                               .incomplete = first->parts.incomplete || last->parts.incomplete};
-    double before[PARTS], most = fmax(LEAST_GAIN, account.gain / PARTS);
+    double before[PARTS], most = fmax(MIN_GAIN, account.gain / PARTS);
     divide(first, before);
     divide(last, account.bytes);
     for (enum part part = 0; part < PARTS; part++) {

@@ -1,7 +1,7 @@
 /* A leak's resident memory, part by part, and the time left to the limit. Context: tool. */
 #pragma once
-#include "analyzers/diagnose/diagnosis.h"
 #include "analyzers/blame/heap_series.h"
+#include "analyzers/diagnose/diagnosis.h"
 
 /* Lines for the lead: the part that grows, and the limit. If nothing is blamed, the summary names that part.
  */

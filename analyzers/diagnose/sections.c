@@ -6,8 +6,8 @@
 #define STACKS_SHOWN 5
 #define CALLEES_SHOWN 3
 #define INTERVALS_SHOWN 8
-#define SMALLEST_SHARE 0.01
-#define SMALLEST_CALLEE_SHARE 0.1
+#define MIN_SHARE 0.01
+#define MIN_CALLEE_SHARE 0.1
 
 void sw_write_heading(struct sw_diagnosis *diagnosis, const char *heading)
 {
@@ -56,7 +56,7 @@ static void write_callees(struct sw_diagnosis *diagnosis)
     size_t shown = 0;
     for (; shown < CALLEES_SHOWN && shown < diagnosis->tracer.functions.count; shown++) {
         double share = callees[shown].self / diagnosis->profile.total;
-        if (share < SMALLEST_CALLEE_SHARE)
+        if (share < MIN_CALLEE_SHARE)
             break;
         fputs(shown ? ", " : "  through     ", diagnosis->body);
         sw_text_write(diagnosis->body, callees[shown].function->name, SW_TEXT_PLAIN);
@@ -90,7 +90,7 @@ void sw_write_top_functions(struct sw_diagnosis *diagnosis)
     sw_text_line(diagnosis->body, "   self  total");
     for (size_t i = 0; i < count; i++) {
         const struct sw_function_total *entry = &totals[i];
-        bool large = i == 0 || (i < FUNCTIONS_SHOWN && entry->self >= SMALLEST_SHARE * whole);
+        bool large = i == 0 || (i < FUNCTIONS_SHOWN && entry->self >= MIN_SHARE * whole);
         if (!entry->heaviest || (!large && entry->function != diagnosis->blame.function))
             continue;
         struct sw_blame place = sw_blame_on(&diagnosis->profile, entry->function);
@@ -112,7 +112,7 @@ void sw_write_top_stacks(struct sw_diagnosis *diagnosis)
     sw_write_heading(diagnosis, "Top stacks");
     for (size_t i = 0; i < top.count && i < STACKS_SHOWN; i++) {
         double share = top.items[i].value / diagnosis->profile.total;
-        if (i && share < SMALLEST_SHARE)
+        if (i && share < MIN_SHARE)
             break;
         char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
         sw_text_line(diagnosis->body, "  %5s  %s", sw_format_percent(share).text, stack);

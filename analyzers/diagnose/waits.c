@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/draw/lock_graph.h"
 #include "analyzers/diagnose/sections.h"
+#include "analyzers/draw/lock_graph.h"
 
 #define CALLERS_SHOWN 3
 #define READERS_SHOWN 8

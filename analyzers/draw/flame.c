@@ -5,21 +5,21 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyzers/base/text.h"
 #include "analyzers/draw/flame_data.h"
 #include "analyzers/draw/scripts.h"
 #include "analyzers/draw/svg.h"
-#include "analyzers/base/text.h"
 
 /* flame_paint.js and flame_view.js have the same rows, shades and steps. */
 enum { WIDTH = 1200, MARGIN = 16, HEADER = 100, FOOTER = 24, ROW = 19, TEXT_INSET = 4, SHADES = 4 };
-enum { MOST_BOXES = 5000 }; /* few, since a browser parses them all before the script replaces them */
+enum { MAX_BOXES = 5000 }; /* few, since a browser parses them all before the script replaces them */
 static const double NARROWEST = 0.5;
 static const double change_steps[] = {0.25, 1, 5, 20}; /* in percentage points */
 
 static const char *const origin_classes[] = {
-    [SW_FLAME_PROGRAM] = "from-program", [SW_FLAME_LIBRARY] = "from-library",
-    [SW_FLAME_KERNEL] = "from-kernel",   [SW_FLAME_JIT] = "from-jit",
-    [SW_FLAME_OTHER] = "from-other",
+    [SW_FRAME_KIND_PROGRAM] = "from-program", [SW_FRAME_KIND_LIBRARY] = "from-library",
+    [SW_FRAME_KIND_KERNEL] = "from-kernel",   [SW_FRAME_KIND_JIT] = "from-jit",
+    [SW_FRAME_KIND_OTHER] = "from-other",
 };
 
 static const enum sw_unit units[] = {
@@ -69,7 +69,7 @@ static void measure(struct still *still)
             boxes++;
             still->rows = node->depth >= still->rows ? node->depth + 1 : still->rows;
         }
-        if (boxes <= MOST_BOXES || 4 * still->narrowest > WIDTH)
+        if (boxes <= MAX_BOXES || 4 * still->narrowest > WIDTH)
             return;
     }
 }
@@ -107,11 +107,11 @@ static void write_key(FILE *out, int x, const char *class_name, const char *text
 static void write_origin_legend(FILE *out, const struct sw_flame_tree *tree)
 {
     enum { KEY_WIDTH = 84 };
-    bool present[SW_FLAME_OTHER + 1] = {0};
+    bool present[SW_FRAME_KIND_OTHER + 1] = {0};
     for (size_t i = 0; i < tree->label_count; i++)
         present[tree->labels[i].origin] = true;
     int keys = 0;
-    for (enum sw_flame_origin origin = 0; origin < SW_FLAME_OTHER; origin++)
+    for (enum sw_frame_kind origin = 0; origin < SW_FRAME_KIND_OTHER; origin++)
         if (present[origin])
             write_key(out, MARGIN + keys++ * KEY_WIDTH, origin_classes[origin], sw_flame_origin_name(origin));
 }

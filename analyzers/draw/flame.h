@@ -8,7 +8,13 @@
 #include "agent/abi/counters.h"
 
 /* Where a frame's code comes from, which decides its colour. */
-enum sw_flame_origin { SW_FLAME_PROGRAM, SW_FLAME_LIBRARY, SW_FLAME_KERNEL, SW_FLAME_JIT, SW_FLAME_OTHER };
+enum sw_frame_kind {
+    SW_FRAME_KIND_PROGRAM,
+    SW_FRAME_KIND_LIBRARY,
+    SW_FRAME_KIND_KERNEL,
+    SW_FRAME_KIND_JIT,
+    SW_FRAME_KIND_OTHER
+};
 
 enum sw_flame_unit { SW_FLAME_COUNT, SW_FLAME_NANOSECONDS, SW_FLAME_BYTES };
 
@@ -16,7 +22,7 @@ enum sw_flame_unit sw_flame_unit_of(enum sw_unit unit);
 
 struct sw_flame_frame {
     const char *name;
-    enum sw_flame_origin origin;
+    enum sw_frame_kind origin;
 };
 
 struct sw_flame_stack {

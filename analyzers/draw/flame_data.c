@@ -11,11 +11,12 @@
 enum { ITEMS_IN_ELEMENT = 10000 };
 static const double LARGEST = 1e308; /* a sum may overflow, and JSON has no infinity */
 
-const char *sw_flame_origin_name(enum sw_flame_origin origin)
+const char *sw_flame_origin_name(enum sw_frame_kind origin)
 {
     static const char *const names[] = {
-        [SW_FLAME_PROGRAM] = "program", [SW_FLAME_LIBRARY] = "library", [SW_FLAME_KERNEL] = "kernel",
-        [SW_FLAME_JIT] = "JIT",         [SW_FLAME_OTHER] = "other",
+        [SW_FRAME_KIND_PROGRAM] = "program", [SW_FRAME_KIND_LIBRARY] = "library",
+        [SW_FRAME_KIND_KERNEL] = "kernel",   [SW_FRAME_KIND_JIT] = "JIT",
+        [SW_FRAME_KIND_OTHER] = "other",
     };
     return names[origin];
 }

@@ -13,7 +13,7 @@ struct builder {
     size_t *path;       /* the node at each depth of the latest stack */
     void *label_search; /* a tsearch tree of pointers into tree->labels */
     /* By origin: from the address of a name to its label + 1, which spares most searches. */
-    struct sw_map label_by_address[SW_FLAME_OTHER + 1];
+    struct sw_map label_by_address[SW_FRAME_KIND_OTHER + 1];
 };
 
 static int compare_frames(const void *left, const void *right)
@@ -118,7 +118,7 @@ static void keep_label(void *label)
 
 static bool merge_sorted(struct sw_flame_tree *tree, const struct sw_flame_stack *sorted, size_t count)
 {
-    static const struct sw_flame_frame root = {"all", SW_FLAME_OTHER};
+    static const struct sw_flame_frame root = {"all", SW_FRAME_KIND_OTHER};
     size_t nodes = 1, deepest = 0;
     for (size_t i = 0; i < count; i++) {
         nodes += sorted[i].depth - shared_with_previous(sorted, i);
@@ -180,8 +180,8 @@ bool sw_flame_tree_build_view(struct sw_flame_tree *tree, const struct sw_flame 
         stacks[i].frames = next;
         stacks[i].depth += by_thread;
         if (by_thread)
-            *next++ =
-                (struct sw_flame_frame){given->thread ? given->thread : "[other threads]", SW_FLAME_OTHER};
+            *next++ = (struct sw_flame_frame){given->thread ? given->thread : "[other threads]",
+                                              SW_FRAME_KIND_OTHER};
         for (size_t depth = 0; depth < given->depth; depth++)
             *next++ = given->frames[flame->inverted ? given->depth - 1 - depth : depth];
     }

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "analyzers/draw/lock_layout.h"
 #include "analyzers/base/text.h"
+#include "analyzers/draw/lock_layout.h"
 
 static void write_node(FILE *out, const struct sw_lock_drawing *drawing, const struct sw_lock_node *node,
                        size_t index)

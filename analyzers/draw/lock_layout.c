@@ -5,7 +5,7 @@
 #include "analyzers/base/text.h"
 
 /* With more leaves than this on one node, the last that is drawn stands for the rest. */
-enum { MOST_LEAVES = 6 };
+enum { MAX_LEAVES = 6 };
 
 static void link_nodes(struct sw_lock_node *nodes, size_t count, const struct sw_lock_drawing *drawing)
 {
@@ -25,7 +25,7 @@ static void hide_crowds(struct sw_lock_node *nodes, size_t count)
         if (nodes[i].incoming || nodes[i].next == SW_DRAWN_NONE)
             continue;
         struct sw_lock_node *target = &nodes[nodes[i].next];
-        if (target->shown_leaves < MOST_LEAVES) {
+        if (target->shown_leaves < MAX_LEAVES) {
             target->shown_leaves++;
             target->crowd = i;
         } else {

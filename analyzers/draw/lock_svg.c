@@ -1,13 +1,13 @@
 #include <stdlib.h>
 
+#include "analyzers/base/text.h"
 #include "analyzers/draw/lock_layout.h"
 #include "analyzers/draw/svg.h"
-#include "analyzers/base/text.h"
 
 SW_EMBED(sw_lock_css, "analyzers/draw/lock_svg.css");
 
-enum { MARGIN = 16, HEADER = 72, LEAST_WIDTH = 720, BOX_HEIGHT = 66, ROW = 112, GAP = 92, INSET = 14 };
-enum { LEAST_ROOM = 18, MOST_ROOM = 48 };
+enum { MARGIN = 16, HEADER = 72, MIN_WIDTH = 720, BOX_HEIGHT = 66, ROW = 112, GAP = 92, INSET = 14 };
+enum { MIN_ROOM = 18, MAX_ROOM = 48 };
 
 struct canvas {
     FILE *out;
@@ -35,7 +35,7 @@ static size_t larger(size_t a, size_t b)
 
 static void size_boxes(struct canvas *canvas)
 {
-    size_t room = LEAST_ROOM;
+    size_t room = MIN_ROOM;
     for (size_t i = 0; i < canvas->layout.count; i++) {
         if (canvas->layout.nodes[i].hidden)
             continue;
@@ -43,7 +43,7 @@ static void size_boxes(struct canvas *canvas)
         room = larger(room, larger(sw_svg_text_length(caption.name), sw_svg_text_length(caption.place)));
         sw_lock_caption_free(&caption);
     }
-    canvas->room = room < MOST_ROOM ? room : MOST_ROOM;
+    canvas->room = room < MAX_ROOM ? room : MAX_ROOM;
     canvas->box_width = (long)((double)canvas->room * SW_SVG_CHAR_WIDTH) + 2 * INSET;
 }
 
@@ -142,7 +142,7 @@ bool sw_lock_graph_write_svg(FILE *out, const struct sw_lock_drawing *drawing)
     size_boxes(&canvas);
     const struct sw_lock_layout *layout = &canvas.layout;
     size_t width =
-        larger(LEAST_WIDTH, (size_t)(left_of(&canvas, layout->last_column) + canvas.box_width + MARGIN));
+        larger(MIN_WIDTH, (size_t)(left_of(&canvas, layout->last_column) + canvas.box_width + MARGIN));
     size_t height = (size_t)top_of(larger(layout->rows, 1)) - (ROW - BOX_HEIGHT) + MARGIN;
 
     sw_svg_begin(out, "sw-locks", width, height, sw_lock_css);

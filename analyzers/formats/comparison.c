@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/base/text.h"
 #include "analyzers/draw/flame.h"
 #include "analyzers/profile/runtime_code.h"
-#include "analyzers/base/text.h"
 
 #define FUNCTIONS_SHOWN 20
 #define STACKS_SHOWN 3
@@ -52,7 +52,7 @@ static const char *name_of(struct comparison *comparison, size_t same_builds,
                            const struct sw_text_frame *frame)
 {
     if (comparison->sides[OLD]->is_heap &&
-        sw_is_plumbing(&(struct sw_location){.function = frame->function, .module = frame->module}))
+        sw_is_runtime_code(&(struct sw_location){.function = frame->function, .module = frame->module}))
         return NULL;
     if (!strstr(frame->function, "+0x") ||
         sw_intern(&comparison->same_builds, frame->module, strlen(frame->module)) < same_builds)
@@ -241,15 +241,15 @@ void sw_write_comparison(FILE *out, const struct sw_text_profile *old, const str
     sw_interner_free(&comparison.same_builds);
 }
 
-static enum sw_flame_origin origin_of(const struct sw_text_frame *frame)
+static enum sw_frame_kind origin_of(const struct sw_text_frame *frame)
 {
     if (strcmp(frame->module, SW_KERNEL_MODULE) == 0)
-        return SW_FLAME_KERNEL;
+        return SW_FRAME_KIND_KERNEL;
     if (strcmp(frame->module, SW_JIT_MODULE) == 0)
-        return SW_FLAME_JIT;
+        return SW_FRAME_KIND_JIT;
     if (strstr(frame->module, ".so") || *frame->module == '[')
-        return SW_FLAME_LIBRARY;
-    return *frame->function == '[' ? SW_FLAME_OTHER : SW_FLAME_PROGRAM;
+        return SW_FRAME_KIND_LIBRARY;
+    return *frame->function == '[' ? SW_FRAME_KIND_OTHER : SW_FRAME_KIND_PROGRAM;
 }
 
 /* The frames are named as in the text, so that the two agree on which stacks are the same. Free them. */
@@ -285,7 +285,7 @@ static void unify_origins(stack_list *stacks)
                 uint64_t *origin = sw_map_at(&origins, sw_intern(&names, frame->name, strlen(frame->name)));
                 if (frame->origin > *origin)
                     *origin = frame->origin;
-                frame->origin = (enum sw_flame_origin) * origin;
+                frame->origin = (enum sw_frame_kind) * origin;
             }
     sw_map_free(&origins);
     sw_interner_free(&names);

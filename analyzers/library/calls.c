@@ -6,7 +6,7 @@
 #include "analyzers/library/library.h"
 
 /* A thread is in one call at a time, as a rule, so this is about as many threads. */
-#define MOST_OPEN_CALLS 16384
+#define MAX_OPEN_CALLS 16384
 
 /* An entry that awaits its exit. */
 struct open_call {
@@ -103,7 +103,7 @@ static const struct open_call *take_out(struct sw_call_state *state, const struc
 static void put_in(struct sw_stream *stream, const struct sw_call_row *row, const char *target)
 {
     struct sw_call_state *state = stream->calls;
-    if (state->open_count == MOST_OPEN_CALLS) {
+    if (state->open_count == MAX_OPEN_CALLS) {
         deliver(stream, SELFWATCH_EVENT_UNPAIRED_ENTRY, row, target, "lost");
         return;
     }

@@ -3,14 +3,14 @@
 
 #include "analyzers/library/library.h"
 
-#define MOST_VALUES (SW_COUNTER_COUNT + SW_MOST_METERS)
+#define MAX_VALUES (SW_COUNTER_COUNT + SW_MAX_METERS)
 
 struct sw_counter_state {
     size_t count; /* of the values not yet delivered */
     uint64_t time_ns;
     uint64_t lost_samples, lost_stacks, lost_records, refused;
-    struct selfwatch_counter_value values[MOST_VALUES];
-    char meter_names[SW_MOST_METERS][SW_METER_NAME_SIZE];
+    struct selfwatch_counter_value values[MAX_VALUES];
+    char meter_names[SW_MAX_METERS][SW_METER_NAME_SIZE];
 };
 
 static struct sw_counter_state *state_of(struct sw_stream *stream)
@@ -25,7 +25,7 @@ void sw_counters_flush(struct sw_stream *stream)
     struct sw_counter_state *state = stream->counters;
     if (!state || !state->count)
         return;
-    const struct selfwatch_counter_value *values[MOST_VALUES];
+    const struct selfwatch_counter_value *values[MAX_VALUES];
     for (size_t i = 0; i < state->count; i++)
         values[i] = &state->values[i];
     struct selfwatch_counters_event detail = {state->count, values};
@@ -59,7 +59,7 @@ void sw_decode_meter_names(struct sw_stream *stream, const struct sw_record *rec
     for (size_t i = 0; i < record->row_count; i++) {
         struct sw_meter_name row;
         sw_record_row(record, i, &row);
-        if (row.id < SW_MOST_METERS && sw_meter_name_is_valid(row.name))
+        if (row.id < SW_MAX_METERS && sw_meter_name_is_valid(row.name))
             memcpy(state_of(stream)->meter_names[row.id], row.name, sizeof row.name);
     }
 }
@@ -97,7 +97,7 @@ void sw_decode_meters(struct sw_stream *stream, const struct sw_record *record)
         sw_counters_flush(stream);
     state->time_ns = record->time_ns;
     size_t at = 0;
-    for (size_t id = 0; id < SW_MOST_METERS && sw_wants(stream, SELFWATCH_EVENT_COUNTERS); id++) {
+    for (size_t id = 0; id < SW_MAX_METERS && sw_wants(stream, SELFWATCH_EVENT_COUNTERS); id++) {
         enum sw_meter_type type;
         struct sw_meter_value value;
         size_t size = sw_meter_get(record->stored_rows + at, record->row_count - at, &type, &value);

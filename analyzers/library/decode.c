@@ -114,10 +114,10 @@ static void decode_rule(struct sw_stream *stream, const struct sw_record *record
 {
     const struct sw_rule_head *head = record->head;
     if (!stream->rules)
-        stream->rules = sw_alloc(SW_MOST_NAMED_RULES, sizeof *stream->rules);
+        stream->rules = sw_alloc(SW_MAX_NAMED_RULES, sizeof *stream->rules);
     /* A rule has one open incident at a time, so its new one takes the place of its last. */
     struct sw_tripped_rule *rule = stream->rules;
-    while (rule < stream->rules + SW_MOST_NAMED_RULES - 1 && rule->incident &&
+    while (rule < stream->rules + SW_MAX_NAMED_RULES - 1 && rule->incident &&
            strncmp(rule->name, head->name, sizeof head->name) != 0)
         rule++;
     rule->incident = record->incident;
@@ -142,7 +142,7 @@ static void decode_incident(struct sw_stream *stream, const struct sw_record *re
         .began_ns = head->began_ns,
         .tripped_ns = head->tripped_ns,
         .captured_ns = head->captured_ns};
-    for (size_t i = 0; stream->rules && head->kind == SW_INCIDENT_RULE && i < SW_MOST_NAMED_RULES; i++)
+    for (size_t i = 0; stream->rules && head->kind == SW_INCIDENT_RULE && i < SW_MAX_NAMED_RULES; i++)
         if (stream->rules[i].incident == record->incident) {
             incident.rule = stream->rules[i].name;
             incident.counter = stream->rules[i].counter;

@@ -12,13 +12,13 @@
 
 #define SECOND_NS 1000000000ULL
 #define NAP_NS 50000000L
-#define MOST_TRIM_WAITS 200
+#define MAX_TRIM_WAITS 200
 #define LISTING_GAP_NS (SECOND_NS / 5)
 /* A program that was started a moment ago has yet to make its directory. */
 #define WAIT_FOR_INPUT_NS (3 * SECOND_NS)
 /* No recording is being written between a process's two programs, or in the first interval of an orphan. */
 #define QUIET_BEYOND_INTERVAL_NS (SECOND_NS / 2)
-#define LONGEST_QUIET_NS (10 * SECOND_NS)
+#define MAX_QUIET_NS (10 * SECOND_NS)
 
 struct search {
     char folder[PATH_MAX]; /* that holds the recordings; empty for a single file */
@@ -54,7 +54,7 @@ enum sw_read_result sw_library_next(struct selfwatch_reader *reader, struct sw_r
             reader->trim_waits = 0;
             return result;
         }
-        if (reader->trim_waits == MOST_TRIM_WAITS) /* the writer has been stopped */
+        if (reader->trim_waits == MAX_TRIM_WAITS) /* the writer has been stopped */
             break;
         reader->trim_waits++;
         nap();
@@ -171,7 +171,7 @@ static bool give_turn(struct selfwatch_reader *reader, struct search *search, si
 }
 
 /* Half of the descriptors are left to the program, and to files of symbols. */
-static size_t most_streams(void)
+static size_t max_streams(void)
 {
     long limit = sysconf(_SC_OPEN_MAX);
     return limit >= 2 ? (size_t)limit / 2 : 1;
@@ -182,7 +182,7 @@ static bool take_turns(struct selfwatch_reader *reader, struct search *search)
     bool busy = false;
     for (size_t i = reader->streams.count; i-- > 0 && !sw_is_cancelled(reader);)
         busy |= give_turn(reader, search, i);
-    while (reader->next_queued < reader->queue.count && reader->streams.count < most_streams() &&
+    while (reader->next_queued < reader->queue.count && reader->streams.count < max_streams() &&
            !sw_is_cancelled(reader)) {
         open_stream(reader, sw_source_new(reader, reader->queue.items[reader->next_queued++].path));
         busy |= give_turn(reader, search, reader->streams.count - 1);
@@ -199,7 +199,7 @@ static bool may_get_more(const struct selfwatch_reader *reader, const struct sea
         return true;
     if (!reader->queue.count)
         return search->is_output_directory || listed_ns < search->began_ns + WAIT_FOR_INPUT_NS;
-    uint64_t quiet_ns = MIN(search->interval_ns, LONGEST_QUIET_NS) + QUIET_BEYOND_INTERVAL_NS;
+    uint64_t quiet_ns = MIN(search->interval_ns, MAX_QUIET_NS) + QUIET_BEYOND_INTERVAL_NS;
     return *search->folder && search->active_ns && listed_ns < search->active_ns + quiet_ns;
 }
 

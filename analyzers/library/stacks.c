@@ -8,10 +8,10 @@
 /* The agent remembers as many stacks, and writes older ones again, so its recordings seldom miss. */
 #define CACHE_SLOTS (1U << 16)
 #define CACHE_FRAMES (1U << 19)
-#define MOST_STRETCHES (1U << 18)
+#define MAX_STRETCHES (1U << 18)
 #define NARROWEST_JOINED 256U
 /* Far more than the deepest stack needs. It bounds what a crafted file can make one look-up read. */
-#define LARGEST_RECORD (16U << 10)
+#define MAX_RECORD_SIZE (16U << 10)
 
 struct sw_cached_stack {
     uint64_t position; /* of its frames, in all that the ring has held */
@@ -91,10 +91,10 @@ void sw_stack_index_add(struct sw_stack_index *index, const struct sw_record *re
     if (!index->stretches.count)
         index->generation = record->generation;
     if (record->generation != index->generation || id <= index->last_id ||
-        record->stored_size > LARGEST_RECORD)
+        record->stored_size > MAX_RECORD_SIZE)
         return;
     index->last_id = id;
-    while (index->stretches.count >= MOST_STRETCHES && index->widest < UINT32_MAX)
+    while (index->stretches.count >= MAX_STRETCHES && index->widest < UINT32_MAX)
         widen(index);
     struct sw_stretch own = {record->offset, record->stored_size, id};
     if (!index->stretches.count || !join(index, &index->stretches.items[index->stretches.count - 1], own))

@@ -1,8 +1,8 @@
 /* Finds any stack of a recording in bounded memory: recent ones in a cache, the others in the file itself.
  * Context: tool. All zeros is an empty cache or index. */
 #pragma once
-#include "analyzers/library/selfwatch-reader.h"
 #include "analyzers/base/memory.h"
+#include "analyzers/library/selfwatch-reader.h"
 #include "analyzers/read/reader.h"
 
 /* Shared by all the recordings of a reader, which it tells apart by a number. */

@@ -65,7 +65,7 @@ static void index_afresh(struct sw_stream *stream)
 /* A trim moves the stacks in the file, at any moment. */
 static const struct selfwatch_stack *find_stack(struct sw_stream *stream, uint32_t id)
 {
-    enum { MOST_TRIES = 3 };
+    enum { MAX_TRIES = 3 };
     struct sw_stack_cache *cache = &stream->reader->stack_cache;
     size_t owner = stream->source->shown.index;
     if (sw_stack_cache_get(cache, owner, id, &stream->stack))
@@ -74,7 +74,7 @@ static const struct selfwatch_stack *find_stack(struct sw_stream *stream, uint32
         sw_stack_index_fetch(&stream->stacks, sw_reader_file(stream->file), id, cache, owner);
         if (sw_stack_cache_get(cache, owner, id, &stream->stack))
             return &stream->stack;
-        if (tries == MOST_TRIES || !has_moved(stream))
+        if (tries == MAX_TRIES || !has_moved(stream))
             break;
         index_afresh(stream);
     }

@@ -7,7 +7,7 @@
 #include "analyzers/draw/svg.h"
 #include "analyzers/page/html.h"
 
-#define MOST_LINES 200
+#define MAX_LINES 200
 #define BYTES_A_LINE 2000 /* so that the verdict takes a small part of the room */
 
 SW_EMBED(sw_page_html, "analyzers/page/page.html");
@@ -26,7 +26,7 @@ static const char *const page_scripts[] = {sw_page_common_js, sw_page_timeline_j
 struct document {
     const struct sw_reporter *reporter;
     const json_t *summary;
-    size_t room, most_lines;
+    size_t room, max_lines;
     bool has_style, has_script;
     struct sw_map numbers_shown;
     SW_ARRAY(const struct sw_run_incident *) incidents;
@@ -93,7 +93,7 @@ static void fill(FILE *out, const char *slot, const void *context)
         if (document->has_script)
             write_all(out, drawing_styles);
     } else if (strcmp(slot, "verdict") == 0) {
-        sw_page_write_verdict(out, document->summary, &document->numbers_shown, document->most_lines);
+        sw_page_write_verdict(out, document->summary, &document->numbers_shown, document->max_lines);
         write_omissions(out, document);
     } else if (strcmp(slot, "incidents") == 0) {
         SW_EACH(incident, &document->incidents)
@@ -148,8 +148,7 @@ void sw_page_write_document(FILE *out, const struct sw_reporter *reporter, const
                             const sw_page_process_list *processes, size_t room)
 {
     size_t lines = room / BYTES_A_LINE + 1;
-    struct document document = {reporter, summary, room,
-                                .most_lines = lines < MOST_LINES ? lines : MOST_LINES};
+    struct document document = {reporter, summary, room, .max_lines = lines < MAX_LINES ? lines : MAX_LINES};
     take_room_for_verdict(&document);
     document.has_style = take_room(&document, strlen(sw_page_css));
     take_room_for_incidents(&document);

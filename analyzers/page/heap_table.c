@@ -5,7 +5,7 @@
 #include "analyzers/page/html.h"
 #include "analyzers/page/parts.h"
 
-#define MOST_ROWS 10
+#define MAX_ROWS 10
 #define CALLERS_SHOWN 3
 
 static void write_site(FILE *out, const struct sw_heap_series *series, const struct sw_heap_site *site)
@@ -39,11 +39,11 @@ static void write_table(FILE *out, const struct sw_heap_series *series)
             sw_format_duration(series->ns).text, series->exact ? "" : "; estimated from a sample");
     size_t changed = 0;
     SW_EACH(site, &series->sites)
-        if (site->gain.bytes != 0 && changed++ < MOST_ROWS)
+        if (site->gain.bytes != 0 && changed++ < MAX_ROWS)
             write_site(out, series, site);
     fputs("</tbody></table></div>\n", out);
-    if (changed > MOST_ROWS)
-        fprintf(out, "<p class=\"aside\">%zu more that changed are in heap.diff.</p>\n", changed - MOST_ROWS);
+    if (changed > MAX_ROWS)
+        fprintf(out, "<p class=\"aside\">%zu more that changed are in heap.diff.</p>\n", changed - MAX_ROWS);
 }
 
 void sw_page_write_heap_table(FILE *out, struct sw_tracer *tracer, const struct sw_recording *recording,

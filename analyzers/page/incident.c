@@ -7,11 +7,11 @@
 #include "analyzers/page/parts.h"
 #include "analyzers/page/stacks.h"
 
-#define MOST_NODES 3000
-#define MOST_THREADS 16
+#define MAX_NODES 3000
+#define MAX_THREADS 16
 #define ROUNDING 1e-9
-#define LONGEST_DIAGNOSIS (48 << 10)
-#define LARGEST_DRAWING (128 << 10)
+#define MAX_DIAGNOSIS (48 << 10)
+#define MAX_DRAWING_SIZE (128 << 10)
 
 SW_EMBED(sw_page_incident_html, "analyzers/page/incident.html");
 
@@ -75,13 +75,13 @@ static void write_text(FILE *out, const char *start, const char *end)
     size_t length = (size_t)(end - start);
     if (!length)
         return;
-    char *text = sw_copy(start, length < LONGEST_DIAGNOSIS ? length : LONGEST_DIAGNOSIS);
+    char *text = sw_copy(start, length < MAX_DIAGNOSIS ? length : MAX_DIAGNOSIS);
     fputs("<pre class=\"diagnosis\" tabindex=\"0\">", out);
     for (char *rest = text; rest;) {
         bool is_bold = is_heading(rest);
         sw_html(out, is_bold ? "<b>%s</b>\n" : "%s\n", strsep(&rest, "\n"));
     }
-    if (length > LONGEST_DIAGNOSIS)
+    if (length > MAX_DIAGNOSIS)
         fputs("[the rest is in report.txt]", out);
     fputs("</pre>\n", out);
     free(text);
@@ -89,7 +89,7 @@ static void write_text(FILE *out, const char *start, const char *end)
 
 static void write_lock_graph(FILE *out, const char *svg)
 {
-    if (svg && strlen(svg) > LARGEST_DRAWING)
+    if (svg && strlen(svg) > MAX_DRAWING_SIZE)
         fputs("<p class=\"aside\">The lock graph is too large for this page; it is in locks.svg.</p>\n", out);
     else if (svg)
         fprintf(out, "<h3>Lock graph</h3>\n<div class=\"drawing scrolls\" tabindex=\"0\">%s</div>\n", svg);
@@ -117,7 +117,7 @@ static void add_before(struct sw_page_stacks *stacks, const char *folded, const 
             uint64_t known = sw_map_get(&function_of_name, sw_intern(&names, name, strlen(name)));
             const struct sw_function *function = known ? tracer->functions.items[known - 1] : NULL;
             row.node = sw_page_node(stacks, row.node, function ? function->name : name,
-                                    function ? function->origin : SW_FLAME_OTHER);
+                                    function ? function->origin : SW_FRAME_KIND_OTHER);
         }
         sw_page_weigh(&stacks->before, row, strtod(value, NULL));
     }
@@ -131,10 +131,10 @@ static json_t *add_rows(struct sw_page_stacks *stacks, const struct sw_profile *
 {
     double *in_threads = sw_alloc(profile->stacks.count, sizeof *in_threads);
     json_t *threads = json_pack("[s]", "other threads");
-    for (size_t i = 0; i < profile->threads.keys.count && i < MOST_THREADS; i++)
+    for (size_t i = 0; i < profile->threads.keys.count && i < MAX_THREADS; i++)
         json_array_append_new(threads, sw_json_text(profile->threads.keys.items[i].bytes));
     SW_EACH(part, &profile->parts) {
-        if (part->thread >= MOST_THREADS)
+        if (part->thread >= MAX_THREADS)
             continue;
         uint32_t node = sw_page_node_of(stacks, profile->stacks.items[part->stack].trace);
         sw_page_weigh(&stacks->rows, (struct sw_page_row){SW_PAGE_UNTIMED, node, (uint32_t)part->thread + 1},
@@ -161,7 +161,7 @@ static void write_flame(FILE *out, const struct sw_report *report)
     const char *before = file_text(report, "before.folded");
     if (before)
         add_before(&stacks, before, &report->tracer);
-    json_t *flame = sw_page_stacks_finish(&stacks, MOST_NODES);
+    json_t *flame = sw_page_stacks_finish(&stacks, MAX_NODES);
     if (profile->parts.count)
         json_object_set(flame, "threads", threads);
     json_decref(threads);

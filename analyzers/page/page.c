@@ -6,7 +6,7 @@
 
 #include "analyzers/page/document.h"
 
-#define LARGEST_PAGE (12U << 20)
+#define MAX_PAGE_SIZE (12U << 20)
 /* One part in this many of max_disk, since the next page is written beside the last. */
 #define DISK_SHARE 16
 /* Of more incidents, those in between are only listed. */
@@ -15,13 +15,13 @@
 
 #define SECOND_NS 1e9
 #define FIRST_PAGE_NS SECOND_NS
-#define LONGEST_GAP_NS (600 * SECOND_NS)
+#define MAX_GAP_NS (600 * SECOND_NS)
 /* The first page pays for the symbol tables, which says little of the next, so it counts as this. */
 #define FIRST_COST_NS 2e6
 
 /* A page is due once the gap after the last has paid for that one's bytes and CPU time. */
 struct pace {
-    double least_gap_ns, bytes_per_second;
+    double min_gap_ns, bytes_per_second;
     double share_of_core, share_of_program; /* the two add up */
 };
 static const struct pace after_incident = {0.25 * SECOND_NS, 1 << 20, 0.05, 0};
@@ -61,7 +61,7 @@ static void write_page(struct sw_reporter *reporter, bool finishing)
     struct sw_bundle files = {0};
     FILE *out = sw_bundle_add(&files, SW_PAGE_FILE);
     sw_page_write_document(out, reporter, summary, &processes,
-                           share && share < LARGEST_PAGE ? share : LARGEST_PAGE);
+                           share && share < MAX_PAGE_SIZE ? share : MAX_PAGE_SIZE);
     size_t size = (size_t)ftell(out);
     reporter->page.is_current =
         fits(reporter, size) &&
@@ -101,9 +101,8 @@ static bool is_due(const struct sw_reporter *reporter, double gap_ns)
     if (page->cost_ns == 0)
         return page->has_news || gap_ns >= FIRST_PAGE_NS;
     const struct pace *pace = page->has_news ? &after_incident : &when_calm;
-    return gap_ns >= LONGEST_GAP_NS ||
-           (gap_ns >= pace->least_gap_ns &&
-            gap_ns / SECOND_NS * pace->bytes_per_second >= (double)page->size &&
+    return gap_ns >= MAX_GAP_NS ||
+           (gap_ns >= pace->min_gap_ns && gap_ns / SECOND_NS * pace->bytes_per_second >= (double)page->size &&
             gap_ns * pace->share_of_core +
                     (program_cpu_ns(reporter) - page->program_cpu_ns) * pace->share_of_program >=
                 page->cost_ns);

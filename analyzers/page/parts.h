@@ -12,7 +12,7 @@ struct sw_page_detail {
 };
 
 /* series.c. Adds timeMs, series and pauses. Where ticks are merged, each series keeps their highest value. */
-void sw_page_add_series(json_t *process, const struct sw_recording *recording, size_t most_points);
+void sw_page_add_series(json_t *process, const struct sw_recording *recording, size_t max_points);
 
 /* The name of the series that tripped the incident, to free; empty if none did. */
 char *sw_page_tripped_series(const struct sw_recording *recording, const struct sw_incident *incident);
@@ -37,7 +37,7 @@ void sw_page_write_heap_table(FILE *out, struct sw_tracer *tracer, const struct 
 typedef SW_ARRAY(struct sw_run_process *) sw_page_process_list;
 sw_page_process_list sw_page_choose_processes(struct sw_reporter *reporter, bool finishing);
 
-/* verdict.c. `summary` is summary.json's content. At most `most_lines` incidents and remarks are listed. */
+/* verdict.c. `summary` is summary.json's content. At most `max_lines` incidents and remarks are listed. */
 void sw_page_write_title(FILE *out, const json_t *summary);
 void sw_page_write_verdict(FILE *out, const json_t *summary, const struct sw_map *numbers_shown,
-                           size_t most_lines);
+                           size_t max_lines);

@@ -4,8 +4,8 @@
 #include "analyzers/page/html.h"
 #include "analyzers/page/parts.h"
 
-#define MOST_SHOWN 32
-#define MOST_IN_FULL 4
+#define MAX_SHOWN 32
+#define MAX_IN_FULL 4
 /* While the program runs, a report may be waiting; parts that are not made in this time are made later. */
 #define PATIENCE_NS 200000000U
 #define SAMPLES_WHILE_RUNNING 100000
@@ -26,11 +26,11 @@ static int most_telling_first(const void *left, const void *right)
 /* The program that the run began with is always shown. */
 static void keep_the_root(sw_page_process_list *sorted)
 {
-    for (size_t i = MOST_SHOWN; i < sorted->count; i++) {
+    for (size_t i = MAX_SHOWN; i < sorted->count; i++) {
         struct sw_run_process *process = sorted->items[i];
         if (process->head.flags & SW_PROCESS_ROOT && process->ending != SW_ENDING_EXEC) {
-            sorted->items[i] = sorted->items[MOST_SHOWN - 1];
-            sorted->items[MOST_SHOWN - 1] = process;
+            sorted->items[i] = sorted->items[MAX_SHOWN - 1];
+            sorted->items[MAX_SHOWN - 1] = process;
             return;
         }
     }
@@ -113,11 +113,11 @@ sw_page_process_list sw_page_choose_processes(struct sw_reporter *reporter, bool
     for (size_t rank = 0; rank < sorted.count; rank++) {
         struct sw_run_process *process = sorted.items[rank];
         bool is_due = !process->page_part || process->page_part_is_stale;
-        if (rank >= MOST_SHOWN) {
+        if (rank >= MAX_SHOWN) {
             free(process->page_part);
             process->page_part = NULL;
         } else if (finishing || (is_due && sw_run_now_ns() < deadline_ns)) {
-            renew_part(reporter, process, rank < MOST_IN_FULL ? &full : &brief, finishing);
+            renew_part(reporter, process, rank < MAX_IN_FULL ? &full : &brief, finishing);
         }
         if (process->page_part)
             sorted.items[shown++] = process;

@@ -1,15 +1,15 @@
 /* A process's whole-run profiles, with the times and threads that the heat map and flame graph need. */
 #include <stdlib.h>
 
-#include "analyzers/read/regions.h"
+#include "analyzers/diagnose/requests.h"
 #include "analyzers/page/parts.h"
 #include "analyzers/page/stacks.h"
-#include "analyzers/diagnose/requests.h"
 #include "analyzers/profile/sample_sums.h"
+#include "analyzers/read/regions.h"
 
 #define SLOT_MS 10
-#define LONGEST_HEAT_MAP_MS 3600000
-#define MOST_THREADS 64
+#define MAX_HEAT_MAP_MS 3600000
+#define MAX_THREADS 64
 
 struct gathering {
     struct sw_tracer *tracer;
@@ -22,7 +22,7 @@ struct gathering {
 static uint32_t thread_number(struct gathering *all, uint32_t tid)
 {
     uint64_t *number = sw_map_at(&all->thread_of_tid, tid);
-    if (!*number && tid && json_array_size(all->threads) <= MOST_THREADS) {
+    if (!*number && tid && json_array_size(all->threads) <= MAX_THREADS) {
         const struct sw_recorded_thread *thread = sw_recording_thread(all->recording, tid);
         char *label = sw_format("%s (tid %u)", thread ? thread->name : "thread", tid);
         *number = json_array_size(all->threads);
@@ -57,10 +57,10 @@ static void weigh(struct gathering *all, const struct sw_sample_row *sample, int
 
 /* Newest first, so that it is the oldest samples that lose their times when rows run out. Returns the time
  * from which all samples have theirs. */
-static int64_t add_samples(struct gathering *all, enum sw_event event, size_t stride, size_t most_rows)
+static int64_t add_samples(struct gathering *all, enum sw_event event, size_t stride, size_t max_rows)
 {
     const sw_sample_list *samples = &all->recording->samples[event];
-    int64_t timed_from_ms = ms_into(all->recording, all->recording->last_ns) - LONGEST_HEAT_MAP_MS;
+    int64_t timed_from_ms = ms_into(all->recording, all->recording->last_ns) - MAX_HEAT_MAP_MS;
     struct sw_sample_sums untimed = {0};
     for (size_t skipped = 0; skipped < samples->count; skipped += stride) {
         const struct sw_sample_row *sample = &samples->items[samples->count - 1 - skipped];
@@ -70,7 +70,7 @@ static int64_t add_samples(struct gathering *all, enum sw_event event, size_t st
             continue;
         int64_t time_ms = ms_into(all->recording, sample->time_ns) / SLOT_MS * SLOT_MS;
         size_t rows = all->stacks.rows.values.count;
-        if (rows >= most_rows && time_ms >= timed_from_ms)
+        if (rows >= max_rows && time_ms >= timed_from_ms)
             timed_from_ms = time_ms + SLOT_MS;
         if (time_ms >= timed_from_ms)
             weigh(all, sample, time_ms, stride);

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/profile/meters.h"
 #include "analyzers/page/parts.h"
+#include "analyzers/profile/meters.h"
 #include "analyzers/profile/pauses.h"
 
-#define MOST_PAUSES 200
-#define MOST_LEADING_METERS 12
+#define MAX_PAUSES 200
+#define MAX_LEADING_METERS 12
 
 /* These are in view from the start, as is any counter that tripped a rule. */
 static const char *const headings[SW_COUNTER_COUNT] = {
@@ -126,7 +126,7 @@ static void add_meter(void *context, const struct sw_meter_series *series)
     bool is_mean = meter->type == SW_METER_SPAN && !*series->part;
     char *name = sw_format("%s%s", meter->name, series->part);
     bool is_leading =
-        (!*series->part && meter->id < MOST_LEADING_METERS) || tripped_a_rule(charts->recording, name);
+        (!*series->part && meter->id < MAX_LEADING_METERS) || tripped_a_rule(charts->recording, name);
     char *label = sw_format("%s%s", name, is_mean ? ".mean" : "");
     char *words = sw_meter_words(meter->type, &meter->latest, 0);
     char *help =
@@ -145,7 +145,7 @@ static void add_meter(void *context, const struct sw_meter_series *series)
 static void add_pauses(json_t *process, const struct sw_recording *recording)
 {
     json_t *pauses = sw_json_array_at(process, "pauses");
-    sw_pause_list longest = sw_longest_pauses(recording->pauses.items, recording->pauses.count, MOST_PAUSES);
+    sw_pause_list longest = sw_longest_pauses(recording->pauses.items, recording->pauses.count, MAX_PAUSES);
     SW_EACH(row, &longest) {
         json_t *pause = sw_json_append_object(pauses);
         sw_json_set_text(pause, "phrase", sw_pause_phrase_of(row).text);
@@ -158,10 +158,10 @@ static void add_pauses(json_t *process, const struct sw_recording *recording)
     free(longest.items);
 }
 
-void sw_page_add_series(json_t *process, const struct sw_recording *recording, size_t most_points)
+void sw_page_add_series(json_t *process, const struct sw_recording *recording, size_t max_points)
 {
     size_t count = recording->ticks.count;
-    size_t merged = count > most_points ? (count + most_points - 1) / most_points : 1;
+    size_t merged = count > max_points ? (count + max_points - 1) / max_points : 1;
     json_t *times = sw_json_array_at(process, "timeMs");
     for (size_t first = 0; first < count; first += merged) {
         size_t last = (first + merged < count ? first + merged : count) - 1;

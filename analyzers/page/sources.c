@@ -8,12 +8,12 @@
 #include "analyzers/page/html.h"
 #include "analyzers/page/parts.h"
 
-#define MOST_PLACES 4
-#define SMALLEST_SHARE 0.05
+#define MAX_PLACES 4
+#define MIN_SHARE 0.05
 #define LINES_AROUND_BLAME 5U
 #define LINES_AROUND_OTHERS 3U
-#define LARGEST_FILE (16 << 20)
-#define LONGEST_LINE 240
+#define MAX_FILE_SIZE (16 << 20)
+#define MAX_LINE_LENGTH 240
 #define TAB_WIDTH 4
 
 static bool is_named_like_source(const char *path)
@@ -50,7 +50,7 @@ static char *read_source(const struct sw_location *at, struct stat *status)
     if (fd < 0)
         return NULL;
     char *text = NULL;
-    if (fstat(fd, status) == 0 && S_ISREG(status->st_mode) && status->st_size <= LARGEST_FILE) {
+    if (fstat(fd, status) == 0 && S_ISREG(status->st_mode) && status->st_size <= MAX_FILE_SIZE) {
         size_t size = (size_t)status->st_size;
         text = sw_alloc(size + 1, 1);
         if (read(fd, text, size) != (ssize_t)size || strlen(text) != size) {
@@ -70,10 +70,10 @@ static const char *next_line(const char *line)
 
 static void write_line(FILE *out, const char *line, unsigned number, bool marked)
 {
-    char shown[LONGEST_LINE + TAB_WIDTH + sizeof "..."] = "";
+    char shown[MAX_LINE_LENGTH + TAB_WIDTH + sizeof "..."] = "";
     const char *end = line + strcspn(line, "\r\n");
     size_t length = 0;
-    for (; line < end && length < LONGEST_LINE; line++) {
+    for (; line < end && length < MAX_LINE_LENGTH; line++) {
         do
             shown[length++] = (char)(*line == '\t' ? ' ' : *line);
         while (*line == '\t' && length % TAB_WIDTH);
@@ -124,14 +124,14 @@ static void write_place(FILE *out, const struct sw_location *at, unsigned around
 }
 
 struct places {
-    const struct sw_location *items[MOST_PLACES];
+    const struct sw_location *items[MAX_PLACES];
     size_t count;
 };
 
 static void add_place(struct places *places, const struct sw_frame *frame)
 {
     const struct sw_location *at = frame->at;
-    if (places->count == MOST_PLACES || !at->path || !at->line)
+    if (places->count == MAX_PLACES || !at->path || !at->line)
         return;
     for (size_t i = 0; i < places->count; i++)
         if (places->items[i]->path == at->path && places->items[i]->line == at->line)
@@ -148,7 +148,7 @@ void sw_page_write_sources(FILE *out, const struct sw_report *report)
     sw_weighted_list top = sw_profile_top_stacks(&report->profile, true);
     SW_EACH(stack, &top) {
         const struct sw_frame *owner = sw_trace_owner(stack->trace);
-        if (stack->value >= SMALLEST_SHARE * report->profile.total && !owner->function->passed_over)
+        if (stack->value >= MIN_SHARE * report->profile.total && !owner->function->passed_over)
             add_place(&places, owner);
     }
     free(top.items);

@@ -5,7 +5,7 @@
 
 #include "analyzers/base/text.h"
 
-#define LONGEST_NAME 400
+#define MAX_NAME_LENGTH 400
 #define THINNED "[thinned out]"
 
 struct node {
@@ -13,10 +13,10 @@ struct node {
 };
 
 uint32_t sw_page_node(struct sw_page_stacks *stacks, uint32_t parent, const char *name,
-                      enum sw_flame_origin origin)
+                      enum sw_frame_kind origin)
 {
-    char key[1 + LONGEST_NAME + sizeof "..."] = {(char)('0' + origin)};
-    size_t length = strnlen(name, LONGEST_NAME);
+    char key[1 + MAX_NAME_LENGTH + sizeof "..."] = {(char)('0' + origin)};
+    size_t length = strnlen(name, MAX_NAME_LENGTH);
     char *end = mempcpy(key + 1, name, length);
     if (name[length])
         end = stpcpy(end, "...");
@@ -106,22 +106,22 @@ static void move_rows(struct sw_page_rows *to, const struct sw_page_rows *from, 
     }
 }
 
-static void thin_out(struct sw_page_stacks *thin, const struct sw_page_stacks *stacks, size_t most_nodes)
+static void thin_out(struct sw_page_stacks *thin, const struct sw_page_stacks *stacks, size_t max_nodes)
 {
     size_t count = stacks->nodes.keys.count + 1;
     struct ranked *ranks = rank_nodes(stacks, count);
     bool *kept = sw_alloc(count, sizeof *kept);
     uint32_t *moved = sw_alloc(count, sizeof *moved);
-    for (size_t rank = 0; rank < most_nodes; rank++)
+    for (size_t rank = 0; rank < max_nodes; rank++)
         kept[ranks[rank].node] = true;
     for (size_t number = 1; number < count; number++) {
         const struct node *node = node_at(stacks, number);
         const char *frame = stacks->frames.keys.items[node->frame].bytes;
         if (kept[number])
             moved[number] =
-                sw_page_node(thin, moved[node->parent], frame + 1, (enum sw_flame_origin)(*frame - '0'));
+                sw_page_node(thin, moved[node->parent], frame + 1, (enum sw_frame_kind)(*frame - '0'));
         else if (kept[node->parent])
-            moved[number] = sw_page_node(thin, moved[node->parent], THINNED, SW_FLAME_OTHER);
+            moved[number] = sw_page_node(thin, moved[node->parent], THINNED, SW_FRAME_KIND_OTHER);
         else
             moved[number] = moved[node->parent];
     }
@@ -134,11 +134,11 @@ static void thin_out(struct sw_page_stacks *thin, const struct sw_page_stacks *s
 
 static json_t *table_json(const struct sw_page_stacks *stacks)
 {
-    static const char *const origins[] = {[SW_FLAME_PROGRAM] = "program",
-                                          [SW_FLAME_LIBRARY] = "library",
-                                          [SW_FLAME_KERNEL] = "kernel",
-                                          [SW_FLAME_JIT] = "JIT",
-                                          [SW_FLAME_OTHER] = "other"};
+    static const char *const origins[] = {[SW_FRAME_KIND_PROGRAM] = "program",
+                                          [SW_FRAME_KIND_LIBRARY] = "library",
+                                          [SW_FRAME_KIND_KERNEL] = "kernel",
+                                          [SW_FRAME_KIND_JIT] = "JIT",
+                                          [SW_FRAME_KIND_OTHER] = "other"};
     json_t *frames = json_array();
     json_t *parents = json_pack("[i]", 0);
     json_t *frame_numbers = json_pack("[i]", 0);
@@ -170,12 +170,12 @@ static json_t *rows_json(const struct sw_page_rows *rows)
     return json_pack("{so so so so}", "node", nodes, "value", values, "thread", threads, "timeMs", times);
 }
 
-json_t *sw_page_stacks_finish(struct sw_page_stacks *stacks, size_t most_nodes)
+json_t *sw_page_stacks_finish(struct sw_page_stacks *stacks, size_t max_nodes)
 {
-    bool too_many = stacks->nodes.keys.count > most_nodes;
+    bool too_many = stacks->nodes.keys.count > max_nodes;
     struct sw_page_stacks thin = {0};
     if (too_many)
-        thin_out(&thin, stacks, most_nodes);
+        thin_out(&thin, stacks, max_nodes);
     const struct sw_page_stacks *shown = too_many ? &thin : stacks;
     json_t *profile = rows_json(&shown->rows);
     json_object_set_new(profile, "stacks", table_json(shown));

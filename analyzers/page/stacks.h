@@ -25,12 +25,12 @@ struct sw_page_stacks {
 };
 
 uint32_t sw_page_node(struct sw_page_stacks *stacks, uint32_t parent, const char *name,
-                      enum sw_flame_origin origin);
+                      enum sw_frame_kind origin);
 /* All the traces must come from one tracer. */
 uint32_t sw_page_node_of(struct sw_page_stacks *stacks, const struct sw_trace *trace);
 /* Equal rows are merged, and a value that is not positive is ignored. */
 void sw_page_weigh(struct sw_page_rows *rows, struct sw_page_row row, double value);
 
-/* {stacks, node, value, thread, timeMs, before, thinned}. Past `most_nodes`, the lightest frames are merged
+/* {stacks, node, value, thread, timeMs, before, thinned}. Past `max_nodes`, the lightest frames are merged
  * into their callers' "[thinned out]", so totals stay the same. Frees what `stacks` holds. */
-json_t *sw_page_stacks_finish(struct sw_page_stacks *stacks, size_t most_nodes);
+json_t *sw_page_stacks_finish(struct sw_page_stacks *stacks, size_t max_nodes);

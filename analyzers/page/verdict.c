@@ -6,7 +6,7 @@
 #include "analyzers/page/parts.h"
 
 #define FIRST_FINDINGS 8 /* the others are folded away */
-#define MOST_REMARKS 16
+#define MAX_REMARKS 16
 
 static const char *text_of(const json_t *object, const char *key)
 {
@@ -189,7 +189,7 @@ static void write_remarks(FILE *out, const json_t *summary, size_t most)
 }
 
 void sw_page_write_verdict(FILE *out, const json_t *summary, const struct sw_map *numbers_shown,
-                           size_t most_lines)
+                           size_t max_lines)
 {
     const json_t *incidents = json_object_get(summary, "incidents");
     const json_t *process = sw_summary_main_process(json_object_get(summary, "processes"));
@@ -203,6 +203,6 @@ void sw_page_write_verdict(FILE *out, const json_t *summary, const struct sw_map
     sw_page_write_title(out, summary);
     fputs("</h1>\n", out);
     write_run(out, summary);
-    write_findings(out, incidents, numbers_shown, most_lines);
-    write_remarks(out, summary, most_lines < MOST_REMARKS ? most_lines : MOST_REMARKS);
+    write_findings(out, incidents, numbers_shown, max_lines);
+    write_remarks(out, summary, max_lines < MAX_REMARKS ? max_lines : MAX_REMARKS);
 }

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "agent/abi/sample_labels.h"
-#include "analyzers/report/state.h"
 #include "analyzers/diagnose/suppression.h"
+#include "analyzers/report/state.h"
 
 struct sw_filter sw_filter_of_run(const struct sw_reporter *reporter)
 {

@@ -1,8 +1,8 @@
 /* The program's own meters, in words and in JSON. Context: tool. */
 #pragma once
-#include "analyzers/read/recording.h"
 #include "analyzers/base/json.h"
 #include "analyzers/base/text.h"
+#include "analyzers/read/recording.h"
 
 /* A number of any sign and size: 1,200, -2.5, 0.004 */
 struct sw_words sw_format_level(double level);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_LISTED 200
+#define MAX_LISTED 200
 
 struct sw_pause_words sw_pause_cause_words(uint32_t cause)
 {
@@ -107,7 +107,7 @@ json_t *sw_pauses_json(const struct sw_recording *recording)
         json_decref(pauses);
         return NULL;
     }
-    sw_pause_list listed = sw_longest_pauses(recording->pauses.items, recording->pauses.count, MOST_LISTED);
+    sw_pause_list listed = sw_longest_pauses(recording->pauses.items, recording->pauses.count, MAX_LISTED);
     SW_EACH(row, &listed)
         json_array_append_new(json_object_get(pauses, "list"), sw_pause_json(recording, row));
     sw_json_set_number(pauses, "unlisted", (double)(recording->pauses.count - listed.count));

@@ -1,8 +1,8 @@
 /* Pauses, as reports and summary.json show them. Context: tool. */
 #pragma once
-#include "analyzers/read/recording.h"
 #include "analyzers/base/json.h"
 #include "analyzers/base/text.h"
+#include "analyzers/read/recording.h"
 
 struct sw_pause_words {
     const char *name, *phrase;

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/read/regions.h"
+#include "analyzers/base/text.h"
 #include "analyzers/profile/filter.h"
 #include "analyzers/profile/sample_sums.h"
-#include "analyzers/base/text.h"
+#include "analyzers/read/regions.h"
 
 void sw_profile_add(struct sw_profile *profile, const struct sw_trace *trace, double value)
 {

@@ -102,16 +102,16 @@ static bool is_runtime_source(const char *path)
     return false;
 }
 
-bool sw_is_plumbing_module(const char *name)
+bool sw_is_runtime_module(const char *name)
 {
     return name && matches_any(name, modules, SW_COUNT_OF(modules));
 }
 
-bool sw_is_plumbing(const struct sw_location *location)
+bool sw_is_runtime_code(const struct sw_location *location)
 {
     const char *name = location->function;
     /* Only an inlined function's file is sure to be its own: other code may be at a line of a header. */
-    return sw_is_plumbing_module(location->module) || matches_any(name, functions, SW_COUNT_OF(functions)) ||
+    return sw_is_runtime_module(location->module) || matches_any(name, functions, SW_COUNT_OF(functions)) ||
            strstr(name, "@plt") || is_named_like_a_wrapper(name) ||
            (location->inlined && is_runtime_source(location->path));
 }

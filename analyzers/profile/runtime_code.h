@@ -4,5 +4,5 @@
 #include "analyzers/read/symbols.h"
 
 /* `name` is a file's name without its folders. */
-bool sw_is_plumbing_module(const char *name);
-bool sw_is_plumbing(const struct sw_location *location);
+bool sw_is_runtime_module(const char *name);
+bool sw_is_runtime_code(const struct sw_location *location);

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "agent/abi/sample_labels.h"
+#include "analyzers/base/text.h"
+#include "analyzers/diagnose/suppression.h"
 #include "analyzers/profile/filter.h"
 #include "analyzers/profile/runtime_code.h"
-#include "analyzers/diagnose/suppression.h"
-#include "analyzers/base/text.h"
 
 static const struct sw_location no_stack = {.function = "[no stack]"};
 static const struct sw_location cut = {.function = "[cut]"};
@@ -17,26 +17,28 @@ static const struct sw_location labels[SW_LABEL_COUNT] = {SW_SAMPLE_LABELS(LABEL
 typedef SW_ARRAY(struct sw_frame) frame_list;
 
 static void add_frame(struct sw_tracer *tracer, frame_list *frames, const struct sw_location *at,
-                      enum sw_flame_origin origin)
+                      enum sw_frame_kind origin)
 {
     const char *key[] = {at->function, at->module};
     size_t index = sw_intern(&tracer->function_keys, key, sizeof key);
     if (index == tracer->functions.count) {
         struct sw_function *function = sw_alloc(1, sizeof *function);
         *function = (struct sw_function){.name = at->function, .index = index, .origin = origin};
-        function->placeholder = origin == SW_FLAME_OTHER;
-        function->passed_over = function->placeholder || origin == SW_FLAME_KERNEL || sw_is_plumbing(at);
+        function->placeholder = origin == SW_FRAME_KIND_OTHER;
+        function->passed_over =
+            function->placeholder || origin == SW_FRAME_KIND_KERNEL || sw_is_runtime_code(at);
         *SW_PUSH(&tracer->functions) = function;
     }
     *SW_PUSH(frames) = (struct sw_frame){at, tracer->functions.items[index]};
 }
 
-static enum sw_flame_origin origin_of(const struct sw_recording *recording, const struct sw_module *module,
-                                      uint64_t frame)
+static enum sw_frame_kind origin_of(const struct sw_recording *recording, const struct sw_module *module,
+                                    uint64_t frame)
 {
     if (!module)
-        return SW_FRAME_MODULE(frame) == SW_MODULE_KERNEL ? SW_FLAME_KERNEL : SW_FLAME_JIT;
-    return strcmp(module->path, recording->process.executable) == 0 ? SW_FLAME_PROGRAM : SW_FLAME_LIBRARY;
+        return SW_FRAME_MODULE(frame) == SW_MODULE_KERNEL ? SW_FRAME_KIND_KERNEL : SW_FRAME_KIND_JIT;
+    return strcmp(module->path, recording->process.executable) == 0 ? SW_FRAME_KIND_PROGRAM
+                                                                    : SW_FRAME_KIND_LIBRARY;
 }
 
 static void note_if_unresolved(struct sw_tracer *tracer, const struct sw_module *module,
@@ -49,7 +51,7 @@ static void note_if_unresolved(struct sw_tracer *tracer, const struct sw_module 
         return;
     *checked = 1;
     enum sw_module_state state = sw_symbols_module_state(tracer->symbols, module);
-    if (state == SW_MODULE_SYMBOLS || (state == SW_MODULE_STRIPPED && sw_is_plumbing_module(module->name)))
+    if (state == SW_MODULE_SYMBOLS || (state == SW_MODULE_STRIPPED && sw_is_runtime_module(module->name)))
         return;
     if (!tracer->unresolved)
         tracer->unresolved = json_array();
@@ -63,7 +65,7 @@ static void resolve(struct sw_tracer *tracer, const struct sw_recording *recordi
 {
     const struct sw_module *module = sw_recording_module(recording, SW_FRAME_MODULE(frame));
     /* Lines inside libc help nobody, and its debug file is slow to load. */
-    bool plumbing = module && sw_is_plumbing_module(module->name);
+    bool plumbing = module && sw_is_runtime_module(module->name);
     enum sw_detail detail = plumbing || tracer->names_only ? SW_DETAIL_NAMES : SW_DETAIL_LINES;
     struct sw_locations found = sw_symbols_frame(tracer->symbols, recording, frame, detail);
     for (size_t i = 0; i < found.count; i++)
@@ -105,11 +107,11 @@ static const struct sw_trace *labelled_trace(struct sw_tracer *tracer, const str
         resolve(tracer, recording, stack->frames[i], &frames);
     pass_over_entry_point(&frames);
     if (!stack || !frames.count)
-        add_frame(tracer, &frames, &no_stack, SW_FLAME_OTHER);
+        add_frame(tracer, &frames, &no_stack, SW_FRAME_KIND_OTHER);
     else if (stack->flags & SW_STACK_CUT)
-        add_frame(tracer, &frames, &cut, SW_FLAME_OTHER);
+        add_frame(tracer, &frames, &cut, SW_FRAME_KIND_OTHER);
     if (label != SW_LABEL_NONE && label < SW_LABEL_COUNT)
-        add_frame(tracer, &frames, &labels[label], SW_FLAME_OTHER);
+        add_frame(tracer, &frames, &labels[label], SW_FRAME_KIND_OTHER);
     return keep_trace(tracer, &frames);
 }
 
@@ -123,7 +125,7 @@ const struct sw_trace *sw_trace_under(struct sw_tracer *tracer, const struct sw_
     frame_list frames = {0};
     for (size_t depth = 0; depth < trace->depth; depth++)
         *SW_PUSH(&frames) = trace->frames[depth];
-    add_frame(tracer, &frames, tracer->label_locations.keys.items[index].bytes, SW_FLAME_OTHER);
+    add_frame(tracer, &frames, tracer->label_locations.keys.items[index].bytes, SW_FRAME_KIND_OTHER);
     return keep_trace(tracer, &frames);
 }
 

@@ -1,13 +1,13 @@
 /* Stacks with their names resolved. Context: tool. */
 #pragma once
-#include "analyzers/read/symbols.h"
-#include "analyzers/draw/flame.h"
 #include "analyzers/base/json.h"
+#include "analyzers/draw/flame.h"
+#include "analyzers/read/symbols.h"
 
 struct sw_function {
     const char *name;
     size_t index; /* dense within a tracer */
-    enum sw_flame_origin origin;
+    enum sw_frame_kind origin;
     bool passed_over; /* never blamed; a diagnosis may set this for a wrapper it recognises */
     bool placeholder; /* "[no stack]", "[cut]" or a sample's label */
 };

@@ -7,13 +7,13 @@
 #include <stdint.h>
 
 #define SW_VIEW_LIST_SIZE 2048
-#define SW_MOST_DEBUG_DIRS 8
+#define SW_MAX_DEBUG_DIRS 8
 
 struct sw_view {
     bool by_count, by_thread;
     char include[SW_VIEW_LIST_SIZE], exclude[SW_VIEW_LIST_SIZE]; /* as for sw_patterns_match */
     char threads[SW_VIEW_LIST_SIZE]; /* ids and globs of names, separated by commas */
     uint64_t from_ns, to_ns;         /* since the run began; a `to_ns` of 0 is its end */
-    char debug_dirs[SW_MOST_DEBUG_DIRS][PATH_MAX];
+    char debug_dirs[SW_MAX_DEBUG_DIRS][PATH_MAX];
     size_t debug_dir_count;
 };

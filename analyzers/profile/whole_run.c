@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "analyzers/profile/filter.h"
 #include "analyzers/diagnose/requests.h"
+#include "analyzers/profile/filter.h"
 
 static const struct sw_profile_kind further[] = {
     {.info = {"alloc-count", SW_UNIT_COUNT, "which stacks allocate most often"},

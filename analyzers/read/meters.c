@@ -5,7 +5,7 @@
 
 #include "analyzers/read/recording.h"
 
-#define MOST_IDS 4096U
+#define MAX_IDS 4096U
 
 void sw_meters_take_names(struct sw_recording *recording, const struct sw_record *record)
 {
@@ -13,7 +13,7 @@ void sw_meters_take_names(struct sw_recording *recording, const struct sw_record
     for (size_t i = 0; i < record->row_count; i++) {
         struct sw_meter_name row;
         sw_record_row(record, i, &row);
-        if (row.id >= MOST_IDS || (list->count && row.id <= list->items[list->count - 1].id) ||
+        if (row.id >= MAX_IDS || (list->count && row.id <= list->items[list->count - 1].id) ||
             row.type >= SW_METER_TYPE_COUNT || !sw_meter_name_is_valid(row.name))
             continue;
         struct sw_recorded_meter *meter = SW_PUSH(list);

@@ -9,8 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "analyzers/read/elf/demangle.h"
 #include "analyzers/base/files.h"
+#include "analyzers/read/elf/demangle.h"
 
 #define MAX_MAP_BYTES (256 << 20)
 /* A crafted map must not make every line visit every address. */

@@ -13,7 +13,7 @@
 #include "analyzers/base/files.h"
 
 #define FIRST_RECORD sizeof(struct sw_file_header)
-#define SMALLEST_WINDOW (64U << 10)
+#define MIN_WINDOW (64U << 10)
 /* A writer locks its file just after creating it, so a new empty file says nothing about the writer. */
 #define EMPTY_GRACE_SECONDS 5
 
@@ -208,7 +208,7 @@ static enum sw_read_result check_generation(struct sw_reader *reader)
 static enum sw_read_result fill_window(struct sw_reader *reader, size_t need)
 {
     struct pass *pass = &reader->pass;
-    size_t capacity = need + need / 2 > SMALLEST_WINDOW ? need + need / 2 : SMALLEST_WINDOW;
+    size_t capacity = need + need / 2 > MIN_WINDOW ? need + need / 2 : MIN_WINDOW;
     pass->window_start = pass->position;
     pass->window_size = 0;
     if (capacity > reader->window_capacity) {

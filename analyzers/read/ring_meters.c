@@ -7,8 +7,8 @@
 
 #include "analyzers/read/ring_reader.h"
 
-#define MOST_BYTES (4U << 20)
-#define MOST_METERS 4096U
+#define MAX_BYTES (4U << 20)
+#define MAX_METERS 4096U
 
 struct copy {
     uint8_t *bytes;
@@ -20,7 +20,7 @@ static int copy_meters(int ring, void *context)
     struct copy *copy = context;
     struct sw_ring header;
     copy->size = 0;
-    if (!sw_ring_read_at(ring, &header, sizeof header, 0) || header.meters_size > MOST_BYTES)
+    if (!sw_ring_read_at(ring, &header, sizeof header, 0) || header.meters_size > MAX_BYTES)
         return -EBADMSG;
     if (!header.meters_size)
         return 0;
@@ -47,7 +47,7 @@ static int parse(const struct copy *copy, struct sw_ring_meters *meters)
         return -EBADMSG;
     memcpy(&head, copy->bytes, sizeof head);
     uint64_t names_end = head.head_size + (uint64_t)head.count * head.name_size;
-    if (head.count > MOST_METERS || head.name_size < sizeof(struct sw_meter_name) ||
+    if (head.count > MAX_METERS || head.name_size < sizeof(struct sw_meter_name) ||
         names_end + head.latest_size + head.previous_size > copy->size ||
         !(meters->items = calloc(MAX(head.count, 1), sizeof *meters->items)))
         return -EBADMSG;

@@ -11,9 +11,9 @@
 
 #include "agent/abi/incidents.h"
 
-#define MOST_ATTEMPTS 50
+#define MAX_ATTEMPTS 50
 #define RETRY_US 1000
-#define MOST_COUNTERS 4096U
+#define MAX_COUNTERS 4096U
 
 bool sw_ring_read_at(int ring, void *into, size_t size, uint64_t offset)
 {
@@ -49,7 +49,7 @@ static int copy_ring(int ring, void *context)
         !sw_ring_read_at(ring, view->rule_names, sizeof view->rule_names, header->rule_names_offset))
         return -EBADMSG;
     bool sound = header->slots_offset >= sizeof *header && header->slot_count > 0 &&
-                 header->counter_count <= MOST_COUNTERS && header->rule_count <= SW_RING_MAX_RULES;
+                 header->counter_count <= MAX_COUNTERS && header->rule_count <= SW_RING_MAX_RULES;
     return sound && sw_ring_read_slot(ring, header, 0, &view->latest) &&
                    sw_ring_read_slot(ring, header, 1, &view->previous)
                ? 0
@@ -64,7 +64,7 @@ const char *sw_ring_rule_name(const struct sw_ring_view *view, const struct sw_r
 static bool has_its_own_name(const struct sw_ring_view *view, const struct sw_ring_rule *rule,
                              uint32_t earlier)
 {
-    if (rule->name_slot >= SW_MOST_NAMED_RULES)
+    if (rule->name_slot >= SW_MAX_NAMED_RULES)
         return false;
     const char *name = view->rule_names[rule->name_slot];
     if (!sw_rule_name_is_valid(name, strnlen(name, SW_RULE_NAME_SIZE)))
@@ -93,7 +93,7 @@ static void drop_what_is_unknown(struct sw_ring_view *view)
 
 int sw_ring_copy_steadily(int ring, int (*copy)(int ring, void *context), void *context)
 {
-    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         uint64_t before, after;
         if (!sw_ring_read_at(ring, &before, sizeof before, offsetof(struct sw_ring, version)))
             return -EBADMSG;

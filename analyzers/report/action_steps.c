@@ -6,7 +6,7 @@
 
 #include "analyzers/base/text.h"
 
-#define LONGEST_LAST_WORDS 200
+#define MAX_LAST_WORDS 200
 #define LINES_SHOWN 15U /* at each end */
 
 static const char *text_of(const json_t *step, const char *key)
@@ -170,8 +170,7 @@ char *sw_step_text(const json_t *step, bool with_last_words)
     if (!with_last_words || has(step, "result", "succeeded") || end == output)
         return text;
     const char *start = end;
-    while (start > output && start[-1] != '\n' &&
-           (end - start < LONGEST_LAST_WORDS || (*start & 0xc0) == 0x80))
+    while (start > output && start[-1] != '\n' && (end - start < MAX_LAST_WORDS || (*start & 0xc0) == 0x80))
         start--;
     char *longer = sw_format("%s (\"%.*s\")", text, (int)(end - start), start);
     free(text);

@@ -1,8 +1,8 @@
 /* One step of acting on an incident, a command or a signal: its entry in report.json, and its words.
  * Context: tool. A step may have been read from a file, so nothing in it is trusted. */
 #pragma once
-#include "analyzers/report/acting.h"
 #include "analyzers/base/json.h"
+#include "analyzers/report/acting.h"
 
 /* Steps that have yet to get their results. */
 json_t *sw_command_step(uint32_t capture, uint64_t timeout_ns);

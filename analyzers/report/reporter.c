@@ -424,9 +424,9 @@ void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *
     sw_json_set_number(counts, "unrecordable", (double)tally->unrecordable);
     sw_json_set_number(counts, "sandboxed", (double)tally->sandboxed);
     sw_json_set_number(counts, "cramped", (double)tally->cramped);
-    sw_json_set_number(
-        counts, "meters_lost",
-        tally->metered > SW_MOST_METERED_BRIEF ? (double)(tally->metered - SW_MOST_METERED_BRIEF) : 0);
+    sw_json_set_number(counts, "meters_lost",
+                       tally->metered > SW_MAX_METERED_BRIEF ? (double)(tally->metered - SW_MAX_METERED_BRIEF)
+                                                             : 0);
     sw_json_set_number(counts, "threadless", (double)tally->threadless);
     sw_json_set_number(counts, "lost_calls", (double)tally->lost_calls);
     sw_json_set_number(counts, "foreign", (double)tally->foreign);

@@ -16,7 +16,7 @@
 #include "analyzers/report/action_steps.h"
 #include "analyzers/report/state.h"
 
-#define MOST_STEPS 20
+#define MAX_STEPS 20
 #define OVERDUE_SECONDS 60
 #define LOCK_TRIES 200
 #define LOCK_NAP_US 5000
@@ -177,7 +177,7 @@ static void open_steps(struct sw_run_process *process, struct sw_run_incident *e
         json_array_append_new(steps, sw_command_step(incident->captures, plan->timeout_ns));
     if (plan->signal)
         json_array_append_new(steps, sw_signal_step(incident->captures, plan->signal));
-    while (json_array_size(steps) > MOST_STEPS)
+    while (json_array_size(steps) > MAX_STEPS)
         json_array_remove(steps, 0);
     entry->open_steps = plan->command && plan->signal ? 2 : 1;
     entry->acting = (struct sw_run_acting){process, incident->number, plan->signal};
@@ -213,7 +213,7 @@ void sw_run_show_actions(const struct sw_run_process *process, struct sw_run_inc
     const json_t *record = record_of(process, incident->number), *steps = json_object_get(record, "steps");
     bool abandoned = !entry->open_steps && (uint64_t)time(NULL) > count_of(record, "overdue");
     json_t *shown = sw_json_array_at(report->json, "actions");
-    for (size_t i = 0; i < json_array_size(steps) && i < MOST_STEPS; i++) {
+    for (size_t i = 0; i < json_array_size(steps) && i < MAX_STEPS; i++) {
         json_t *step = sw_json_append_object(shown);
         json_object_update(step, json_array_get(steps, i));
         if (abandoned && sw_step_is_open(step))

@@ -17,10 +17,10 @@
 /* Below this, the excess is the quiet data of live processes, which their agents are about to trim. */
 #define INCIDENTS_SHARE 55U
 /* These bound the reporter's memory and summary.json, however small the files are. */
-#define MOST_ENDED 5000U
-#define MOST_INCIDENTS 2000U
+#define MAX_ENDED 5000U
+#define MAX_INCIDENTS 2000U
 #define SUMMARY_ENTRY_BYTES 1000ULL
-#define DEEPEST_FOLDER 2
+#define MAX_FOLDER_DEPTH 2
 
 static DIR *list_folder(int parent, const char *name)
 {
@@ -87,7 +87,7 @@ static uint64_t size_of_run(const struct sw_reporter *reporter)
     /* The next summary is written beside the last. */
     uint64_t size = reporter->processes.count * SUMMARY_ENTRY_BYTES + size_of_reports(reporter);
     for (size_t i = 0; i < SW_COUNT_OF(ours); i++)
-        size += size_of(reporter->directory, ours[i], DEEPEST_FOLDER);
+        size += size_of(reporter->directory, ours[i], MAX_FOLDER_DEPTH);
     return size;
 }
 
@@ -209,7 +209,7 @@ static void remove_incidents(struct clearing *clearing)
     size_t before = kept;
     int parent = sw_folder_open(reporter->directory, "incidents");
     SW_EACH(incident, &reporter->incidents) {
-        if (parent < 0 || kept <= 1 || (!clearing->excess_bytes && kept <= MOST_INCIDENTS))
+        if (parent < 0 || kept <= 1 || (!clearing->excess_bytes && kept <= MAX_INCIDENTS))
             break;
         if (!incident->json || incident->open_steps)
             continue;
@@ -253,7 +253,7 @@ static void clear(struct clearing *clearing)
     reporter->grown_bytes = 0;
     find_ended(clearing);
     clearing->excess_bytes = used > FULL * percent ? used - ROOMY * percent : 0;
-    clearing->excess_recordings = less(clearing->ended.count, MOST_ENDED);
+    clearing->excess_recordings = less(clearing->ended.count, MAX_ENDED);
     bool any_excess = clearing->excess_bytes || clearing->excess_recordings;
     remove_recordings(clearing, false);
     if (clearing->excess_bytes) {

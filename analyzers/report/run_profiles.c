@@ -4,11 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzers/profile/filter.h"
 #include "analyzers/blame/heap_series.h"
 #include "analyzers/diagnose/requests.h"
-#include "analyzers/report/state.h"
+#include "analyzers/profile/filter.h"
 #include "analyzers/profile/whole_run.h"
+#include "analyzers/report/state.h"
 
 /* One part in this many of max_disk is left for the last summary to grow in. */
 #define SUMMARY_RESERVE 32

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "agent/settings/named_rules.h"
-#include "analyzers/report/state.h"
 #include "analyzers/diagnose/suppression.h"
+#include "analyzers/report/state.h"
 
 void sw_reporter_suppress(struct sw_reporter *reporter, enum sw_incident_kind kind, const char *patterns)
 {

@@ -2,8 +2,8 @@
 #pragma once
 #include <sys/stat.h>
 
-#include "analyzers/report/acting.h"
 #include "analyzers/diagnose/diagnosis.h"
+#include "analyzers/report/acting.h"
 
 /* After a recording's name: the file that keeps what was done about its incidents. */
 #define SW_ACTIONS_SUFFIX ".actions"

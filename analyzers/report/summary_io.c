@@ -4,7 +4,7 @@
 
 #include "analyzers/report/state.h"
 
-#define MOST_ROWS 64
+#define MAX_ROWS 64
 /* A closing line needs this much time, and this share of the process's. */
 #define NOTABLE_NS 5e8
 #define NOTABLE_SHARE 0.1
@@ -18,7 +18,7 @@ static void add_latencies(json_t *entry, const struct sw_io_target_row *row)
     for (int i = 0; i < (int)SW_IO_LATENCIES; i++) {
         if (!row->latencies[i])
             continue;
-        double bound = i + 1 < (int)SW_IO_LATENCIES ? ldexp(SW_IO_LEAST_LATENCY, i) : (double)row->slowest_ns;
+        double bound = i + 1 < (int)SW_IO_LATENCIES ? ldexp(SW_IO_MIN_LATENCY, i) : (double)row->slowest_ns;
         json_t *bucket = sw_json_append_object(buckets);
         sw_json_set_number(bucket, "below_ns", bound);
         sw_json_set_number(bucket, "calls", (double)row->latencies[i]);
@@ -45,7 +45,7 @@ static int most_calls_first(const void *left, const void *right)
 json_t *sw_io_targets_json(const struct sw_recording *recording)
 {
     SW_ARRAY(struct sw_io_target_row) rows = {0};
-    for (size_t i = 0; i < recording->io_targets.row_count && i < MOST_ROWS; i++)
+    for (size_t i = 0; i < recording->io_targets.row_count && i < MAX_ROWS; i++)
         *SW_PUSH(&rows) = ((const struct sw_io_target_row *)recording->io_targets.rows)[i];
     SW_SORT(&rows, most_calls_first);
     json_t *targets = json_array();

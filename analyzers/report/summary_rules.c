@@ -5,7 +5,7 @@
 #include "agent/settings/nearest.h"
 #include "analyzers/report/state.h"
 
-#define MOST_NAMES 4096
+#define MAX_NAMES 4096
 
 /* Keeps every name by which a rule could have meant one of them. */
 static void take_meter_names(struct sw_reporter *reporter, const struct sw_recording *recording)
@@ -15,7 +15,7 @@ static void take_meter_names(struct sw_reporter *reporter, const struct sw_recor
         reporter->meter_names = json_object();
     SW_EACH(meter, &recording->meters.list) {
         if (json_object_get(reporter->meter_names, meter->name) ||
-            json_object_size(reporter->meter_names) > MOST_NAMES)
+            json_object_size(reporter->meter_names) > MAX_NAMES)
             continue;
         for (size_t i = 0; i < (meter->type == SW_METER_SPAN ? SW_COUNT_OF(parts) : 1); i++) {
             char *name = sw_format("%s%s", meter->name, parts[i]);

@@ -8,8 +8,8 @@
 #include "injector/actions/writer.h"
 
 /* A fault in a hundred workers must not start a hundred debuggers. */
-#define MOST_RUNNING 8U
-#define MOST_UNDERWAY 256U
+#define MAX_RUNNING 8U
+#define MAX_UNDERWAY 256U
 #define KILLING_MS 2000
 
 static bool is_own(const struct sw_settings *settings, enum sw_incident_kind kind, int key)
@@ -90,7 +90,7 @@ static bool advance(const struct sw_actions *actions, struct sw_action *action, 
         return true;
     }
     int error =
-        place < MOST_RUNNING ? sw_supervisor_start(&action->supervisor, &action->order, actions->origin) : 0;
+        place < MAX_RUNNING ? sw_supervisor_start(&action->supervisor, &action->order, actions->origin) : 0;
     if (error)
         *result = not_started(strerror(error));
     return error != 0;
@@ -116,7 +116,7 @@ static void start(void *context, const struct sw_action_order *order)
     struct sw_actions *actions = context;
     if (!order->plan.command) {
         conclude(actions, order, NULL, false);
-    } else if (actions->underway.count >= MOST_UNDERWAY) {
+    } else if (actions->underway.count >= MAX_UNDERWAY) {
         struct sw_command_result result = not_started("too many other commands were waiting");
         conclude(actions, order, &result, false);
     } else {
@@ -149,7 +149,7 @@ int64_t sw_actions_begin_waiting(struct sw_actions *actions)
         action->is_awaited = true;
         longest_ns = MAX(longest_ns, action->order.plan.timeout_ns);
     }
-    return (int64_t)(howmany(actions->underway.count, MOST_RUNNING) * (longest_ns / 1000000 + KILLING_MS));
+    return (int64_t)(howmany(actions->underway.count, MAX_RUNNING) * (longest_ns / 1000000 + KILLING_MS));
 }
 
 const char *sw_actions_awaited(const struct sw_actions *actions)

@@ -16,14 +16,16 @@
 #include <unistd.h>
 
 #include "agent/abi/facts.h"
+#include "analyzers/base/clock.h"
 #include "analyzers/base/memory.h"
+#include "analyzers/base/proc.h"
 #include "injector/actions/writer.h"
 #include "injector/launch/process.h"
 
 #define SHELL "/bin/sh"
 #define KILLING_MS 1000 /* a process may be another user's, or stuck in the kernel */
 #define KILLING_NAP_MS 5
-#define LONGEST_FACT 32768 /* exec refuses a variable of 128 KiB */
+#define MAX_FACT_LENGTH 32768 /* exec refuses a variable of 128 KiB */
 
 static char *path_in(const char *folder, const char *file)
 {
@@ -46,7 +48,7 @@ static void export_facts(const struct sw_action_order *order, pid_t writer)
                                          [SW_FACT_REPORT] = text,
                                          [SW_FACT_REPORT_JSON] = json};
     for (enum sw_fact fact = 0; fact < SW_FACT_COUNT; fact++) {
-        char *value = sw_format("%.*s", LONGEST_FACT, values[fact] ? values[fact] : "");
+        char *value = sw_format("%.*s", MAX_FACT_LENGTH, values[fact] ? values[fact] : "");
         setenv(names[fact], value, true);
         free(value);
     }

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "injector/launch/process.h"
+#include "analyzers/base/proc.h"
 
 #define LOOKS 3 /* /proc/locks can skip a line while locks come and go */
 

@@ -96,8 +96,8 @@ static int attach(const struct sw_arguments *arguments)
 const struct sw_command sw_command_attach = {
     .name = "attach",
     .operands = "PID",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .help = "Profile a process that has no agent, dump its threads and find mutex deadlocks",
     .flags = flags,
     .takes_key = "sources",

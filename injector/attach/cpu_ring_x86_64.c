@@ -14,8 +14,8 @@
 
 #define PERIOD_NS (5 * SW_MILLISECOND)
 #define COPY_SIZE (31 * SW_KIB)
-#define LARGEST_RING SW_MIB
-#define SMALLEST_RING (128 * SW_KIB)
+#define MAX_RING_SIZE SW_MIB
+#define MIN_RING (128 * SW_KIB)
 
 /* The kernel numbers its first registers AX, BX, CX, DX, SI, DI, BP, SP, IP. */
 #define LOW_REGISTERS (PERF_REG_X86_IP + 1)
@@ -84,7 +84,7 @@ void sw_cpu_ring_open(struct sw_seen_thread *thread)
         explain(-fd);
         return;
     }
-    for (size_t size = LARGEST_RING; !thread->ring && size >= SMALLEST_RING; size /= 2) {
+    for (size_t size = MAX_RING_SIZE; !thread->ring && size >= MIN_RING; size /= 2) {
         void *ring = mmap(NULL, SW_PAGE_SIZE + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
         thread->ring = ring == MAP_FAILED ? NULL : ring;
     }

@@ -1,4 +1,5 @@
-/* The target's modules, from its maps. This answers agent/watch/inspect/modules.h for the unwinder. Context: tool. */
+/* The target's modules, from its maps. This answers agent/watch/inspect/modules.h for the unwinder. Context:
+ * tool. */
 #pragma once
 #include "agent/watch/inspect/modules.h"
 

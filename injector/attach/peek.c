@@ -13,7 +13,7 @@
 #include "injector/attach/target.h"
 #include "injector/attach/threads.h"
 
-#define MOST_TRIES 3
+#define MAX_TRIES 3
 
 /* The maps are read at most once a round, and only if some thread has moved. */
 static bool scanned;
@@ -79,7 +79,7 @@ bool sw_peek_at(int tid, struct sw_peek *peek)
         sw_modules_scan();
     scanned = true;
     bool blocked = look_once(tid, peek);
-    for (int try = 1; try < MOST_TRIES && !(blocked && peek->stack); try++)
+    for (int try = 1; try < MAX_TRIES && !(blocked && peek->stack); try++)
         blocked = look_once(tid, peek);
     sw_recorder_flush();
     return blocked;

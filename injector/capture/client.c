@@ -7,14 +7,16 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "analyzers/read/ring_reader.h"
+#include "analyzers/base/clock.h"
+#include "analyzers/base/proc.h"
 #include "analyzers/base/text.h"
-#include "injector/launch/process.h"
+#include "analyzers/read/ring_reader.h"
 #include "injector/say.h"
 #include "injector/watched.h"
 
 #define POLL_US 50000
-#define DESK_FIELD(client, field) ((off_t)((client)->header.desk_offset + offsetof(struct sw_desk, field)))
+#define DESK_FIELD(client, field) \
+    ((off_t)((client)->header.request_slot_offset + offsetof(struct sw_request_slot, field)))
 
 struct search {
     struct sw_client *client;
@@ -69,7 +71,7 @@ bool sw_client_open(struct sw_client *client, pid_t pid)
     if (!find_ring(client, pid))
         return false;
     unsigned watched = client->header.pid;
-    if (client->header.desk_offset != sizeof(struct sw_ring))
+    if (client->header.request_slot_offset != sizeof(struct sw_ring))
         sw_say("process %u takes no requests: manual.enabled is off there, or its agent is older", watched);
     else if (fcntl(client->ring, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0)
         return true;
@@ -85,7 +87,7 @@ static bool write_ticket(const struct sw_client *client, uint64_t ticket)
     return pwrite(client->ring, &ticket, sizeof ticket, DESK_FIELD(client, asked)) == sizeof ticket;
 }
 
-bool sw_client_ask(struct sw_client *client, const struct sw_wish *wish)
+bool sw_client_ask(struct sw_client *client, const struct sw_capture_request *wish)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -112,7 +114,7 @@ struct sw_answer sw_client_answer(const struct sw_client *client)
     struct sw_answer answer;
     if (!is_answered(client) ||
         pread(client->ring, &answer, sizeof answer, DESK_FIELD(client, answer)) != sizeof answer)
-        return (struct sw_answer){.state = SW_DESK_IDLE};
+        return (struct sw_answer){.state = SW_SLOT_IDLE};
     answer.refusal[sizeof answer.refusal - 1] = '\0';
     return answer;
 }

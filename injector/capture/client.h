@@ -15,8 +15,8 @@ struct sw_client {
  * as the tool lives. Says why if it cannot. */
 bool sw_client_open(struct sw_client *client, pid_t pid);
 
-bool sw_client_ask(struct sw_client *client, const struct sw_wish *wish);
+bool sw_client_ask(struct sw_client *client, const struct sw_capture_request *wish);
 void sw_client_withdraw(const struct sw_client *client);
 
-/* SW_DESK_IDLE until this client's request has been noticed. The refusal ends with a NUL. */
+/* SW_SLOT_IDLE until this client's request has been noticed. The refusal ends with a NUL. */
 struct sw_answer sw_client_answer(const struct sw_client *client);

@@ -9,11 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/base/json.h"
 #include "analyzers/base/output.h"
-#include "analyzers/report/reporter.h"
 #include "analyzers/base/text.h"
-#include "injector/launch/process.h"
+#include "analyzers/report/reporter.h"
 #include "injector/say.h"
 
 #define LAUNCHERS_TURN_MS 1000

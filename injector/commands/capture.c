@@ -6,13 +6,14 @@
 #include <unistd.h>
 
 #include "agent/settings/quantity.h"
-#include "analyzers/read/ring_reader.h"
+#include "analyzers/base/clock.h"
+#include "analyzers/base/proc.h"
 #include "analyzers/base/text.h"
-#include "injector/capture/delivery.h"
+#include "analyzers/read/ring_reader.h"
 #include "injector/capture/client.h"
+#include "injector/capture/delivery.h"
 #include "injector/commands.h"
 #include "injector/launch/breakpoints.h"
-#include "injector/launch/process.h"
 #include "injector/say.h"
 #include "injector/watched.h"
 
@@ -30,7 +31,7 @@ static const struct sw_flag flags[] = {
 
 struct capture {
     struct sw_client client;
-    struct sw_wish wish;
+    struct sw_capture_request wish;
     struct sw_answer answer;
     int64_t since_ms; /* of the request, and then of the capture */
     int64_t awake_ms; /* when the process was last seen not to be stopped */
@@ -49,7 +50,7 @@ static sigset_t ending_signals(void)
 
 static void show_progress(const struct capture *capture)
 {
-    if (!isatty(STDERR_FILENO) || capture->answer.state != SW_DESK_CAPTURING)
+    if (!isatty(STDERR_FILENO) || capture->answer.state != SW_SLOT_CAPTURING)
         return;
     double whole_s = (double)capture->answer.duration_ns / 1e9;
     double passed_s = (double)(sw_now_ms() - capture->since_ms) / 1e3;
@@ -62,7 +63,7 @@ static const char *find_trouble(struct capture *capture, bool watched)
 {
     struct sw_process_stat stat;
     int64_t now = sw_now_ms();
-    bool begun = capture->answer.state == SW_DESK_CAPTURING;
+    bool begun = capture->answer.state == SW_SLOT_CAPTURING;
     if (!watched)
         return begun ? "was killed during the capture, or its agent switched off"
                      : "ended before the capture began, or its agent switched off";
@@ -72,7 +73,7 @@ static const char *find_trouble(struct capture *capture, bool watched)
     if (now - capture->awake_ms > STOPPED_PATIENCE_MS)
         return begun ? "was stopped during the capture; what it has captured is reported when it continues"
                      : "is stopped; continue it, and ask again";
-    int64_t duration_ms = (int64_t)(MIN(capture->answer.duration_ns, SW_LONGEST_WISH_NS) / NS_PER_MS);
+    int64_t duration_ms = (int64_t)(MIN(capture->answer.duration_ns, SW_MAX_CAPTURE_NS) / NS_PER_MS);
     if (now > capture->since_ms + duration_ms + PATIENCE_MS)
         return "does not answer; `selfwatch attach` examines it from outside";
     return NULL;
@@ -87,7 +88,7 @@ static const char *await_answer(struct capture *capture)
         bool watched = sw_shm_is_held(capture->client.ring);
         uint32_t before = capture->answer.state;
         capture->answer = sw_client_answer(&capture->client);
-        if (capture->answer.state == SW_DESK_DONE || capture->answer.state == SW_DESK_REFUSED)
+        if (capture->answer.state == SW_SLOT_DONE || capture->answer.state == SW_SLOT_REFUSED)
             return NULL;
         if (capture->answer.state != before)
             capture->since_ms = sw_now_ms();
@@ -101,7 +102,7 @@ static const char *await_answer(struct capture *capture)
         bool again = capture->signal != 0;
         capture->signal = signal;
         sw_client_withdraw(&capture->client);
-        if (again || sw_client_answer(&capture->client).state == SW_DESK_IDLE)
+        if (again || sw_client_answer(&capture->client).state == SW_SLOT_IDLE)
             return "was not waited for: interrupted, and the request is withdrawn";
     }
 }
@@ -121,7 +122,7 @@ static int ask_and_report(struct capture *capture)
         fputs("\r\033[K", stderr);
     if (trouble)
         return sw_refuse("process %u %s", pid, trouble);
-    if (capture->answer.state == SW_DESK_REFUSED)
+    if (capture->answer.state == SW_SLOT_REFUSED)
         return sw_refuse("cannot capture \"%s\" in process %u: %s", capture->wish.name, pid,
                          capture->answer.refusal);
     return sw_deliver_report(capture->client.header.output, capture->client.ticket) ? 0 : SW_EXIT_USAGE;
@@ -130,7 +131,7 @@ static int ask_and_report(struct capture *capture)
 static int run(const struct sw_arguments *arguments)
 {
     struct capture capture = {0};
-    struct sw_wish *wish = &capture.wish;
+    struct sw_capture_request *wish = &capture.wish;
     const char *event = arguments->operands[1], *duration = arguments->flags[DURATION];
     pid_t pid = sw_parse_pid(arguments->operands[0]);
     if (!pid)
@@ -138,10 +139,10 @@ static int run(const struct sw_arguments *arguments)
     if (snprintf(wish->name, sizeof wish->name, "%s", event) >= (int)sizeof wish->name)
         return sw_refuse("the name of an event has %zu bytes at most", sizeof wish->name - 1);
     if (duration && (sw_quantity_parse(&sw_durations, duration, &wish->duration_ns) ||
-                     wish->duration_ns < NS_PER_MS || wish->duration_ns > SW_LONGEST_WISH_NS))
+                     wish->duration_ns < NS_PER_MS || wish->duration_ns > SW_MAX_CAPTURE_NS))
         return sw_refuse("--duration takes a time from 1ms to 1h, such as 5s, and not \"%s\"", duration);
     if (!sw_client_open(&capture.client, pid) ||
-        !sw_breakpoints_complete_wish((int)capture.client.header.pid, wish))
+        !sw_breakpoints_complete_request((int)capture.client.header.pid, wish))
         return SW_EXIT_USAGE;
     int status = ask_and_report(&capture);
     return capture.signal ? 128 + capture.signal : status;
@@ -150,8 +151,8 @@ static int run(const struct sw_arguments *arguments)
 const struct sw_command sw_command_capture = {
     .name = "capture",
     .operands = "PID EVENT",
-    .least_operands = 2,
-    .most_operands = 2,
+    .min_operands = 2,
+    .max_operands = 2,
     .help = "Have a watched process capture a profile event, or `threads`, now; then print the report",
     .flags = flags,
     .run = run,

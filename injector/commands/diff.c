@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "agent/abi/run.h"
-#include "analyzers/formats/comparison.h"
-#include "analyzers/blame/heap_series.h"
 #include "analyzers/base/text.h"
+#include "analyzers/blame/heap_series.h"
+#include "analyzers/formats/comparison.h"
 #include "injector/commands.h"
 #include "injector/inputs.h"
 #include "injector/say.h"
@@ -148,10 +148,10 @@ static void add_stack(struct sw_text_profile *profile, const struct sw_weighted 
     *site = (struct sw_text_site){.value = stack->value, .source = ""};
     for (size_t depth = 0; depth < stack->trace->depth; depth++) {
         const struct sw_frame *frame = &stack->trace->frames[depth];
-        enum sw_flame_origin origin = frame->function->origin;
-        const char *module = origin == SW_FLAME_KERNEL ? SW_KERNEL_MODULE
-                             : origin == SW_FLAME_JIT  ? SW_JIT_MODULE
-                                                       : frame->at->module;
+        enum sw_frame_kind origin = frame->function->origin;
+        const char *module = origin == SW_FRAME_KIND_KERNEL ? SW_KERNEL_MODULE
+                             : origin == SW_FRAME_KIND_JIT  ? SW_JIT_MODULE
+                                                            : frame->at->module;
         *SW_PUSH(&site->frames) = (struct sw_text_frame){frame->function->name, module ? module : ""};
     }
 }
@@ -252,8 +252,8 @@ static int diff(const struct sw_arguments *arguments)
 const struct sw_command sw_command_diff = {
     .name = "diff",
     .operands = "OLD NEW",
-    .least_operands = 2,
-    .most_operands = 2,
+    .min_operands = 2,
+    .max_operands = 2,
     .help = "Compare two heap snapshots or two profiles, as text and as a flame graph",
     .flags = flags,
     .run = diff,

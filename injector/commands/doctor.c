@@ -9,17 +9,17 @@
 #include <unistd.h>
 
 #include "agent/abi/ring.h"
+#include "analyzers/base/proc.h"
 #include "analyzers/base/text.h"
 #include "injector/commands.h"
 #include "injector/launch/agent_path.h"
 #include "injector/launch/allocator.h"
-#include "injector/launch/process.h"
 #include "injector/launch/program.h"
 #include "injector/say.h"
 
-#define LEAST_SHARED_BYTES (4U << 20)
+#define MIN_SHARED_BYTES (4U << 20)
 /* These two are the agent's, and a test holds them to it. */
-#define LEAST_ADDRESS_SPACE ((rlim_t)48 << 20)
+#define MIN_ADDRESS_SPACE ((rlim_t)48 << 20)
 #define AMPLE_ADDRESS_SPACE ((rlim_t)2048 << 20)
 #define DEBUG_FILES "/usr/lib/debug/.build-id"
 
@@ -72,7 +72,7 @@ static enum verdict check_address_space(void)
     getrlimit(RLIMIT_AS, &limit);
     if (limit.rlim_cur >= AMPLE_ADDRESS_SPACE)
         return tell(FINE, sw_format("address space: ample"), NULL);
-    bool starts = limit.rlim_cur >= LEAST_ADDRESS_SPACE;
+    bool starts = limit.rlim_cur >= MIN_ADDRESS_SPACE;
     return tell(starts ? LIMITED : BROKEN,
                 sw_format("address space: limited to %s, so the agent %s",
                           sw_format_size((double)limit.rlim_cur).text,
@@ -97,7 +97,7 @@ static enum verdict check_shared_memory(void)
                     sw_format(SW_SHM_DIRECTORY ": %s, so `selfwatch status` sees nothing", strerror(errno)),
                     remedy);
     double free_bytes = (double)space.f_bavail * (double)space.f_frsize;
-    bool enough = free_bytes >= LEAST_SHARED_BYTES || space.f_blocks == 0;
+    bool enough = free_bytes >= MIN_SHARED_BYTES || space.f_blocks == 0;
     return tell(enough ? FINE : LIMITED,
                 sw_format(SW_SHM_DIRECTORY ": %s free%s", sw_format_size(free_bytes).text,
                           enough ? "" : ", so `selfwatch status` may miss processes"),
@@ -229,7 +229,7 @@ static int doctor(const struct sw_arguments *arguments)
 const struct sw_command sw_command_doctor = {
     .name = "doctor",
     .operands = "[PROGRAM]",
-    .most_operands = 1,
+    .max_operands = 1,
     .help = "Tell what will and will not work on this machine and this program, and the remedy",
     .run = doctor,
 };

@@ -11,7 +11,7 @@
 #include "injector/say.h"
 
 #define STYLE_NAMES "names, lines, addresses or none"
-#define MOST_LOSSES 32
+#define MAX_LOSSES 32
 #define BIT(type) (1U << SELFWATCH_EVENT_##type)
 
 enum { TYPE, FOLLOW, STACKS, DEBUG_DIR };
@@ -31,8 +31,8 @@ static const char *const styles[] = {[SW_STACKS_NAMES] = "names",
 struct job {
     struct selfwatch_reader *reader;
     struct sw_printer printer;
-    uint32_t asked_for, seen;                        /* bits of types */
-    struct selfwatch_loss_event losses[MOST_LOSSES]; /* one of each kind */
+    uint32_t asked_for, seen;                       /* bits of types */
+    struct selfwatch_loss_event losses[MAX_LOSSES]; /* one of each kind */
 };
 
 static int on_event(const struct selfwatch_event *event, void *context)
@@ -53,9 +53,9 @@ static int on_loss(const struct selfwatch_event *event, void *context)
         return 0;
     }
     size_t i = 0;
-    while (i < MOST_LOSSES && known[i].kind && strcmp(known[i].kind, loss->kind) != 0)
+    while (i < MAX_LOSSES && known[i].kind && strcmp(known[i].kind, loss->kind) != 0)
         i++;
-    if (i < MOST_LOSSES && !known[i].kind)
+    if (i < MAX_LOSSES && !known[i].kind)
         known[i] = (struct selfwatch_loss_event){sw_copy_text(loss->kind), 0, sw_copy_text(loss->text)};
     return 0;
 }
@@ -145,7 +145,7 @@ static void say_what_is_missing(const struct job *job)
     } optional[] = {{BIT(IO_CALL), "I/O call", "io"},
                     {BIT(LOCK_WAIT), "lock wait", "lock"},
                     {BIT(CONTEXT_SWITCH), "context switch", "context-switches"}};
-    for (size_t i = 0; i < MOST_LOSSES && job->losses[i].kind; i++)
+    for (size_t i = 0; i < MAX_LOSSES && job->losses[i].kind; i++)
         sw_say("%s %s", sw_format_count((double)selfwatch_reader_lost(job->reader, job->losses[i].kind)).text,
                job->losses[i].text);
     for (size_t i = 0; i < SW_COUNT_OF(optional); i++)
@@ -205,8 +205,8 @@ static const char *choice(int flag, size_t index)
 const struct sw_command sw_command_events = {
     .name = "events",
     .operands = "INPUT",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .help = "Stream the events of an output directory or a recording as JSON Lines",
     .flags = flags,
     .choice = choice,

@@ -1,10 +1,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analyzers/base/text.h"
 #include "analyzers/formats/export/perf_script.h"
 #include "analyzers/formats/export/pprof.h"
 #include "analyzers/formats/export/timeline.h"
-#include "analyzers/base/text.h"
 #include "injector/commands.h"
 #include "injector/destination.h"
 #include "injector/inputs.h"
@@ -154,8 +154,8 @@ static int export_inputs(const struct sw_arguments *arguments)
 const struct sw_command sw_command_export = {
     .name = "export",
     .operands = "INPUT... --format FORMAT",
-    .least_operands = 1,
-    .most_operands = UINT_MAX,
+    .min_operands = 1,
+    .max_operands = UINT_MAX,
     .help = "Merge output directories or recordings into folded stacks, pprof, a trace or perf script text",
     .flags = flags,
     .takes_view = true,

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzers/formats/import/scan.h"
 #include "analyzers/base/text.h"
+#include "analyzers/formats/import/scan.h"
 #include "injector/commands.h"
 #include "injector/destination.h"
 #include "injector/flame/gather.h"
@@ -181,7 +181,7 @@ static const char *choice(int flag, size_t index)
 const struct sw_command sw_command_flame = {
     .name = "flame",
     .operands = "[INPUT...]",
-    .most_operands = UINT_MAX,
+    .max_operands = UINT_MAX,
     .help = "Draw a flame graph from recordings, folded stacks, or the text of perf script, gdb or jstack",
     .flags = flags,
     .takes_view = true,

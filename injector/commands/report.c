@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "agent/settings/named_rules.h"
-#include "analyzers/report/reporter.h"
 #include "analyzers/base/text.h"
+#include "analyzers/report/reporter.h"
 #include "injector/actions/actions.h"
 #include "injector/actions/fail_on.h"
 #include "injector/commands.h"
@@ -166,8 +166,8 @@ static int report(const struct sw_arguments *arguments)
 const struct sw_command sw_command_report = {
     .name = "report",
     .operands = "DIR",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .help = "Build the reports of a run again from its recordings, and print the summary",
     .flags = flags,
     .takes_key = "suppress,command,signal,timeout,cooldown",

@@ -35,8 +35,8 @@ static int run(const struct sw_arguments *arguments)
 const struct sw_command sw_command_run = {
     .name = "run",
     .operands = "[--] PROGRAM [ARGS...]",
-    .least_operands = 1,
-    .most_operands = UINT_MAX,
+    .min_operands = 1,
+    .max_operands = UINT_MAX,
     .help = "Run a program, watched",
     .flags = flags,
     .takes_settings = true,

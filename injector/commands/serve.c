@@ -4,12 +4,13 @@
 
 #include "agent/settings/labels.h"
 #include "injector/commands.h"
+#include "injector/launch/process.h"
 #include "injector/say.h"
 #include "injector/serve/http_library.h"
 #include "injector/serve/server.h"
 
 #define USUAL_ADDRESS "127.0.0.1:9470"
-#define LEAST_DESCRIPTORS 1024U
+#define MIN_DESCRIPTORS 1024U
 
 enum { LISTEN, LABELS, TOKEN_FILE, ALLOW_HOST };
 static const struct sw_flag flags[] = {
@@ -37,9 +38,9 @@ static bool allow_descriptors(void)
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
-    if (limit.rlim_cur >= LEAST_DESCRIPTORS && setrlimit(RLIMIT_NOFILE, &limit) == 0)
+    if (limit.rlim_cur >= MIN_DESCRIPTORS && setrlimit(RLIMIT_NOFILE, &limit) == 0)
         return true;
-    sw_say("serve needs a limit of at least %u open files", LEAST_DESCRIPTORS);
+    sw_say("serve needs a limit of at least %u open files", MIN_DESCRIPTORS);
     return false;
 }
 

@@ -5,12 +5,12 @@
 #include <sys/param.h>
 
 #include "analyzers/base/memory.h"
+#include "analyzers/base/proc.h"
+#include "analyzers/base/text.h"
+#include "analyzers/profile/meters.h"
 #include "analyzers/read/ring_meters.h"
 #include "analyzers/read/ring_reader.h"
-#include "analyzers/profile/meters.h"
-#include "analyzers/base/text.h"
 #include "injector/commands.h"
-#include "injector/launch/process.h"
 #include "injector/launch/tally.h"
 #include "injector/say.h"
 #include "injector/watched.h"
@@ -242,7 +242,7 @@ static int status(const struct sw_arguments *arguments)
 const struct sw_command sw_command_status = {
     .name = "status",
     .operands = "[PID]",
-    .most_operands = 1,
+    .max_operands = 1,
     .help = "Show the watched processes, their counters, and how near each rule is to tripping",
     .flags = flags,
     .run = status,

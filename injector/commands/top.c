@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
 #include "injector/commands.h"
 #include "injector/launch/process.h"
 #include "injector/say.h"
@@ -86,7 +87,7 @@ static int top(const struct sw_arguments *arguments)
 const struct sw_command sw_command_top = {
     .name = "top",
     .operands = "[PID]",
-    .most_operands = 1,
+    .max_operands = 1,
     .help = "Show the watched processes live, with their threads, rules and incidents; ? lists the keys",
     .run = top,
 };

@@ -57,7 +57,7 @@ static bool take_value(char ***cursor, const char *placeholder, const char **val
 /* A flag that takes a list adds to it when it is repeated. */
 static bool take_own_flag(char ***cursor, const struct sw_flag *flag, int row, struct sw_arguments *arguments)
 {
-    static char *lists[SW_MOST_FLAGS];
+    static char *lists[SW_MAX_FLAGS];
     const char *earlier = arguments->flags[row];
     if (!take_value(cursor, flag->placeholder, &arguments->flags[row]))
         return false;

@@ -4,7 +4,7 @@
 #include "injector/configure/names.h"
 #include "injector/configure/view_flags.h"
 
-#define SW_MOST_FLAGS 16
+#define SW_MAX_FLAGS 16
 
 struct sw_flag {
     const char *name;        /* "--quiet" */
@@ -16,7 +16,7 @@ struct sw_flag {
 struct sw_arguments {
     char **operands; /* ends with NULL */
     unsigned operand_count;
-    const char *flags[SW_MOST_FLAGS]; /* by row of the command's table: the value, "", or NULL if not given */
+    const char *flags[SW_MAX_FLAGS]; /* by row of the command's table: the value, "", or NULL if not given */
     const char *settings[SW_SETTING_LIMIT]; /* NULL if not given */
     const char *ini_path;
     struct sw_view view;

@@ -13,18 +13,18 @@
 #include "injector/say.h"
 
 #define DEFAULT_PATH "./selfwatch.ini"
-#define LARGEST_FILE (1U << 20)
+#define MAX_FILE_SIZE (1U << 20)
 
 static bool read_and_close(struct sw_configuration *configuration, const char *path, int descriptor)
 {
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
-    char *text = file ? calloc(LARGEST_FILE + 2, 1) : NULL;
-    size_t length = text ? fread(text, 1, LARGEST_FILE + 1, file) : 0;
+    char *text = file ? calloc(MAX_FILE_SIZE + 2, 1) : NULL;
+    size_t length = text ? fread(text, 1, MAX_FILE_SIZE + 1, file) : 0;
     bool sound = false;
     configuration->ini_path = path;
     if (!text || ferror(file))
         sw_say("cannot read the settings in %s: %s", path, strerror(errno));
-    else if (length > LARGEST_FILE)
+    else if (length > MAX_FILE_SIZE)
         sw_say("%s: an ini file may hold at most 1 MiB", path);
     else
         sound = sw_ini_read_text(configuration, text, length);

@@ -13,7 +13,7 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define END_OF_FILE_MARK "\x1a"
-#define MOST_FAULTS 10
+#define MAX_FAULTS 10
 
 struct reading {
     struct sw_configuration *configuration;
@@ -209,7 +209,7 @@ bool sw_ini_read_text(struct sw_configuration *configuration, char *text, size_t
     ini_allow_inline_comments = false; /* inih would cut at a ; inside quotes */
     ini_use_stack = false;
     struct reading reading = {configuration, .section = "watch", .rule = SW_NO_RULE};
-    while (*text && reading.faults < MOST_FAULTS) {
+    while (*text && reading.faults < MAX_FAULTS) {
         char *line = text, *end = text + strcspn(text, "\r\n");
         text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
         *end = '\0';

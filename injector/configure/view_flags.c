@@ -46,7 +46,7 @@ static const char *set_time(struct sw_view *view, int row, const char *value)
 static const char *add_debug_dir(struct sw_view *view, const char *value)
 {
     struct stat status;
-    if (view->debug_dir_count == SW_MOST_DEBUG_DIRS)
+    if (view->debug_dir_count == SW_MAX_DEBUG_DIRS)
         return "too many folders; name one that holds them all";
     if (stat(value, &status) != 0 || !realpath(value, view->debug_dirs[view->debug_dir_count++]))
         return strerror(errno);

@@ -8,7 +8,7 @@
 
 #include "analyzers/base/text.h"
 
-#define MOST_EXACT 9007199254740992.0
+#define MAX_EXACT 9007199254740992.0
 
 static void write_all(struct sw_lines_out *out, const char *bytes, size_t size)
 {
@@ -67,7 +67,7 @@ void sw_out_signed(struct sw_lines_out *out, int64_t value)
 
 void sw_out_real(struct sw_lines_out *out, double value)
 {
-    if (fabs(value) <= MOST_EXACT && value == (double)(int64_t)value) {
+    if (fabs(value) <= MAX_EXACT && value == (double)(int64_t)value) {
         sw_out_signed(out, (int64_t)value);
         return;
     }

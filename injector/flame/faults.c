@@ -6,7 +6,7 @@
 #include "injector/say.h"
 
 #define FAULTS_IN_FULL 20
-#define LONGEST_RUN sizeof ", 18446744073709551615-18446744073709551615"
+#define MAX_RUN sizeof ", 18446744073709551615-18446744073709551615"
 
 static void say_list(struct sw_fault_log *log)
 {
@@ -19,7 +19,7 @@ static void end_run(struct sw_fault_log *log)
 {
     if (!log->first)
         return;
-    if (strlen(log->list) + LONGEST_RUN > sizeof log->list)
+    if (strlen(log->list) + MAX_RUN > sizeof log->list)
         say_list(log);
     size_t used = strlen(log->list);
     used +=

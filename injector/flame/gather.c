@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzers/formats/import/scan.h"
 #include "analyzers/base/text.h"
+#include "analyzers/formats/import/scan.h"
 #include "injector/flame/faults.h"
 #include "injector/flame/piped.h"
 #include "injector/inputs.h"

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
 #include "injector/actions/fail_on.h"
 #include "injector/launch/process.h"
 #include "injector/launch/reporting.h"
@@ -22,17 +23,17 @@ struct relay {
     const struct sw_launch *launch;
     pid_t reporter;
     int channel;
-    enum sw_reporter_news last_news;
+    enum sw_reporter_packet last_news;
     struct sw_heard heard;
 };
 
 static void *relay_lines(void *context)
 {
     struct relay *relay = context;
-    enum sw_reporter_news news;
+    enum sw_reporter_packet news;
     do
         news = sw_reporting_relay(relay->launch, relay->channel, &relay->heard);
-    while (news == SW_NEWS_LINE);
+    while (news == SW_REPORTER_LINE);
     relay->last_news = news;
     return NULL;
 }
@@ -74,7 +75,7 @@ static void await_summary(const struct relay *relay, pthread_t thread, bool is_g
             return;
         }
     }
-    if (relay->last_news == SW_NEWS_DONE)
+    if (relay->last_news == SW_REPORTER_DONE)
         waitpid(relay->reporter, NULL, 0);
 }
 

@@ -15,7 +15,7 @@ struct plan {
     struct breakpoint {
         const char *event, *function;
         struct sw_function_place place;
-    } items[SW_EVENT_LIMIT + SW_MOST_NAMED_RULES + 2];
+    } items[SW_EVENT_LIMIT + SW_MAX_NAMED_RULES + 2];
 };
 
 static bool pair_is_usable(const struct sw_settings *settings)
@@ -95,9 +95,9 @@ bool sw_breakpoints_prepare(const char *program_path, const struct sw_settings *
     make_plan(&plan, settings);
     if (!plan.count)
         return true;
-    if (plan.count > SW_MOST_BREAKPOINTS)
+    if (plan.count > SW_MAX_BREAKPOINTS)
         return !sw_refuse("%zu functions are named, and the processor can watch only %d; name fewer",
-                          plan.count, SW_MOST_BREAKPOINTS);
+                          plan.count, SW_MAX_BREAKPOINTS);
     if (!find_all(&plan, program_path))
         return false;
     if (*settings->watch_begin &&
@@ -107,7 +107,7 @@ bool sw_breakpoints_prepare(const char *program_path, const struct sw_settings *
     return true;
 }
 
-bool sw_breakpoints_complete_wish(int pid, struct sw_wish *wish)
+bool sw_breakpoints_complete_request(int pid, struct sw_capture_request *wish)
 {
     if (strncmp(wish->name, SW_FUNCTION_PREFIX, strlen(SW_FUNCTION_PREFIX)) != 0)
         return true;

@@ -8,4 +8,4 @@
 bool sw_breakpoints_prepare(const char *program_path, const struct sw_settings *settings);
 
 /* The same for a capture, if it is of a function: puts its place in the wish. */
-bool sw_breakpoints_complete_wish(int pid, struct sw_wish *wish);
+bool sw_breakpoints_complete_request(int pid, struct sw_capture_request *wish);

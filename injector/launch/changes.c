@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "agent/abi/run.h"
+#include "analyzers/base/clock.h"
 #include "analyzers/base/text.h"
-#include "injector/launch/process.h"
 
-#define LEAST_GAP_MS 100 /* however fast the recordings grow */
-#define POLL_MS 250      /* without inotify */
-#define LONGEST_GAP_MS 2000
+#define MIN_GAP_MS 100 /* however fast the recordings grow */
+#define POLL_MS 250    /* without inotify */
+#define MAX_GAP_MS 2000
 
 struct sw_changes sw_changes_in(const char *directory)
 {
@@ -34,8 +34,8 @@ static void start_notifier(struct sw_changes *changes)
 bool sw_changes_wait(struct sw_changes *changes, int other)
 {
     struct pollfd waits[] = {{.fd = other, .events = POLLIN}, {.fd = changes->notifier, .events = POLLIN}};
-    poll(waits, 2, changes->is_restless ? LEAST_GAP_MS : changes->notifier >= 0 ? LONGEST_GAP_MS : POLL_MS);
-    int64_t early_ms = changes->last_ms + LEAST_GAP_MS - sw_now_ms();
+    poll(waits, 2, changes->is_restless ? MIN_GAP_MS : changes->notifier >= 0 ? MAX_GAP_MS : POLL_MS);
+    int64_t early_ms = changes->last_ms + MIN_GAP_MS - sw_now_ms();
     if (!waits[0].revents && early_ms > 0)
         poll(waits, 1, (int)early_ms);
     if (waits[0].revents)

@@ -10,19 +10,20 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
+#include "analyzers/base/proc.h"
+#include "analyzers/base/text.h"
 #include "analyzers/read/ring_reader.h"
 #include "analyzers/report/reporter.h"
-#include "analyzers/base/text.h"
 #include "injector/actions/actions.h"
 #include "injector/launch/changes.h"
-#include "injector/launch/process.h"
 #include "injector/launch/reporting.h"
 #include "injector/launch/tally.h"
 
 #define SURVIVOR_POLL_MS 500
 #define SWEEP_MS 60000
 #define EXEC_POLL_MS 20
-#define LONGEST_EXEC_MS 1000
+#define MAX_EXEC_MS 1000
 #define LAST_WORDS_MS 2000
 #define UNEXPLAINED_WAIT_MS 1000
 
@@ -39,16 +40,16 @@ struct following {
     bool succeeded; /* the program has */
 };
 
-static void send_news(const struct following *following, enum sw_reporter_news news, const char *line)
+static void send_news(const struct following *following, enum sw_reporter_packet news, const char *line)
 {
     char *packet = sw_format("%c%s", news, line);
     /* While the program runs, a stream that nobody reads must not hold up the reports. */
-    send(following->channel, packet, strnlen(packet, SW_LONGEST_NEWS),
+    send(following->channel, packet, strnlen(packet, SW_MAX_REPORTER_PACKET),
          MSG_NOSIGNAL | (following->ended ? 0 : MSG_DONTWAIT));
     free(packet);
 }
 
-static void send_number(const struct following *following, enum sw_reporter_news news, long long number)
+static void send_number(const struct following *following, enum sw_reporter_packet news, long long number)
 {
     char text[24];
     snprintf(text, sizeof text, "%lld", number);
@@ -61,7 +62,7 @@ static void on_line(void *context, enum sw_line_kind kind, const char *line)
     bool already_explained =
         *following->launch->note && sw_reporter_recording_count(following->reporter) == 0;
     if (kind != SW_LINE_SUMMARY || !(following->launch->quiet || already_explained))
-        send_news(following, SW_NEWS_LINE, line);
+        send_news(following, SW_REPORTER_LINE, line);
 }
 
 static void update(struct following *following)
@@ -174,7 +175,7 @@ static bool follow_survivors(struct following *following, bool watched)
         }
     } while (sw_now_ms() < deadline_ms &&
              (following->actions.underway.count ||
-              (sw_now_ms() - last_seen_ms < LONGEST_EXEC_MS && any_may_be_left(following))));
+              (sw_now_ms() - last_seen_ms < MAX_EXEC_MS && any_may_be_left(following))));
     return found;
 }
 
@@ -184,14 +185,14 @@ static void await_commands(struct following *following)
     struct sw_actions *actions = &following->actions;
     if (!actions->underway.count)
         return;
-    send_number(following, SW_NEWS_WAIT, sw_actions_begin_waiting(actions));
+    send_number(following, SW_REPORTER_WAIT, sw_actions_begin_waiting(actions));
     struct pollfd launcher = {.fd = following->channel, .events = POLLIN};
     int64_t explain_ms = sw_now_ms() + UNEXPLAINED_WAIT_MS;
     for (const char *incident; (incident = sw_actions_awaited(actions)); update(following)) {
         if (sw_now_ms() >= explain_ms) {
             explain_ms = INT64_MAX;
             char *line = sw_format("waiting for the command on %s to end or time out", incident);
-            send_news(following, SW_NEWS_LINE, line);
+            send_news(following, SW_REPORTER_LINE, line);
             free(line);
         }
         if (poll(&launcher, 1, SW_ACTIONS_POLL_MS) <= 0)
@@ -200,7 +201,7 @@ static void await_commands(struct following *following)
             sw_actions_interrupt(actions);
         launcher.fd = -1;
     }
-    send_number(following, SW_NEWS_WAIT, 0);
+    send_number(following, SW_REPORTER_WAIT, 0);
 }
 
 static void tidy_up(const struct following *following)
@@ -217,14 +218,14 @@ static void sum_up(struct following *following)
     sw_reporter_finish(following->reporter);
     uint64_t fail_on = following->launch->settings->watch_fail_on;
     if (fail_on && following->succeeded)
-        send_number(following, SW_NEWS_VERDICT, sw_reporter_judge(following->reporter, fail_on));
+        send_number(following, SW_REPORTER_VERDICT, sw_reporter_judge(following->reporter, fail_on));
     if (!goes_on && !following->actions.underway.count) {
         tidy_up(following);
-        send_news(following, SW_NEWS_DONE, "");
+        send_news(following, SW_REPORTER_DONE, "");
         return;
     }
     sw_sweep_shared_memory();
-    send_news(following, SW_NEWS_DETACHED, "");
+    send_news(following, SW_REPORTER_DETACHED, "");
     shutdown(following->channel, SHUT_RDWR);
     (void)asked_to_end(0); /* one that came earlier was meant for the program */
     bool found = follow_survivors(following, watched);
@@ -257,7 +258,7 @@ void sw_follow_run(struct sw_launch *launch, int channel)
     if (sw_reporter_open(launch->output.shown, on_line, &following, &following.reporter) != 0 ||
         chdir("/") != 0) {
         if (was_abandoned(launch))
-            send_news(&following, SW_NEWS_DONE, "");
+            send_news(&following, SW_REPORTER_DONE, "");
         return;
     }
     sw_actions_attach(&following.actions, following.reporter, 0);
@@ -267,7 +268,7 @@ void sw_follow_run(struct sw_launch *launch, int channel)
     follow_program(&following);
     if (was_abandoned(launch)) {
         tidy_up(&following);
-        send_news(&following, SW_NEWS_DONE, "");
+        send_news(&following, SW_REPORTER_DONE, "");
     } else {
         sum_up(&following);
     }

@@ -8,7 +8,7 @@
 #include "injector/configure/names.h"
 #include "injector/say.h"
 
-#define MOST_LISTED 8
+#define MAX_LISTED 8
 
 struct match {
     const struct sw_entries *file;
@@ -76,7 +76,7 @@ static void refuse_unknown(const struct search *search)
 static void refuse_ambiguous(const struct search *search)
 {
     sw_say("%zu functions are called %s; name one of them:", search->matches.count, search->name);
-    for (size_t i = 0; i < search->matches.count && i < MOST_LISTED; i++) {
+    for (size_t i = 0; i < search->matches.count && i < MAX_LISTED; i++) {
         const struct match *match = &search->matches.items[i];
         sw_say("  %s@0x%" PRIx64 "  (%s in %s)", search->name, match->entry->address, match->entry->symbol,
                match->file->module.name);

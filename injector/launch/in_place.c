@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
 #include "injector/launch/process.h"
 #include "injector/launch/reporting.h"
 
@@ -32,7 +33,7 @@ static void relay_while_shared(const struct sw_launch *launch, int channel)
     struct sw_heard heard = {0};
     for (bool shared = true;;) {
         if (poll(&(struct pollfd){.fd = channel, .events = POLLIN}, 1, LOOK_MS) > 0) {
-            if (sw_reporting_relay(launch, channel, &heard) != SW_NEWS_LINE)
+            if (sw_reporting_relay(launch, channel, &heard) != SW_REPORTER_LINE)
                 return;
         } else if (!shared && sw_now_ms() >= heard.busy_until_ms) {
             return;

@@ -7,12 +7,12 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "analyzers/base/proc.h"
 #include "analyzers/base/text.h"
 #include "injector/launch/agent_path.h"
 #include "injector/launch/allocator.h"
 #include "injector/launch/breakpoints.h"
 #include "injector/launch/event_check.h"
-#include "injector/launch/process.h"
 #include "injector/launch/program.h"
 #include "injector/launch/tally.h"
 #include "injector/say.h"

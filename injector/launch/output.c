@@ -15,7 +15,7 @@
 #include "injector/say.h"
 
 #define PRIVATE 0700
-#define MOST_NAMESAKES 10000
+#define MAX_NAMESAKES 10000
 
 struct sw_file_word sw_file_word(const char *program)
 {
@@ -37,7 +37,7 @@ static int make_dated(const char *parent, const char *program, struct sw_output 
     char *stem =
         sw_format("%s%sselfwatch-%s-%s", parent, *parent ? "/" : "", sw_file_word(program).text, date);
     int error = EEXIST;
-    for (int number = 1; error == EEXIST && number < MOST_NAMESAKES; number++) {
+    for (int number = 1; error == EEXIST && number < MAX_NAMESAKES; number++) {
         if (number == 1)
             snprintf(output->shown, sizeof output->shown, "%s", stem);
         else

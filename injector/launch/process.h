@@ -3,22 +3,6 @@
 #pragma once
 #include <pthread.h>
 #include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
-
-struct sw_process_stat {
-    char state; /* R, S, D, T, Z, ... */
-    pid_t parent;
-    uint64_t start_ticks; /* since boot */
-};
-
-/* Ends the text with a NUL. False if the file is missing or empty. */
-bool sw_read_small_file(const char *path, char *text, size_t size);
-
-bool sw_process_stat(pid_t pid, struct sw_process_stat *out);
-
-/* The number after "NAME:" in /proc/self/status, or -1. */
-long sw_own_status_number(const char *name);
 
 /* No file of ours may land on a closed standard stream. Each gets a stand-in that can be neither read nor
  * written, and that closes again on exec. */
@@ -33,5 +17,3 @@ void sw_retitle(const char *title, char *last_word);
 
 /* With a small stack, since the limit on address space may be tight. */
 bool sw_start_thread(pthread_t *thread, void *(*body)(void *), void *context);
-
-int64_t sw_now_ms(void);

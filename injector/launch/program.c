@@ -15,7 +15,7 @@
 
 #include "injector/say.h"
 
-#define MOST_INTERPRETERS 4 /* the kernel's limit */
+#define MAX_INTERPRETERS 4 /* the kernel's limit */
 
 extern const Elf64_Ehdr __ehdr_start; /* the tool's own header, from the linker */
 
@@ -181,7 +181,7 @@ void sw_program_inspect(const char *path, struct sw_program *program)
     *program = (struct sw_program){0};
     snprintf(program->binary, sizeof program->binary, "%s", path);
     bool is_script = true;
-    for (int depth = 0; is_script && depth <= MOST_INTERPRETERS; depth++) {
+    for (int depth = 0; is_script && depth <= MAX_INTERPRETERS; depth++) {
         int file = open(program->binary, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
         if (file < 0)
             break;

@@ -14,8 +14,8 @@
 #include "injector/launch/output.h"
 #include "injector/launch/process.h"
 
-#define MOST_NAMESAKES 10000U
-#define MOST_CALLERS 16U
+#define MAX_NAMESAKES 10000U
+#define MAX_CALLERS 16U
 #define RETRY_MS 100
 
 int sw_recording_socket_listen(const char *run_id)
@@ -35,7 +35,7 @@ static int create_recording(int folder, struct sw_recording_request *request)
 {
     request->program[sizeof request->program - 1] = '\0';
     struct sw_file_word program = sw_file_word(request->program);
-    for (unsigned number = 1; number < MOST_NAMESAKES; number++) {
+    for (unsigned number = 1; number < MAX_NAMESAKES; number++) {
         char name[128], suffix[16] = "";
         if (number > 1)
             snprintf(suffix, sizeof suffix, "-%u", number);
@@ -90,19 +90,19 @@ static void answer(const struct sw_recording_server *server, int caller)
 static void *serve(void *context)
 {
     const struct sw_recording_server *server = context;
-    struct pollfd waits[MOST_CALLERS + 1];
-    for (unsigned i = 0; i <= MOST_CALLERS; i++)
-        waits[i] = (struct pollfd){.fd = i == MOST_CALLERS ? server->listener : -1, .events = POLLIN};
-    for (unsigned accepted = 0; poll(waits, MOST_CALLERS + 1, -1) >= 0 || errno == EINTR;) {
-        for (unsigned i = 0; i < MOST_CALLERS; i++)
+    struct pollfd waits[MAX_CALLERS + 1];
+    for (unsigned i = 0; i <= MAX_CALLERS; i++)
+        waits[i] = (struct pollfd){.fd = i == MAX_CALLERS ? server->listener : -1, .events = POLLIN};
+    for (unsigned accepted = 0; poll(waits, MAX_CALLERS + 1, -1) >= 0 || errno == EINTR;) {
+        for (unsigned i = 0; i < MAX_CALLERS; i++)
             if (waits[i].fd >= 0 && waits[i].revents) {
                 answer(server, waits[i].fd);
                 close(waits[i].fd);
                 waits[i].fd = -1;
             }
-        if (!waits[MOST_CALLERS].revents)
+        if (!waits[MAX_CALLERS].revents)
             continue;
-        struct pollfd *place = &waits[accepted++ % MOST_CALLERS];
+        struct pollfd *place = &waits[accepted++ % MAX_CALLERS];
         if (place->fd >= 0)
             close(place->fd);
         if ((place->fd = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC)) < 0)

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
 #include "injector/launch/process.h"
 #include "injector/launch/tally.h"
 #include "injector/say.h"
@@ -54,26 +55,27 @@ void sw_reporting_hurry(int channel)
     send(channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-enum sw_reporter_news sw_reporting_relay(const struct sw_launch *launch, int channel, struct sw_heard *heard)
+enum sw_reporter_packet sw_reporting_relay(const struct sw_launch *launch, int channel,
+                                           struct sw_heard *heard)
 {
-    char packet[SW_LONGEST_NEWS + 1];
+    char packet[SW_MAX_REPORTER_PACKET + 1];
     ssize_t length;
     do /* a reset comes ahead of the packets that were sent before it */
-        length = recv(channel, packet, SW_LONGEST_NEWS, 0);
+        length = recv(channel, packet, SW_MAX_REPORTER_PACKET, 0);
     while (length < 0 && (errno == EINTR || errno == ECONNRESET));
     if (length <= 0) {
         sw_tally_remove(launch->id);
         say_failure(launch, "failed");
-        return SW_NEWS_NONE;
+        return SW_REPORTER_NONE;
     }
     packet[length] = '\0';
-    if (packet[0] == SW_NEWS_LINE)
+    if (packet[0] == SW_REPORTER_LINE)
         sw_say_verbatim(packet + 1);
-    else if (packet[0] == SW_NEWS_WAIT)
+    else if (packet[0] == SW_REPORTER_WAIT)
         heard->busy_until_ms = sw_now_ms() + strtoll(packet + 1, NULL, 10);
-    else if (packet[0] == SW_NEWS_VERDICT)
+    else if (packet[0] == SW_REPORTER_VERDICT)
         heard->verdict = (enum sw_verdict)strtol(packet + 1, NULL, 10);
     else
-        return (enum sw_reporter_news)packet[0];
-    return SW_NEWS_LINE;
+        return (enum sw_reporter_packet)packet[0];
+    return SW_REPORTER_LINE;
 }

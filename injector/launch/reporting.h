@@ -8,17 +8,17 @@
 #include "injector/launch/launch.h"
 
 /* The first byte of a packet from the reporter. */
-enum sw_reporter_news {
-    SW_NEWS_LINE = 'L',    /* the rest is a line for standard error */
-    SW_NEWS_WAIT = 'W',    /* the rest is how many milliseconds commands may yet delay the summary */
-    SW_NEWS_VERDICT = 'V', /* the rest is the number of --fail-on's verdict */
-    SW_NEWS_DONE = 'E',    /* the summary is written, and the reporter ends */
-    SW_NEWS_DETACHED =
-        'D',          /* the summary is written, and it goes on for processes that outlive the program */
-    SW_NEWS_NONE = 0, /* not sent: the channel closed */
+enum sw_reporter_packet {
+    SW_REPORTER_LINE = 'L',    /* the rest is a line for standard error */
+    SW_REPORTER_WAIT = 'W',    /* the rest is how many milliseconds commands may yet delay the summary */
+    SW_REPORTER_VERDICT = 'V', /* the rest is the number of --fail-on's verdict */
+    SW_REPORTER_DONE = 'E',    /* the summary is written, and the reporter ends */
+    SW_REPORTER_DETACHED =
+        'D',              /* the summary is written, and it goes on for processes that outlive the program */
+    SW_REPORTER_NONE = 0, /* not sent: the channel closed */
 };
 
-#define SW_LONGEST_NEWS 16384
+#define SW_MAX_REPORTER_PACKET 16384
 
 /* What the reporter has said besides lines. All zeros at first. */
 struct sw_heard {
@@ -36,8 +36,9 @@ void sw_reporting_program_ended(int channel, int wait_status);
 void sw_reporting_hurry(int channel);
 
 /* Waits for one packet, and says it if it is a line. If the reporter has failed, says that. Whatever is not
- * the last packet is returned as SW_NEWS_LINE. */
-enum sw_reporter_news sw_reporting_relay(const struct sw_launch *launch, int channel, struct sw_heard *heard);
+ * the last packet is returned as SW_REPORTER_LINE. */
+enum sw_reporter_packet sw_reporting_relay(const struct sw_launch *launch, int channel,
+                                           struct sw_heard *heard);
 
 /* The body of the reporter's process. */
 void sw_follow_run(struct sw_launch *launch, int channel);

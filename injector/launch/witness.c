@@ -6,11 +6,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analyzers/base/proc.h"
 #include "injector/launch/process.h"
 
 #define WATCH_MS 100
 #define ANSWER_MS 100
-#define MOST_ATTEMPTS 20
+#define MAX_ATTEMPTS 20
 #define KEEP_WATCH 0
 
 struct question {
@@ -79,7 +80,7 @@ bool sw_witness_saw(struct sw_witness *witness, const siginfo_t *signal)
     if (witness->pid < 0 ||
         send(witness->channel, &question, sizeof question, MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
         return false;
-    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         if (poll(&(struct pollfd){.fd = witness->channel, .events = POLLIN}, 1, ANSWER_MS) <= 0) {
             if (is_stopped(witness->pid)) /* the group was stopped, and the launcher alone continued */
                 kill(witness->pid, SIGCONT);

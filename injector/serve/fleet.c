@@ -6,16 +6,18 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/base/map.h"
+#include "analyzers/base/proc.h"
 #include "analyzers/read/ring_meters.h"
 #include "injector/serve/labels.h"
 #include "injector/serve/own_recording.h"
 #include "injector/watched.h"
 
 #define PATIENCE_MS 200
-#define LONGEST_DEATH_MS 10000
+#define MAX_DEATH_MS 10000
 #define CRASHES_KEPT_MS (15LL * 60 * 1000)
-#define MOST_CRASHED_PROGRAMS 1024U
+#define MAX_CRASHED_PROGRAMS 1024U
 
 struct search {
     struct sw_fleet *fleet;
@@ -60,7 +62,7 @@ static void admit(void *context, const struct sw_shm_file *file)
         !sw_shm_is_held(file->descriptor))
         return;
     struct sw_member *member = sw_alloc(1, sizeof *member);
-    member->ring = fleet->members.count < SW_MOST_MEMBERS ? fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0) : -1;
+    member->ring = fleet->members.count < SW_MAX_MEMBERS ? fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0) : -1;
     /* The name is beyond the reach of a process that has only the mapping. */
     member->pid = (uint32_t)strtoul(file->name + strlen(SW_RING_PREFIX), NULL, 10);
     if (!sw_member_read(member, search->began_ms)) {
@@ -87,7 +89,7 @@ static struct sw_crashes *crashes_of(struct sw_fleet *fleet, const char *labels)
             oldest = crashes;
     }
     struct sw_crashes *fresh =
-        fleet->crashes.count < MOST_CRASHED_PROGRAMS ? SW_PUSH(&fleet->crashes) : oldest;
+        fleet->crashes.count < MAX_CRASHED_PROGRAMS ? SW_PUSH(&fleet->crashes) : oldest;
     free(fresh->labels);
     *fresh = (struct sw_crashes){.labels = sw_copy_text(labels)};
     return fresh;
@@ -107,7 +109,7 @@ static bool judge_end(struct sw_fleet *fleet, const struct sw_member *member, in
     uint64_t end = SW_RING_END_PLAIN;
     sw_ring_read_at(member->ring, &end, sizeof end, offsetof(struct sw_ring, end));
     if (end == SW_RING_END_KILLED && still_runs(member))
-        return now_ms - member->ended_ms > LONGEST_DEATH_MS;
+        return now_ms - member->ended_ms > MAX_DEATH_MS;
     if (end == SW_RING_END_KILLED || end == SW_RING_END_FAULT) {
         struct sw_crashes *crashes = crashes_of(fleet, member->labels);
         crashes->count++;
@@ -130,7 +132,7 @@ static void see_off(struct sw_fleet *fleet, int64_t now_ms)
     fleet->members.count = kept;
     kept = 0;
     SW_EACH(member, &fleet->dying) {
-        if (judge_end(fleet, *member, now_ms) || kept == SW_MOST_MEMBERS)
+        if (judge_end(fleet, *member, now_ms) || kept == SW_MAX_MEMBERS)
             free_member(*member);
         else
             fleet->dying.items[kept++] = *member;

@@ -1,11 +1,12 @@
 /* The watched processes that `serve` knows of, and the crashes of those that are gone. Context: tool. */
 #pragma once
+#include <sys/types.h>
+
 #include "agent/settings/types.h"
 #include "analyzers/base/memory.h"
 #include "analyzers/read/ring_reader.h"
-#include "injector/launch/process.h"
 
-#define SW_MOST_MEMBERS 4096U
+#define SW_MAX_MEMBERS 4096U
 #define SW_FLEET_LOOK_MS 250
 
 struct sw_member {

@@ -10,6 +10,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
+#include "injector/launch/process.h"
 #include "injector/serve/history.h"
 #include "injector/serve/own_recording.h"
 
@@ -17,9 +19,9 @@
 #define IDLE_LOOK_MS 1000
 #define EAGER_LOOK_MS 20
 /* Samples reach the recording once an interval. Parca allows three seconds beyond the span. */
-#define LONGEST_WAIT_NS (1500 * MILLISECOND_NS)
+#define MAX_WAIT_NS (1500 * MILLISECOND_NS)
 #define NICENESS 10
-#define MOST_RESIDENT_KIB (SW_RECORDING_MAX_BYTES >> 10)
+#define MAX_RESIDENT_KIB (SW_RECORDING_MAX_BYTES >> 10)
 
 struct follower {
     int channel;
@@ -44,10 +46,10 @@ static void send_all(int channel, const void *bytes, size_t size)
 
 static void send_reply(int channel, uint64_t ticket, struct sw_reply reply)
 {
-    if (reply.size > SW_LARGEST_PROFILE) {
+    if (reply.size > SW_MAX_PROFILE_SIZE) {
         free(reply.body);
         reply =
-            sw_refusal(SW_HTTP_UNAVAILABLE, "the profile is larger than %u MiB", SW_LARGEST_PROFILE >> 20);
+            sw_refusal(SW_HTTP_UNAVAILABLE, "the profile is larger than %u MiB", SW_MAX_PROFILE_SIZE >> 20);
     }
     struct sw_delivery_note note = {ticket, reply.status, (uint32_t)reply.size};
     send_all(channel, &note, sizeof note);
@@ -89,13 +91,13 @@ static bool is_due(const struct sw_history *history, const struct sw_order *orde
         return true;
     return sw_history_is_whole(history) &&
            (!order->span_ns || (now >= to_ns && history->recording->last_ns >= to_ns) ||
-            now >= to_ns + LONGEST_WAIT_NS);
+            now >= to_ns + MAX_WAIT_NS);
 }
 
 static bool has_grown_too_large(void)
 {
     struct rusage usage;
-    return getrusage(RUSAGE_SELF, &usage) == 0 && (uint64_t)usage.ru_maxrss > MOST_RESIDENT_KIB;
+    return getrusage(RUSAGE_SELF, &usage) == 0 && (uint64_t)usage.ru_maxrss > MAX_RESIDENT_KIB;
 }
 
 /* Returns how long to wait before the next time. */

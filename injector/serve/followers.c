@@ -8,18 +8,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
 #include "injector/serve/follower.h"
 
 #define PATIENCE_MS 60000 /* beyond the profile's own span */
-#define LONGEST_IDLE_MS (10LL * 60 * 1000)
-#define LONGEST_FAREWELL_MS 1000
+#define MAX_IDLE_MS (10LL * 60 * 1000)
+#define MAX_FAREWELL_MS 1000
 
 #define EACH_FOLLOWER(follower, followers)                   \
     for (struct sw_follower * (follower) = (followers)->all; \
-         (follower) < (followers)->all + SW_MOST_FOLLOWERS; (follower)++)
+         (follower) < (followers)->all + SW_MAX_FOLLOWERS; (follower)++)
 #define EACH_ORDER(order, followers)                             \
     for (struct sw_placed_order * (order) = (followers)->orders; \
-         (order) < (followers)->orders + SW_MOST_ORDERS; (order)++)
+         (order) < (followers)->orders + SW_MAX_ORDERS; (order)++)
 
 /* With NULL, finds a free place. */
 static struct sw_placed_order *first_order_of(struct sw_followers *followers,
@@ -164,7 +165,7 @@ static bool receive(struct sw_followers *followers, struct sw_follower *follower
         return got < 0 && errno == EAGAIN;
     follower->received += (size_t)got;
     if (follower->received == head) {
-        if (follower->note.size > SW_LARGEST_PROFILE)
+        if (follower->note.size > SW_MAX_PROFILE_SIZE)
             return false;
         follower->body = sw_alloc(follower->note.size, 1);
     }
@@ -173,14 +174,14 @@ static bool receive(struct sw_followers *followers, struct sw_follower *follower
     return true;
 }
 
-void sw_followers_describe(const struct sw_followers *followers, struct pollfd out[SW_MOST_FOLLOWERS])
+void sw_followers_describe(const struct sw_followers *followers, struct pollfd out[SW_MAX_FOLLOWERS])
 {
-    for (size_t i = 0; i < SW_MOST_FOLLOWERS; i++)
+    for (size_t i = 0; i < SW_MAX_FOLLOWERS; i++)
         out[i] =
             (struct pollfd){.fd = followers->all[i].pid ? followers->all[i].channel : -1, .events = POLLIN};
 }
 
-void sw_followers_work(struct sw_followers *followers, const struct pollfd ready[SW_MOST_FOLLOWERS])
+void sw_followers_work(struct sw_followers *followers, const struct pollfd ready[SW_MAX_FOLLOWERS])
 {
     EACH_FOLLOWER(follower, followers)
     if (follower->pid && ready[follower - followers->all].revents && !receive(followers, follower))
@@ -202,7 +203,7 @@ void sw_followers_prune(struct sw_followers *followers, const struct sw_fleet *f
         bool lives = false;
         SW_EACH(member, &fleet->members)
             lives |= (*member)->file.st_ino == follower->ring;
-        if (!lives || now_ms - follower->used_ms > LONGEST_IDLE_MS)
+        if (!lives || now_ms - follower->used_ms > MAX_IDLE_MS)
             dismiss(followers, follower, "");
     }
 }
@@ -212,6 +213,6 @@ void sw_followers_end(struct sw_followers *followers)
     EACH_FOLLOWER(follower, followers)
     if (follower->pid)
         dismiss(followers, follower, "the server is stopping");
-    for (int64_t began_ms = sw_now_ms(); !reap(followers) && sw_now_ms() - began_ms < LONGEST_FAREWELL_MS;)
+    for (int64_t began_ms = sw_now_ms(); !reap(followers) && sw_now_ms() - began_ms < MAX_FAREWELL_MS;)
         usleep(1000);
 }

@@ -8,7 +8,7 @@
 #include "injector/serve/order.h"
 #include "injector/serve/reply.h"
 
-#define SW_MOST_FOLLOWERS 128U
+#define SW_MAX_FOLLOWERS 128U
 
 /* Set the first three and zero the rest to begin. */
 struct sw_followers {
@@ -24,12 +24,12 @@ struct sw_followers {
         struct sw_delivery_note note;
         size_t received; /* of the note and its body */
         char *body;
-    } all[SW_MOST_FOLLOWERS];
+    } all[SW_MAX_FOLLOWERS];
     struct sw_placed_order {
         struct sw_follower *follower; /* NULL for a free place */
         uint64_t ticket;
         int64_t deadline_ms;
-    } orders[SW_MOST_ORDERS];
+    } orders[SW_MAX_ORDERS];
 };
 
 /* Returns a refusal, or a reply with a status of 0 if the order has been placed. */
@@ -38,8 +38,8 @@ struct sw_reply sw_followers_place(struct sw_followers *followers, const struct 
 void sw_followers_withdraw(struct sw_followers *followers, uint64_t ticket);
 
 /* Poll these, and then pass them to sw_followers_work. */
-void sw_followers_describe(const struct sw_followers *followers, struct pollfd out[SW_MOST_FOLLOWERS]);
-void sw_followers_work(struct sw_followers *followers, const struct pollfd ready[SW_MOST_FOLLOWERS]);
+void sw_followers_describe(const struct sw_followers *followers, struct pollfd out[SW_MAX_FOLLOWERS]);
+void sw_followers_work(struct sw_followers *followers, const struct pollfd ready[SW_MAX_FOLLOWERS]);
 
 /* Ends those that are idle, and whose process has ended or has not been asked about for long. */
 void sw_followers_prune(struct sw_followers *followers, const struct sw_fleet *fleet);

@@ -4,19 +4,19 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define LONGEST_LAG_NS 60000000000ULL
-#define MOST_KNOWN_STACKS 65536U
+#define MAX_LAG_NS 60000000000ULL
+#define MAX_KNOWN_STACKS 65536U
 
 uint64_t sw_history_lag_ns(const struct sw_history *history)
 {
-    return MIN(history->recording->process.head.interval_ns, LONGEST_LAG_NS);
+    return MIN(history->recording->process.head.interval_ns, MAX_LAG_NS);
 }
 
 /* The stack is looked up now, since a trim may take it away. */
 static void add_to_totals(struct sw_history *history, struct sw_series_history *series,
                           const struct sw_recent *sample)
 {
-    if (history->trace_by_stack.count >= MOST_KNOWN_STACKS) {
+    if (history->trace_by_stack.count >= MAX_KNOWN_STACKS) {
         sw_map_free(&history->trace_by_stack);
         history->trace_by_stack = (struct sw_map){0};
     }
@@ -32,7 +32,7 @@ static void add_to_totals(struct sw_history *history, struct sw_series_history *
 static bool is_needed(const struct sw_history *history, const struct sw_recent *sample)
 {
     return sample->time_ns + sw_history_lag_ns(history) >= history->needed_ns &&
-           sample->time_ns <= history->now_ns + LONGEST_LAG_NS;
+           sample->time_ns <= history->now_ns + MAX_LAG_NS;
 }
 
 static void add(struct sw_history *history, enum sw_series which, struct sw_recent sample)

@@ -6,15 +6,16 @@
 #include <string.h>
 
 #include "agent/abi/incidents.h"
+#include "analyzers/base/clock.h"
 #include "analyzers/base/map.h"
-#include "analyzers/read/ring_meters.h"
 #include "analyzers/base/text.h"
+#include "analyzers/read/ring_meters.h"
 #include "injector/serve/labels.h"
 #include "injector/watched.h"
 
 #define PREFIX "selfwatch_"
 #define SECOND_NS 1000000000U
-#define LARGEST_SCRAPE (64U << 20)
+#define MAX_SCRAPE_SIZE (64U << 20)
 /* The bounds of a span's buckets are the powers of two from a microsecond to over four minutes. */
 #define FIRST_BOUND_NS (1ULL << 10)
 #define LAST_BOUND_NS (1ULL << 38)
@@ -247,7 +248,7 @@ static size_t add_processes(struct scrape *scrape, struct sw_fleet *fleet)
     size_t count = 0;
     int64_t began_ms = sw_now_ms();
     SW_EACH(member, &fleet->members) {
-        if (scrape->size > LARGEST_SCRAPE || !sw_member_read(*member, began_ms))
+        if (scrape->size > MAX_SCRAPE_SIZE || !sw_member_read(*member, began_ms))
             continue;
         add_process(scrape, *member, member > fleet->members.items && member[-1]->pid == (*member)->pid);
         count++;

@@ -3,9 +3,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define SW_LONGEST_PROFILE_S 300
-#define SW_MOST_ORDERS 256U
-#define SW_LARGEST_PROFILE (64U << 20)
+#define SW_MAX_PROFILE_S 300
+#define SW_MAX_ORDERS 256U
+#define SW_MAX_PROFILE_SIZE (64U << 20)
 
 enum sw_served { SW_SERVED_CPU, SW_SERVED_HEAP, SW_SERVED_ALLOCS, SW_SERVED_MUTEX };
 

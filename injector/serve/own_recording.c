@@ -12,6 +12,7 @@
 
 #include "agent/abi/run.h"
 #include "analyzers/base/files.h"
+#include "analyzers/base/proc.h"
 #include "injector/live_recording.h"
 #include "injector/watched.h"
 

@@ -3,8 +3,8 @@
 #include <sys/param.h>
 #include <time.h>
 
-#include "analyzers/formats/export/pprof.h"
 #include "analyzers/base/text.h"
+#include "analyzers/formats/export/pprof.h"
 #include "injector/live_recording.h"
 #include "injector/serve/history.h"
 

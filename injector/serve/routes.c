@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/base/text.h"
 #include "injector/serve/metrics.h"
 
@@ -48,9 +49,9 @@ static struct sw_reply answer_profile(struct sw_site *site, const struct sw_requ
     int usual_s = route->profile == SW_SERVED_CPU ? USUAL_CPU_SPAN_S : 0;
     int seconds = request->seconds ? sw_parse_digits(request->seconds) : usual_s;
     int pid = request->pid ? sw_parse_digits(request->pid) : 0;
-    if (request->seconds && (seconds < 1 || seconds > SW_LONGEST_PROFILE_S))
+    if (request->seconds && (seconds < 1 || seconds > SW_MAX_PROFILE_S))
         return sw_refusal(SW_HTTP_BAD_REQUEST, "seconds must be a whole number from 1 to %d",
-                          SW_LONGEST_PROFILE_S);
+                          SW_MAX_PROFILE_S);
     if (request->pid && pid < 1)
         return sw_refusal(SW_HTTP_BAD_REQUEST, "pid must be a process id");
     struct sw_fleet *fleet = &site->fleet;

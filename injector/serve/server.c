@@ -8,16 +8,17 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
 #include "injector/say.h"
 #include "injector/serve/http_library.h"
 
-#define MOST_CALLS 512U
+#define MAX_CALLS 512U
 #define SPARE_CALLS 32U /* below this many free places, a new call ousts the slowest asker */
 #define MEMORY_OF_A_CALL (16U << 10)
-#define LONGEST_TARGET 2048U
+#define MAX_TARGET_LENGTH 2048U
 #define ASKING_MS 3000
 #define TAKING_MS 30000
-#define MOST_UNSENT (256U << 20)
+#define MAX_UNSENT (256U << 20)
 
 enum stage { FREE, ASKING, WAITING, TAKING, CUT_OFF };
 
@@ -36,13 +37,13 @@ struct call {
 struct server {
     struct sw_site *site;
     struct MHD_Daemon *daemon;
-    struct call calls[MOST_CALLS];
+    struct call calls[MAX_CALLS];
     uint64_t last_ticket;
     size_t unsent;
 };
 
 #define EACH_CALL(call, server) \
-    for (struct call * (call) = (server)->calls; (call) < (server)->calls + MOST_CALLS; (call)++)
+    for (struct call * (call) = (server)->calls; (call) < (server)->calls + MAX_CALLS; (call)++)
 
 /* The library then finds the connection closed. */
 static void cut_off(struct call *call)
@@ -96,7 +97,7 @@ static void *on_target(void *context, const char *target, struct MHD_Connection 
     struct call *call =
         sw_mhd.get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     if (call && target) {
-        call->has_long_target = strlen(target) > LONGEST_TARGET;
+        call->has_long_target = strlen(target) > MAX_TARGET_LENGTH;
         call->has_nul = strstr(target, "%00") != NULL;
     }
     return call;
@@ -132,7 +133,7 @@ static enum MHD_Result take_value(void *context, enum MHD_ValueKind kind, const 
 
 static void set_reply(struct server *server, struct call *call, struct sw_reply reply)
 {
-    if (server->unsent + reply.size > MOST_UNSENT) {
+    if (server->unsent + reply.size > MAX_UNSENT) {
         free(reply.body);
         reply = sw_refusal(SW_HTTP_UNAVAILABLE, "too many replies are on their way; ask again later");
     }
@@ -217,7 +218,7 @@ static void forget_token(void *context)
 }
 
 /* The library does not listen to a suspended connection, so it would not see its client go. */
-static void review_calls(struct server *server, const struct pollfd ready[MOST_CALLS], int64_t now_ms)
+static void review_calls(struct server *server, const struct pollfd ready[MAX_CALLS], int64_t now_ms)
 {
     EACH_CALL(call, server)
     {
@@ -240,14 +241,14 @@ static int wait_ms(const struct server *server, int64_t next_look_ms)
 
 static void run(struct server *server, int signals)
 {
-    enum { SIGNALS, LIBRARY, CALLS, FOLLOWERS = CALLS + MOST_CALLS, ALL = FOLLOWERS + SW_MOST_FOLLOWERS };
+    enum { SIGNALS, LIBRARY, CALLS, FOLLOWERS = CALLS + MAX_CALLS, ALL = FOLLOWERS + SW_MAX_FOLLOWERS };
     struct sw_site *site = server->site;
     struct pollfd ready[ALL] = {
         [SIGNALS] = {.fd = signals, .events = POLLIN},
         [LIBRARY] = {.fd = sw_mhd.get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
                      .events = POLLIN}};
     for (int64_t next_look_ms = 0; !ready[SIGNALS].revents;) {
-        for (size_t i = 0; i < MOST_CALLS; i++)
+        for (size_t i = 0; i < MAX_CALLS; i++)
             ready[CALLS + i] = (struct pollfd){
                 .fd = server->calls[i].stage == WAITING ? server->calls[i].socket : -1, .events = POLLRDHUP};
         sw_followers_describe(&site->followers, ready + FOLLOWERS);
@@ -282,7 +283,7 @@ static struct MHD_Daemon *start_daemon(struct server *server, int listener)
     // clang-format off
     return sw_mhd.start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,
                                MHD_OPTION_LISTEN_SOCKET, listener,
-                               MHD_OPTION_CONNECTION_LIMIT, MOST_CALLS,
+                               MHD_OPTION_CONNECTION_LIMIT, MAX_CALLS,
                                MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MEMORY_OF_A_CALL,
                                MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
                                MHD_OPTION_URI_LOG_CALLBACK, on_target, NULL,

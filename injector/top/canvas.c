@@ -7,7 +7,7 @@
 
 #include "analyzers/base/text.h"
 
-#define LONGEST_TEXT 2048
+#define MAX_TEXT_LENGTH 2048
 
 typedef SW_ARRAY(wchar_t) cell_list;
 
@@ -125,7 +125,7 @@ void sw_pen_write(struct sw_pen *pen, enum sw_style style, const char *format, .
     int room = pen->end - pen->column;
     if (room <= 0 || pen->row < 0 || pen->row >= pen->canvas->height)
         return;
-    char text[LONGEST_TEXT];
+    char text[MAX_TEXT_LENGTH];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);

@@ -6,9 +6,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/base/memory.h"
 #include "injector/commands.h"
-#include "injector/launch/process.h"
 
 #define OWN_PREFIX "selfwatch: "
 

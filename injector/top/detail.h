@@ -7,8 +7,8 @@
 #include "agent/abi/incidents.h"
 #include "agent/abi/records.h"
 
-#define SW_TOP_MOST_THREADS 500
-#define SW_TOP_MOST_INCIDENTS 12
+#define SW_TOP_MAX_THREADS 500
+#define SW_TOP_MAX_INCIDENTS 12
 
 enum sw_top_activity { SW_TOP_RUNNING, SW_TOP_BLOCKED, SW_TOP_IN_DISK_WAIT, SW_TOP_STOPPED };
 
@@ -25,7 +25,7 @@ struct sw_top_thread {
 struct sw_top_threads {
     unsigned count, total; /* the busiest are listed */
     char remark[96];       /* why something is unknown, or empty */
-    struct sw_top_thread items[SW_TOP_MOST_THREADS];
+    struct sw_top_thread items[SW_TOP_MAX_THREADS];
 };
 
 struct sw_top_incident {
@@ -41,8 +41,8 @@ struct sw_top_incident {
 struct sw_top_incidents {
     unsigned count;
     bool has_older;
-    char remark[256];                                    /* why some may be missing, or empty */
-    struct sw_top_incident items[SW_TOP_MOST_INCIDENTS]; /* newest first */
+    char remark[256];                                   /* why some may be missing, or empty */
+    struct sw_top_incident items[SW_TOP_MAX_INCIDENTS]; /* newest first */
 };
 
 struct sw_top_detail {

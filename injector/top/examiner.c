@@ -7,7 +7,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "injector/launch/process.h"
 #include "injector/top/recorded.h"
 #include "injector/top/threads.h"
 #include "injector/watched.h"

@@ -7,12 +7,12 @@
 #include "injector/top/sections.h"
 #include "injector/watched.h"
 
-#define LEVELS 8                    /* to a row */
-#define LEAST_SHOWN_NS_A_SECOND 5e5 /* less would read 0.0% */
-#define MOST_CHART_ROWS 2
-enum { LABEL_WIDTH = 11, VALUE_WIDTH = 10, PEAK_WIDTH = 16, LEAST_WIDTH_FOR_PEAKS = 60 };
+#define LEVELS 8                  /* to a row */
+#define MIN_SHOWN_NS_A_SECOND 5e5 /* less would read 0.0% */
+#define MAX_CHART_ROWS 2
+enum { LABEL_WIDTH = 11, VALUE_WIDTH = 10, PEAK_WIDTH = 16, MIN_WIDTH_FOR_PEAKS = 60 };
 enum {
-    MOST_NAME_WIDTH = 24,
+    MAX_NAME_WIDTH = 24,
     STATE_WIDTH = 9,
     SHARE_WIDTH = 4,
     BAR_WIDTH = 10,
@@ -27,7 +27,7 @@ enum {
 static struct sw_words chart_amount(const struct sw_top_chart *chart, double value)
 {
     const struct sw_counter_info *counter = &sw_counters[chart->counter];
-    if (chart->measure == SW_AS_RATE && counter->unit == SW_UNIT_NS && value < LEAST_SHOWN_NS_A_SECOND)
+    if (chart->measure == SW_AS_RATE && counter->unit == SW_UNIT_NS && value < MIN_SHOWN_NS_A_SECOND)
         value = 0;
     struct sw_words amount =
         (chart->measure == SW_AS_RATE ? sw_format_rate : sw_format_value)(value, counter->unit);
@@ -49,7 +49,7 @@ const char *sw_chart_now(const struct sw_top_process *process, enum sw_top_chart
 
 static int plot_width(const struct sw_canvas *canvas)
 {
-    int peak = canvas->width >= LEAST_WIDTH_FOR_PEAKS ? PEAK_WIDTH + 1 : 0;
+    int peak = canvas->width >= MIN_WIDTH_FOR_PEAKS ? PEAK_WIDTH + 1 : 0;
     return MAX(canvas->width - 2 - (LABEL_WIDTH + 1) - (VALUE_WIDTH + 1) - peak, 0);
 }
 
@@ -81,7 +81,7 @@ static void draw_chart(struct sw_pen pen, int rows, const struct sw_top_process 
     sw_pen_left(&pen, LABEL_WIDTH, SW_STYLE_PLAIN, chart->label);
     sw_pen_right(&pen, VALUE_WIDTH, process->ended ? SW_STYLE_FAINT : SW_STYLE_STRONG,
                  sw_chart_now(process, id, &now));
-    if (pen.canvas->width >= LEAST_WIDTH_FOR_PEAKS && process->points) {
+    if (pen.canvas->width >= MIN_WIDTH_FOR_PEAKS && process->points) {
         pen.column++;
         sw_pen_write(&pen, SW_STYLE_FAINT, "peak %-*s ", PEAK_WIDTH - 6, chart_amount(chart, peak).text);
     }
@@ -89,7 +89,7 @@ static void draw_chart(struct sw_pen pen, int rows, const struct sw_top_process 
     /* It grows to the right until it is full. */
     size_t count = MIN(width, MIN(process->points, SW_TOP_HISTORY));
     for (size_t age = count; age--; plot.column++)
-        draw_column(plot, rows, sw_top_point(process, age)->values[id] / MAX(peak, chart->least_scale),
+        draw_column(plot, rows, sw_top_point(process, age)->values[id] / MAX(peak, chart->min_scale),
                     process->ended ? SW_STYLE_PLAIN : SW_STYLE_CHART);
 }
 
@@ -115,7 +115,7 @@ void sw_draw_charts(struct sw_area area, const struct sw_top_process *process)
 {
     draw_title(area, process);
     int count = MIN(area.rows - 1, SW_CHART_COUNT);
-    int rows = count > 0 ? MIN((area.rows - 1) / count, MOST_CHART_ROWS) : 0;
+    int rows = count > 0 ? MIN((area.rows - 1) / count, MAX_CHART_ROWS) : 0;
     for (int id = 0; id < count; id++)
         draw_chart(sw_pen_at(area.canvas, area.top + (id + 1) * rows), rows, process,
                    (enum sw_top_chart_id)id);
@@ -133,7 +133,7 @@ enum sw_style sw_rule_style(const struct sw_ring_rule *rule)
 
 static int name_width(const struct sw_top_process *process)
 {
-    return MIN(sw_rule_name_width(&process->view), MOST_NAME_WIDTH);
+    return MIN(sw_rule_name_width(&process->view), MAX_NAME_WIDTH);
 }
 
 /* How far the rule has come towards tripping, which it does past 1. A threshold of 0 or less has no parts. */

@@ -5,7 +5,7 @@
 
 #include "injector/top/sections.h"
 
-#define LEAST_HEIGHT_FOR_KEYS 4
+#define MIN_HEIGHT_FOR_KEYS 4
 #define MESSAGE_ROWS 2
 
 /* In the order in which they appear. */
@@ -154,13 +154,13 @@ void sw_top_draw(struct sw_canvas *canvas, const struct sw_top_model *model, str
 {
     struct sw_canvas body = *canvas, nowhere = {.width = canvas->width, .unicode = canvas->unicode};
     const char *message = view->message[0] ? view->message : model->warning;
-    bool has_keys = canvas->height >= LEAST_HEIGHT_FOR_KEYS, has_more = false;
+    bool has_keys = canvas->height >= MIN_HEIGHT_FOR_KEYS, has_more = false;
     body.height -= has_keys;
     if (*message && body.height > 1) {
-        int most_rows = has_keys ? MESSAGE_ROWS : 1;
-        body.height -= sw_draw_wrapped(sw_pen_at(&nowhere, 0), SW_STYLE_PLAIN, message, most_rows);
+        int max_rows = has_keys ? MESSAGE_ROWS : 1;
+        body.height -= sw_draw_wrapped(sw_pen_at(&nowhere, 0), SW_STYLE_PLAIN, message, max_rows);
         sw_draw_wrapped(sw_pen_at(canvas, body.height),
-                        view->message[0] ? view->message_style : SW_STYLE_WARNING, message, most_rows);
+                        view->message[0] ? view->message_style : SW_STYLE_WARNING, message, max_rows);
     }
     if (view->page == SW_PAGE_OVERVIEW || (!model->chosen && view->page != SW_PAGE_HELP))
         draw_overview(&body, model);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "agent/abi/events.h"
-#include "injector/launch/process.h"
+#include "analyzers/base/clock.h"
 #include "injector/say.h"
 #include "injector/top/capturer.h"
 #include "injector/top/examiner.h"

@@ -6,7 +6,7 @@
 #include "analyzers/profile/meters.h"
 #include "injector/top/sections.h"
 
-#define LEAST_NAME_WIDTH 11
+#define MIN_NAME_WIDTH 11
 
 int sw_meter_rows(const struct sw_top_process *process)
 {
@@ -35,7 +35,7 @@ static void draw_meter(struct sw_pen pen, const struct sw_top_process *process,
 void sw_draw_meters(struct sw_area area, const struct sw_top_process *process)
 {
     const struct sw_ring_meters *meters = &process->meters;
-    int count = (int)meters->count, shown = MIN(count, area.rows - 1), name_width = LEAST_NAME_WIDTH;
+    int count = (int)meters->count, shown = MIN(count, area.rows - 1), name_width = MIN_NAME_WIDTH;
     char part[64] = "the program's own", refused[96] = "";
     if (shown < count)
         snprintf(part, sizeof part, "%d of %d; m lists all", shown, count);

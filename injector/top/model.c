@@ -5,11 +5,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "injector/launch/process.h"
+#include "analyzers/base/proc.h"
 #include "injector/watched.h"
 
 #define LINGER_MS 15000
-#define MOST_ANCESTORS 64
+#define MAX_ANCESTORS 64
 
 #define CHART_ROW(id, label, measure, counter, added, scale) \
     {label, SW_AS_##measure, SW_COUNTER_##counter, SW_COUNTER_##added, scale},
@@ -66,7 +66,7 @@ static void extend_history(struct sw_top_process *process, int ring, uint64_t kn
 static bool descends_from(pid_t pid, pid_t root)
 {
     struct sw_process_stat stat;
-    for (int step = 0; pid != root && step < MOST_ANCESTORS && sw_process_stat(pid, &stat); step++)
+    for (int step = 0; pid != root && step < MAX_ANCESTORS && sw_process_stat(pid, &stat); step++)
         pid = stat.parent;
     return pid == root;
 }

@@ -35,7 +35,7 @@ struct sw_top_chart {
     const char *label;
     enum sw_top_measure measure;
     unsigned counter, added;
-    double least_scale;
+    double min_scale;
 };
 extern const struct sw_top_chart sw_top_charts[SW_CHART_COUNT];
 

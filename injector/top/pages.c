@@ -8,14 +8,14 @@
 #include "injector/top/sections.h"
 
 #define TERM_WIDTH 14
-#define MOST_ROWS_A_LINE 8
+#define MAX_ROWS_A_LINE 8
 
 /* Returns the rows that it took. */
 static int draw_entry(struct sw_canvas *canvas, int row, const char *term, const char *meaning)
 {
     struct sw_pen pen = sw_pen_at(canvas, row);
     sw_pen_left(&pen, TERM_WIDTH, SW_STYLE_STRONG, term);
-    return sw_draw_wrapped(pen, SW_STYLE_PLAIN, meaning, MOST_ROWS_A_LINE);
+    return sw_draw_wrapped(pen, SW_STYLE_PLAIN, meaning, MAX_ROWS_A_LINE);
 }
 
 static int draw_help(struct sw_canvas *canvas, int top)
@@ -88,7 +88,7 @@ static int draw_report(struct sw_canvas *canvas, int top, const char *report)
         size_t indentation = strspn(line, " ");
         pen.column += MIN((int)indentation, canvas->width / 2);
         row += sw_draw_wrapped(pen, line == copy ? SW_STYLE_STRONG : SW_STYLE_PLAIN, line + indentation,
-                               MOST_ROWS_A_LINE);
+                               MAX_ROWS_A_LINE);
     }
     free(copy);
     return row - top;

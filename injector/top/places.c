@@ -8,13 +8,13 @@
 #include "analyzers/blame/blame.h"
 #include "injector/top/system_calls.h"
 
-#define MOST_FRAMES 6
+#define MAX_FRAMES 6
 #define RECENT_NS 1000000000ULL /* beyond the interval, at whose end samples are written */
 
 /* As in a report, but with single spaces. */
 static void set_place(struct sw_top_thread *thread, const struct sw_trace *trace, size_t depth)
 {
-    char *text = sw_trace_text(trace, depth, MOST_FRAMES);
+    char *text = sw_trace_text(trace, depth, MAX_FRAMES);
     size_t length = 0;
     for (const char *at = text; *at && length + 1 < sizeof thread->place; at++)
         if (at[0] != ' ' || at[1] != ' ')

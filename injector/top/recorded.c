@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/diagnose/diagnosis.h"
 #include "analyzers/diagnose/loop_exit.h"
 #include "analyzers/diagnose/suppression.h"
-#include "injector/launch/process.h"
 #include "injector/live_recording.h"
 
 #define NAMING_GAP_MS 5000 /* a perf map may be large */
@@ -79,7 +79,7 @@ static void list_incidents(struct sw_recorded *recorded, struct sw_top_incidents
 {
     struct sw_top_incidents *before = sw_copy(list, sizeof *list);
     size_t left = recorded->recording->incidents.count;
-    for (list->count = 0; left && list->count < SW_TOP_MOST_INCIDENTS;) {
+    for (list->count = 0; left && list->count < SW_TOP_MAX_INCIDENTS;) {
         const struct sw_incident *incident = &recorded->recording->incidents.items[--left];
         const struct sw_top_incident *current = find_current(before, incident);
         if (current)

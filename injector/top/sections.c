@@ -11,15 +11,15 @@
 #define WIDE 120  /* columns from which a thread's stack fits beside it */
 #define NARROW 70 /* and below which lesser columns are left out */
 #define SUMMARY_ROWS 3
-#define LEAST_REMARK_WIDTH 6
-#define LEAST_CALLERS_WIDTH 8
+#define MIN_REMARK_WIDTH 6
+#define MIN_CALLERS_WIDTH 8
 
 void sw_draw_heading(struct sw_area area, const char *title, const char *remark)
 {
     struct sw_pen pen = {area.canvas, area.top, 0, area.canvas->width};
     sw_pen_repeat(&pen, SW_STYLE_FAINT, L'─', '-', 1);
     sw_pen_write(&pen, SW_STYLE_HEADING, " %s ", title);
-    if (*remark && pen.end - pen.column > LEAST_REMARK_WIDTH) {
+    if (*remark && pen.end - pen.column > MIN_REMARK_WIDTH) {
         sw_pen_repeat(&pen, SW_STYLE_FAINT, L'─', '-', 1);
         sw_pen_write(&pen, SW_STYLE_FAINT, " %s ", remark);
     }
@@ -43,13 +43,13 @@ static size_t fitting_length(const struct sw_canvas *canvas, const char *text, i
     return best;
 }
 
-int sw_draw_wrapped(struct sw_pen pen, enum sw_style style, const char *text, int most_rows)
+int sw_draw_wrapped(struct sw_pen pen, enum sw_style style, const char *text, int max_rows)
 {
     int rows = 0;
     do {
         struct sw_pen line = {pen.canvas, pen.row + rows++, pen.column, pen.end};
         size_t length =
-            rows < most_rows ? fitting_length(pen.canvas, text, pen.end - pen.column) : strlen(text);
+            rows < max_rows ? fitting_length(pen.canvas, text, pen.end - pen.column) : strlen(text);
         sw_pen_write(&line, style, "%.*s", (int)length, text);
         text += length + strspn(text + length, " ");
     } while (*text);
@@ -141,7 +141,7 @@ static void draw_place(struct sw_pen *pen, const char *place)
     const char *callers = strstr(place, " < ");
     int length = (int)(callers ? (size_t)(callers - place) : strlen(place));
     sw_pen_write(pen, SW_STYLE_PLAIN, "%.*s", length, place);
-    if (callers && pen->end - pen->column > LEAST_CALLERS_WIDTH)
+    if (callers && pen->end - pen->column > MIN_CALLERS_WIDTH)
         sw_pen_write(pen, SW_STYLE_FAINT, "%s", callers);
 }
 
@@ -216,7 +216,7 @@ void sw_draw_threads(struct sw_area area, const struct sw_top_process *process)
 
 /* Returns the rows that it took. */
 static int draw_incident(struct sw_pen pen, const struct sw_top_incident *incident, int kind_width,
-                         bool ended, int most_rows)
+                         bool ended, int max_rows)
 {
     char clock[16] = "";
     struct tm parts;
@@ -227,7 +227,7 @@ static int draw_incident(struct sw_pen pen, const struct sw_top_incident *incide
     sw_pen_left(&pen, kind_width, style, sw_incidents[incident->kind].name);
     if (pen.canvas->width >= WIDE)
         sw_pen_left(&pen, 12, style == SW_STYLE_ALARM ? style : SW_STYLE_FAINT, incident->status);
-    return sw_draw_wrapped(pen, SW_STYLE_PLAIN, incident->summary, most_rows);
+    return sw_draw_wrapped(pen, SW_STYLE_PLAIN, incident->summary, max_rows);
 }
 
 /* Rows that are spare go to the newest summaries. Returns the rows that it took. */
@@ -249,7 +249,7 @@ int sw_incident_rows(const struct sw_top_process *process, const struct sw_canva
         return 1 + (process->detail ? (int)process->detail->incidents.count : 0);
     struct sw_canvas nowhere = {.width = canvas->width, .unicode = canvas->unicode};
     return 1 +
-           draw_incident_list((struct sw_area){&nowhere, 0, SW_TOP_MOST_INCIDENTS * SUMMARY_ROWS}, process);
+           draw_incident_list((struct sw_area){&nowhere, 0, SW_TOP_MAX_INCIDENTS * SUMMARY_ROWS}, process);
 }
 
 void sw_draw_incidents(struct sw_area area, const struct sw_top_process *process)

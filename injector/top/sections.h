@@ -31,6 +31,6 @@ const char *sw_chart_now(const struct sw_top_process *process, enum sw_top_chart
                          struct sw_words *room);
 enum sw_style sw_rule_style(const struct sw_ring_rule *rule);
 
-/* Breaks one line at spaces, to fit between the pen's column and its end, on at most `most_rows` rows.
+/* Breaks one line at spaces, to fit between the pen's column and its end, on at most `max_rows` rows.
  * Returns how many it took. */
-int sw_draw_wrapped(struct sw_pen pen, enum sw_style style, const char *text, int most_rows);
+int sw_draw_wrapped(struct sw_pen pen, enum sw_style style, const char *text, int max_rows);

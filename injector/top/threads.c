@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 #include "agent/abi/run.h"
-#include "injector/launch/process.h"
+#include "analyzers/base/clock.h"
+#include "analyzers/base/proc.h"
 #include "injector/top/peek.h"
 #include "injector/top/places.h"
 
@@ -172,7 +173,7 @@ void sw_survey_threads(struct sw_thread_survey *survey, const struct sw_recordin
     }
     SW_SORT(&all, busiest_first);
     out->total = (unsigned)all.count;
-    out->count = MIN(out->total, SW_TOP_MOST_THREADS);
+    out->count = MIN(out->total, SW_TOP_MAX_THREADS);
     for (unsigned i = 0; i < out->count; i++)
         out->items[i] = all.items[i];
     snprintf(out->remark, sizeof out->remark, "%s",

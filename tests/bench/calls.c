@@ -5,7 +5,7 @@
 #include "tests/bench/bench.h"
 
 #define BATCH 2000
-#define MOST_THREADS 64
+#define MAX_THREADS 64
 
 struct worker {
     _Alignas(128) pthread_mutex_t outer;
@@ -90,14 +90,14 @@ static void *work(void *argument)
 
 int main(int argc, char **argv)
 {
-    static struct worker workers[MOST_THREADS];
-    pthread_t threads[MOST_THREADS];
+    static struct worker workers[MAX_THREADS];
+    pthread_t threads[MAX_THREADS];
     long count = number_argument(argc, argv, 2);
     length_ns = number_argument(argc, argv, 3) * 1000000;
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
         if (mode_is(argc, argv, kinds[i].name))
             repeat = kinds[i].repeat;
-    require(repeat && count >= 1 && count <= MOST_THREADS, "arguments");
+    require(repeat && count >= 1 && count <= MAX_THREADS, "arguments");
     pthread_barrier_init(&gate, NULL, count);
     for (long i = 1; i < count; i++)
         threads[i] = start_thread("caller", work, &workers[i]);

@@ -6,10 +6,10 @@
 #include "tests/bench/bench.h"
 
 #define CONNECTIONS 32
-#define LONGEST_US 100000
+#define MAX_US 100000
 
 static struct pollfd sockets[CONNECTIONS];
-static uint64_t sent_ns[CONNECTIONS], took_us[LONGEST_US + 1], answers;
+static uint64_t sent_ns[CONNECTIONS], took_us[MAX_US + 1], answers;
 
 static void ask(int connection)
 {
@@ -29,7 +29,7 @@ static void take_answer(int connection)
     require(read(sockets[connection].fd, text, sizeof text - 1) > 0, "read");
     require(strstr(text, "END\r\n") || strstr(text, "STORED\r\n"), text);
     uint64_t took = (clock_ns(CLOCK_MONOTONIC) - sent_ns[connection]) / 1000;
-    took_us[took < LONGEST_US ? took : LONGEST_US]++;
+    took_us[took < MAX_US ? took : MAX_US]++;
     answers++;
 }
 

@@ -7,7 +7,7 @@
 #define ROWS 1000
 #define RECENT_STACKS 20000
 #define THREADS 8
-#define MOST_FRAMES 36
+#define MAX_FRAMES 36
 
 static uint32_t draw(uint32_t limit)
 {
@@ -39,8 +39,8 @@ static void add_stack(struct sw_builder *builder)
     static uint64_t starts[COUNT];
     for (size_t i = 0; i < COUNT; i++)
         starts[i] = starts[i] ? starts[i] : sw_build_frame(builder, functions[i]);
-    uint64_t frames[MOST_FRAMES];
-    uint32_t depth = 12 + draw(MOST_FRAMES - 12);
+    uint64_t frames[MAX_FRAMES];
+    uint32_t depth = 12 + draw(MAX_FRAMES - 12);
     for (uint32_t i = 0; i < depth; i++)
         frames[i] = i < 6 ? starts[draw(COUNT)] + draw(8) : starts[(depth - i) % COUNT];
     sw_build_stack(builder, frames, depth);

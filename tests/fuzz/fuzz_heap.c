@@ -1,8 +1,8 @@
 /* Any text as a heap snapshot or a folded profile. Compared with itself, it must show no change. */
 #include <string.h>
 
-#include "analyzers/formats/comparison.h"
 #include "analyzers/base/text.h"
+#include "analyzers/formats/comparison.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,9 +1,9 @@
 /* Any bytes as each format of text, and as whichever they look like. What is read must be fit to draw. */
 #include <math.h>
 
+#include "analyzers/base/text.h"
 #include "analyzers/formats/import/collection.h"
 #include "analyzers/formats/import/import.h"
-#include "analyzers/base/text.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_fault(void *context, size_t line, const char *cause, const char *text)

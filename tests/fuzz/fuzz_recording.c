@@ -12,15 +12,15 @@
 #include <unistd.h>
 
 #include "agent/abi/records.h"
-#include "analyzers/library/selfwatch-reader.h"
 #include "analyzers/base/memory.h"
+#include "analyzers/library/selfwatch-reader.h"
 #include "analyzers/report/reporter.h"
 #include "injector/events/printer.h"
 #include "tests/fuzz/fuzz.h"
 
 #define FIRST_RECORD sizeof(struct sw_file_header)
 #define HEADER sizeof(struct sw_record_header)
-#define MOST_RECORDS 4096
+#define MAX_RECORDS 4096
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
@@ -38,13 +38,13 @@ int open_in_scratch(const char *path)
 
 /* Record i spans from starts[i] to starts[i + 1]. */
 struct records {
-    size_t count, starts[MOST_RECORDS + 1];
+    size_t count, starts[MAX_RECORDS + 1];
 };
 
 static struct records find_records(const uint8_t *data, size_t size)
 {
     struct records found = {.starts = {FIRST_RECORD}};
-    for (size_t at = FIRST_RECORD; at + HEADER <= size && found.count < MOST_RECORDS;) {
+    for (size_t at = FIRST_RECORD; at + HEADER <= size && found.count < MAX_RECORDS;) {
         struct sw_record_header header;
         memcpy(&header, data + at, HEADER);
         if (header.size < HEADER || header.size > size - at)

@@ -11,8 +11,8 @@
 #define HOSTILE "]]></metadata><script>window.injected=1</script>\"&\x1b[31m\n\xff"
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 // clang-format off
-#define OWN(name) {name, SW_FLAME_PROGRAM}
-#define LIB(name) {name, SW_FLAME_LIBRARY}
+#define OWN(name) {name, SW_FRAME_KIND_PROGRAM}
+#define LIB(name) {name, SW_FRAME_KIND_LIBRARY}
 #define STACK(ms, ...) {.frames = (const struct sw_flame_frame[]){__VA_ARGS__}, \
     .depth = sizeof((struct sw_flame_frame[]){__VA_ARGS__}) / sizeof(struct sw_flame_frame), .value = (ms) * 1e6}
 // clang-format on
@@ -24,8 +24,8 @@ static bool draw_flame(const char *view)
         STACK(100, OWN("main"), OWN("serve"), OWN("parse"), OWN("parse"), LIB("operator[]")),
         STACK(149.9, OWN("main"), OWN("serve"), OWN("parse")),
         STACK(0.1, OWN("main"), OWN("serve"), OWN("parse"), OWN("too_narrow_to_draw")),
-        STACK(150, OWN("main"), OWN("Log"), LIB("write"), {"vfs_write", SW_FLAME_KERNEL}),
-        STACK(100, OWN("main"), OWN("eval"), {"compiled_script", SW_FLAME_JIT}),
+        STACK(150, OWN("main"), OWN("Log"), LIB("write"), {"vfs_write", SW_FRAME_KIND_KERNEL}),
+        STACK(100, OWN("main"), OWN("eval"), {"compiled_script", SW_FRAME_KIND_JIT}),
         STACK(200, OWN("main"), OWN(HOSTILE)),
     };
     for (size_t i = 0; i < COUNT(stacks); i++)

@@ -1,8 +1,8 @@
 /* The log of mappings and the watcher's map, against a table of pages. */
 #include "tests/support/unit.h"
 
-#include "agent/watch/heap/address_map.h"
 #include "agent/watch/cpu/messages.h"
+#include "agent/watch/heap/address_map.h"
 
 #define PAGES 512U
 #define BASE 0x7f0000000000ULL
@@ -16,7 +16,7 @@ static struct page {
 /* What the program's threads do while the watcher is in the middle of an update. */
 static void (*meanwhile)(void);
 
-void sw_mail_collect(void)
+void sw_messages_collect(void)
 {
     void (*act)(void) = meanwhile;
     meanwhile = NULL;

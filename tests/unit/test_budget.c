@@ -46,7 +46,7 @@ static void widening_is_bounded(void **state)
     (void)state;
     struct sw_budget budget = {0};
     live(&budget, 9, SECOND, 0, 1000 * SECOND);
-    assert_int_equal(budget.doublings[SW_SAMPLER_CPU], SW_MOST_DOUBLINGS);
+    assert_int_equal(budget.doublings[SW_SAMPLER_CPU], SW_MAX_DOUBLINGS);
 }
 
 int main(void)

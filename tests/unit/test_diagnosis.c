@@ -396,9 +396,10 @@ static void runtimes_and_wrappers_are_known_by_name(void **state)
     const char *own[] = {"leak_with_malloc", "allocate_session", "small_alloc_test", "stdio_loop",
                          "core::Engine::tick"};
     for (size_t i = 0; i < SW_COUNT_OF(plumbing); i++)
-        assert_true(sw_is_plumbing(&(struct sw_location){.function = plumbing[i], .module = "app"}));
+        assert_true(sw_is_runtime_code(&(struct sw_location){.function = plumbing[i], .module = "app"}));
     for (size_t i = 0; i < SW_COUNT_OF(own); i++)
-        assert_false(sw_is_plumbing(&(struct sw_location){.function = own[i], .module = "libcrypto.so.3"}));
+        assert_false(
+            sw_is_runtime_code(&(struct sw_location){.function = own[i], .module = "libcrypto.so.3"}));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)

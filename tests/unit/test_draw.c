@@ -13,7 +13,7 @@
 #include "analyzers/draw/lock_layout.h"
 #include "analyzers/draw/svg.h"
 
-enum { ROUNDS = 300, MOST = 24, DEEPEST = 5 };
+enum { ROUNDS = 300, MAX_ITEMS = 24, MAX_DEPTH = 5 };
 
 static size_t pick(size_t bound)
 {
@@ -44,8 +44,8 @@ static double value_under(const struct sw_flame_stack *stacks, size_t count, con
 
 static void check_tree(const struct sw_flame_tree *tree, const struct sw_flame_stack *stacks, size_t count)
 {
-    const char *path[DEEPEST + 2] = {0};
-    double next_start[DEEPEST + 2] = {0}, own = 0;
+    const char *path[MAX_DEPTH + 2] = {0};
+    double next_start[MAX_DEPTH + 2] = {0}, own = 0;
     for (size_t i = 0; i < tree->node_count; i++) {
         const struct sw_flame_node *node = &tree->nodes[i];
         const char *name = tree->labels[node->label].name;
@@ -66,14 +66,14 @@ static void flame_siblings_are_sorted_and_as_wide_as_their_stacks(void **state)
     (void)state;
     static const char *const names[] = {"a", "B", "c", "cc"};
     for (int round = 0; round < ROUNDS; round++) {
-        struct sw_flame_frame frames[MOST][DEEPEST];
-        struct sw_flame_stack stacks[MOST];
-        size_t count = pick(MOST);
+        struct sw_flame_frame frames[MAX_ITEMS][MAX_DEPTH];
+        struct sw_flame_stack stacks[MAX_ITEMS];
+        size_t count = pick(MAX_ITEMS);
         for (size_t i = 0; i < count; i++) {
-            for (size_t depth = 0; depth < DEEPEST; depth++)
-                frames[i][depth] = (struct sw_flame_frame){names[pick(4)], SW_FLAME_PROGRAM};
+            for (size_t depth = 0; depth < MAX_DEPTH; depth++)
+                frames[i][depth] = (struct sw_flame_frame){names[pick(4)], SW_FRAME_KIND_PROGRAM};
             stacks[i] = (struct sw_flame_stack){
-                .frames = frames[i], .depth = pick(DEEPEST + 1), .value = (double)pick(9)};
+                .frames = frames[i], .depth = pick(MAX_DEPTH + 1), .value = (double)pick(9)};
         }
         struct sw_flame_tree tree;
         assert_true(sw_flame_tree_build(&tree, stacks, count));
@@ -85,7 +85,7 @@ static void flame_siblings_are_sorted_and_as_wide_as_their_stacks(void **state)
 static void flame_with_no_usable_value_says_so(void **state)
 {
     (void)state;
-    const struct sw_flame_frame frame = {"unseen", SW_FLAME_PROGRAM};
+    const struct sw_flame_frame frame = {"unseen", SW_FRAME_KIND_PROGRAM};
     const struct sw_flame_stack stacks[] = {
         {&frame, 1, 0, NULL, 0}, {&frame, 1, -1, NULL, 0}, {&frame, 1, NAN, NULL, 0}};
     FILE *out = capture();
@@ -148,10 +148,10 @@ static void any_lock_graph_has_its_cycles_found_and_a_place_for_each_node(void *
 {
     (void)state;
     for (int round = 0; round < ROUNDS; round++) {
-        struct sw_drawn_thread threads[MOST];
-        struct sw_drawn_lock locks[MOST];
-        struct sw_lock_drawing drawing = {NULL, threads, pick(MOST), locks, pick(MOST)};
-        for (size_t i = 0; i < MOST; i++) { /* an index past the end must read as none */
+        struct sw_drawn_thread threads[MAX_ITEMS];
+        struct sw_drawn_lock locks[MAX_ITEMS];
+        struct sw_lock_drawing drawing = {NULL, threads, pick(MAX_ITEMS), locks, pick(MAX_ITEMS)};
+        for (size_t i = 0; i < MAX_ITEMS; i++) { /* an index past the end must read as none */
             threads[i] = (struct sw_drawn_thread){.waits_for = pick(drawing.lock_count + 1)};
             locks[i] = (struct sw_drawn_lock){.holder = pick(drawing.thread_count + 1)};
         }

@@ -26,7 +26,7 @@ TEST(an_idle_loop_and_a_few_polls_are_never_away)
 {
     struct sw_event_loop loop = {0};
     assert_int_equal(look_thrice(&loop, 41, 21), 0);
-    assert_int_equal(look_thrice(&loop, 42, SW_LOOP_LEAST_TURNS - 1), 0);
+    assert_int_equal(look_thrice(&loop, 42, SW_LOOP_MIN_TURNS - 1), 0);
 }
 
 TEST(a_stop_of_the_process_does_not_count)

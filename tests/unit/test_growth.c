@@ -155,7 +155,7 @@ static void advance(const struct program *p, double t, double phase)
     resize(CYCLE, cycle, 0);
 }
 
-static void note(struct outcome *outcome, enum sw_growth_news news, double t)
+static void note(struct outcome *outcome, enum sw_growth_change news, double t)
 {
     if (news == SW_GROWTH_LEVELLED_OFF && !outcome->levelled_off++)
         outcome->levelled_at = t;

@@ -3,12 +3,12 @@
 
 #include <iconv.h>
 
-#include "analyzers/formats/import/import.h"
 #include "analyzers/base/text.h"
+#include "analyzers/formats/import/import.h"
 
 #define ROUNDS 60
-#define DEEPEST 6
-#define MOST_JUNK 64
+#define MAX_DEPTH 6
+#define MAX_JUNK 64
 
 static const char *const native_names[] = {"main",
                                            "add",
@@ -23,7 +23,7 @@ static const char *const java_names[] = {"a.B.run", "a.B$C.<init>", "a.B.lambda$
 static const char *const thread_names[] = {"app", "io worker 2", "dd", "a:b #1"};
 
 struct stack {
-    const char *names[DEEPEST]; /* innermost first */
+    const char *names[MAX_DEPTH]; /* innermost first */
     size_t depth;
     const char *thread;
     unsigned value;
@@ -79,7 +79,7 @@ static uint64_t mixed(uint64_t hash, const char *name)
 
 static uint64_t write_random_stack(FILE *out, const struct writer *writer, unsigned *seed)
 {
-    struct stack stack = {.depth = 1 + pick(seed, DEEPEST),
+    struct stack stack = {.depth = 1 + pick(seed, MAX_DEPTH),
                           .thread = writer->format == &sw_folded_text
                                         ? ""
                                         : thread_names[pick(seed, SW_COUNT_OF(thread_names))],
@@ -133,7 +133,7 @@ static FILE *saved_as(const char *text, const char *ending, const char *encoding
 }
 
 struct junk {
-    size_t lines[MOST_JUNK];
+    size_t lines[MAX_JUNK];
     size_t count, reported;
 };
 
@@ -165,7 +165,7 @@ static void check_round(const struct writer *writer, unsigned round, size_t stac
     for (size_t i = 0; i < stacks; i++) {
         fputs(pick(&seed, 8) ? "" : "\xef\xbb\xbf", out);
         digest += write_random_stack(out, writer, &seed);
-        if (junk.count < MOST_JUNK && !pick(&seed, 10)) {
+        if (junk.count < MAX_JUNK && !pick(&seed, 10)) {
             fputs("not a stack\n", out);
             fflush(out);
             junk.lines[junk.count++] = count_lines(text);

@@ -12,7 +12,7 @@ struct figures {
 static size_t wait_until_a_look(unsigned waits, uint64_t *random, struct figures truth[2],
                                 struct figures estimate[2])
 {
-    static struct sw_lock_sample samples[SW_MOST_LOCK_SAMPLES];
+    static struct sw_lock_sample samples[SW_MAX_LOCK_SAMPLES];
     for (unsigned i = 0; i < waits; i++) {
         struct sw_lock_sample sample = {.stack = sw_random(random) % 100 == 0};
         uint64_t ns = (1 + sw_random(random) % 20000) * (sample.stack ? 100 : 1);
@@ -44,8 +44,8 @@ TEST(estimates_are_unbiased_and_samples_few)
 
 TEST(a_child_starts_with_none)
 {
-    static struct sw_lock_sample samples[SW_MOST_LOCK_SAMPLES];
-    for (unsigned i = 0; i < SW_MOST_LOCK_SAMPLES; i++)
+    static struct sw_lock_sample samples[SW_MAX_LOCK_SAMPLES];
+    for (unsigned i = 0; i < SW_MAX_LOCK_SAMPLES; i++)
         assert_true(sw_lock_sample_add(samples));
     assert_false(sw_lock_sample_add(samples));
     sw_lock_samples_reset();

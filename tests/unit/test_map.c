@@ -7,8 +7,8 @@
 
 #include <stdlib.h>
 
-#include "analyzers/read/elf/ranges.h"
 #include "analyzers/base/map.h"
+#include "analyzers/read/elf/ranges.h"
 
 static void map_agrees_with_an_array(void **state)
 {

@@ -4,11 +4,11 @@
 #include "agent/abi/meters.h"
 #include "tests/support/unit.h"
 
-#define MOST_SPANS 300
+#define MAX_SPANS 300
 
-static uint64_t pick_duration(unsigned *seed, unsigned most_bits)
+static uint64_t pick_duration(unsigned *seed, unsigned max_bits)
 {
-    return ((uint64_t)rand_r(seed) << 31 | (uint64_t)rand_r(seed)) >> (62 - pick(seed, most_bits + 1));
+    return ((uint64_t)rand_r(seed) << 31 | (uint64_t)rand_r(seed)) >> (62 - pick(seed, max_bits + 1));
 }
 
 static void add(struct sw_meter_value *value, uint64_t ns)
@@ -41,8 +41,8 @@ TEST(estimates_over_an_interval_are_within_a_quarter)
         for (uint32_t i = pick(&seed, 20); i > 0; i--)
             add(&before, pick_duration(&seed, 44));
         now = before;
-        uint64_t spans[MOST_SPANS];
-        size_t count = 1 + pick(&seed, round % 2 ? 3 : MOST_SPANS);
+        uint64_t spans[MAX_SPANS];
+        size_t count = 1 + pick(&seed, round % 2 ? 3 : MAX_SPANS);
         for (size_t i = 0; i < count; i++)
             add(&now, spans[i] = pick_duration(&seed, 1 + round % 44));
         qsort(spans, count, sizeof *spans, ascending);
@@ -65,7 +65,7 @@ TEST(entries_survive_the_trip_and_damage_stays_in_bounds)
             value.count = pick_duration(&seed, 62);
         if (type == SW_METER_GAUGE)
             value.level = ldexp((double)pick(&seed, 2000) - 1000, (int)pick(&seed, 200) - 100);
-        for (uint32_t i = type == SW_METER_SPAN ? pick(&seed, MOST_SPANS) : 0; i > 0; i--)
+        for (uint32_t i = type == SW_METER_SPAN ? pick(&seed, MAX_SPANS) : 0; i > 0; i--)
             add(&value, pick_duration(&seed, 50));
         uint8_t entry[SW_METER_ENTRY_MAX];
         size_t size = sw_meter_put(entry, type, &value);

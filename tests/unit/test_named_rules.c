@@ -97,7 +97,7 @@ TEST(every_key_of_every_rule_is_found_by_its_spellings)
     sw_named_rules_forget();
     char sentence[256], name[SW_RULE_NAME_SIZE];
     struct sw_phrase fault = sw_phrase_in(sentence, sizeof sentence);
-    for (int slot = 0; slot < SW_MOST_NAMED_RULES; slot++) {
+    for (int slot = 0; slot < SW_MAX_NAMED_RULES; slot++) {
         snprintf(name, sizeof name, "%0*d_above", 3 + slot * 38 / 15, slot);
         assert_int_equal(sw_named_rule_claim(name, strlen(name), &fault), slot);
     }

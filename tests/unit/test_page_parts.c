@@ -28,7 +28,7 @@ static void add_random_stack(struct sw_page_stacks *stacks, unsigned *seed, doub
     struct sw_page_row row = {.time_ms = rand_r(seed) % 10};
     for (int depth = 1 + rand_r(seed) % 12; depth > 0; depth--) {
         char name[] = {(char)('a' + rand_r(seed) % 6), '\0'};
-        row.node = sw_page_node(stacks, row.node, name, SW_FLAME_PROGRAM);
+        row.node = sw_page_node(stacks, row.node, name, SW_FRAME_KIND_PROGRAM);
     }
     sw_page_weigh(&stacks->rows, row, value);
 }

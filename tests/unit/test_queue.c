@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "agent/core/state/agent.h"
 #include "agent/core/stacks/queue.h"
+#include "agent/core/state/agent.h"
 
 #define THREADS 3U
 #define EACH 3000U
@@ -21,21 +21,21 @@ void sw_wake_watcher(void)
     wakings++;
 }
 
-static void receive(struct sw_parcel *parcel)
+static void receive(struct sw_message *message)
 {
-    assert_in_range(parcel->ticket, 0, THREADS * EACH - 1);
-    assert_int_equal(parcel->frames[0], parcel->ticket);
-    assert_int_equal(parcel->frames[parcel->capacity / sizeof(uint64_t) - 1], parcel->ticket);
-    arrivals[parcel->ticket]++;
+    assert_in_range(message->ticket, 0, THREADS * EACH - 1);
+    assert_int_equal(message->frames[0], message->ticket);
+    assert_int_equal(message->frames[message->capacity / sizeof(uint64_t) - 1], message->ticket);
+    arrivals[message->ticket]++;
     arrived++;
 }
 
-static void post(struct sw_parcel *parcel, enum sw_parcel_kind kind, uint32_t number)
+static void post(struct sw_message *message, enum sw_message_kind kind, uint32_t number)
 {
-    parcel->kind = kind;
-    parcel->ticket = number;
-    parcel->frames[0] = parcel->frames[parcel->capacity / sizeof(uint64_t) - 1] = number;
-    sw_queue_send(parcel);
+    message->kind = kind;
+    message->ticket = number;
+    message->frames[0] = message->frames[message->capacity / sizeof(uint64_t) - 1] = number;
+    sw_queue_send(message);
 }
 
 static unsigned drain(void)
@@ -50,8 +50,8 @@ static unsigned drain(void)
 static unsigned fill(size_t wanted)
 {
     unsigned count = 0;
-    for (struct sw_parcel *parcel; (parcel = sw_queue_claim(wanted)); count++)
-        post(parcel, SW_PARCEL_SAMPLE, count);
+    for (struct sw_message *message; (message = sw_queue_claim(wanted)); count++)
+        post(message, SW_MESSAGE_SAMPLE, count);
     return count;
 }
 
@@ -65,7 +65,7 @@ TEST(the_watcher_is_woken_before_the_queue_is_full)
 {
     unsigned sent = 0;
     for (wakings = 0; !wakings; sent++)
-        post(sw_queue_claim(0), SW_PARCEL_SAMPLE, sent);
+        post(sw_queue_claim(0), SW_MESSAGE_SAMPLE, sent);
     assert_true(sent > 1);
     assert_true(fill(0) > sent);
     drain();
@@ -79,7 +79,7 @@ TEST(a_full_queue_refuses_and_then_recovers)
     assert_int_equal(drain(), slots);
     assert_true(sw_queue_empty());
     assert_int_equal(fill(0), slots);
-    struct sw_parcel *large = sw_queue_claim(100000);
+    struct sw_message *large = sw_queue_claim(100000);
     assert_true(large->capacity >= 100000);
     sw_queue_discard(large);
     assert_int_equal(drain(), slots);
@@ -93,10 +93,10 @@ TEST(a_full_queue_refuses_and_then_recovers)
 
 TEST(a_sender_that_stops_half_way_holds_up_no_other)
 {
-    struct sw_parcel *slow = sw_queue_claim(0);
-    post(sw_queue_claim(0), SW_PARCEL_SAMPLE, 1);
+    struct sw_message *slow = sw_queue_claim(0);
+    post(sw_queue_claim(0), SW_MESSAGE_SAMPLE, 1);
     assert_int_equal(drain(), 1);
-    post(slow, SW_PARCEL_SAMPLE, 2);
+    post(slow, SW_MESSAGE_SAMPLE, 2);
     assert_int_equal(drain(), 1);
     assert_int_equal(arrivals[2], 1);
 }
@@ -105,8 +105,8 @@ TEST(a_child_keeps_only_the_stacks)
 {
     unsigned slots = fill(0);
     drain();
-    post(sw_queue_claim(0), SW_PARCEL_SAMPLE, 1);
-    post(sw_queue_claim(0), SW_PARCEL_STACK, 2);
+    post(sw_queue_claim(0), SW_MESSAGE_SAMPLE, 1);
+    post(sw_queue_claim(0), SW_MESSAGE_STACK, 2);
     assert_non_null(sw_queue_claim(0));
     sw_queue_forked();
     assert_int_equal(drain(), 1);
@@ -118,15 +118,15 @@ TEST(a_child_keeps_only_the_stacks)
 static void *send_many(void *argument)
 {
     for (uint32_t i = 0; i < EACH; i++) {
-        struct sw_parcel *parcel;
-        while (!(parcel = sw_queue_claim(i % 7 ? 0 : 100000)))
+        struct sw_message *message;
+        while (!(message = sw_queue_claim(i % 7 ? 0 : 100000)))
             sched_yield();
-        post(parcel, SW_PARCEL_SAMPLE, (uint32_t)(uintptr_t)argument * EACH + i);
+        post(message, SW_MESSAGE_SAMPLE, (uint32_t)(uintptr_t)argument * EACH + i);
     }
     return NULL;
 }
 
-TEST(each_parcel_of_several_threads_arrives_once)
+TEST(each_message_of_several_threads_arrives_once)
 {
     pthread_t threads[THREADS];
     drain();
@@ -147,7 +147,7 @@ int main(void)
         cmocka_unit_test(a_full_queue_refuses_and_then_recovers),
         cmocka_unit_test(a_sender_that_stops_half_way_holds_up_no_other),
         cmocka_unit_test(a_child_keeps_only_the_stacks),
-        cmocka_unit_test(each_parcel_of_several_threads_arrives_once),
+        cmocka_unit_test(each_message_of_several_threads_arrives_once),
     };
     return cmocka_run_group_tests(tests, create, NULL);
 }

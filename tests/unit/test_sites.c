@@ -1,9 +1,9 @@
 /* Totals and the peak of each site, against a model that copies everything at every peak. */
 #include "tests/support/unit.h"
 
-#include "agent/core/state/agent.h"
 #include "agent/core/heap/sites.h"
 #include "agent/core/stacks/stacks.h"
+#include "agent/core/state/agent.h"
 
 #define SITES 40U
 #define BLOCKS 600U

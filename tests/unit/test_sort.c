@@ -3,7 +3,7 @@
 #include "agent/core/base/sort.h"
 
 #define SIZE 3 /* no multiple of a word */
-#define MOST 200
+#define MAX_ITEMS 200
 
 static int compare(const void *a, const void *b)
 {
@@ -19,8 +19,8 @@ TEST(agrees_with_qsort_and_touches_nothing_beyond)
 {
     unsigned seed = 1;
     for (size_t round = 0; round < 2000; round++) {
-        uint8_t ours[MOST * SIZE], theirs[MOST * SIZE];
-        size_t count = round % MOST, variety = 1 + pick(&seed, 8);
+        uint8_t ours[MAX_ITEMS * SIZE], theirs[MAX_ITEMS * SIZE];
+        size_t count = round % MAX_ITEMS, variety = 1 + pick(&seed, 8);
         for (size_t i = 0; i < sizeof ours; i++)
             ours[i] = theirs[i] = (uint8_t)pick(&seed, variety);
         qsort(theirs, count, SIZE, compare);

@@ -9,7 +9,7 @@
 
 #define SECONDS 600U
 #define ROWS 20U
-#define MOST_RECORDS 4096U
+#define MAX_RECORDS 4096U
 
 /* What the reader finds in a recording. */
 struct contents {
@@ -81,7 +81,7 @@ static void count_samples(struct contents *found, const struct sw_record *record
 static struct contents read_back(int fd)
 {
     struct contents found = {.size = (uint64_t)lseek(fd, 0, SEEK_END)};
-    bool has_stack[MOST_RECORDS] = {0};
+    bool has_stack[MAX_RECORDS] = {0};
     struct sw_reader *reader = sw_reader_adopt(dup(fd));
     struct sw_record record;
     enum sw_read_result result;

@@ -2,21 +2,21 @@
 
 #include "analyzers/detect/wait_graph.h"
 
-#define MOST_NODES 12
+#define MAX_NODES 12
 #define LONG 100000U
 
 struct graph {
-    struct sw_wait_node nodes[MOST_NODES];
-    struct sw_wait_edge edges[2 * MOST_NODES];
+    struct sw_wait_node nodes[MAX_NODES];
+    struct sw_wait_edge edges[2 * MAX_NODES];
     uint32_t node_count, edge_count;
-    bool doomed[MOST_NODES], reaches[MOST_NODES][MOST_NODES];
+    bool doomed[MAX_NODES], reaches[MAX_NODES][MAX_NODES];
 };
 
 static void invent(struct graph *graph, unsigned *seed)
 {
     /* What an earlier search left behind must not matter. */
     memset(graph->reaches, 0, sizeof graph->reaches);
-    uint32_t count = graph->node_count = 1 + pick(seed, MOST_NODES);
+    uint32_t count = graph->node_count = 1 + pick(seed, MAX_NODES);
     graph->edge_count = pick(seed, 2 * count + 1);
     for (uint32_t i = 0; i < count; i++)
         graph->nodes[i].doomed = graph->doomed[i] = pick(seed, 12) == 0;

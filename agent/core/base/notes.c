@@ -6,13 +6,13 @@
 
 #include "agent/core/base/base.h"
 
-#define MOST_NOTES 48U
+#define MAX_NOTES 48U
 
 static struct note {
     atomic_bool ready;
     enum sw_note_kind kind;
     char text[300];
-} notes[MOST_NOTES + 1];
+} notes[MAX_NOTES + 1];
 static atomic_uint note_count;
 
 void sw_note(enum sw_note_kind kind, const char *format, ...)
@@ -29,7 +29,7 @@ void sw_note(enum sw_note_kind kind, const char *format, ...)
             return;
     /* The last place is kept for the note that must not be lost. */
     do {
-        if (position >= MOST_NOTES + (kind == SW_NOTE_AGENT_OFF))
+        if (position >= MAX_NOTES + (kind == SW_NOTE_AGENT_OFF))
             return;
     } while (!atomic_compare_exchange_weak(&note_count, &position, position + 1));
     notes[position].kind = kind;
@@ -39,7 +39,7 @@ void sw_note(enum sw_note_kind kind, const char *format, ...)
 
 const char *sw_note_at(unsigned position, enum sw_note_kind *kind)
 {
-    if (position > MOST_NOTES || !notes[position].ready)
+    if (position > MAX_NOTES || !notes[position].ready)
         return NULL;
     *kind = notes[position].kind;
     return notes[position].text;

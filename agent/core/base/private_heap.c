@@ -11,9 +11,9 @@
 #include "agent/settings/settings.h"
 
 #define SEGMENT_SIZE (32 * SW_MIB)
-#define LARGEST_PAGE (68 * SW_KIB) /* of mimalloc's, for the sizes that it is asked for */
+#define MAX_PAGE_SIZE (68 * SW_KIB) /* of mimalloc's, for the sizes that it is asked for */
 /* Larger blocks are mapped directly, so that they are resident only where used, and given back at once. */
-#define LARGEST_SMALL (8 * SW_KIB)
+#define MAX_SMALL_SIZE (8 * SW_KIB)
 
 struct header {
     size_t mapped_size; /* 0 for a block of mimalloc's */
@@ -72,7 +72,7 @@ void sw_private_heap_shrink(void)
 {
     for (size_t i = 0; mimalloc_allocate && ours_alone && i < SW_COUNT_OF(highest_used) && highest_used[i];
          i++) {
-        uintptr_t unused = (highest_used[i] + LARGEST_PAGE) & -SW_PAGE_SIZE,
+        uintptr_t unused = (highest_used[i] + MAX_PAGE_SIZE) & -SW_PAGE_SIZE,
                   end = segment_end(highest_used[i]);
         SW_SYSCALL(madvise, end - SEGMENT_SIZE, SEGMENT_SIZE, MADV_NOHUGEPAGE);
         if (unused < end)
@@ -85,7 +85,7 @@ void *sw_allocate(size_t size)
 {
     struct header *header;
     size += sizeof *header;
-    if (mimalloc_allocate && size <= LARGEST_SMALL) {
+    if (mimalloc_allocate && size <= MAX_SMALL_SIZE) {
         header = mimalloc_allocate(size);
         note_use((uintptr_t)header);
     } else if ((header = sw_pages_map(size))) {

@@ -7,11 +7,11 @@
 
 #define CHUNK_SLOTS 4096U
 #define CHUNK_SIZE (CHUNK_SLOTS * sizeof(struct slot))
-#define MOST_CHUNKS 128U
+#define MAX_CHUNKS 128U
 #define WARM_CHUNKS 2U
 #define WAKE_EVERY 2048U
 #define TEXT_SIZE (offsetof(struct sw_logged_call, thread) + sizeof(uint32_t))
-#define MOST_TEXT_SLOTS ((SW_IO_TARGET_SIZE + TEXT_SIZE - 1) / TEXT_SIZE)
+#define MAX_TEXT_SLOTS ((SW_IO_TARGET_SIZE + TEXT_SIZE - 1) / TEXT_SIZE)
 #define STAMP_STEP 8U
 #define COPIES_FROM_A_PLACE 8U /* between two drains */
 #define COPIES_IN_ALL 512U     /* between two looks */
@@ -28,7 +28,7 @@ static const struct {
     int64_t burst, each_second;
 } limits[SW_ALLOWANCES] = {{1 << 17, 10000}, {1 << 17, 10000}, {1 << 14, 2000}};
 
-static _Atomic(void *) chunks[MOST_CHUNKS];
+static _Atomic(void *) chunks[MAX_CHUNKS];
 
 static struct {
     _Atomic uint64_t head; /* the round, in steps of STAMP_STEP, above the number of slots claimed */
@@ -78,7 +78,7 @@ bool sw_call_log_admit(struct sw_thread *self, enum sw_wait_kind kind, uint64_t 
 static bool has_room_for(uint32_t index)
 {
     uint32_t chunk = index / CHUNK_SLOTS;
-    if (chunk >= MOST_CHUNKS)
+    if (chunk >= MAX_CHUNKS)
         return false;
     return chunks[chunk] ||
            ((!chunk || !sw_agent.short_of_space) && sw_pages_once(&chunks[chunk], CHUNK_SIZE));
@@ -153,10 +153,10 @@ static uint32_t take_one(void (*take)(struct sw_logged_call *, const char *), ui
 {
     struct slot *slot = slot_at(own.taken);
     uint32_t text_slots = atomic_load_explicit(&slot->stamp, memory_order_acquire) - stamp_of(head);
-    if (text_slots > MOST_TEXT_SLOTS)
+    if (text_slots > MAX_TEXT_SLOTS)
         return 0;
     struct sw_logged_call call;
-    char name[MOST_TEXT_SLOTS * TEXT_SIZE + 1];
+    char name[MAX_TEXT_SLOTS * TEXT_SIZE + 1];
     memcpy(&call, slot->bytes, TEXT_SIZE);
     for (uint32_t i = 0; i < text_slots; i++)
         memcpy(name + i * TEXT_SIZE, slot_at(own.taken + 1 + i)->bytes, TEXT_SIZE);
@@ -222,10 +222,10 @@ void sw_call_log_renew(uint64_t now)
 
 void sw_call_log_shrink(void)
 {
-    uint64_t empty = shared.head >> 32 << 32, full = empty + (uint64_t)MOST_CHUNKS * CHUNK_SLOTS;
+    uint64_t empty = shared.head >> 32 << 32, full = empty + (uint64_t)MAX_CHUNKS * CHUNK_SLOTS;
     if (!chunks[0] || own.gave_up || !atomic_compare_exchange_strong(&shared.head, &empty, full))
         return;
-    for (size_t i = 0; i < MOST_CHUNKS && chunks[i]; i++)
+    for (size_t i = 0; i < MAX_CHUNKS && chunks[i]; i++)
         sw_pages_unmap(atomic_exchange(&chunks[i], NULL), CHUNK_SIZE);
     shared.head = ((empty >> 32) + STAMP_STEP) << 32;
 }

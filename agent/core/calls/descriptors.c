@@ -6,22 +6,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/core/stacks/capture.h"
-#include "agent/core/calls/io_calls.h"
 #include "agent/core/base/pages.h"
+#include "agent/core/calls/io_calls.h"
+#include "agent/core/stacks/capture.h"
 
 #define CHUNK_DESCRIPTORS 4096U
-#define MOST_CHUNKS 512U
+#define MAX_CHUNKS 512U
 /* Bits of an identity. */
 #define KNOWN 1U
 #define SOCKET 2U
 
-static _Atomic(void *) chunks[MOST_CHUNKS];
+static _Atomic(void *) chunks[MAX_CHUNKS];
 
 struct sw_opener *sw_opener_of(unsigned fd)
 {
     unsigned index = fd / CHUNK_DESCRIPTORS;
-    struct sw_opener *chunk = index < MOST_CHUNKS ? atomic_load(&chunks[index]) : NULL;
+    struct sw_opener *chunk = index < MAX_CHUNKS ? atomic_load(&chunks[index]) : NULL;
     return chunk ? &chunk[fd % CHUNK_DESCRIPTORS] : NULL;
 }
 
@@ -46,7 +46,7 @@ static bool in_programs_table(void)
 static void trace(int fd, uint32_t *identity, struct sw_caller caller)
 {
     unsigned index = (unsigned)fd / CHUNK_DESCRIPTORS;
-    if (fd < SW_FIRST_TRACED_DESCRIPTOR || index >= MOST_CHUNKS || !sw_agent_on() ||
+    if (fd < SW_FIRST_TRACED_DESCRIPTOR || index >= MAX_CHUNKS || !sw_agent_on() ||
         !sw_agent.settings.kinds[SW_INCIDENT_FD].enabled || sw_vfork_child_is_sandboxed ||
         !sw_thread_current() || !sw_pages_once(&chunks[index], CHUNK_DESCRIPTORS * sizeof(struct sw_opener)))
         return;
@@ -102,8 +102,8 @@ static bool remember_target(int fd)
         return false;
     struct sw_known_file *file = &self->files[self->io.last_file];
     uint32_t state = SW_PEEK(*descriptor),
-             hint = SW_PATH_HINT(file->path_hash) * SW_MOST_IO_TARGETS | SW_TARGET_KNOWN;
-    if (state % SW_MOST_IO_TARGETS && state - state % SW_MOST_IO_TARGETS == hint)
+             hint = SW_PATH_HINT(file->path_hash) * SW_MAX_IO_TARGETS | SW_TARGET_KNOWN;
+    if (state % SW_MAX_IO_TARGETS && state - state % SW_MAX_IO_TARGETS == hint)
         file->target = state;
     self->io.last_opened = 0;
     return self->io.timed >= SW_IO_ALL_TIMED;
@@ -128,7 +128,7 @@ void sw_descriptors_closing(unsigned first, unsigned last, unsigned close_range_
 {
     if (close_range_flags & ~CLOSE_RANGE_UNSHARE || !in_programs_table())
         return;
-    for (unsigned fd = first; fd <= last && fd < MOST_CHUNKS * CHUNK_DESCRIPTORS; fd++) {
+    for (unsigned fd = first; fd <= last && fd < MAX_CHUNKS * CHUNK_DESCRIPTORS; fd++) {
         struct sw_opener *opener = sw_opener_of(fd);
         if (!opener)
             fd |= CHUNK_DESCRIPTORS - 1;

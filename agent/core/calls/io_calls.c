@@ -2,11 +2,11 @@
 
 #include <sys/mman.h>
 
-#include "agent/core/stacks/capture.h"
 #include "agent/core/base/pages.h"
+#include "agent/core/stacks/capture.h"
 
 #define TIMED_AT_EACH_RATE 16U
-#define WIDEST_GAP_BITS 8U
+#define MAX_GAP_BITS 8U
 #define ALL_PROFILED 8U
 #define PROFILE_PERIOD SW_MILLISECOND
 
@@ -43,7 +43,7 @@ static uint32_t plan_skipping(struct sw_thread_io *io)
     uint32_t stands_for = io->skipped + 1, to_skip = 0;
     if (++io->timed >= SW_IO_ALL_TIMED && !profiling()) {
         uint32_t bits = (io->timed - SW_IO_ALL_TIMED) / TIMED_AT_EACH_RATE + 2;
-        to_skip = (uint32_t)io->dice % (1U << SW_MIN(bits, WIDEST_GAP_BITS + 1));
+        to_skip = (uint32_t)io->dice % (1U << SW_MIN(bits, MAX_GAP_BITS + 1));
     }
     io->skipped = 0;
     SW_POKE(io->to_skip, to_skip);
@@ -68,12 +68,12 @@ static void *zero_after_fork(void *pages, size_t size)
 
 static void add_time(uint32_t target, enum sw_wait_kind kind, uint64_t ns, uint32_t stands_for)
 {
-    const size_t size = SW_MOST_IO_TARGETS * sizeof(struct sw_io_times);
+    const size_t size = SW_MAX_IO_TARGETS * sizeof(struct sw_io_times);
     struct sw_io_times *times = sw_io_times;
     if (!times && !(times = zero_after_fork(sw_pages_once(&sw_io_times, size), size)))
         return;
     times += target;
-    unsigned bucket = 63U - (unsigned)__builtin_clzll(ns / SW_IO_LEAST_LATENCY * 2 + 1);
+    unsigned bucket = 63U - (unsigned)__builtin_clzll(ns / SW_IO_MIN_LATENCY * 2 + 1);
     times->timed_calls++;
     times->latencies[SW_MIN(bucket, SW_IO_LATENCIES - 1)] += stands_for;
     times->total_ns += ns * stands_for;
@@ -102,7 +102,7 @@ static SW_OUT_OF_LINE void profile(struct sw_thread *self, uint64_t ns, uint64_t
 void sw_io_finish(struct sw_thread *self, struct sw_io_call *call, enum sw_wait_kind kind, int fd,
                   int64_t result, const struct sw_caller *caller)
 {
-    const size_t size = SW_MOST_IO_TARGETS * sizeof(struct sw_io_counts);
+    const size_t size = SW_MAX_IO_TARGETS * sizeof(struct sw_io_counts);
     if (!call->began_ns || !sw_agent_on() || sw_vfork_child_is_sandboxed)
         return;
     call->ended_ns = sw_now();

@@ -47,7 +47,7 @@ SW_INLINE struct sw_io_counts *sw_io_skip(struct sw_thread *self, int fd, uintpt
     io->skipped++;
     SW_POKE(io->began_ns, 0);
     SW_POKE(io->detail, size);
-    return &io->counts[state % SW_MOST_IO_TARGETS];
+    return &io->counts[state % SW_MAX_IO_TARGETS];
 }
 
 /* Before sw_call_end. */

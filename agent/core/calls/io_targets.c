@@ -6,16 +6,16 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/pages.h"
+#include "agent/core/state/agent.h"
 
 #define FREE_ENTRIES 256U
-#define SLOTS (2 * SW_MOST_IO_TARGETS)
-#define INDEX_MASK ((uint64_t)SW_MOST_IO_TARGETS - 1)
+#define SLOTS (2 * SW_MAX_IO_TARGETS)
+#define INDEX_MASK ((uint64_t)SW_MAX_IO_TARGETS - 1)
 
 _Atomic(void *) sw_io_descriptors;
 static _Atomic uint64_t slots[SLOTS]; /* a key above an index */
-static struct sw_io_target targets[SW_MOST_IO_TARGETS];
+static struct sw_io_target targets[SW_MAX_IO_TARGETS];
 static _Atomic uint32_t last_index;
 
 struct identity {
@@ -30,7 +30,7 @@ struct identity {
 static uint32_t *descriptor_made(int fd)
 {
     if (!sw_agent.short_of_space)
-        sw_pages_once(&sw_io_descriptors, SW_MOST_IO_DESCRIPTORS * sizeof(uint32_t));
+        sw_pages_once(&sw_io_descriptors, SW_MAX_IO_DESCRIPTORS * sizeof(uint32_t));
     return sw_io_descriptor(fd);
 }
 
@@ -147,7 +147,7 @@ static uint32_t find_or_add(int fd, uint32_t hint, bool may_add)
     if (!key || !may_add)
         return SW_OTHER_TARGETS;
     uint32_t index = ++last_index;
-    if (index >= SW_MOST_IO_TARGETS)
+    if (index >= SW_MAX_IO_TARGETS)
         return SW_OTHER_TARGETS;
     targets[index].is_late = index > FREE_ENTRIES;
     name_target(fd, &identity, &targets[index]);
@@ -162,15 +162,15 @@ uint32_t sw_io_target_learn(int fd, uint32_t calls, uint64_t random)
     if (!state)
         return SW_OTHER_TARGETS;
     uint64_t odds = used < FREE_ENTRIES ? 1 : 16ULL << (used - FREE_ENTRIES) / 64 % 32;
-    bool may_add = used < SW_MOST_IO_TARGETS - 1 && random % odds < calls;
+    bool may_add = used < SW_MAX_IO_TARGETS - 1 && random % odds < calls;
     uint32_t before = SW_PEEK(*state);
     /* One among the others keeps its hint, above the index. */
     bool known = before & SW_TARGET_KNOWN;
     if ((known && (!may_add || before & INDEX_MASK)) || !sw_in_own_process())
         return known ? before & INDEX_MASK : SW_OTHER_TARGETS;
-    uint32_t hint = (known ? before / SW_MOST_IO_TARGETS : before) % (SW_TARGET_KNOWN / SW_MOST_IO_TARGETS);
+    uint32_t hint = (known ? before / SW_MAX_IO_TARGETS : before) % (SW_TARGET_KNOWN / SW_MAX_IO_TARGETS);
     uint32_t index = find_or_add(fd, hint, may_add);
-    __atomic_compare_exchange_n(state, &before, SW_TARGET_KNOWN | hint * SW_MOST_IO_TARGETS | index, false,
+    __atomic_compare_exchange_n(state, &before, SW_TARGET_KNOWN | hint * SW_MAX_IO_TARGETS | index, false,
                                 __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     return index;
 }
@@ -178,7 +178,7 @@ uint32_t sw_io_target_learn(int fd, uint32_t calls, uint64_t random)
 uint32_t sw_io_target_count(void)
 {
     uint32_t count = last_index + 1;
-    return SW_MIN(count, SW_MOST_IO_TARGETS);
+    return SW_MIN(count, SW_MAX_IO_TARGETS);
 }
 
 const struct sw_io_target *sw_io_target_at(uint32_t index)

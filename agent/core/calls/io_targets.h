@@ -4,8 +4,8 @@
 #include "agent/abi/records.h"
 #include "agent/core/base/base.h"
 
-#define SW_MOST_IO_TARGETS 1024U
-#define SW_MOST_IO_DESCRIPTORS (1U << 17)
+#define SW_MAX_IO_TARGETS 1024U
+#define SW_MAX_IO_DESCRIPTORS (1U << 17)
 #define SW_OTHER_TARGETS 0U /* those that have no entry of their own */
 
 struct sw_io_target {
@@ -22,7 +22,7 @@ extern _Atomic(void *) sw_io_descriptors;
 SW_INLINE uint32_t *sw_io_descriptor(int fd)
 {
     uint32_t *table = atomic_load_explicit(&sw_io_descriptors, memory_order_relaxed);
-    return table && (unsigned)fd < SW_MOST_IO_DESCRIPTORS ? &table[fd] : NULL;
+    return table && (unsigned)fd < SW_MAX_IO_DESCRIPTORS ? &table[fd] : NULL;
 }
 
 /* Its index, or SW_OTHER_TARGETS if it has not been learned. */
@@ -30,7 +30,7 @@ SW_INLINE uint32_t sw_io_target_known(int fd)
 {
     const uint32_t *descriptor = sw_io_descriptor(fd);
     uint32_t state = descriptor ? SW_PEEK(*descriptor) : 0;
-    return state & SW_TARGET_KNOWN ? state % SW_MOST_IO_TARGETS : SW_OTHER_TARGETS;
+    return state & SW_TARGET_KNOWN ? state % SW_MAX_IO_TARGETS : SW_OTHER_TARGETS;
 }
 
 /* The number has a new meaning, or none. A hint is 0, SW_HINT_ACCEPTED or from SW_PATH_HINT. */

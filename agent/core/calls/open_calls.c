@@ -1,9 +1,9 @@
 #include "agent/core/calls/open_calls.h"
 
-#include "agent/core/stacks/capture.h"
 #include "agent/core/calls/io_targets.h"
-#include "agent/core/state/signal_stack.h"
+#include "agent/core/stacks/capture.h"
 #include "agent/core/stacks/stacks.h"
+#include "agent/core/state/signal_stack.h"
 
 /* In a window of io_calls.h; from then on the thread remembers its stacks. */
 #define FREQUENT_CALLS 16U
@@ -37,7 +37,7 @@ static void log_as_left(struct sw_thread *self, const struct sw_open_call *call)
 /* A signal handler may do the same meanwhile, and only one gets the tag. */
 static SW_OUT_OF_LINE void leave_from(struct sw_thread *self, const struct sw_open_call *first)
 {
-    for (struct sw_open_call *call = self->calls.open + SW_MOST_OPEN_CALLS; call-- > first;) {
+    for (struct sw_open_call *call = self->calls.open + SW_MAX_OPEN_CALLS; call-- > first;) {
         struct sw_open_call copy = *call;
         copy.tag = copy.tag ? __atomic_exchange_n(&call->tag, 0, __ATOMIC_SEQ_CST) : 0;
         SW_POKE(call->caller.sp, 0);
@@ -73,7 +73,7 @@ static bool was_left(const struct sw_thread *self, const struct sw_open_call *ca
 static SW_OUT_OF_LINE struct sw_open_call *find_room(struct sw_thread *self)
 {
     struct sw_open_call *call = self->calls.open;
-    while (call < self->calls.open + SW_MOST_OPEN_CALLS - 1 && call->caller.sp &&
+    while (call < self->calls.open + SW_MAX_OPEN_CALLS - 1 && call->caller.sp &&
            !was_left(self, call, self->call.caller.sp))
         call++;
     leave_from(self, call);
@@ -102,7 +102,7 @@ uint64_t sw_open_call_end(struct sw_thread *self, struct sw_open_call *call, uin
 {
     if (!call || call->tag != tag)
         return 0;
-    if (SW_UNLIKELY(call + 1 < self->calls.open + SW_MOST_OPEN_CALLS && call[1].caller.sp))
+    if (SW_UNLIKELY(call + 1 < self->calls.open + SW_MAX_OPEN_CALLS && call[1].caller.sp))
         leave_from(self, call + 1);
     uint64_t entry_ns = call->entry_ns;
     SW_POKE(call->tag, 0);

@@ -43,7 +43,7 @@ bool sw_admit_watcher(void)
     return alone;
 }
 
-void sw_solitude_forked(void)
+void sw_single_threaded_forked(void)
 {
     unsigned *threads = sw_real_function(&sw_real___nptl_nthreads);
     if (threads && sw_seems_alone())

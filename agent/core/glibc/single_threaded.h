@@ -20,4 +20,4 @@ bool sw_admit_watcher(void);
 
 /* In the child of fork. The C library counts the threads anew only if it knew of two, and a count that is too
  * high would have the last thread end without calling exit. */
-void sw_solitude_forked(void);
+void sw_single_threaded_forked(void);

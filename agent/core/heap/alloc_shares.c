@@ -2,7 +2,7 @@
 
 #include "agent/core/base/pages.h"
 
-#define MOST_PROBES 16U
+#define MAX_PROBES 16U
 
 /* A sheet's larger table is mapped only if its first overflows, since even untouched pages count against the
  * program's limits. A key may be in both. */
@@ -31,7 +31,7 @@ static bool add_to_table(struct sheet *sheet, size_t table, uint64_t key, struct
     if (!sheet->used[table])
         sheet->used[table] = true;
     uint64_t hash = sw_mix(key);
-    for (unsigned probe = 0; probe < MOST_PROBES; probe++) {
+    for (unsigned probe = 0; probe < MAX_PROBES; probe++) {
         struct cell *cell = &cells[(hash + probe) & (table_cells[table] - 1)];
         uint64_t found = cell->key;
         if ((!found && atomic_compare_exchange_strong(&cell->key, &found, key)) || found == key) {

@@ -10,9 +10,9 @@
 #include <sys/single_threaded.h>
 #include <unistd.h>
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/real.h"
+#include "agent/core/state/agent.h"
 
 /* Blocks from before the change stay the C library's, and are known by their address. */
 static uintptr_t old_heap_start, old_heap_size;

@@ -6,12 +6,12 @@
 #include "agent/core/glibc/single_threaded.h"
 
 #define CHUNK_NODES (1U << 14)
-#define MOST_CHUNKS (1U << 14)
+#define MAX_CHUNKS (1U << 14)
 #define SATURATED UINT8_MAX
 
 _Atomic uint8_t sw_block_filter[SW_BLOCK_FILTER_SIZE];
 
-static _Atomic(void *) chunks[MOST_CHUNKS];
+static _Atomic(void *) chunks[MAX_CHUNKS];
 static _Atomic uint32_t node_count = 1;
 static _Atomic uint32_t *buckets;
 static bool dense;
@@ -75,7 +75,7 @@ static SW_OUT_OF_LINE struct sw_block *add_node(_Atomic uint32_t *bucket)
 {
     uint32_t index = atomic_load(&node_count);
     do {
-        if (index >= MOST_CHUNKS * CHUNK_NODES ||
+        if (index >= MAX_CHUNKS * CHUNK_NODES ||
             !sw_pages_once(&chunks[index / CHUNK_NODES], CHUNK_NODES * sizeof(struct sw_block)))
             return NULL;
     } while (!REPLACE(&node_count, &index, index + 1));

@@ -1,12 +1,12 @@
 #include "agent/core/heap/heap_sampler.h"
 
 #include "agent/core/base/arithmetic.h"
-#include "agent/core/stacks/capture.h"
 #include "agent/core/locks/lock_lives.h"
+#include "agent/core/stacks/capture.h"
 
-#define WIDEST_GAP (1024 * SW_MIB) /* a block's `unseen` must hold it */
+#define MAX_GAP (1024 * SW_MIB) /* a block's `unseen` must hold it */
 /* A sample that seems to take longer was preempted, or waited. */
-#define LONGEST_SAMPLE (20 * SW_MICROSECOND)
+#define MAX_SAMPLE (20 * SW_MICROSECOND)
 /* What no clock sees: the way into the slow path, and the free. */
 #define UNTIMED_NS 60U
 
@@ -44,7 +44,7 @@ bool sw_heap_on_budget(void)
 uint64_t sw_heap_gap(void)
 {
     uint64_t gap = sw_agent.settings.alloc_sample, widest = SW_PEEK(capture_gap);
-    return widest ? SW_MIN(gap, widest) : SW_MIN(gap << SW_PEEK(gap_doublings), WIDEST_GAP);
+    return widest ? SW_MIN(gap, widest) : SW_MIN(gap << SW_PEEK(gap_doublings), MAX_GAP);
 }
 
 void sw_heap_renew_credit(struct sw_thread *thread, size_t spent)
@@ -157,7 +157,7 @@ static SW_OUT_OF_LINE void sample(struct sw_thread *self, void *address, size_t 
     record(self, address, size, weight, (uint32_t)(began / SW_BLOCK_TICK_NS), caller);
     if (sw_heap_on_budget()) {
         uint64_t took = sw_now() - began;
-        self->totals.heap_sampling_ns += SW_MIN(took, LONGEST_SAMPLE) + UNTIMED_NS;
+        self->totals.heap_sampling_ns += SW_MIN(took, MAX_SAMPLE) + UNTIMED_NS;
     }
 }
 

@@ -1,7 +1,7 @@
 #include "agent/core/heap/map_calls.h"
 
-#include "agent/core/stacks/capture.h"
 #include "agent/core/base/pages.h"
+#include "agent/core/stacks/capture.h"
 #include "agent/core/stacks/stacks.h"
 
 #define SLOTS 32768U

@@ -2,9 +2,9 @@
 
 #include <dlfcn.h>
 
-#include "agent/core/threads/pauses.h"
 #include "agent/core/base/real.h"
 #include "agent/core/state/thread.h"
+#include "agent/core/threads/pauses.h"
 
 #define SLOTS 4096U
 #define WAKE_AT (SLOTS / 16)

@@ -1,13 +1,13 @@
 #include "agent/core/heap/sites.h"
 
-#include "agent/core/state/agent.h"
-#include "agent/core/heap/alloc_shares.h"
 #include "agent/core/base/pages.h"
 #include "agent/core/glibc/single_threaded.h"
+#include "agent/core/heap/alloc_shares.h"
 #include "agent/core/stacks/stacks.h"
+#include "agent/core/state/agent.h"
 
 #define CHUNK_SITES 1024U
-#define MOST_CHUNKS 4096U
+#define MAX_CHUNKS 4096U
 #define TICKETS_KEPT 4096U
 
 /* A peak copies nothing. A tally saves what it held then just before it next changes. */
@@ -24,7 +24,7 @@ static struct site {
     uint32_t stack;
 } __attribute__((aligned(64))) stackless;
 
-static _Atomic(void *) chunks[MOST_CHUNKS];
+static _Atomic(void *) chunks[MAX_CHUNKS];
 static _Atomic uint32_t site_count = 1;
 
 static struct {
@@ -59,7 +59,7 @@ static SW_OUT_OF_LINE struct site *add_site(uint32_t stack)
 {
     uint32_t index = atomic_load(&site_count), winner = 0;
     do {
-        if (index >= MOST_CHUNKS * CHUNK_SITES ||
+        if (index >= MAX_CHUNKS * CHUNK_SITES ||
             !sw_pages_once(&chunks[index / CHUNK_SITES], CHUNK_SITES * sizeof(struct site)))
             return &stackless;
     } while (!atomic_compare_exchange_weak(&site_count, &index, index + 1));

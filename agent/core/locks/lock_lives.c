@@ -2,9 +2,9 @@
 
 #include <dlfcn.h>
 
+#include "agent/core/base/real.h"
 #include "agent/core/heap/blocks.h"
 #include "agent/core/locks/locks.h"
-#include "agent/core/base/real.h"
 
 #define BUCKETS 256U
 #define WAYS 8U

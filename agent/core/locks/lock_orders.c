@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "agent/core/stacks/capture.h"
 #include "agent/core/base/pages.h"
+#include "agent/core/stacks/capture.h"
 
 #define SLOTS 1024U
 #define REFILL 16U
@@ -84,7 +84,7 @@ static SW_OUT_OF_LINE bool tell(struct sw_thread *self, const struct sw_held *ta
     struct sw_chain chain = {
         .birth = self->birth, .tid = (uint32_t)self->tid, .length = self->held_count + 1};
     struct exchange *exchange = sw_pages_once(&shared, sizeof *exchange);
-    if (!exchange || chain.length > SW_LONGEST_CHAIN)
+    if (!exchange || chain.length > SW_MAX_CHAIN_LENGTH)
         return false;
     for (uint32_t i = 0; i < chain.length; i++) {
         const struct sw_held *held = i + 1 == chain.length ? taken : &self->held[i];

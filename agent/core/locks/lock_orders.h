@@ -4,7 +4,7 @@
 #include "agent/core/locks/lock_lives.h"
 #include "agent/core/locks/locks.h"
 
-#define SW_LONGEST_CHAIN 7U
+#define SW_MAX_CHAIN_LENGTH 7U
 
 struct sw_chain_link {
     uint64_t life; /* 0 if the lock can only be a guard */
@@ -15,7 +15,7 @@ struct sw_chain_link {
 struct sw_chain {
     uint32_t birth, tid, length;
     char name[SW_THREAD_NAME_SIZE];
-    struct sw_chain_link links[SW_LONGEST_CHAIN];
+    struct sw_chain_link links[SW_MAX_CHAIN_LENGTH];
 };
 
 SW_INLINE uint64_t sw_chain_hash(const struct sw_thread *self, uint32_t count, uintptr_t tagged)
@@ -49,7 +49,7 @@ SW_INLINE bool sw_chain_is_settled(struct sw_thread *self, uint32_t count, uintp
 SW_INLINE bool sw_locks_push_nested(struct sw_thread *self, uintptr_t tagged, struct sw_caller caller)
 {
     uint32_t count = self->held_count;
-    if (!SW_PEEK(self->fast_held) || count >= SW_MOST_HELD ||
+    if (!SW_PEEK(self->fast_held) || count >= SW_MAX_HELD ||
         !sw_chain_is_settled(self, count, tagged, caller.pc))
         return false;
     self->held[count] = (struct sw_held){tagged, caller};

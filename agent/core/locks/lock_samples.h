@@ -4,7 +4,7 @@
 #pragma once
 #include "agent/core/base/base.h"
 
-#define SW_MOST_LOCK_SAMPLES 512U
+#define SW_MAX_LOCK_SAMPLES 512U
 
 struct sw_lock_sample {
     uint32_t stack; /* an interned id or a ticket */
@@ -17,7 +17,7 @@ bool sw_lock_sample_choose(uint64_t waited_ns, uint64_t *random, struct sw_lock_
 bool sw_lock_sample_add(const struct sw_lock_sample *sample);
 
 /* Context: watcher. Returns how many it took, and narrows the gap again. */
-size_t sw_lock_samples_take(struct sw_lock_sample out[SW_MOST_LOCK_SAMPLES]);
+size_t sw_lock_samples_take(struct sw_lock_sample out[SW_MAX_LOCK_SAMPLES]);
 
 /* Context: hook. For a process that begins. */
 void sw_lock_samples_reset(void);

@@ -5,11 +5,11 @@
 
 #define CELLS 8192U
 /* The rest is for sums over threads, so that many threads cannot crowd anything out. */
-#define MOST_THREAD_CELLS 3072U
+#define MAX_THREAD_CELLS 3072U
 #define METERS 8192U
-#define MOST_PROBES 32U
+#define MAX_PROBES 32U
 #define WAITER_BITS 16
-#define MOST_NAPS 100
+#define MAX_NAPS 100
 
 struct cell {
     _Atomic uint64_t hash;
@@ -50,10 +50,10 @@ static bool add_to(struct sheet *sheet, const struct sw_lock_key *key, const str
     uint64_t hash = sw_mix(sw_mix(key->lock) + ((uint64_t)key->stack << 32 | key->taken));
     hash = sw_mix(sw_mix(hash + key->taken_pc) + ((uint64_t)key->tid << 32) +
                   (key->what | (uint64_t)key->detail << 8 | (uint64_t)key->band << 16));
-    for (unsigned probe = 0; probe < MOST_PROBES; probe++) {
+    for (unsigned probe = 0; probe < MAX_PROBES; probe++) {
         struct cell *cell = &sheet->cells[(hash + probe) % CELLS];
         uint64_t found = atomic_load(&cell->hash);
-        if (!found && key->tid && sheet->thread_cells >= MOST_THREAD_CELLS)
+        if (!found && key->tid && sheet->thread_cells >= MAX_THREAD_CELLS)
             return false;
         if (!found && atomic_compare_exchange_strong(&cell->hash, &found, hash)) {
             cell->sum.key = *key;
@@ -138,7 +138,7 @@ struct sw_lock_meter *sw_lock_meter_of(uintptr_t lock, bool create)
 {
     struct sw_lock_meter *all = meters();
     uint64_t hash = sw_mix(lock);
-    for (unsigned probe = 0; all && probe < MOST_PROBES; probe++) {
+    for (unsigned probe = 0; all && probe < MAX_PROBES; probe++) {
         struct sw_lock_meter *meter = &all[(hash + probe) % METERS];
         uintptr_t found = atomic_load(&meter->lock);
         if (!found && !create)
@@ -192,7 +192,7 @@ static void empty(struct sheet *sheet, void (*take)(struct sw_lock_sum *sum))
 static bool empty_closed_sheet(void (*take)(struct sw_lock_sum *sum), bool patiently)
 {
     struct sheet *sheet = &sheets()[!open_sheet];
-    for (int naps = 0; patiently && sheet->writers && naps < MOST_NAPS; naps++)
+    for (int naps = 0; patiently && sheet->writers && naps < MAX_NAPS; naps++)
         sw_nap(100 * SW_MICROSECOND);
     if (sheet->writers && !patiently)
         return false;

@@ -1,10 +1,10 @@
 #include "agent/core/locks/lock_waits.h"
 
-#include "agent/core/stacks/capture.h"
+#include "agent/core/calls/open_calls.h"
+#include "agent/core/glibc/mutex.h"
 #include "agent/core/locks/lock_samples.h"
 #include "agent/core/locks/locks.h"
-#include "agent/core/glibc/mutex.h"
-#include "agent/core/calls/open_calls.h"
+#include "agent/core/stacks/capture.h"
 #include "agent/core/stacks/stacks.h"
 
 #define STACKS_FOR_A_HOLDER 4

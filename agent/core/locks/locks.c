@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "agent/core/stacks/capture.h"
-#include "agent/core/locks/lock_orders.h"
-#include "agent/core/glibc/mutex.h"
 #include "agent/core/base/sandbox.h"
+#include "agent/core/glibc/mutex.h"
+#include "agent/core/locks/lock_orders.h"
+#include "agent/core/stacks/capture.h"
 
 #define FIRST_CAPTURES 32U
 
@@ -91,7 +91,7 @@ void sw_locks_taken(const void *lock, enum sw_wait_kind kind, enum sw_taking how
     drop_stale(self, caller->sp);
     if (!self->held_count)
         self->written_at_lock = self->totals.write_bytes;
-    if (self->held_count == SW_MOST_HELD)
+    if (self->held_count == SW_MAX_HELD)
         remove_held(self, 0);
     struct sw_held held = {sw_held_tagged(lock, kind), *caller};
     uint32_t captures = SW_PEEK(self->lock_captures);
@@ -107,7 +107,7 @@ void sw_locks_taken(const void *lock, enum sw_wait_kind kind, enum sw_taking how
     SW_POKE(self->lock_captures, captures ? captures - 1 : 0);
     bool checks_order = sw_agent.settings.kinds[SW_INCIDENT_LOCK_ORDER].enabled;
     if (captures <= 1)
-        SW_POKE(self->fast_held, checks_order ? 1 : SW_MOST_HELD);
+        SW_POKE(self->fast_held, checks_order ? 1 : SW_MAX_HELD);
     if (checks_order && self->held_count && how == SW_TAKEN_FOR_SURE)
         sw_chain_tell(self, &held);
     self->held[self->held_count] = held;

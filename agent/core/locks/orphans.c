@@ -4,7 +4,7 @@
 
 #include "agent/core/locks/locks.h"
 
-static struct sw_orphan orphans[SW_MOST_ORPHANS];
+static struct sw_orphan orphans[SW_MAX_ORPHANS];
 static _Atomic uint32_t count;
 
 void sw_orphans_leave(const struct sw_thread *thread, const char name[SW_THREAD_NAME_SIZE], uint16_t fate)
@@ -13,7 +13,7 @@ void sw_orphans_leave(const struct sw_thread *thread, const char name[SW_THREAD_
         /* The C library lets another thread run a once routine that was abandoned. */
         if (sw_held_kind(held->lock) == SW_WAIT_ONCE || sw_lock_is_handed_over(SW_HELD_ADDRESS(held->lock)))
             continue;
-        struct sw_orphan *orphan = &orphans[count++ % SW_MOST_ORPHANS];
+        struct sw_orphan *orphan = &orphans[count++ % SW_MAX_ORPHANS];
         SW_POKE(orphan->held.lock, 0);
         atomic_thread_fence(memory_order_release);
         orphan->held.caller = held->caller;

@@ -3,7 +3,7 @@
 #pragma once
 #include "agent/core/state/thread.h"
 
-#define SW_MOST_ORPHANS 1024U
+#define SW_MAX_ORPHANS 1024U
 
 struct sw_orphan {
     struct sw_held held;
@@ -15,6 +15,6 @@ struct sw_orphan {
 /* Context: hook. Before the thread's state is given up. */
 void sw_orphans_leave(const struct sw_thread *thread, const char name[SW_THREAD_NAME_SIZE], uint16_t fate);
 
-/* Context: watcher. How many there have ever been, and a copy of one of the last SW_MOST_ORPHANS. */
+/* Context: watcher. How many there have ever been, and a copy of one of the last SW_MAX_ORPHANS. */
 uint32_t sw_orphans_count(void);
 bool sw_orphan_at(uint32_t position, struct sw_orphan *orphan);

@@ -5,11 +5,11 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-#include "agent/core/program/callbacks.h"
-#include "agent/core/threads/fatal.h"
 #include "agent/core/base/futex.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/text.h"
+#include "agent/core/program/callbacks.h"
+#include "agent/core/threads/fatal.h"
 
 #define PATIENCE_FOR_ONE_CALL (2 * SW_SECOND)
 

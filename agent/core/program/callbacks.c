@@ -4,12 +4,12 @@
 #include <link.h>
 #include <stdlib.h>
 
-#include "agent/core/program/callback_thread.h"
-#include "agent/core/threads/fatal.h"
 #include "agent/core/base/futex.h"
 #include "agent/core/base/notes.h"
+#include "agent/core/program/callback_thread.h"
+#include "agent/core/threads/fatal.h"
 
-#define MOST_CALLBACKS 16
+#define MAX_CALLBACKS 16
 #define QUEUE_SIZE 64U
 #define PATIENCE SW_SECOND
 #define PATIENCE_AT_EXIT (100 * SW_MILLISECOND)
@@ -23,7 +23,7 @@ static struct slot {
     void *context;
     bool in_library;
     uint64_t first; /* the position of the first news that is for it */
-} slots[MOST_CALLBACKS];
+} slots[MAX_CALLBACKS];
 
 static struct {
     _Atomic uint64_t posted, taken, lost;
@@ -32,9 +32,9 @@ static struct {
     _Atomic int adding;
     atomic_bool exiting;
 } post;
-static struct sw_news queue[QUEUE_SIZE];
+static struct sw_notification queue[QUEUE_SIZE];
 
-#define EACH_SLOT(at) for (struct slot * (at) = slots; (at) < slots + MOST_CALLBACKS; (at)++)
+#define EACH_SLOT(at) for (struct slot * (at) = slots; (at) < slots + MAX_CALLBACKS; (at)++)
 
 bool sw_callbacks_exist(void)
 {
@@ -96,7 +96,7 @@ static struct slot *claim(void)
         if (!slot->running && atomic_compare_exchange_strong(&slot->state, &free, CLAIMED))
             return slot;
     }
-    sw_note(SW_NOTE_FEATURE_OFF, "a callback was refused: there is room for %d", MOST_CALLBACKS);
+    sw_note(SW_NOTE_FEATURE_OFF, "a callback was refused: there is room for %d", MAX_CALLBACKS);
     return NULL;
 }
 
@@ -110,7 +110,7 @@ static bool add(selfwatch_callback *function, void *context)
     if (!(slot = claim()))
         return false;
     /* Anew for each, so as to run before the destructor of whatever was constructed for it. */
-    if (exit_handlers < MOST_CALLBACKS && ++exit_handlers)
+    if (exit_handlers < MAX_CALLBACKS && ++exit_handlers)
         on_exit(at_exit, NULL);
     slot->function = function;
     slot->context = context;
@@ -145,7 +145,7 @@ int sw_callback_remove(selfwatch_callback *function, void *context)
     return sw_in_own_process() && !post.exiting && await_return(slot, sw_now() + PATIENCE);
 }
 
-void sw_callbacks_post(const struct sw_news *news)
+void sw_callbacks_post(const struct sw_notification *news)
 {
     /* A program that is dying of a signal is in no state to hear anything. */
     if (sw_death.signal)
@@ -187,7 +187,7 @@ static void call(struct slot *slot, const selfwatch_incident *incident, uint64_t
 
 void sw_callbacks_deliver_next(void)
 {
-    struct sw_news news;
+    struct sw_notification news;
     uint64_t at = post.taken;
     do /* the watcher takes a place before it writes over it */
         news = queue[at % QUEUE_SIZE];

@@ -4,12 +4,12 @@
 #include "agent/api/selfwatch.h"
 #include "agent/core/base/base.h"
 
-#define SW_NEWS_NAME_SIZE 80
+#define SW_NOTIFICATION_NAME_SIZE 80
 
 /* Its names are copies, since the program may be slow to take it. */
-struct sw_news {
+struct sw_notification {
     selfwatch_incident incident; /* `kind` is a constant; the other texts are filled in on delivery */
-    char name[SW_NEWS_NAME_SIZE], counter[SW_NEWS_NAME_SIZE];
+    char name[SW_NOTIFICATION_NAME_SIZE], counter[SW_NOTIFICATION_NAME_SIZE];
 };
 
 /* The calls of selfwatch.h. */
@@ -21,7 +21,7 @@ bool sw_callbacks_exist(void);
 uint64_t sw_callbacks_lost(void);
 
 /* Context: watcher. Never waits. If the program is too far behind, the oldest news is lost. */
-void sw_callbacks_post(const struct sw_news *news);
+void sw_callbacks_post(const struct sw_notification *news);
 
 /* Context: watcher. Wakes the thread for what was posted. Not before the evidence is on disk, since a
  * callback may well cure the problem, or kill the process. */

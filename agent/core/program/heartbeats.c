@@ -15,16 +15,16 @@ struct sw_heartbeat *sw_heartbeats(uint32_t *count)
 
 uint64_t sw_heartbeat_create(const char *name, uint64_t deadline_ns)
 {
-    struct sw_heartbeat *slots = sw_pages_once(&table, SW_MOST_HEARTBEATS * sizeof *slots);
-    for (uint32_t at = 0; slots && at < SW_MOST_HEARTBEATS; at++) {
+    struct sw_heartbeat *slots = sw_pages_once(&table, SW_MAX_HEARTBEATS * sizeof *slots);
+    for (uint32_t at = 0; slots && at < SW_MAX_HEARTBEATS; at++) {
         struct sw_heartbeat *slot = &slots[at];
         if (slot->taken || atomic_exchange(&slot->taken, true))
             continue;
         sw_copy_printable(slot->name, sizeof slot->name, name);
         slot->deadline_ns =
-            deadline_ns ? SW_MAX(deadline_ns, SW_LEAST_DEADLINE) : sw_agent.settings.stall_after;
+            deadline_ns ? SW_MAX(deadline_ns, SW_MIN_DEADLINE) : sw_agent.settings.stall_after;
         slot->beat_ns = 0;
-        slot->id = ++slot->uses * SW_MOST_HEARTBEATS + at;
+        slot->id = ++slot->uses * SW_MAX_HEARTBEATS + at;
         for (uint32_t count = used; count <= at && !atomic_compare_exchange_weak(&used, &count, at + 1);)
             continue;
         /* Its next look may be further off than this deadline. */
@@ -33,14 +33,14 @@ uint64_t sw_heartbeat_create(const char *name, uint64_t deadline_ns)
         return slot->id;
     }
     sw_note(SW_NOTE_FEATURE_OFF, "some heartbeats are not watched: there is room for %u at a time",
-            SW_MOST_HEARTBEATS);
+            SW_MAX_HEARTBEATS);
     return 0;
 }
 
 static struct sw_heartbeat *find(uint64_t id)
 {
     struct sw_heartbeat *slots = table;
-    return id && slots && slots[id % SW_MOST_HEARTBEATS].id == id ? &slots[id % SW_MOST_HEARTBEATS] : NULL;
+    return id && slots && slots[id % SW_MAX_HEARTBEATS].id == id ? &slots[id % SW_MAX_HEARTBEATS] : NULL;
 }
 
 void sw_heartbeat_beat(uint64_t id)

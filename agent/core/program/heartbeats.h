@@ -2,8 +2,8 @@
 #pragma once
 #include "agent/core/state/thread.h"
 
-#define SW_MOST_HEARTBEATS 1024U
-#define SW_LEAST_DEADLINE (10 * SW_MILLISECOND)
+#define SW_MAX_HEARTBEATS 1024U
+#define SW_MIN_DEADLINE (10 * SW_MILLISECOND)
 
 struct sw_heartbeat {
     _Atomic uint64_t id; /* 0 unless it is in use; a slot's next user gets another */

@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/pages.h"
+#include "agent/core/state/agent.h"
 
 /* A thread fills in a draft of its own, and then one exchange makes that the next meter. So none ever waits
  * for another, which may be the one that its signal interrupted, or be gone after a fork. */
-#define DRAFTS (4 * SW_MOST_METERS)
-#define INDEX_SLOTS (4 * SW_MOST_METERS)
+#define DRAFTS (4 * SW_MAX_METERS)
+#define INDEX_SLOTS (4 * SW_MAX_METERS)
 #define NOTED_PER_REASON 3U
 
 union entry {
@@ -29,7 +29,7 @@ struct complaint {
 };
 
 struct table {
-    _Atomic uint64_t entries[SW_MOST_METERS];
+    _Atomic uint64_t entries[SW_MAX_METERS];
     _Atomic uint16_t index[INDEX_SLOTS]; /* id + 1, by hash; it may lag behind `entries` */
     atomic_bool taken[DRAFTS];
     struct complaint complaints[SW_REFUSAL_COUNT][NOTED_PER_REASON];
@@ -113,7 +113,7 @@ static uint32_t append(struct table *table, const char *name, uint32_t hash, enu
 {
     union entry ours = {.hash = hash, .draft = DRAFTS, .type = (uint8_t)type, .used = true};
     uint32_t id = 0;
-    for (; id < SW_MOST_METERS; id++) {
+    for (; id < SW_MAX_METERS; id++) {
         uint64_t none = 0;
         if (!table->entries[id]) {
             if (ours.draft == DRAFTS && (ours.draft = write_draft(table, name)) == DRAFTS)
@@ -126,7 +126,7 @@ static uint32_t append(struct table *table, const char *name, uint32_t hash, enu
     }
     if (ours.draft < DRAFTS)
         table->taken[ours.draft] = false;
-    return id < SW_MOST_METERS ? id : SW_NO_METER;
+    return id < SW_MAX_METERS ? id : SW_NO_METER;
 }
 
 uint32_t sw_meter_find(const char *name)
@@ -209,7 +209,7 @@ static void note(enum sw_refusal why, const struct complaint *complaint, bool is
         "the amount or the duration was negative",
         "the value would not be a finite number",
     };
-    _Static_assert(SW_MOST_METERS == 256 && SW_METER_NAME_SIZE == 64, "the reasons give these");
+    _Static_assert(SW_MAX_METERS == 256 && SW_METER_NAME_SIZE == 64, "the reasons give these");
     uint32_t id = why == SW_REFUSED_TYPE ? sw_meter_find(complaint->name) : SW_NO_METER;
     sw_note(SW_NOTE_BAD_SETTING, "an update of the meter \"%s%s\" was refused, because %s%s%s",
             complaint->name, complaint->cut ? "..." : "", reasons[why],

@@ -6,7 +6,7 @@
 #include "agent/core/base/pages.h"
 #include "agent/core/state/thread.h"
 
-#define MOST_OWN_SHARES 128U
+#define MAX_OWN_SHARES 128U
 #define RECENT_BITS 8
 
 struct span_share {
@@ -19,19 +19,19 @@ struct span_share {
 struct sw_meter_share {
     /* By the address of a name: the meter that it last stood for. One word, since signals may interrupt. */
     uint64_t recent[1U << RECENT_BITS];
-    uint64_t sums[SW_MOST_METERS]; /* a counter's total, or a span's */
-    struct span_share spans[SW_MOST_METERS];
+    uint64_t sums[SW_MAX_METERS]; /* a counter's total, or a span's */
+    struct span_share spans[SW_MAX_METERS];
 };
 #define RECENT(meter, id, type) ((uint64_t)(uintptr_t)(meter) << 16 | (uint64_t)(id) << 8 | ((type) + 1U))
 #define RECENT_METER(word) ((struct sw_meter *)(uintptr_t)((word) >> 16))
 #define RECENT_ID(word) ((uint32_t)(uint8_t)((word) >> 8))
 #define RECENT_IS(word, type) ((uint8_t)(word) == (type) + 1U)
-_Static_assert(SW_MOST_METERS <= 256, "an id is a byte of a recent word");
+_Static_assert(SW_MAX_METERS <= 256, "an id is a byte of a recent word");
 
 /* The first is for all threads that have none of their own, and takes locked instructions. */
-static _Atomic(void *) shares[1 + MOST_OWN_SHARES];
+static _Atomic(void *) shares[1 + MAX_OWN_SHARES];
 static _Atomic uint32_t own_shares;
-static atomic_bool used, touched[SW_MOST_METERS]; /* by this process */
+static atomic_bool used, touched[SW_MAX_METERS]; /* by this process */
 
 struct target {
     struct sw_meter_share *share; /* NULL if the update is to be dropped */
@@ -56,7 +56,7 @@ bool sw_meters_were_used(void)
 
 bool sw_meter_was_used(uint32_t id)
 {
-    return id < SW_MOST_METERS && touched[id];
+    return id < SW_MAX_METERS && touched[id];
 }
 
 static struct sw_meter_share *map_share(uint32_t position)
@@ -69,9 +69,9 @@ static struct sw_meter_share *map_share(uint32_t position)
 static SW_OUT_OF_LINE struct sw_meter_share *find_share(void)
 {
     struct sw_thread *self = sw_self;
-    if (self->real && !self->meters && !sw_agent.short_of_space && own_shares < MOST_OWN_SHARES) {
+    if (self->real && !self->meters && !sw_agent.short_of_space && own_shares < MAX_OWN_SHARES) {
         uint32_t position = ++own_shares;
-        if (position <= MOST_OWN_SHARES)
+        if (position <= MAX_OWN_SHARES)
             self->meters = map_share(position);
     }
     return self->meters ? self->meters : map_share(0);
@@ -237,7 +237,7 @@ void sw_meter_read(uint32_t id, struct sw_meter_value *value)
     enum sw_meter_type type = sw_meter_type_of(id);
     memset(value, 0, sizeof *value);
     value->level = (union level){.bits = sw_meter_at(id)->level}.value;
-    for (uint32_t i = 0, last = SW_MIN(atomic_load(&own_shares), MOST_OWN_SHARES); i <= last; i++) {
+    for (uint32_t i = 0, last = SW_MIN(atomic_load(&own_shares), MAX_OWN_SHARES); i <= last; i++) {
         const struct sw_meter_share *share = shares[i];
         if (share && type == SW_METER_COUNTER)
             value->count += SW_PEEK(share->sums[id]);
@@ -266,7 +266,7 @@ void sw_meters_forked(void)
             atomic_store_explicit(&touched[id], false, memory_order_relaxed);
     }
     sw_meter_names_forked();
-    for (uint32_t i = 0, last = SW_MIN(atomic_load(&own_shares), MOST_OWN_SHARES); i <= last; i++)
+    for (uint32_t i = 0, last = SW_MIN(atomic_load(&own_shares), MAX_OWN_SHARES); i <= last; i++)
         if (shares[i] &&
             SW_SYSCALL(madvise, atomic_load(&shares[i]), sizeof(struct sw_meter_share), MADV_DONTNEED) < 0)
             memset(shares[i], 0, sizeof(struct sw_meter_share));

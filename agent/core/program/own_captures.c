@@ -1,10 +1,10 @@
 #include "agent/core/program/own_captures.h"
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/text.h"
+#include "agent/core/state/agent.h"
 
-struct sw_order sw_orders[SW_MOST_OWN_CAPTURES];
+struct sw_order sw_orders[SW_MAX_OWN_CAPTURES];
 static _Atomic uint64_t last_id;
 
 static bool move(struct sw_order *order, uint64_t id, enum sw_order_state from, enum sw_order_state to)
@@ -15,13 +15,13 @@ static bool move(struct sw_order *order, uint64_t id, enum sw_order_state from, 
 
 static struct sw_order *claim(uint64_t id)
 {
-    for (struct sw_order *order = sw_orders; order < sw_orders + SW_MOST_OWN_CAPTURES; order++) {
+    for (struct sw_order *order = sw_orders; order < sw_orders + SW_MAX_OWN_CAPTURES; order++) {
         uint64_t free = SW_ORDER_FREE;
         if (atomic_compare_exchange_strong(&order->word, &free, SW_ORDER(id, SW_ORDER_CLAIMED)))
             return order;
     }
     sw_note(SW_NOTE_FEATURE_OFF, "a capture that the program asked for was refused: %u were under way",
-            SW_MOST_OWN_CAPTURES);
+            SW_MAX_OWN_CAPTURES);
     return NULL;
 }
 
@@ -35,7 +35,7 @@ uint64_t sw_own_capture_start(const char *event)
     struct sw_order *order = lifecycle ? claim(id) : NULL;
     if (!order)
         return 0;
-    order->wish = (struct sw_wish){.duration_ns = SW_LONGEST_WISH_NS};
+    order->wish = (struct sw_capture_request){.duration_ns = SW_MAX_CAPTURE_NS};
     sw_copy_printable(order->wish.name, sizeof order->wish.name, event);
     order->word = SW_ORDER(id, SW_ORDER_ASKED);
     lifecycle->take_orders();
@@ -53,7 +53,7 @@ uint64_t sw_own_capture_start(const char *event)
 bool sw_own_capture_stop(uint64_t id)
 {
     const struct sw_lifecycle *lifecycle = id ? sw_lifecycle() : NULL;
-    for (struct sw_order *order = sw_orders; lifecycle && order < sw_orders + SW_MOST_OWN_CAPTURES; order++)
+    for (struct sw_order *order = sw_orders; lifecycle && order < sw_orders + SW_MAX_OWN_CAPTURES; order++)
         if (move(order, id, SW_ORDER_CAPTURING, SW_ORDER_STOPPING)) {
             lifecycle->take_orders();
             return true;
@@ -63,6 +63,6 @@ bool sw_own_capture_stop(uint64_t id)
 
 void sw_own_captures_forked(void)
 {
-    for (size_t i = 0; last_id && i < SW_MOST_OWN_CAPTURES; i++)
+    for (size_t i = 0; last_id && i < SW_MAX_OWN_CAPTURES; i++)
         sw_orders[i].word = SW_ORDER_FREE;
 }

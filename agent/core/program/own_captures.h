@@ -3,7 +3,7 @@
 #include "agent/abi/ring.h"
 #include "agent/core/base/base.h"
 
-#define SW_MOST_OWN_CAPTURES 8U
+#define SW_MAX_OWN_CAPTURES 8U
 
 /* The watcher alone moves an order from ASKED to CAPTURING or REFUSED, and from STOPPING to FREE. */
 enum sw_order_state {
@@ -20,10 +20,10 @@ enum sw_order_state {
 
 struct sw_order {
     _Atomic uint64_t word;
-    struct sw_wish wish;
+    struct sw_capture_request wish;
 };
 
-extern struct sw_order sw_orders[SW_MOST_OWN_CAPTURES];
+extern struct sw_order sw_orders[SW_MAX_OWN_CAPTURES];
 
 /* Context: hook. The calls of selfwatch.h, which wait a bounded time for the watcher. */
 uint64_t sw_own_capture_start(const char *event);

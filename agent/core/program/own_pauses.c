@@ -1,7 +1,7 @@
 #include "agent/core/program/own_pauses.h"
 
-#include "agent/core/threads/pauses.h"
 #include "agent/core/base/text.h"
+#include "agent/core/threads/pauses.h"
 
 /* A thread that is in a marked pause, or was. */
 static _Atomic(struct sw_thread *) paused;

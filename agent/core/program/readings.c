@@ -7,31 +7,32 @@
 #include "agent/core/threads/pauses.h"
 
 /* The watcher writes the one that is not current, so a reader never waits for it. */
-static struct sw_bulletin bulletins[2];
+static struct sw_published_counters bulletins[2];
 static _Atomic uint64_t issue;
 static atomic_bool missed;
 
-struct sw_bulletin *sw_bulletin_draft(void)
+struct sw_published_counters *sw_published_draft(void)
 {
-    const struct sw_bulletin *current = &bulletins[issue % 2];
+    const struct sw_published_counters *current = &bulletins[issue % 2];
     return memcpy(&bulletins[(issue + 1) % 2], current,
-                  offsetof(struct sw_bulletin, meters) + current->meter_count * sizeof *current->meters);
+                  offsetof(struct sw_published_counters, meters) +
+                      current->meter_count * sizeof *current->meters);
 }
 
-void sw_bulletin_publish(void)
+void sw_published_publish(void)
 {
     issue++;
 }
 
-bool sw_bulletin_is_missed(void)
+bool sw_published_is_missed(void)
 {
     return missed && !issue;
 }
 
-void sw_bulletin_forget(void)
+void sw_published_forget(void)
 {
     if (issue)
-        memset(bulletins, 0, offsetof(struct sw_bulletin, meters));
+        memset(bulletins, 0, offsetof(struct sw_published_counters, meters));
     issue = 0;
     missed = false;
 }
@@ -67,7 +68,7 @@ static uint64_t age_of(uint64_t time_ns)
     return time_ns ? sw_now() - time_ns : SELFWATCH_NEVER;
 }
 
-static bool read_counter(const struct sw_bulletin *bulletin, enum sw_counter counter,
+static bool read_counter(const struct sw_published_counters *bulletin, enum sw_counter counter,
                          selfwatch_reading *reading)
 {
     uint64_t values[SW_COUNTER_COUNT] = {0};
@@ -91,7 +92,7 @@ static bool read_counter(const struct sw_bulletin *bulletin, enum sw_counter cou
     return true;
 }
 
-static bool read_meter(const struct sw_bulletin *bulletin, uint32_t id, selfwatch_reading *reading)
+static bool read_meter(const struct sw_published_counters *bulletin, uint32_t id, selfwatch_reading *reading)
 {
     struct sw_meter_value value;
     sw_meter_read(id, &value);
@@ -104,7 +105,7 @@ static bool read_meter(const struct sw_bulletin *bulletin, uint32_t id, selfwatc
     return true;
 }
 
-static bool read_span(const struct sw_bulletin *bulletin, uint32_t id, const char *part,
+static bool read_span(const struct sw_published_counters *bulletin, uint32_t id, const char *part,
                       selfwatch_reading *reading)
 {
     static const char *const parts[SW_SPAN_FIGURES] = {"mean", "worst", "p50", "p90", "p99"};
@@ -119,7 +120,8 @@ static bool read_span(const struct sw_bulletin *bulletin, uint32_t id, const cha
     return false;
 }
 
-static bool read_from(const struct sw_bulletin *bulletin, const char *name, selfwatch_reading *reading)
+static bool read_from(const struct sw_published_counters *bulletin, const char *name,
+                      selfwatch_reading *reading)
 {
     for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++)
         if (strcmp(name, sw_counters[counter].name) == 0)

@@ -8,25 +8,25 @@
 enum sw_span_figure { SW_SPAN_MEAN, SW_SPAN_WORST, SW_SPAN_P50, SW_SPAN_P90, SW_SPAN_P99, SW_SPAN_FIGURES };
 
 /* What only the watcher knows. A time of 0 means not yet. */
-struct sw_bulletin {
+struct sw_published_counters {
     uint64_t values_ns, rates_ns;
     uint64_t values[SW_COUNTER_COUNT];
     double rates[SW_COUNTER_COUNT];
     uint32_t meter_count;
     struct sw_meter_figures {
         double rate, span[SW_SPAN_FIGURES];
-    } meters[SW_MOST_METERS];
+    } meters[SW_MAX_METERS];
 };
 
 /* Context: watcher. The draft starts as a copy of what was last published. */
-struct sw_bulletin *sw_bulletin_draft(void);
-void sw_bulletin_publish(void);
+struct sw_published_counters *sw_published_draft(void);
+void sw_published_publish(void);
 
 /* Context: watcher. Whether the program has asked for a value before there was any. */
-bool sw_bulletin_is_missed(void);
+bool sw_published_is_missed(void);
 
 /* Context: hook. For a new process. */
-void sw_bulletin_forget(void);
+void sw_published_forget(void);
 
 /* Context: signal. Adds the counters that are plain sums over the threads. */
 void sw_sum_threads(uint64_t value[SW_COUNTER_COUNT]);

@@ -2,11 +2,11 @@
 
 #include <sys/uio.h>
 
-#include "agent/core/threads/pauses.h"
 #include "agent/core/stacks/queue.h"
 #include "agent/core/stacks/recent_stacks.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/core/stacks/walk.h"
+#include "agent/core/threads/pauses.h"
 
 #define FOREIGN_STACK_COPY (12 * SW_KIB)
 #define PATIENCE (700 * SW_MICROSECOND)
@@ -65,58 +65,58 @@ static size_t copy_stack(const struct sw_thread *self, void *to, uintptr_t from,
     return size;
 }
 
-static void pack(const struct sw_thread *self, struct sw_parcel *parcel, const struct sw_walk *walk,
+static void pack(const struct sw_thread *self, struct sw_message *message, const struct sw_walk *walk,
                  enum sw_walk_outcome outcome)
 {
     size_t frames_size = walk->count * sizeof *walk->frames, wanted = copy_wanted(self, walk, outcome);
-    if (walk->frames != parcel->frames)
-        sw_copy_unchecked(parcel->frames, walk->frames, frames_size);
-    parcel->outcome = (uint8_t)outcome;
-    parcel->frame_count = walk->count;
-    parcel->unloads = atomic_load(&sw_unloads);
-    parcel->copy_size = 0;
+    if (walk->frames != message->frames)
+        sw_copy_unchecked(message->frames, walk->frames, frames_size);
+    message->outcome = (uint8_t)outcome;
+    message->frame_count = walk->count;
+    message->unloads = atomic_load(&sw_unloads);
+    message->copy_size = 0;
     if (!wanted)
         return;
-    parcel->registers = *walk->registers;
-    parcel->copy_address = lowest_needed(walk->registers);
-    parcel->copy_size =
-        copy_stack(self, parcel->frames + walk->count, parcel->copy_address,
-                   walk->registers->value[SW_REG_SP], SW_MIN(wanted, parcel->capacity - frames_size));
+    message->registers = *walk->registers;
+    message->copy_address = lowest_needed(walk->registers);
+    message->copy_size =
+        copy_stack(self, message->frames + walk->count, message->copy_address,
+                   walk->registers->value[SW_REG_SP], SW_MIN(wanted, message->capacity - frames_size));
 }
 
-static void send_sample(struct sw_thread *self, struct sw_parcel *parcel, enum sw_event event,
+static void send_sample(struct sw_thread *self, struct sw_message *message, enum sw_event event,
                         const struct sw_sample_row *sample)
 {
-    parcel->kind = SW_PARCEL_SAMPLE;
-    parcel->event = (uint8_t)event;
-    parcel->sample = *sample;
-    parcel->sample.time_ns = sw_now();
-    parcel->sample.tid = (uint32_t)self->tid;
+    message->kind = SW_MESSAGE_SAMPLE;
+    message->event = (uint8_t)event;
+    message->sample = *sample;
+    message->sample.time_ns = sw_now();
+    message->sample.tid = (uint32_t)self->tid;
     self->sampled = true;
-    sw_queue_send(parcel);
+    sw_queue_send(message);
 }
 
 void sw_capture_sample(struct sw_thread *self, enum sw_event event, const struct sw_sample_row *sample,
                        struct sw_registers *registers)
 {
-    struct sw_parcel *parcel = sw_queue_claim(sizeof self->frames);
-    if (!parcel) {
+    struct sw_message *message = sw_queue_claim(sizeof self->frames);
+    if (!message) {
         sw_agent.lost_samples++;
         return;
     }
-    struct sw_walk walk = {.registers = registers, .frames = parcel->frames};
+    struct sw_walk walk = {.registers = registers, .frames = message->frames};
     enum sw_walk_outcome outcome = walk_in_place(self, &walk, NULL);
     size_t wanted = walk.count * sizeof *walk.frames + copy_wanted(self, &walk, outcome);
-    struct sw_parcel *larger = wanted > parcel->capacity ? sw_queue_claim(wanted) : NULL;
-    pack(self, larger ? larger : parcel, &walk, outcome);
+    struct sw_message *larger = wanted > message->capacity ? sw_queue_claim(wanted) : NULL;
+    pack(self, larger ? larger : message, &walk, outcome);
     if (larger)
-        sw_queue_discard(parcel);
-    send_sample(self, larger ? larger : parcel, event, sample);
+        sw_queue_discard(message);
+    send_sample(self, larger ? larger : message, event, sample);
 }
 
 /* A burst from a new place fills the queue before the watcher has learnt its rules. After a wait in vain, no
  * thread waits again for a hundred times as long. */
-static struct sw_parcel *claim_patiently(size_t wanted)
+static struct sw_message *claim_patiently(size_t wanted)
 {
     static _Atomic uint64_t impatient_until;
     bool exact = sw_agent.settings.alloc_sample == 0;
@@ -124,15 +124,15 @@ static struct sw_parcel *claim_patiently(size_t wanted)
     if (now < impatient_until || !sw_agent.watcher_tid || !sw_lifecycle())
         return sw_queue_claim(wanted);
     uint64_t began = now;
-    struct sw_parcel *parcel = NULL;
-    for (; now < deadline && sw_agent_on() && !(parcel = sw_queue_claim(wanted)); now = sw_now()) {
+    struct sw_message *message = NULL;
+    for (; now < deadline && sw_agent_on() && !(message = sw_queue_claim(wanted)); now = sw_now()) {
         sw_wake_watcher();
         sw_nap(50 * SW_MICROSECOND);
     }
     sw_pause_end(SW_PAUSE_AGENT, began, 0);
-    if (!parcel)
+    if (!message)
         impatient_until = now + 100 * patience;
-    return parcel;
+    return message;
 }
 
 static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *caller,
@@ -157,21 +157,21 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
     if (!may_copy)
         return walk.count ? sw_stack_intern(walk.frames, walk.count, SW_STACK_CUT) : 0;
     wanted += walk.count * sizeof *walk.frames;
-    struct sw_parcel *parcel = sw_queue_claim(wanted);
+    struct sw_message *message = sw_queue_claim(wanted);
     /* With every block recorded, their bursts would otherwise crowd out all other stacks. */
-    if (!parcel && (holder || sw_agent.settings.alloc_sample == 0))
-        parcel = claim_patiently(wanted);
-    uint32_t ticket = parcel ? sw_stack_new_ticket() : 0;
+    if (!message && (holder || sw_agent.settings.alloc_sample == 0))
+        message = claim_patiently(wanted);
+    uint32_t ticket = message ? sw_stack_new_ticket() : 0;
     if (holder)
         atomic_store_explicit(holder, ticket, memory_order_relaxed);
-    if (parcel) {
-        pack(self, parcel, &walk, outcome);
-        parcel->kind = SW_PARCEL_STACK;
-        parcel->ticket = ticket;
-        parcel->holder = holder;
-        parcel->block = block ? (struct sw_late_block){*block, sw_peak_number(), sw_agent.pid, sw_self->tid}
-                              : (struct sw_late_block){0};
-        sw_queue_send(parcel);
+    if (message) {
+        pack(self, message, &walk, outcome);
+        message->kind = SW_MESSAGE_STACK;
+        message->ticket = ticket;
+        message->holder = holder;
+        message->block = block ? (struct sw_late_block){*block, sw_peak_number(), sw_agent.pid, sw_self->tid}
+                               : (struct sw_late_block){0};
+        sw_queue_send(message);
         /* Until the rule is learnt, every block from this place costs a copy of the stack. */
         if (recalls)
             sw_wake_watcher();

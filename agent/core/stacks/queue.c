@@ -1,7 +1,7 @@
 #include "agent/core/stacks/queue.h"
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/pages.h"
+#include "agent/core/state/agent.h"
 
 #define SMALL 512U
 #define USUAL (16 * SW_KIB)
@@ -50,18 +50,18 @@ void sw_queue_close(void)
     give_back_from(pools);
 }
 
-static struct sw_parcel *slot_at(const struct pool *pool, unsigned slot)
+static struct sw_message *slot_at(const struct pool *pool, unsigned slot)
 {
-    return (struct sw_parcel *)((char *)pool->memory + slot * pool->slot_size);
+    return (struct sw_message *)((char *)pool->memory + slot * pool->slot_size);
 }
 
-static struct pool *pool_of(const struct sw_parcel *parcel, uint64_t *bit)
+static struct pool *pool_of(const struct sw_message *message, uint64_t *bit)
 {
-    *bit = 1ULL << parcel->slot;
-    return &pools[parcel->pool];
+    *bit = 1ULL << message->slot;
+    return &pools[message->pool];
 }
 
-static struct sw_parcel *claim_in(struct pool *pool)
+static struct sw_message *claim_in(struct pool *pool)
 {
     if (!pool->memory && (pool->claimed == ~0ULL || (sw_agent.short_of_space && pool > first_usual) ||
                           !sw_pages_once(&pool->memory, pool->slot_size * pool->slots)))
@@ -72,38 +72,38 @@ static struct sw_parcel *claim_in(struct pool *pool)
         if (slot == 64 || slot >= pool->slots)
             return NULL;
         if (atomic_compare_exchange_weak(&pool->claimed, &claimed, claimed | 1ULL << slot)) {
-            struct sw_parcel *parcel = slot_at(pool, slot);
-            parcel->pool = (uint8_t)(pool - pools);
-            parcel->slot = (uint8_t)slot;
-            parcel->capacity = (uint32_t)(pool->slot_size - sizeof *parcel);
-            return parcel;
+            struct sw_message *message = slot_at(pool, slot);
+            message->pool = (uint8_t)(pool - pools);
+            message->slot = (uint8_t)slot;
+            message->capacity = (uint32_t)(pool->slot_size - sizeof *message);
+            return message;
         }
     }
 }
 
-struct sw_parcel *sw_queue_claim(size_t wanted)
+struct sw_message *sw_queue_claim(size_t wanted)
 {
-    size_t size = wanted + sizeof(struct sw_parcel);
-    struct sw_parcel *parcel = size > USUAL ? claim_in(large) : NULL;
+    size_t size = wanted + sizeof(struct sw_message);
+    struct sw_message *message = size > USUAL ? claim_in(large) : NULL;
     for (struct pool *pool = size > SMALL ? first_usual : pools;
-         !parcel && pool < (size > SMALL ? large : first_usual + 1); pool++)
-        parcel = claim_in(pool);
-    return parcel;
+         !message && pool < (size > SMALL ? large : first_usual + 1); pool++)
+        message = claim_in(pool);
+    return message;
 }
 
-void sw_queue_send(struct sw_parcel *parcel)
+void sw_queue_send(struct sw_message *message)
 {
     uint64_t bit;
-    struct pool *pool = pool_of(parcel, &bit);
+    struct pool *pool = pool_of(message, &bit);
     atomic_fetch_or(&pool->sent, bit);
     if (bit >> (pool->wake_at - 1))
         sw_wake_watcher();
 }
 
-void sw_queue_discard(struct sw_parcel *parcel)
+void sw_queue_discard(struct sw_message *message)
 {
     uint64_t bit;
-    struct pool *pool = pool_of(parcel, &bit);
+    struct pool *pool = pool_of(message, &bit);
     atomic_fetch_and(&pool->claimed, ~bit);
 }
 
@@ -115,7 +115,7 @@ bool sw_queue_empty(void)
     return true;
 }
 
-void sw_queue_drain(void (*receive)(struct sw_parcel *parcel))
+void sw_queue_drain(void (*receive)(struct sw_message *message))
 {
     for (struct pool *pool = pools; pool < pools + SW_COUNT_OF(pools); pool++)
         for (uint64_t sent = atomic_load(&pool->sent); sent; sent &= sent - 1) {
@@ -131,7 +131,7 @@ void sw_queue_forked(void)
     for (struct pool *pool = pools; pool < pools + SW_COUNT_OF(pools); pool++) {
         uint64_t kept = 0;
         for (uint64_t sent = pool->sent; sent; sent &= sent - 1)
-            if (slot_at(pool, (unsigned)__builtin_ctzll(sent))->kind == SW_PARCEL_STACK)
+            if (slot_at(pool, (unsigned)__builtin_ctzll(sent))->kind == SW_MESSAGE_STACK)
                 kept |= sent & -sent;
         pool->claimed = pool->sent = kept;
     }

@@ -1,4 +1,4 @@
-/* Parcels from the program's threads to the watcher.
+/* Messages from the program's threads to the watcher.
  * Each has a slot of its own, so a thread that stops half-way holds up no other, and a signal handler may
  * send while the thread it interrupted is sending. They arrive in no particular order. */
 #pragma once
@@ -6,13 +6,13 @@
 #include "agent/core/base/base.h"
 #include "agent/core/heap/sites.h"
 
-enum sw_parcel_kind {
-    SW_PARCEL_SAMPLE,      /* `sample`, with the stack below */
-    SW_PARCEL_STACK,       /* a stack to finish and intern, for `ticket` */
-    SW_PARCEL_THREAD_NAME, /* of a thread that ended; in `frames` */
+enum sw_message_kind {
+    SW_MESSAGE_SAMPLE,      /* `sample`, with the stack below */
+    SW_MESSAGE_STACK,       /* a stack to finish and intern, for `ticket` */
+    SW_MESSAGE_THREAD_NAME, /* of a thread that ended; in `frames` */
 };
 
-struct sw_parcel {
+struct sw_message {
     uint8_t kind, event;
     uint8_t pool, slot;
     uint8_t outcome;   /* enum sw_walk_outcome of the walk so far */
@@ -32,15 +32,15 @@ struct sw_parcel {
 /* Context: hook. Once, before any other function here. */
 bool sw_queue_create(void);
 
-/* Context: signal. A parcel with room for `wanted` bytes; or else one with room for a whole stack's frames;
+/* Context: signal. A message with room for `wanted` bytes; or else one with room for a whole stack's frames;
  * or NULL. */
-struct sw_parcel *sw_queue_claim(size_t wanted);
-void sw_queue_send(struct sw_parcel *parcel);
-void sw_queue_discard(struct sw_parcel *parcel);
+struct sw_message *sw_queue_claim(size_t wanted);
+void sw_queue_send(struct sw_message *message);
+void sw_queue_discard(struct sw_message *message);
 bool sw_queue_empty(void);
 
-/* Context: watcher. Hands over each parcel that has been sent, then frees it. */
-void sw_queue_drain(void (*receive)(struct sw_parcel *parcel));
+/* Context: watcher. Hands over each message that has been sent, then frees it. */
+void sw_queue_drain(void (*receive)(struct sw_message *message));
 
 /* Context: watcher. Gives back the room that is kept for bursts. */
 void sw_queue_shrink(void);

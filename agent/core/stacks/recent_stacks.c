@@ -13,7 +13,7 @@ struct entry {
     struct sw_walk_basis basis; /* its words follow */
 };
 
-#define LARGEST_ENTRY (sizeof(struct entry) + (SW_MOST_BASIS_WORDS + STRIDE) * sizeof(struct sw_stack_word))
+#define MAX_ENTRY_SIZE (sizeof(struct entry) + (SW_MAX_BASIS_WORDS + STRIDE) * sizeof(struct sw_stack_word))
 
 /* When the room is full, all is forgotten. */
 struct sw_recall {
@@ -88,7 +88,7 @@ struct sw_walk_basis *sw_recall_prepare(struct sw_thread *self)
     if (sw_agent.short_of_space || (!self->recall && !(self->recall = sw_pages_map(sizeof *self->recall))))
         return NULL;
     struct sw_recall *recall = self->recall;
-    if (!valid(recall, self) || recall->used + LARGEST_ENTRY > ROOM) {
+    if (!valid(recall, self) || recall->used + MAX_ENTRY_SIZE > ROOM) {
         for (size_t set = 0; set < SW_COUNT_OF(recall->sets); set++)
             SW_POKE(recall->sets[set][0], 0);
         recall->stack_high = self->stack_high;

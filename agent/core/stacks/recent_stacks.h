@@ -2,8 +2,8 @@
  * the words that its walk depended on: loads that, unlike a walk's, do not wait for each other.
  * Context: hook, between sw_enter and sw_leave, for a caller on the thread's own stack. */
 #pragma once
-#include "agent/core/state/thread.h"
 #include "agent/core/stacks/walk.h"
+#include "agent/core/state/thread.h"
 
 /* The interned id of the caller's stack, or 0. */
 uint32_t sw_recall(struct sw_thread *self, const struct sw_caller *caller);

@@ -5,13 +5,13 @@
 
 /* An id counts words from the start of the first chunk. */
 #define CHUNK_WORDS (1U << 15)
-#define MOST_CHUNKS 4096U
+#define MAX_CHUNKS 4096U
 #define HEAD_WORDS (sizeof(struct sw_stack) / sizeof(uint64_t))
 #define TICKETS_KEPT 4096U
 
-static _Atomic(void *) chunks[MOST_CHUNKS];
+static _Atomic(void *) chunks[MAX_CHUNKS];
 static _Atomic uint32_t *buckets;
-static uint32_t bucket_mask, most_words;
+static uint32_t bucket_mask, max_words;
 static _Atomic uint32_t used_words = 1, tickets;
 static struct {
     uint32_t ticket, id;
@@ -20,7 +20,7 @@ static struct {
 bool sw_stacks_create(bool large)
 {
     bucket_mask = (large ? 1U << 18 : 1U << 13) - 1;
-    most_words = CHUNK_WORDS * (large ? MOST_CHUNKS : 64);
+    max_words = CHUNK_WORDS * (large ? MAX_CHUNKS : 64);
     buckets = sw_pages_map((bucket_mask + 1) * sizeof *buckets);
     return buckets;
 }
@@ -63,7 +63,7 @@ static uint32_t allocate(uint32_t words)
     uint32_t used = atomic_load(&used_words), id;
     do {
         id = used % CHUNK_WORDS + words > CHUNK_WORDS ? used + CHUNK_WORDS - used % CHUNK_WORDS : used;
-        if (id + words > most_words ||
+        if (id + words > max_words ||
             !sw_pages_once(&chunks[id / CHUNK_WORDS], CHUNK_WORDS * sizeof(uint64_t)))
             return 0;
     } while (!atomic_compare_exchange_weak(&used_words, &used, id + words));
@@ -73,9 +73,9 @@ static uint32_t allocate(uint32_t words)
 static uint32_t frames_affordable(void)
 {
     uint32_t used = atomic_load_explicit(&used_words, memory_order_relaxed);
-    if (used < most_words / 2)
+    if (used < max_words / 2)
         return SW_STACK_MAX_FRAMES;
-    return used < most_words / 4 * 3 ? 16 : 5;
+    return used < max_words / 4 * 3 ? 16 : 5;
 }
 
 uint32_t sw_stack_intern(const uint64_t *frames, uint32_t count, uint32_t flags)

@@ -49,14 +49,14 @@ struct sw_walk {
     bool distrust_unloadable;  /* the cache may describe a module that has gone */
 };
 
-#define SW_MOST_BASIS_WORDS 1024U
+#define SW_MAX_BASIS_WORDS 1024U
 
 /* What a walk from a call depended on besides its first address and stack pointer. */
 struct sw_walk_basis {
     struct sw_stack_word {
         const uint64_t *at;
         uint64_t value;
-    } * words; /* room for SW_MOST_BASIS_WORDS */
+    } * words; /* room for SW_MAX_BASIS_WORDS */
     uint32_t count;
     bool uses_frame_pointer; /* the one that it began with */
     bool incomplete;         /* it met an unusual rule */

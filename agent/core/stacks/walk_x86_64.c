@@ -161,7 +161,7 @@ enum sw_walk_outcome sw_walk(struct sw_walk *walk)
 
 SW_INLINE void note(struct sw_walk_basis *basis, uint64_t address, uint64_t value)
 {
-    if (basis->count < SW_MOST_BASIS_WORDS && address % sizeof value == 0)
+    if (basis->count < SW_MAX_BASIS_WORDS && address % sizeof value == 0)
         basis->words[basis->count++] = (struct sw_stack_word){(const uint64_t *)address, value};
     else
         basis->incomplete = true;

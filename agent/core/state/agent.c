@@ -6,17 +6,17 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "agent/core/heap/blocks.h"
-#include "agent/core/program/callback_thread.h"
 #include "agent/core/base/direct_x86_64.h"
-#include "agent/core/threads/fatal.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/pages.h"
-#include "agent/core/stacks/queue.h"
 #include "agent/core/base/real.h"
-#include "agent/core/state/run.h"
 #include "agent/core/base/sandbox.h"
+#include "agent/core/heap/blocks.h"
+#include "agent/core/program/callback_thread.h"
+#include "agent/core/stacks/queue.h"
 #include "agent/core/stacks/stacks.h"
+#include "agent/core/state/run.h"
+#include "agent/core/threads/fatal.h"
 #include "agent/core/threads/timer.h"
 
 struct sw_agent sw_agent;
@@ -68,7 +68,7 @@ static bool should_watch(void)
     uint64_t space = address_space();
     sw_agent.short_of_space = space < SW_AMPLE_ADDRESS_SPACE;
     bool every_block = sw_agent.settings.alloc_sample == 0;
-    if (space >= SW_LEAST_ADDRESS_SPACE && mark_own_memory() && sw_queue_create() &&
+    if (space >= SW_MIN_ADDRESS_SPACE && mark_own_memory() && sw_queue_create() &&
         sw_stacks_create(every_block) && sw_blocks_create(every_block) && sw_threads_create())
         return true;
     sw_agent.tally->cramped++;

@@ -14,7 +14,7 @@
 #define SW_SIGNAL_BIT ((uint64_t)1 << (SW_SIGNAL - 1))
 
 /* Below this, even the agent's fixed tables would take a large share. */
-#define SW_LEAST_ADDRESS_SPACE (48 * SW_MIB)
+#define SW_MIN_ADDRESS_SPACE (48 * SW_MIB)
 
 /* Below this, the 32 MiB that mimalloc reserves could be missed. */
 #define SW_AMPLE_ADDRESS_SPACE (2048 * SW_MIB)

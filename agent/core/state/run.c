@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "agent/abi/ring.h"
-#include "agent/core/state/agent.h"
 #include "agent/core/base/pages.h"
 #include "agent/core/base/text.h"
+#include "agent/core/state/agent.h"
 
 #define NO_ID "0000000000000000"
 

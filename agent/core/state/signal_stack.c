@@ -3,9 +3,9 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "agent/core/threads/fatal.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/pages.h"
+#include "agent/core/threads/fatal.h"
 #include "agent/core/threads/timer.h"
 
 #define USUAL_SIZE (256 * SW_KIB)
@@ -13,7 +13,7 @@
 #define ROOMY_SIZE (8 * SW_MIB)
 #define HANDLER_ROOM 1536U
 /* A guard page splits a mapping, and a program with very many threads needs all the mappings it may have. */
-#define MOST_GUARDED 1024U
+#define MAX_GUARDED 1024U
 
 static atomic_bool program_may_land;
 
@@ -45,7 +45,7 @@ static void judge_theirs(struct sw_thread *thread, const stack_t *theirs)
 static size_t size_wanted(const struct sw_thread *thread)
 {
     size_t own = thread->stack_high - thread->stack_low;
-    return !program_may_land || sw_agent.short_of_space || thread->index >= MOST_GUARDED
+    return !program_may_land || sw_agent.short_of_space || thread->index >= MAX_GUARDED
                ? USUAL_SIZE
                : SW_MAX(SW_MIN(own, ROOMY_SIZE), USUAL_SIZE);
 }
@@ -58,7 +58,7 @@ static bool provide(struct sw_thread *thread)
         thread->signal_stack && size <= thread->signal_stack_size ? NULL : sw_pages_map(size + SW_PAGE_SIZE);
     if (!pages)
         return thread->signal_stack;
-    if (thread->index < MOST_GUARDED)
+    if (thread->index < MAX_GUARDED)
         SW_SYSCALL(mprotect, pages, SW_PAGE_SIZE, PROT_NONE);
     thread->signal_stack = pages + SW_PAGE_SIZE;
     thread->signal_stack_size = size;

@@ -5,21 +5,21 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "agent/core/program/callback_thread.h"
-#include "agent/core/heap/heap_sampler.h"
-#include "agent/core/threads/joinable.h"
-#include "agent/core/locks/locks.h"
 #include "agent/core/base/notes.h"
-#include "agent/core/calls/open_calls.h"
-#include "agent/core/locks/orphans.h"
 #include "agent/core/base/pages.h"
+#include "agent/core/calls/open_calls.h"
+#include "agent/core/heap/heap_sampler.h"
+#include "agent/core/locks/locks.h"
+#include "agent/core/locks/orphans.h"
+#include "agent/core/program/callback_thread.h"
 #include "agent/core/stacks/queue.h"
 #include "agent/core/state/signal_stack.h"
+#include "agent/core/threads/joinable.h"
 #include "agent/core/threads/timer.h"
 
 #define CHUNK_THREADS 32U
-#define MOST_CHUNKS 4096U
-#define MOST_MAIN_STACK (120 * SW_MIB) /* the kernel keeps 128 MiB below it free of mappings */
+#define MAX_CHUNKS 4096U
+#define MAX_MAIN_STACK (120 * SW_MIB) /* the kernel keeps 128 MiB below it free of mappings */
 #define ENTRY_FRAMES_SIZE 1024U
 
 extern void *sw_main_stack_end __asm__("__libc_stack_end");
@@ -27,7 +27,7 @@ extern void *sw_main_stack_end __asm__("__libc_stack_end");
 struct sw_thread sw_unmet_thread, sw_ignored_thread;
 __thread struct sw_thread *sw_self = &sw_unmet_thread;
 
-static _Atomic(void *) chunks[MOST_CHUNKS];
+static _Atomic(void *) chunks[MAX_CHUNKS];
 static _Atomic uint32_t state_count;
 static _Atomic uint64_t free_list; /* a count of changes above (index + 1), against ABA */
 static _Atomic uint32_t births;
@@ -76,7 +76,7 @@ static struct sw_thread *add_state(void)
 {
     uint32_t index = atomic_load(&state_count);
     do {
-        if (index >= MOST_CHUNKS * CHUNK_THREADS ||
+        if (index >= MAX_CHUNKS * CHUNK_THREADS ||
             !sw_pages_once(&chunks[index / CHUNK_THREADS], CHUNK_THREADS * sizeof(struct sw_thread)))
             return NULL;
     } while (!atomic_compare_exchange_weak(&state_count, &index, index + 1));
@@ -171,7 +171,7 @@ struct sw_thread *sw_thread_meet(void)
         struct rlimit stack = {0, 0};
         SW_SYSCALL(prlimit64, 0, RLIMIT_STACK, NULL, &stack);
         thread->stack_high = (uintptr_t)sw_main_stack_end + 2 * sizeof(void *);
-        thread->stack_low = thread->stack_high - SW_MIN(stack.rlim_cur, MOST_MAIN_STACK);
+        thread->stack_low = thread->stack_high - SW_MIN(stack.rlim_cur, MAX_MAIN_STACK);
     }
     run(thread);
     return thread;
@@ -180,15 +180,15 @@ struct sw_thread *sw_thread_meet(void)
 /* The watcher may never have seen a brief thread, and its samples still need a name. */
 static void leave_name(const struct sw_thread *thread)
 {
-    struct sw_parcel *parcel = sw_queue_claim(SW_THREAD_NAME_SIZE);
-    if (!parcel)
+    struct sw_message *message = sw_queue_claim(SW_THREAD_NAME_SIZE);
+    if (!message)
         return;
-    parcel->kind = SW_PARCEL_THREAD_NAME;
-    parcel->sample.tid = (uint32_t)thread->tid;
-    parcel->sample.time_ns = thread->started_ns;
-    parcel->sample.object = thread->birth;
-    SW_SYSCALL(prctl, PR_GET_NAME, parcel->frames);
-    sw_queue_send(parcel);
+    message->kind = SW_MESSAGE_THREAD_NAME;
+    message->sample.tid = (uint32_t)thread->tid;
+    message->sample.time_ns = thread->started_ns;
+    message->sample.object = thread->birth;
+    SW_SYSCALL(prctl, PR_GET_NAME, message->frames);
+    sw_queue_send(message);
 }
 
 static void leave_locks(const struct sw_thread *thread)

@@ -3,10 +3,10 @@
  * reused but never unmapped, and their totals carry on, so the sum over all states is the process's. */
 #pragma once
 #include "agent/abi/records.h"
-#include "agent/core/state/agent.h"
 #include "agent/core/base/base.h"
+#include "agent/core/state/agent.h"
 
-#define SW_MOST_HELD 48U
+#define SW_MAX_HELD 48U
 
 /* A lock that the thread holds, or is about to wait for. */
 struct sw_held {
@@ -76,7 +76,7 @@ struct sw_thread_io {
 };
 
 /* See open_calls.h. The second and later are of signal handlers. */
-#define SW_MOST_OPEN_CALLS 4U
+#define SW_MAX_OPEN_CALLS 4U
 struct sw_open_call {
     uint64_t tag; /* as in struct sw_call; 0 while it is being filled in */
     uint64_t entry_ns;
@@ -88,7 +88,7 @@ struct sw_thread_calls {
     uint64_t lost[2];     /* of I/O and of locks; totals, like those above */
     uint64_t left_tag;    /* the latest that it has been found to have left */
     uintptr_t walking_sp; /* of the call for whose stack the thread is `busy` */
-    struct sw_open_call open[SW_MOST_OPEN_CALLS];
+    struct sw_open_call open[SW_MAX_OPEN_CALLS];
 };
 
 enum sw_thread_life { SW_THREAD_FREE, SW_THREAD_RESERVED, SW_THREAD_RUNNING };
@@ -120,7 +120,7 @@ struct sw_thread {
     struct sw_call call;
     uint64_t wait_began_ns; /* of a lock wait in `call`; 0 if the lock was still free when its hook looked */
     struct sw_thread_io io;
-    struct sw_held held[SW_MOST_HELD];
+    struct sw_held held[SW_MAX_HELD];
     uint32_t lock_captures;  /* left until the watcher's next look, when it adds more */
     uint32_t credit_version; /* odd while `credit` and `alloc_bytes` disagree */
 

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "agent/core/stacks/capture.h"
 #include "agent/core/base/sandbox.h"
+#include "agent/core/stacks/capture.h"
 
 #define TURNS_BEFORE_STACK 4U
 #define SELECTS_PER_COPY 64U

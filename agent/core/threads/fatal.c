@@ -14,7 +14,7 @@
 #define SIGNAL_LIMIT 32
 #define FRAME_AND_HANDLER (6 * SW_KIB)
 #define ABORT_CODE_SIZE 640U
-#define LONGEST_WAIT_MS 6000
+#define MAX_WAIT_MS 6000
 #define DELIVERY_MS 200
 
 SW_REAL_SLOT(abort);
@@ -100,7 +100,7 @@ static void uncover(int signal)
 
 static void wait_to_die(void)
 {
-    for (int naps = 0; naps < LONGEST_WAIT_MS; naps++)
+    for (int naps = 0; naps < MAX_WAIT_MS; naps++)
         sw_nap(SW_MILLISECOND);
 }
 

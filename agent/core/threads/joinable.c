@@ -1,16 +1,16 @@
 #include "agent/core/threads/joinable.h"
 
-#include "agent/core/stacks/capture.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/pages.h"
+#include "agent/core/stacks/capture.h"
 
 #define CHUNK_SLOTS 512U
-#define MOST_CHUNKS 128U
-#define MOST_SLOTS (CHUNK_SLOTS * MOST_CHUNKS)
+#define MAX_CHUNKS 128U
+#define MAX_SLOTS (CHUNK_SLOTS * MAX_CHUNKS)
 
 /* A claim is odd, unlike a pthread_t, and is a serial number above its slot. */
-#define CLAIM(serial, slot) (((serial) * (uint64_t)MOST_SLOTS + (slot)) << 1 | 1)
-#define SLOT_OF(claim) ((uint32_t)((claim) >> 1) % MOST_SLOTS)
+#define CLAIM(serial, slot) (((serial) * (uint64_t)MAX_SLOTS + (slot)) << 1 | 1)
+#define SLOT_OF(claim) ((uint32_t)((claim) >> 1) % MAX_SLOTS)
 
 /* The ids lie together because they are searched in order, which is cheap beside creating a thread. */
 struct chunk {
@@ -18,7 +18,7 @@ struct chunk {
     struct sw_joinable threads[CHUNK_SLOTS];
 };
 
-static _Atomic(void *) chunks[MOST_CHUNKS];
+static _Atomic(void *) chunks[MAX_CHUNKS];
 static _Atomic uint32_t slots_used;
 static _Atomic uint64_t claims;
 
@@ -35,7 +35,7 @@ static _Atomic uintptr_t *id_at(uint32_t slot)
 static uint64_t take_slot(void)
 {
     uint64_t serial = ++claims;
-    for (uint32_t slot = 0; slot < MOST_SLOTS; slot++) {
+    for (uint32_t slot = 0; slot < MAX_SLOTS; slot++) {
         if (slot % CHUNK_SLOTS == 0 && !sw_pages_once(&chunks[slot / CHUNK_SLOTS], sizeof(struct chunk)))
             break;
         uintptr_t none = 0;

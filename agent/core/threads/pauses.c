@@ -87,9 +87,9 @@ uint64_t sw_pauses_total_ns(void)
     return total_ns;
 }
 
-void sw_pauses_raise_total(uint64_t least_ns)
+void sw_pauses_raise_total(uint64_t min_ns)
 {
-    for (uint64_t was = total_ns; was < least_ns && !atomic_compare_exchange_weak(&total_ns, &was, least_ns);)
+    for (uint64_t was = total_ns; was < min_ns && !atomic_compare_exchange_weak(&total_ns, &was, min_ns);)
         continue;
 }
 

@@ -23,7 +23,7 @@ void sw_pause_end_labelled(enum sw_pause_cause cause, const char *label, uint64_
 /* Context: signal. The least that the total is known to be. The watcher raises it as it counts, and a thread
  * as it ends a marked pause, so the program sees its own at once. */
 uint64_t sw_pauses_total_ns(void);
-void sw_pauses_raise_total(uint64_t least_ns);
+void sw_pauses_raise_total(uint64_t min_ns);
 
 /* Context: watcher. Hands over what has been recorded. Those only added up are a row for each cause. */
 void sw_pauses_drain(uint64_t since_ns, void (*receive)(struct sw_pause_row row));

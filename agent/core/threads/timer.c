@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "agent/core/stacks/capture.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/text.h"
+#include "agent/core/stacks/capture.h"
 
 /* The kernel's numbering of a thread's clocks. The first two advance by whole ticks. */
 enum cpu_clock { USER_AND_KERNEL_TICKS, USER_TICKS, EXACT };

@@ -5,19 +5,19 @@
 #include <signal.h>
 #include <string.h>
 
+#include "agent/core/base/text.h"
+#include "agent/core/glibc/mutex.h"
 #include "agent/core/program/callback_thread.h"
 #include "agent/core/threads/fatal.h"
-#include "agent/core/glibc/mutex.h"
-#include "agent/core/base/text.h"
 #include "agent/core/threads/timer.h"
-#include "agent/watch/inspect/blocked.h"
-#include "agent/watch/locks/holders.h"
-#include "agent/watch/cpu/messages.h"
 #include "agent/watch/cases/missed_beats.h"
-#include "agent/watch/inspect/proc.h"
-#include "agent/watch/rules/deadlock.h"
+#include "agent/watch/cpu/messages.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/blocked.h"
+#include "agent/watch/inspect/proc.h"
+#include "agent/watch/locks/holders.h"
 #include "agent/watch/locks/waits.h"
+#include "agent/watch/rules/deadlock.h"
 #include "agent/watch/watcher.h"
 
 #define CPU_NOISE SW_MILLISECOND
@@ -181,7 +181,7 @@ static bool hooks_say_otherwise(void)
     return false;
 }
 
-static bool has_used_cpu(struct sw_standstill *standstill)
+static bool has_used_cpu(struct sw_all_waiting *standstill)
 {
     struct timespec all = {0}, own = {0};
     SW_SYSCALL(clock_gettime, CLOCK_THREAD_CPUTIME_ID, &own);
@@ -193,12 +193,12 @@ static bool has_used_cpu(struct sw_standstill *standstill)
 }
 
 /* A thread whose clock has not moved is where it was, so an idle program costs one question to the kernel. */
-static bool free_thread_sleeps_on(const struct sw_standstill *standstill)
+static bool free_thread_sleeps_on(const struct sw_all_waiting *standstill)
 {
     return standstill->free_cpu_ns && sw_thread_cpu_ns(standstill->free_tid) == standstill->free_cpu_ns;
 }
 
-static bool same_thread_is_free(struct sw_standstill *standstill)
+static bool same_thread_is_free(struct sw_all_waiting *standstill)
 {
     struct sw_blocked blocked;
     uint64_t cpu_ns = standstill->free_tid ? sw_thread_cpu_ns(standstill->free_tid) : 0;
@@ -208,7 +208,7 @@ static bool same_thread_is_free(struct sw_standstill *standstill)
     return is_free;
 }
 
-static uint64_t check(struct sw_standstill *standstill, struct pass *pass)
+static uint64_t check(struct sw_all_waiting *standstill, struct pass *pass)
 {
     if (sw_deadlocked.threads || hooks_say_otherwise() || free_thread_sleeps_on(standstill) ||
         (!standstill->print && has_used_cpu(standstill)) || same_thread_is_free(standstill))
@@ -218,14 +218,14 @@ static uint64_t check(struct sw_standstill *standstill, struct pass *pass)
     return print;
 }
 
-static void end(struct sw_standstill *standstill, struct sw_case *stall)
+static void end(struct sw_all_waiting *standstill, struct sw_case *stall)
 {
     if (standstill->reported)
         sw_case_close(stall, SW_PHASE_ENDED);
     standstill->reported = false;
 }
 
-static void report(struct sw_standstill *standstill, struct sw_case *stall, uint64_t now)
+static void report(struct sw_all_waiting *standstill, struct sw_case *stall, uint64_t now)
 {
     struct sw_wait_evidence evidence = {0};
     struct pass excuses = {0}, pass = {.evidence = &evidence, .waited_ns = now - standstill->since_ns};
@@ -236,7 +236,7 @@ static void report(struct sw_standstill *standstill, struct sw_case *stall, uint
     stall->value = (double)pass.waited_ns;
     pass.reported = sw_callback_thread_is_idle();
     sw_case_open(stall, SW_COUNTER_NONE, standstill->since_ns);
-    sw_mail_collect();
+    sw_messages_collect();
     standstill->reported = run_pass(&pass) == standstill->print;
     sw_evidence_write(&evidence, stall->number);
     if (standstill->reported)
@@ -253,7 +253,7 @@ static uint64_t patience_ns(void)
     return SW_MAX(settings->stall_after, settings->kinds[SW_INCIDENT_DEADLOCK].enabled ? proof_ns : 0);
 }
 
-void sw_standstill_look(struct sw_standstill *standstill, struct sw_case *stall, uint64_t now)
+void sw_all_waiting_look(struct sw_all_waiting *standstill, struct sw_case *stall, uint64_t now)
 {
     if (now < standstill->next_check_ns)
         return;
@@ -271,7 +271,7 @@ void sw_standstill_look(struct sw_standstill *standstill, struct sw_case *stall,
 }
 
 /* A thread that ends the program by its own doing has left its wait. */
-void sw_standstill_finish(struct sw_standstill *standstill, struct sw_case *stall)
+void sw_all_waiting_finish(struct sw_all_waiting *standstill, struct sw_case *stall)
 {
     SW_EACH_THREAD(thread)
         if (sw_thread_known(thread) && !thread->apart && standstill->reported &&

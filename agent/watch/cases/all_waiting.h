@@ -4,7 +4,7 @@
 #include "agent/watch/cases/cases.h"
 
 /* Zeroed at first. */
-struct sw_standstill {
+struct sw_all_waiting {
     uint64_t next_check_ns, process_cpu_ns;
     uint64_t print, since_ns; /* of the threads and their CPU times; 0 unless all of them wait */
     int free_tid;             /* the last thread seen to wait for something else */
@@ -13,5 +13,5 @@ struct sw_standstill {
 };
 
 /* At every look of the stall rule, whose incident this opens and ends. */
-void sw_standstill_look(struct sw_standstill *standstill, struct sw_case *stall, uint64_t now);
-void sw_standstill_finish(struct sw_standstill *standstill, struct sw_case *stall);
+void sw_all_waiting_look(struct sw_all_waiting *standstill, struct sw_case *stall, uint64_t now);
+void sw_all_waiting_finish(struct sw_all_waiting *standstill, struct sw_case *stall);

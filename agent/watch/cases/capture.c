@@ -7,12 +7,12 @@
 #include "agent/settings/named_events.h"
 #include "agent/watch/cpu/breakpoints.h"
 #include "agent/watch/heap/snapshot.h"
-#include "agent/watch/totals/sources.h"
 #include "agent/watch/locks/thread_dump.h"
 #include "agent/watch/record/writer.h"
+#include "agent/watch/totals/sources.h"
 
 #define DUMP_POLL (25 * SW_MILLISECOND)
-#define LONGEST_DUMP (2 * SW_SECOND)
+#define MAX_DUMP (2 * SW_SECOND)
 
 static long read_text(const char *path, char *out, size_t size)
 {
@@ -34,14 +34,14 @@ static const char *why_no_tracepoint(const char *name)
 }
 
 /* Returns why not, or NULL. */
-static const char *start_source(struct sw_capture *capture, const struct sw_wish *wish)
+static const char *start_source(struct sw_capture *capture, const struct sw_capture_request *wish)
 {
     bool threads = strcmp(wish->name, SW_THREAD_DUMP_NAME) == 0;
     size_t length = strlen(wish->name);
     if (!threads && !sw_event_exists(wish->name, length))
         return "there is no such event; `selfwatch --help` lists them, and there is "
                "also " SW_THREAD_DUMP_NAME;
-    if (wish->duration_ns > SW_LONGEST_WISH_NS)
+    if (wish->duration_ns > SW_MAX_CAPTURE_NS)
         return "a capture lasts an hour at most";
     const char *refusal = why_no_tracepoint(wish->name);
     if (refusal)
@@ -56,8 +56,8 @@ static const char *start_source(struct sw_capture *capture, const struct sw_wish
     return sw_source_start((enum sw_event)event, wish);
 }
 
-const char *sw_capture_begin(struct sw_case *self, struct sw_capture *capture, const struct sw_wish *wish,
-                             unsigned counter, uint64_t began_ns)
+const char *sw_capture_begin(struct sw_case *self, struct sw_capture *capture,
+                             const struct sw_capture_request *wish, unsigned counter, uint64_t began_ns)
 {
     const char *refusal = start_source(capture, wish);
     if (refusal)
@@ -76,7 +76,7 @@ const char *sw_capture_begin(struct sw_case *self, struct sw_capture *capture, c
 
 bool sw_capture_ripen(struct sw_case *self, struct sw_capture *capture, const struct sw_reading *latest)
 {
-    if (capture->head.flags & SW_REQUEST_THREADS && sw_now() < self->head.tripped_ns + LONGEST_DUMP &&
+    if (capture->head.flags & SW_REQUEST_THREADS && sw_now() < self->head.tripped_ns + MAX_DUMP &&
         !sw_thread_dump_is_ripe(&capture->clocks)) {
         self->due_ns = sw_now() + DUMP_POLL;
         return false;

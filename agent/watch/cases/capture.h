@@ -12,8 +12,8 @@ struct sw_capture {
 
 /* Opens the case as sw_case_open does, and sets when it is due. Returns NULL, or else a sentence that says
  * why not and lasts until the next call. */
-const char *sw_capture_begin(struct sw_case *self, struct sw_capture *capture, const struct sw_wish *wish,
-                             unsigned counter, uint64_t began_ns);
+const char *sw_capture_begin(struct sw_case *self, struct sw_capture *capture,
+                             const struct sw_capture_request *wish, unsigned counter, uint64_t began_ns);
 
 /* When the case is due. Returns whether the capture is complete; if not, the case will be due again. */
 bool sw_capture_ripen(struct sw_case *self, struct sw_capture *capture, const struct sw_reading *latest);

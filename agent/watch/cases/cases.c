@@ -3,17 +3,17 @@
 #include "agent/core/base/notes.h"
 #include "agent/core/base/private_heap.h"
 #include "agent/settings/named_rules.h"
-#include "agent/watch/cpu/messages.h"
 #include "agent/watch/cases/notifications.h"
+#include "agent/watch/cpu/messages.h"
 #include "agent/watch/record/writer.h"
 
 #define RULE(id, name, ...) &sw_rule_##name,
 static const struct sw_rule *const rules[SW_INCIDENT_COUNT] = {SW_INCIDENTS(RULE)};
 /* The kind `rule` has no case of its own. */
-#define MOST_CASES (SW_INCIDENT_COUNT - 1 + SW_MOST_NAMED_RULES)
-_Static_assert(MOST_CASES <= SW_RING_MAX_RULES, "the ring has a place for each rule");
+#define MAX_CASES (SW_INCIDENT_COUNT - 1 + SW_MAX_NAMED_RULES)
+_Static_assert(MAX_CASES <= SW_RING_MAX_RULES, "the ring has a place for each rule");
 
-static struct sw_case cases[MOST_CASES];
+static struct sw_case cases[MAX_CASES];
 static unsigned case_count;
 static uint32_t last_number;
 static bool news;
@@ -66,7 +66,7 @@ void sw_case_open(struct sw_case *self, unsigned counter, uint64_t began_ns)
     self->head.threshold = self->threshold;
     self->head.tripped_ns = sw_now();
     self->capturing = true;
-    sw_news_tell(self, SELFWATCH_TRIPPED);
+    sw_notify_callbacks(self, SELFWATCH_TRIPPED);
 }
 
 static void write_phase(struct sw_case *self, enum sw_incident_phase phase)
@@ -77,12 +77,12 @@ static void write_phase(struct sw_case *self, enum sw_incident_phase phase)
     static const enum selfwatch_phase told[] = {[SW_PHASE_CAPTURED] = SELFWATCH_CONFIRMED,
                                                 [SW_PHASE_ENDED] = SELFWATCH_ENDED,
                                                 [SW_PHASE_LEVELLED_OFF] = SELFWATCH_LEVELLED_OFF};
-    sw_news_tell(self, told[phase]);
+    sw_notify_callbacks(self, told[phase]);
 }
 
 void sw_case_report(struct sw_case *self, uint16_t flags)
 {
-    sw_mail_collect();
+    sw_messages_collect();
     self->head.flags = flags;
     self->head.captured_ns = sw_now();
     write_phase(self, SW_PHASE_CAPTURED);
@@ -94,7 +94,7 @@ void sw_case_report(struct sw_case *self, uint16_t flags)
 
 void sw_case_drop(struct sw_case *self)
 {
-    sw_news_tell(self, SELFWATCH_DROPPED);
+    sw_notify_callbacks(self, SELFWATCH_DROPPED);
     self->capturing = false;
     self->due_ns = 0;
 }

@@ -2,21 +2,21 @@
 
 #include <string.h>
 
-#include "agent/core/program/heartbeats.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/private_heap.h"
+#include "agent/core/program/heartbeats.h"
 #include "agent/watch/cpu/late_heartbeat.h"
-#include "agent/watch/inspect/identity.h"
 #include "agent/watch/cpu/pause_log.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/identity.h"
 #include "agent/watch/watcher.h"
 #include "analyzers/detect/heartbeat.h"
 
-#define MOST_CASES 32
+#define MAX_CASES 32
 #define LOOKS_PER_DEADLINE 16
-#define SHORTEST_GAP (2 * SW_MILLISECOND)
+#define MIN_GAP (2 * SW_MILLISECOND)
 #define WAIT_FOR_A_STACK SW_SECOND
-#define LEAST_UPDATE_GAP (10 * SW_SECOND)
+#define MIN_UPDATE_GAP (10 * SW_SECOND)
 
 /* A heartbeat as it was last seen. */
 struct pulse {
@@ -35,13 +35,13 @@ struct miss {
     uint64_t beat_ns;          /* its last */
     uint64_t report_at_ns;     /* a length of silence */
     uint64_t next_look_ns;
-    struct sw_holdup holdup;
+    struct sw_late_heartbeat holdup;
 };
 
 static struct {
     struct {
-        struct miss misses[MOST_CASES];
-        struct pulse pulses[SW_MOST_HEARTBEATS];
+        struct miss misses[MAX_CASES];
+        struct pulse pulses[SW_MAX_HEARTBEATS];
     } * all; /* NULL until the program has a heartbeat */
     uint32_t count, unshown_incidents;
     struct sw_beat_look last_look; /* with no beat */
@@ -52,7 +52,7 @@ static struct {
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator
 #define EACH_MISS(miss)                                            \
     for (struct miss *miss = beats.all ? beats.all->misses : NULL; \
-         miss && miss < beats.all->misses + MOST_CASES; miss++)
+         miss && miss < beats.all->misses + MAX_CASES; miss++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 void sw_missed_beats_begin(void)
@@ -97,7 +97,7 @@ static struct miss *miss_named(const char *name)
     if (!spare) {
         sw_note(SW_NOTE_FEATURE_OFF,
                 "heartbeats of more than %d names were late at once, and some may not be reported",
-                MOST_CASES);
+                MAX_CASES);
         return NULL;
     }
     *spare = (struct miss){.incident = {.settings = &sw_agent.settings.kinds[SW_INCIDENT_STALL],
@@ -119,7 +119,7 @@ static void suspect(const struct pulse *pulse, const char *name)
     if (!miss || miss->incident.ongoing || !sw_case_may_open(&miss->incident) ||
         (miss->pulse && time_left(miss->pulse) <= time_left(pulse)))
         return;
-    sw_holdup_end(&miss->holdup);
+    sw_late_heartbeat_end(&miss->holdup);
     miss->pulse = pulse;
     miss->beat_ns = pulse->silence.last.beat_ns;
     miss->report_at_ns = miss->head.deadline_ns = pulse->deadline_ns;
@@ -128,7 +128,7 @@ static void suspect(const struct pulse *pulse, const char *name)
 
 static void let_go(struct miss *miss)
 {
-    sw_holdup_end(&miss->holdup);
+    sw_late_heartbeat_end(&miss->holdup);
     miss->pulse = NULL;
 }
 
@@ -143,11 +143,11 @@ static void report(struct miss *miss)
     incident->threshold = (double)miss->head.deadline_ns;
     beats.unshown_incidents += !incident->ongoing;
     sw_case_open(incident, SW_COUNTER_NONE, miss->beat_ns);
-    sw_holdup_write(&miss->holdup, incident->number, &miss->head, silent_ns);
-    sw_holdup_end(&miss->holdup);
+    sw_late_heartbeat_write(&miss->holdup, incident->number, &miss->head, silent_ns);
+    sw_late_heartbeat_end(&miss->holdup);
     sw_case_report(incident, 0);
     miss->report_at_ns =
-        silent_ns + SW_MAX(SW_MAX(incident->settings->cooldown, LEAST_UPDATE_GAP), miss->head.deadline_ns);
+        silent_ns + SW_MAX(SW_MAX(incident->settings->cooldown, MIN_UPDATE_GAP), miss->head.deadline_ns);
 }
 
 static bool has_resumed(const struct miss *miss)
@@ -166,17 +166,17 @@ static uint64_t follow(struct miss *miss, uint64_t now)
         return UINT64_MAX;
     }
     uint64_t silent_ns = pulse->silence.ns,
-             gap_ns = SW_MAX(miss->head.deadline_ns / LOOKS_PER_DEADLINE, SHORTEST_GAP);
+             gap_ns = SW_MAX(miss->head.deadline_ns / LOOKS_PER_DEADLINE, MIN_GAP);
     if (silent_ns + miss->head.deadline_ns / 2 < miss->report_at_ns)
         return now + 2 * gap_ns;
     if (!miss->holdup.thread) {
         sw_threads_notice();
-        sw_holdup_begin(&miss->holdup, pulse->thread);
+        sw_late_heartbeat_begin(&miss->holdup, pulse->thread);
     }
     bool is_due = silent_ns >= miss->report_at_ns;
     if (is_due || now >= miss->next_look_ns) {
         miss->next_look_ns = now + gap_ns;
-        bool has_stack = sw_holdup_look(&miss->holdup);
+        bool has_stack = sw_late_heartbeat_look(&miss->holdup);
         if (is_due && (has_stack || silent_ns >= miss->report_at_ns + WAIT_FOR_A_STACK))
             report(miss);
     }
@@ -211,7 +211,7 @@ uint64_t sw_missed_beats_work(uint64_t now)
         if (miss->pulse)
             next = SW_MIN(next, follow(miss, now));
     /* Many heartbeats must not keep the watcher spinning. */
-    next = SW_MAX(next, now + SHORTEST_GAP);
+    next = SW_MAX(next, now + MIN_GAP);
     beats.gap_ns = next - now;
     return next;
 }

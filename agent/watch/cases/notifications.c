@@ -1,8 +1,8 @@
 #include "agent/watch/cases/notifications.h"
 
-#include "agent/core/program/callbacks.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/text.h"
+#include "agent/core/program/callbacks.h"
 
 static bool is_news(const struct sw_case *self, enum selfwatch_phase phase)
 {
@@ -16,7 +16,7 @@ static const char *counter_name(const struct sw_case *self)
     return self->head.counter < SW_COUNTER_COUNT ? sw_counters[self->head.counter].name : self->counter_name;
 }
 
-void sw_news_tell(struct sw_case *self, enum selfwatch_phase phase)
+void sw_notify_callbacks(struct sw_case *self, enum selfwatch_phase phase)
 {
     if (!is_news(self, phase))
         return;
@@ -26,15 +26,15 @@ void sw_news_tell(struct sw_case *self, enum selfwatch_phase phase)
     self->told = active ? (uint8_t)phase : 0;
     if (!sw_callbacks_exist())
         return;
-    struct sw_news news = {.incident = {.size = sizeof news.incident,
-                                        .phase = (int)phase,
-                                        .active = active,
-                                        .id = self->number,
-                                        .kind = sw_incidents[self->head.kind].name,
-                                        .value = self->head.value,
-                                        .threshold = self->head.threshold,
-                                        .began_ns = self->head.began_ns,
-                                        .time_ns = sw_now()}};
+    struct sw_notification news = {.incident = {.size = sizeof news.incident,
+                                                .phase = (int)phase,
+                                                .active = active,
+                                                .id = self->number,
+                                                .kind = sw_incidents[self->head.kind].name,
+                                                .value = self->head.value,
+                                                .threshold = self->head.threshold,
+                                                .began_ns = self->head.began_ns,
+                                                .time_ns = sw_now()}};
     sw_copy_printable(news.name, sizeof news.name, self->subject);
     sw_copy_printable(news.counter, sizeof news.counter, counter_name(self));
     sw_callbacks_post(&news);

@@ -5,4 +5,4 @@
 
 /* Passes over what would be no news: a second trip, or the drop of what was confirmed. A second confirmation
  * is told as an update. */
-void sw_news_tell(struct sw_case *self, enum selfwatch_phase phase);
+void sw_notify_callbacks(struct sw_case *self, enum selfwatch_phase phase);

@@ -7,7 +7,7 @@
 
 static void count(struct sw_pile_case *state, const struct sw_pile_facts *facts, bool first_round)
 {
-    sw_mail_collect();
+    sw_messages_collect();
     state->census.first_round = first_round;
     state->census.recent_ns = state->suspected.from.time_ns;
     facts->count(&state->census);

@@ -9,7 +9,7 @@
 static struct job {
     struct sw_case incident;
     struct sw_capture capture;
-} jobs[SW_MOST_OWN_CAPTURES];
+} jobs[SW_MAX_OWN_CAPTURES];
 static uint32_t unshown_incidents;
 static bool used;
 
@@ -25,7 +25,7 @@ static bool is_dump(const struct job *job)
     return job->capture.head.flags & SW_REQUEST_THREADS;
 }
 
-static bool begin(struct job *job, const struct sw_wish *wish)
+static bool begin(struct job *job, const struct sw_capture_request *wish)
 {
     used = true;
     *job = (struct job){.incident = {.settings = &sw_agent.settings.kinds[SW_INCIDENT_MANUAL],
@@ -70,7 +70,7 @@ static void take(struct sw_order *order, struct job *job, const struct sw_readin
 uint64_t sw_orders_work(uint64_t now, const struct sw_reading *latest)
 {
     uint64_t next = UINT64_MAX;
-    for (size_t i = 0; i < SW_MOST_OWN_CAPTURES; i++) {
+    for (size_t i = 0; i < SW_MAX_OWN_CAPTURES; i++) {
         struct job *job = &jobs[i];
         take(&sw_orders[i], job, latest);
         if (!used || !job->incident.capturing)
@@ -89,14 +89,14 @@ void sw_orders_show(struct sw_case *manual)
     manual->reported += unshown_incidents;
     unshown_incidents = 0;
     manual->state_elsewhere = SW_RULE_OFF;
-    for (size_t i = 0; used && i < SW_MOST_OWN_CAPTURES; i++)
+    for (size_t i = 0; used && i < SW_MAX_OWN_CAPTURES; i++)
         if (jobs[i].incident.capturing)
             manual->state_elsewhere = SW_RULE_CAPTURING;
 }
 
 void sw_orders_finish(const struct sw_reading *last)
 {
-    for (size_t i = 0; used && i < SW_MOST_OWN_CAPTURES; i++)
+    for (size_t i = 0; used && i < SW_MAX_OWN_CAPTURES; i++)
         end(&jobs[i], last,
             (uint16_t)(SW_ORDER_STATE(sw_orders[i].word) == SW_ORDER_STOPPING ? 0 : SW_INCIDENT_CUT_SHORT));
 }

@@ -5,20 +5,20 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/text.h"
+#include "agent/core/state/agent.h"
 #include "agent/settings/named_events.h"
-#include "agent/watch/inspect/modules.h"
 #include "agent/watch/cpu/regions.h"
+#include "agent/watch/inspect/modules.h"
 
 #define STACKLESS_COPY_SIZE 256U
 
-static char places[SW_MOST_BREAKPOINTS * (SW_EVENT_NAME_SIZE + 40)];
+static char places[SW_MAX_BREAKPOINTS * (SW_EVENT_NAME_SIZE + 40)];
 static atomic_bool placed;
-static struct sw_wish last_wish;
+static struct sw_capture_request last_wish;
 
-void sw_breakpoints_hear(const struct sw_wish *wish)
+void sw_breakpoints_hear(const struct sw_capture_request *wish)
 {
     if (wish->numbers[1])
         last_wish = *wish;
@@ -27,7 +27,7 @@ void sw_breakpoints_hear(const struct sw_wish *wish)
 void sw_breakpoints_forked(void)
 {
     placed = false;
-    last_wish = (struct sw_wish){0};
+    last_wish = (struct sw_capture_request){0};
 }
 
 bool sw_breakpoints_placed(void)
@@ -85,7 +85,7 @@ size_t sw_breakpoint_fit_ring(struct sw_perf_ring *ring, size_t usual_copy_size)
     ring->screen = sw_is_mark(name) ? screen_mark : screen_call;
     if (!sw_is_mark(name) || (is_begin(ring->event) && sw_agent.settings.watch_between == SW_BETWEEN_PAUSE))
         return usual_copy_size;
-    ring->most_samples *= usual_copy_size / STACKLESS_COPY_SIZE / 4;
+    ring->max_samples *= usual_copy_size / STACKLESS_COPY_SIZE / 4;
     return STACKLESS_COPY_SIZE;
 }
 

@@ -1,10 +1,10 @@
 #include "agent/watch/cpu/budget.h"
 
-#include "agent/core/heap/heap_sampler.h"
 #include "agent/core/base/notes.h"
+#include "agent/core/heap/heap_sampler.h"
 #include "agent/watch/cpu/cpu_sampler.h"
 
-#define SHORTEST_PERIOD (900 * SW_MILLISECOND)
+#define MIN_PERIOD (900 * SW_MILLISECOND)
 
 static struct {
     struct sw_budget decision;
@@ -54,7 +54,7 @@ static void apply(void)
 
 void sw_budget_review(struct sw_reading *reading)
 {
-    if (reading->time_ns - budget.before.wall_ns < SHORTEST_PERIOD)
+    if (reading->time_ns - budget.before.wall_ns < MIN_PERIOD)
         return;
     struct sw_spending now = totals(reading);
     struct sw_spending period = {.wall_ns = now.wall_ns - budget.before.wall_ns,

@@ -15,7 +15,7 @@
 #define LARGE_COPY (64 * SW_KIB)
 #define USUAL_RING_SAMPLES 32U
 #define RING_SPAN (30 * SW_MILLISECOND)
-#define LARGEST_RING (8 * SW_MIB)
+#define MAX_RING_SIZE (8 * SW_MIB)
 
 struct event {
     struct sw_perf_ring ring;
@@ -27,7 +27,7 @@ static struct {
     unsigned hurried, doublings;
     bool user_only, forbidden, used_perf;
     uint64_t reviewed_ns, review_gap;
-    struct event events[SW_MOST_PERF_RINGS];
+    struct event events[SW_MAX_PERF_RINGS];
 } sampler;
 
 void sw_cpu_sampler_begin(void)
@@ -62,7 +62,7 @@ static void close_event(struct event *event)
 static size_t ring_samples(size_t copy_size)
 {
     size_t samples = USUAL_RING_SAMPLES;
-    while (samples * SW_SECOND / sw_agent.settings.cpu_hz < RING_SPAN && samples * copy_size < LARGEST_RING)
+    while (samples * SW_SECOND / sw_agent.settings.cpu_hz < RING_SPAN && samples * copy_size < MAX_RING_SIZE)
         samples *= 2;
     return samples;
 }
@@ -72,7 +72,7 @@ static long open_clock(struct event *event, int tid, size_t copy_size)
     event->ring.event = SW_EVENT_CPU;
     event->ring.kernel_frames = sw_profiling(SW_EVENT_CPU);
     event->ring.weight = SW_SECOND / sw_agent.settings.cpu_hz;
-    event->ring.most_samples = ring_samples(copy_size);
+    event->ring.max_samples = ring_samples(copy_size);
     struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
                                          .config = PERF_COUNT_SW_CPU_CLOCK,
                                          .sample_period = event->ring.weight,
@@ -122,7 +122,7 @@ static void review_depth(struct event *event)
 
 static struct event *event_of(const struct sw_thread *thread)
 {
-    for (struct event *event = sampler.events; event < sampler.events + SW_MOST_PERF_RINGS; event++)
+    for (struct event *event = sampler.events; event < sampler.events + SW_MAX_PERF_RINGS; event++)
         if (event->thread == thread)
             return event;
     return NULL;
@@ -157,7 +157,7 @@ static void review_threads(uint64_t now)
 
 uint64_t sw_cpu_sampler_work(uint64_t now)
 {
-    for (struct event *event = sampler.events; event < sampler.events + SW_MOST_PERF_RINGS; event++) {
+    for (struct event *event = sampler.events; event < sampler.events + SW_MAX_PERF_RINGS; event++) {
         if (!event->thread)
             continue;
         sw_perf_drain(&event->ring);
@@ -174,10 +174,10 @@ uint64_t sw_cpu_sampler_work(uint64_t now)
     return sampler.reviewed_ns + sampler.review_gap;
 }
 
-size_t sw_cpu_sampler_descriptors(struct pollfd out[SW_MOST_PERF_RINGS])
+size_t sw_cpu_sampler_descriptors(struct pollfd out[SW_MAX_PERF_RINGS])
 {
     size_t count = 0;
-    for (struct event *event = sampler.events; event < sampler.events + SW_MOST_PERF_RINGS; event++)
+    for (struct event *event = sampler.events; event < sampler.events + SW_MAX_PERF_RINGS; event++)
         if (event->thread)
             out[count++] = (struct pollfd){.fd = event->ring.fd, .events = POLLIN};
     return count;
@@ -185,7 +185,7 @@ size_t sw_cpu_sampler_descriptors(struct pollfd out[SW_MOST_PERF_RINGS])
 
 void sw_cpu_sampler_close_events(void)
 {
-    for (struct event *event = sampler.events; event < sampler.events + SW_MOST_PERF_RINGS; event++)
+    for (struct event *event = sampler.events; event < sampler.events + SW_MAX_PERF_RINGS; event++)
         if (event->thread)
             close_event(event);
     sampler.reviewed_ns = sampler.review_gap = 0;
@@ -234,7 +234,7 @@ bool sw_cpu_sampler_used_perf(void)
     return sampler.used_perf;
 }
 
-static const char *start(const struct sw_wish *wish)
+static const char *start(const struct sw_capture_request *wish)
 {
     (void)wish;
     sw_cpu_sampler_hurry();

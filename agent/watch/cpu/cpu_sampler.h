@@ -8,7 +8,7 @@
 
 extern const struct sw_source sw_source_cpu;
 
-#define SW_MOST_PERF_RINGS 16
+#define SW_MAX_PERF_RINGS 16
 
 /* For a new process. */
 void sw_cpu_sampler_begin(void);
@@ -28,7 +28,7 @@ bool sw_cpu_sampler_used_perf(void);
 uint64_t sw_cpu_sampler_work(uint64_t now);
 
 /* Fills in what the watcher should wait for, and returns how many. */
-size_t sw_cpu_sampler_descriptors(struct pollfd out[SW_MOST_PERF_RINGS]);
+size_t sw_cpu_sampler_descriptors(struct pollfd out[SW_MAX_PERF_RINGS]);
 
 /* The watcher thread is about to end. Its successor will open the events again. */
 void sw_cpu_sampler_close_events(void);

@@ -2,41 +2,41 @@
 
 #include "agent/core/base/real.h"
 #include "agent/core/stacks/stacks.h"
-#include "agent/watch/inspect/blocked.h"
 #include "agent/watch/cpu/cpu_sampler.h"
 #include "agent/watch/cpu/messages.h"
-#include "agent/watch/inspect/modules.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/blocked.h"
+#include "agent/watch/inspect/modules.h"
 #include "agent/watch/record/writer.h"
 
-#define LONGEST_EXIT_CODE 256U
+#define MAX_EXIT_CODE 256U
 
 SW_REAL_SLOT(exit);
 
 static struct sw_trace trace;
 
-void sw_holdup_begin(struct sw_holdup *holdup, struct sw_thread *thread)
+void sw_late_heartbeat_begin(struct sw_late_heartbeat *holdup, struct sw_thread *thread)
 {
-    *holdup = (struct sw_holdup){.thread = thread, .tid = thread->watch.tid};
+    *holdup = (struct sw_late_heartbeat){.thread = thread, .tid = thread->watch.tid};
 }
 
-void sw_holdup_end(struct sw_holdup *holdup)
+void sw_late_heartbeat_end(struct sw_late_heartbeat *holdup)
 {
     if (holdup->hurried)
         sw_cpu_sampler_relax();
-    *holdup = (struct sw_holdup){0};
+    *holdup = (struct sw_late_heartbeat){0};
 }
 
 /* Where there are too many places, the newest takes the last row over. */
-static void count_place(struct sw_holdup *holdup, uint32_t stack, enum sw_wait_kind wait_kind)
+static void count_place(struct sw_late_heartbeat *holdup, uint32_t stack, enum sw_wait_kind wait_kind)
 {
-    struct sw_blocked_place *place = holdup->places, *last = place + SW_MOST_BLOCKED_PLACES - 1;
+    struct sw_blocked_place *place = holdup->places, *last = place + SW_MAX_BLOCKED_PLACES - 1;
     while (place < last && place->looks && place->stack != stack)
         place++;
     *place = (struct sw_blocked_place){stack, place->stack == stack ? place->looks + 1 : 1, wait_kind};
 }
 
-bool sw_holdup_look(struct sw_holdup *holdup)
+bool sw_late_heartbeat_look(struct sw_late_heartbeat *holdup)
 {
     struct sw_blocked blocked;
     enum sw_activity activity = sw_thread_activity(holdup->tid, &blocked);
@@ -50,14 +50,14 @@ bool sw_holdup_look(struct sw_holdup *holdup)
         sw_cpu_sampler_hurry();
     }
     sw_cpu_sampler_work(sw_now());
-    sw_mail_collect();
+    sw_messages_collect();
     return holdup->samples || holdup->places->looks;
 }
 
-void sw_holdup_write(const struct sw_holdup *holdup, uint32_t incident, const struct sw_heartbeat_head *head,
-                     uint64_t silent_ns)
+void sw_late_heartbeat_write(const struct sw_late_heartbeat *holdup, uint32_t incident,
+                             const struct sw_heartbeat_head *head, uint64_t silent_ns)
 {
-    struct sw_thread_state_row rows[1 + SW_MOST_BLOCKED_PLACES] = {sw_thread_state(holdup->thread)};
+    struct sw_thread_state_row rows[1 + SW_MAX_BLOCKED_PLACES] = {sw_thread_state(holdup->thread)};
     size_t count = 1;
     rows[0].role = SW_ROLE_CULPRIT;
     for (; count < SW_COUNT_OF(rows) && holdup->places[count - 1].looks; count++) {
@@ -75,7 +75,7 @@ bool sw_is_in_exit(const struct sw_trace *stack)
     uintptr_t function = (uintptr_t)sw_real_function(&sw_real_exit);
     uint64_t start = sw_module_frame(function);
     for (uint32_t i = 0; i < stack->count; i++)
-        if (stack->frames[i] - start < LONGEST_EXIT_CODE && sw_function_of(stack->frames[i]) == function)
+        if (stack->frames[i] - start < MAX_EXIT_CODE && sw_function_of(stack->frames[i]) == function)
             return true;
     return false;
 }

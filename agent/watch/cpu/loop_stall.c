@@ -5,18 +5,18 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "agent/core/threads/event_loop.h"
-#include "agent/core/stacks/stacks.h"
 #include "agent/core/base/text.h"
-#include "agent/watch/inspect/blocked.h"
+#include "agent/core/stacks/stacks.h"
+#include "agent/core/threads/event_loop.h"
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/blocked.h"
 #include "agent/watch/record/writer.h"
 #include "analyzers/detect/event_loop.h"
 
 /* How far above its poll a loop may be. An epoll descriptor that is still open vouches for a longer way. */
-#define MOST_DEPTH 1U
-#define MOST_DEPTH_WITH_EPOLL 4U
+#define MAX_DEPTH 1U
+#define MAX_DEPTH_WITH_EPOLL 4U
 
 static struct {
     struct sw_thread *thread;
@@ -26,7 +26,7 @@ static struct {
     enum sw_wait_kind wait_kind;
 } absence;
 
-void sw_absence_follow(struct sw_thread *thread)
+void sw_loop_stall_follow(struct sw_thread *thread)
 {
     absence = (__typeof__(absence)){.thread = thread};
 }
@@ -42,13 +42,13 @@ static size_t depth_under_loop(const struct sw_trace *trace)
     size_t under = 0,
            depth = sw_event_loop_shared_depth((struct sw_frames){poll->frames, poll->count},
                                               (struct sw_frames){trace->frames, trace->count}, &under);
-    if (depth > (loop->epoll == SW_NO_EPOLL ? MOST_DEPTH : MOST_DEPTH_WITH_EPOLL) ||
+    if (depth > (loop->epoll == SW_NO_EPOLL ? MAX_DEPTH : MAX_DEPTH_WITH_EPOLL) ||
         sw_function_of(poll->frames[depth]) != sw_function_of(trace->frames[under]))
         return SW_LOOP_LEFT;
     return under;
 }
 
-void sw_absence_sampled(uint32_t tid, const struct sw_trace *trace)
+void sw_loop_stall_sampled(uint32_t tid, const struct sw_trace *trace)
 {
     if (!absence.thread || tid != (uint32_t)absence.thread->watch.tid)
         return;
@@ -119,20 +119,20 @@ static bool another_serves(int epoll)
     return false;
 }
 
-enum sw_absence_verdict sw_absence_look(void)
+enum sw_loop_stall_verdict sw_loop_stall_look(void)
 {
     int epoll = absence.thread->loop.epoll;
     if (epoll != SW_NO_EPOLL && (epoll_is_closed(epoll) || another_serves(epoll)))
-        return SW_ABSENCE_HARMLESS;
-    sw_mail_collect();
+        return SW_LOOP_STALL_HARMLESS;
+    sw_messages_collect();
     absence.looks++;
     look_if_blocked();
     if (absence.inside > absence.outside)
-        return SW_ABSENCE_STALL;
-    return absence.outside ? SW_ABSENCE_HARMLESS : SW_ABSENCE_UNKNOWN;
+        return SW_LOOP_STALL_CONFIRMED;
+    return absence.outside ? SW_LOOP_STALL_HARMLESS : SW_LOOP_STALL_UNKNOWN;
 }
 
-void sw_absence_write(uint32_t incident)
+void sw_loop_stall_write(uint32_t incident)
 {
     struct sw_thread *thread = absence.thread;
     struct sw_thread_state_row row = sw_thread_state(thread);

@@ -3,20 +3,20 @@
 #pragma once
 #include "agent/watch/inspect/unwinder.h"
 
-enum sw_absence_verdict {
-    SW_ABSENCE_UNKNOWN,
-    SW_ABSENCE_HARMLESS, /* it has left the loop for good, or waits for work in another call */
-    SW_ABSENCE_STALL,
+enum sw_loop_stall_verdict {
+    SW_LOOP_STALL_UNKNOWN,
+    SW_LOOP_STALL_HARMLESS, /* it has left the loop for good, or waits for work in another call */
+    SW_LOOP_STALL_CONFIRMED,
 };
 
 /* Forgets the thread before. NULL follows none. */
-void sw_absence_follow(struct sw_thread *thread);
+void sw_loop_stall_follow(struct sw_thread *thread);
 
 /* At every look, while a thread is followed. */
-enum sw_absence_verdict sw_absence_look(void);
+enum sw_loop_stall_verdict sw_loop_stall_look(void);
 
 /* Told of every CPU sample. */
-void sw_absence_sampled(uint32_t tid, const struct sw_trace *trace);
+void sw_loop_stall_sampled(uint32_t tid, const struct sw_trace *trace);
 
 /* Writes LOOP and THREAD_STATES. */
-void sw_absence_write(uint32_t incident);
+void sw_loop_stall_write(uint32_t incident);

@@ -1,9 +1,9 @@
 #include "agent/watch/cpu/messages.h"
 
 #include "agent/core/stacks/stacks.h"
-#include "agent/watch/cpu/loop_stall.h"
-#include "agent/watch/cpu/budget.h"
 #include "agent/watch/cases/missed_beats.h"
+#include "agent/watch/cpu/budget.h"
+#include "agent/watch/cpu/loop_stall.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/unwinder.h"
 #include "agent/watch/record/writer.h"
@@ -13,54 +13,54 @@
 
 static struct sw_trace trace;
 
-static void finish_stack(struct sw_parcel *parcel)
+static void finish_stack(struct sw_message *message)
 {
-    sw_unwind_parcel(&trace, parcel);
+    sw_unwind_message(&trace, message);
     uint32_t id = trace.count ? sw_stack_intern(trace.frames, trace.count, trace.flags) : 0,
-             ticket = parcel->ticket;
+             ticket = message->ticket;
     sw_stack_redeem(ticket, id);
-    bool held = parcel->holder && atomic_compare_exchange_strong(parcel->holder, &ticket, id);
+    bool held = message->holder && atomic_compare_exchange_strong(message->holder, &ticket, id);
     if (held && !id)
         sw_agent.lost_stacks++;
-    if (parcel->block.pid)
-        sw_site_settle(id, parcel->ticket, &parcel->block, !held);
+    if (message->block.pid)
+        sw_site_settle(id, message->ticket, &message->block, !held);
 }
 
-static void receive(struct sw_parcel *parcel)
+static void receive(struct sw_message *message)
 {
-    switch ((enum sw_parcel_kind)parcel->kind) {
-    case SW_PARCEL_STACK:
-        finish_stack(parcel);
+    switch ((enum sw_message_kind)message->kind) {
+    case SW_MESSAGE_STACK:
+        finish_stack(message);
         break;
-    case SW_PARCEL_THREAD_NAME:
-        sw_thread_left_name(parcel);
+    case SW_MESSAGE_THREAD_NAME:
+        sw_thread_left_name(message);
         break;
-    case SW_PARCEL_SAMPLE:
-        if (parcel->event == SW_EVENT_IO) {
-            parcel->sample.count = (float)parcel->sample.flags;
-            parcel->sample.flags = 0;
+    case SW_MESSAGE_SAMPLE:
+        if (message->event == SW_EVENT_IO) {
+            message->sample.count = (float)message->sample.flags;
+            message->sample.flags = 0;
         }
-        sw_unwind_parcel(&trace, parcel);
-        sw_absence_sampled(parcel->sample.tid, &trace);
-        if (parcel->event == SW_EVENT_CPU)
-            sw_missed_beats_sampled(parcel->sample.tid, &trace);
-        parcel->sample.stack = sw_write_stack(trace.frames, trace.count, trace.flags);
-        sw_write_sample(parcel->event, &parcel->sample);
+        sw_unwind_message(&trace, message);
+        sw_loop_stall_sampled(message->sample.tid, &trace);
+        if (message->event == SW_EVENT_CPU)
+            sw_missed_beats_sampled(message->sample.tid, &trace);
+        message->sample.stack = sw_write_stack(trace.frames, trace.count, trace.flags);
+        sw_write_sample(message->event, &message->sample);
         break;
     }
 }
 
 static uint64_t counted[SW_SAMPLER_COUNT], received;
 
-static void count_and_receive(struct sw_parcel *parcel)
+static void count_and_receive(struct sw_message *message)
 {
     received++;
-    counted[SW_SAMPLER_HEAP] += parcel->kind == SW_PARCEL_STACK && parcel->holder;
-    counted[SW_SAMPLER_CPU] += parcel->kind == SW_PARCEL_SAMPLE && parcel->event == SW_EVENT_CPU;
-    receive(parcel);
+    counted[SW_SAMPLER_HEAP] += message->kind == SW_MESSAGE_STACK && message->holder;
+    counted[SW_SAMPLER_CPU] += message->kind == SW_MESSAGE_SAMPLE && message->event == SW_EVENT_CPU;
+    receive(message);
 }
 
-void sw_mail_collect(void)
+void sw_messages_collect(void)
 {
     sw_rules_forget_unloaded();
     if (sw_queue_empty())

@@ -1,4 +1,4 @@
 /* Takes in what the program's threads have sent. Context: watcher. */
 #pragma once
 
-void sw_mail_collect(void);
+void sw_messages_collect(void);

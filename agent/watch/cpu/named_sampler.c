@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/private_heap.h"
 #include "agent/core/base/text.h"
+#include "agent/core/state/agent.h"
 #include "agent/settings/named_events.h"
 #include "agent/watch/cpu/breakpoints.h"
 #include "agent/watch/cpu/perf_ring.h"
@@ -67,7 +67,7 @@ static size_t samples_in_next_ring(void)
 
 static long open_tap(int event, struct sw_thread *thread)
 {
-    if (sampler.tap_count == SW_MOST_NAMED_RINGS)
+    if (sampler.tap_count == SW_MAX_NAMED_RINGS)
         return -EMFILE;
     if (sw_agent.short_of_space)
         return -SW_EVENT_NO_SPACE;
@@ -79,7 +79,7 @@ static long open_tap(int event, struct sw_thread *thread)
     *tap = (struct tap){.ring = {.event = (enum sw_event)event,
                                  .counted = true,
                                  .kernel_frames = true,
-                                 .most_samples = samples_in_next_ring()},
+                                 .max_samples = samples_in_next_ring()},
                         .thread = thread,
                         .birth = thread->watch.birth};
     size_t copy_size = sw_breakpoint_fit_ring(&tap->ring, COPY_SIZE);
@@ -140,7 +140,7 @@ static long prepare(int event)
 long sw_named_sampler_start(int event)
 {
     if (!sampler.taps)
-        sampler.taps = sw_allocate(SW_MOST_NAMED_RINGS * sizeof *sampler.taps);
+        sampler.taps = sw_allocate(SW_MAX_NAMED_RINGS * sizeof *sampler.taps);
     if (!sampler.sources && sampler.taps)
         sampler.sources = sw_allocate(SW_EVENT_LIMIT * sizeof *sampler.sources);
     if (!sampler.sources)
@@ -211,7 +211,7 @@ void sw_named_sampler_work(void)
     sw_regions_settle(began_ns, false);
 }
 
-size_t sw_named_sampler_descriptors(struct pollfd out[SW_MOST_NAMED_RINGS])
+size_t sw_named_sampler_descriptors(struct pollfd out[SW_MAX_NAMED_RINGS])
 {
     for (size_t i = 0; i < sampler.tap_count; i++)
         out[i] = (struct pollfd){.fd = sampler.taps[i].ring.fd, .events = POLLIN};

@@ -4,7 +4,7 @@
 
 #include "agent/core/base/base.h"
 
-#define SW_MOST_NAMED_RINGS 512
+#define SW_MAX_NAMED_RINGS 512
 
 /* For a new process. Starts those that the settings name. */
 void sw_named_sampler_begin(void);
@@ -18,7 +18,7 @@ void sw_named_sampler_stop(int event);
 void sw_named_sampler_work(void);
 
 /* Fills in what the watcher should wait for, and returns how many. */
-size_t sw_named_sampler_descriptors(struct pollfd out[SW_MOST_NAMED_RINGS]);
+size_t sw_named_sampler_descriptors(struct pollfd out[SW_MAX_NAMED_RINGS]);
 
 /* The watcher thread is about to end. Its successor will open the events again. */
 void sw_named_sampler_close_events(void);

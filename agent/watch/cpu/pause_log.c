@@ -2,22 +2,22 @@
 
 #include <string.h>
 
-#include "agent/core/threads/pauses.h"
 #include "agent/core/stacks/stacks.h"
-#include "agent/watch/inspect/identity.h"
+#include "agent/core/threads/pauses.h"
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/cpu/starvation.h"
+#include "agent/watch/inspect/identity.h"
 #include "agent/watch/record/writer.h"
 #include "analyzers/detect/pauses.h"
 
 #define UNWRITTEN 192
-#define LONGEST 64
+#define KEPT_LONGEST 64
 
 static struct {
     uint64_t looked_ns;
     size_t unwritten_count, longest_count;
     struct sw_pause_ledger ledger;
-    struct sw_pause_row unwritten[UNWRITTEN], longest[LONGEST];
+    struct sw_pause_row unwritten[UNWRITTEN], longest[KEPT_LONGEST];
 } pauses;
 
 void sw_pause_log_forget(void)
@@ -54,10 +54,10 @@ void sw_pause_log_add(struct sw_pause_row row)
     if (row.cause == SW_PAUSE_CPU_WAIT && row.length_ns < SW_NOTABLE_PAUSE)
         return;
     if (row.stack & SW_STACK_TICKET)
-        sw_mail_collect();
+        sw_messages_collect();
     row.stack = sw_stack_settled(row.stack);
     keep_if_long(pauses.unwritten, &pauses.unwritten_count, UNWRITTEN, &row);
-    keep_if_long(pauses.longest, &pauses.longest_count, LONGEST, &row);
+    keep_if_long(pauses.longest, &pauses.longest_count, KEPT_LONGEST, &row);
 }
 
 static void write_rows(uint32_t incident, struct sw_pause_row *rows, size_t *count)

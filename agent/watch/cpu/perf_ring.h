@@ -11,10 +11,10 @@ struct sw_trace;
 struct sw_perf_ring {
     int fd;
     enum sw_event event;
-    uint64_t weight;     /* of one sample, unless `counted` */
-    bool counted;        /* a sample weighs what the kernel has counted since the one before */
-    bool kernel_frames;  /* are wanted, where they are permitted */
-    size_t most_samples; /* that the ring should hold, a power of two; 0 for the usual number */
+    uint64_t weight;    /* of one sample, unless `counted` */
+    bool counted;       /* a sample weighs what the kernel has counted since the one before */
+    bool kernel_frames; /* are wanted, where they are permitted */
+    size_t max_samples; /* that the ring should hold, a power of two; 0 for the usual number */
     /* If set, hears of each sample and says whether to write it. What a full ring lost has no trace. */
     bool (*screen)(enum sw_event event, uint32_t tid, uint64_t time_ns, const struct sw_trace *trace);
     /* sw_perf_open sets the rest. */

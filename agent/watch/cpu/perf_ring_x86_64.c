@@ -5,16 +5,16 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/pages.h"
-#include "agent/watch/cpu/loop_stall.h"
+#include "agent/core/state/agent.h"
 #include "agent/watch/cases/missed_beats.h"
+#include "agent/watch/cpu/loop_stall.h"
 #include "agent/watch/inspect/unwinder.h"
 #include "agent/watch/record/writer.h"
 
 #define SAMPLES_IN_RING 32U
-#define FEWEST_SAMPLES_IN_RING 4U
-#define MOST_KERNEL_FRAMES 64U
+#define MIN_SAMPLES_IN_RING 4U
+#define MAX_KERNEL_FRAMES 64U
 #define PERIOD_STEP 7U /* a prime, so as seldom to keep step with a loop */
 #define CALM_SAMPLE_GAP (10 * SW_MILLISECOND)
 #define CALM_TIME (200 * SW_MILLISECOND)
@@ -107,8 +107,8 @@ long sw_perf_open(struct sw_perf_ring *ring, struct perf_event_attr *attributes,
     ring->unloads = atomic_load(&sw_unloads);
     /* The ring counts against the user's locked memory. */
     long result = -ENOMEM;
-    for (size_t samples = ring->most_samples ? ring->most_samples : SAMPLES_IN_RING;
-         result == -ENOMEM && samples >= FEWEST_SAMPLES_IN_RING; samples /= 2) {
+    for (size_t samples = ring->max_samples ? ring->max_samples : SAMPLES_IN_RING;
+         result == -ENOMEM && samples >= MIN_SAMPLES_IN_RING; samples /= 2) {
         ring->data_size = samples * copy_size;
         result = open_with_ring(ring, attributes, tid);
     }
@@ -141,7 +141,7 @@ static uint32_t take_kernel_frames(const struct sw_perf_ring *ring, uint64_t *po
     for (uint64_t left = ring->has_chain ? take_word(ring, position) : 0; left; left--) {
         uint64_t address = take_word(ring, position);
         if (address < PERF_CONTEXT_MAX && SW_FRAME_MODULE(address) == SW_MODULE_KERNEL &&
-            count < MOST_KERNEL_FRAMES) {
+            count < MAX_KERNEL_FRAMES) {
             frames[count] = address - (count > 0);
             count++;
         }
@@ -206,7 +206,7 @@ static uint64_t weigh(struct sw_perf_ring *ring, uint64_t count, uint64_t time_n
 static void take_sample(struct sw_perf_ring *ring, uint64_t position)
 {
     static struct sw_trace trace;
-    static uint64_t frames[MOST_KERNEL_FRAMES + SW_STACK_MAX_FRAMES];
+    static uint64_t frames[MAX_KERNEL_FRAMES + SW_STACK_MAX_FRAMES];
     struct sample sample;
     copy_out(ring, position, &sample, sizeof sample);
     position += sizeof sample;
@@ -219,7 +219,7 @@ static void take_sample(struct sw_perf_ring *ring, uint64_t position)
     if (ring->screen && !ring->screen(ring->event, sample.tid, sample.time_ns, &trace))
         return;
     if (ring->event == SW_EVENT_CPU)
-        sw_absence_sampled(sample.tid, &trace);
+        sw_loop_stall_sampled(sample.tid, &trace);
     if (ring->event == SW_EVENT_CPU)
         sw_missed_beats_sampled(sample.tid, &trace);
     memcpy(frames + depth, trace.frames, trace.count * sizeof *frames);

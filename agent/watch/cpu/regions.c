@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/private_heap.h"
 #include "agent/core/base/sort.h"
 #include "agent/core/stacks/stacks.h"
+#include "agent/core/state/agent.h"
 #include "agent/watch/cpu/pause_log.h"
 #include "agent/watch/record/writer.h"
 

@@ -2,14 +2,14 @@
 
 #include "agent/core/base/text.h"
 #include "agent/core/threads/timer.h"
-#include "agent/watch/inspect/cgroup.h"
 #include "agent/watch/cpu/pause_log.h"
-#include "agent/watch/inspect/proc.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/cgroup.h"
+#include "agent/watch/inspect/proc.h"
 
 /* Looks take at most one part in this many of a core. */
 #define RESTRAINT 4000
-#define LONGEST_GAP (10 * SW_SECOND)
+#define MAX_GAP (10 * SW_SECOND)
 
 static uint64_t looked_ns, next_ns;
 
@@ -77,7 +77,7 @@ void sw_starvation_look(uint64_t now, bool last)
     SW_EACH_THREAD(thread)
         if (sw_thread_known(thread))
             add_thread(&demand, thread);
-    next_ns = now + SW_MIN((sw_clock(CLOCK_THREAD_CPUTIME_ID) - began) * RESTRAINT, LONGEST_GAP);
+    next_ns = now + SW_MIN((sw_clock(CLOCK_THREAD_CPUTIME_ID) - began) * RESTRAINT, MAX_GAP);
 
     uint64_t throttled = sw_throttled_ns(&throttling, demand.cpu_ns + demand.keenest.delay_ns);
     log_waits(SW_PAUSE_THROTTLED, now, throttled, throttling.periods);

@@ -6,7 +6,7 @@
 #include "agent/watch/cpu/pause_log.h"
 #include "agent/watch/cpu/starvation.h"
 
-#define SHORTEST_STOP (2 * SW_MILLISECOND)
+#define MIN_STOP (2 * SW_MILLISECOND)
 /* The usual delays of waking add up to far less than the shortest stop in this time. */
 #define DELAY_GAP (2 * SW_SECOND)
 
@@ -36,7 +36,7 @@ static uint64_t new_delay_ns(uint64_t now)
     uint64_t before = nap.delay_ns;
     nap.delay_ns = SW_MAX(before, sw_schedule_of(sw_agent.watcher_tid).delay_ns);
     nap.delay_read_ns = now;
-    nap.was_late = nap.delay_ns - before >= SHORTEST_STOP;
+    nap.was_late = nap.delay_ns - before >= MIN_STOP;
     return nap.delay_ns - before;
 }
 
@@ -54,12 +54,12 @@ void sw_stops_after_sleep(uint64_t slept_ns)
 {
     uint64_t now = sw_now(), span = now - nap.began_ns;
     nap.fresh = false;
-    nap.was_late |= span >= slept_ns + SHORTEST_STOP / 2;
+    nap.was_late |= span >= slept_ns + MIN_STOP / 2;
     /* A thread that is only late, for want of a CPU or of quota, has blocked just once. */
-    if (span < slept_ns + SHORTEST_STOP || times_blocked() - nap.blocks < 2)
+    if (span < slept_ns + MIN_STOP || times_blocked() - nap.blocks < 2)
         return;
     uint64_t explained = slept_ns + new_delay_ns(now);
-    if (span >= explained + SHORTEST_STOP)
+    if (span >= explained + MIN_STOP)
         sw_pause_log_add(
             (struct sw_pause_row){nap.began_ns, span, span - explained, 1, SW_PAUSE_STOP, 0, 0, ""});
 }

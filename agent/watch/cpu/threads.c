@@ -105,16 +105,16 @@ void sw_threads_review(uint64_t kernel_count)
     }
 }
 
-void sw_thread_left_name(const struct sw_parcel *parcel)
+void sw_thread_left_name(const struct sw_message *message)
 {
-    const char *name = (const char *)parcel->frames;
+    const char *name = (const char *)message->frames;
     SW_EACH_THREAD(thread)
-        if (thread->watch.birth == parcel->sample.object) {
+        if (thread->watch.birth == message->sample.object) {
             memcpy(thread->watch.name, name, sizeof thread->watch.name);
             return;
         }
-    write_change((int)parcel->sample.tid, SW_THREAD_STARTED, parcel->sample.time_ns, name);
-    write_change((int)parcel->sample.tid, SW_THREAD_ENDED, sw_now(), name);
+    write_change((int)message->sample.tid, SW_THREAD_STARTED, message->sample.time_ns, name);
+    write_change((int)message->sample.tid, SW_THREAD_ENDED, sw_now(), name);
 }
 
 struct sw_thread_state_row sw_thread_state(struct sw_thread *thread)

@@ -21,7 +21,7 @@ SW_INLINE bool sw_thread_known(struct sw_thread *thread)
 /* Reads its name again. */
 void sw_thread_refresh_name(struct sw_thread *thread);
 
-void sw_thread_left_name(const struct sw_parcel *parcel);
+void sw_thread_left_name(const struct sw_message *message);
 
 /* The head of a row about this thread. */
 struct sw_thread_state_row sw_thread_state(struct sw_thread *thread);

@@ -4,16 +4,16 @@
 #include "agent/core/base/private_heap.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/core/threads/timer.h"
-#include "agent/watch/inspect/blocked.h"
 #include "agent/watch/cpu/cpu_sampler.h"
-#include "agent/watch/inspect/identity.h"
 #include "agent/watch/cpu/starvation.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/blocked.h"
+#include "agent/watch/inspect/identity.h"
 #include "agent/watch/record/writer.h"
 
-#define LONGEST_SLICE SW_MILLISECOND /* of visits, before the watcher's other work has a turn */
+#define MAX_SLICE SW_MILLISECOND /* of visits, before the watcher's other work has a turn */
 #define REST_PER_WORK 19
-#define SHORTEST_HOLD (100 * SW_MILLISECOND)
+#define MIN_HOLD (100 * SW_MILLISECOND)
 #define HOLD_PER_THREAD SW_MILLISECOND
 #define HINTS 4096U
 
@@ -222,7 +222,7 @@ static void visit(struct sw_thread *thread, uint64_t now)
     if (!account->birth)
         open_account(account, thread, now);
     bring_up_to_date(account, thread);
-    if (now >= account->written_ns + SW_MAX(SHORTEST_HOLD, account_count() * HOLD_PER_THREAD))
+    if (now >= account->written_ns + SW_MAX(MIN_HOLD, account_count() * HOLD_PER_THREAD))
         write_account(account);
 }
 
@@ -251,7 +251,7 @@ static uint64_t work(uint64_t now)
     if (now < wall.due_ns)
         return wall.due_ns;
     uint64_t cpu_before = sw_clock(CLOCK_THREAD_CPUTIME_ID), period = SW_SECOND / sw_agent.settings.wall_hz;
-    bool over = visit_until(sw_now() + LONGEST_SLICE);
+    bool over = visit_until(sw_now() + MAX_SLICE);
     wall.due_ns = sw_now() + REST_PER_WORK * (sw_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
     /* Uneven gaps cannot fall into step with the program. */
     uint64_t next_round = wall.round_began_ns + period / 2 + sw_random(&wall.dice) % period;
@@ -260,7 +260,7 @@ static uint64_t work(uint64_t now)
     return wall.due_ns;
 }
 
-static const char *start(const struct sw_wish *wish)
+static const char *start(const struct sw_capture_request *wish)
 {
     /* After fork, the accounts are the parent's, and may be half written. */
     wall = (__typeof__(wall)){.on = true, .began_ns = wish ? sw_now() : sw_process_began_ns()};

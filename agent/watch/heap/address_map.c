@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "agent/core/state/agent.h"
-#include "agent/core/heap/blocks.h"
 #include "agent/core/base/pages.h"
+#include "agent/core/heap/blocks.h"
 #include "agent/core/stacks/stacks.h"
+#include "agent/core/state/agent.h"
 #include "agent/watch/cpu/messages.h"
 
-#define MOST_MAPPINGS 65536U
+#define MAX_MAPPINGS 65536U
 /* From here on, neighbours from one stack share an entry. */
 #define MANY_MAPPINGS 4096U
 #define OWNER (SW_MAPPING_AGENTS | SW_MAPPING_ALLOCATORS)
@@ -44,7 +44,7 @@ static bool make_room(void)
     if (map->count < map->capacity)
         return true;
     size_t capacity = SW_MAX(2 * map->capacity, (size_t)64);
-    struct sw_mapping *items = capacity <= MOST_MAPPINGS ? sw_pages_map(capacity * sizeof *items) : NULL;
+    struct sw_mapping *items = capacity <= MAX_MAPPINGS ? sw_pages_map(capacity * sizeof *items) : NULL;
     if (!items) {
         sw_agent.lost_samples++;
         return false;
@@ -235,7 +235,7 @@ void sw_address_map_update(void)
     doubted.losses = lost;
     uint64_t end = sw_changes_logged();
     /* The stacks of these changes were sent before them. */
-    sw_mail_collect();
+    sw_messages_collect();
     uint32_t now_tick = (uint32_t)(sw_now() / SW_BLOCK_TICK_NS);
     updating = true;
     for (struct sw_change change; sw_change_take(end, &change, &position); map->changes = position + 1)

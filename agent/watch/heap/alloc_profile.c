@@ -1,16 +1,16 @@
 #include "agent/watch/heap/alloc_profile.h"
 
+#include "agent/core/base/sort.h"
 #include "agent/core/heap/heap_sampler.h"
 #include "agent/core/heap/sites.h"
-#include "agent/core/base/sort.h"
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/record/writer.h"
 
-#define MOST_ROWS ((SW_RECORD_MAX_SIZE - SW_KIB) / sizeof(struct sw_site_row))
-#define MOST_EXACT_FLOAT (1U << 24)
+#define MAX_ROWS ((SW_RECORD_MAX_SIZE - SW_KIB) / sizeof(struct sw_site_row))
+#define MAX_EXACT_FLOAT (1U << 24)
 /* Many stacks are written less often, which keeps the recording small. */
 #define PAUSE_FOR_A_ROW (2 * SW_MILLISECOND)
-#define LONGEST_PAUSE (60 * SW_SECOND)
+#define MAX_PAUSE (60 * SW_SECOND)
 
 static struct {
     uint64_t due_ns, peak_number;
@@ -33,7 +33,7 @@ static void advance(struct sw_amount *mark, struct sw_amount now, uint64_t *byte
 
 void sw_sites_since(struct sw_buffer *marks, struct sw_buffer *rows)
 {
-    sw_mail_collect();
+    sw_messages_collect();
     struct sw_site_totals now;
     for (uint32_t index = 0; sw_site_read(index, &now); index++) {
         if (index == SW_BUFFER_COUNT(marks, struct sw_site_totals) &&
@@ -66,9 +66,9 @@ static void write_rows(enum sw_record_kind kind, uint32_t incident, struct sw_si
 {
     struct sw_site_row *rows = SW_BUFFER_ITEMS(buffer, struct sw_site_row);
     size_t count = SW_BUFFER_COUNT(buffer, struct sw_site_row);
-    if (count > MOST_ROWS)
+    if (count > MAX_ROWS)
         sw_sort_in_place(rows, count, sizeof *rows, heavier);
-    for (; count > MOST_ROWS; count--) {
+    for (; count > MAX_ROWS; count--) {
         struct sw_site_row *rest = &rows[count - 2];
         rest->stack = 0;
         rest->bytes += rest[1].bytes;
@@ -95,9 +95,9 @@ static void write_as_samples(uint32_t stack, int tid, struct sw_amount left)
                                    .tid = (uint32_t)tid,
                                    .object = (uint64_t)((double)left.bytes / blocks)};
     do {
-        uint64_t parts = SW_MIN(left.blocks, (uint64_t)MOST_EXACT_FLOAT * SW_WHOLE_BLOCK);
+        uint64_t parts = SW_MIN(left.blocks, (uint64_t)MAX_EXACT_FLOAT * SW_WHOLE_BLOCK);
         sample.count = (float)parts / SW_WHOLE_BLOCK;
-        sample.weight = parts == left.blocks ? left.bytes : MOST_EXACT_FLOAT * sample.object;
+        sample.weight = parts == left.blocks ? left.bytes : MAX_EXACT_FLOAT * sample.object;
         sw_write_sample(SW_EVENT_ALLOC, &sample);
         left.blocks -= parts;
         left.bytes -= sample.weight;
@@ -109,7 +109,7 @@ static void write_as_samples(uint32_t stack, int tid, struct sw_amount left)
 
 static size_t write_profile(uint64_t now)
 {
-    sw_mail_collect();
+    sw_messages_collect();
     profile.writing_ns = now;
     profile.written = 0;
     sw_sites_drain_shares(write_as_samples);
@@ -118,7 +118,7 @@ static size_t write_profile(uint64_t now)
 
 static size_t write_peak(void)
 {
-    sw_mail_collect();
+    sw_messages_collect();
     profile.peak_number = sw_peak_number();
     struct sw_sites_head head = {.peak_bytes = sw_peak_bytes()};
     struct sw_buffer rows = {0};
@@ -144,14 +144,14 @@ void sw_alloc_profile_update(bool last)
     size_t rows = sw_profiling(SW_EVENT_ALLOC) ? write_profile(now) : 0;
     if (!sw_heap_gap() && (last || sw_peak_number() != profile.peak_number))
         rows += write_peak();
-    profile.due_ns = now + SW_MIN(rows * PAUSE_FOR_A_ROW, LONGEST_PAUSE);
+    profile.due_ns = now + SW_MIN(rows * PAUSE_FOR_A_ROW, MAX_PAUSE);
 }
 
-static const char *start(const struct sw_wish *wish)
+static const char *start(const struct sw_capture_request *wish)
 {
     /* An earlier capture may have left a remainder. A profile of the whole run wants everything. */
     if (wish) {
-        sw_mail_collect();
+        sw_messages_collect();
         sw_sites_drain_shares(sw_share_discard);
     }
     return NULL;

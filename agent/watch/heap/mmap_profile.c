@@ -4,7 +4,7 @@
 #include "agent/watch/record/writer.h"
 
 #define SUMS 64U
-#define LONGEST_SUM (10 * SW_MILLISECOND)
+#define MAX_SUM (10 * SW_MILLISECOND)
 
 /* Like calls that come close together share a row. */
 static struct sum {
@@ -31,7 +31,7 @@ static void add(const struct sw_map_call *call)
     struct sum *sum = &sums[sw_mix((uint64_t)call->stack << 32 | call->tid) % SUMS];
     const struct sw_map_call *first = &sum->first;
     if (first->stack != call->stack || first->tid != call->tid || first->label != call->label ||
-        call->time_ns - first->time_ns > LONGEST_SUM)
+        call->time_ns - first->time_ns > MAX_SUM)
         write_sum(sum);
     if (!sum->calls++)
         sum->first = *call;
@@ -46,7 +46,7 @@ static void flush(bool last)
         write_sum(&sums[i]);
 }
 
-static const char *start(const struct sw_wish *wish)
+static const char *start(const struct sw_capture_request *wish)
 {
     (void)wish;
     /* A fork may have come in the middle of a flush. */

@@ -6,7 +6,7 @@
 #define WINDOW (WINDOW_PAGES * SW_PAGE_SIZE)
 #define CALL_EFFORT 1024
 /* Of a mapping, only so much is weighed, or one would take up every turn. */
-#define MOST_WEIGHED ((uint64_t)64 << 30)
+#define MAX_WEIGHED ((uint64_t)64 << 30)
 /* A new mapping fills over a while, so it is weighed out of turn this often. */
 #define EARLY_WEIGHINGS 2
 
@@ -71,7 +71,7 @@ static uintptr_t floor_of(const struct sw_mapping *mapping)
 
 static uintptr_t weighed_end(const struct sw_mapping *mapping)
 {
-    return SW_MIN(mapping->end, mapping->start + MOST_WEIGHED);
+    return SW_MIN(mapping->end, mapping->start + MAX_WEIGHED);
 }
 
 static void weigh_new(sw_effort effort)

@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "agent/core/heap/blocks.h"
 #include "agent/core/base/pages.h"
 #include "agent/core/base/text.h"
+#include "agent/core/heap/blocks.h"
 #include "agent/core/state/thread.h"
+#include "agent/watch/heap/residency.h"
 #include "agent/watch/inspect/modules.h"
 #include "agent/watch/inspect/proc.h"
-#include "agent/watch/heap/residency.h"
 
 /* glibc maps memory without passing the hooks, so its mappings are recognised by their first words. */
 #define GLIBC_HEAP_SIZE (64 * SW_MIB)
@@ -24,7 +24,7 @@ struct glibc_chunk {
 /* A smaller block is taken to be resident. */
 #define LARGE_BLOCK (64 * SW_KIB)
 #define READ_EFFORT 1024
-#define MOST_MISSES 256U
+#define MAX_MISSES 256U
 
 struct survey {
     struct sw_resident_parts *parts;
@@ -67,7 +67,7 @@ static bool is_in_map(uintptr_t address)
 static void find_glibc_heaps(struct survey *survey, uintptr_t start, uintptr_t end)
 {
     unsigned misses = 0;
-    for (uintptr_t at = (start + GLIBC_HEAP_SIZE - 1) & -GLIBC_HEAP_SIZE; at < end && misses < MOST_MISSES;
+    for (uintptr_t at = (start + GLIBC_HEAP_SIZE - 1) & -GLIBC_HEAP_SIZE; at < end && misses < MAX_MISSES;
          at += GLIBC_HEAP_SIZE) {
         struct glibc_heap heap;
         if (is_in_map(at))

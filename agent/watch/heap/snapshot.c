@@ -2,17 +2,17 @@
 
 #include <string.h>
 
-#include "agent/core/heap/heap_sampler.h"
 #include "agent/core/base/sort.h"
+#include "agent/core/heap/heap_sampler.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/cpu/messages.h"
-#include "agent/watch/inspect/proc.h"
 #include "agent/watch/heap/residency.h"
 #include "agent/watch/heap/resident.h"
+#include "agent/watch/inspect/proc.h"
 #include "agent/watch/record/writer.h"
 
 #define EXAMPLES 15U
-#define MOST_ROWS ((SW_RECORD_MAX_SIZE - SW_KIB) / sizeof(struct sw_heap_row))
+#define MAX_ROWS ((SW_RECORD_MAX_SIZE - SW_KIB) / sizeof(struct sw_heap_row))
 
 /* Medians come from a few blocks drawn at random. */
 struct site {
@@ -86,7 +86,7 @@ static void count_block(struct census *census, const struct sw_block *block)
 {
     uint32_t stack = sw_stack_settled(block->stack);
     if (!stack && block->stack) {
-        sw_mail_collect();
+        sw_messages_collect();
         stack = sw_stack_settled(block->stack);
     }
     struct site *site = site_of(census, stack, SW_FROM_MALLOC);
@@ -138,7 +138,7 @@ void sw_snapshot_take_rows(struct sw_snapshot *snapshot, uint64_t previous_ns,
                            const struct sw_reading *reading)
 {
     static struct census census;
-    sw_mail_collect();
+    sw_messages_collect();
     snapshot->time_ns = sw_now();
     snapshot->resident_bytes = reading->value[SW_COUNTER_RESIDENT_BYTES];
     snapshot->divided = false;
@@ -181,10 +181,10 @@ void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const 
 /* The smallest go into one row without a stack. */
 static size_t fold_to_fit(struct sw_heap_row *rows, size_t count)
 {
-    if (count <= MOST_ROWS)
+    if (count <= MAX_ROWS)
         return count;
     sw_sort_in_place(rows, count, sizeof *rows, more_bytes);
-    struct sw_heap_row *rest = &rows[MOST_ROWS - 1];
+    struct sw_heap_row *rest = &rows[MAX_ROWS - 1];
     rest->stack = 0;
     for (const struct sw_heap_row *row = rest + 1; row < rows + count; row++) {
         rest->samples += row->samples;
@@ -193,7 +193,7 @@ static size_t fold_to_fit(struct sw_heap_row *rows, size_t count)
         rest->variance += row->variance;
         rest->new_variance += row->new_variance;
     }
-    return MOST_ROWS;
+    return MAX_ROWS;
 }
 
 void sw_snapshot_write(const struct sw_snapshot *snapshot, uint32_t incident, uint32_t number, uint32_t flags)

@@ -9,7 +9,7 @@
 #include "agent/watch/inspect/unwind_probe.h"
 
 #define SEARCHED_WORDS 8192U
-#define MOST_TRIES 24
+#define MAX_TRIES 24
 
 enum sw_activity sw_thread_activity(int tid, struct sw_blocked *blocked)
 {
@@ -58,7 +58,7 @@ static void find_frame_pointer(struct sw_trace *trace, const struct sw_registers
     uintptr_t sp = stuck->value[SW_REG_SP],
               function = sw_function_of(sw_module_frame(stuck->pc - stuck->in_call));
     size_t count = sw_read_memory(words, sp, sizeof words) / sizeof *words;
-    for (size_t i = 0, tries = 0; i + 1 < count && tries < MOST_TRIES; i++) {
+    for (size_t i = 0, tries = 0; i + 1 < count && tries < MAX_TRIES; i++) {
         /* A frame pointer is aligned to two words. */
         if ((sp + i * sizeof *words) % 16 || !could_have_called(words[i + 1], function))
             continue;

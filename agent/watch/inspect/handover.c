@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/time.h>
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/text.h"
+#include "agent/core/state/agent.h"
 #include "agent/watch/inspect/identity.h"
 
 union control {
@@ -63,7 +63,7 @@ int sw_ask_for_recording(void)
     return fd;
 }
 
-void sw_locker_open(struct sw_locker *locker)
+void sw_fd_stash_open(struct sw_fd_stash *locker)
 {
     int yes = 1;
     locker->address = (struct sockaddr_un){.sun_family = AF_UNIX};
@@ -74,20 +74,20 @@ void sw_locker_open(struct sw_locker *locker)
         (SW_SYSCALL(setsockopt, locker->fd, SOL_SOCKET, SO_PASSCRED, &yes, sizeof yes) < 0 ||
          SW_SYSCALL(bind, locker->fd, &locker->address, sizeof(sa_family_t)) < 0 ||
          SW_SYSCALL(getsockname, locker->fd, &locker->address, &locker->address_size) < 0))
-        sw_locker_close(locker);
+        sw_fd_stash_close(locker);
 }
 
-void sw_locker_close(struct sw_locker *locker)
+void sw_fd_stash_close(struct sw_fd_stash *locker)
 {
     if (locker->fd >= 0)
         SW_SYSCALL(close, locker->fd);
     locker->fd = -1;
 }
 
-void sw_locker_put(const struct sw_locker *locker, const int fds[SW_LOCKER_SLOTS])
+void sw_fd_stash_put(const struct sw_fd_stash *locker, const int fds[SW_FD_STASH_SLOTS])
 {
     long socket = locker->fd >= 0 ? SW_SYSCALL(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
-    for (unsigned char slot = 0; socket >= 0 && slot < SW_LOCKER_SLOTS; slot++) {
+    for (unsigned char slot = 0; socket >= 0 && slot < SW_FD_STASH_SLOTS; slot++) {
         if (fds[slot] < 0)
             continue;
         union control control = {
@@ -101,11 +101,11 @@ void sw_locker_put(const struct sw_locker *locker, const int fds[SW_LOCKER_SLOTS
     SW_SYSCALL(close, socket);
 }
 
-void sw_locker_take(const struct sw_locker *locker, int fds[SW_LOCKER_SLOTS])
+void sw_fd_stash_take(const struct sw_fd_stash *locker, int fds[SW_FD_STASH_SLOTS])
 {
     unsigned char slot;
     for (int fd, sender; locker->fd >= 0 && receive(locker->fd, MSG_DONTWAIT, &slot, &fd, &sender);) {
-        if (sender == sw_agent.pid && slot < SW_LOCKER_SLOTS)
+        if (sender == sw_agent.pid && slot < SW_FD_STASH_SLOTS)
             fds[slot] = fd;
         else
             SW_SYSCALL(close, fd);

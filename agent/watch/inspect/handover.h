@@ -8,17 +8,17 @@
 int sw_ask_for_recording(void);
 
 /* A socket in the program's table, in which a watcher's descriptors wait for its successor. */
-struct sw_locker {
+struct sw_fd_stash {
     int fd;
     socklen_t address_size;
     struct sockaddr_un address;
 };
-#define SW_LOCKER_SLOTS 3
+#define SW_FD_STASH_SLOTS 3
 
 /* Context: hook. If it cannot be opened, the others do nothing. */
-void sw_locker_open(struct sw_locker *locker);
-void sw_locker_close(struct sw_locker *locker);
+void sw_fd_stash_open(struct sw_fd_stash *locker);
+void sw_fd_stash_close(struct sw_fd_stash *locker);
 
 /* Context: watcher. Negative descriptors stay negative. */
-void sw_locker_put(const struct sw_locker *locker, const int fds[SW_LOCKER_SLOTS]);
-void sw_locker_take(const struct sw_locker *locker, int fds[SW_LOCKER_SLOTS]);
+void sw_fd_stash_put(const struct sw_fd_stash *locker, const int fds[SW_FD_STASH_SLOTS]);
+void sw_fd_stash_take(const struct sw_fd_stash *locker, int fds[SW_FD_STASH_SLOTS]);

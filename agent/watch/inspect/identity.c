@@ -4,9 +4,9 @@
 #include <sys/auxv.h>
 #include <sys/utsname.h>
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/private_heap.h"
 #include "agent/core/base/text.h"
+#include "agent/core/state/agent.h"
 #include "agent/watch/inspect/module_file.h"
 #include "agent/watch/record/writer.h"
 

@@ -6,8 +6,8 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/text.h"
+#include "agent/core/state/agent.h"
 #include "agent/watch/inspect/proc.h"
 
 #define DELETED " (deleted)"

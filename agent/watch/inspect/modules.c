@@ -12,8 +12,8 @@
 #include "agent/watch/inspect/module_file.h"
 #include "agent/watch/record/writer.h"
 
-#define MOST_MODULES 8192U
-#define MOST_PERMANENT 1024U
+#define MAX_MODULES 8192U
+#define MAX_PERMANENT 1024U
 
 struct module {
     struct sw_module_head head;
@@ -24,9 +24,9 @@ struct module {
 };
 
 /* A module is complete before it is counted, so a child of fork can go on with the table. */
-static struct module *modules[MOST_MODULES];
+static struct module *modules[MAX_MODULES];
 static _Atomic uint32_t module_count;
-static uintptr_t permanent[MOST_PERMANENT];
+static uintptr_t permanent[MAX_PERMANENT];
 
 void sw_modules_init(void)
 {
@@ -37,13 +37,13 @@ void sw_modules_init(void)
     const struct link_map *map = own.dlfo_link_map;
     while (map->l_prev)
         map = map->l_prev;
-    for (size_t i = 0; map && i < MOST_PERMANENT; map = map->l_next)
+    for (size_t i = 0; map && i < MAX_PERMANENT; map = map->l_next)
         permanent[i++] = (uintptr_t)map;
 }
 
 static bool is_permanent(uintptr_t link_map)
 {
-    for (size_t i = 0; i < MOST_PERMANENT && permanent[i]; i++)
+    for (size_t i = 0; i < MAX_PERMANENT && permanent[i]; i++)
         if (permanent[i] == link_map)
             return true;
     return false;
@@ -64,7 +64,7 @@ static struct module *module_of_file(const struct sw_module_head *head, const ch
         if (same_file(modules[i], head, path))
             return modules[i];
     size_t path_size = strlen(path) + 1;
-    struct module *module = count < MOST_MODULES ? sw_allocate(sizeof *module + path_size) : NULL;
+    struct module *module = count < MAX_MODULES ? sw_allocate(sizeof *module + path_size) : NULL;
     if (!module) {
         sw_note(SW_NOTE_FEATURE_OFF,
                 "frames in some libraries have no names, because there are too many libraries");
@@ -127,7 +127,7 @@ const struct sw_loaded *sw_module_at(uintptr_t address)
 
 const struct sw_loaded *sw_module_with_fingerprint(uint64_t fingerprint)
 {
-    for (size_t i = 0; i < MOST_PERMANENT && permanent[i]; i++) {
+    for (size_t i = 0; i < MAX_PERMANENT && permanent[i]; i++) {
         const struct sw_loaded *loaded = sw_module_at((uintptr_t)((struct link_map *)permanent[i])->l_ld);
         if (loaded && sw_module_fingerprint(&modules[loaded->id - 1]->head) == fingerprint)
             return loaded;

@@ -10,7 +10,7 @@
 #include "agent/watch/inspect/proc.h"
 
 #define LIBRARY "libunwind-x86_64.so.8"
-#define MOST_LOADS 64U
+#define MAX_LOADS 64U
 #define SYMBOL_MARK 0x5aULL
 #define SYMBOL_VALUE(symbol) (SYMBOL_MARK << 56 | (uint64_t)(symbol) << 40 | 1ULL << 39)
 
@@ -33,7 +33,7 @@ struct probe {
     const struct sw_loaded *module;
     uintptr_t address, function;
     unsigned load_count;
-    uint64_t loaded_from[MOST_LOADS]; /* symbol SW_REG_COUNT + i is the word at loaded_from[i] */
+    uint64_t loaded_from[MAX_LOADS]; /* symbol SW_REG_COUNT + i is the word at loaded_from[i] */
 };
 
 struct term {
@@ -124,7 +124,7 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
     unsigned load = 0;
     while (load < probe->load_count && probe->loaded_from[load] != address)
         load++;
-    if (load == MOST_LOADS)
+    if (load == MAX_LOADS)
         return -UNW_EINVAL;
     probe->loaded_from[load] = address;
     probe->load_count += load == probe->load_count;

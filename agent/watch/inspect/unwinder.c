@@ -8,7 +8,7 @@
 #include "agent/watch/inspect/proc.h"
 #include "agent/watch/inspect/unwind_probe.h"
 
-#define MOST_LIVE_COPY SW_MIB
+#define MAX_LIVE_COPY SW_MIB
 #define FOREIGN_LIVE_COPY (64 * SW_KIB)
 
 /* A wrong guess at a frame pointer yields a word that only looks like a return address. */
@@ -81,24 +81,24 @@ void sw_unwind(struct sw_trace *trace, struct sw_registers *registers, const str
     trace->ran_out = outcome == SW_WALK_NEEDS_MEMORY;
 }
 
-void sw_unwind_parcel(struct sw_trace *trace, struct sw_parcel *parcel)
+void sw_unwind_message(struct sw_trace *trace, struct sw_message *message)
 {
-    trace->count = parcel->frame_count;
-    trace->flags = parcel->outcome == SW_WALK_WHOLE ? 0 : SW_STACK_CUT;
-    memcpy(trace->frames, parcel->frames, trace->count * sizeof *trace->frames);
-    if (parcel->outcome == SW_WALK_WHOLE || parcel->outcome == SW_WALK_CUT)
+    trace->count = message->frame_count;
+    trace->flags = message->outcome == SW_WALK_WHOLE ? 0 : SW_STACK_CUT;
+    memcpy(trace->frames, message->frames, trace->count * sizeof *trace->frames);
+    if (message->outcome == SW_WALK_WHOLE || message->outcome == SW_WALK_CUT)
         return;
-    struct sw_stack_window copy = {parcel->copy_address, parcel->copy_size,
-                                   (const char *)(parcel->frames + trace->count)};
-    sw_unwind(trace, &parcel->registers, &copy, parcel->unloads);
+    struct sw_stack_window copy = {message->copy_address, message->copy_size,
+                                   (const char *)(message->frames + trace->count)};
+    sw_unwind(trace, &message->registers, &copy, message->unloads);
 }
 
 static void unwind_one_stack(struct sw_trace *trace, struct sw_registers *registers,
                              const struct sw_thread *thread)
 {
     uintptr_t sp = registers->value[SW_REG_SP];
-    bool own = thread && sp < thread->stack_high && sp + MOST_LIVE_COPY >= thread->stack_low;
-    size_t size = own ? SW_MIN(thread->stack_high - sp, MOST_LIVE_COPY) : FOREIGN_LIVE_COPY;
+    bool own = thread && sp < thread->stack_high && sp + MAX_LIVE_COPY >= thread->stack_low;
+    size_t size = own ? SW_MIN(thread->stack_high - sp, MAX_LIVE_COPY) : FOREIGN_LIVE_COPY;
     char *bytes = sw_allocate(size);
     struct sw_stack_window copy = {sp, 0, bytes};
     /* A stack that has overflowed begins with pages that are not there. */

@@ -4,8 +4,8 @@
 #pragma once
 #include "agent/abi/records.h"
 #include "agent/core/stacks/queue.h"
-#include "agent/core/state/thread.h"
 #include "agent/core/stacks/walk.h"
+#include "agent/core/state/thread.h"
 
 struct sw_trace {
     uint32_t count, flags;
@@ -20,7 +20,7 @@ struct sw_trace {
 void sw_unwind(struct sw_trace *trace, struct sw_registers *registers, const struct sw_stack_window *copy,
                uint32_t unloads);
 
-void sw_unwind_parcel(struct sw_trace *trace, struct sw_parcel *parcel);
+void sw_unwind_message(struct sw_trace *trace, struct sw_message *message);
 
 /* Walks the stack of a thread that is not running, or not in those frames. `thread` may be NULL. */
 void sw_unwind_live(struct sw_trace *trace, struct sw_registers *registers, const struct sw_thread *thread);

@@ -5,16 +5,16 @@
 #include <sys/un.h>
 
 #include "agent/core/calls/io_targets.h"
-#include "agent/core/glibc/mutex.h"
 #include "agent/core/calls/open_calls.h"
+#include "agent/core/glibc/mutex.h"
 #include "agent/core/stacks/stacks.h"
-#include "agent/watch/record/call_writer.h"
+#include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/identity.h"
 #include "agent/watch/inspect/proc.h"
-#include "agent/watch/record/recording_file.h"
 #include "agent/watch/io/targets.h"
-#include "agent/watch/cpu/threads.h"
 #include "agent/watch/locks/waits.h"
+#include "agent/watch/record/call_writer.h"
+#include "agent/watch/record/recording_file.h"
 #include "agent/watch/record/writer.h"
 
 /* For the row that its thread logs as a blocked call returns. */
@@ -22,7 +22,7 @@
 /* What a brief process's recording takes of the calls' share of the disk, beside its calls. */
 #define BRIEF_RECORDING_SIZE (32 * SW_KIB)
 /* Between fork and exec, as a shell makes them for every command. */
-#define MOST_SET_UP_CALLS 64U
+#define MAX_SET_UP_CALLS 64U
 
 /* A call that has been written as BLOCKED. */
 struct followed {
@@ -32,7 +32,7 @@ struct followed {
 };
 
 struct thread_notes {
-    struct followed calls[SW_MOST_OPEN_CALLS + 2];
+    struct followed calls[SW_MAX_OPEN_CALLS + 2];
     uint64_t suspect, suspect_ns; /* see look_for_unlogged */
 };
 
@@ -192,7 +192,7 @@ static void see(struct sw_thread *thread, const struct sw_open_call *call, const
 static bool look_at_open_calls(struct sw_thread *thread, uint64_t now, bool last)
 {
     bool found = false;
-    for (struct sw_open_call *open = thread->calls.open; open < thread->calls.open + SW_MOST_OPEN_CALLS;
+    for (struct sw_open_call *open = thread->calls.open; open < thread->calls.open + SW_MAX_OPEN_CALLS;
          open++) {
         uint64_t tag = __atomic_load_n(&open->tag, __ATOMIC_ACQUIRE);
         struct sw_open_call call = *open;
@@ -324,7 +324,7 @@ bool sw_call_profile_needs_recording(enum sw_end_kind kind)
 {
     uint64_t calls = sw_call_log_admitted();
     bool only_set_up =
-        kind == SW_END_EXEC && sw_process()->flags & SW_PROCESS_FORKED && calls <= MOST_SET_UP_CALLS;
+        kind == SW_END_EXEC && sw_process()->flags & SW_PROCESS_FORKED && calls <= MAX_SET_UP_CALLS;
     if (!calls || only_set_up || sw_recording_wanted())
         return false;
     if (!sw_recording_calls_fit(BRIEF_RECORDING_SIZE)) {
@@ -336,7 +336,7 @@ bool sw_call_profile_needs_recording(enum sw_end_kind kind)
     return true;
 }
 
-static const char *start(const struct sw_wish *wish)
+static const char *start(const struct sw_capture_request *wish)
 {
     (void)wish;
     SW_EACH_THREAD(thread)

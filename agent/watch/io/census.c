@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-#include "agent/core/stacks/stacks.h"
 #include "agent/core/base/text.h"
+#include "agent/core/stacks/stacks.h"
 #include "agent/watch/inspect/modules.h"
 #include "agent/watch/record/writer.h"
 
 #define EXACT_LABELS 6    /* for each stack; further ones share a row */
 #define ROWS_LABELLED 512 /* after which a stack has one row */
-#define MOST_ROWS 2048    /* after which stacks are not told apart */
+#define MAX_ROWS 2048     /* after which stacks are not told apart */
 
 /* Leaves what the two begin with, and a '*'. */
 static void widen(char *label, const char *other)
@@ -37,7 +37,7 @@ static struct sw_pile_row *row_for(struct sw_census *census, struct sw_pile_row 
         widen(last->label, wanted.label);
         return last;
     }
-    bool fits = count < MOST_ROWS || (!wanted.stack && !wanted.start);
+    bool fits = count < MAX_ROWS || (!wanted.stack && !wanted.start);
     struct sw_pile_row *row = fits ? SW_BUFFER_ADD(&census->rows, struct sw_pile_row) : NULL;
     if (row)
         *row = wanted;

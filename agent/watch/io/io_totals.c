@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "agent/core/calls/io_calls.h"
 #include "agent/core/base/private_heap.h"
+#include "agent/core/calls/io_calls.h"
 #include "agent/watch/record/writer.h"
 
 #define BEST_BY_EACH_MEASURE 8U
-#define LONGEST_PAUSE (60 * SW_SECOND)
+#define MAX_PAUSE (60 * SW_SECOND)
 
 enum measure { CALLS, BYTES, TIME, MEASURES };
 
@@ -111,6 +111,6 @@ void sw_io_totals_update(uint64_t io_calls, bool last)
     sw_write_record(SW_RECORD_IO_TARGETS, 0, NULL, rows, keep_busiest(rows, count));
     sw_release(rows);
     written.io_calls = io_calls;
-    written.pause_ns = SW_MIN(written.pause_ns + SW_SECOND / 2, LONGEST_PAUSE);
+    written.pause_ns = SW_MIN(written.pause_ns + SW_SECOND / 2, MAX_PAUSE);
     written.due_ns = now + written.pause_ns;
 }

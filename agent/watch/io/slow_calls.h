@@ -13,10 +13,10 @@ struct sw_slow_call {
     struct sw_io_call_head head;
 };
 
-/* Whether the thread is in a call, not returned before, that has lasted `least_ns` and is no wait for input.
+/* Whether the thread is in a call, not returned before, that has lasted `min_ns` and is no wait for input.
  * Each look that costs system calls takes from an allowance, the first for hooked calls and the second for
  * the rest; with none left the answer is false. */
-bool sw_slow_call_find(struct sw_thread *thread, uint64_t now, uint64_t least_ns, int allowance[2],
+bool sw_slow_call_find(struct sw_thread *thread, uint64_t now, uint64_t min_ns, int allowance[2],
                        struct sw_slow_call *call);
 
 /* Updates `seen_ns` and `ended`. */

@@ -6,14 +6,14 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "agent/core/base/text.h"
 #include "agent/core/calls/io_targets.h"
 #include "agent/core/stacks/stacks.h"
-#include "agent/core/base/text.h"
 #include "agent/core/threads/timer.h"
+#include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/blocked.h"
 #include "agent/watch/inspect/proc.h"
 #include "agent/watch/io/targets.h"
-#include "agent/watch/cpu/threads.h"
 
 /* In reads of a thread's CPU clock. */
 #define COST_OF_PROC 8
@@ -132,7 +132,7 @@ static bool has_settled(struct sw_thread *thread, uint64_t now)
     return watch->io_still_ns;
 }
 
-bool sw_slow_call_find(struct sw_thread *thread, uint64_t now, uint64_t least_ns, int allowance[2],
+bool sw_slow_call_find(struct sw_thread *thread, uint64_t now, uint64_t min_ns, int allowance[2],
                        struct sw_slow_call *call)
 {
     uint64_t tag = __atomic_load_n(&thread->call.tag, __ATOMIC_ACQUIRE),
@@ -144,7 +144,7 @@ bool sw_slow_call_find(struct sw_thread *thread, uint64_t now, uint64_t least_ns
         return false;
     if (tag) {
         if (SW_CALL_KIND(tag) < SW_WAIT_READ || SW_CALL_KIND(tag) > SW_WAIT_CONNECT ||
-            tag == thread->io.watched_tag || began_ns + least_ns > now)
+            tag == thread->io.watched_tag || began_ns + min_ns > now)
             return false;
     } else {
         --*left;

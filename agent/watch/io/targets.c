@@ -3,12 +3,12 @@
 #include <netinet/tcp.h>
 #include <string.h>
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/sort.h"
 #include "agent/core/base/text.h"
+#include "agent/core/state/agent.h"
 #include "agent/watch/inspect/proc.h"
 
-#define MOST_SOCKETS 131072U
+#define MAX_SOCKETS 131072U
 #define ADDRESS_SIZE 48
 
 struct socket {
@@ -82,7 +82,7 @@ static unsigned read_address(const char *text, char out[ADDRESS_SIZE])
 
 static struct socket *add_socket(struct sw_buffer *sockets, uint64_t inode)
 {
-    bool wanted = inode && SW_BUFFER_COUNT(sockets, struct socket) < MOST_SOCKETS;
+    bool wanted = inode && SW_BUFFER_COUNT(sockets, struct socket) < MAX_SOCKETS;
     struct socket *socket = wanted ? SW_BUFFER_ADD(sockets, struct socket) : NULL;
     if (socket)
         socket->inode = inode;

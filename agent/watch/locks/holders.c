@@ -1,9 +1,9 @@
 #include "agent/watch/locks/holders.h"
 
-#include "agent/core/locks/locks.h"
 #include "agent/core/glibc/mutex.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/core/locks/locks.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/proc.h"
 #include "agent/watch/inspect/unwinder.h"
 
 #define BUCKETS 4096U
@@ -79,7 +79,7 @@ bool sw_holders_gather(struct sw_holders *holders)
     SW_EACH_THREAD(thread)
         if (sw_thread_known(thread) && !add_thread(holders, thread))
             return false;
-    for (uint32_t i = 0; i < SW_MIN(sw_orphans_count(), SW_MOST_ORPHANS); i++)
+    for (uint32_t i = 0; i < SW_MIN(sw_orphans_count(), SW_MAX_ORPHANS); i++)
         if (!add_orphan(holders, i))
             return false;
     return true;

@@ -1,8 +1,8 @@
 /* Who stands in the way of a wait. The threads' lists of what they hold may be stale, so a holder counts only
  * where the lock itself agrees. Context: watcher. */
 #pragma once
-#include "agent/core/locks/orphans.h"
 #include "agent/core/base/private_heap.h"
+#include "agent/core/locks/orphans.h"
 
 /* An index of the threads and their locks at one moment. */
 struct sw_holders {

@@ -1,17 +1,17 @@
 #include "agent/watch/locks/lock_holders.h"
 
+#include "agent/core/base/sort.h"
+#include "agent/core/glibc/mutex.h"
 #include "agent/core/locks/lock_waits.h"
 #include "agent/core/locks/locks.h"
-#include "agent/core/glibc/mutex.h"
-#include "agent/core/base/sort.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/inspect/blocked.h"
-#include "agent/watch/locks/lock_profile.h"
 #include "agent/watch/inspect/proc.h"
+#include "agent/watch/locks/lock_profile.h"
 
 /* A lock has no holder while it changes hands, and threads that move can seem to form a cycle. */
 #define SETTLED_NS (50 * SW_MILLISECOND)
-#define LONGEST_CHAIN 64
+#define MAX_CHAIN_LENGTH 64
 
 struct waiter {
     struct sw_thread *thread;
@@ -75,7 +75,7 @@ static struct sw_thread *thread_with_handle(uintptr_t handle)
 /* Whether following what each thread waits for, with no timeout, never comes to one that can go on. */
 static bool is_stuck(struct sw_thread *thread, uint64_t now)
 {
-    for (int steps = 0; thread && steps < LONGEST_CHAIN; steps++) {
+    for (int steps = 0; thread && steps < MAX_CHAIN_LENGTH; steps++) {
         struct sw_call call = thread->call;
         struct sw_held held;
         enum sw_wait_kind kind = SW_CALL_KIND(call.tag);

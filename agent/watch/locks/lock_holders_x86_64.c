@@ -4,8 +4,8 @@
 
 #include "agent/core/base/text.h"
 #include "agent/watch/inspect/blocked.h"
-#include "agent/watch/locks/lock_holders.h"
 #include "agent/watch/inspect/proc.h"
+#include "agent/watch/locks/lock_holders.h"
 
 static enum sw_holder_activity of_reading(int tid, uint64_t fd)
 {

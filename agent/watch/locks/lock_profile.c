@@ -2,20 +2,20 @@
 
 #include <string.h>
 
-#include "agent/core/locks/lock_samples.h"
 #include "agent/core/base/sort.h"
+#include "agent/core/locks/lock_samples.h"
 #include "agent/core/stacks/stacks.h"
-#include "agent/watch/io/call_profile.h"
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/inspect/modules.h"
+#include "agent/watch/io/call_profile.h"
 #include "agent/watch/locks/waits.h"
 #include "agent/watch/record/writer.h"
 
 #define MERGE_FROM 1024U
-#define MOST_THREAD_SUMS 16384U
-#define MOST_SUMS (65536U + 2 * MOST_THREAD_SUMS)
+#define MAX_THREAD_SUMS 16384U
+#define MAX_SUMS (65536U + 2 * MAX_THREAD_SUMS)
 #define ROWS_A_RECORD 4096U
-#define MOST_EXACT_FLOAT (1U << 24)
+#define MAX_EXACT_FLOAT (1U << 24)
 
 struct ledger {
     struct sw_buffer sums;
@@ -73,13 +73,13 @@ static void enter(struct ledger *ledger, const struct sw_lock_sum *sum)
     if (SW_BUFFER_COUNT(&ledger->sums, struct sw_lock_sum) >= 2 * ledger->merged + MERGE_FROM)
         merge(ledger);
     struct sw_lock_sum *added =
-        ledger->merged < MOST_SUMS ? SW_BUFFER_ADD(&ledger->sums, struct sw_lock_sum) : NULL;
+        ledger->merged < MAX_SUMS ? SW_BUFFER_ADD(&ledger->sums, struct sw_lock_sum) : NULL;
     if (!added) {
         sw_agent.lost_samples += SW_MAX(sum->count, 1);
         return;
     }
     *added = *sum;
-    if (ledger != &profile || ledger->merged >= MOST_THREAD_SUMS)
+    if (ledger != &profile || ledger->merged >= MAX_THREAD_SUMS)
         added->key.tid = 0;
 }
 
@@ -97,7 +97,7 @@ static bool is_profiled(void)
 static uint32_t settled(uint32_t stack)
 {
     if (stack && !sw_stack_settled(stack))
-        sw_mail_collect();
+        sw_messages_collect();
     return sw_stack_settled(stack);
 }
 
@@ -155,7 +155,7 @@ static void write_as_samples(struct sw_lock_sum sum, uint64_t now)
                                    .tid = sum.key.tid,
                                    .object = sw_write_object(sum.key.lock)};
     while (sum.count) {
-        uint64_t count = SW_MIN(sum.count, MOST_EXACT_FLOAT);
+        uint64_t count = SW_MIN(sum.count, MAX_EXACT_FLOAT);
         sample.count = (float)count;
         sample.weight = count == sum.count ? sum.ns : sum.ns / sum.count * count;
         sw_write_sample(SW_EVENT_LOCK, &sample);
@@ -183,8 +183,8 @@ void sw_lock_profile_update(bool last)
 
 void sw_lock_samples_write(void)
 {
-    static struct sw_lock_sample samples[SW_MOST_LOCK_SAMPLES];
-    static struct sw_lock_sample_row rows[SW_MOST_LOCK_SAMPLES];
+    static struct sw_lock_sample samples[SW_MAX_LOCK_SAMPLES];
+    static struct sw_lock_sample_row rows[SW_MAX_LOCK_SAMPLES];
     size_t row_count = 0;
     for (size_t i = 0, count = sw_lock_samples_take(samples); i < count; i++) {
         uint32_t stack = sw_write_interned_stack(settled(samples[i].stack));
@@ -267,7 +267,7 @@ static void tell_hooks(void)
         sw_lock_capture_end();
 }
 
-static const char *start(const struct sw_wish *wish)
+static const char *start(const struct sw_capture_request *wish)
 {
     /* A contention capture that is under way needs the whole of each wait. */
     SW_POKE(sw_lock_waits_from_ns, wish && !sw_lock_capture_began() ? sw_now() : 0);

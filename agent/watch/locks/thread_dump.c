@@ -3,14 +3,14 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "agent/core/program/callback_thread.h"
 #include "agent/core/base/text.h"
+#include "agent/core/program/callback_thread.h"
 #include "agent/core/threads/timer.h"
-#include "agent/watch/inspect/blocked.h"
-#include "agent/watch/locks/holders.h"
 #include "agent/watch/cpu/messages.h"
-#include "agent/watch/inspect/proc.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/blocked.h"
+#include "agent/watch/inspect/proc.h"
+#include "agent/watch/locks/holders.h"
 #include "agent/watch/locks/wait_map.h"
 
 /* Two ticks of the slowest kernel. */
@@ -128,7 +128,7 @@ static bool visit_thread(int directory, const char *name, void *context)
 void sw_thread_dump_write(uint32_t incident)
 {
     struct dump dump = {0};
-    sw_mail_collect();
+    sw_messages_collect();
     sw_threads_look(sw_now());
     int tasks = (int)SW_SYSCALL(openat, sw_proc_directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (tasks < 0)

@@ -1,8 +1,8 @@
 #include "agent/watch/locks/wait_map.h"
 
 #include "agent/core/locks/locks.h"
-#include "agent/watch/inspect/blocked.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/blocked.h"
 #include "analyzers/detect/wait_graph.h"
 
 static bool is_condition(enum sw_wait_kind kind)
@@ -82,7 +82,7 @@ static bool may_have_taken_earlier(const struct sw_thread *thread, uintptr_t loc
     for (uint32_t i = 0; i < count; i++)
         if (SW_HELD_ADDRESS(thread->held[i].lock) == lock)
             return true;
-    return count == SW_MOST_HELD;
+    return count == SW_MAX_HELD;
 }
 
 /* It has just been given the lock, or keeps a recursive mutex through a condition wait. */

@@ -3,14 +3,14 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "agent/core/locks/locks.h"
 #include "agent/core/glibc/mutex.h"
+#include "agent/core/locks/locks.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/core/threads/timer.h"
-#include "agent/watch/locks/holders.h"
+#include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/modules.h"
 #include "agent/watch/inspect/proc.h"
-#include "agent/watch/cpu/threads.h"
+#include "agent/watch/locks/holders.h"
 #include "agent/watch/record/writer.h"
 
 bool sw_wait_of(struct sw_thread *thread, struct sw_wait *wait)

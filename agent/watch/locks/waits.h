@@ -1,8 +1,8 @@
 /* What threads are waiting for, and who has it. Nothing here signals a thread or touches a lock in place.
  * Context: watcher. */
 #pragma once
-#include "agent/core/locks/orphans.h"
 #include "agent/core/base/private_heap.h"
+#include "agent/core/locks/orphans.h"
 #include "agent/core/state/thread.h"
 #include "agent/watch/inspect/unwinder.h"
 

@@ -6,10 +6,10 @@
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/inspect/modules.h"
-#include "agent/watch/record/recording_file.h"
 #include "agent/watch/locks/waits.h"
-#include "agent/watch/watcher.h"
+#include "agent/watch/record/recording_file.h"
 #include "agent/watch/record/writer.h"
+#include "agent/watch/watcher.h"
 
 #define ROWS_A_RECORD 1024U
 
@@ -17,7 +17,7 @@ static struct {
     struct sw_buffer rows, names; /* the rows' stacks are interned ids, which outlast a flush */
     uint64_t lost_told[SW_ALLOWANCES], calls_told;
     bool has_room;
-    uint32_t last_name, named[SW_MOST_IO_TARGETS]; /* as in a row's `target` */
+    uint32_t last_name, named[SW_MAX_IO_TARGETS]; /* as in a row's `target` */
 } batch;
 
 void sw_call_writer_begin(void)
@@ -41,7 +41,7 @@ static uint32_t add_name(const char *name)
 
 static uint32_t name_of_target(uint32_t index)
 {
-    if (index == SW_OTHER_TARGETS || index >= SW_MOST_IO_TARGETS)
+    if (index == SW_OTHER_TARGETS || index >= SW_MAX_IO_TARGETS)
         return 0;
     if (!batch.named[index])
         batch.named[index] = add_name(sw_io_target_at(index)->name);
@@ -51,7 +51,7 @@ static uint32_t name_of_target(uint32_t index)
 static uint32_t interned_stack(const struct sw_logged_call *call)
 {
     if (call->row.stack && !sw_stack_settled(call->row.stack))
-        sw_mail_collect();
+        sw_messages_collect();
     uint32_t stack = sw_stack_settled(call->row.stack);
     if (stack || !call->pc)
         return stack;

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 
 #include "agent/abi/limits_file.h"
-#include "agent/core/state/agent.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/text.h"
+#include "agent/core/state/agent.h"
 #include "agent/watch/inspect/handover.h"
 #include "agent/watch/inspect/identity.h"
 #include "agent/watch/inspect/proc.h"
@@ -22,7 +22,7 @@
 #define BLIND_SHARE 8U    /* for a process that cannot see the directory */
 #define CALLS_SHARE 25U   /* for the CALLS records of all processes */
 /* Others may need the room of a recording that hardly grows. */
-#define MOST_UNCHECKED_WRITES 64U
+#define MAX_UNCHECKED_WRITES 64U
 
 int sw_recording_fd = -1;
 
@@ -318,7 +318,7 @@ bool sw_recording_keep_small(void)
     uint64_t percent = sw_agent.settings.watch_max_disk / 100, size = file.size;
     if (has_many_calls() && !sw_recording_calls_fit(0))
         halve_calls();
-    bool due = file.size >= file.next_check_size || ++file.unchecked_writes >= MOST_UNCHECKED_WRITES;
+    bool due = file.size >= file.next_check_size || ++file.unchecked_writes >= MAX_UNCHECKED_WRITES;
     if (!due || file.size < percent / 4)
         return file.size < size;
     uint64_t most = allowance(percent);

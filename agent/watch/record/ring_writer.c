@@ -5,11 +5,11 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 
-#include "agent/core/state/agent.h"
-#include "agent/core/threads/fatal.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/pages.h"
 #include "agent/core/base/text.h"
+#include "agent/core/state/agent.h"
+#include "agent/core/threads/fatal.h"
 #include "agent/settings/named_rules.h"
 #include "agent/watch/inspect/identity.h"
 #include "agent/watch/totals/meters.h"
@@ -18,7 +18,7 @@
 
 struct layout {
     struct sw_ring header;
-    struct sw_desk desk;
+    struct sw_request_slot desk;
     sw_ring_rule_names rule_names;
     struct sw_reading slots[];
 };
@@ -106,7 +106,7 @@ void sw_ring_open(void)
     shared->format = SW_RING_FORMAT;
     shared->slots_offset = offsetof(struct layout, slots);
     if (sw_agent.settings.kinds[SW_INCIDENT_MANUAL].enabled)
-        shared->desk_offset = offsetof(struct layout, desk);
+        shared->request_slot_offset = offsetof(struct layout, desk);
     shared->slot_count = ring.slot_count;
     shared->counter_count = SW_COUNTER_COUNT;
     shared->pid = (uint32_t)sw_agent.pid;
@@ -143,7 +143,7 @@ void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule
     sw_buffer_free(&meters);
 }
 
-uint64_t sw_desk_read(struct sw_wish *wish)
+uint64_t sw_request_slot_read(struct sw_capture_request *wish)
 {
     const struct layout *file = (struct layout *)ring.shared;
     uint64_t ticket = file ? atomic_load(&file->desk.asked) : 0;
@@ -155,7 +155,7 @@ uint64_t sw_desk_read(struct sw_wish *wish)
     return atomic_load(&file->desk.asked) == ticket ? ticket : 0;
 }
 
-void sw_desk_answer(uint64_t ticket, const struct sw_answer *answer)
+void sw_request_slot_answer(uint64_t ticket, const struct sw_answer *answer)
 {
     struct layout *file = (struct layout *)ring.shared;
     if (!file)

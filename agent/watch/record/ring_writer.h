@@ -15,5 +15,5 @@ void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule
 void sw_ring_close(void);
 
 /* Returns the ticket of the wish that is on the desk, and copies that; or 0 if there is none. */
-uint64_t sw_desk_read(struct sw_wish *wish);
-void sw_desk_answer(uint64_t ticket, const struct sw_answer *answer);
+uint64_t sw_request_slot_read(struct sw_capture_request *wish);
+void sw_request_slot_answer(uint64_t ticket, const struct sw_answer *answer);

@@ -3,19 +3,19 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/private_heap.h"
-#include "agent/core/stacks/stacks.h"
 #include "agent/core/base/text.h"
+#include "agent/core/stacks/stacks.h"
+#include "agent/core/state/agent.h"
+#include "agent/watch/cpu/wall_profile.h"
 #include "agent/watch/inspect/modules.h"
 #include "agent/watch/record/recording_file.h"
-#include "agent/watch/cpu/wall_profile.h"
 
 #define FULL_SIZE (128 * SW_KIB)
-#define MOST_WITHOUT_FILE (4 * SW_MIB)
-#define FEWEST_KNOWN 256U
-#define MOST_KNOWN (1U << 16)
+#define MAX_WITHOUT_FILE (4 * SW_MIB)
+#define MIN_KNOWN 256U
+#define MAX_KNOWN (1U << 16)
 #define CPU_ROW_SIZE offsetof(struct sw_sample_row, object)
 
 struct known_stack {
@@ -144,10 +144,10 @@ static struct known_stack *slot_of(struct known_stack *table, uint32_t slots, ui
 
 static struct known_stack *known_slot(uint64_t hash)
 {
-    if (writer.known_count >= MOST_KNOWN / 4 * 3)
+    if (writer.known_count >= MAX_KNOWN / 4 * 3)
         forget_stacks();
     if (writer.known_count >= writer.known_slots / 4 * 3) {
-        uint32_t slots = SW_MAX(2 * writer.known_slots, FEWEST_KNOWN);
+        uint32_t slots = SW_MAX(2 * writer.known_slots, MIN_KNOWN);
         struct known_stack *table = sw_allocate(slots * sizeof *table);
         if (!table)
             return NULL;
@@ -237,7 +237,7 @@ void sw_writer_flush(void)
 {
     close_samples();
     sw_writer_write_notes();
-    if (!sw_recording_wanted() && writer.records.size < MOST_WITHOUT_FILE)
+    if (!sw_recording_wanted() && writer.records.size < MAX_WITHOUT_FILE)
         return;
     if (!sw_recording_append(writer.records.bytes, writer.records.size)) {
         drop_what_may_go();

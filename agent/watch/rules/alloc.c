@@ -1,6 +1,6 @@
 #include "agent/core/heap/heap_sampler.h"
-#include "agent/watch/heap/alloc_profile.h"
 #include "agent/watch/cases/rate_rule.h"
+#include "agent/watch/heap/alloc_profile.h"
 #include "agent/watch/heap/snapshot.h"
 
 /* Enough to see the stacks whose blocks are many but small. */

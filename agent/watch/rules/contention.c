@@ -1,6 +1,6 @@
+#include "agent/watch/cases/rate_rule.h"
 #include "agent/watch/locks/lock_holders.h"
 #include "agent/watch/locks/lock_profile.h"
-#include "agent/watch/cases/rate_rule.h"
 
 #define LOOK_GAP (5 * SW_MILLISECOND)
 /* Looks take at most one part in this many of the watcher's time. */

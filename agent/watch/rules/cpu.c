@@ -1,10 +1,10 @@
 #include "agent/core/base/private_heap.h"
 #include "agent/core/threads/timer.h"
-#include "agent/watch/cpu/cpu_sampler.h"
 #include "agent/watch/cases/rate_rule.h"
-#include "agent/watch/rules/deadlock.h"
+#include "agent/watch/cpu/cpu_sampler.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/record/writer.h"
+#include "agent/watch/rules/deadlock.h"
 
 static void begin_capture(struct sw_case *self)
 {

@@ -5,13 +5,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/core/threads/fatal.h"
 #include "agent/core/base/text.h"
+#include "agent/core/threads/fatal.h"
 #include "agent/watch/cases/cases.h"
+#include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/cgroup.h"
 #include "agent/watch/inspect/modules.h"
 #include "agent/watch/inspect/proc.h"
-#include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/unwinder.h"
 #include "agent/watch/record/writer.h"
 

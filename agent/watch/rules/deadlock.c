@@ -1,14 +1,14 @@
 #include "agent/watch/rules/deadlock.h"
 
-#include "agent/watch/inspect/blocked.h"
 #include "agent/watch/cases/cases.h"
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/blocked.h"
 #include "agent/watch/locks/wait_map.h"
 #include "agent/watch/record/writer.h"
 
-#define LONGEST_UPDATE_GAP (60 * SW_SECOND)
-#define LONGEST_REST (10 * SW_SECOND)
+#define MAX_UPDATE_GAP (60 * SW_SECOND)
+#define MAX_REST (10 * SW_SECOND)
 
 struct sw_deadlocked sw_deadlocked;
 
@@ -101,7 +101,7 @@ static void write_evidence(const struct sw_case *self, const struct sw_wait_map 
 {
     static struct sw_trace trace;
     struct sw_wait_evidence evidence = {0};
-    sw_mail_collect();
+    sw_messages_collect();
     for (uint32_t at = 0; at < sw_vertex_count(map); at++) {
         const struct sw_vertex *vertex = sw_vertex_at(map, at);
         if (vertex->orphan)
@@ -141,7 +141,7 @@ static bool judge_map(struct sw_case *self, const struct sw_wait_map *map, uint6
         write_evidence(self, map, now);
         sw_case_report(self, 0);
         deadlock->reported = print;
-        deadlock->update_gap_ns = SW_MIN(2 * deadlock->update_gap_ns + SW_SECOND / 2, LONGEST_UPDATE_GAP);
+        deadlock->update_gap_ns = SW_MIN(2 * deadlock->update_gap_ns + SW_SECOND / 2, MAX_UPDATE_GAP);
         deadlock->next_update_ns = now + deadlock->update_gap_ns;
     }
     return !confirmed;
@@ -159,7 +159,7 @@ static void study(struct sw_case *self, uint64_t long_waits, uint64_t cutoff_ns,
     sw_wait_map_free(&map);
     deadlock->long_waits = long_waits;
     deadlock->rest_if_changed_ns = unsettled ? 0 : now + SW_MIN(20 * cost_ns, SW_SECOND / 2);
-    deadlock->rest_if_same_ns = unsettled ? 0 : now + SW_MIN(SW_SECOND / 2 + 500 * cost_ns, LONGEST_REST);
+    deadlock->rest_if_same_ns = unsettled ? 0 : now + SW_MIN(SW_SECOND / 2 + 500 * cost_ns, MAX_REST);
 }
 
 static void look(struct sw_case *self, uint64_t now)

@@ -1,7 +1,7 @@
 #include <sys/resource.h>
 
-#include "agent/core/calls/descriptors.h"
 #include "agent/core/base/text.h"
+#include "agent/core/calls/descriptors.h"
 #include "agent/watch/cases/pile_rule.h"
 #include "agent/watch/inspect/proc.h"
 #include "agent/watch/io/targets.h"

@@ -1,16 +1,16 @@
 /* Each place that makes slow calls is one incident, with a cooldown of its own. */
 #include "agent/watch/cases/cases.h"
+#include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/identity.h"
 #include "agent/watch/io/slow_calls.h"
-#include "agent/watch/cpu/threads.h"
 #include "agent/watch/record/writer.h"
 
-#define MOST_CALLS 64U
-#define MOST_PLACES 32U
+#define MAX_CALLS 64U
+#define MAX_PLACES 32U
 #define NEW_IN_A_COOLDOWN 4U
 #define HOOKED_ALLOWANCE 2048
 #define UNHOOKED_ALLOWANCE 256
-#define LONGEST_VISIT_GAP (250 * SW_MILLISECOND)
+#define MAX_VISIT_GAP (250 * SW_MILLISECOND)
 /* A watcher that is this late was stopped, with the whole process. */
 #define LATENESS_OF_A_STOP (100 * SW_MILLISECOND)
 
@@ -31,8 +31,8 @@ struct io {
     uint64_t visited_ns, stop_began_ns, stop_ended_ns, period_ends_ns;
     uint32_t new_places, call_count, place_count;
     struct sw_thread *resume_after; /* where the allowance ran out */
-    struct followed calls[MOST_CALLS];
-    struct place places[MOST_PLACES];
+    struct followed calls[MAX_CALLS];
+    struct place places[MAX_PLACES];
 };
 
 static uint64_t length_of(const struct sw_slow_call *call)
@@ -57,7 +57,7 @@ static struct place *place_of(struct io *io, const struct sw_slow_call *call)
         if (!place->changed && !place->shown_blocked && (!spare || place->first_ns < spare->first_ns))
             spare = place;
     }
-    if (io->place_count < MOST_PLACES)
+    if (io->place_count < MAX_PLACES)
         spare = &io->places[io->place_count++];
     if (spare)
         *spare = (struct place){.slowest = *call, .first_ns = call->began_ns};
@@ -156,7 +156,7 @@ static void find_calls(struct io *io, uint64_t now)
         thread = sw_thread_after(thread);
         if (allowance[1] > 0)
             io->resume_after = thread;
-        if (!thread || !sw_thread_known(thread) || io->call_count == MOST_CALLS)
+        if (!thread || !sw_thread_known(thread) || io->call_count == MAX_CALLS)
             continue;
         struct followed *followed = &io->calls[io->call_count];
         if (!sw_slow_call_find(thread, now, sw_agent.settings.io_slow / 4, allowance, &followed->call))
@@ -171,7 +171,7 @@ static void find_calls(struct io *io, uint64_t now)
 static void visit(struct sw_case *self, uint64_t now, bool last)
 {
     struct io *io = self->state;
-    uint64_t slow = sw_agent.settings.io_slow, gap = SW_MIN(slow / 4, LONGEST_VISIT_GAP), longest = 0, next;
+    uint64_t slow = sw_agent.settings.io_slow, gap = SW_MIN(slow / 4, MAX_VISIT_GAP), longest = 0, next;
     io->visited_ns = SW_MAX(io->visited_ns, sw_process_began_ns());
     if (now > io->visited_ns + gap + LATENESS_OF_A_STOP) {
         io->stop_began_ns = io->visited_ns;
@@ -188,7 +188,7 @@ static void visit(struct sw_case *self, uint64_t now, bool last)
     report_what_is_due(self, now, last);
     self->value = (double)longest;
     self->rising = io->call_count;
-    next = gap < LONGEST_VISIT_GAP ? SW_MIN(next, now + gap) : next;
+    next = gap < MAX_VISIT_GAP ? SW_MIN(next, now + gap) : next;
     self->due_ns = next == UINT64_MAX ? 0 : next;
 }
 

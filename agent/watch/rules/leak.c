@@ -9,7 +9,7 @@
 /* Use must fall to this share of the limit before the incident is over. */
 #define RELIEF 0.9
 /* A full cgroup is not blamed on a process that holds less than this share of it. */
-#define LEAST_SHARE_OF_CGROUP 0.1
+#define MIN_SHARE_OF_CGROUP 0.1
 
 enum { SUBJECTS = SW_GROWTH_OF_RESIDENT + 1 };
 
@@ -21,7 +21,7 @@ struct subject {
 
 struct leak {
     struct subject *subjects[SUBJECTS]; /* made when first needed */
-    struct sw_snapshot hurried[SW_GROWTH_MOST_SNAPSHOTS];
+    struct sw_snapshot hurried[SW_GROWTH_MAX_SNAPSHOTS];
     uint32_t hurried_count;
     bool over_limit;
     uint64_t limit_quiet_until_ns;
@@ -167,7 +167,7 @@ static void judge_limit(struct sw_case *self, const struct sw_reading *now)
         if (!leak->over_limit && !still_growing(leak, false))
             sw_case_close(self, SW_PHASE_ENDED);
     } else if (limit > 0 && used >= limit && now->time_ns >= leak->limit_quiet_until_ns &&
-               (double)now->value[SW_COUNTER_RESIDENT_BYTES] >= LEAST_SHARE_OF_CGROUP * used) {
+               (double)now->value[SW_COUNTER_RESIDENT_BYTES] >= MIN_SHARE_OF_CGROUP * used) {
         leak->over_limit = true;
         leak->limit_quiet_until_ns = now->time_ns + self->settings->cooldown;
         self->value = used;
@@ -187,7 +187,7 @@ static void judge_growth(struct sw_case *self, struct subject *subject, const st
         .resident = (double)now->value[SW_COUNTER_ANONYMOUS_BYTES],
         .sample_bytes = (double)sw_heap_gap()};
     subject->reading = now;
-    enum sw_growth_news news = sw_growth_add(&subject->growth, &reading);
+    enum sw_growth_change news = sw_growth_add(&subject->growth, &reading);
     if (self->capturing)
         return;
     if (news == SW_GROWTH_CONFIRMED || (news == SW_GROWTH_GOES_ON && sw_case_may_open(self)))

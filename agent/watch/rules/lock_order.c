@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "agent/core/locks/lock_orders.h"
 #include "agent/core/base/pages.h"
+#include "agent/core/locks/lock_orders.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/cases/cases.h"
 #include "agent/watch/cpu/messages.h"
@@ -10,12 +10,12 @@
 #include "agent/watch/record/writer.h"
 #include "analyzers/detect/order_graph.h"
 
-#define MOST_INVERSIONS 16U
+#define MAX_INVERSIONS 16U
 #define SEARCH_STEPS 1000U
 /* Threads that are about to deadlock get this long to do so, and are then reported as that alone. */
 #define GRACE (500 * SW_MILLISECOND)
 
-_Static_assert(SW_LONGEST_CHAIN - 1 <= SW_MOST_GUARDS, "an order has room for all that was held");
+_Static_assert(SW_MAX_CHAIN_LENGTH - 1 <= SW_MAX_GUARDS, "an order has room for all that was held");
 
 struct place {
     uintptr_t lock;
@@ -34,13 +34,13 @@ struct inversion {
     uint64_t found_ns, places, locks; /* the last two are hashes of sets */
     uint32_t length;
     bool settled;
-    struct witness witnesses[SW_LONGEST_INVERSION];
+    struct witness witnesses[SW_MAX_INVERSION_LENGTH];
 };
 
 struct history {
     struct sw_order_graph graph;
-    struct witness witnesses[SW_MOST_ORDERS]; /* in step with its orders */
-    struct inversion inversions[MOST_INVERSIONS];
+    struct witness witnesses[SW_MAX_ORDERS]; /* in step with its orders */
+    struct inversion inversions[MAX_INVERSIONS];
     uint32_t inversion_count;
 };
 
@@ -75,7 +75,7 @@ static void keep_if_new(struct history *history, const struct sw_inversion *cycl
     for (uint32_t i = 0; i < history->inversion_count; i++)
         if (history->inversions[i].places == found.places || history->inversions[i].locks == found.locks)
             return;
-    if (history->inversion_count < MOST_INVERSIONS)
+    if (history->inversion_count < MAX_INVERSIONS)
         history->inversions[history->inversion_count++] = found;
     else
         sw_chains_count_lost(1);
@@ -86,12 +86,12 @@ static void make_room(struct history *history)
 {
     struct sw_order_graph *graph = &history->graph;
     sw_order_graph_clear(graph);
-    for (uint32_t i = 0; i < SW_MOST_ORDERS; i++)
+    for (uint32_t i = 0; i < SW_MAX_ORDERS; i++)
         if (sw_lock_lives_on(graph->orders[i].held.id) && sw_lock_lives_on(graph->orders[i].taken.id)) {
             history->witnesses[graph->count] = history->witnesses[i];
             sw_order_graph_add(graph, &graph->orders[i]);
         }
-    if (graph->count > SW_MOST_ORDERS * 3 / 4) {
+    if (graph->count > SW_MAX_ORDERS * 3 / 4) {
         sw_chains_count_lost(graph->count);
         sw_order_graph_clear(graph);
         sw_chains_forget();
@@ -110,7 +110,7 @@ static void add_order(struct history *history, const struct sw_chain *chain, con
         .held = lock_of(held, held->life), .taken = lock_of(taken, taken->life), .thread = chain->birth};
     for (const struct sw_chain_link *link = chain->links; link < taken; link++)
         order.guards[order.guard_count++] = lock_of(link, SW_HELD_ADDRESS(link->held.lock));
-    if (history->graph.count == SW_MOST_ORDERS)
+    if (history->graph.count == SW_MAX_ORDERS)
         make_room(history);
     struct witness *witness = &history->witnesses[history->graph.count];
     *witness =
@@ -133,7 +133,7 @@ static void receive(const struct sw_chain *chain, void *context)
         return;
     }
     /* Its stacks were sent before it was. */
-    sw_mail_collect();
+    sw_messages_collect();
     const struct sw_chain_link *taken = &chain->links[chain->length - 1];
     for (const struct sw_chain_link *held = chain->links; held < taken; held++)
         if (held->life && held->life != taken->life)
@@ -173,8 +173,8 @@ static uint32_t write_place(const struct place *place)
 /* The evidence is the deadlock that would be. Each inversion is an incident, whatever the cooldown. */
 static void report(struct sw_case *self, const struct inversion *inversion)
 {
-    struct sw_thread_state_row states[SW_LONGEST_INVERSION];
-    struct sw_held_lock_row held[SW_LONGEST_INVERSION];
+    struct sw_thread_state_row states[SW_MAX_INVERSION_LENGTH];
+    struct sw_held_lock_row held[SW_MAX_INVERSION_LENGTH];
     sw_case_open(self, SW_COUNTER_NONE, inversion->found_ns);
     for (uint32_t i = 0; i < inversion->length; i++) {
         const struct witness *witness = &inversion->witnesses[i];

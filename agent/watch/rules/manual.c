@@ -11,31 +11,31 @@ static void end_capture(struct sw_case *self, uint16_t flags)
     sw_capture_end(self, request, flags);
     sw_case_close(self, SW_PHASE_ENDED);
     self->quiet_until_ns = 0;
-    sw_desk_answer(request->head.ticket,
-                   &(struct sw_answer){.state = SW_DESK_DONE, .incident = self->number});
+    sw_request_slot_answer(request->head.ticket,
+                           &(struct sw_answer){.state = SW_SLOT_DONE, .incident = self->number});
 }
 
-static void begin_capture(struct sw_case *self, const struct sw_wish *wish)
+static void begin_capture(struct sw_case *self, const struct sw_capture_request *wish)
 {
     struct sw_capture *request = self->state;
-    struct sw_answer answer = {.state = SW_DESK_REFUSED};
+    struct sw_answer answer = {.state = SW_SLOT_REFUSED};
     const char *refusal = sw_capture_begin(self, request, wish, SW_COUNTER_NONE, sw_now());
     if (refusal)
         memcpy(answer.refusal, refusal, strnlen(refusal, sizeof answer.refusal - 1));
     else
         answer = (struct sw_answer){
-            .state = SW_DESK_CAPTURING, .incident = self->number, .duration_ns = request->duration_ns};
-    sw_desk_answer(request->head.ticket, &answer);
+            .state = SW_SLOT_CAPTURING, .incident = self->number, .duration_ns = request->duration_ns};
+    sw_request_slot_answer(request->head.ticket, &answer);
 }
 
 static void look(struct sw_case *self, uint64_t now)
 {
     (void)now;
     struct sw_capture *request = self->state;
-    struct sw_wish wish;
+    struct sw_capture_request wish;
     sw_orders_show(self);
     self->subject = request->head.name;
-    uint64_t ticket = sw_desk_read(&wish);
+    uint64_t ticket = sw_request_slot_read(&wish);
     if (ticket == request->head.ticket)
         return;
     /* It was withdrawn, or its tool is gone and another has come. */

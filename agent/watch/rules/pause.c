@@ -2,7 +2,7 @@
 #include "agent/watch/cpu/pause_log.h"
 
 /* The evidence is there already; the capture only shows whether more pauses follow. */
-#define LONGEST_CAPTURE SW_SECOND
+#define MAX_CAPTURE SW_SECOND
 #define CALM (10 * SW_SECOND)
 
 struct pausing {
@@ -19,7 +19,7 @@ static void look(struct sw_case *self, uint64_t now)
         pausing->last_long_ns = now;
         if (sw_case_may_open(self)) {
             sw_case_open(self, SW_COUNTER_NONE, longest->start_ns);
-            self->due_ns = now + SW_MIN(self->settings->capture, LONGEST_CAPTURE);
+            self->due_ns = now + SW_MIN(self->settings->capture, MAX_CAPTURE);
         }
     } else if (now - pausing->last_long_ns >= CALM) {
         sw_case_close(self, SW_PHASE_ENDED);

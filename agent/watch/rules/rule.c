@@ -1,20 +1,20 @@
 /* A [rule NAME]: a threshold on any counter. Each has a case of its own. */
 #include <string.h>
 
-#include "agent/core/program/meters.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/text.h"
+#include "agent/core/program/meters.h"
 #include "agent/settings/named_rules.h"
 #include "agent/watch/cases/capture.h"
-#include "agent/watch/io/census.h"
 #include "agent/watch/cpu/messages.h"
-#include "agent/watch/totals/meters.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/io/census.h"
 #include "agent/watch/record/writer.h"
+#include "agent/watch/totals/meters.h"
 #include "analyzers/detect/crossing.h"
 
 /* A process that uses less of a core would leave a CPU profile empty. */
-#define LEAST_CPU_SHARE 0.02
+#define MIN_CPU_SHARE 0.02
 
 struct watch {
     struct sw_rule_head head;
@@ -140,7 +140,7 @@ static const char *usual_event(const struct watch *watch, double cpu_share)
     case SW_COUNTER_DESCRIPTORS:
         return SW_THREAD_DUMP_NAME;
     case SW_COUNTER_NONE:
-        return cpu_share < LEAST_CPU_SHARE ? "wall" : "cpu";
+        return cpu_share < MIN_CPU_SHARE ? "wall" : "cpu";
     default:
         return "cpu";
     }
@@ -164,7 +164,7 @@ static bool report_census(struct sw_case *self)
         return false;
     struct sw_census census = {0};
     sw_case_open(self, watch->counter, watch->crossing.past.since_ns);
-    sw_mail_collect();
+    sw_messages_collect();
     (descriptors ? sw_census_count_descriptors : sw_census_count_threads)(&census);
     sw_census_write(&census, self->number, &(struct sw_pile_head){.count = (uint64_t)self->value});
     sw_buffer_free(&census.rows);
@@ -176,7 +176,7 @@ static bool report_census(struct sw_case *self)
 static const char *begin_capture(struct sw_case *self, const char *event)
 {
     struct watch *watch = self->state;
-    struct sw_wish wish = {0};
+    struct sw_capture_request wish = {0};
     sw_put_text(wish.name, sizeof wish.name, "%s", event);
     return sw_capture_begin(self, &watch->capture, &wish, watch->counter, watch->crossing.past.since_ns);
 }

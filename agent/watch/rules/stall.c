@@ -1,8 +1,8 @@
-#include "agent/watch/cpu/loop_stall.h"
-#include "agent/watch/cases/cases.h"
-#include "agent/watch/cpu/cpu_sampler.h"
-#include "agent/watch/cases/missed_beats.h"
 #include "agent/watch/cases/all_waiting.h"
+#include "agent/watch/cases/cases.h"
+#include "agent/watch/cases/missed_beats.h"
+#include "agent/watch/cpu/cpu_sampler.h"
+#include "agent/watch/cpu/loop_stall.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/watcher.h"
 #include "analyzers/detect/event_loop.h"
@@ -13,7 +13,7 @@ struct stall {
     uint64_t passes;
     bool suspected;
     uint64_t looked_ns;
-    struct sw_standstill standstill;
+    struct sw_all_waiting standstill;
 };
 
 static void stop_following(struct stall *stall)
@@ -22,7 +22,7 @@ static void stop_following(struct stall *stall)
         return;
     stall->suspected = false;
     sw_cpu_sampler_relax();
-    sw_absence_follow(NULL);
+    sw_loop_stall_follow(NULL);
 }
 
 /* Returns the thread that has been away from its loop for longest without an excuse, or NULL. */
@@ -55,14 +55,15 @@ static bool is_back(const struct stall *stall)
 static void decide(struct sw_case *self, struct stall *stall)
 {
     struct sw_thread_watch *watch = &stall->thread->watch;
-    enum sw_absence_verdict verdict = sw_absence_look();
+    enum sw_loop_stall_verdict verdict = sw_loop_stall_look();
     uint64_t away_ns = watch->away_ns, after = sw_agent.settings.stall_after;
-    if (away_ns < after || is_back(stall) || (verdict == SW_ABSENCE_UNKNOWN && away_ns < after + SW_SECOND))
+    if (away_ns < after || is_back(stall) ||
+        (verdict == SW_LOOP_STALL_UNKNOWN && away_ns < after + SW_SECOND))
         return;
-    if (verdict == SW_ABSENCE_STALL && sw_case_may_open(self) && !self->ongoing) {
+    if (verdict == SW_LOOP_STALL_CONFIRMED && sw_case_may_open(self) && !self->ongoing) {
         self->value = (double)away_ns;
         sw_case_open(self, SW_COUNTER_NONE, watch->left_ns);
-        sw_absence_write(self->number);
+        sw_loop_stall_write(self->number);
         stop_following(stall);
         sw_case_report(self, 0);
         return;
@@ -89,14 +90,14 @@ static void look(struct sw_case *self, uint64_t now)
     if (!stall->thread && longest && away_ns >= after / 2 && !self->ongoing && sw_case_may_open(self)) {
         *stall = (struct stall){longest, longest->watch.birth, longest->watch.passes, true,
                                 now,     stall->standstill};
-        sw_absence_follow(longest);
+        sw_loop_stall_follow(longest);
         sw_cpu_sampler_hurry();
     }
     if (stall->thread && stall->suspected)
         decide(self, stall);
     self->rising = stall->suspected;
     if (!stall->suspected)
-        sw_standstill_look(&stall->standstill, self, now);
+        sw_all_waiting_look(&stall->standstill, self, now);
     sw_missed_beats_show(self);
 }
 
@@ -105,7 +106,7 @@ static void finish(struct sw_case *self, const struct sw_reading *last)
     (void)last;
     struct stall *stall = self->state;
     sw_missed_beats_finish(self);
-    sw_standstill_finish(&stall->standstill, self);
+    sw_all_waiting_finish(&stall->standstill, self);
     if (stall->thread && !stall->suspected && is_back(stall))
         sw_case_close(self, SW_PHASE_ENDED);
 }

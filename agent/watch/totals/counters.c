@@ -3,19 +3,19 @@
 #include <sys/resource.h>
 
 #include "agent/core/calls/call_log.h"
+#include "agent/core/locks/lock_orders.h"
 #include "agent/core/program/callback_thread.h"
 #include "agent/core/program/callbacks.h"
-#include "agent/core/threads/joinable.h"
-#include "agent/core/locks/lock_orders.h"
 #include "agent/core/program/readings.h"
+#include "agent/core/threads/joinable.h"
 #include "agent/watch/cpu/budget.h"
+#include "agent/watch/cpu/pause_log.h"
+#include "agent/watch/heap/residency.h"
 #include "agent/watch/inspect/cgroup.h"
 #include "agent/watch/inspect/identity.h"
-#include "agent/watch/locks/lock_profile.h"
-#include "agent/watch/cpu/pause_log.h"
 #include "agent/watch/inspect/proc.h"
+#include "agent/watch/locks/lock_profile.h"
 #include "agent/watch/record/recording_file.h"
-#include "agent/watch/heap/residency.h"
 #include "agent/watch/record/writer.h"
 
 #define BRIEF_LIFE (9 * SW_MILLISECOND)

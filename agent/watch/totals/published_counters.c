@@ -7,7 +7,7 @@
 
 static void take_meter(void *context, uint32_t id, const struct sw_meter_value *between, double seconds)
 {
-    struct sw_bulletin *draft = context;
+    struct sw_published_counters *draft = context;
     double count = (double)between->count;
     draft->meters[id] =
         (struct sw_meter_figures){.rate = seconds > 0 ? count / seconds : 0,
@@ -19,9 +19,9 @@ static void take_meter(void *context, uint32_t id, const struct sw_meter_value *
     draft->meter_count = id + 1;
 }
 
-void sw_bulletin_update(const struct sw_reading *before, const struct sw_reading *now)
+void sw_published_update(const struct sw_reading *before, const struct sw_reading *now)
 {
-    struct sw_bulletin *draft = sw_bulletin_draft();
+    struct sw_published_counters *draft = sw_published_draft();
     draft->values_ns = now->time_ns;
     memcpy(draft->values, now->value, sizeof draft->values);
     if (before) {
@@ -30,5 +30,5 @@ void sw_bulletin_update(const struct sw_reading *before, const struct sw_reading
             draft->rates[counter] = sw_counter_rate(before, now, counter);
         sw_meters_visit_interval(take_meter, draft);
     }
-    sw_bulletin_publish();
+    sw_published_publish();
 }

@@ -3,4 +3,4 @@
 #include "agent/watch/totals/counters.h"
 
 /* `before` is NULL unless `now` ends an interval, which the meters have been read for too. */
-void sw_bulletin_update(const struct sw_reading *before, const struct sw_reading *now);
+void sw_published_update(const struct sw_reading *before, const struct sw_reading *now);

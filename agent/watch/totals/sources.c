@@ -2,18 +2,18 @@
 
 #include <string.h>
 
-#include "agent/core/state/agent.h"
 #include "agent/core/base/notes.h"
+#include "agent/core/state/agent.h"
 #include "agent/settings/named_events.h"
-#include "agent/watch/heap/alloc_profile.h"
 #include "agent/watch/cpu/breakpoints.h"
-#include "agent/watch/io/call_profile.h"
 #include "agent/watch/cpu/cpu_sampler.h"
-#include "agent/watch/locks/lock_profile.h"
 #include "agent/watch/cpu/messages.h"
-#include "agent/watch/heap/mmap_profile.h"
 #include "agent/watch/cpu/named_sampler.h"
 #include "agent/watch/cpu/wall_profile.h"
+#include "agent/watch/heap/alloc_profile.h"
+#include "agent/watch/heap/mmap_profile.h"
+#include "agent/watch/io/call_profile.h"
+#include "agent/watch/locks/lock_profile.h"
 
 static const struct sw_source *const sources[SW_EVENT_COUNT] = {
     [SW_EVENT_CPU] = &sw_source_cpu,   [SW_EVENT_ALLOC] = &sw_source_alloc, [SW_EVENT_LOCK] = &sw_source_lock,
@@ -60,7 +60,7 @@ static const char *start_named(int event)
 
 static void flush(enum sw_event event, bool last)
 {
-    sw_mail_collect();
+    sw_messages_collect();
     if (source_of(event)->flush)
         source_of(event)->flush(last);
 }
@@ -71,7 +71,7 @@ static void set_started(enum sw_event event, bool started)
     SW_POKE(sw_agent.started_events, others | (uint64_t)started << event);
 }
 
-const char *sw_source_start(enum sw_event event, const struct sw_wish *wish)
+const char *sw_source_start(enum sw_event event, const struct sw_capture_request *wish)
 {
     if (wish)
         sw_breakpoints_hear(wish);

@@ -9,7 +9,7 @@
 struct sw_source {
     /* For the first user. `wish` is NULL unless that is `selfwatch capture`; its name ends with a NUL, and is
      * otherwise as untrusted as its numbers. Returns NULL, or a lasting sentence that says why not. */
-    const char *(*start)(const struct sw_wish *wish);
+    const char *(*start)(const struct sw_capture_request *wish);
     /* At every wake-up. Returns when it next needs one. */
     uint64_t (*work)(uint64_t now);
     /* Writes the samples that it holds back. If this is the `last` time, `stop` or the end follows. */
@@ -24,7 +24,7 @@ void sw_sources_begin(void);
 
 /* For any event from sw_event_claim. Returns NULL, and then sw_source_stop must follow; or a sentence that
  * says why not. Samples from before a start are written by it, and those from before a stop by that. */
-const char *sw_source_start(enum sw_event event, const struct sw_wish *wish);
+const char *sw_source_start(enum sw_event event, const struct sw_capture_request *wish);
 void sw_source_stop(enum sw_event event);
 
 /* As the process ends: writes all that is held back. */

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analyzers/diagnose/calm.h"
 #include "analyzers/blame/heap_series.h"
+#include "analyzers/diagnose/calm.h"
 #include "analyzers/diagnose/sections.h"
 
 #define STACKS_SHOWN 5

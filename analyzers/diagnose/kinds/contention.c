@@ -7,7 +7,7 @@
 
 #define LOCKS_SHOWN 4
 #define STACKS_SHOWN 3
-#define MOST_LISTED 20
+#define MAX_LISTED 20
 #define WORTH_A_LINE 0.05
 #define WORTH_THE_HEADLINE 0.4
 
@@ -110,7 +110,7 @@ static json_t *stack_json(const struct sw_trace *trace, double value, double who
 static void write_stacks(FILE *out, json_t *rows, const char *label, const struct sw_profile *profile)
 {
     sw_weighted_list top = sw_profile_top_stacks(profile, true);
-    for (size_t i = 0; i < top.count && i < MOST_LISTED; i++) {
+    for (size_t i = 0; i < top.count && i < MAX_LISTED; i++) {
         double share = top.items[i].value / profile->total;
         json_array_append_new(rows, stack_json(top.items[i].trace, top.items[i].value, profile->total));
         if (!out || i >= STACKS_SHOWN || (i && share < WORTH_A_LINE / 10))
@@ -207,7 +207,7 @@ void sw_diagnose_contention(struct sw_diagnosis *diagnosis)
                  sw_format_duration(waited).text, locks.count, sw_plural(locks.count),
                  sw_format_duration((double)head->captured_ns - (double)head->tripped_ns).text,
                  sw_format_duration(holders->total).text);
-    for (size_t i = 0; i < locks.count && i < MOST_LISTED; i++)
+    for (size_t i = 0; i < locks.count && i < MAX_LISTED; i++)
         write_lock(diagnosis, &locks.items[i], i < LOCKS_SHOWN ? diagnosis->body : NULL);
     sw_write_counters(diagnosis);
     sw_contended_free(&locks);

@@ -6,8 +6,8 @@
 
 #define THREADS_SHOWN 8
 #define RISES_SHOWN 5
-#define SMALLEST_RISE 0.05   /* of the spike */
-#define SMALLEST_EXCESS 0.25 /* below this part of the spike, the calm was no calm */
+#define MIN_RISE 0.05   /* of the spike */
+#define MIN_EXCESS 0.25 /* below this part of the spike, the calm was no calm */
 
 struct hot_thread {
     uint32_t tid;
@@ -59,7 +59,7 @@ static const struct sw_function *choose_among_the_new(const struct sw_diagnosis 
         double usual = use_before(spike, spike->before[owner].own) / (spike->now[owner].own / spike->ns);
         sw_profile_add(&excess, stack->trace, stack->value * (1 - usual));
     }
-    bool telling = excess.total >= SMALLEST_EXCESS * diagnosis->profile.total;
+    bool telling = excess.total >= MIN_EXCESS * diagnosis->profile.total;
     const struct sw_function *function =
         sw_blame_choose(telling ? &excess : &diagnosis->profile, &diagnosis->tracer);
     sw_profile_free(&excess);
@@ -201,7 +201,7 @@ static void write_what_is_new(struct sw_diagnosis *diagnosis, const struct spike
                          "The program was busy from its start, so there is no calm to compare with.");
         return;
     }
-    double smallest = SMALLEST_RISE * diagnosis->profile.total / spike->ns;
+    double smallest = MIN_RISE * diagnosis->profile.total / spike->ns;
     SW_ARRAY(struct rise) rises = {0};
     for (size_t i = 0; i < diagnosis->tracer.functions.count; i++) {
         const struct sw_function_total *now = &spike->now[i];

@@ -2,14 +2,14 @@
 #include <stdlib.h>
 
 #include "analyzers/blame/heap_series.h"
+#include "analyzers/blame/siblings.h"
 #include "analyzers/diagnose/resident.h"
 #include "analyzers/diagnose/sections.h"
-#include "analyzers/blame/siblings.h"
 
 #define SITES_SHOWN 5
 #define HOLDERS_SHOWN 3
 #define MAX_CULPRITS 20
-#define SMALLEST_HOLDER 0.05 /* of the heap */
+#define MIN_HOLDER 0.05 /* of the heap */
 
 /* A slow leak reads better by the hour. */
 static struct sw_words pace(const struct sw_heap_series *series, double bytes)
@@ -230,8 +230,7 @@ static void write_other_holders(struct sw_diagnosis *diagnosis, const struct sw_
             sw_profile_add(&others, site->trace, held);
     }
     sw_weighted_list top = sw_profile_top_stacks(&others, true);
-    for (size_t i = 0; i < top.count && i < HOLDERS_SHOWN && top.items[i].value >= SMALLEST_HOLDER * live;
-         i++) {
+    for (size_t i = 0; i < top.count && i < HOLDERS_SHOWN && top.items[i].value >= MIN_HOLDER * live; i++) {
         if (i == 0)
             sw_write_heading(diagnosis, "Large, but not growing steadily");
         char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analyzers/diagnose/calm.h"
 #include "analyzers/blame/heap_series.h"
+#include "analyzers/diagnose/calm.h"
 #include "analyzers/diagnose/requests.h"
 #include "analyzers/diagnose/sections.h"
 

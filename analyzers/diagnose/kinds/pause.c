@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/profile/pauses.h"
 #include "analyzers/diagnose/sections.h"
+#include "analyzers/profile/pauses.h"
 
-#define MOST_SHOWN 20
+#define MAX_SHOWN 20
 
 /* Only the longest pause's cause is blamed: a quick fork is not at fault for a long stop. */
 static void blame(struct sw_diagnosis *diagnosis, const sw_pause_list *pauses,
@@ -76,7 +76,7 @@ void sw_diagnose_pause(struct sw_diagnosis *diagnosis)
                                        sw_format_duration(diagnosis->incident->head.value).text);
         return;
     }
-    sw_pause_list shown = sw_longest_pauses(evidence->rows, evidence->row_count, MOST_SHOWN);
+    sw_pause_list shown = sw_longest_pauses(evidence->rows, evidence->row_count, MAX_SHOWN);
     const struct sw_pause_row *longest = shown.items;
     SW_EACH(row, &shown)
         if (sw_pause_mean_ns(row) > sw_pause_mean_ns(longest))

@@ -1,9 +1,9 @@
 /* A stall: what keeps a thread from its event loop, or from its heartbeat. */
 #include <stdlib.h>
 
+#include "analyzers/diagnose/all_waiting.h"
 #include "analyzers/diagnose/calm.h"
 #include "analyzers/diagnose/sections.h"
-#include "analyzers/diagnose/all_waiting.h"
 
 struct stall {
     const struct sw_thread_state_row *thread;  /* of a loop, with the stack of its poll */

@@ -10,9 +10,9 @@
 
 #define SECOND_NS 1000000000U
 #define FINEST_PERIOD_NS 1e6
-#define FEWEST_SAMPLES 10
+#define MIN_SAMPLES 10
 /* FlameScope reads the whole text again for each selection. */
-#define MOST_SAMPLES 250000
+#define MAX_SAMPLES 250000
 
 struct row {
     const struct sw_trace *trace;
@@ -143,9 +143,9 @@ static double choose_period(const struct sw_perf_script *script)
         lightest = fmin(lightest, row->value);
     }
     double period = script->unit == SW_UNIT_NS ? FINEST_PERIOD_NS : fmax(1, floor(lightest));
-    while (script->unit == SW_UNIT_NS && period > 1 && total < period * FEWEST_SAMPLES)
+    while (script->unit == SW_UNIT_NS && period > 1 && total < period * MIN_SAMPLES)
         period /= 10;
-    while (total > period * MOST_SAMPLES)
+    while (total > period * MAX_SAMPLES)
         period *= 2;
     return period;
 }
@@ -184,7 +184,7 @@ static void write_frame(FILE *out, const struct sw_frame *frame)
     for (char *colon = name; (colon = strstr(colon + 1, ": "));)
         if (isdigit((unsigned char)colon[-1]) || colon[-1] == '.')
             colon[1] = '_';
-    bool in_kernel = frame->function->origin == SW_FLAME_KERNEL;
+    bool in_kernel = frame->function->origin == SW_FRAME_KIND_KERNEL;
     char *module = as_word(in_kernel ? "[kernel.kallsyms]" : at->module_path, " ()");
     uint64_t offset = at->address > at->function_start ? at->address - at->function_start : 0;
     fprintf(out, "\t%16" PRIx64 " %s+0x%" PRIx64 " (%s)\n", at->address, name, offset, module);

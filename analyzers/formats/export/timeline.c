@@ -6,8 +6,8 @@
 
 #include "analyzers/diagnose/diagnosis.h"
 #include "analyzers/diagnose/loop_exit.h"
-#include "analyzers/profile/pauses.h"
 #include "analyzers/diagnose/suppression.h"
+#include "analyzers/profile/pauses.h"
 
 static bool is_share_of_time(const struct sw_counter_info *counter)
 {

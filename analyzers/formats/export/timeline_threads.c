@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "agent/abi/sample_labels.h"
-#include "analyzers/formats/export/timeline.h"
 #include "analyzers/base/text.h"
+#include "analyzers/formats/export/timeline.h"
 
 /* How closely blocked time must fill the gap between two wall samples for the gap to be a wait. */
 #define SOLID_WITHIN 0.05

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/profile/filter.h"
-#include "analyzers/diagnose/suppression.h"
 #include "analyzers/base/text.h"
+#include "analyzers/diagnose/suppression.h"
+#include "analyzers/profile/filter.h"
 
 /* What a frame or a thread of one input becomes in the collection. */
 struct mapped_frame {

@@ -4,8 +4,8 @@
 #include "analyzers/formats/import/import.h"
 #include "analyzers/formats/import/scan.h"
 
-#define LARGEST_COUNT 1e30
-#define LONGEST_COUNT 64
+#define MAX_COUNT 1e30
+#define MAX_COUNT_LENGTH 64
 #define CLEAR_MAJORITY 4
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -39,7 +39,7 @@ static const char *remove_commas(char *number)
 
 static const char *read_count(const char *word, double *count)
 {
-    char number[LONGEST_COUNT];
+    char number[MAX_COUNT_LENGTH];
     size_t length = strlen(word);
     if (length >= sizeof number || word[strspn(word, SW_DIGITS ".,eE+-")])
         return no_count;
@@ -51,7 +51,7 @@ static const char *read_count(const char *word, double *count)
     *count = strtod(number, &end);
     if (end == number || *end)
         return strpbrk(word, SW_DIGITS) ? "its count is not a number such as 1234, 0.5 or 1e6" : no_count;
-    return *count < 0 ? "its count is negative" : *count >= LARGEST_COUNT ? "its count is too large" : NULL;
+    return *count < 0 ? "its count is negative" : *count >= MAX_COUNT ? "its count is too large" : NULL;
 }
 
 /* Takes the last word off the line, if it is a count. Returns NULL, or why it is not. */
@@ -80,19 +80,19 @@ static bool is_comment(const char *line, bool has_count)
 }
 
 /* Takes off the suffix that tells the origin. An inlined function has its caller's. */
-static enum sw_flame_origin take_origin(char *name, enum sw_flame_origin of_caller)
+static enum sw_frame_kind take_origin(char *name, enum sw_frame_kind of_caller)
 {
     size_t length = strlen(name);
     char *suffix = length > strlen("_[k]") ? name + length - strlen("_[k]") : NULL;
     if (!suffix || suffix[3] != ']' || !sw_after(suffix, "_[") || !strchr("kji", suffix[2]))
-        return *name == '[' && name[length - 1] == ']' ? SW_FLAME_OTHER : SW_FLAME_PROGRAM;
+        return *name == '[' && name[length - 1] == ']' ? SW_FRAME_KIND_OTHER : SW_FRAME_KIND_PROGRAM;
     *suffix = '\0';
-    return suffix[2] == 'k' ? SW_FLAME_KERNEL : suffix[2] == 'j' ? SW_FLAME_JIT : of_caller;
+    return suffix[2] == 'k' ? SW_FRAME_KIND_KERNEL : suffix[2] == 'j' ? SW_FRAME_KIND_JIT : of_caller;
 }
 
 static void split_frames(struct sw_stack_set *set, char *stack, sw_frame_list *frames)
 {
-    enum sw_flame_origin origin = SW_FLAME_PROGRAM;
+    enum sw_frame_kind origin = SW_FRAME_KIND_PROGRAM;
     frames->count = 0;
     for (char *name; (name = strsep(&stack, ";"));) {
         name = sw_past_blanks(name);

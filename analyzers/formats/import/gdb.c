@@ -7,7 +7,7 @@
 #include "analyzers/formats/import/scan.h"
 
 #define VARIABLE_INDENT 8 /* of `bt full`; the rest of a wrapped frame has less */
-#define LONGEST_FRAME 65536
+#define MAX_FRAME_LENGTH 65536
 #define PAGER_PROMPT "--Type <RET> for more, q to quit, c to continue without paging--"
 #define OLD_PAGER_PROMPT "---Type <return> to continue, or q <return> to quit---"
 
@@ -152,11 +152,11 @@ static void locate(const char *place, struct sw_named_frame *frame)
     const char *source = sw_after(place, ") at ");
     if (library) {
         frame->module = sw_last_component(library);
-        frame->origin = SW_FLAME_LIBRARY;
+        frame->origin = SW_FRAME_KIND_LIBRARY;
     }
     for (size_t i = 0; source && i < SW_COUNT_OF(libc_sources); i++)
         if (sw_after(source, libc_sources[i]))
-            frame->origin = SW_FLAME_LIBRARY;
+            frame->origin = SW_FRAME_KIND_LIBRARY;
 }
 
 /* `text` is "[ADDRESS in ]FUNCTION (ARGUMENTS)[ at FILE:LINE| from LIBRARY]". */
@@ -166,9 +166,9 @@ static bool parse_frame(char *text, struct sw_named_frame *frame)
     char *function = digits ? sw_after(digits + strspn(digits, SW_HEX_DIGITS), " in ") : text;
     if (!function)
         return false;
-    *frame = (struct sw_named_frame){function, "", SW_FLAME_PROGRAM};
+    *frame = (struct sw_named_frame){function, "", SW_FRAME_KIND_PROGRAM};
     if (fnmatch("<* called*>", function, 0) == 0) {
-        frame->origin = SW_FLAME_OTHER;
+        frame->origin = SW_FRAME_KIND_OTHER;
         return true;
     }
     char *arguments = find_arguments(function);
@@ -192,7 +192,7 @@ static void end_frame(struct reader *reader)
         *SW_PUSH(&reader->frames) = sw_set_placeholder(set, "[unreadable]");
     } else if (strcmp(frame.name, "??") == 0) {
         *SW_PUSH(&reader->frames) =
-            sw_set_unnamed(set, frame.module, *frame.module ? frame.origin : SW_FLAME_OTHER);
+            sw_set_unnamed(set, frame.module, *frame.module ? frame.origin : SW_FRAME_KIND_OTHER);
     } else {
         *SW_PUSH(&reader->frames) = sw_set_frame(set, frame);
     }
@@ -271,7 +271,7 @@ static const char *begin_frame(struct reader *reader, const char *text, size_t l
 
 static void continue_frame(struct reader *reader, const char *text)
 {
-    if (strlen(reader->text) > LONGEST_FRAME)
+    if (strlen(reader->text) > MAX_FRAME_LENGTH)
         return;
     char *joined = sw_format("%s %s", reader->text, text);
     free(reader->text);

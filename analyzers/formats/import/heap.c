@@ -2,13 +2,13 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analyzers/base/text.h"
 #include "analyzers/formats/comparison.h"
 #include "analyzers/formats/import/import.h"
 #include "analyzers/formats/import/scan.h"
-#include "analyzers/base/text.h"
 
 #define FIRST_WORDS "selfwatch heap "
-#define LARGEST_NUMBER 1e30
+#define MAX_NUMBER 1e30
 
 struct parser {
     struct sw_text_profile *profile;
@@ -19,7 +19,7 @@ static bool read_number(const char *text, double *number)
 {
     char *end = NULL;
     *number = strtod(text, &end);
-    return end != text && !end[strspn(end, " \t")] && *number >= 0 && *number < LARGEST_NUMBER;
+    return end != text && !end[strspn(end, " \t")] && *number >= 0 && *number < MAX_NUMBER;
 }
 
 static const char *read_site(struct sw_text_profile *profile, char *pairs)
@@ -154,9 +154,9 @@ static void read_heap(struct sw_import *import, struct sw_line_reader *lines)
     sw_frame_list frames = {0};
     SW_EACH(site, &profile.sites) {
         SW_EACH(frame, &site->frames) {
-            enum sw_flame_origin origin = *frame->function == '['        ? SW_FLAME_OTHER
-                                          : sw_is_library(frame->module) ? SW_FLAME_LIBRARY
-                                                                         : SW_FLAME_PROGRAM;
+            enum sw_frame_kind origin = *frame->function == '['        ? SW_FRAME_KIND_OTHER
+                                        : sw_is_library(frame->module) ? SW_FRAME_KIND_LIBRARY
+                                                                       : SW_FRAME_KIND_PROGRAM;
             *SW_PUSH(&frames) =
                 sw_set_frame(&import->set, (struct sw_named_frame){frame->function, frame->module, origin});
         }

@@ -87,7 +87,7 @@ static const char *read_frame(struct reader *reader, char *method)
         *SW_PUSH(&reader->frames) = sw_set_placeholder(set, "[unreadable]");
         return "a frame is \"at CLASS.METHOD(FILE:LINE)\"";
     }
-    enum sw_flame_origin origin = strstr(place, "Native Method") ? SW_FLAME_LIBRARY : SW_FLAME_JIT;
+    enum sw_frame_kind origin = strstr(place, "Native Method") ? SW_FRAME_KIND_LIBRARY : SW_FRAME_KIND_JIT;
     sw_cut_at(method, place);
     remove_class_address(method);
     const char *name = sw_last_component(method);

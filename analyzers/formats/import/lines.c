@@ -8,7 +8,7 @@
 #include "analyzers/base/memory.h"
 
 #define BLOCK_SIZE ((size_t)1 << 20)
-#define LONGEST_LINE (16 * BLOCK_SIZE)
+#define MAX_LINE_LENGTH (16 * BLOCK_SIZE)
 #define SNIFFED_SIZE 512
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MARK_SIZE 3
@@ -127,7 +127,7 @@ static size_t measure_line(struct sw_line_reader *lines)
         length += strcspn(line + length, "\n\r\xef");
         size_t left = lines->end - lines->begin - length;
         if (left < MARK_SIZE && !lines->ended) {
-            if (length > LONGEST_LINE) {
+            if (length > MAX_LINE_LENGTH) {
                 lines->fault = "it is longer than 16 MiB";
                 lines->begin += length - 1;
                 length = 1;

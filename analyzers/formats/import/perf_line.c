@@ -10,24 +10,24 @@
 #define PERIOD_WIDTH 10
 #define THREAD_WIDTH 5
 #define ADDRESS_DIGITS 16
-#define MOST_WORDS 24 /* up to the event */
+#define MAX_WORDS 24 /* up to the event */
 
 struct word {
     char *text;
     size_t length, width;
 };
 
-static enum sw_flame_origin origin_of(const char *path, const char *module, bool is_high_address)
+static enum sw_frame_kind origin_of(const char *path, const char *module, bool is_high_address)
 {
     if (is_high_address || sw_after(path, "[kernel") || sw_after(path, "[guest.kernel") ||
         sw_after(module, "vmlinux") || sw_ends_with(module, ".ko") || strstr(module, ".ko."))
-        return SW_FLAME_KERNEL;
+        return SW_FRAME_KIND_KERNEL;
     if ((sw_after(module, "perf-") && sw_ends_with(module, ".map")) || sw_after(module, "jitted-") ||
         sw_after(path, "[JIT]") || sw_after(path, "//anon") || sw_after(path, "/memfd:"))
-        return SW_FLAME_JIT;
+        return SW_FRAME_KIND_JIT;
     if (sw_is_library(module) || sw_after(path, "[vdso"))
-        return SW_FLAME_LIBRARY;
-    return *path == '[' ? SW_FLAME_OTHER : SW_FLAME_PROGRAM;
+        return SW_FRAME_KIND_LIBRARY;
+    return *path == '[' ? SW_FRAME_KIND_OTHER : SW_FRAME_KIND_PROGRAM;
 }
 
 /* Takes "(MODULE)" off the end. A signature's parameters follow no blank. */
@@ -134,15 +134,14 @@ static bool is_cpu(struct word word)
 }
 
 /* Reads the words before the time from the right, since the command may hold blanks and digits. */
-static void parse_thread(struct word *words, size_t count, size_t least_id_width,
-                         struct sw_stack_owner *thread)
+static void parse_thread(struct word *words, size_t count, size_t min_id_width, struct sw_stack_owner *thread)
 {
     if (count > 1 && is_made_of(words[count - 1], "KUHGgMESp") &&
         (is_thread_id(words[count - 2]) || is_cpu(words[count - 2])))
         count--;
     if (count && is_cpu(words[count - 1]))
         count--;
-    if (count && is_thread_id(words[count - 1]) && words[count - 1].width >= least_id_width) {
+    if (count && is_thread_id(words[count - 1]) && words[count - 1].width >= min_id_width) {
         struct word id = words[--count];
         const char *slash = memchr(id.text, '/', id.length);
         long tid = strtol(slash ? slash + 1 : id.text, NULL, 10);
@@ -200,9 +199,9 @@ static size_t end_of_thread(const struct word *words, size_t count)
 bool sw_perf_parse_heading(char *line, bool needs_time, struct sw_perf_heading *heading)
 {
     *heading = (struct sw_perf_heading){.thread.name = "", .event = ""};
-    struct word words[MOST_WORDS + 1];
+    struct word words[MAX_WORDS + 1];
     size_t count = 0;
-    for (words[0] = word_at(line); count < MOST_WORDS && words[count].length && !is_time(words[count]);
+    for (words[0] = word_at(line); count < MAX_WORDS && words[count].length && !is_time(words[count]);
          count++)
         words[count + 1] = word_after(words[count]);
     heading->has_time = is_time(words[count]);

@@ -69,7 +69,7 @@ static void push_frame(struct reader *reader, const struct sw_perf_frame *frame)
     const struct sw_named_frame *named = &frame->named;
     for (; !frame->is_inlined && reader->sample.inlined; reader->sample.inlined--) {
         uint32_t *inner = &reader->frames.items[reader->frames.count - reader->sample.inlined];
-        if (set->frames.items[*inner].origin != SW_FLAME_KERNEL && named->origin != SW_FLAME_OTHER)
+        if (set->frames.items[*inner].origin != SW_FRAME_KIND_KERNEL && named->origin != SW_FRAME_KIND_OTHER)
             *inner =
                 sw_set_frame(set, (struct sw_named_frame){set->frames.items[*inner].name, "", named->origin});
     }
@@ -115,7 +115,7 @@ static const char *read_frame(struct reader *reader, char *line)
     reader->sample.has_chain = true;
     reader->sample.doubtful_line = 0;
     if (!is_frame) /* its callee must not seem to be called by its caller */
-        frame = (struct sw_perf_frame){.named = {"[unreadable]", "", SW_FLAME_OTHER}};
+        frame = (struct sw_perf_frame){.named = {"[unreadable]", "", SW_FRAME_KIND_OTHER}};
     push_frame(reader, &frame);
     return is_frame ? NULL : "a frame is \"ADDRESS FUNCTION (MODULE)\"";
 }

@@ -43,10 +43,10 @@ uint32_t sw_set_thread(struct sw_stack_set *set, struct sw_stack_owner thread)
 
 uint32_t sw_set_placeholder(struct sw_stack_set *set, const char *name)
 {
-    return sw_set_frame(set, (struct sw_named_frame){name, "", SW_FLAME_OTHER});
+    return sw_set_frame(set, (struct sw_named_frame){name, "", SW_FRAME_KIND_OTHER});
 }
 
-uint32_t sw_set_unnamed(struct sw_stack_set *set, const char *module, enum sw_flame_origin origin)
+uint32_t sw_set_unnamed(struct sw_stack_set *set, const char *module, enum sw_frame_kind origin)
 {
     if (!*module)
         return sw_set_frame(set, (struct sw_named_frame){"[unknown]", "", origin});

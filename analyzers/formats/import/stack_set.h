@@ -8,7 +8,7 @@
 
 struct sw_named_frame {
     const char *name, *module; /* the module is "" if it is not known */
-    enum sw_flame_origin origin;
+    enum sw_frame_kind origin;
 };
 
 struct sw_stack_owner {
@@ -47,7 +47,7 @@ uint32_t sw_set_thread(struct sw_stack_set *set, struct sw_stack_owner thread);
 /* A frame that stands for no function, such as "[no stack]". */
 uint32_t sw_set_placeholder(struct sw_stack_set *set, const char *name);
 /* A frame without a function name: "[MODULE]", or "[unknown]" if the module is "". */
-uint32_t sw_set_unnamed(struct sw_stack_set *set, const char *module, enum sw_flame_origin origin);
+uint32_t sw_set_unnamed(struct sw_stack_set *set, const char *module, enum sw_frame_kind origin);
 
 void sw_set_add(struct sw_stack_set *set, const struct sw_set_stack *stack);
 /* The same with frames that are listed innermost first. It empties the list. */

@@ -9,10 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzers/read/elf/file.h"
 #include "analyzers/base/files.h"
+#include "analyzers/read/elf/file.h"
 
-#define MOST_HELD 256
+#define MAX_HELD 256
 
 /* Returns whether the file has a build id, and so was added. */
 static bool add(struct sw_builds *builds, int fd, const char *path, int held)
@@ -62,7 +62,7 @@ void sw_builds_scan(struct sw_builds *builds, char *const *folders, size_t count
 
 void sw_builds_hold(struct sw_builds *builds, int fd)
 {
-    int held = builds->held_count < MOST_HELD ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+    int held = builds->held_count < MAX_HELD ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
     if (held < 0)
         return;
     char *path = sw_format("/proc/self/fd/%d", held);

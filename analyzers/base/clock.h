@@ -1,0 +1,19 @@
+/* Clocks and units of time. Context: tool. */
+#pragma once
+#include <stdint.h>
+#include <time.h>
+
+#define SW_MILLISECOND_NS 1000000ULL
+#define SW_SECOND_NS 1000000000ULL
+
+static inline uint64_t sw_clock_read_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * SW_SECOND_NS + (uint64_t)now.tv_nsec;
+}
+
+static inline int64_t sw_now_ms(void)
+{
+    return (int64_t)(sw_clock_read_ns(CLOCK_MONOTONIC) / SW_MILLISECOND_NS);
+}
