@@ -10,14 +10,22 @@
 
 #define MAX_LOADED_BYTES (16 << 20)
 
+static void *allocate(size_t size)
+{
+    return sw_resize(NULL, size, 1);
+}
+
+void sw_json_check_allocations(void)
+{
+    json_set_alloc_funcs(allocate, free);
+}
+
 json_t *sw_json_text(const char *untrusted)
 {
     if (!untrusted)
         return json_null();
-    char *safe = sw_text_safe(untrusted, SW_TEXT_PLAIN);
-    json_t *text = json_string(safe);
-    free(safe);
-    return text;
+    SW_AUTO_FREE char *safe = sw_text_safe(untrusted, SW_TEXT_PLAIN);
+    return json_string(safe);
 }
 
 json_t *sw_json_number(double value)

@@ -5,6 +5,10 @@
 
 #define SW_REPORT_FORMAT 1
 
+/* Makes jansson run out of memory as the tool does, and not drop members. The setting is the whole process's,
+ * so this is for main and not for a library. */
+void sw_json_check_allocations(void);
+
 /* Made safe in the plain style; null for NULL. */
 json_t *sw_json_text(const char *untrusted);
 /* An integer where the value is whole or large, else three decimals; null if it is not finite. */

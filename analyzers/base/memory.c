@@ -8,13 +8,13 @@
 
 #define OWN_FAILURE_STATUS 125
 
-/* In any other model the loader might allocate it at first use, and abort if it could not. */
-static _Thread_local __attribute__((tls_model("initial-exec"))) jmp_buf *way_out;
+/* In any other TLS model the loader might allocate the variable at first use, and abort if it could not. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) jmp_buf *recovery;
 
 void sw_out_of_memory(void)
 {
-    if (way_out)
-        longjmp(*way_out, 1);
+    if (recovery)
+        longjmp(*recovery, 1);
     (void)fputs("selfwatch: out of memory\n", stderr);
     _Exit(OWN_FAILURE_STATUS);
 }
@@ -22,14 +22,14 @@ void sw_out_of_memory(void)
 bool sw_try(void (*work)(void *context), void *context)
 {
     jmp_buf here;
-    jmp_buf *outer = way_out;
+    jmp_buf *outer = recovery;
     if (setjmp(here)) {
-        way_out = outer;
+        recovery = outer;
         return false;
     }
-    way_out = &here;
+    recovery = &here;
     work(context);
-    way_out = outer;
+    recovery = outer;
     return true;
 }
 
@@ -63,14 +63,19 @@ char *sw_copy_text(const char *text)
     return checked(strdup(text));
 }
 
-char *sw_format(const char *format, ...)
+char *sw_vformat(const char *format, va_list arguments)
 {
     char *text = NULL;
+    return checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *sw_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = sw_vformat(format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    return text;
 }
 
 void *sw_make_room(void *items, size_t count, size_t *capacity, size_t size)

@@ -1,8 +1,10 @@
 /* Checked allocation and growable arrays. Context: tool.
  * Nothing here returns NULL: see sw_out_of_memory. Release with free. */
 #pragma once
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdlib.h>
 
 #define SW_COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
@@ -11,6 +13,18 @@ _Noreturn void sw_out_of_memory(void);
 /* Returns false if memory ran out in `work`. What that was changing is then fit only to be freed. */
 bool sw_try(void (*work)(void *context), void *context);
 
+/* Frees a pointer variable when it leaves its scope: `SW_AUTO_FREE char *name = sw_format(...);`. Always
+ * initialize the variable. The jump out of sw_try runs no cleanup, so code that the reader library calls must
+ * not hold such a variable across another allocation. */
+#define SW_AUTO_FREE __attribute__((cleanup(sw_free_pointee)))
+
+static inline void sw_free_pointee(void *variable)
+{
+    void *block;
+    __builtin_memcpy(&block, variable, sizeof block);
+    free(block);
+}
+
 /* Zeroed. */
 __attribute__((returns_nonnull)) void *sw_alloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *sw_resize(void *block, size_t count, size_t size);
@@ -18,6 +32,8 @@ __attribute__((returns_nonnull)) void *sw_resize(void *block, size_t count, size
 __attribute__((returns_nonnull)) void *sw_copy(const void *bytes, size_t size);
 __attribute__((returns_nonnull)) char *sw_copy_text(const char *text);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *sw_format(const char *format, ...);
+__attribute__((returns_nonnull, format(printf, 1, 0))) char *sw_vformat(const char *format,
+                                                                        va_list arguments);
 
 /* A growable array; all zeros is an empty one. Release with free(array.items). The macros take a pointer to
  * the array and evaluate it more than once. */

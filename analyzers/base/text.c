@@ -6,11 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-static _Noreturn void out_of_memory(void)
-{
-    fputs("selfwatch: out of memory\n", stderr);
-    exit(125);
-}
+#include "analyzers/base/clock.h"
 
 /* Returns the length of the character at `bytes`, or 0 if it is not well-formed UTF-8. */
 static size_t decode(const unsigned char *bytes, uint32_t *code)
@@ -99,38 +95,25 @@ FILE *sw_text_stream(char **text, size_t *size)
 {
     FILE *out = open_memstream(text, size);
     if (!out)
-        out_of_memory();
+        sw_out_of_memory();
     return out;
 }
 
 char *sw_text_safe(const char *untrusted, enum sw_text_style style)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = sw_text_stream(&text, &size);
-    sw_text_write(out, untrusted, style);
-    if (fclose(out) != 0)
-        out_of_memory();
-    return text;
-}
-
-static __attribute__((format(printf, 1, 0))) char *format_list(const char *format, va_list arguments)
-{
-    char *text = NULL;
-    if (vasprintf(&text, format, arguments) < 0)
-        out_of_memory();
-    return text;
+    struct sw_buffer text;
+    sw_text_write(sw_buffer_open(&text), untrusted, style);
+    return sw_buffer_close(&text);
 }
 
 void sw_text_line(FILE *out, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *line = format_list(format, arguments);
+    SW_AUTO_FREE char *line = sw_vformat(format, arguments);
     va_end(arguments);
     sw_text_write(out, line, SW_TEXT_PLAIN);
     fputc('\n', out);
-    free(line);
 }
 
 static __attribute__((format(printf, 1, 2))) struct sw_words words(const char *format, ...)
@@ -216,7 +199,7 @@ struct sw_words sw_format_percent(double share)
 struct sw_words sw_format_time(uint64_t realtime_ns)
 {
     struct sw_words result = {""};
-    time_t seconds = (time_t)(realtime_ns / 1000000000U);
+    time_t seconds = (time_t)(realtime_ns / SW_SECOND_NS);
     struct tm parts;
     if (gmtime_r(&seconds, &parts))
         strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%SZ", &parts);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "agent/abi/counters.h"
+#include "analyzers/base/buffer.h"
 #include "analyzers/base/memory.h"
 
 /* Every style gives one line of valid UTF-8. Control characters, invalid bytes and the characters that
@@ -17,7 +18,7 @@ enum sw_text_style {
 /* NULL is written as nothing. */
 void sw_text_write(FILE *out, const char *untrusted, enum sw_text_style style);
 
-/* The same as a string for the caller to free. Ends the tool if memory runs out. */
+/* The same as a string for the caller to free. */
 char *sw_text_safe(const char *untrusted, enum sw_text_style style);
 
 /* printf of one line, made safe in the plain style, and then a newline. */
