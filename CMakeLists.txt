@@ -44,8 +44,8 @@ function(sw_agent_code target)
     -U_FORTIFY_SOURCE -fno-stack-protector)
 endfunction()
 
-foreach(folder agent/api agent/abi agent/settings analyzers/detect agent/core agent/watch hooks analyzers injector
-    examples packaging)
+foreach(folder agent/arch agent/api agent/abi agent/settings analyzers/detect agent/core agent/watch hooks analyzers
+    injector examples packaging)
   add_subdirectory(${folder})
 endforeach()
 

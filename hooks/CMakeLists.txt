@@ -4,7 +4,7 @@ set_target_properties(selfwatch_agent PROPERTIES OUTPUT_NAME selfwatch LIBRARY_O
 target_link_libraries(selfwatch_agent PRIVATE sw_watch sw_core)
 # Lazy binding would need kilobytes of stack in a signal handler.
 target_link_options(selfwatch_agent PRIVATE -Wl,-z,now,-z,defs,-z,nodelete,-z,start-stop-visibility=hidden,--gc-sections,-Bsymbolic,--as-needed,--build-id)
-set(versions ${CMAKE_CURRENT_SOURCE_DIR}/versions_x86_64.map)
+set(versions ${PROJECT_SOURCE_DIR}/agent/arch/${CMAKE_SYSTEM_PROCESSOR}/versions.map)
 target_link_options(selfwatch_agent PRIVATE -Wl,--version-script=${versions})
 set_target_properties(selfwatch_agent PROPERTIES LINK_DEPENDS ${versions})
 sw_strict(selfwatch_agent)

@@ -3,9 +3,9 @@
  * across the real call, so bad_alloc passes through. */
 #include <errno.h>
 
+#include "agent/core/glibc/rebind.h"
 #include "agent/core/heap/heap_sampler.h"
 #include "hooks/hook.h"
-#include "hooks/rebind.h"
 
 SW_REAL_SLOT(malloc);
 

@@ -4,10 +4,10 @@
 #include <link.h>
 #include <signal.h>
 
+#include "agent/core/glibc/rebind.h"
 #include "agent/core/state/thread.h"
 #include "agent/core/threads/pauses.h"
 #include "hooks/collectors.h"
-#include "hooks/rebind.h"
 
 /* Of GC_EventType. */
 enum { COLLECTION_START = 0, COLLECTION_END = 5, BEFORE_STOPPING_WORLD = 6, AFTER_STARTING_WORLD = 9 };

@@ -2,7 +2,7 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
-#include "agent/core/base/direct_x86_64.h"
+#include "agent/core/glibc/direct.h"
 #include "hooks/call.h"
 #include "hooks/descriptors.h"
 

@@ -5,10 +5,10 @@
 
 #include "agent/core/base/notes.h"
 #include "agent/core/base/sandbox.h"
+#include "agent/core/glibc/rebind.h"
 #include "agent/core/state/thread.h"
 #include "agent/core/threads/pauses.h"
 #include "hooks/collectors.h"
-#include "hooks/rebind.h"
 
 #define JVMTI_VERSION_1 0x30010000
 #define CAN_GENERATE_COLLECTION_EVENTS 0x80000000U

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "agent/core/glibc/direct.h"
+#include "agent/core/glibc/layout.h"
 #include "agent/core/heap/blocks.h"
 #include "agent/core/heap/map_calls.h"
 #include "agent/core/heap/mappings.h"
@@ -10,22 +12,12 @@
 #include "agent/core/stacks/capture.h"
 #include "hooks/hook.h"
 
-void *sw_libc_sbrk(intptr_t increment) __asm__("__sbrk");
-
 /* Until a range has been reserved, mprotect has nothing to commit. */
 static atomic_bool any_reserved;
 
-static long as_libc_returns(long result)
-{
-    if (result >= 0 || result < -(long)SW_PAGE_SIZE)
-        return result;
-    errno = (int)-result;
-    return -1;
-}
-
 #define NEXT_OR_KERNEL(type, name, call, ...)               \
     (SW_NEXT_KNOWN(name) ? SW_NEXT_KNOWN(name)(__VA_ARGS__) \
-                         : (type)as_libc_returns(SW_SYSCALL(call, __VA_ARGS__)))
+                         : (type)sw_with_errno(SW_SYSCALL(call, __VA_ARGS__)))
 
 static uintptr_t page_up(uintptr_t address)
 {
@@ -187,6 +179,6 @@ SW_HOOK(int, brk, (void *end))
 SW_HOOK(int, mincore, (void *start, size_t size, unsigned char *present))
 {
     if (sw_agent.filtered && sw_agent.watcher_tid && sw_is_watcher())
-        return (int)as_libc_returns(-ENOSYS);
+        return (int)sw_with_errno(-ENOSYS);
     return NEXT_OR_KERNEL(int, mincore, mincore, start, size, present);
 }

@@ -16,11 +16,6 @@ SW_INLINE int taken(const void *lock, int error, enum sw_wait_kind kind, enum sw
     return error;
 }
 
-SW_INLINE const int *writer_of(const pthread_rwlock_t *lock)
-{
-    return &lock->__data.__cur_writer;
-}
-
 /* A lock that looks free may still be waited for, so the call is marked then too, but no clock is read. */
 SW_INLINE int acquire(void *lock, int (*real)(void *), bool looks_taken, enum sw_wait_kind kind,
                       struct sw_caller caller)
@@ -34,8 +29,8 @@ SW_INLINE int acquire(void *lock, int (*real)(void *), bool looks_taken, enum sw
     } else {
         struct sw_lock_wait wait = {0};
         if (looks_taken)
-            sw_lock_wait_begin(&wait, lock, kind, kind == SW_WAIT_SPIN_LOCK ? NULL : writer_of(lock),
-                               &caller);
+            sw_lock_wait_begin(&wait, lock, kind,
+                               kind == SW_WAIT_SPIN_LOCK ? NULL : sw_rwlock_writer_field(lock), &caller);
         error = real(lock);
         sw_lock_wait_end(&wait, error);
     }
@@ -54,16 +49,16 @@ SW_INLINE int acquire(void *lock, int (*real)(void *), bool looks_taken, enum sw
         return taken(lock, SW_NEXT(name)(lock), kind, SW_TAKEN_IF_POSSIBLE, SW_CALLER()); \
     }
 
-#define TIMED(name, kind, parameters, arguments)                                           \
-    SW_HOOK(int, name, parameters)                                                         \
-    {                                                                                      \
-        struct sw_caller caller = SW_CALLER();                                             \
-        struct sw_lock_wait wait = {0};                                                    \
-        if (sw_rwlock_would_wait(lock, kind))                                              \
-            sw_lock_wait_begin(&wait, lock, SW_WAIT_TIMED_LOCK, writer_of(lock), &caller); \
-        int error = SW_FORWARD(name, arguments);                                           \
-        sw_lock_wait_end(&wait, error);                                                    \
-        return taken(lock, error, kind, SW_TAKEN_IF_POSSIBLE, caller);                     \
+#define TIMED(name, kind, parameters, arguments)                                                        \
+    SW_HOOK(int, name, parameters)                                                                      \
+    {                                                                                                   \
+        struct sw_caller caller = SW_CALLER();                                                          \
+        struct sw_lock_wait wait = {0};                                                                 \
+        if (sw_rwlock_would_wait(lock, kind))                                                           \
+            sw_lock_wait_begin(&wait, lock, SW_WAIT_TIMED_LOCK, sw_rwlock_writer_field(lock), &caller); \
+        int error = SW_FORWARD(name, arguments);                                                        \
+        sw_lock_wait_end(&wait, error);                                                                 \
+        return taken(lock, error, kind, SW_TAKEN_IF_POSSIBLE, caller);                                  \
     }
 
 // clang-format off
@@ -93,7 +88,7 @@ static void releasing(const void *lock, enum sw_wait_kind likely_kind)
 SW_HOOK(int, pthread_rwlock_unlock, (pthread_rwlock_t * lock))
 {
     SW_CHARGE_HOLDER(lock);
-    releasing(lock, SW_PEEK(lock->__data.__cur_writer) ? SW_WAIT_WRITE_LOCK : SW_WAIT_READ_LOCK);
+    releasing(lock, sw_rwlock_writer(lock) ? SW_WAIT_WRITE_LOCK : SW_WAIT_READ_LOCK);
     return SW_NEXT(pthread_rwlock_unlock)(lock);
 }
 

@@ -30,7 +30,7 @@ SW_HOOK(int, sigaction, (int number, const struct sigaction *action, struct siga
         sw_boehm_notice(number, SW_CALLER().pc);
     if (action && (action->sa_flags & (SA_ONSTACK | SA_NODEFER)) == SA_ONSTACK && sw_agent_prepare()) {
         guarded = *action;
-        guarded.sa_mask.__val[0] |= SW_SIGNAL_BIT;
+        *sw_kernel_mask(&guarded.sa_mask) |= SW_SIGNAL_BIT;
         action = &guarded;
     }
     if (action && action->sa_flags & SA_ONSTACK && action->sa_handler != SIG_DFL &&
@@ -42,23 +42,23 @@ SW_HOOK(int, sigaction, (int number, const struct sigaction *action, struct siga
         old->sa_handler = believed.handler;
         old->sa_flags = (int)believed.flags;
         old->sa_restorer = believed.restorer;
-        old->sa_mask.__val[0] = believed.mask;
+        *sw_kernel_mask(&old->sa_mask) = believed.mask;
     }
     if (result == 0 && action)
         sw_fatal_changed(number, SW_CALLER().sp);
     if (result == 0 && old)
-        old->sa_mask.__val[0] &= ~SW_SIGNAL_BIT;
+        *sw_kernel_mask(&old->sa_mask) &= ~SW_SIGNAL_BIT;
     return result;
 }
 
 /* A jump out of such a handler that restores no mask would leave our signal blocked for good. */
-#define JUMPS(name)                                                                              \
-    SW_HOOK(void, name, (struct __jmp_buf_tag * to, int value))                                  \
-    {                                                                                            \
-        if (SW_UNLIKELY(sw_on_signal_stack(sw_self, SW_CALLER().sp)) && !to->__mask_was_saved && \
-            sw_in_own_process())                                                                 \
-            sw_timer_unblock();                                                                  \
-        SW_NEXT(name)(to, value);                                                                \
+#define JUMPS(name)                                                                                   \
+    SW_HOOK(void, name, (jmp_buf to, int value))                                                      \
+    {                                                                                                 \
+        if (SW_UNLIKELY(sw_on_signal_stack(sw_self, SW_CALLER().sp)) && !sw_jump_restores_mask(to) && \
+            sw_in_own_process())                                                                      \
+            sw_timer_unblock();                                                                       \
+        SW_NEXT(name)(to, value);                                                                     \
     }
 
 JUMPS(longjmp)

@@ -13,7 +13,7 @@ set_target_properties(sw_injector PROPERTIES SOURCES "${sources}")
 # attach runs the agent's own unwinder, and gives it another process's memory and modules. It stays out of the
 # library, because it defines names that the agent defines too.
 file(GLOB attach CONFIGURE_DEPENDS attach/*.c)
-set(unwinder core/base/text.c core/stacks/walk_x86_64.c watch/inspect/blocked_x86_64.c
+set(unwinder core/base/text.c core/stacks/walk.c watch/inspect/blocked_x86_64.c
   watch/inspect/unwind_probe_x86_64.c watch/inspect/unwinder.c)
 list(TRANSFORM unwinder PREPEND ${PROJECT_SOURCE_DIR}/agent/)
 

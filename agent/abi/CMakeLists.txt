@@ -1,1 +1,1 @@
-sw_layer(sw_abi)
+sw_layer(sw_abi USES sw_arch)

@@ -13,7 +13,7 @@
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 
-#include "agent/core/base/machine_x86_64.h"
+#include "agent/arch/machine.h"
 #include "subject.h"
 
 #define POOL 200

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#include "agent/core/base/machine_x86_64.h"
+#include "agent/arch/machine.h"
 
 #define SW_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

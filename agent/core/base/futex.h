@@ -1,10 +1,11 @@
 /* Bounded waits of one thread for another, which no hook sees. Context: signal. */
 #pragma once
 #include <errno.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <sys/wait.h>
 
-#include "agent/core/state/agent.h"
+#include "agent/core/base/base.h"
 
 #define SW_FOR_EVER (UINT64_MAX / 2)
 
@@ -33,11 +34,12 @@ static inline void sw_announce(_Atomic int *word, int value)
 /* Waits until the kernel no longer counts a thread that is ending. */
 static inline void sw_await_thread_gone(int tid)
 {
-    /* A debugger may keep it a zombie, so this wait is bounded. */
-    for (int naps = 0; naps < 5000 && SW_SYSCALL(tgkill, sw_agent.pid, tid, 0) == 0; naps++)
+    long pid = SW_SYSCALL(getpid);
+    /* A debugger may keep the thread a zombie, so this wait is bounded. */
+    for (int naps = 0; naps < 5000 && SW_SYSCALL(tgkill, pid, tid, 0) == 0; naps++)
         sw_nap(20 * SW_MICROSECOND);
-    /* The kernel takes it off the list of threads a moment after its id, under a lock that this call takes
+    /* The kernel takes the thread off its list a moment after freeing its id, under a lock that waitid takes
      * too. */
     siginfo_t nothing;
-    SW_SYSCALL(waitid, P_PID, sw_agent.pid, &nothing, WEXITED | WNOHANG | WNOWAIT, NULL);
+    SW_SYSCALL(waitid, P_PID, pid, &nothing, WEXITED | WNOHANG | WNOWAIT, NULL);
 }

@@ -47,7 +47,7 @@ void sw_private_heap_load(void)
         return;
     }
     __typeof__(mi_option_set) *set_option = dlsym(library, "mi_option_set");
-    /* Or its exit handler would make system calls, perhaps under a seccomp filter. */
+    /* Otherwise mimalloc's exit handler would make system calls, perhaps under a seccomp filter. */
     if (ours_alone && set_option)
         set_option(mi_option_allow_decommit, 0);
     mimalloc_free = dlsym(library, "mi_free");

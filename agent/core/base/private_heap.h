@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Context: hook. Without this, or if it fails, each block is a mapping of its own. */
+/* Context: hook. Until mimalloc is loaded, and if that fails, each block is a mapping of its own. */
 void sw_private_heap_load(void);
 
 /* Gives back the address space that mimalloc reserved and did not use, and uses mimalloc no more. */
@@ -14,13 +14,13 @@ void sw_private_heap_shrink(void);
 void *sw_allocate(size_t size);
 void sw_release(void *block);
 
-/* A growing array of bytes. Zeroed, it is empty. */
+/* A growing array of bytes. All zero is an empty one. */
 struct sw_buffer {
     char *bytes;
     size_t size, capacity;
 };
 
-/* Adds `size` zero bytes and returns them, or NULL. Earlier pointers into the buffer are void. */
+/* Adds `size` zero bytes and returns them, or NULL. Earlier pointers into the buffer are no longer valid. */
 void *sw_buffer_extend(struct sw_buffer *buffer, size_t size);
 void sw_buffer_free(struct sw_buffer *buffer);
 

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "agent/arch/linking.h"
+
 extern struct sw_real sw_real_first[] __asm__("__start_sw_real") __attribute__((visibility("hidden")));
 extern struct sw_real sw_real_end[] __asm__("__stop_sw_real") __attribute__((visibility("hidden")));
 
@@ -15,12 +17,14 @@ static void *look_up(const char *name)
 {
     static const char oldest[] = "oldest_";
     if (strncmp(name, oldest, strlen(oldest)) == 0)
-        return dlvsym(RTLD_NEXT, name + strlen(oldest), "GLIBC_2.2.5");
-    /* Before glibc 2.36, dlsym gives the oldest version, which for these has another layout. */
-    bool versioned = strcmp(name, "pthread_cond_wait") == 0 || strcmp(name, "pthread_cond_timedwait") == 0;
+        return dlvsym(RTLD_NEXT, name + strlen(oldest), SW_GLIBC_FIRST_VERSION);
     void *found = dlsym(RTLD_NEXT, name);
-    if (versioned && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
-        return dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+#ifdef SW_GLIBC_CONDITIONS_VERSION
+    /* Before glibc 2.36, dlsym gives the oldest version, whose condition variables have another layout. */
+    bool versioned = strcmp(name, "pthread_cond_wait") == 0 || strcmp(name, "pthread_cond_timedwait") == 0;
+    if (versioned && found == dlvsym(RTLD_NEXT, name, SW_GLIBC_FIRST_VERSION))
+        return dlvsym(RTLD_NEXT, name, SW_GLIBC_CONDITIONS_VERSION);
+#endif
     return found;
 }
 

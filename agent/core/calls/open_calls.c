@@ -67,7 +67,7 @@ static bool was_left(const struct sw_thread *self, const struct sw_open_call *ca
         return true;
     /* Between two places on the thread's stack, all is mapped. */
     return call->tag && on_own_stack(self, caller->sp) && on_own_stack(self, sp) &&
-           ((const uintptr_t *)caller->sp)[-1] != caller->pc;
+           !sw_return_address_is_intact(caller);
 }
 
 static SW_OUT_OF_LINE struct sw_open_call *find_room(struct sw_thread *self)

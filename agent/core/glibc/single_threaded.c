@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "agent/core/base/direct_x86_64.h"
+#include "agent/core/glibc/direct.h"
 
 /* The program may have a copy of the flag. The C library writes both and reads its own. */
 SW_REAL_SLOT(__libc_single_threaded);

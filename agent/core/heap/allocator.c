@@ -7,11 +7,11 @@
 #include <mimalloc.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 #include "agent/core/base/notes.h"
 #include "agent/core/base/real.h"
+#include "agent/core/glibc/single_threaded.h"
 #include "agent/core/state/agent.h"
 
 /* Blocks from before the change stay the C library's, and are known by their address. */
@@ -174,7 +174,7 @@ static const char *change_allocator(void)
         return "it brings its own allocator";
     if (sw_agent.short_of_space)
         return "its address space is limited";
-    if (!__libc_single_threaded)
+    if (!sw_seems_alone())
         return "a library started a thread before the agent began";
     void *library = dlopen(SW_MIMALLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     if (!library || !find(library, &mimalloc))

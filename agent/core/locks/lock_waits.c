@@ -161,8 +161,8 @@ void sw_lock_key_taken(struct sw_lock_key *key, const struct sw_held *held)
 static bool stays_held(const void *lock, enum sw_wait_kind kind)
 {
     if (kind == SW_WAIT_READ_LOCK)
-        return SW_PEEK(((const pthread_rwlock_t *)lock)->__data.__readers) >> SW_RWLOCK_READER_SHIFT > 1;
-    return kind == SW_WAIT_MUTEX && SW_PEEK(((const pthread_mutex_t *)lock)->__data.__count) > 1;
+        return sw_rwlock_readers(lock) > 1;
+    return kind == SW_WAIT_MUTEX && sw_mutex_is_nested(lock);
 }
 
 void sw_lock_charge_holder(const void *lock, struct sw_caller caller)

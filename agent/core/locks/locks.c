@@ -61,18 +61,11 @@ static bool is_no_longer_held(const struct sw_thread *self, uintptr_t tagged)
     enum sw_wait_kind kind = sw_held_kind(tagged);
     if (kind == SW_WAIT_MUTEX) {
         pthread_mutex_t mutex;
-        return !sw_copy_checked(&mutex, address, sizeof mutex) || !mutex.__data.__lock ||
-               (!(mutex.__data.__kind & SW_MUTEX_ROBUST) && !sw_mutex_held_by(&mutex, self));
+        return !sw_copy_checked(&mutex, address, sizeof mutex) || !sw_mutex_word(&mutex) ||
+               (!(sw_mutex_kind(&mutex) & SW_MUTEX_ROBUST) && !sw_mutex_held_by(&mutex, self));
     }
-    /* The others begin with the word that tells. */
     int word;
-    if (!sw_copy_checked(&word, address, sizeof word))
-        return true;
-    if (kind == SW_WAIT_SPIN_LOCK)
-        return !sw_spin_lock_is_taken(word);
-    if (kind == SW_WAIT_READ_LOCK)
-        return !((unsigned)word >> SW_RWLOCK_READER_SHIFT);
-    return !((unsigned)word & (kind == SW_WAIT_ONCE ? SW_ONCE_RUNNING : SW_RWLOCK_WRITER));
+    return !sw_copy_checked(&word, address, sizeof word) || !sw_first_word_says_held(word, kind);
 }
 
 void sw_locks_verify(struct sw_thread *self)

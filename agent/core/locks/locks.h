@@ -2,6 +2,7 @@
  * The fast path stores only the caller. Each thread may also take a few whole stacks between two of the
  * watcher's looks, which is all of them for a thread that locks at a modest rate. */
 #pragma once
+#include "agent/core/glibc/mutex.h"
 #include "agent/core/state/thread.h"
 
 /* With this tag, caller.bp is the id of the whole stack. */
@@ -18,6 +19,14 @@ SW_INLINE uintptr_t sw_held_tagged(const void *lock, enum sw_wait_kind kind)
 SW_INLINE enum sw_wait_kind sw_held_kind(uintptr_t tagged)
 {
     return (enum sw_wait_kind)(SW_WAIT_MUTEX + (tagged >> SW_HELD_KIND_SHIFT));
+}
+
+/* What a thread held when it forked, its copy in the child holds, unless the two share the mutex. */
+SW_INLINE bool sw_mutex_held_by(const pthread_mutex_t *mutex, const struct sw_thread *thread)
+{
+    int owner = sw_mutex_owner(mutex);
+    return owner && (owner == thread->tid ||
+                     (owner == thread->tid_before_fork && !(sw_mutex_kind(mutex) & SW_MUTEX_SHARED)));
 }
 
 /* Context: hook. False if the slow path is due. */

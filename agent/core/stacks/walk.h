@@ -58,21 +58,21 @@ struct sw_walk_basis {
         uint64_t value;
     } * words; /* room for SW_MAX_BASIS_WORDS */
     uint32_t count;
-    bool uses_frame_pointer; /* the one that it began with */
-    bool incomplete;         /* it met an unusual rule */
+    bool uses_frame_pointer; /* the one that the walk began with */
+    bool incomplete;         /* the walk met an unusual rule */
 };
 
-/* Rises before and after each dlclose. */
+/* sw_unloads rises before and after each dlclose. */
 extern _Atomic uint32_t sw_unloads, sw_unloads_running;
 extern _Atomic uint64_t sw_last_unload_ns; /* when the latest one ended */
 
 /* Context: signal. Goes on from the registers for as long as the cache has rules. */
 enum sw_walk_outcome sw_walk(struct sw_walk *walk);
 
-/* Context: signal. The same for a stack that is read in place, adding to `basis`. */
+/* Context: signal. sw_walk for a stack that is read in place, adding to `basis`. */
 enum sw_walk_outcome sw_walk_noting(struct sw_walk *walk, struct sw_walk_basis *basis);
 
-/* Context: signal. One step by this rule. SW_WALK_NEEDS_RULE means that it moved to the caller. */
+/* Context: signal. One step by this rule. SW_WALK_NEEDS_RULE means that the walk moved to the caller. */
 enum sw_walk_outcome sw_walk_step(struct sw_walk *walk, const struct sw_unwind_rule *rule);
 
 /* Context: signal. Whether a module may have been unloaded since sw_rules_forget_unloaded last ran. */

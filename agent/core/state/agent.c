@@ -6,11 +6,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "agent/core/base/direct_x86_64.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/pages.h"
 #include "agent/core/base/real.h"
 #include "agent/core/base/sandbox.h"
+#include "agent/core/glibc/direct.h"
 #include "agent/core/heap/blocks.h"
 #include "agent/core/program/callback_thread.h"
 #include "agent/core/stacks/queue.h"

@@ -6,12 +6,8 @@
 #include "agent/abi/records.h"
 #include "agent/abi/run.h"
 #include "agent/core/base/base.h"
+#include "agent/core/glibc/signals.h"
 #include "agent/settings/settings.h"
-
-/* glibc keeps this signal for setuid and will not let a program block, handle or wait for it, and its own
- * handler ignores what glibc did not send. So the agent can use it without the program ever seeing it. */
-#define SW_SIGNAL 33
-#define SW_SIGNAL_BIT ((uint64_t)1 << (SW_SIGNAL - 1))
 
 /* Below this, even the agent's fixed tables would take a large share. */
 #define SW_MIN_ADDRESS_SPACE (48 * SW_MIB)

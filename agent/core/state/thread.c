@@ -8,6 +8,7 @@
 #include "agent/core/base/notes.h"
 #include "agent/core/base/pages.h"
 #include "agent/core/calls/open_calls.h"
+#include "agent/core/glibc/layout.h"
 #include "agent/core/heap/heap_sampler.h"
 #include "agent/core/locks/locks.h"
 #include "agent/core/locks/orphans.h"
@@ -21,8 +22,6 @@
 #define MAX_CHUNKS 4096U
 #define MAX_MAIN_STACK (120 * SW_MIB) /* the kernel keeps 128 MiB below it free of mappings */
 #define ENTRY_FRAMES_SIZE 1024U
-
-extern void *sw_main_stack_end __asm__("__libc_stack_end");
 
 struct sw_thread sw_unmet_thread, sw_ignored_thread;
 __thread struct sw_thread *sw_self = &sw_unmet_thread;
@@ -170,7 +169,7 @@ struct sw_thread *sw_thread_meet(void)
     if (SW_SYSCALL(gettid) == sw_agent.pid) {
         struct rlimit stack = {0, 0};
         SW_SYSCALL(prlimit64, 0, RLIMIT_STACK, NULL, &stack);
-        thread->stack_high = (uintptr_t)sw_main_stack_end + 2 * sizeof(void *);
+        thread->stack_high = sw_main_stack_top();
         thread->stack_low = thread->stack_high - SW_MIN(stack.rlim_cur, MAX_MAIN_STACK);
     }
     run(thread);

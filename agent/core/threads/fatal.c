@@ -2,6 +2,7 @@
 
 #include "agent/core/base/real.h"
 #include "agent/core/base/sandbox.h"
+#include "agent/core/glibc/layout.h"
 #include "agent/core/state/signal_stack.h"
 
 #define BIT(signal) (1U << (signal))
@@ -13,7 +14,6 @@
      BIT(SIGUSR2) | BIT(SIGXCPU) | BIT(SIGXFSZ) | BIT(SIGVTALRM) | BIT(SIGPROF) | BIT(SIGIO) | BIT(SIGPWR))
 #define SIGNAL_LIMIT 32
 #define FRAME_AND_HANDLER (6 * SW_KIB)
-#define ABORT_CODE_SIZE 640U
 #define MAX_WAIT_MS 6000
 #define DELIVERY_MS 200
 
@@ -156,7 +156,7 @@ static void stand_in(int signal, siginfo_t *info, void *context)
         record(signal, info, context);
     swap_action(signal, &(struct sw_kernel_sigaction){.handler = (void *)SIG_DFL});
     /* It may have come during sigsuspend, whose mask is now undone. */
-    ((ucontext_t *)context)->uc_sigmask.__val[0] &= ~(1UL << (signal - 1));
+    *sw_kernel_mask(&((ucontext_t *)context)->uc_sigmask) &= ~(1UL << (signal - 1));
     if ((pid == 1 && info->si_code > 0) || SW_SYSCALL(rt_tgsigqueueinfo, pid, tid, signal, info) == 0)
         return;
     SW_SYSCALL(tgkill, pid, tid, signal);
@@ -169,7 +169,7 @@ static bool raised_by_abort(const ucontext_t *context)
     uintptr_t code = (uintptr_t)sw_real_function(&sw_real_abort), word;
     for (uintptr_t i = 0;
          i < 32 && sw_copy_checked(&word, registers.value[SW_REG_SP] + i * sizeof word, sizeof word); i++)
-        if (word - code < ABORT_CODE_SIZE)
+        if (word - code < SW_ABORT_CODE_SIZE)
             return true;
     return false;
 }

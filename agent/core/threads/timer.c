@@ -14,7 +14,6 @@ enum cpu_clock { USER_AND_KERNEL_TICKS, USER_TICKS, EXACT };
 
 static atomic_bool enabled;
 static _Atomic uint64_t period;
-static void (*glibc_handler)(int, siginfo_t *, void *);
 
 uint64_t sw_thread_cpu_ns(int tid)
 {
@@ -50,10 +49,9 @@ static uint64_t weight_of_tick(struct sw_thread *self, int overruns)
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
+    (void)number;
     if (info->si_code != SI_TIMER) {
-        /* setuid in another thread, unless it is only the watcher being woken */
-        if (info->si_code == SI_TKILL)
-            glibc_handler(number, info, context);
+        sw_signal_pass_on(info, context);
         return;
     }
     struct sw_thread *self = sw_self;
@@ -69,17 +67,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
 bool sw_timers_keep_handler(void)
 {
-    struct sw_kernel_sigaction action = {0};
-    SW_SYSCALL(rt_sigaction, SW_SIGNAL, NULL, &action, sizeof action.mask);
-    if (action.handler == (void *)on_signal)
-        return true;
-    if (!(action.flags & SA_SIGINFO) || !action.restorer)
-        return false;
-    glibc_handler = action.handler;
-    action.handler = on_signal;
-    action.flags |= SA_ONSTACK | SA_RESTART;
-    action.mask = ~0ULL;
-    return SW_SYSCALL(rt_sigaction, SW_SIGNAL, &action, NULL, sizeof action.mask) == 0;
+    return sw_signal_take_over(on_signal);
 }
 
 bool sw_timers_enable(void)
@@ -178,7 +166,6 @@ void sw_timer_unblock(void)
     struct timespec at_once = {0, 0};
     siginfo_t info = {0};
     while (SW_SYSCALL(rt_sigtimedwait, &ours, &info, &at_once, sizeof ours) == SW_SIGNAL)
-        if (info.si_code == SI_TKILL)
-            glibc_handler(SW_SIGNAL, &info, NULL);
+        sw_signal_pass_on(&info, NULL);
     SW_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
 }

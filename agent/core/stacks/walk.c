@@ -105,7 +105,7 @@ SW_INLINE enum sw_walk_outcome record(struct sw_walk *walk, const struct sw_unwi
     return outcome;
 }
 
-/* When it needs memory or a register, the walk is left as it was, to be taken up again. */
+/* A step that lacks memory or a register leaves the walk as it was, to be resumed. */
 SW_INLINE enum sw_walk_outcome step(struct sw_walk *walk, const struct sw_unwind_rule *rule)
 {
     struct sw_registers *registers = walk->registers;
@@ -177,7 +177,7 @@ SW_INLINE uint64_t origin_after(uint64_t origin, unsigned base, int offset, uint
     return base == SW_BASE_CFA ? cfa + (uint64_t)offset : FROM_ELSEWHERE;
 }
 
-/* Most functions save these registers as mere data, so they count only where a rule uses them. */
+/* Most functions save BP and BX as mere data, so they count only where a rule uses them. */
 SW_INLINE void note_base(struct sw_walk_basis *basis, const struct sw_registers *registers, unsigned base,
                          uint64_t origin)
 {

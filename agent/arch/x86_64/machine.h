@@ -1,5 +1,6 @@
-/* Registers and system calls on x86-64. Context: signal. */
+/* agent/arch/machine.h for x86-64. Context: signal. */
 #pragma once
+#include <linux/audit.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/syscall.h>
@@ -8,9 +9,8 @@
 #define SW_PAGE_SIZE ((size_t)4096)
 #define SW_RED_ZONE 128U
 #define SW_SYSCALL_SIZE 2U /* of the instruction */
+#define SW_SECCOMP_ARCH AUDIT_ARCH_X86_64
 
-/* The agent's own system calls bypass libc: they are no cancellation points, reach no hook and leave errno
- * alone. They return -errno. */
 static inline long sw_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     register long r10 __asm__("r10") = d;
@@ -23,9 +23,22 @@ static inline long sw_syscall(long number, long a, long b, long c, long d, long 
     return number;
 }
 
-#define SW_SYSCALL_PADDED(number, a, b, c, d, e, f, ...) \
-    sw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
-#define SW_SYSCALL(name, ...) SW_SYSCALL_PADDED(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+/* A call with three arguments that also appends its return address and `symbol` to `section`. */
+#define SW_SYSCALL_LISTED(section, symbol, number, a, b, c)                                            \
+    ({                                                                                                 \
+        long returned = number;                                                                        \
+        __asm__ volatile("syscall\n1:\n.pushsection " section ", \"aw\"\n.balign 8\n.quad 1b, " symbol \
+                         "\n.popsection"                                                               \
+                         : "+a"(returned)                                                              \
+                         : "D"((long)(a)), "S"(b), "d"(c)                                              \
+                         : "rcx", "r11", "memory");                                                    \
+        returned;                                                                                      \
+    })
+
+static inline long sw_access(const char *path, int mode)
+{
+    return sw_syscall(SYS_access, (long)path, mode, 0, 0, 0, 0);
+}
 
 struct sw_kernel_sigaction {
     void *handler;
@@ -78,13 +91,13 @@ static inline void sw_registers_of_signal(struct sw_registers *registers, const 
     registers->in_call = 0;
 }
 
-/* That instruction leaves its return address in rcx. */
+/* The syscall instruction leaves its return address in rcx. */
 static inline int sw_after_system_call(const ucontext_t *context)
 {
     return context->uc_mcontext.gregs[REG_RCX] == context->uc_mcontext.gregs[REG_RIP];
 }
 
-/* These two say something only after a page fault. */
+/* Trap 14 is a page fault, and bit 1 of its error code is set for a write. */
 static inline int sw_fault_was_write(const ucontext_t *context)
 {
     return context->uc_mcontext.gregs[REG_TRAPNO] == 14 && context->uc_mcontext.gregs[REG_ERR] & 2;
@@ -94,6 +107,12 @@ static inline int sw_fault_address(const ucontext_t *context, uint64_t *address)
 {
     *address = (uint64_t)context->uc_mcontext.gregs[REG_CR2];
     return context->uc_mcontext.gregs[REG_TRAPNO] == 14;
+}
+
+/* Whether the call that was made from `caller` still has its return address on the stack. */
+static inline int sw_return_address_is_intact(const struct sw_caller *caller)
+{
+    return ((const uintptr_t *)caller->sp)[-1] == caller->pc;
 }
 
 /* Not memcpy, which a sanitizer intercepts, and then objects to the red zones in the stack being copied. */
@@ -108,14 +127,8 @@ static inline int sw_spin_lock_is_taken(int word)
     return word != 1;
 }
 
-/* glibc keeps it at the top of the thread's stack, except on the main thread. */
-static inline uintptr_t sw_thread_pointer(void)
-{
-    return (uintptr_t)__builtin_thread_pointer();
-}
-
-/* The program may trap on inexact results, or be reading the flags. `value` ties the arithmetic between the
- * two. */
+/* Saves the floating-point state: the program may trap on inexact results, or be reading the flags. Passing
+ * `value` through both calls keeps the compiler from moving the arithmetic outside them. */
 static inline uint32_t sw_arithmetic_begin(uint64_t *value)
 {
     const uint32_t ordinary = 0x1f80;
@@ -130,8 +143,8 @@ static inline uint64_t sw_arithmetic_end(uint32_t theirs, uint64_t value)
     return value;
 }
 
-/* For a word that one thread writes. It is one instruction, so that a signal handler may add to it too,
- * and each is returned its own sum. */
+/* For a word that one thread writes. The add is one instruction, so a signal handler may add to the word too,
+ * and each caller gets its own sum back. */
 static inline __attribute__((always_inline)) uint64_t sw_add_unlocked(uint64_t *word, uint64_t amount)
 {
     uint64_t before = amount;

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -108,7 +107,7 @@ static bool allows(const struct sock_fprog *filter, uint32_t number, bool may_fa
         if (step->code == (BPF_LD | BPF_W | BPF_ABS) && step->k == offsetof(struct seccomp_data, nr))
             value = number;
         else if (step->code == (BPF_LD | BPF_W | BPF_ABS) && step->k == offsetof(struct seccomp_data, arch))
-            value = AUDIT_ARCH_X86_64;
+            value = SW_SECCOMP_ARCH;
         else if (step->code == (BPF_ALU | BPF_AND | BPF_K))
             value &= step->k;
         else if (step->code == (BPF_JMP | BPF_JA))

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/arch/linking.h"
 #include "agent/core/state/agent.h"
 #include "agent/core/state/run.h"
 
@@ -66,7 +67,7 @@ static long open_in_path(const char *name)
 
 static bool has_other_loader(long fd, union head *head, size_t size)
 {
-    if (head->elf.e_ident[EI_CLASS] != ELFCLASS64 || head->elf.e_machine != EM_X86_64)
+    if (head->elf.e_ident[EI_CLASS] != ELFCLASS64 || head->elf.e_machine != SW_ELF_MACHINE)
         return true;
     Elf64_Phdr segment;
     for (size_t i = 0, at = head->elf.e_phoff; i < head->elf.e_phnum && at <= size - sizeof segment;
@@ -121,7 +122,7 @@ size_t sw_room_to_drop_agent(struct sw_image image, char *const *environment)
     size_t count = 0, text = 0;
     for (; environment[count]; count++)
         text += is_preload(environment[count]) ? strlen(environment[count]) + 1 : 0;
-    if (!text || (SW_SYSCALL(access, own_path(), R_OK) == 0 && !is_foreign(image)))
+    if (!text || (sw_access(own_path(), R_OK) == 0 && !is_foreign(image)))
         return 0;
     sw_agent.tally->foreign++;
     return count + 2 + text / sizeof(char *);

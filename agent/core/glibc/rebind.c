@@ -3,8 +3,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "agent/arch/linking.h"
 #include "agent/core/base/base.h"
-#include "hooks/rebind.h"
+#include "agent/core/glibc/rebind.h"
 
 static uintptr_t dynamic_value(const struct link_map *module, Elf64_Sxword tag)
 {
@@ -89,8 +90,7 @@ static void rebind_slots(const struct link_map *module, Elf64_Sxword table, Elf6
          left--, relocation++) {
         uint32_t type = ELF64_R_TYPE(relocation->r_info);
         uintptr_t slot = module->l_addr + relocation->r_offset;
-        if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64) ||
-            slot % sizeof(void *))
+        if (!SW_RELOCATES_TO_SYMBOL(type) || slot % sizeof(void *))
             continue;
         for (const struct sw_binding *binding = bindings; binding < bindings + count; binding++)
             if (binding->real && *(void **)slot == binding->real &&
