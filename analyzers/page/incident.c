@@ -199,7 +199,7 @@ static void fill(FILE *out, const char *slot, const void *context)
         write_flame(out, report);
 }
 
-char *sw_page_incident(const struct sw_reported_incident *shown, struct sw_report *report,
+char *sw_page_incident(struct sw_report *report, const struct sw_reported_incident *shown,
                        const struct sw_recording *recording, const struct sw_incident *incident,
                        bool with_sources)
 {

@@ -1,16 +1,3 @@
-/* Keeps index.html current. Context: tool. */
+/* Context: tool. */
 #pragma once
-#include "analyzers/report/state.h"
-
-#define SW_PAGE_FILE "index.html"
-
-/* Call when an incident's report has been saved and announced. The report's tracer is used further. */
-void sw_page_take_incident(struct sw_reporter *reporter, struct sw_run_process *process,
-                           struct sw_run_incident *entry, const struct sw_incident *incident,
-                           struct sw_report *report);
-
-/* Writes the page if that is due: soon after an incident, and otherwise seldom. Cheap when it is not. */
-void sw_page_update(struct sw_reporter *reporter);
-
-/* Writes it now, in full detail. */
-void sw_page_finish(struct sw_reporter *reporter);
+#include "analyzers/report/page.h"

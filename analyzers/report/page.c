@@ -1,10 +1,9 @@
-#include "analyzers/page/page.h"
+#include "analyzers/report/page.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 
-#include "analyzers/page/document.h"
+#include "analyzers/base/clock.h"
 
 #define MAX_PAGE_SIZE (12U << 20)
 /* One part in this many of max_disk, since the next page is written beside the last. */
@@ -45,7 +44,7 @@ void sw_page_take_incident(struct sw_reporter *reporter, struct sw_run_process *
     bool with_sources = !reporter->omits_sources && !(process->head.flags & SW_PROCESS_NO_SOURCES);
     if (place < FIRST_INCIDENTS || place + LATEST_INCIDENTS >= reporter->incidents.count)
         entry->page_part =
-            sw_page_incident(&entry->shown, report, process->recording, incident, with_sources);
+            sw_page_incident(report, &entry->shown, process->recording, incident, with_sources);
 }
 
 static bool fits(const struct sw_reporter *reporter, size_t size)
@@ -56,12 +55,9 @@ static bool fits(const struct sw_reporter *reporter, size_t size)
 static void write_page(struct sw_reporter *reporter, bool finishing)
 {
     uint64_t share = reporter->max_disk / DISK_SHARE;
-    sw_page_process_list processes = sw_page_choose_processes(reporter, finishing);
-    json_t *summary = sw_run_summary(reporter);
     struct sw_bundle files = {0};
     FILE *out = sw_bundle_add(&files, SW_PAGE_FILE);
-    sw_page_write_document(out, reporter, summary, &processes,
-                           share && share < MAX_PAGE_SIZE ? share : MAX_PAGE_SIZE);
+    sw_run_write_page(out, reporter, share && share < MAX_PAGE_SIZE ? share : MAX_PAGE_SIZE, finishing);
     size_t size = (size_t)ftell(out);
     reporter->page.is_current =
         fits(reporter, size) &&
@@ -74,15 +70,11 @@ static void write_page(struct sw_reporter *reporter, bool finishing)
                               reporter->path));
     reporter->page.has_news = false;
     sw_bundle_free(&files);
-    json_decref(summary);
-    free(processes.items);
 }
 
 static double cpu_ns(void)
 {
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (double)used.tv_sec * SECOND_NS + (double)used.tv_nsec;
+    return (double)sw_clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static double program_cpu_ns(const struct sw_reporter *reporter)
