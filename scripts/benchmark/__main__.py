@@ -5,11 +5,11 @@ import subprocess
 import sys
 import time
 
-from . import cpu, drawing, footprint, holdup, hooks, scale, servers, start, streaming
+from . import cpu, drawing, footprint, hooks, latency, scale, servers, start, streaming
 from .running import Failure, Options
 from .table import Row, print_table
 
-SECTIONS = {"cpu": cpu, "hooks": hooks, "servers": servers, "holdup": holdup, "footprint": footprint,
+SECTIONS = {"cpu": cpu, "hooks": hooks, "servers": servers, "latency": latency, "footprint": footprint,
             "start": start, "scale": scale, "drawing": drawing, "streaming": streaming}
 
 

@@ -22,6 +22,6 @@ def one_round() -> tuple[float, float]:
 
 def measure(options: Options) -> list[Row]:
     bare, watched = zip(*(one_round() for _ in range(options.rounds)))
-    return [at_most("Longest hold-up of a thread in captures and snapshots", statistics.median(watched), 1, "ms",
+    return [at_most("Longest delay of a thread in captures and snapshots", statistics.median(watched), 1, "ms",
                     f"rounds {min(watched):.2f} to {max(watched):.2f}; "
                     f"the machine's own, unwatched: {min(bare):.2f} to {max(bare):.2f}", places=2)]
