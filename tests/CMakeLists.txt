@@ -1,5 +1,7 @@
 # Tests and their programs are found by their file names. The first lines of a file may hold these comments:
 #   schedule: sleeps | busy | core | alone   a test mostly sleeps; computes (the default); needs a core to itself; needs both
+#   suite: slow                              a test gets the label slow, which only `scripts/test --all` runs
+#   side: tool | agent | build               what a test is about, as a label; tool, the default, is also run sanitized
 #   build: shared                            a program is a shared library
 #   flags: -O0    link: m program_plugin     more compiler flags; libraries or linker flags
 enable_language(CXX)
@@ -25,21 +27,34 @@ set(slots_sleeps 1)
 set(slots_busy 7)
 set(slots_core 10)
 set(slots_alone 16)
+
+# Gives a test its slots, and its labels: those after `file`, and those of the file's comments.
 function(sw_schedule test file)
   sw_directive(${file} schedule kind)
+  sw_directive(${file} suite suite)
+  sw_directive(${file} side side)
   if(NOT kind)
     set(kind busy)
-  elseif(NOT DEFINED slots_${kind})
-    message(FATAL_ERROR "${file}: the schedule must be sleeps, busy, core or alone")
   endif()
-  set_tests_properties(${test} PROPERTIES PROCESSORS ${slots_${kind}} COST ${slots_${kind}} TIMEOUT 300
-    LABELS "${ARGN};${kind}")
+  if(NOT side AND NOT "agent" IN_LIST ARGN)
+    set(side tool)
+  endif()
+  if(NOT DEFINED slots_${kind} OR NOT "${suite}" MATCHES "^(slow)?$" OR NOT "${side}" MATCHES "^(tool|agent|build)?$")
+    message(FATAL_ERROR "${file}: unknown schedule, suite or side; see the top of tests/CMakeLists.txt")
+  endif()
+  # CTest starts the costliest first. Long tests go before their equals, so that none is left to run alone at the end.
+  set(labels ${ARGN} ${kind} ${suite} ${side})
+  set(cost ${slots_${kind}})
+  if("slow" IN_LIST labels OR "harmless" IN_LIST labels)
+    string(APPEND cost .5)
+  endif()
+  set_tests_properties(${test} PROPERTIES PROCESSORS ${slots_${kind}} COST ${cost} TIMEOUT 300 LABELS "${labels}")
 endfunction()
 
-function(sw_python_test test schedule_file label)
+function(sw_python_test test file labels)
   add_test(NAME ${test} COMMAND ${SELFWATCH_PYTHON} -B ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
   set_tests_properties(${test} PROPERTIES ENVIRONMENT SW_TEST_BUILD=${PROJECT_BINARY_DIR})
-  sw_schedule(${test} ${schedule_file} ${label})
+  sw_schedule(${test} ${file} ${labels})
 endfunction()
 
 # Builds each source file of a folder into build/tests/FOLDER/NAME, or libNAME.so, as the target PREFIX_NAME.
@@ -110,12 +125,18 @@ endforeach()
 file(GLOB incident_scripts CONFIGURE_DEPENDS incidents/*.sh)
 foreach(script ${incident_scripts})
   get_filename_component(name ${script} NAME_WE)
-  sw_python_test(incident/${name} ${script} incident run_incident.py ${script})
+  sw_python_test(incident/${name} ${script} "incident;agent;slow" run_incident.py ${script})
 endforeach()
 
+# The rest is about the agent, which is never sanitized.
+if(SELFWATCH_SANITIZE OR SELFWATCH_FUZZ)
+  return()
+endif()
+
 sw_test_programs(harmless harmless)
-foreach(way default profiled thread-timers)
-  sw_python_test(harmless/${way} system/run_harmless.py harmless run_harmless.py ${way})
+foreach(way default profiled)
+  sw_python_test(harmless/${way} system/run_harmless.py "harmless;agent" run_harmless.py ${way})
 endforeach()
+sw_python_test(harmless/thread-timers system/run_harmless.py "harmless;agent;slow" run_harmless.py thread-timers)
 
 sw_test_programs(bench bench)

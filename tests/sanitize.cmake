@@ -1,6 +1,6 @@
 # The agent must stay free of the sanitizers' runtime, so the layers that it shares with the tool are compiled a
 # second time. Their instrumented objects come first in a link, and the plain archives are then never opened.
-set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1)
 if(SELFWATCH_FUZZ)
   list(APPEND sanitizers -fsanitize=fuzzer-no-link)
 endif()

@@ -7,6 +7,7 @@ import struct
 import subprocess
 
 import harness
+import pprof_reader
 
 FORMATS = ("folded", "pprof", "trace", "perf-script")
 PERF_HEADER = re.compile(r"(\S+)  (\d+)/(\d+) +(\d+\.\d{6}): +(\d+) (\S+):")
@@ -70,8 +71,15 @@ class Case(harness.Case):
         self.assertEqual(done.returncode, 0, done.stderr)
         return done.stdout
 
-    def pprof_stacks(self, path, sample_type, *options):
-        """The weights that pprof reads, by stack."""
+    def pprof_stacks(self, path, sample_type):
+        """The weights of a pprof file, by stack. In the full suite, Go's pprof must read the same."""
+        weights = pprof_reader.stacks(path, sample_type)
+        if not harness.QUICK_SUITE:
+            self.assertEqual(self.go_pprof_stacks(path, sample_type), weights)
+        return weights
+
+    def go_pprof_stacks(self, path, sample_type, *options):
+        """The weights that Go's pprof reads from a file or a URL, by stack."""
         raw = self.pprof(path, "-raw", *options)
         samples, locations = re.search(r"(?ms)\nSamples:\n(.*)\nLocations\n(.*?)\n?^Mappings", raw).groups()
         names = {}

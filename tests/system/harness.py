@@ -6,26 +6,44 @@
             self.assertEqual(run.wait_for_incident("leak").blame["function"], "remember")
 
 Run one file by hand from this folder: /usr/bin/python3 -m unittest test_leak. SW_TEST_BUILD names the build
-directory (default: build/), and SW_TEST_KEEP=1 keeps the scratch directories.
+directory (default: build/), and SW_TEST_KEEP=1 keeps the scratch directories. SW_TEST_QUICK=1 leaves out what is slow.
 """
 import contextlib
+import functools
 import itertools
 import json
 import os
 import pwd
+import re
 import shutil
 import signal
 import subprocess
 import tempfile
 import time
 import unittest
+from datetime import datetime
 from pathlib import Path
+
+import machine_load
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SW_TEST_BUILD", SOURCE / "build")).resolve()
 SELFWATCH = BUILD / "selfwatch"
 AGENT = BUILD / "libselfwatch.so"
 PATIENCE_S = 30
+QUICK_SUITE = bool(os.environ.get("SW_TEST_QUICK"))
+COMPILERS = ("gcc",) if QUICK_SUITE else ("gcc", "clang")
+SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|:\d+: runtime error: ")
+# An overloaded machine can bring these about or draw them out, but it cannot stop a process or mark a pause.
+PAUSES_OF_LOAD = ("cpu_wait", "throttled", "agent", "fork", "boehm_gc", "jvm_gc")
+
+# Marks a test or a class that takes long, or that needs a "slow" package of scripts/packages.txt.
+slow = unittest.skipIf(QUICK_SUITE, "only with --all")
+
+
+@functools.cache
+def tool_is_sanitized():
+    return b"__asan_init" in SELFWATCH.read_bytes()
 
 
 def program(name):
@@ -106,6 +124,29 @@ def incidents(output, kind=None):
     return [Incident(folder) for folder in folders if all((folder / name).exists() for name in needed)]
 
 
+def is_true_pause(incident, stopped=False, samples=None):
+    """Whether each long pause of an incident fell in a time of overload, or was a stop if `stopped`.
+
+    `samples` stands in for those of machine_load.
+    """
+    def explained(pause):
+        if pause["cause"] not in PAUSES_OF_LOAD:
+            return stopped and pause["cause"] == "stop"
+        began, ended = (datetime.fromisoformat(pause[key]).timestamp() for key in ("start", "end"))
+        ticks = samples or poll(lambda: (taken := machine_load.ticks()) and taken[-1][1] >= ended and taken,
+                                "samples of the machine's load")
+        return machine_load.overloaded_seconds(ticks, began, ended) >= pause["ns"] / 1e9 / 2
+
+    report = incident.report
+    long = [p for p in report.get("pauses", []) if p["ns"] / p["count"] >= report["trigger"]["threshold"]]
+    return bool(long) and all(map(explained, long))
+
+
+def alarms(output, stopped=False):
+    """The incidents of a run, less the pauses that are known to be true."""
+    return [each for each in incidents(output) if each.kind != "pause" or not is_true_pause(each, stopped)]
+
+
 class Run:
     """A process in a session of its own. Its streams go to files, and its standard input is a pipe."""
 
@@ -178,6 +219,7 @@ class Case(unittest.TestCase):
     ordinary_user = False
 
     def setUp(self):
+        machine_load.start()
         self.scratch = Path(tempfile.mkdtemp(prefix="selfwatch-test-"))
         self._outputs = (self.scratch / f"out{n}" for n in itertools.count(1))
         if not os.environ.get("SW_TEST_KEEP"):
@@ -217,10 +259,22 @@ class Case(unittest.TestCase):
                          (function, source, marked_line(source, mark)), incident)
         self.assertIn(function, incident.first_lines)
 
-    def assert_healthy(self, run):
-        """The program was watched, succeeded, and had no incident but a pause, which a busy host can cause."""
-        self.assertEqual((run.status, [i for i in run.incidents() if i.kind != "pause"]), (0, []), run.stderr)
+    def assert_healthy(self, run, stopped=False):
+        """The program was watched, succeeded, and raised no alarm. `stopped` says that it was sent SIGSTOP."""
+        self.assertEqual((run.status, alarms(run.output, stopped)), (0, []), run.stderr)
         self.assertTrue(list(run.output.glob("recordings/*.swr")), run.stderr)
+
+    def require_perf(self, kind):
+        """Skips the test unless the kernel grants its user perf events of a kind: user, kernel or breakpoint."""
+        probe = self.spawn(program("probes_perf"), kind)
+        if probe.wait() == 1:
+            self.skipTest(f"no {kind} perf events here: {probe.stdout.strip()}")
+        self.assertEqual(probe.status, 0, probe.stderr)
+
+    def _assert_no_sanitizer_report(self, run):
+        """A test need not look at the status of the process that made the report."""
+        with contextlib.suppress(FileNotFoundError):
+            self.assertFalse(SANITIZER_REPORT.search(run.stderr), run.stderr)
 
     def _drops_root(self):
         return self.ordinary_user and os.geteuid() == 0
@@ -242,5 +296,7 @@ class Case(unittest.TestCase):
             popen |= dict(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[])
             self._reachable(AGENT)
         run = Run([self._reachable(word) for word in command], output, **popen)
+        if tool_is_sanitized():
+            self.addCleanup(self._assert_no_sanitizer_report, run)
         self.addCleanup(run.kill)
         return run

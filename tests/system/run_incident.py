@@ -8,10 +8,17 @@ A script runs a real program under $WRAP and states what must hold in "# EXPECT"
   KIND blames F       report.json blames F
   KIND culprits N     report.json has N culprits
   KIND mentions W...  report.txt holds each word
+  KIND headline W...  its first line does
+  KIND omits W...     report.txt holds none of the words
   KIND file NAME      the incident has this file, not empty
-  no KIND...          no such incident; "no incident" means any but a pause, which a busy host can cause
+  KIND is PATH VALUE  the member of report.json at a dotted path has this value, as Python prints it
+  KIND count N        there are exactly N incidents of the kind
+  no KIND...          no such incident
+  no incident         none of any kind, but for a pause while the machine was overloaded
+  no problem          the same, but for incidents whose severity is "notice"
   recordings N        at least N processes were recorded (default 1)
   status N            the script's exit status (default 0)
+KIND may list alternatives, as in stall,deadlock. A script sets further options through SELFWATCH_ variables.
 """
 import subprocess
 import sys
@@ -19,6 +26,7 @@ import tempfile
 from pathlib import Path
 
 import harness
+import machine_load
 
 DEFAULTS = (["status", "0"], ["recordings", "1"])
 
@@ -30,6 +38,14 @@ def expectations(script):
     return stated + [default for default in DEFAULTS if all(default[0] != words[0] for words in stated)]
 
 
+def member(value, path):
+    for key in path.split("."):
+        if not isinstance(value, dict) or key not in value:
+            return None
+        value = value[key]
+    return str(value)
+
+
 def holds(incident, claim):
     match claim:
         case ["under", function]:
@@ -37,32 +53,45 @@ def holds(incident, claim):
         case ["not-under", function]:
             return incident.share(function) <= 0.1
         case ["blames", function]:
-            return (incident.blame or {}).get("function") == function
+            return (incident.report.get("blame") or {}).get("function") == function
         case ["culprits", count]:
-            return len(incident.report["culprits"]) == int(count)
+            return len(incident.report.get("culprits", [])) == int(count)
         case ["mentions", *words]:
             return all(word in incident.text for word in words)
+        case ["headline", *words]:
+            return all(word in incident.text.split("\n")[0] for word in words)
+        case ["omits", *words]:
+            return not any(word in incident.text for word in words)
+        case ["is", path, *words]:
+            return member(incident.report, path) == " ".join(words)
         case ["file", name]:
             return (incident.path / name).exists() and (incident.path / name).stat().st_size > 0
     sys.exit(f"unknown expectation: {' '.join(claim)}")
 
 
 def met(words, output, status):
-    kinds = {folder.name.split("-", 1)[1] for folder in output.glob("incidents/*-*")}
+    kinds = [folder.name.split("-", 1)[1] for folder in output.glob("incidents/*-*")]
+    complete = harness.incidents(output)
     match words:
         case ["status", code]:
             return status == int(code)
         case ["recordings", count]:
             return len(list(output.glob("recordings/*.swr"))) >= int(count)
         case ["no", "incident"]:
-            return kinds <= {"pause"}
+            return len(complete) == len(kinds) and not harness.alarms(output)
+        case ["no", "problem"]:
+            return len(complete) == len(kinds) and all(alarm.report.get("severity") == "notice"
+                                                       for alarm in harness.alarms(output))
         case ["no", *banned]:
-            return kinds.isdisjoint(banned)
-    return any(holds(incident, words[1:]) for incident in harness.incidents(output, words[0]))
+            return set(kinds).isdisjoint(banned)
+        case [wanted, "count", count]:
+            return sum(kind in wanted.split(",") for kind in kinds) == int(count)
+    return any(holds(incident, words[1:]) for incident in complete if incident.kind in words[0].split(","))
 
 
 def main(script):
     expected = expectations(script)
+    machine_load.start()
     with tempfile.TemporaryDirectory(prefix="selfwatch-test-", ignore_cleanup_errors=True) as scratch:
         output, tool = Path(scratch, "out"), Path(scratch, "selfwatch")
         tool.symlink_to(harness.SELFWATCH)  # $WRAP is split at spaces, which the build's path may hold

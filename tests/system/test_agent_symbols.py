@@ -1,5 +1,6 @@
 """What the agent brings into a program, and what it asks of it."""
 # schedule: sleeps
+# side: agent
 import re
 import subprocess
 import unittest

@@ -1,4 +1,5 @@
 """--allocator mimalloc: what it changes, what it refuses, and the processes that it leaves alone."""
+# side: agent
 import subprocess
 import unittest
 

@@ -1,4 +1,6 @@
 """What a program's callbacks hear, and what their thread does to diagnoses."""
+# schedule: sleeps
+# side: agent
 import signal
 import subprocess
 import time
@@ -9,7 +11,7 @@ PROGRAM = harness.program("callbacks")
 QUICK = ["--interval", "100ms", "--stall-after", "300ms", "--deadlock-after", "200ms"]
 
 
-def news(run, kind):
+def callbacks_of(run, kind):
     """A dictionary for each call about that kind."""
     rows = (line.split() for line in run.stdout.splitlines())
     return [dict(word.split("=") for word in row[2:]) | {"phase": row[1]} for row in rows if row[0] == kind]
@@ -19,7 +21,7 @@ class Callbacks(harness.Case):
     def test_hears_of_a_trip_before_the_capture_is_over(self):
         run = self.watch(PROGRAM, "backs_off",
                          options=[*QUICK, "--cpu-threshold", "5%", "--cpu-for", "200ms", "--capture", "1m"])
-        heard = news(run, "cpu")
+        heard = callbacks_of(run, "cpu")
         self.assertEqual([(call["phase"], call["active"]) for call in heard],
                          [("tripped", "1"), ("confirmed", "1"), ("ended", "0")])
         self.assertEqual({(call["id"], call["counter"], call["threshold"]) for call in heard},
@@ -33,19 +35,19 @@ class Callbacks(harness.Case):
         run.process.stdin.write(b"\n")
         run.process.stdin.flush()
         run.wait_for_output("rule ended name=backlog counter=queue active=0")
-        self.assertEqual({(call["value"], call["threshold"]) for call in news(run, "rule")}, {("500", "100")})
+        self.assertEqual({(call["value"], call["threshold"]) for call in callbacks_of(run, "rule")}, {("500", "100")})
 
     def test_hears_that_growth_goes_on_and_then_stops(self):
         run = self.watch(PROGRAM, "leaks_for_a_while",
                          options=[*QUICK, "--fd-growth", "10", "--fd-for", "500ms", "--cooldown", "0s"])
-        heard = news(run, "fd")
+        heard = callbacks_of(run, "fd")
         self.assertRegex(" ".join(f"{call['phase']}={call['active']}" for call in heard),
                          r"^(tripped=1 dropped=0 )*tripped=1 confirmed=1 (updated=1 )+levelled=0$")
         self.assertEqual(len({call["id"] for call in heard if call["phase"] not in ("tripped", "dropped")}), 1)
 
     def test_hears_that_a_suspicion_was_dropped(self):
         run = self.watch(PROGRAM, "only_seems_to_leak", options=[*QUICK, "--fd-growth", "10", "--fd-for", "2s"])
-        self.assertEqual([(call["phase"], call["active"]) for call in news(run, "fd")],
+        self.assertEqual([(call["phase"], call["active"]) for call in callbacks_of(run, "fd")],
                          [("tripped", "1"), ("dropped", "0")])
         self.assertEqual(run.incidents("fd"), [])
 
@@ -53,13 +55,13 @@ class Callbacks(harness.Case):
         run = self.start(PROGRAM, "blocks_in_two_places", options=["--io-slow", "100ms"])
         harness.poll(lambda: run.stdout.count("io ended") == 2, "both ends")
         phases = {}
-        for call in news(run, "io"):
+        for call in callbacks_of(run, "io"):
             phases.setdefault(call["id"], []).append(call["phase"])
         self.assertEqual(list(phases.values()), [["tripped", "confirmed", "updated", "ended"]] * 2)
 
     def test_one_removal_undoes_what_many_threads_added_at_once(self):
         run = self.watch(PROGRAM, "is_added_by_every_thread")
-        self.assertEqual((run.status, news(run, "manual")), (0, []), run.stderr)
+        self.assertEqual((run.status, callbacks_of(run, "manual")), (0, []), run.stderr)
 
     def test_one_that_hangs_does_not_hold_up_every_change_of_privileges(self):
         run = self.watch(PROGRAM, "confines_itself_often")
@@ -72,7 +74,7 @@ class Callbacks(harness.Case):
         self.assertIn("before the agent had started", run.stderr)
 
     def test_a_sanitizer_knows_of_its_thread(self):
-        for compiler in "gcc", "clang":
+        for compiler in harness.COMPILERS:
             program = self.scratch / compiler
             subprocess.run([compiler, "-fsanitize=thread", "-D_GNU_SOURCE", f"-I{harness.SOURCE}",
                             f"-I{harness.BUILD}/include", harness.SOURCE / "tests/programs/callbacks.c", "-o", program],
@@ -86,7 +88,7 @@ class Callbacks(harness.Case):
         run.wait_for_output("stall confirmed")
         time.sleep(0.5)
         run.stop()
-        self.assertEqual([call["phase"] for call in news(run, "stall")], ["tripped", "confirmed"])
+        self.assertEqual([call["phase"] for call in callbacks_of(run, "stall")], ["tripped", "confirmed"])
         self.assertEqual((len(stall.report["culprits"]), stall.report["status"]), (1, "ongoing"), stall)
 
     def test_its_idle_thread_is_no_stall_and_is_in_no_profile(self):

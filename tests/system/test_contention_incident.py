@@ -1,4 +1,5 @@
 """Contention is blamed on the holder; idle and deadlocked threads are not contention."""
+# schedule: sleeps
 import harness
 
 CONTENDS = harness.program("contends")

@@ -31,9 +31,9 @@ class Spike(harness.Case):
 
     def test_says_what_is_new(self):
         text = self.diagnose("--cpu-background-hz", "199").text
-        (news,) = (part for part in text.split("\n\n") if part.startswith("What is new"))
-        self.assertIn("scramble", news)
-        self.assertNotIn("routine_work", news)
+        (section,) = (part for part in text.split("\n\n") if part.startswith("What is new"))
+        self.assertIn("scramble", section)
+        self.assertNotIn("routine_work", section)
 
     def test_routine_work_is_no_spike(self):
         run = self.watch(SPIKE, "calm", options=QUICK)

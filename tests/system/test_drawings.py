@@ -1,4 +1,5 @@
 """The drawings, as a user meets them in a browser."""
+# suite: slow
 import itertools
 import random
 import re

@@ -120,7 +120,7 @@ class Library(Case):
         (description,) = tree.rglob("selfwatch-reader.pc")
         flags = shlex.split(output_of("pkg-config", "--cflags", "--libs", "selfwatch-reader",
                                       env={"PKG_CONFIG_PATH": description.parent}))
-        if "libasan" in output_of("readelf", "-d", harness.SELFWATCH):
+        if harness.tool_is_sanitized():
             flags.append("-fsanitize=address,undefined")
         strict = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-o"]
         output_of("cc", "-std=c99", *strict, self.scratch / "count_io", harness.SOURCE / "examples/reader/count_io.c", *flags)

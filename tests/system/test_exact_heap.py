@@ -28,9 +28,11 @@ class Exact(harness.Case):
                          expected[0])
         self.assertIn(f"live_bytes: {expected[0]}\n", (run.output / f"profile/exit-{process['pid']}.heap").read_text())
 
+    @harness.slow
     def test_c_agrees_with_memcheck(self):
         self.compare_with_memcheck(ALLOCATES, "known")
 
+    @harness.slow
     def test_cpp_agrees_with_memcheck(self):
         self.compare_with_memcheck(harness.program("allocates_objects"))
 

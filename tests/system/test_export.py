@@ -30,6 +30,7 @@ class Profiles(exports.Case):
                 self.assertEqual(self.pprof_stacks(self.export("pprof", output, "--event", event), sample_type),
                                  stacks(reported))
 
+    @harness.slow
     def test_pprof_has_counts_labels_lines_and_build_ids(self):
         output = self.pair()
         waits = self.pprof_stacks(self.export("pprof", output, "--event", "lock"), "contentions/count")
@@ -87,8 +88,10 @@ class Profiles(exports.Case):
         path = self.export("pprof", *both, "--debug-dir", self.scratch / "builds")
         self.assertEqual(self.pprof_stacks(path, "delay/nanoseconds"),
                          stacks(first / "profile/lock.folded") + stacks(second / "profile/lock.folded"))
-        self.assertEqual(len(set(re.findall(r"/app (\w+) \[FN\]", self.pprof(path, "-raw")))), 2)
+        if not harness.QUICK_SUITE:
+            self.assertEqual(len(set(re.findall(r"/app (\w+) \[FN\]", self.pprof(path, "-raw")))), 2)
 
+    @harness.slow
     def test_generated_code_keeps_its_saved_names(self):
         script = "function hotLoop() { for (const end = Date.now() + 400; Date.now() < end;); } hotLoop()"
         run = self.watch("node", "--perf-basic-prof", "--interpreted-frames-native-stack", "-e", script,

@@ -24,7 +24,8 @@ class Timeline(exports.Case):
         for event, sample_type in ("cpu", "cpu/nanoseconds"), ("heap", "inuse_space/bytes"):
             path = self.export("pprof", run.output, "--event", event)
             self.assertEqual(self.pprof_stacks(path, sample_type), stacks(run.output / f"profile/{event}.folded"))
-            self.assertIn("estimated", self.pprof(path, "-comments"))
+            if not harness.QUICK_SUITE:
+                self.assertIn("estimated", self.pprof(path, "-comments"))
 
         events = self.trace(run.output)
         self.assertCountEqual([e["args"]["summary"] for e in having(events, "incident")],
@@ -122,10 +123,11 @@ class Timeline(exports.Case):
 
         self.assertIn("<script> 1: ", self.export("folded", output).read_text())
         self.assertIn(leaker.replace(";", ":"), self.export("folded", output, "--event", "heap").read_text())
-        raw = self.pprof(self.export("pprof", output), "-raw")
-        self.assertIn("<script> 1: ", raw)
-        self.assertIn(thread, raw)
-        self.assertIn(leaker, self.pprof(self.export("pprof", output, "--event", "heap"), "-top"))
+        if not harness.QUICK_SUITE:
+            raw = self.pprof(self.export("pprof", output), "-raw")
+            self.assertIn("<script> 1: ", raw)
+            self.assertIn(thread, raw)
+            self.assertIn(leaker, self.pprof(self.export("pprof", output, "--event", "heap"), "-top"))
         events = self.trace(output)
         self.assertIn(thread, [e["args"].get("name") for e in events])
         self.assertTrue(any(leaker in e["name"] for e in having(events, "incident")))

@@ -11,9 +11,8 @@ PAIR = ["--begin", "work_begins", "--end", "work_ends"]
 
 class Breakpoints(harness.Case):
     def profile(self, *command, options):
+        self.require_perf("breakpoint")
         run = self.watch(*command, options=options)
-        if re.search("may not use perf events|perf_event_open|this kernel cannot sample", run.stderr):
-            self.skipTest(run.stderr)
         self.assertEqual(run.status, 0, run.stderr)
         return run
 
@@ -72,7 +71,7 @@ class Breakpoints(harness.Case):
         self.assertIn("collect", run.incidents("pause")[0].text)
 
     def test_a_capture_names_the_caller(self):
-        self.profile(CALLS, options=["--profile", "func:target"])  # skips where there are no breakpoints
+        self.require_perf("breakpoint")
         run = self.start(CALLS, "steady", options=["--interval", "100ms"])
         recording, = harness.poll(lambda: list(run.output.glob("recordings/*.swr")), "a recording")
         pid = recording.stem.rsplit("-", 1)[1]

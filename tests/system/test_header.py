@@ -1,4 +1,5 @@
 """selfwatch.h finds the agent however a program is built, and does nothing without it."""
+# side: agent
 import itertools
 import re
 import shutil
@@ -10,7 +11,13 @@ SOURCES = harness.SOURCE / "tests/programs/header"
 HEADER = harness.BUILD / "include/selfwatch.h"
 STRICT = ["-O2", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wconversion", "-Wundef", "-Werror"]
 C89, CPP98 = ["-std=c89", "-Wstrict-prototypes"], ["-x", "c++", "-std=c++98"]
+LINKERS = ("bfd", "gold") if harness.QUICK_SUITE else ("bfd", "gold", "lld")
 EXPECTED = {"constructed": 1, "gauge": 1.5, "span": 2, "elsewhere": 1}
+
+
+def at_hand(*ways):
+    """Each way begins with a compiler. The quick suite has only GCC."""
+    return [way for way in ways if way[0] in ("gcc", "g++") or not harness.QUICK_SUITE]
 
 
 class Header(harness.Case):
@@ -32,10 +39,10 @@ class Header(harness.Case):
 
     def test_every_compiler_linker_and_kind_of_executable(self):
         kinds = [("-fPIE", "-pie"), ("-fno-pic", "-no-pie"), ("-fPIC", "-no-pie")]
-        for compiler, (code, kind) in itertools.product(("gcc", "clang"), kinds):
+        for compiler, (code, kind) in itertools.product(harness.COMPILERS, kinds):
             library = self.objects(compiler, *C89, "-fPIC", names=["library"])
             objects = self.objects(compiler, *C89, code)
-            for linker in ("bfd", "gold", "lld"):
+            for linker in LINKERS:
                 with self.subTest(compiler=compiler, code=code, linker=linker):
                     link = [compiler, f"-fuse-ld={linker}"]
                     linked = self.build("linked.so", *link, "-shared", "-Wl,-z,defs", *library)
@@ -44,20 +51,21 @@ class Header(harness.Case):
                     self.assertEqual(self.meters(program, plugin), EXPECTED | {"loaded": 3})
 
     def test_cpp_and_its_scope_guard(self):
-        for compiler, flags in (("g++", CPP98), ("clang++", CPP98), ("g++", ["-x", "c++", "-std=c++20", "-O0", "-flto"])):
+        for compiler, flags in at_hand(("g++", CPP98), ("clang++", CPP98),
+                                       ("g++", ["-x", "c++", "-std=c++20", "-O0", "-flto"])):
             with self.subTest(compiler=compiler, flags=flags):
                 program = self.build("program", compiler, *self.objects(compiler, *flags))
                 self.assertEqual(self.meters(program), EXPECTED | {"scope": 1})
 
     def test_a_static_program_links_and_runs(self):
         ways = [("gcc", "-fno-pic", "-static"), ("clang", "-fPIC", "-static-pie"), ("musl-gcc", "-fPIE", "-static")]
-        for compiler, code, kind in ways:
+        for compiler, code, kind in at_hand(*ways):
             with self.subTest(compiler=compiler):
                 program = self.build("program", compiler, kind, *self.objects(compiler, *C89, code, "-DSTATIC"))
                 self.assertEqual(subprocess.run(program).returncode, 0)
 
     def test_disabled_it_leaves_nothing(self):
-        for compiler, flags in (("gcc", C89), ("clang++", CPP98)):
+        for compiler, flags in at_hand(("gcc", C89), ("clang++", CPP98)):
             program = self.build("program", compiler, *self.objects(compiler, *flags, "-DSELFWATCH_DISABLE"))
             self.assertNotRegex(program.read_bytes(), b"confstr|selfwatch_|constructed")
             self.assertEqual(self.meters(program), {})
@@ -75,7 +83,7 @@ class Header(harness.Case):
         manual = (harness.SOURCE / "docs/api.md").read_text()
         snippets = re.findall(r"```c\n(.*?)```", manual, re.S)
         self.assertGreaterEqual(len(snippets), 5)
-        ways = [("gcc", *C89), ("clang++", *CPP98), ("gcc", *C89, "-DSELFWATCH_DISABLE")]
+        ways = at_hand(("gcc", *C89), ("clang++", *CPP98), ("gcc", *C89, "-DSELFWATCH_DISABLE"))
         for snippet, way in itertools.product(snippets, ways):
             source = self.scratch / "snippet.c"
             source.write_text(snippet)

@@ -59,7 +59,7 @@ class Excused(harness.Case):
             os.kill(pid, signal.SIGCONT)
         time.sleep(0.2)
         run.wait()
-        self.assert_healthy(run)
+        self.assert_healthy(run, stopped=True)
 
     def test_a_stop_before_the_watcher_has_seen_the_heartbeat(self):
         run = self.preload(PROGRAM, "stopped_at_once")
@@ -69,7 +69,7 @@ class Excused(harness.Case):
         run.process.send_signal(signal.SIGCONT)
         run.wait()
         self.selfwatch("report", run.output)
-        self.assert_healthy(run)
+        self.assert_healthy(run, stopped=True)
 
     def test_stops_forks_and_ends(self):
         for scene in "excused", "busy_exit":

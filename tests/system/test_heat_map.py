@@ -1,5 +1,6 @@
 """The heat map, and the flame graph as a part of a page."""
 # schedule: busy
+# suite: slow
 import json
 import random
 import subprocess

@@ -275,7 +275,7 @@ class Unwatchable(harness.Case):
             self.assertRegex(run.stdout, f"\nlimited +{library}: does not load.*\n +remedy: install")
 
     def test_doctor_and_the_agent_agree_on_address_space(self):
-        if b"__asan_init" in harness.SELFWATCH.read_bytes():
+        if harness.tool_is_sanitized():
             self.skipTest("a sanitized tool cannot start under such a limit")
         for mebibytes, verdict in ((47, "no"), (48, "limited"), (2047, "limited"), (2048, "ok")):
             limit = dict(preexec_fn=lambda size=mebibytes << 20: resource.setrlimit(resource.RLIMIT_AS, (size, size)))

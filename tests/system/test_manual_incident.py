@@ -55,10 +55,9 @@ class Capture(harness.Case):
         self.assertFalse((run.output / "profile/lock.folded").exists())
 
     def test_counts_a_named_event_or_says_why_not(self):
+        self.require_perf("kernel")
         self.subject()
         tool = self.selfwatch("capture", self.pid, "context-switches", "--duration", "300ms")
-        if tool.status == 125 and "perf" in tool.stderr:
-            self.skipTest(tool.stderr)
         self.assertEqual(tool.status, 0, tool.stderr)
         (incident,) = self.run_.incidents("manual")
         self.assertGreater(incident.share("churn"), 0, incident)

@@ -10,6 +10,7 @@ SUBJECT = harness.program("kernel_events")
 TRACEPOINT = "syscalls:sys_enter_getpriority"
 PARANOIA = Path("/proc/sys/kernel/perf_event_paranoid")
 MOUNT = "mount -t tracefs nodev /sys/kernel/tracing"
+ENSURE_MOUNTED = f"{{ test -d /sys/kernel/tracing/events || {MOUNT}; }}"
 
 
 def weight(rows, function=None):
@@ -18,8 +19,7 @@ def weight(rows, function=None):
 
 class Case(harness.Case):
     def rows(self, run, event):
-        if "cannot profile " + event in run.stderr and ("seccomp" in run.stderr or "may not" in run.stderr):
-            self.skipTest(run.stderr)
+        self.require_perf("user" if event == "page-faults" else "kernel")
         self.assertEqual(run.status, 0, run.stderr)
         self.assertTrue((run.output / f"profile/{event}.svg").exists(), run.stderr)
         return harness.read_folded(run.output / f"profile/{event}.folded")
@@ -67,9 +67,8 @@ class Capture(Case):
         return run, self.selfwatch("capture", pid, event)
 
     def test_page_faults(self):
+        self.require_perf("user")
         run, tool = self.capture("page-faults")
-        if "seccomp" in tool.stderr or "may not" in tool.stderr:
-            self.skipTest(tool.stderr)
         self.assertEqual(tool.status, 0, tool.stderr)
         self.assertEqual(run.wait_for_incident("manual").blame["function"], "fault")
 
@@ -116,13 +115,13 @@ class Tracepoints(Case):
         return run
 
     def traced(self, event, *words):
-        return self.privately(f"{{ test -d /sys/kernel/tracing/events || {MOUNT}; }}", event, *words)
+        return self.privately(ENSURE_MOUNTED, event, *words)
 
     def calls(self, count):
-        run = self.traced(TRACEPOINT, "call", count)
-        if "no such tracepoint" in run.stderr:
-            self.skipTest("this kernel does not trace system calls")
-        return self.rows(run, TRACEPOINT)
+        probe = f"{ENSURE_MOUNTED} && test -d /sys/kernel/tracing/events/{TRACEPOINT.replace(':', '/')}"
+        if self.spawn("unshare", "-m", "sh", "-c", probe).wait():
+            self.skipTest("system calls cannot be traced here")
+        return self.rows(self.traced(TRACEPOINT, "call", count), TRACEPOINT)
 
     def test_a_flood_still_adds_up(self):
         self.assertEqual(weight(self.calls(400000)), 400000)

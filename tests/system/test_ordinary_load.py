@@ -1,5 +1,7 @@
 """Real servers raise no incident on default settings, under ten seconds of moderate load on loopback."""
 # schedule: busy
+# suite: slow
+# side: agent
 import contextlib
 import socket
 import time
@@ -50,7 +52,7 @@ class OrdinaryLoad(harness.Case):
                         reply += part
                 time.sleep(ROUND_S)
         run.stop()
-        self.assertEqual([i for i in run.incidents() if i.kind != "pause"], [], run.stderr)
+        self.assertEqual(harness.alarms(run.output), [], run.stderr)
         self.assertTrue(run.summary["processes"], run.stderr)
 
     def test_redis(self):

@@ -1,4 +1,6 @@
 """The way of a new user: clone, build, install or package. The installed copies are tried once the clone is gone."""
+# suite: slow
+# side: build
 import re
 import shutil
 import tempfile

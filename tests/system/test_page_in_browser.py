@@ -1,4 +1,5 @@
 """index.html, as a user meets it in a browser."""
+# suite: slow
 import json
 import shutil
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 import harness
+import machine_load
 
 PAUSES = harness.program("pauses")
 JOIN = 'echo $$ > "$1/cgroup.procs" && exec "$0" "$2"'
@@ -39,6 +40,7 @@ class Pause(harness.Case):
         self.assertGreaterEqual(run.summary["totals"]["pause_ns"], stop["ns"] * 0.9)
         (incident,) = run.incidents("pause")
         self.assertEqual((incident.report["cause"], incident.blame["function"]), ("stop", None))
+        self.assertEqual((len(harness.alarms(run.output)), harness.alarms(run.output, stopped=True)), (1, []))
 
     def test_sleeping_is_no_pause(self):
         run = self.watch("sleep", "1")
@@ -48,6 +50,15 @@ class Pause(harness.Case):
     def test_a_slow_fork_blames_its_caller(self):
         (incident,) = self.watch(PAUSES, "fork").incidents("pause")
         self.assert_blames(incident, "save_snapshot", "pauses.c", "forks")
+        idle, overloaded = ([(0, time.time() + 1, overload_s)] for overload_s in (0, 60))
+        self.assertEqual([harness.is_true_pause(incident, samples=load) for load in (idle, overloaded)], [False, True])
+
+    def test_the_harness_sees_an_overloaded_machine(self):
+        began = time.time()
+        spinners = [self.spawn("timeout", "0.5", "sh", "-c", "while :; do :; done")
+                    for _ in range(len(os.sched_getaffinity(0)) + 2)]
+        self.assertEqual({spinner.wait() for spinner in spinners}, {124})
+        self.assertGreater(machine_load.overloaded_seconds(machine_load.ticks(), began, time.time()), 0.25)
 
     def test_waiting_for_the_watcher_is_counted(self):
         self.assertGreater(self.total(self.watch(PAUSES, "exec", options=["--interval", "10ms"]), "agent"), 0)
@@ -112,6 +123,7 @@ class Pause(harness.Case):
         self.assertAlmostEqual(self.total(run, "boehm_gc", "count"), collections, delta=1)
         self.assert_near(self.total(run, "boehm_gc"), own_ns, 0.1)
 
+    @harness.slow
     def test_the_jvm_agrees_with_its_collectors(self):
         source = harness.SOURCE / "tests/programs/runtimes/Collects.java"
         run = self.watch("java", "-Xmx256m", "-XX:-UsePerfData", "-XX:+UseSerialGC", source)

@@ -13,13 +13,16 @@ def share(run, *texts):
 
 class PerfMap(harness.Case):
     def node(self, *arguments):
-        run = self.watch("node", "--perf-basic-prof", harness.SOURCE / "tests/programs/runtimes/hot.js", *arguments,
-                         options=["--profile", "cpu"])
+        return self.profile("node", "--perf-basic-prof", harness.SOURCE / "tests/programs/runtimes/hot.js", *arguments)
+
+    def profile(self, *command):
+        run = self.watch(*command, options=["--profile", "cpu"])
         self.assertEqual(run.status, 0, run.stderr)
         self.map = Path(f"/tmp/perf-{int(run.stdout)}.map")
         self.addCleanup(self.map.unlink, missing_ok=True)
         return run
 
+    @harness.slow
     def test_names_are_found_and_kept(self):
         run = self.node()
         named = share(run, "hotLoop", "node::Start")
@@ -28,13 +31,15 @@ class PerfMap(harness.Case):
         self.selfwatch("report", run.output)
         self.assertEqual(share(run, "hotLoop", "node::Start"), named)
 
+    @harness.slow
     def test_an_address_with_two_names_gets_neither(self):
         run = self.node("reuse")
         self.assertEqual((share(run, "hotLoop"), share(run, "usurper")), (0, 0))
         self.assertGreater(share(run, "[generated]"), 0.3)
 
     def test_a_map_of_another_time_or_user_is_not_used(self):
-        run = self.node()
+        run = self.profile(harness.program("generates_code"))
+        self.assertGreater(share(run, "hotLoop"), 0.5)
         written = self.map.stat().st_mtime
 
         def named_by_rebuild(age=0):

@@ -114,6 +114,7 @@ class Confined(profiled.Case):
         self.assert_result(run, "ok\n")
         self.assert_sampled(run, *FAMILY)
 
+    @harness.slow
     def test_an_nginx_worker_has_its_incident(self):
         self.scratch.chmod(0o755)
         address = self.scratch / "socket"
@@ -156,9 +157,11 @@ class OtherLibraries(profiled.Case):
         run = self.watch("sh", "-c", '"$0"; echo $?', program)
         self.assert_result(run, "hello\n7\n")
 
+    @harness.slow
     def test_32_bit(self):
         self.check("32-bit", "gcc", "-m32")
 
+    @harness.slow
     def test_musl(self):
         self.check("musl", "musl-gcc")
 

@@ -1,4 +1,5 @@
 """Language runtimes and everyday tools give their usual results with every sampler on."""
+# side: agent
 import os
 import signal
 import unittest
@@ -13,6 +14,7 @@ from terminal import Terminal
 SOURCES = harness.SOURCE / "tests/programs/runtimes"
 
 
+@harness.slow
 class Languages(profiled.Case):
     def test_the_quick_ones_of_cpythons_tests(self):
         for module in ("test_mmap", "test_fcntl", "test_resource", "test_threadsignals"):
@@ -54,6 +56,7 @@ class Tools(profiled.Case):
         self.assertEqual(self.spawn(self.scratch / "whole").wait(), sum(numbers))
         self.assert_sampled(run, "spin_after_exec")
 
+    @harness.slow
     def test_stress_ng(self):
         for stressor in ("malloc", "pthread", "fork", "signal"):
             with self.subTest(stressor):

@@ -1,4 +1,5 @@
 """A program built with a sanitizer is watched, and the sanitizer finds its faults and no others."""
+# side: agent
 import unittest
 
 import harness
@@ -25,12 +26,14 @@ class Sanitizers(profiled.Case):
     def test_gcc_address(self):
         self.check(self.sanitized("gcc", "address"), ADDRESS_FAULTS)
 
+    @harness.slow
     def test_clang_address(self):
         self.check(self.sanitized("clang", "address"), ADDRESS_FAULTS)
 
     def test_gcc_thread(self):
         self.check(self.sanitized("gcc", "thread"), THREAD_FAULTS)
 
+    @harness.slow
     def test_clang_thread(self):
         self.check(self.sanitized("clang", "thread"), THREAD_FAULTS)
 

@@ -16,7 +16,8 @@ import serving
 class Metrics(serving.Case):
     def assert_sound(self, server):
         body = server.get("/metrics").body
-        self.assert_promtool_accepts("check", "metrics", text=body)
+        if not harness.QUICK_SUITE:
+            self.assert_promtool_accepts("check", "metrics", text=body)
         keys = [(s.name, frozenset(s.labels.items())) for s in serving.parse_metrics(body.decode())]
         self.assertEqual(len(keys), len(set(keys)))
 

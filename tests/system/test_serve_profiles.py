@@ -30,19 +30,21 @@ class Profiles(serving.Case):
     def wait_to_weigh(self, least, *what):
         return harness.poll(lambda: (weight := self.weigh(*what)) >= least and weight, f"{least} in {what}")
 
+    @harness.slow
     def test_default_settings_give_real_data(self):
         server = self.serve()
         served = self.served(server, options=[])
         held, waited = served.do("hoard"), served.do("contend")
         url = f"http://{server.target}/debug/pprof"
         with concurrent.futures.ThreadPoolExecutor() as pool:
-            cpu = pool.submit(self.pprof_stacks, f"{url}/profile?pid={served.pid}", "cpu/nanoseconds", "-seconds", "4")
+            cpu = pool.submit(self.go_pprof_stacks, f"{url}/profile?pid={served.pid}", "cpu/nanoseconds",
+                              "-seconds", "4")
             harness.poll(server.children, "the profile to begin")
             burnt = served.do("burn")
             self.assertAlmostEqual(under(cpu.result(), "burn"), burnt, delta=burnt / 3)
-        heap = self.pprof_stacks(f"{url}/heap?pid={served.pid}", "inuse_space/bytes")
+        heap = self.go_pprof_stacks(f"{url}/heap?pid={served.pid}", "inuse_space/bytes")
         self.assertAlmostEqual(under(heap, "hoard"), held, delta=held / 100)
-        mutex = self.pprof_stacks(f"{url}/mutex?pid={served.pid}", "delay/nanoseconds")
+        mutex = self.go_pprof_stacks(f"{url}/mutex?pid={served.pid}", "delay/nanoseconds")
         self.assertTrue(30e6 <= under(mutex, "look_up") <= waited, mutex)
         self.assertEqual(self.weigh(server, f"allocs?pid={served.run.process.pid}", "inuse_objects/count", "hoard"), 4)
         self.assertEqual(self.weigh(server, f"profile?pid={served.pid}&seconds=1", "cpu/nanoseconds", "burn"), 0)
@@ -63,7 +65,8 @@ class Profiles(serving.Case):
         with server.connect() as waiting:
             waiting.sendall(f"GET /debug/pprof/{mutex}&seconds=300 HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
             total = self.fetch(server, mutex)
-            self.assertNotIn("Duration:", self.pprof(total, "-raw"))  # with one, Parca takes it for a delta
+            if not harness.QUICK_SUITE:
+                self.assertNotIn("Duration:", self.pprof(total, "-raw"))  # with one, Parca takes it for a delta
             served.do("contend")
             served.do("contend")
             self.assertEqual(self.wait_to_weigh(3, server, mutex, "contentions/count", "look_up"), 3)
@@ -72,7 +75,8 @@ class Profiles(serving.Case):
             reply = waiting.makefile("rb").read()
         total.write_bytes(reply.split(b"\r\n\r\n", 1)[1])
         self.assertEqual(under(self.pprof_stacks(total, "contentions/count"), "look_up"), 2)
-        self.assertIn("Duration:", self.pprof(total, "-raw"))
+        if not harness.QUICK_SUITE:
+            self.assertIn("Duration:", self.pprof(total, "-raw"))
 
     def test_waiting_profiles_are_bounded_and_free_their_places(self):
         server = self.serve()
@@ -133,7 +137,14 @@ class AsRoot(serving.Case):
         server = self.serve()
         served = self.served(server, "drop", program=program)
         served.do("hoard")
-        url = f"http://{server.target}/debug/pprof/heap?pid={served.pid}"
-        harness.poll(lambda: under(self.pprof_stacks(url, "inuse_space/bytes"), "hoard"), "the hoard")
+        heap = self.scratch / "heap.pb.gz"
+
+        def hoarded():
+            reply = server.get(f"/debug/pprof/heap?pid={served.pid}")
+            self.assertEqual(reply.status, 200, reply)
+            heap.write_bytes(reply.body)
+            return under(self.pprof_stacks(heap, "inuse_space/bytes"), "hoard")
+
+        harness.poll(hoarded, "the hoard")
         self.assertEqual([self.user_of(pid) for pid in server.children()], [self.user_of(served.pid)])
         self.assertNotEqual(self.user_of(served.pid), 0)

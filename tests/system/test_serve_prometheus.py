@@ -1,5 +1,6 @@
 """A real Prometheus scrapes `selfwatch serve`, with the alert rules that we ship."""
 # schedule: sleeps
+# suite: slow
 import contextlib
 import http.client
 import json

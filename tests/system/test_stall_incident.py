@@ -1,5 +1,5 @@
 """A loop that is held up names the function that holds it, and nothing that only looks like one is reported."""
-# schedule: busy
+# schedule: sleeps
 import os
 import signal
 import subprocess
@@ -25,6 +25,7 @@ class Stalls(harness.Case):
                 self.assertEqual((incident.report["status"], incident.report["activity"]), ("ended", "blocked"))
                 self.assertAlmostEqual(incident.report["seconds"], 1.5, delta=0.7)
 
+    @harness.slow
     def test_redis_debug_sleep_is_reported_while_it_lasts(self):
         socket = self.scratch / "socket"
         run = self.start("redis-server", "--port", "0", "--unixsocket", socket, "--save", "",
@@ -35,6 +36,7 @@ class Stalls(harness.Case):
         incident = run.wait_for_incident("stall")
         self.assertEqual((incident.blame["function"], incident.report["status"]), ("debugCommand", "ongoing"))
 
+    @harness.slow
     def test_node(self):
         script = "let n = 0; setInterval(() => { if (++n == 30) require('crypto').pbkdf2Sync('a', 'b', 1e9, 64, 'sha1') }, 5)"
         incident = self.start("node", "-e", script, options=QUICK).wait_for_incident("stall")
@@ -70,7 +72,7 @@ class LookAlikes(harness.Case):
         time.sleep(1)
         os.killpg(run.process.pid, signal.SIGCONT)
         run.wait()
-        self.assert_healthy(run)
+        self.assert_healthy(run, stopped=True)
 
 
 class Causes(harness.Case):

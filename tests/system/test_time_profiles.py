@@ -1,4 +1,5 @@
 """The CPU and wall profiles agree with what a program measured of itself."""
+# side: agent
 import os
 
 import harness

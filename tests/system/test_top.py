@@ -156,6 +156,7 @@ class Piped(Top):
         self.assertRegex(frame, r"\A[\n -~]*\Z")
         self.assertEqual([path.name for path in run.output.iterdir()], ["recordings"])
 
+    @harness.slow
     def test_an_event_loop_is_not_placed_in_a_handler_that_has_returned(self):
         socket = self.scratch / "redis"
         run = self.start("redis-server", "--port", "0", "--unixsocket", socket, "--save", "", options=QUIET)

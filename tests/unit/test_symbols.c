@@ -164,7 +164,7 @@ static void expect_no_name(struct subject subject, enum sw_module_state why)
 static void each_compiler_gives_lines_and_inlined_calls(void **state)
 {
     (void)state;
-    static const char *const builds[] = {"gcc", "dwarf4", "clang", "lto", "no_id"};
+    static const char *const builds[] = {"gcc", "dwarf4", "other", "lto", "no_id"};
     for (size_t i = 0; i < SW_COUNT_OF(builds); i++)
         expect_full_detail(open_subject(builds[i], builds[i], NULL), "");
     expect_full_detail(open_subject("cxx", "cxx", NULL), "shop::");
@@ -175,7 +175,7 @@ static void separate_debug_files_are_found(void **state)
     (void)state;
     expect_full_detail(open_subject("stripped", "gcc", "store"), "");
     expect_full_detail(open_subject("linked", "no_id", NULL), "");
-    expect_full_detail(open_subject("namesake", "clang", NULL), "");
+    expect_full_detail(open_subject("namesake", "other", NULL), "");
     expect_full_detail(open_subject("shared", "gcc", NULL), "");
     expect_name_alone(open_subject("mini", "gcc", NULL));
 }
@@ -207,7 +207,7 @@ static void replaced_file_is_not_used(void **state)
     struct subject rescued = open_subject("deployed", "gcc", "store");
     assert_int_equal(unlink("deployed"), 0);
     expect_no_name(removed, SW_MODULE_MISSING);
-    assert_int_equal(link("clang", "deployed"), 0);
+    assert_int_equal(link("other", "deployed"), 0);
     expect_no_name(replaced, SW_MODULE_REPLACED);
     expect_full_detail(rescued, "");
 }
@@ -226,7 +226,7 @@ static void file_overwritten_between_names_and_lines_gives_no_lines(void **state
     assert_int_equal(run((char *[]){"cp", "gcc", "overwritten", NULL}), 0);
     struct subject subject = open_subject("overwritten", "gcc", NULL);
     assert_int_equal(state_of(subject), SW_MODULE_SYMBOLS);
-    assert_int_equal(run((char *[]){"cp", "clang", "overwritten", NULL}), 0);
+    assert_int_equal(run((char *[]){"cp", "other", "overwritten", NULL}), 0);
     expect_name_alone(subject);
 }
 
@@ -304,7 +304,7 @@ static void damaged_elf_files_still_give_an_answer(void **state)
     static uint8_t bytes[1 << 17];
     unsigned seed = 1;
     for (int round = 0; round < 300; round++) {
-        int fd = open(round % 2 ? "gcc" : "clang", O_RDONLY);
+        int fd = open(round % 2 ? "gcc" : "other", O_RDONLY);
         ssize_t size = read(fd, bytes, sizeof bytes);
         close(fd);
         assert_true(size > 0);
@@ -313,7 +313,7 @@ static void damaged_elf_files_still_give_an_answer(void **state)
         fd = open("damaged", O_WRONLY | O_CREAT | O_TRUNC, 0600);
         assert_int_equal(write(fd, bytes, (size_t)size), size);
         close(fd);
-        struct subject subject = open_subject("damaged", round % 2 ? "gcc" : "clang", NULL);
+        struct subject subject = open_subject("damaged", round % 2 ? "gcc" : "other", NULL);
         struct sw_locations found = look_up(subject, "inlined", SW_DETAIL_LINES);
         assert_in_range(found.count, 1, 3);
         assert_non_null(found.items[found.count - 1].function);

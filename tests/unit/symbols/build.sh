@@ -18,7 +18,8 @@ split_off() {
 
 build gcc gcc -gdwarf-5
 build dwarf4 gcc -gdwarf-4 -no-pie -fcf-protection -Wl,-z,ibtplt
-build clang clang
+# The quick suite has no clang.
+if [ -n "${SW_TEST_QUICK:-}" ]; then build other gcc -gdwarf-3 -fno-plt; else build other clang; fi
 build lto gcc -flto
 build cxx g++ -x c++
 build no_id gcc -Wl,--build-id=none
@@ -32,7 +33,7 @@ folder=store/.build-id/$(echo "$id" | cut -c1-2)
 mkdir -p "$folder" .debug
 split_off gcc stripped "$folder/${id#??}.debug"
 
-split_off clang namesake .debug/namesake
+split_off other namesake .debug/namesake
 objcopy --add-gnu-debuglink=.debug/namesake namesake
 split_off no_id linked .debug/linked.dbg
 objcopy --add-gnu-debuglink=.debug/linked.dbg linked
