@@ -83,7 +83,7 @@ endfunction()
 sw_test_programs(programs program)
 
 set(layers)
-foreach(layer sw_injector sw_report sw_read sw_core sw_detect sw_settings sw_abi)
+foreach(layer sw_injector sw_report sw_read sw_core sw_detect sw_settings sw_abi sw_arch)
   if(TARGET ${layer})
     list(APPEND layers ${layer})
   endif()

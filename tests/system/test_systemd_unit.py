@@ -29,6 +29,6 @@ class Unit(harness.Case):
 
     def test_its_filter_allows_the_calls_of_the_agent(self):
         allowed = system_calls(re.search(r"^SystemCallFilter=(.*)", UNIT, re.M)[1].split())
-        made = set(re.findall(r"SYS_(\w+)", (harness.SOURCE / "agent/core/base/sandbox_x86_64.c").read_text()))
+        made = set(re.findall(r"SYS_(\w+)", (harness.SOURCE / "agent/core/base/sandbox.c").read_text()))
         self.assertIn("futex", made)
         self.assertEqual(made - allowed, set())
