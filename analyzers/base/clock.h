@@ -6,11 +6,16 @@
 #define SW_MILLISECOND_NS 1000000ULL
 #define SW_SECOND_NS 1000000000ULL
 
+static inline uint64_t sw_timespec_ns(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * SW_SECOND_NS + (uint64_t)time.tv_nsec;
+}
+
 static inline uint64_t sw_clock_read_ns(clockid_t clock)
 {
     struct timespec now = {0};
     clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * SW_SECOND_NS + (uint64_t)now.tv_nsec;
+    return sw_timespec_ns(now);
 }
 
 static inline int64_t sw_now_ms(void)

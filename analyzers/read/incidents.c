@@ -30,7 +30,7 @@ void sw_evidence_replace(struct sw_gatherer *gatherer, struct sw_evidence *evide
 {
     const struct sw_record_info *info = &sw_records[record->kind];
     free_evidence(gatherer, evidence);
-    char *rows = sw_alloc(record->row_count + 1, info->row_size); /* the spare row ends a text */
+    char *rows = sw_alloc(record->row_count + 1, info->row_size); /* the spare row is the NUL after a text */
     for (size_t i = 0; i < record->row_count; i++)
         sw_record_row(record, i, rows + i * info->row_size);
     *evidence = (struct sw_evidence){.kind = record->kind,
@@ -41,7 +41,8 @@ void sw_evidence_replace(struct sw_gatherer *gatherer, struct sw_evidence *evide
     gatherer->bytes += size_of(evidence);
 }
 
-/* Snapshots that start from 1 again follow a suspicion that did not hold, whose evidence is then stale. */
+/* Snapshot numbers restart at 1 after a suspected leak was dismissed, which makes the earlier evidence stale.
+ */
 static bool starts_over(const sw_evidence_list *pending, const struct sw_record *record)
 {
     if (record->kind != SW_RECORD_HEAP || ((const struct sw_heap_head *)record->head)->number != 1)
@@ -80,34 +81,34 @@ static void take_rule_name(struct sw_incident *incident)
         memcpy(incident->rule, name, sizeof incident->rule);
 }
 
-static void take_capture(struct sw_gatherer *gatherer, struct sw_gathering *gathering,
+static void take_capture(struct sw_gatherer *gatherer, struct sw_incident_draft *draft,
                          struct sw_recording *recording, const struct sw_record *record)
 {
-    if (!gathering->incident) {
+    if (!draft->incident) {
         *SW_PUSH(&recording->incidents) =
             (struct sw_incident){.number = record->incident, .first_captured_ns = record->time_ns};
-        gathering->incident = recording->incidents.count;
+        draft->incident = recording->incidents.count;
     }
-    struct sw_incident *incident = &recording->incidents.items[gathering->incident - 1];
+    struct sw_incident *incident = &recording->incidents.items[draft->incident - 1];
     if (incident->captures && sw_incident_patterns(recording, incident))
         keep_as_earlier(gatherer, incident);
     free_list(gatherer, &incident->evidence);
-    incident->evidence = gathering->pending;
-    gathering->pending = (sw_evidence_list){0};
+    incident->evidence = draft->pending;
+    draft->pending = (sw_evidence_list){0};
     incident->head = *(const struct sw_incident_head *)record->head;
     incident->captures++;
     take_rule_name(incident);
 }
 
-static void take_phase(struct sw_gatherer *gatherer, struct sw_gathering *gathering,
+static void take_phase(struct sw_gatherer *gatherer, struct sw_incident_draft *draft,
                        struct sw_recording *recording, const struct sw_record *record)
 {
     uint16_t phase = ((const struct sw_incident_head *)record->head)->phase;
     if (phase == SW_PHASE_CAPTURED)
-        take_capture(gatherer, gathering, recording, record);
-    if (!gathering->incident || phase > SW_PHASE_LEVELLED_OFF)
+        take_capture(gatherer, draft, recording, record);
+    if (!draft->incident || phase > SW_PHASE_LEVELLED_OFF)
         return;
-    struct sw_incident *incident = &recording->incidents.items[gathering->incident - 1];
+    struct sw_incident *incident = &recording->incidents.items[draft->incident - 1];
     incident->phase = phase;
     incident->changed_ns = record->time_ns;
     incident->revision = record->sequence;
@@ -118,17 +119,17 @@ void sw_gatherer_take(struct sw_gatherer *gatherer, struct sw_recording *recordi
 {
     uint64_t *index = sw_map_at(&gatherer->by_number, record->incident);
     if (!*index) {
-        (void)SW_PUSH(&gatherer->gatherings);
-        *index = gatherer->gatherings.count;
+        (void)SW_PUSH(&gatherer->drafts);
+        *index = gatherer->drafts.count;
     }
-    struct sw_gathering *gathering = &gatherer->gatherings.items[*index - 1];
+    struct sw_incident_draft *draft = &gatherer->drafts.items[*index - 1];
     if (record->kind == SW_RECORD_INCIDENT) {
-        take_phase(gatherer, gathering, recording, record);
+        take_phase(gatherer, draft, recording, record);
         return;
     }
-    if (starts_over(&gathering->pending, record))
-        free_list(gatherer, &gathering->pending);
-    sw_evidence_replace(gatherer, SW_PUSH(&gathering->pending), record);
+    if (starts_over(&draft->pending, record))
+        free_list(gatherer, &draft->pending);
+    sw_evidence_replace(gatherer, SW_PUSH(&draft->pending), record);
 }
 
 void sw_gatherer_free(struct sw_gatherer *gatherer, struct sw_recording *recording)
@@ -144,9 +145,9 @@ void sw_gatherer_free(struct sw_gatherer *gatherer, struct sw_recording *recordi
     free_evidence(gatherer, &recording->peak);
     free_evidence(gatherer, &recording->io_targets);
     free_evidence(gatherer, &recording->oom_kills);
-    SW_EACH(gathering, &gatherer->gatherings)
-        free_list(gatherer, &gathering->pending);
-    free(gatherer->gatherings.items);
+    SW_EACH(draft, &gatherer->drafts)
+        free_list(gatherer, &draft->pending);
+    free(gatherer->drafts.items);
     sw_map_free(&gatherer->by_number);
 }
 

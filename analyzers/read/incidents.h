@@ -2,13 +2,13 @@
 #pragma once
 #include "analyzers/read/recording.h"
 
-struct sw_gathering {
+struct sw_incident_draft {
     sw_evidence_list pending; /* not yet followed by a capture */
     size_t incident;          /* its index in the recording plus one, or 0 until it is captured */
 };
 
 struct sw_gatherer {
-    SW_ARRAY(struct sw_gathering) gatherings;
+    SW_ARRAY(struct sw_incident_draft) drafts;
     struct sw_map by_number;
     uint64_t bytes; /* of evidence held */
 };

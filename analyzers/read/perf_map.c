@@ -9,16 +9,16 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/base/files.h"
+#include "analyzers/base/proc.h"
 #include "analyzers/read/elf/demangle.h"
 
 #define MAX_MAP_BYTES (256 << 20)
 /* A crafted map must not make every line visit every address. */
 #define MAX_VISITS 50000000U
-#define SECOND_NS 1000000000ULL
 /* File times and start times come from coarse clocks. */
 #define COARSE_NS 20000000ULL
-#define START_TIME_FIELD 22
 
 static int by_address(const void *left, const void *right)
 {
@@ -117,41 +117,21 @@ void sw_perf_map_write(FILE *out, const sw_generated_names *names)
             fprintf(out, "%" PRIx64 " 1 %s\n", name->address, name->name);
 }
 
-static uint64_t ns_of(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_nsec;
-}
-
 /* By the wall clock; 0 if there is no such process. */
 static uint64_t start_of(uint32_t pid)
 {
-    char text[1024] = "";
-    snprintf(text, sizeof text, "/proc/%u/stat", pid);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    struct sw_process_stat stat;
+    if (!sw_process_stat((pid_t)pid, &stat))
         return 0;
-    ssize_t size = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[size > 0 ? size : 0] = '\0';
-    const char *field = strrchr(text, ')');
-    for (int number = 2; field && number < START_TIME_FIELD; number++)
-        field = strchr(field + 1, ' ');
-    if (!field)
-        return 0;
-    struct timespec wall, uptime;
-    clock_gettime(CLOCK_REALTIME, &wall);
-    clock_gettime(CLOCK_BOOTTIME, &uptime);
-    uint64_t tick_ns = SECOND_NS / (uint64_t)sysconf(_SC_CLK_TCK);
-    return ns_of(wall) - ns_of(uptime) + strtoull(field, NULL, 10) * tick_ns;
+    uint64_t boot_ns = sw_clock_read_ns(CLOCK_REALTIME) - sw_clock_read_ns(CLOCK_BOOTTIME);
+    return boot_ns + stat.start_ticks * (SW_SECOND_NS / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 static bool runs_recorded_program(const struct sw_process *process)
 {
-    char *link = sw_format("/proc/%u/exe", process->head.pid);
+    SW_AUTO_FREE char *link = sw_format("/proc/%u/exe", process->head.pid);
     char target[4096] = "";
-    bool same = readlink(link, target, sizeof target - 1) > 0 && strcmp(target, process->executable) == 0;
-    free(link);
-    return same;
+    return readlink(link, target, sizeof target - 1) > 0 && strcmp(target, process->executable) == 0;
 }
 
 /* Anyone can write to /tmp, so no link is followed there. */
@@ -167,7 +147,7 @@ static int open_under(const char *root, const struct sw_process *process, uint64
         return -1;
     if (fstat(fd, &opened) == 0 && opened.st_dev == named.st_dev && opened.st_ino == named.st_ino &&
         opened.st_nlink == 1 && opened.st_uid == process->head.uid &&
-        ns_of(opened.st_mtim) + COARSE_NS >= from_ns && ns_of(opened.st_mtim) <= to_ns)
+        sw_timespec_ns(opened.st_mtim) + COARSE_NS >= from_ns && sw_timespec_ns(opened.st_mtim) <= to_ns)
         return fd;
     close(fd);
     return -1;
@@ -185,9 +165,9 @@ int sw_perf_map_open(const struct sw_recording *recording)
         return open_under(root, process, started_ns, UINT64_MAX);
     if (!recording->finished || gethostname(host, sizeof host - 1) != 0 || strcmp(host, process->host) != 0)
         return -1;
-    /* It has ended. A map written much later is that of another process with its id. */
+    /* The process has ended. A map written much later is that of another process with its id. */
     uint64_t ended_ns = sw_recording_realtime(recording, recording->last_ns);
-    return open_under("", process, recorded_ns, ended_ns + process->head.interval_ns + SECOND_NS);
+    return open_under("", process, recorded_ns, ended_ns + process->head.interval_ns + SW_SECOND_NS);
 }
 
 int sw_perf_map_find(const struct sw_recording *recording)

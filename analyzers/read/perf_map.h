@@ -27,5 +27,5 @@ void sw_perf_map_write(FILE *out, const sw_generated_names *names);
 
 /* Opens the map of the recording's process, if it is that user's and of that time. Returns it or -1. */
 int sw_perf_map_open(const struct sw_recording *recording);
-/* The same, or the names saved beside the recording, whichever is fresher. */
+/* Opens the live map or the names saved beside the recording, whichever is fresher. */
 int sw_perf_map_find(const struct sw_recording *recording);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "analyzers/base/files.h"
+#include "analyzers/base/memory.h"
 
 #define FIRST_RECORD sizeof(struct sw_file_header)
 #define MIN_WINDOW (64U << 10)
@@ -27,7 +28,7 @@ struct pass {
     uint64_t position;
     uint64_t window_start;
     size_t window_size;
-    bool window_is_last;   /* it reaches the end of a file that will not grow */
+    bool window_is_last;   /* the window reaches the end of a file that will not grow */
     bool in_damage;        /* bytes have been skipped since the last whole record */
     uint64_t cut_from;     /* where an unfinished record began since the last whole one, or 0 */
     uint64_t wasted_bytes; /* checksummed in vain */
@@ -45,7 +46,7 @@ struct sw_reader {
     struct sw_read_status status;
 };
 
-/* Steps that can go on return this; any other result is passed to the caller. */
+/* GO_ON lets the next step run; any other result is passed to the caller. */
 #define GO_ON SW_READ_RECORD
 
 __attribute__((format(printf, 2, 3))) static enum sw_read_result refuse(struct sw_reader *reader,
@@ -79,8 +80,8 @@ static struct sw_reader *new_reader(int fd, int error)
     struct sw_reader *reader = calloc(1, sizeof *reader);
     if (!reader) {
         if (fd >= 0)
-            close(fd);
-        return NULL;
+            close(fd); /* sw_try would leave it open */
+        sw_out_of_memory();
     }
     reader->fd = fd;
     start_pass(reader);
@@ -146,7 +147,7 @@ static ssize_t read_at(int fd, void *buffer, size_t size, uint64_t offset)
     return (ssize_t)done;
 }
 
-/* The answer holds for the bytes read after it, not for those read before. */
+/* That the writer has gone holds only for bytes read after this check. */
 static void look_for_writer(struct sw_reader *reader)
 {
     if (flock(reader->fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
@@ -213,11 +214,11 @@ static enum sw_read_result fill_window(struct sw_reader *reader, size_t need)
     pass->window_size = 0;
     if (capacity > reader->window_capacity) {
         free(reader->window);
-        reader->window = malloc(capacity);
-        reader->window_capacity = reader->window ? capacity : 0;
+        reader->window = NULL;
+        reader->window_capacity = 0;
+        reader->window = sw_resize(NULL, capacity, 1);
+        reader->window_capacity = capacity;
     }
-    if (!reader->window)
-        return refuse_for(reader, ENOMEM);
     ssize_t got = read_at(reader->fd, reader->window, capacity, pass->position);
     if (got < 0)
         return refuse_for(reader, errno);
@@ -265,7 +266,7 @@ static bool can_afford(const struct pass *pass, uint32_t size)
     return !pass->in_damage || pass->wasted_bytes + size <= 4 * (pass->position + SW_RECORD_MAX_SIZE);
 }
 
-/* Moves to the next place where a header could begin. A whole header's bytes are ahead. */
+/* Moves to the next place where a header could begin. A whole header must be in the window. */
 static void skip_damage(struct sw_reader *reader)
 {
     const uint8_t *from = at_position(reader) + offsetof(struct sw_record_header, mark) + 1;
@@ -277,7 +278,8 @@ static void skip_damage(struct sw_reader *reader)
     reader->status.damaged_bytes += skipped;
 }
 
-/* What follows the last whole record is a cut from where an unfinished record began, and else damage. */
+/* Bytes after the last whole record count as cut off if an unfinished record begins there, else as damaged.
+ */
 static enum sw_read_result finish(struct sw_reader *reader)
 {
     struct pass *pass = &reader->pass;
@@ -294,7 +296,7 @@ static enum sw_read_result finish(struct sw_reader *reader)
     return SW_READ_END;
 }
 
-/* The record's bytes are ahead. */
+/* The record's bytes must be in the window. */
 static bool is_whole(struct sw_reader *reader, const struct sw_record_header *header)
 {
     const size_t own = sizeof header->checksum;

@@ -1,5 +1,5 @@
 /* Reads a recording one record at a time, and can follow one that is still being written.
- * Context: tool. Readers share nothing, never block, never print and never exit.
+ * Context: tool. Readers share nothing, never block and never print.
  * Limits: a record is at most SW_RECORD_MAX_SIZE, and memory is at most about 1.5 times that, whatever the
  * file's size. Time is linear in the file's size, whatever it holds. */
 #pragma once
@@ -45,7 +45,7 @@ struct sw_read_status {
     char refusal[160];        /* empty, or a phrase to follow "PATH: ", such as "not a selfwatch recording" */
 };
 
-/* Both return NULL only when out of memory; any other failure is the first read's SW_READ_REFUSED.
+/* Neither returns NULL: a failure to open is the first read's SW_READ_REFUSED.
  * A symbolic link at the end of `path` is followed, but only a regular file is ever opened. */
 struct sw_reader *sw_reader_open(const char *path);
 /* Takes over `fd`, which must not share its open file description (and so its lock) with the writer's. */

@@ -16,7 +16,7 @@ struct sw_recording_state {
     struct sw_reader *reader; /* NULL once finished */
     struct sw_map module_by_id, stack_by_id, thread_by_tid;
     struct sw_gatherer gatherer;
-    uint64_t bytes; /* held, apart from the gatherer's */
+    uint64_t bytes; /* memory in use, besides the gatherer's */
     bool has_process, is_outline;
 };
 
@@ -256,7 +256,7 @@ static void (*const takers[SW_RECORD_COUNT])(struct sw_recording *, const struct
 
 static void follow_time(struct sw_recording *recording, const struct sw_record *record)
 {
-    if (recording->ending == SW_ENDING_EXEC) /* it failed */
+    if (recording->ending == SW_ENDING_EXEC) /* the exec failed */
         recording->ending = SW_ENDING_RUNNING;
     if (!recording->state->has_process && !recording->last_ns) /* in case the PROCESS record was damaged */
         recording->process.started_ns = record->time_ns;

@@ -6,6 +6,7 @@
 #include "agent/abi/events.h"
 #include "agent/abi/incidents.h"
 #include "analyzers/base/map.h"
+#include "analyzers/read/elf/module.h"
 #include "analyzers/read/meters.h"
 #include "analyzers/read/reader.h"
 
@@ -17,13 +18,6 @@ struct sw_process {
     uint64_t started_ns;
     char *program, *executable, *host;
     SW_ARRAY(char *) arguments;
-};
-
-struct sw_module {
-    struct sw_module_head head; /* build_id_size is within build_id */
-    char *path;
-    const char *name; /* the last part of the path */
-    uint32_t pid;     /* of the process that loaded it */
 };
 
 struct sw_stack {
@@ -135,7 +129,7 @@ const char *sw_incident_patterns(const struct sw_recording *recording, const str
 
 /* Never NULL, and reads nothing yet. */
 struct sw_recording *sw_recording_open(const char *path);
-/* The same for a descriptor, as sw_reader_adopt takes it; `path` is only a label. */
+/* Opens a recording from a descriptor, as sw_reader_adopt takes it; `path` is only a label. */
 struct sw_recording *sw_recording_adopt(int fd, const char *path);
 void sw_recording_close(struct sw_recording *recording);
 

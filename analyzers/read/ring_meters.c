@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analyzers/base/memory.h"
 #include "analyzers/read/ring_reader.h"
 
 #define MAX_BYTES (4U << 20)
@@ -26,8 +27,8 @@ static int copy_meters(int ring, void *context)
         return 0;
     free(copy->bytes);
     copy->size = header.meters_size;
-    copy->bytes = malloc(copy->size);
-    return copy->bytes && sw_ring_read_at(ring, copy->bytes, copy->size, header.meters_offset) ? 0 : -EBADMSG;
+    copy->bytes = sw_resize(NULL, copy->size, 1);
+    return sw_ring_read_at(ring, copy->bytes, copy->size, header.meters_offset) ? 0 : -EBADMSG;
 }
 
 /* A reading from before a meter's first use has no entry for it, and leaves it at zero. */
@@ -48,9 +49,9 @@ static int parse(const struct copy *copy, struct sw_ring_meters *meters)
     memcpy(&head, copy->bytes, sizeof head);
     uint64_t names_end = head.head_size + (uint64_t)head.count * head.name_size;
     if (head.count > MAX_METERS || head.name_size < sizeof(struct sw_meter_name) ||
-        names_end + head.latest_size + head.previous_size > copy->size ||
-        !(meters->items = calloc(MAX(head.count, 1), sizeof *meters->items)))
+        names_end + head.latest_size + head.previous_size > copy->size)
         return -EBADMSG;
+    meters->items = sw_alloc(head.count, sizeof *meters->items);
     struct copy latest = {copy->bytes + names_end, head.latest_size};
     struct copy previous = {latest.bytes + latest.size, head.previous_size};
     for (size_t i = 0; i < head.count; i++) {

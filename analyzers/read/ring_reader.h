@@ -33,7 +33,7 @@ const char *sw_ring_rule_name(const struct sw_ring_view *view, const struct sw_r
 
 /* A total's growth per second over the latest interval. */
 double sw_ring_rate(const struct sw_ring_view *view, enum sw_counter counter);
-/* The same between any two slots. */
+/* A total's growth per second between any two slots. */
 double sw_slot_rate(const struct sw_ring_slot *previous, const struct sw_ring_slot *latest,
                     enum sw_counter counter);
 

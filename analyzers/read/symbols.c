@@ -20,7 +20,7 @@ struct image {
 
 /* A build at a path. */
 struct known_module {
-    struct sw_module module; /* its texts are the resolver's */
+    struct sw_module module; /* the resolver owns its texts */
     struct image *image;
     bool tried_lines;
     struct sw_map answers; /* from address and detail to an index of answers, plus one */
@@ -128,7 +128,7 @@ void sw_symbols_name_generated(struct sw_symbols *symbols, const struct sw_recor
 {
     struct sw_map *by_address = generated_of(symbols, recording);
     struct sw_location location;
-    memset(&location, 0, sizeof location); /* its padding is part of the key */
+    memset(&location, 0, sizeof location); /* the struct's padding is part of the key */
     location.module = location.module_path = symbols->generated.module;
     location.named = true;
     SW_EACH(name, names) {

@@ -59,14 +59,6 @@ struct sw_locations sw_symbols_frame(struct sw_symbols *symbols, const struct sw
 const char *sw_symbols_data(struct sw_symbols *symbols, const struct sw_recording *recording,
                             uint64_t object);
 
-enum sw_module_state {
-    SW_MODULE_SYMBOLS,    /* a full symbol table was found */
-    SW_MODULE_STRIPPED,   /* only exported functions have names */
-    SW_MODULE_MISSING,    /* no such file */
-    SW_MODULE_REPLACED,   /* the file is not the one that ran, so it is not used */
-    SW_MODULE_UNREADABLE, /* forbidden, not a regular file, or not ELF */
-};
-
 /* Why a module's frames do or do not have names. Opens its file if no frame has yet. */
 enum sw_module_state sw_symbols_module_state(struct sw_symbols *symbols, const struct sw_module *module);
 /* A phrase to follow the module's name, such as "has changed on disk since it ran". */

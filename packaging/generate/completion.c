@@ -39,7 +39,7 @@ static void put_value(const struct sw_option *option)
 
 typedef void operand_writer(const char *placeholder, const char *value, bool repeats);
 
-/* Reads them from the usage line. It ends for us at a flag, and at a program, whose arguments are its own. */
+/* Reads the operands from the usage line, as far as a flag or a program, whose arguments are its own. */
 static void each_operand(const struct sw_command *command, operand_writer *write)
 {
     char *usage = sw_copy_text(command->operands), *rest = usage;

@@ -97,7 +97,7 @@ static void options(const struct sw_command *command)
                command->takes_settings || command->takes_key ? "" : ".PP\n");
 }
 
-/* Those for which the template has no prose. */
+/* The commands for which the template has no prose. */
 static void other_commands(void)
 {
     for (const struct sw_command *const *command = sw_commands; *command; command++) {

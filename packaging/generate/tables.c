@@ -51,7 +51,7 @@ static void free_option(struct sw_option *option)
     free(option->choices);
 }
 
-/* The first of a name stays, as it does in the parser. */
+/* Of two options with one name the first wins, as it does in the parser. */
 static void add(struct sw_options *options, struct sw_option option)
 {
     SW_EACH(earlier, &options->rows)

@@ -94,7 +94,7 @@ void sw_builds_free(struct sw_builds *builds)
     free(builds->files.items);
 }
 
-/* The library brings in a whole HTTP client, so it is loaded only for those who want it. */
+/* libdebuginfod brings in a whole HTTP client, so it is loaded only for those who want it. */
 char *sw_builds_download(const uint8_t *id, size_t id_size)
 {
     const char *servers = getenv("DEBUGINFOD_URLS");

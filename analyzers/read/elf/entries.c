@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/read/elf/demangle.h"
 
 #define OLD_VERSION 0x8000
@@ -50,7 +51,7 @@ static bool open_files(struct sw_entries *entries)
     if (stat(entries->module.path, &file) != 0)
         return false;
     head->file_size = (uint64_t)file.st_size;
-    head->file_mtime_ns = (uint64_t)file.st_mtim.tv_sec * 1000000000 + (uint64_t)file.st_mtim.tv_nsec;
+    head->file_mtime_ns = sw_timespec_ns(file.st_mtim);
     if (sw_elf_open_module(&no_dirs, &entries->module, &entries->main) != SW_MODULE_STRIPPED)
         return false;
     const void *id = NULL;

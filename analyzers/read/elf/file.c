@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/base/files.h"
 
 #define MAX_BUILD_ID sizeof(((struct sw_module_head *)0)->build_id)
@@ -93,7 +94,7 @@ static bool matches(const struct sw_elf_file *file, const struct stat *status,
         return has_build_id(file->elf, identity);
     if (identity->crc)
         return crc_of(file->fd) == *identity->crc;
-    uint64_t mtime_ns = (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+    uint64_t mtime_ns = sw_timespec_ns(status->st_mtim);
     return (uint64_t)status->st_size == identity->size && mtime_ns == identity->mtime_ns;
 }
 
@@ -206,7 +207,8 @@ static bool try_copies(const sw_debug_dirs *dirs, const struct sw_module *module
             return true;
     if (try_build_id(dirs, &identity, "", file) || try_builds(dirs, &identity, true, file))
         return true;
-    /* While the process lives, these reach into its mount namespace, and to an executable since replaced. */
+    /* While the process lives, its links in /proc reach into its mount namespace, and to an executable since
+     * replaced. */
     return module->pid && identity.build_id_size &&
            (try_path(sw_format("/proc/%u/root/%s", module->pid, module->path), &identity, file) ||
             try_path(sw_format("/proc/%u/exe", module->pid), &identity, file));

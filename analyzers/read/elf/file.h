@@ -2,9 +2,10 @@
  * Files are read, never mapped, so that one being overwritten cannot raise SIGBUS. */
 #pragma once
 #include <gelf.h>
+#include <stdbool.h>
 
 #include "analyzers/read/elf/builds.h"
-#include "analyzers/read/symbols.h"
+#include "analyzers/read/elf/module.h"
 
 struct sw_elf_file {
     Elf *elf; /* NULL if there is none */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/base/map.h"
 #include "analyzers/read/elf/demangle.h"
 #include "analyzers/read/elf/ranges.h"
 

@@ -7,9 +7,8 @@
 struct sw_lines;
 
 struct sw_source_place {
-    char *
-        inlined_function; /* the caller frees it; NULL in the last place, which is the enclosing function's */
-    const char *path;     /* NULL if unknown */
+    char *inlined_function;   /* for the caller to free; NULL in the last place, the enclosing function's */
+    const char *path;         /* NULL if unknown */
     const char *build_folder; /* where the compiler ran; NULL if unknown */
     unsigned line;
 };

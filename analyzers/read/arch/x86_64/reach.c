@@ -2,18 +2,20 @@
 #include <Zydis/Zydis.h>
 #include <stdlib.h>
 
-#include "analyzers/read/elf/code.h"
+#include "analyzers/base/map.h"
+#include "analyzers/base/memory.h"
+#include "analyzers/read/arch/instructions.h"
 
 #define MAX_INSTRUCTIONS 100000
 
-bool sw_code_may_reach(const struct sw_code *code, uint64_t from, uint64_t to)
+bool sw_instructions_may_reach(const struct sw_instructions *code, uint64_t from, uint64_t to)
 {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     struct sw_map visited = {0};
     SW_ARRAY(uint64_t) waiting = {0};
     *SW_PUSH(&waiting) = from;
-    bool may = !code->text;
+    bool may = !code->bytes;
     for (size_t steps = 0; waiting.count && !may; steps++) {
         uint64_t address = waiting.items[--waiting.count];
         uint64_t offset = address - code->start;
@@ -21,7 +23,7 @@ bool sw_code_may_reach(const struct sw_code *code, uint64_t from, uint64_t to)
             continue;
         ZydisDecodedInstruction it;
         may = steps > MAX_INSTRUCTIONS || offset >= code->size ||
-              !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code->text + offset,
+              !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code->bytes + offset,
                                                           code->size - offset, &it)) ||
               to - address < it.length;
         if (may || it.meta.category == ZYDIS_CATEGORY_RET || it.mnemonic == ZYDIS_MNEMONIC_UD2)

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/read/elf/code.h"
+#include "analyzers/base/map.h"
+#include "analyzers/base/memory.h"
+#include "analyzers/read/arch/instructions.h"
 
 #define MAX_INSTRUCTIONS 400
 #define MAX_FUNCTION_BYTES 65536
@@ -30,8 +32,8 @@ struct path {
 };
 
 struct walk {
-    const struct sw_code *code;
-    const struct sw_location *at;
+    const struct sw_instructions *code;
+    const struct sw_call_instruction *at;
     struct sw_pointer_use use;
     struct sw_map visited;
     SW_ARRAY(struct path) waiting;
@@ -43,14 +45,14 @@ struct step {
     uint64_t address;
 };
 
-static bool decode(const struct sw_code *code, uint64_t address, struct step *step)
+static bool decode(const struct sw_instructions *code, uint64_t address, struct step *step)
 {
     ZydisDecoder decoder;
     uint64_t offset = address - code->start;
     step->address = address;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return code->text && offset < code->size &&
-           ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code->text + offset, code->size - offset,
+    return code->bytes && offset < code->size &&
+           ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code->bytes + offset, code->size - offset,
                                                &step->instruction, step->operands));
 }
 
@@ -59,19 +61,9 @@ static ZydisRegister whole(ZydisRegister part)
     return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
 }
 
-static struct sw_locations locate(const struct sw_code *code, uint64_t address, enum sw_detail detail)
+static const char *function_at(const struct walk *walk, uint64_t address)
 {
-    return sw_symbols_frame(code->symbols, code->recording, SW_FRAME(code->module, address), detail);
-}
-
-static bool is_inside(const struct walk *walk, uint64_t address)
-{
-    struct sw_locations found =
-        locate(walk->code, address, walk->at->inlined ? SW_DETAIL_LINES : SW_DETAIL_NAMES);
-    for (size_t i = 0; i < found.count; i++)
-        if (found.items[i].function == walk->at->function)
-            return true;
-    return false;
+    return walk->at->function_at(walk->at->context, address);
 }
 
 /* 0 unless it is a direct call or jump. */
@@ -128,13 +120,13 @@ static enum value value_read(struct path *path, const struct step *step)
     if (step->instruction.mnemonic == ZYDIS_MNEMONIC_XOR && operands[0].type == operands[1].type &&
         operands[0].reg.value == operands[1].reg.value)
         return OTHER;
-    enum value most = OTHER;
+    enum value strongest = OTHER;
     for (size_t i = 0; i < step->instruction.operand_count_visible; i++) {
         bool reads = operands[i].actions != ZYDIS_OPERAND_ACTION_WRITE;
         enum value value = reads ? value_of(path, &operands[i]) : OTHER;
-        most = value > most ? value : most;
+        strongest = value > strongest ? value : strongest;
     }
-    return most;
+    return strongest;
 }
 
 static void store(struct walk *walk, struct path *path, const ZydisDecodedOperandMem *memory,
@@ -188,7 +180,7 @@ static bool call(struct walk *walk, struct path *path, uint64_t target)
                                           "free@",  NULL};
     static const ZydisRegister arguments[] = {ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RSI, ZYDIS_REGISTER_RDX,
                                               ZYDIS_REGISTER_RCX, ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9};
-    const char *name = target ? locate(walk->code, target, SW_DETAIL_NAMES).items->function : "";
+    const char *name = target ? function_at(walk, target) : "";
     if (begins_with_any(name, endings))
         return false;
     bool fills = begins_with_any(name, fillers);
@@ -247,7 +239,7 @@ static bool take_step(struct walk *walk, struct path *path, const struct step *s
     /* An inlined function has returned the block once its caller's code uses it. */
     if (mnemonic == ZYDIS_MNEMONIC_RET ||
         (uses && walk->at->inlined && step->operands->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-         !is_inside(walk, step->address))) {
+         !walk->at->is_in_caller(walk->at->context, step->address))) {
         leave(walk, path, uses ? BLOCK : path->registers[ZYDIS_REGISTER_RAX]);
         return false;
     }
@@ -255,8 +247,7 @@ static bool take_step(struct walk *walk, struct path *path, const struct step *s
         return call(walk, path, target_of(step));
     if (mnemonic == ZYDIS_MNEMONIC_JMP) {
         path->address = target_of(step);
-        if (locate(walk->code, path->address, SW_DETAIL_NAMES).items->function ==
-            locate(walk->code, step->address, SW_DETAIL_NAMES).items->function)
+        if (function_at(walk, path->address) == function_at(walk, step->address))
             return true;
         if (call(walk, path, path->address))
             leave(walk, path, path->registers[ZYDIS_REGISTER_RAX]);
@@ -272,7 +263,7 @@ static bool take_step(struct walk *walk, struct path *path, const struct step *s
 /* Reads from the start of the function, and returns whether the frame is indeed at the end of a call. */
 static bool read_up_to_call(struct walk *walk)
 {
-    const struct sw_location *at = walk->at;
+    const struct sw_call_instruction *at = walk->at;
     bool first_is_constant = false;
     bool second_varies = false;
     struct step step;
@@ -298,7 +289,8 @@ static bool read_up_to_call(struct walk *walk)
     return false;
 }
 
-struct sw_pointer_use sw_code_follow_result(const struct sw_code *code, const struct sw_location *at)
+struct sw_pointer_use sw_instructions_follow_result(const struct sw_instructions *code,
+                                                    const struct sw_call_instruction *at)
 {
     struct walk walk = {.code = code, .at = at};
     if (!read_up_to_call(&walk))
@@ -321,22 +313,16 @@ struct sw_pointer_use sw_code_follow_result(const struct sw_code *code, const st
     return walk.use;
 }
 
-bool sw_code_has_several_callers(const struct sw_code *code, const struct sw_location *at)
+bool sw_instructions_find_call(const struct sw_instructions *code, uint64_t target, uint64_t *address)
 {
-    const char *first = NULL;
-    for (uint64_t offset = 0; code->text && !at->inlined && offset + DIRECT_CALL_SIZE <= code->size;
+    for (uint64_t offset = *address - code->start; code->bytes && offset + DIRECT_CALL_SIZE <= code->size;
          offset++) {
         int32_t distance;
-        memcpy(&distance, code->text + offset + 1, sizeof distance);
-        if (code->text[offset] != DIRECT_CALL ||
-            code->start + offset + DIRECT_CALL_SIZE + (uint64_t)(int64_t)distance != at->function_start)
-            continue;
-        const char *caller = locate(code, code->start + offset, SW_DETAIL_NAMES).items->function;
-        if (caller == at->function)
-            continue;
-        if (first && caller != first)
+        memcpy(&distance, code->bytes + offset + 1, sizeof distance);
+        *address = code->start + offset;
+        if (code->bytes[offset] == DIRECT_CALL &&
+            *address + DIRECT_CALL_SIZE + (uint64_t)(int64_t)distance == target)
             return true;
-        first = caller;
     }
     return false;
 }

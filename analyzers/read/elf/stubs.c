@@ -2,11 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/base/map.h"
+#include "analyzers/read/arch/plt.h"
 #include "analyzers/read/elf/file.h"
 #include "analyzers/read/elf/names.h"
-
-#define USUAL_STUB_SIZE 16
-#define JUMP_SIZE 6 /* ff 25 and a 32-bit offset: jmp *offset(%rip) */
 
 struct imports {
     Elf_Data *symbols;
@@ -18,13 +17,13 @@ struct imports {
 static const char *target_of(const struct sw_names *names, const struct imports *imports,
                              const GElf_Rela *relocation)
 {
-    uint64_t type = GELF_R_TYPE(relocation->r_info);
-    if (type == R_X86_64_IRELATIVE) {
-        const struct sw_elf_symbol *chooser = sw_names_function(names, (uint64_t)relocation->r_addend);
-        return chooser ? chooser->name : NULL;
+    enum sw_slot_relocation type = sw_plt_relocation(GELF_R_TYPE(relocation->r_info));
+    if (type == SW_RELOCATION_IFUNC) {
+        const struct sw_elf_symbol *resolver = sw_names_function(names, (uint64_t)relocation->r_addend);
+        return resolver ? resolver->name : NULL;
     }
     GElf_Sym symbol;
-    if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+    if (type != SW_RELOCATION_SYMBOL ||
         !gelf_getsym(imports->symbols, (int)GELF_R_SYM(relocation->r_info), &symbol))
         return NULL;
     return symbol.st_name && symbol.st_name < imports->strings_size ? imports->strings + symbol.st_name
@@ -44,16 +43,11 @@ static void read_relocations(const struct sw_names *names, struct imports *impor
     }
 }
 
-static const char *stub_target(const struct imports *imports, const uint8_t *code, size_t size,
-                               uint64_t address)
+static const char *stub_target(const struct imports *imports, const struct sw_instructions *stub)
 {
-    for (size_t at = 0; at + JUMP_SIZE <= size; at++) {
-        if (code[at] != 0xff || code[at + 1] != 0x25)
-            continue;
-        int32_t offset;
-        memcpy(&offset, code + at + 2, sizeof offset);
-        uint64_t name =
-            sw_map_get(&imports->name_by_slot, address + at + JUMP_SIZE + (uint64_t)(int64_t)offset);
+    for (uint64_t offset = 0; offset < stub->size; offset++) {
+        uint64_t slot = sw_plt_slot_at(stub, offset);
+        uint64_t name = slot ? sw_map_get(&imports->name_by_slot, slot) : 0;
         if (name)
             return (const char *)name;
     }
@@ -66,10 +60,11 @@ static void read_stubs(struct sw_names *names, const struct imports *imports, El
     Elf_Data *data = elf_getdata(sw_elf_section(elf, section, &header), NULL);
     if (!data || !data->d_buf)
         return;
-    size_t size = header.sh_entsize == 8 ? 8 : USUAL_STUB_SIZE;
+    size_t size = sw_plt_stub_size(header.sh_entsize);
     for (size_t at = 0; at + size <= data->d_size; at += size) {
         uint64_t start = header.sh_addr + at;
-        const char *target = stub_target(imports, (const uint8_t *)data->d_buf + at, size, start);
+        const char *target =
+            stub_target(imports, &(struct sw_instructions){(const uint8_t *)data->d_buf + at, start, size});
         if (!target)
             continue;
         sw_ranges_add(&names->functions, start, start + size, names->symbols.count);
@@ -82,7 +77,7 @@ void sw_names_add_stubs(struct sw_names *names, Elf *elf)
     GElf_Ehdr file_header;
     GElf_Shdr header;
     struct imports imports = {.symbols = elf_getdata(sw_elf_section(elf, ".dynsym", &header), NULL)};
-    if (!imports.symbols || !gelf_getehdr(elf, &file_header) || file_header.e_machine != EM_X86_64)
+    if (!imports.symbols || !gelf_getehdr(elf, &file_header) || !sw_plt_knows_machine(file_header.e_machine))
         return;
     imports.strings = sw_names_keep_strings(names, elf, header.sh_link, &imports.strings_size);
     read_relocations(names, &imports, elf, ".rela.plt");
