@@ -1,7 +1,6 @@
 #include <string.h>
 
-#include "agent/core/heap/heap_sampler.h"
-#include "agent/core/locks/lock_lives.h"
+#include "hooks/alloc.h"
 #include "hooks/early_heap.h"
 #include "hooks/hook.h"
 
@@ -57,12 +56,11 @@ static SW_OUT_OF_LINE void *calloc_slow(size_t count, size_t size)
     return sw_heap_allocated(SW_NEXT_KNOWN(calloc)(count, size), count * size, SW_CALLER());
 }
 
-/* Before the real free: another thread can be given the address at once. */
 static SW_OUT_OF_LINE void free_slow(void *block)
 {
     if (SW_UNLIKELY(sw_is_early_block(block)))
         return;
-    sw_heap_freeing(block);
+    sw_before_free(block);
     SW_NEXT_KNOWN(free)(block);
 }
 

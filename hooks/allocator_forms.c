@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "agent/core/glibc/rebind.h"
-#include "agent/core/heap/heap_sampler.h"
+#include "hooks/alloc.h"
 #include "hooks/hook.h"
 
 SW_REAL_SLOT(malloc);
@@ -60,7 +60,7 @@ ALLOCATING(DEFINE_ALLOCATING)
     static void hook_##name(void *block, uintptr_t second, uintptr_t third) \
     {                                                                       \
         if (SW_UNLIKELY(sw_block_may_be_known(block)))                      \
-            sw_heap_freeing(block);                                         \
+            sw_before_free(block);                                          \
         REAL(release_function, FORM_##name)(block, second, third);          \
     }
 RELEASING(DEFINE_RELEASING)

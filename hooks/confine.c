@@ -10,6 +10,7 @@
 #include "agent/core/base/sandbox.h"
 #include "agent/core/calls/descriptors.h"
 #include "agent/core/glibc/single_threaded.h"
+#include "agent/core/setup.h"
 #include "agent/core/state/run.h"
 #include "hooks/hook.h"
 #include "hooks/poll.h"

@@ -2,8 +2,8 @@
 #include <setjmp.h>
 #include <signal.h>
 
-#include "agent/core/state/signal_stack.h"
 #include "agent/core/threads/fatal.h"
+#include "agent/core/threads/signal_stack.h"
 #include "agent/core/threads/timer.h"
 #include "hooks/collectors.h"
 #include "hooks/hook.h"

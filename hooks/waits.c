@@ -2,6 +2,7 @@
  * thread needs to go on, but they are not timed: nobody is holding them up. */
 #include <pthread.h>
 
+#include "agent/arch/linking.h"
 #include "agent/core/locks/lock_waits.h"
 #include "hooks/call.h"
 
@@ -22,3 +23,18 @@ WAITS(SW_WAIT_TIMED_CONDITION, mutex, pthread_cond_clockwait, (void *condition, 
 WAITS(SW_WAIT_SEMAPHORE,   semaphore, sem_wait,               (void *semaphore), (semaphore))
 WAITS(SW_WAIT_BARRIER,       barrier, pthread_barrier_wait,   (void *barrier), (barrier))
 // clang-format on
+
+/* Waits on glibc's first condition variables are only passed on. */
+#ifdef SW_GLIBC_CONDITIONS_VERSION
+SW_HOOK(int, oldest_pthread_cond_wait, (void *condition, void *mutex))
+{
+    return SW_NEXT(oldest_pthread_cond_wait)(condition, mutex);
+}
+__asm__(".symver oldest_pthread_cond_wait, pthread_cond_wait@" SW_GLIBC_FIRST_VERSION);
+
+SW_HOOK(int, oldest_pthread_cond_timedwait, (void *condition, void *mutex, const struct timespec *until))
+{
+    return SW_NEXT(oldest_pthread_cond_timedwait)(condition, mutex, until);
+}
+__asm__(".symver oldest_pthread_cond_timedwait, pthread_cond_timedwait@" SW_GLIBC_FIRST_VERSION);
+#endif

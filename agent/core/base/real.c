@@ -6,8 +6,9 @@
 
 #include "agent/arch/linking.h"
 
-extern struct sw_real sw_real_first[] __asm__("__start_sw_real") __attribute__((visibility("hidden")));
-extern struct sw_real sw_real_end[] __asm__("__stop_sw_real") __attribute__((visibility("hidden")));
+/* Weak, because a unit test may link no slot. */
+extern struct sw_real sw_real_first[] __asm__("__start_sw_real") __attribute__((weak, visibility("hidden")));
+extern struct sw_real sw_real_end[] __asm__("__stop_sw_real") __attribute__((weak, visibility("hidden")));
 
 static atomic_bool resolved;
 /* Volatile, because the compiler takes dlsym for a function that cannot call back. */

@@ -3,7 +3,7 @@
 #include "agent/core/calls/io_targets.h"
 #include "agent/core/stacks/capture.h"
 #include "agent/core/stacks/stacks.h"
-#include "agent/core/state/signal_stack.h"
+#include "agent/core/threads/signal_stack.h"
 
 /* In a window of io_calls.h; from then on the thread remembers its stacks. */
 #define FREQUENT_CALLS 16U

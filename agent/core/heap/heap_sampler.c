@@ -1,7 +1,7 @@
 #include "agent/core/heap/heap_sampler.h"
 
 #include "agent/core/base/arithmetic.h"
-#include "agent/core/locks/lock_lives.h"
+#include "agent/core/heap/sites.h"
 #include "agent/core/stacks/capture.h"
 
 #define MAX_GAP (1024 * SW_MIB) /* a block's `unseen` must hold it */
@@ -124,7 +124,7 @@ SW_INLINE void record(struct sw_thread *self, void *address, size_t size, uint64
     block->born = tick;
     if (keeps_totals()) {
         struct sw_amount amount = amount_of(block);
-        uint32_t stack = sw_capture_block(self, caller, &block->stack, amount);
+        uint32_t stack = sw_capture_block(self, caller, &block->stack, amount, sw_peak_number);
         sw_site_allocated(stack, amount, exact());
         if (SW_UNLIKELY(sw_profiling(SW_EVENT_ALLOC))) {
             self->sampled = true;
@@ -163,9 +163,6 @@ static SW_OUT_OF_LINE void sample(struct sw_thread *self, void *address, size_t 
 
 void sw_heap_freeing(const void *block)
 {
-    /* The allocator is about to need it, and this cache miss can overlap the table's. */
-    __builtin_prefetch((const void *)((uintptr_t)block - sizeof(size_t)));
-    sw_lock_lives_freeing(block);
     struct sw_block *node = sw_block_withdraw(block);
     if (node)
         sw_heap_freed(node);

@@ -2,9 +2,10 @@
 
 #include <dlfcn.h>
 
+#include "agent/core/base/ordered_queue.h"
 #include "agent/core/base/real.h"
+#include "agent/core/state/pause_queue.h"
 #include "agent/core/state/thread.h"
-#include "agent/core/threads/pauses.h"
 
 #define SLOTS 4096U
 #define WAKE_AT (SLOTS / 16)
@@ -14,10 +15,11 @@
 
 /* Static, since allocators map memory before the agent may make a system call. */
 static struct slot {
-    _Atomic uint64_t complete; /* the position of `change`, plus one */
+    _Atomic uint64_t stamp;
     struct sw_change change;
 } slots[SLOTS];
-static _Atomic uint64_t logged, taken, losses;
+static struct sw_ordered_queue queue;
+static _Atomic uint64_t losses;
 
 /* Each covers the lost changes that began in some MiB. */
 static struct lost_range {
@@ -28,16 +30,7 @@ SW_REAL_SLOT(malloc);
 
 uint64_t sw_changes_logged(void)
 {
-    return logged;
-}
-
-static bool claim(uint64_t *position)
-{
-    *position = logged;
-    while ((int64_t)(*position - taken) < (int64_t)SLOTS)
-        if (atomic_compare_exchange_weak(&logged, position, *position + 1))
-            return true;
-    return false;
+    return queue.claimed;
 }
 
 /* After a wait in vain, no thread waits again for a hundred times as long. */
@@ -52,7 +45,7 @@ static bool claim_patiently(uint64_t *position)
     while (!claimed && sw_agent_on() && sw_now() < began + patience) {
         sw_wake_watcher();
         sw_nap(50 * SW_MICROSECOND);
-        claimed = claim(position);
+        claimed = sw_ordered_claim(&queue, SLOTS, position);
     }
     sw_pause_end(SW_PAUSE_AGENT, began, 0);
     if (!claimed && sw_agent_on())
@@ -69,7 +62,7 @@ static void raise_to(_Atomic uintptr_t *bound, uintptr_t value)
 uint64_t sw_change_log(const struct sw_change *change)
 {
     uint64_t position;
-    if (!claim(&position) && !claim_patiently(&position)) {
+    if (!sw_ordered_claim(&queue, SLOTS, &position) && !claim_patiently(&position)) {
         struct lost_range *range = &lost[change->start / SW_MIB % SW_LOST_RANGES];
         raise_to(&range->start_inverted, ~change->start);
         raise_to(&range->end, change->end);
@@ -79,7 +72,7 @@ uint64_t sw_change_log(const struct sw_change *change)
     }
     struct slot *slot = &slots[position % SLOTS];
     slot->change = *change;
-    atomic_store_explicit(&slot->complete, position + 1, memory_order_release);
+    sw_ordered_publish(&slot->stamp, position);
     if (position % WAKE_AT == WAKE_AT - 1 && sw_in_own_process())
         sw_wake_watcher();
     return position;
@@ -87,12 +80,12 @@ uint64_t sw_change_log(const struct sw_change *change)
 
 bool sw_change_take(uint64_t end, struct sw_change *change, uint64_t *position)
 {
-    *position = taken;
+    *position = queue.taken;
     struct slot *slot = &slots[*position % SLOTS];
-    if (*position >= end || atomic_load_explicit(&slot->complete, memory_order_acquire) != *position + 1)
+    if (*position >= end || !sw_ordered_is_published(&slot->stamp, *position))
         return false;
     *change = slot->change;
-    taken = *position + 1;
+    queue.taken = *position + 1;
     return true;
 }
 
@@ -115,11 +108,11 @@ bool sw_take_lost_range(size_t index, uintptr_t *start, uintptr_t *end)
 
 void sw_changes_forked(void)
 {
-    for (uint64_t position = taken; position < logged; position++) {
+    for (uint64_t position = queue.taken; position < queue.claimed; position++) {
         struct slot *slot = &slots[position % SLOTS];
-        if (slot->complete != position + 1) {
+        if (!sw_ordered_is_published(&slot->stamp, position)) {
             slot->change.kind = SW_CHANGE_NONE;
-            slot->complete = position + 1;
+            sw_ordered_publish(&slot->stamp, position);
         }
     }
 }

@@ -1,14 +1,7 @@
 /* Totals of the heap for each interned stack: what it allocated and, when every block is recorded, what it
  * holds and what it held at the peak. Lock-free. Sums need no queue, so none is lost at any rate. */
 #pragma once
-#include "agent/core/base/base.h"
-
-/* A sampled block stands for a fractional number of blocks. */
-#define SW_WHOLE_BLOCK 256U
-
-struct sw_amount {
-    uint64_t bytes, blocks; /* the second in parts of SW_WHOLE_BLOCK; both wrap */
-};
+#include "agent/core/stacks/queue.h"
 
 SW_INLINE void sw_amount_add_atomically(struct sw_amount *sum, struct sw_amount more)
 {
@@ -47,14 +40,6 @@ sw_share_taker sw_share_discard;
 
 /* Context: hook. `holder` is where the block's stack or ticket is stored. */
 void sw_site_freed(_Atomic uint32_t *holder, struct sw_amount amount, bool exact, bool short_lived);
-
-/* A block whose stack was a ticket. */
-struct sw_late_block {
-    struct sw_amount amount;
-    uint64_t peak_number; /* just before it was allocated */
-    int pid;              /* of the process that allocated it; 0 if it is not to be counted */
-    int tid;
-};
 
 /* Context: watcher. `freed` says that the holder no longer had the ticket. */
 void sw_site_settle(uint32_t stack, uint32_t ticket, const struct sw_late_block *block, bool freed);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "agent/core/base/ordered_queue.h"
 #include "agent/core/base/pages.h"
 #include "agent/core/stacks/capture.h"
 
@@ -16,12 +17,12 @@ struct tellers {
 };
 
 struct exchange {
-    _Atomic uint32_t claimed, drained;
+    struct sw_ordered_queue queue;
     _Atomic uint32_t first_birth, middles; /* locks that have been both outside and inside another */
     atomic_bool several_threads;
     _Atomic uint8_t roles[4096];
     struct tellers tellers[1024];
-    _Atomic uint32_t ready[SLOTS]; /* the slot's turn, plus one */
+    _Atomic uint64_t stamps[SLOTS];
     struct sw_chain chains[SLOTS];
 };
 enum { OUTSIDE = 1, INSIDE = 2 };
@@ -59,8 +60,8 @@ static void note_roles(struct exchange *exchange, const struct sw_chain *chain)
 
 static bool publish(struct exchange *exchange, struct sw_thread *self, struct sw_chain *chain)
 {
-    uint32_t turn = exchange->claimed;
-    if (turn - exchange->drained >= SLOTS)
+    /* Spares the stack walk while the queue is full. */
+    if ((int64_t)(exchange->queue.claimed - exchange->queue.taken) >= SLOTS)
         return false;
     struct sw_held *last = &chain->links[chain->length - 1].held;
     uint32_t stack = last->lock & SW_HELD_HAS_STACK ? 0 : sw_capture_stack(self, &last->caller);
@@ -69,11 +70,11 @@ static bool publish(struct exchange *exchange, struct sw_thread *self, struct sw
         last->caller.bp = stack;
     }
     SW_SYSCALL(prctl, PR_GET_NAME, chain->name);
-    while (!atomic_compare_exchange_weak(&exchange->claimed, &turn, turn + 1))
-        if (turn - exchange->drained >= SLOTS)
-            return false;
-    exchange->chains[turn % SLOTS] = *chain;
-    exchange->ready[turn % SLOTS] = turn + 1;
+    uint64_t at;
+    if (!sw_ordered_claim(&exchange->queue, SLOTS, &at))
+        return false;
+    exchange->chains[at % SLOTS] = *chain;
+    sw_ordered_publish(&exchange->stamps[at % SLOTS], at);
     note_roles(exchange, chain);
     return true;
 }
@@ -145,11 +146,11 @@ void sw_chains_drain(void (*receive)(const struct sw_chain *chain, void *context
     struct exchange *exchange = shared;
     if (!exchange)
         return;
-    uint32_t end = exchange->claimed;
-    for (uint32_t turn = exchange->drained; turn != end && exchange->ready[turn % SLOTS] == turn + 1;
-         turn++) {
-        receive(&exchange->chains[turn % SLOTS], context);
-        exchange->drained = turn + 1;
+    uint64_t end = exchange->queue.claimed;
+    for (uint64_t at = exchange->queue.taken;
+         at < end && sw_ordered_is_published(&exchange->stamps[at % SLOTS], at); at++) {
+        receive(&exchange->chains[at % SLOTS], context);
+        exchange->queue.taken = at + 1;
     }
     renew_budgets();
 }

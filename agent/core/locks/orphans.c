@@ -1,13 +1,14 @@
 #include "agent/core/locks/orphans.h"
 
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "agent/core/locks/locks.h"
 
 static struct sw_orphan orphans[SW_MAX_ORPHANS];
 static _Atomic uint32_t count;
 
-void sw_orphans_leave(const struct sw_thread *thread, const char name[SW_THREAD_NAME_SIZE], uint16_t fate)
+static void add_orphans(const struct sw_thread *thread, const char name[SW_THREAD_NAME_SIZE], uint16_t fate)
 {
     for (const struct sw_held *held = thread->held; held < thread->held + thread->held_count; held++) {
         /* The C library lets another thread run a once routine that was abandoned. */
@@ -23,6 +24,23 @@ void sw_orphans_leave(const struct sw_thread *thread, const char name[SW_THREAD_
         memcpy(orphan->name, name, sizeof orphan->name);
         __atomic_store_n(&orphan->held.lock, held->lock, __ATOMIC_RELEASE);
     }
+}
+
+void sw_orphans_thread_end(struct sw_thread *thread)
+{
+    if (!thread->held_count || !sw_agent_on())
+        return;
+    char name[SW_THREAD_NAME_SIZE] = "";
+    SW_SYSCALL(prctl, PR_GET_NAME, name);
+    add_orphans(thread, name, SW_STATE_ENDED);
+}
+
+void sw_orphans_thread_forked(struct sw_thread *thread)
+{
+    static const char unnamed[SW_THREAD_NAME_SIZE];
+    if (thread != sw_self)
+        add_orphans(thread, thread->watch.birth == thread->birth ? thread->watch.name : unnamed,
+                    SW_STATE_LOST_IN_FORK);
 }
 
 uint32_t sw_orphans_count(void)

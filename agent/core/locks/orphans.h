@@ -13,7 +13,8 @@ struct sw_orphan {
 };
 
 /* Context: hook. Before the thread's state is given up. */
-void sw_orphans_leave(const struct sw_thread *thread, const char name[SW_THREAD_NAME_SIZE], uint16_t fate);
+void sw_orphans_thread_end(struct sw_thread *thread);
+void sw_orphans_thread_forked(struct sw_thread *thread);
 
 /* Context: watcher. How many there have ever been, and a copy of one of the last SW_MAX_ORPHANS. */
 uint32_t sw_orphans_count(void);

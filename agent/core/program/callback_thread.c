@@ -71,8 +71,10 @@ static bool must_leave(void)
     return caller.dismissed || atomic_compare_exchange_strong(&caller.life, &asked, LEAVING);
 }
 
-void sw_callback_thread_ending(void)
+void sw_callback_thread_exit(void)
 {
+    if (!is_callback_thread)
+        return;
     is_callback_thread = false;
     caller.busy = false;
     sw_callbacks_abandon();
@@ -105,7 +107,7 @@ static void *serve(void *unused)
         block_signals(true);
         caller.busy = false;
     }
-    sw_callback_thread_ending();
+    sw_callback_thread_exit();
     return unused;
 }
 

@@ -27,8 +27,8 @@ int sw_callback_thread_tid(void);
 bool sw_callback_thread_is_idle(void);
 bool sw_on_callback_thread(void);
 
-/* The caller is that thread, and is ending. */
-void sw_callback_thread_ending(void);
+/* The calling thread is ending, and may be the callback thread. */
+void sw_callback_thread_exit(void);
 
 /* In the child of fork, which has none. */
 void sw_callback_thread_forked(void);

@@ -1,12 +1,13 @@
 #include "agent/core/stacks/capture.h"
 
+#include <sys/prctl.h>
 #include <sys/uio.h>
 
 #include "agent/core/stacks/queue.h"
 #include "agent/core/stacks/recent_stacks.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/core/stacks/walk.h"
-#include "agent/core/threads/pauses.h"
+#include "agent/core/state/pause_queue.h"
 
 #define FOREIGN_STACK_COPY (12 * SW_KIB)
 #define PATIENCE (700 * SW_MICROSECOND)
@@ -135,8 +136,13 @@ static struct sw_message *claim_patiently(size_t wanted)
     return message;
 }
 
+struct counted_block {
+    struct sw_amount amount;
+    uint64_t (*peak_number)(void);
+};
+
 static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *caller,
-                              _Atomic uint32_t *holder, const struct sw_amount *block, bool often,
+                              _Atomic uint32_t *holder, const struct counted_block *block, bool often,
                               bool may_copy)
 {
     struct sw_registers registers;
@@ -169,8 +175,9 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
         message->kind = SW_MESSAGE_STACK;
         message->ticket = ticket;
         message->holder = holder;
-        message->block = block ? (struct sw_late_block){*block, sw_peak_number(), sw_agent.pid, sw_self->tid}
-                               : (struct sw_late_block){0};
+        message->block =
+            block ? (struct sw_late_block){block->amount, block->peak_number(), sw_agent.pid, sw_self->tid}
+                  : (struct sw_late_block){0};
         sw_queue_send(message);
         /* Until the rule is learnt, every block from this place costs a copy of the stack. */
         if (recalls)
@@ -215,13 +222,26 @@ uint32_t sw_capture_frequent_stack(struct sw_thread *self, const struct sw_calle
 }
 
 uint32_t sw_capture_block(struct sw_thread *self, const struct sw_caller *caller, _Atomic uint32_t *holder,
-                          struct sw_amount amount)
+                          struct sw_amount amount, uint64_t (*peak_number)(void))
 {
     uint32_t id = on_own_stack(self, caller->sp) ? sw_recall(self, caller) : 0;
     if (SW_UNLIKELY(!id))
-        return count_if_lost(capture_stack(self, caller, holder,
-                                           &(struct sw_amount){amount.bytes, amount.blocks},
-                                           !sw_agent.settings.alloc_sample, true));
+        return count_if_lost(capture_stack(
+            self, caller, holder, &(struct counted_block){{amount.bytes, amount.blocks}, peak_number},
+            !sw_agent.settings.alloc_sample, true));
     atomic_store_explicit(holder, id, memory_order_relaxed);
     return id;
+}
+
+void sw_capture_thread_name(struct sw_thread *thread)
+{
+    struct sw_message *message = thread->sampled ? sw_queue_claim(SW_THREAD_NAME_SIZE) : NULL;
+    if (!message)
+        return;
+    message->kind = SW_MESSAGE_THREAD_NAME;
+    message->sample.tid = (uint32_t)thread->tid;
+    message->sample.time_ns = thread->started_ns;
+    message->sample.object = thread->birth;
+    SW_SYSCALL(prctl, PR_GET_NAME, message->frames);
+    sw_queue_send(message);
 }

@@ -2,7 +2,7 @@
  * that the watcher finishes. */
 #pragma once
 #include "agent/abi/events.h"
-#include "agent/core/heap/sites.h"
+#include "agent/core/stacks/queue.h"
 #include "agent/core/state/thread.h"
 
 /* Context: signal. Sends `sample`, with its time, thread and stack filled in. A full queue counts the loss.
@@ -24,10 +24,15 @@ uint32_t sw_capture_stack_at_once(struct sw_thread *self, const struct sw_caller
 uint32_t sw_capture_stack_into(struct sw_thread *self, const struct sw_caller *caller,
                                _Atomic uint32_t *holder);
 
-/* The same for a block that counts in its site's totals. If this returns a ticket, the watcher adds it. */
+/* sw_capture_stack_into, for a block that counts in its site's totals. If the result is a ticket, the watcher
+ * adds the block, by what `peak_number` said as it was sent. */
 uint32_t sw_capture_block(struct sw_thread *self, const struct sw_caller *caller, _Atomic uint32_t *holder,
-                          struct sw_amount amount);
+                          struct sw_amount amount, uint64_t (*peak_number)(void));
 
 /* sw_capture_stack_into, for a caller that comes by many times a second. It remembers the stack. */
 uint32_t sw_capture_frequent_stack(struct sw_thread *self, const struct sw_caller *caller,
                                    _Atomic uint32_t *holder);
+
+/* Context: hook, as the thread ends. The watcher may never have seen a brief thread, and its samples still
+ * need a name. */
+void sw_capture_thread_name(struct sw_thread *thread);

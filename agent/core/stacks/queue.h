@@ -4,12 +4,26 @@
 #pragma once
 #include "agent/abi/records.h"
 #include "agent/core/base/base.h"
-#include "agent/core/heap/sites.h"
 
 enum sw_message_kind {
     SW_MESSAGE_SAMPLE,      /* `sample`, with the stack below */
     SW_MESSAGE_STACK,       /* a stack to finish and intern, for `ticket` */
     SW_MESSAGE_THREAD_NAME, /* of a thread that ended; in `frames` */
+};
+
+/* A sampled block stands for a fractional number of blocks. */
+#define SW_WHOLE_BLOCK 256U
+
+struct sw_amount {
+    uint64_t bytes, blocks; /* the second in parts of SW_WHOLE_BLOCK; both wrap */
+};
+
+/* A heap block that the watcher adds to its site, once it has finished the stack. */
+struct sw_late_block {
+    struct sw_amount amount;
+    uint64_t peak_number; /* just before it was allocated */
+    int pid;              /* of the process that allocated it; 0 if it is not to be counted */
+    int tid;
 };
 
 struct sw_message {
@@ -50,3 +64,5 @@ void sw_queue_close(void);
 
 /* Context: hook, in the child of fork. Keeps the stacks that its tables still wait for. */
 void sw_queue_forked(void);
+
+#include "agent/core/heap/sites.h"

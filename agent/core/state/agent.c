@@ -10,14 +10,8 @@
 #include "agent/core/base/pages.h"
 #include "agent/core/base/real.h"
 #include "agent/core/base/sandbox.h"
-#include "agent/core/glibc/direct.h"
-#include "agent/core/heap/blocks.h"
-#include "agent/core/program/callback_thread.h"
-#include "agent/core/stacks/queue.h"
-#include "agent/core/stacks/stacks.h"
+#include "agent/core/state/parts.h"
 #include "agent/core/state/run.h"
-#include "agent/core/threads/fatal.h"
-#include "agent/core/threads/timer.h"
 
 struct sw_agent sw_agent;
 __thread bool sw_vfork_child_is_sandboxed;
@@ -49,6 +43,14 @@ static uint64_t address_space(void)
     return SW_MIN(all.rlim_cur, data.rlim_cur);
 }
 
+static bool create_parts(void)
+{
+    for (const struct sw_core_part *part = sw_core_parts; part < sw_core_parts_end; part++)
+        if (part->create && !part->create())
+            return false;
+    return true;
+}
+
 static bool should_watch(void)
 {
     unsigned filters = sw_seccomp_filters();
@@ -67,9 +69,7 @@ static bool should_watch(void)
 
     uint64_t space = address_space();
     sw_agent.short_of_space = space < SW_AMPLE_ADDRESS_SPACE;
-    bool every_block = sw_agent.settings.alloc_sample == 0;
-    if (space >= SW_MIN_ADDRESS_SPACE && mark_own_memory() && sw_queue_create() &&
-        sw_stacks_create(every_block) && sw_blocks_create(every_block) && sw_threads_create())
+    if (space >= SW_MIN_ADDRESS_SPACE && mark_own_memory() && create_parts())
         return true;
     sw_agent.tally->cramped++;
     return false;
@@ -109,17 +109,9 @@ const struct sw_lifecycle *sw_lifecycle(void)
     return sw_in_own_process() ? sw_agent.lifecycle : NULL;
 }
 
-void sw_agent_switch_off(const char *why)
+bool sw_in_vfork_child(void)
 {
-    const struct sw_lifecycle *lifecycle = sw_agent_prepare() ? sw_lifecycle() : NULL;
-    if (lifecycle) {
-        lifecycle->switch_off(why);
-    } else if (sw_agent_on() && *own_memory && !sw_in_own_process()) {
-        sw_vfork_child_is_sandboxed = true;
-    } else if (atomic_exchange(&sw_agent.phase, SW_OFF) == SW_ON) {
-        sw_fatal_withdraw();
-        sw_agent.tally->sandboxed++;
-    }
+    return sw_agent_on() && *own_memory && !sw_in_own_process();
 }
 
 void sw_wake_watcher(void)
@@ -135,9 +127,5 @@ void sw_wake_watcher(void)
 
 void sw_agent_turn_off(void)
 {
-    sw_may_call_directly = false;
-    sw_timers_disable();
-    sw_fatal_withdraw();
-    sw_agent.phase = SW_OFF;
-    sw_callback_thread_dismiss();
+    SW_TELL_PARTS(turn_off);
 }

@@ -85,18 +85,17 @@ SW_INLINE bool sw_agent_on(void)
  * _Fork and clone have its memory but not its thread. */
 bool sw_in_own_process(void);
 
-/* Context: signal. NULL unless that is so, and the watcher has been started. */
+/* Context: signal. Whether the agent is on, and this process only borrows the memory of the agent's own. */
+bool sw_in_vfork_child(void);
+
+/* Context: signal. NULL unless sw_in_own_process, and the watcher has been started. */
 const struct sw_lifecycle *sw_lifecycle(void);
 
 /* Context: hook. Makes the child of fork the agent's own process. */
 void sw_agent_forked(void);
 
-/* Context: hook. After this, no hook makes a system call in the calling process, whichever sort of child it
- * is. */
-void sw_agent_switch_off(const char *why);
-
-/* Context: hook. Its part that concerns the program's threads: ends the timers and takes our handlers away.
- */
+/* Context: hook. Ends the timers, takes the agent's signal handlers away and sets SW_OFF. The watcher is the
+ * caller's to stop. */
 void sw_agent_turn_off(void);
 
 /* Set by sw_agent_switch_off in a child of vfork, which must clear it as it leaves: its parent goes on with

@@ -2,21 +2,13 @@
 
 #include <pthread.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "agent/core/base/notes.h"
 #include "agent/core/base/pages.h"
-#include "agent/core/calls/open_calls.h"
 #include "agent/core/glibc/layout.h"
-#include "agent/core/heap/heap_sampler.h"
-#include "agent/core/locks/locks.h"
-#include "agent/core/locks/orphans.h"
-#include "agent/core/program/callback_thread.h"
-#include "agent/core/stacks/queue.h"
-#include "agent/core/state/signal_stack.h"
+#include "agent/core/state/parts.h"
 #include "agent/core/threads/joinable.h"
-#include "agent/core/threads/timer.h"
 
 #define CHUNK_THREADS 32U
 #define MAX_CHUNKS 4096U
@@ -119,7 +111,6 @@ static void give_identity(struct sw_thread *thread)
     thread->random =
         sw_mix(seed ? seed << 32 | thread->birth : thread->started_ns ^ (uint64_t)thread->tid << 40);
     thread->sampled = false;
-    atomic_store(&thread->timer, SW_NO_TIMER);
 }
 
 static void run(struct sw_thread *thread)
@@ -129,14 +120,11 @@ static void run(struct sw_thread *thread)
     thread->destructor_rounds = 0;
     thread->busy = false;
     thread->call.tag = 0;
-    sw_locks_reset(thread);
-    sw_heap_renew_credit(thread, 0);
+    SW_TELL_PARTS(thread_prepare, thread);
     sw_self = thread;
     pthread_setspecific(end_key, thread);
-    atomic_store(&thread->timer_role, SW_TIMER_SAMPLES);
-    sw_signal_stack_install(thread);
     atomic_store(&thread->life, SW_THREAD_RUNNING);
-    sw_timer_start(thread);
+    SW_TELL_PARTS(thread_begin, thread);
 }
 
 void sw_thread_begin(struct sw_thread *thread, uintptr_t outermost_frame)
@@ -176,27 +164,6 @@ struct sw_thread *sw_thread_meet(void)
     return thread;
 }
 
-/* The watcher may never have seen a brief thread, and its samples still need a name. */
-static void leave_name(const struct sw_thread *thread)
-{
-    struct sw_message *message = sw_queue_claim(SW_THREAD_NAME_SIZE);
-    if (!message)
-        return;
-    message->kind = SW_MESSAGE_THREAD_NAME;
-    message->sample.tid = (uint32_t)thread->tid;
-    message->sample.time_ns = thread->started_ns;
-    message->sample.object = thread->birth;
-    SW_SYSCALL(prctl, PR_GET_NAME, message->frames);
-    sw_queue_send(message);
-}
-
-static void leave_locks(const struct sw_thread *thread)
-{
-    char name[SW_THREAD_NAME_SIZE] = "";
-    SW_SYSCALL(prctl, PR_GET_NAME, name);
-    sw_orphans_leave(thread, name, SW_STATE_ENDED);
-}
-
 static void retire(struct sw_thread *thread)
 {
     SW_POKE(thread->call.tag, 0);
@@ -210,18 +177,11 @@ void sw_thread_end(void)
 {
     struct sw_thread *thread = sw_self;
     sw_self = &sw_ignored_thread;
-    if (sw_on_callback_thread())
-        sw_callback_thread_ending();
+    SW_TELL_PARTS(thread_exit);
     if (!thread->real || !sw_in_own_process())
         return;
     bool apart = thread->apart;
-    sw_timer_stop(thread);
-    sw_signal_stack_remove(thread);
-    sw_open_calls_leave(thread);
-    if (thread->sampled)
-        leave_name(thread);
-    if (thread->held_count && sw_agent_on())
-        leave_locks(thread);
+    SW_TELL_PARTS(thread_end, thread);
     retire(thread);
     if (!apart && --living == 0 && sw_agent.lifecycle)
         sw_agent.lifecycle->last_thread_ending();
@@ -229,7 +189,7 @@ void sw_thread_end(void)
 
 void sw_thread_bury(struct sw_thread *thread)
 {
-    sw_timer_stop(thread);
+    SW_TELL_PARTS(thread_vanished, thread);
     retire(thread);
     living--;
 }
@@ -258,10 +218,7 @@ void sw_threads_forked(void)
     atomic_store(&free_list, 0);
     sw_joinable_forked();
     SW_EACH_THREAD(thread) {
-        static const char unnamed[SW_THREAD_NAME_SIZE];
-        if (thread != self)
-            sw_orphans_leave(thread, thread->watch.birth == thread->birth ? thread->watch.name : unnamed,
-                             SW_STATE_LOST_IN_FORK);
+        SW_TELL_PARTS(thread_forked, thread);
         thread->real = true;
         thread->watch.birth = 0;
         thread->credit_version = 0;
@@ -276,8 +233,6 @@ void sw_threads_forked(void)
         self->tid_before_fork = self->tid;
         self->found = true;
         give_identity(self);
-        if (self->timer_role != SW_TIMER_MUTED)
-            self->timer_role = SW_TIMER_SAMPLES;
     }
 }
 

@@ -91,7 +91,7 @@ struct sw_thread_calls {
     struct sw_open_call open[SW_MAX_OPEN_CALLS];
 };
 
-enum sw_thread_life { SW_THREAD_FREE, SW_THREAD_RESERVED, SW_THREAD_RUNNING };
+enum sw_thread_phase { SW_THREAD_FREE, SW_THREAD_RESERVED, SW_THREAD_RUNNING };
 
 /* The watcher's own notes on a thread. */
 struct sw_thread_watch {
@@ -124,7 +124,7 @@ struct sw_thread {
     uint32_t lock_captures;  /* left until the watcher's next look, when it adds more */
     uint32_t credit_version; /* odd while `credit` and `alloc_bytes` disagree */
 
-    _Atomic int life;
+    _Atomic int life; /* enum sw_thread_phase */
     _Atomic uint32_t next_free;
     uint32_t index, birth;
     int tid, tid_before_fork;

@@ -3,7 +3,7 @@
 #include "agent/core/base/real.h"
 #include "agent/core/base/sandbox.h"
 #include "agent/core/glibc/layout.h"
-#include "agent/core/state/signal_stack.h"
+#include "agent/core/threads/signal_stack.h"
 
 #define BIT(signal) (1U << (signal))
 #define FAULTS \

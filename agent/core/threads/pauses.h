@@ -1,32 +1,10 @@
-/* Pauses that the program's threads time themselves, on their way to the watcher. Lock-free and bounded. */
+/* Pauses that are recorded with the stack of the thread that paused. Context: hook. */
 #pragma once
-#include "agent/abi/pauses.h"
-#include "agent/core/base/base.h"
+#include "agent/core/state/pause_queue.h"
 
-/* A shorter pause is not worth a stack. */
-#define SW_NOTABLE_PAUSE SW_MILLISECOND
-
-/* Context: signal. The start of a pause; 0 if the agent is off. */
-uint64_t sw_pause_begin(void);
-
-/* Context: signal. Records a pause from `start_ns` until now, unless that is 0. `stack` is an interned id, a
- * ticket or 0. When there are too many, the shorter ones are only added up. */
-void sw_pause_end(enum sw_pause_cause cause, uint64_t start_ns, uint32_t stack);
-
-/* Context: hook. The same, with the stack of `caller` if the pause is notable. */
+/* sw_pause_end, with the stack of `caller` if the pause is notable. */
 void sw_pause_end_at(enum sw_pause_cause cause, uint64_t start_ns, struct sw_caller caller);
 
-/* Context: hook. The same again, with a label of SW_PAUSE_LABEL_SIZE bytes. */
+/* sw_pause_end_at, with a label of SW_PAUSE_LABEL_SIZE bytes. */
 void sw_pause_end_labelled(enum sw_pause_cause cause, const char *label, uint64_t start_ns,
                            struct sw_caller caller);
-
-/* Context: signal. The least that the total is known to be. The watcher raises it as it counts, and a thread
- * as it ends a marked pause, so the program sees its own at once. */
-uint64_t sw_pauses_total_ns(void);
-void sw_pauses_raise_total(uint64_t min_ns);
-
-/* Context: watcher. Hands over what has been recorded. Those only added up are a row for each cause. */
-void sw_pauses_drain(uint64_t since_ns, void (*receive)(struct sw_pause_row row));
-
-/* Context: hook. For a new process. */
-void sw_pauses_forget(void);

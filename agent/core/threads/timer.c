@@ -103,6 +103,22 @@ static void arm(struct sw_thread *thread)
     SW_SYSCALL(timer_settime, timer, 0, &plan, NULL);
 }
 
+void sw_timer_reset(struct sw_thread *thread)
+{
+    atomic_store(&thread->timer, SW_NO_TIMER);
+    atomic_store(&thread->timer_role, SW_TIMER_SAMPLES);
+}
+
+/* A child inherits no timer, but keeps the signal stack that muted one. */
+void sw_timer_forked(struct sw_thread *thread)
+{
+    if (thread != sw_self)
+        return;
+    atomic_store(&thread->timer, SW_NO_TIMER);
+    if (thread->timer_role != SW_TIMER_MUTED)
+        thread->timer_role = SW_TIMER_SAMPLES;
+}
+
 void sw_timer_start(struct sw_thread *thread)
 {
     int none = SW_NO_TIMER, timer = 0, tid = SW_PEEK(thread->tid);

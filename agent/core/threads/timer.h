@@ -28,6 +28,8 @@ void sw_timers_disable(void);
 void sw_timers_set_period(uint64_t period_ns);
 
 /* Context: hook. */
+void sw_timer_reset(struct sw_thread *thread);
+void sw_timer_forked(struct sw_thread *thread);
 void sw_timer_start(struct sw_thread *thread);
 void sw_timer_stop(struct sw_thread *thread);
 void sw_timer_mute(struct sw_thread *thread);

@@ -1,4 +1,4 @@
-#include "agent/core/state/signal_stack.h"
+#include "agent/core/threads/signal_stack.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
