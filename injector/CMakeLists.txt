@@ -7,18 +7,13 @@ pkg_check_modules(MICROHTTPD REQUIRED libmicrohttpd>=0.9.71)
 sw_layer(sw_injector USES sw_report sw_read sw_settings PkgConfig::INIH PkgConfig::INJECTOR_ELF PkgConfig::NCURSES -pthread)
 target_include_directories(sw_injector PRIVATE ${MICROHTTPD_INCLUDE_DIRS})
 get_target_property(sources sw_injector SOURCES)
-list(FILTER sources EXCLUDE REGEX "/(main|injector/attach/[^/]*)\\.c$")
+list(FILTER sources EXCLUDE REGEX "/(main|injector/attach/.*)\\.c$")
 set_target_properties(sw_injector PROPERTIES SOURCES "${sources}")
 
-# attach runs the agent's own unwinder, and gives it another process's memory and modules. It stays out of the
-# library, because it defines names that the agent defines too.
-file(GLOB attach CONFIGURE_DEPENDS attach/*.c)
-set(unwinder core/base/text.c core/stacks/walk.c watch/inspect/blocked_x86_64.c
-  watch/inspect/unwind_probe_x86_64.c watch/inspect/unwinder.c)
-list(TRANSFORM unwinder PREPEND ${PROJECT_SOURCE_DIR}/agent/)
-
-add_library(sw_attach OBJECT ${attach} ${unwinder})
-target_link_libraries(sw_attach PUBLIC sw_injector sw_detect ${CMAKE_DL_LIBS})
+# attach runs the agent's own unwinder, and gives it another process's memory and modules.
+file(GLOB attach CONFIGURE_DEPENDS attach/*.c attach/arch/${CMAKE_SYSTEM_PROCESSOR}/*.c)
+add_library(sw_attach OBJECT ${attach})
+target_link_libraries(sw_attach PUBLIC sw_injector sw_detect sw_inspect)
 sw_strict(sw_attach)
 
 add_executable(selfwatch main.c)

@@ -22,8 +22,8 @@
 #include "agent/core/threads/pauses.h"
 #include "agent/core/threads/timer.h"
 #include "agent/watch/cpu/stops.h"
-#include "agent/watch/inspect/handover.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/process/proc.h"
+#include "agent/watch/record/handover.h"
 #include "agent/watch/record/recording_file.h"
 #include "agent/watch/record/ring_writer.h"
 #include "agent/watch/record/writer.h"
@@ -136,7 +136,7 @@ static void take_from_locker(void)
     sw_ring_fd = fds[2];
 }
 
-static void serve(enum sw_request request)
+static void serve(enum sw_watcher_request request)
 {
     switch (request) {
     case SW_REQUEST_NONE:
@@ -204,7 +204,7 @@ static void *watch(void *unused)
 
     if (ignore_races_begin)
         ignore_races_begin(__FILE__, __LINE__);
-    for (enum sw_request request = SW_REQUEST_NONE; request < SW_REQUEST_STEP_ASIDE;) {
+    for (enum sw_watcher_request request = SW_REQUEST_NONE; request < SW_REQUEST_STEP_ASIDE;) {
         if (!control.request)
             sw_watcher_sleep();
         request = control.request;
@@ -275,7 +275,7 @@ int sw_control_start(void)
     return error;
 }
 
-bool sw_control_request(enum sw_request request, uint64_t patience_ns)
+bool sw_control_request(enum sw_watcher_request request, uint64_t patience_ns)
 {
     uint64_t began = sw_now(), deadline = began + patience_ns;
     int earlier = control.request;
@@ -308,7 +308,7 @@ static void join(void)
     sw_await_thread_gone(control.tid);
 }
 
-bool sw_control_stop(enum sw_request request, uint64_t patience_ns)
+bool sw_control_stop(enum sw_watcher_request request, uint64_t patience_ns)
 {
     if (!sw_agent.watcher_tid)
         return false;

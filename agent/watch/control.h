@@ -3,7 +3,7 @@
 #include "agent/abi/records.h"
 #include "agent/core/base/base.h"
 
-enum sw_request {
+enum sw_watcher_request {
     SW_REQUEST_NONE,
     SW_REQUEST_COLLECT,
     SW_REQUEST_TAKE_ORDERS,
@@ -27,11 +27,11 @@ void sw_control_unlock(void);
 int sw_control_start(void);
 
 /* Returns whether the watcher has done it. If not, it will when it can. */
-bool sw_control_request(enum sw_request request, uint64_t patience_ns);
+bool sw_control_request(enum sw_watcher_request request, uint64_t patience_ns);
 bool sw_control_end(enum sw_end_kind kind, int status, uint64_t patience_ns);
 
 /* Ends the thread with one of the two requests for that, and waits until the kernel no longer counts it. */
-bool sw_control_stop(enum sw_request request, uint64_t patience_ns);
+bool sw_control_stop(enum sw_watcher_request request, uint64_t patience_ns);
 
 /* After a step aside, when no thread can be started again: the caller writes the last notes itself. */
 void sw_control_abandon(void);

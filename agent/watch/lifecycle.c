@@ -10,28 +10,26 @@
 #include "agent/core/base/private_heap.h"
 #include "agent/core/base/real.h"
 #include "agent/core/base/text.h"
-#include "agent/core/calls/call_log.h"
 #include "agent/core/glibc/single_threaded.h"
 #include "agent/core/heap/allocator.h"
 #include "agent/core/heap/heap_sampler.h"
-#include "agent/core/heap/map_calls.h"
 #include "agent/core/locks/lock_orders.h"
 #include "agent/core/program/callback_thread.h"
 #include "agent/core/program/callbacks.h"
 #include "agent/core/program/meters.h"
-#include "agent/core/program/own_captures.h"
 #include "agent/core/program/own_pauses.h"
-#include "agent/core/stacks/queue.h"
+#include "agent/core/setup.h"
 #include "agent/core/state/run.h"
 #include "agent/core/threads/fatal.h"
 #include "agent/core/threads/timer.h"
 #include "agent/watch/control.h"
 #include "agent/watch/cpu/breakpoints.h"
-#include "agent/watch/heap/address_map.h"
-#include "agent/watch/inspect/identity.h"
-#include "agent/watch/inspect/modules.h"
 #include "agent/watch/inspect/unwind_probe.h"
 #include "agent/watch/io/call_profile.h"
+#include "agent/watch/process/modules.h"
+#include "agent/watch/process/own_host.h"
+#include "agent/watch/record/files.h"
+#include "agent/watch/record/identity.h"
 #include "agent/watch/watcher.h"
 
 /* Long enough for a snapshot of millions of blocks; it runs out only if the disk hangs. */
@@ -47,7 +45,7 @@ static atomic_bool ended, awaiting_watcher;
 
 /* No handler may run meanwhile: one that jumped away or waited for this thread would keep the lock for good.
  */
-static bool ask(enum sw_request request, uint64_t patience_ns)
+static bool ask(enum sw_watcher_request request, uint64_t patience_ns)
 {
     uint64_t all = ~SW_SIGNAL_BIT, before = 0;
     SW_SYSCALL(rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all);
@@ -116,19 +114,9 @@ static void after_fork_in_child(void)
     ended = false;
     awaiting_watcher = true;
     sw_control_reset();
-    sw_fatal_forked();
-    sw_agent_forked();
+    sw_core_forked();
     sw_probe_after_fork(true);
-    sw_queue_forked();
-    sw_call_log_forked();
-    sw_map_calls_forked();
-    sw_sites_forked();
-    sw_own_captures_forked();
-    sw_meters_forked();
-    sw_chains_forked();
-    sw_address_map_forked();
-    sw_threads_forked();
-    sw_breakpoints_forked();
+    sw_watcher_forked();
 }
 
 static void resume_callbacks(void)
@@ -152,7 +140,7 @@ static bool is_recorded_for_meters(void)
 {
     if (!sw_meters_were_used() || ended || sw_agent.tally->metered++ >= SW_MAX_METERED_BRIEF)
         return false;
-    sw_watcher_allow_files();
+    sw_files_allow();
     return true;
 }
 
@@ -162,8 +150,8 @@ static void record_end(enum sw_end_kind kind, int status)
     bool must_record = (kind == SW_END_SIGNAL && sw_is_fault(status)) || sw_chains_may_invert() ||
                        sw_breakpoints_placed() || sw_own_pause_was_long() ||
                        (kind != SW_END_EXEC && sw_process()->flags & SW_PROCESS_ROOT);
-    if (awaiting_watcher || (!must_record && !sw_call_profile_needs_recording(kind) &&
-                             sw_watcher_forbid_files() && !is_recorded_for_meters())) {
+    if (awaiting_watcher || (!must_record && !sw_call_profile_needs_recording(kind) && sw_files_forbid() &&
+                             !is_recorded_for_meters())) {
         sw_agent.tally->brief += !atomic_exchange(&ended, true) && kind != SW_END_EXEC;
     } else if (sw_control_lock(PATIENCE)) {
         /* Under the lock, so that a second thread to leave waits for the first one's record. */
@@ -184,8 +172,8 @@ static void ending(enum sw_end_kind kind, int status)
 static void exec_failed(void)
 {
     ended = false;
-    if (sw_watcher_forbid_files())
-        sw_watcher_allow_files();
+    if (sw_files_forbid())
+        sw_files_allow();
     else
         ask(SW_REQUEST_RESUME, PATIENCE);
 }
@@ -365,6 +353,7 @@ __attribute__((constructor)) static void start(int argument_count, char **argume
     /* A library's constructor may have forked. */
     struct sw_thread *self = sw_agent_prepare() && sw_in_own_process() ? sw_enter() : NULL;
     if (self) {
+        sw_host = &sw_own_host;
         if (!sw_agent.run.inherited)
             sw_run_begin();
         sw_identity_init(arguments);

@@ -6,7 +6,7 @@
 #include "agent/core/base/notes.h"
 #include "agent/core/base/text.h"
 #include "agent/core/threads/timer.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/process/proc.h"
 
 /* A thread's directory belongs to its effective user. */
 static bool alone_as_root(void)

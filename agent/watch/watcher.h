@@ -7,7 +7,8 @@
  * brief process is never. */
 void sw_watcher_reset(void);
 
-uint64_t sw_watcher_look_gap_ns(void);
+/* Context: hook, in the child of fork. */
+void sw_watcher_forked(void);
 
 /* Sleeps until there is something to do, or a thread wakes it. */
 void sw_watcher_sleep(void);
@@ -33,7 +34,3 @@ void sw_watcher_pause(void);
 void sw_watcher_conclude(void);
 void sw_watcher_write_end(enum sw_end_kind kind, int status);
 void sw_watcher_resume(void);
-
-/* Context: hook. True if the process has no files, and then it makes none until sw_watcher_allow_files. */
-bool sw_watcher_forbid_files(void);
-void sw_watcher_allow_files(void);

@@ -14,7 +14,7 @@ static uint32_t bucket_of(uint64_t lock)
     return (uint32_t)(lock * 0x9e3779b97f4a7c15ULL >> 40) % SW_MAX_ORDERS;
 }
 
-void sw_order_graph_add(struct sw_order_graph *graph, const struct sw_order *order)
+void sw_order_graph_add(struct sw_order_graph *graph, const struct sw_order_edge *order)
 {
     uint16_t *first = &graph->first[bucket_of(order->held.id)];
     graph->orders[graph->count] = *order;
@@ -33,7 +33,7 @@ static bool excludes(struct sw_order_lock a, struct sw_order_lock b)
     return a.id == b.id && !(a.shared && b.shared);
 }
 
-static bool can_coincide(const struct sw_order *a, const struct sw_order *b)
+static bool can_coincide(const struct sw_order_edge *a, const struct sw_order_edge *b)
 {
     for (uint32_t i = 0; i < a->guard_count; i++)
         for (uint32_t j = 0; j < b->guard_count; j++)
@@ -42,7 +42,7 @@ static bool can_coincide(const struct sw_order *a, const struct sw_order *b)
     return a->thread != b->thread && a->held.id != b->held.id;
 }
 
-static bool fits(const struct search *search, const struct sw_order *order)
+static bool fits(const struct search *search, const struct sw_order_edge *order)
 {
     for (uint32_t i = 0; i < search->path->length; i++)
         if (!can_coincide(&search->graph->orders[search->path->orders[i]], order))

@@ -14,7 +14,7 @@ struct sw_order_lock {
 };
 
 /* A thread waited, or could have waited, for `taken` while it held `held`. */
-struct sw_order {
+struct sw_order_edge {
     struct sw_order_lock held, taken;
     uint32_t thread, guard_count;
     struct sw_order_lock
@@ -26,7 +26,7 @@ struct sw_order_graph {
     uint32_t count;
     uint32_t abandoned;                                 /* searches that ran out of steps */
     uint16_t first[SW_MAX_ORDERS], next[SW_MAX_ORDERS]; /* positions plus one, chained by the held lock */
-    struct sw_order orders[SW_MAX_ORDERS];
+    struct sw_order_edge orders[SW_MAX_ORDERS];
 };
 
 /* Positions of orders, each of which takes what the next one holds. */
@@ -36,7 +36,7 @@ struct sw_inversion {
 };
 
 /* There must be room. `order` may be one of the graph's own, at or after `count`. */
-void sw_order_graph_add(struct sw_order_graph *graph, const struct sw_order *order);
+void sw_order_graph_add(struct sw_order_graph *graph, const struct sw_order_edge *order);
 
 /* Empties it, but leaves `orders` as they are, so that some can be added again. */
 void sw_order_graph_clear(struct sw_order_graph *graph);

@@ -5,9 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/core/base/notes.h"
 #include "agent/settings/quantity.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/inspect/unwind_probe.h"
 #include "analyzers/report/reporter.h"
 #include "injector/attach/recorder.h"
@@ -44,7 +43,7 @@ static int examine(const struct sw_output *output, const char *name, const char 
         return errno;
     sw_say("examining %s (pid %d) from outside; " NEEDS_AGENT, program, sw_target.pid);
     sw_recorder_begin(fd, program, with_sources ? 0 : SW_PROCESS_NO_SOURCES);
-    sw_note(SW_NOTE_INFO, "examined from outside; " NEEDS_AGENT);
+    sw_record_note(SW_NOTE_INFO, "examined from outside; " NEEDS_AGENT);
     sw_probe_load();
     sw_seen_threads threads = sw_sample_threads(duration_ns);
     if (threads.count) {

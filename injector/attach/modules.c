@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "agent/core/base/text.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/inspect/host.h"
 #include "analyzers/base/memory.h"
 #include "injector/attach/recorder.h"
 #include "injector/attach/target.h"
@@ -137,10 +137,10 @@ void sw_modules_scan(void)
     char maps[64], room[2 * PATH_MAX];
     sw_put_text(maps, sizeof maps, "task/%d/maps", sw_target.reader);
     scan++;
-    sw_read_lines(sw_target.directory, maps, room, sizeof room, read_mapping, &(struct beginning){0, 0});
+    sw_read_lines(sw_proc_directory, maps, room, sizeof room, read_mapping, &(struct beginning){0, 0});
 }
 
-const struct sw_loaded *sw_module_at(uintptr_t address)
+const struct sw_loaded *sw_target_module_at(uintptr_t address)
 {
     SW_EACH(module, &modules)
         if (module->scan == scan && address >= module->loaded.start && address < module->loaded.end)
@@ -148,13 +148,7 @@ const struct sw_loaded *sw_module_at(uintptr_t address)
     return NULL;
 }
 
-uint64_t sw_module_frame(uintptr_t address)
-{
-    const struct sw_loaded *module = sw_module_at(address);
-    return SW_FRAME(module ? module->id : SW_MODULE_NONE, address - (module ? module->bias : 0));
-}
-
-uintptr_t sw_frame_address(uint64_t frame)
+uintptr_t sw_target_frame_address(uint64_t frame)
 {
     size_t index = (size_t)SW_FRAME_MODULE(frame) - 1;
     return SW_FRAME_ADDRESS(frame) + (index < modules.count ? modules.items[index].loaded.bias : 0);

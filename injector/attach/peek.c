@@ -2,10 +2,9 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
-#include "agent/core/threads/timer.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/inspect/unwind_probe.h"
 #include "injector/attach/modules.h"
 #include "injector/attach/prologue.h"
@@ -40,25 +39,22 @@ void sw_peek_prepare(void)
 
 /* Not sw_blocked_trace_of, whose search for the frame pointer can take what an earlier hook has left on the
  * stack for the caller. */
-static void trace_blocked(const struct sw_blocked *blocked, struct sw_trace *trace)
+static void trace_blocked(const struct sw_blocked *blocked, struct sw_backtrace *trace)
 {
-    static struct sw_trace rest;
+    static struct sw_backtrace rest;
     struct sw_registers registers = {
         .pc = blocked->pc, .value[SW_REG_SP] = blocked->sp, .known = 1U << SW_REG_SP};
     sw_unwind_live(trace, &registers, NULL);
     if (!trace->lacked_register || !sw_recover_frame_pointer(&registers))
         return;
     sw_unwind_live(&rest, &registers, NULL);
-    uint32_t added = SW_MIN(rest.count, SW_STACK_MAX_FRAMES - trace->resumable_count);
-    memcpy(trace->frames + trace->resumable_count, rest.frames, added * sizeof *rest.frames);
-    trace->count = trace->resumable_count + added;
-    trace->flags = rest.flags;
+    sw_backtrace_resume(trace, &rest);
 }
 
 static bool look_once(int tid, struct sw_peek *peek)
 {
-    static struct sw_trace trace;
-    uint64_t cpu_ns = sw_thread_cpu_ns(tid);
+    static struct sw_backtrace trace;
+    uint64_t cpu_ns = sw_host->thread_cpu_ns(tid);
     struct sw_seen_thread thread = {.tid = tid, .blocked = true};
     if (sw_thread_activity(tid, &thread.call) != SW_BLOCKED)
         return false;
@@ -68,7 +64,7 @@ static bool look_once(int tid, struct sw_peek *peek)
                              .mutex = sw_module_frame(thread.call.arguments[0])};
     trace_blocked(&thread.call, &trace);
     /* If it has run meanwhile, the stack may be that of another call. */
-    if (sw_thread_cpu_ns(tid) == cpu_ns)
+    if (sw_host->thread_cpu_ns(tid) == cpu_ns)
         peek->stack = sw_record_stack(&trace);
     return true;
 }

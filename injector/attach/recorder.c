@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 #include <unistd.h>
 
 #include "agent/core/base/text.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/inspect/host.h"
 #include "analyzers/base/map.h"
 #include "injector/attach/target.h"
 
@@ -53,8 +54,12 @@ void sw_record(enum sw_record_kind kind, uint32_t incident, const void *head, co
     free(record);
 }
 
-void sw_record_note(enum sw_note_kind kind, const char *text)
+void sw_record_note(enum sw_note_kind kind, const char *format, ...)
 {
+    va_list values;
+    va_start(values, format);
+    SW_AUTO_FREE char *text = sw_vformat(format, values);
+    va_end(values);
     sw_record(SW_RECORD_NOTE, 0, &(struct sw_note_head){.kind = kind}, text, strlen(text) + 1);
 }
 
@@ -73,7 +78,7 @@ void sw_record_sample(enum sw_event event, struct sw_sample_row row)
         flush_samples(event);
 }
 
-uint32_t sw_record_stack(const struct sw_trace *trace)
+uint32_t sw_record_stack(const struct sw_backtrace *trace)
 {
     if (!trace->count)
         return 0;
@@ -92,7 +97,7 @@ static void record_process(const char *program, uint32_t flags)
     static char text[64 * SW_KIB];
     char status[1024], link[64], executable[PATH_MAX] = "", host[HOST_NAME_MAX + 1] = "";
     sw_put_text(link, sizeof link, "task/%d/exe", sw_target.reader);
-    if (readlinkat(sw_target.directory, link, executable, sizeof executable - 1) < 0)
+    if (readlinkat(sw_proc_directory, link, executable, sizeof executable - 1) < 0)
         executable[0] = '\0';
     gethostname(host, sizeof host - 1);
     char *end = stpcpy(stpcpy(stpcpy(text, program) + 1, executable) + 1, host) + 1;

@@ -11,8 +11,8 @@ void sw_recorder_flush(void);
 int sw_recorder_end(void);
 
 void sw_record(enum sw_record_kind kind, uint32_t incident, const void *head, const void *rows, size_t count);
-void sw_record_note(enum sw_note_kind kind, const char *text);
+void sw_record_note(enum sw_note_kind kind, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void sw_record_sample(enum sw_event event, struct sw_sample_row row);
 
 /* Returns the stack's id, which is 0 for an empty one. */
-uint32_t sw_record_stack(const struct sw_trace *trace);
+uint32_t sw_record_stack(const struct sw_backtrace *trace);

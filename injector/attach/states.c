@@ -6,8 +6,7 @@
 #include "agent/abi/incidents.h"
 #include "agent/abi/ring.h"
 #include "agent/core/glibc/mutex.h"
-#include "agent/core/threads/timer.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/inspect/host.h"
 #include "analyzers/base/map.h"
 #include "analyzers/detect/wait_graph.h"
 #include "injector/attach/modules.h"
@@ -31,8 +30,8 @@ int sw_owner_awaited(const struct sw_seen_thread *thread)
         (operation != FUTEX_WAIT && operation != FUTEX_LOCK_PI) ||
         sw_read_memory(&mutex, arguments[0], sizeof mutex) != sizeof mutex)
         return 0;
-    int word = mutex.__data.__lock, owner = mutex.__data.__owner, kind = mutex.__data.__kind;
-    if (kind & ~KIND_BITS || !mutex.__data.__nusers)
+    int word = sw_mutex_word(&mutex), owner = sw_mutex_owner(&mutex), kind = sw_mutex_kind(&mutex);
+    if (kind & ~KIND_BITS || !sw_mutex_users(&mutex))
         return 0;
     if (kind & SW_MUTEX_ROBUST_OR_PRIORITY)
         return (word & FUTEX_TID_MASK) == owner ? owner : 0;
@@ -43,7 +42,8 @@ static bool has_not_moved(const struct sw_seen_thread *thread)
 {
     struct sw_blocked call;
     return sw_thread_activity(thread->tid, &call) == SW_BLOCKED &&
-           memcmp(&call, &thread->call, sizeof call) == 0 && sw_thread_cpu_ns(thread->tid) == thread->cpu_ns;
+           memcmp(&call, &thread->call, sizeof call) == 0 &&
+           sw_host->thread_cpu_ns(thread->tid) == thread->cpu_ns;
 }
 
 static struct sw_thread_state_row state_of(const struct sw_seen_thread *thread)

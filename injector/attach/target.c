@@ -6,15 +6,47 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "agent/core/base/text.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/inspect/host.h"
+#include "injector/attach/modules.h"
+#include "injector/attach/recorder.h"
 #include "injector/say.h"
 
 #define STATUS_SIZE 16384
 
 struct sw_target sw_target;
+
+static size_t read_memory(void *to, uintptr_t from, size_t size)
+{
+    struct iovec here = {to, size}, there = {(void *)from, size}; // NOLINT(performance-no-int-to-ptr)
+    ssize_t copied = process_vm_readv(sw_target.reader, &here, 1, &there, 1, 0);
+    return copied > 0 ? (size_t)copied : 0;
+}
+
+static uint64_t thread_cpu_ns(int tid)
+{
+    char text[96];
+    sw_proc_read_task(tid, "schedstat", text, sizeof text);
+    return strtoull(text, NULL, 10);
+}
+
+static void *allocate(size_t size)
+{
+    return calloc(1, size);
+}
+
+static const struct sw_host host = {
+    .read_memory = read_memory,
+    .module_at = sw_target_module_at,
+    .frame_address = sw_target_frame_address,
+    .thread_cpu_ns = thread_cpu_ns,
+    .allocate = allocate,
+    .release = free,
+    .note = sw_record_note,
+};
 
 long sw_kernel_setting(const char *name)
 {
@@ -33,7 +65,7 @@ static bool is_alive(int tid)
 
 size_t sw_target_each_thread(void (*visit)(int tid))
 {
-    int fd = openat(sw_target.directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = openat(sw_proc_directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *tasks = fd < 0 ? NULL : fdopendir(fd);
     if (!tasks)
         return 0;
@@ -72,7 +104,7 @@ static void explain_refusal(const char *status)
     long scope = sw_kernel_setting("yama/ptrace_scope");
     struct stat file;
     /* The kernel gives root the files of a process that is not dumpable. */
-    bool dumpable = fstatat(sw_target.directory, "status", &file, 0) != 0 || file.st_uid == uid;
+    bool dumpable = fstatat(sw_proc_directory, "status", &file, 0) != 0 || file.st_uid == uid;
     if (scope >= 3)
         sw_say("cannot attach to %d: kernel.yama.ptrace_scope is 3, which forbids it until a reboot; "
                "start the program under selfwatch",
@@ -99,8 +131,10 @@ bool sw_target_open(int pid)
 {
     char text[256], status[STATUS_SIZE];
     sw_put_text(text, sizeof text, "/proc/%d", pid);
-    sw_target = (struct sw_target){pid, pid, open(text, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    if (sw_read_text(sw_target.directory, "status", status, sizeof status) <= 0 ||
+    sw_target = (struct sw_target){pid, pid};
+    sw_host = &host;
+    sw_proc_directory = open(text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (sw_read_text(sw_proc_directory, "status", status, sizeof status) <= 0 ||
         !sw_target_each_thread(NULL)) {
         sw_say("cannot attach to %d: no such process is running, or /proc hides it from you", pid);
         return false;

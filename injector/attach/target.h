@@ -5,12 +5,12 @@
 
 struct sw_target {
     int pid;
-    int reader;    /* a live thread, through which memory is read: the main one may have ended */
-    int directory; /* /proc/PID, which no later process with that pid can answer for */
+    int reader; /* a live thread, through which memory is read: the main one may have ended */
 };
 extern struct sw_target sw_target;
 
-/* Says which permission is missing, with the remedy, and returns false. */
+/* Makes the process the one that agent/watch/inspect looks at. If a permission is missing it says which, with
+ * the remedy, and returns false. */
 bool sw_target_open(int pid);
 
 /* Calls `visit` for each thread that has not ended. Returns how many there are. */

@@ -4,10 +4,8 @@
 #include <string.h>
 
 #include "agent/abi/sample_labels.h"
-#include "agent/core/base/notes.h"
 #include "agent/core/base/text.h"
-#include "agent/core/threads/timer.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/inspect/host.h"
 #include "analyzers/base/map.h"
 #include "injector/attach/modules.h"
 #include "injector/attach/recorder.h"
@@ -55,8 +53,8 @@ static void record_wall(const struct sw_seen_thread *thread, uint32_t stack, uin
 /* A thread that has not run since the last look has the same stack. */
 static void look_at(struct sw_seen_thread *thread)
 {
-    static struct sw_trace trace;
-    uint64_t cpu_ns = sw_thread_cpu_ns(thread->tid);
+    static struct sw_backtrace trace;
+    uint64_t cpu_ns = sw_host->thread_cpu_ns(thread->tid);
     struct sw_blocked call = {0};
     bool blocked = sw_thread_activity(thread->tid, &call) == SW_BLOCKED;
     if (blocked && thread->blocked && cpu_ns == thread->cpu_ns &&
@@ -173,6 +171,6 @@ sw_seen_threads sw_sample_threads(uint64_t duration_ns)
         let_go(thread);
     record_counters(cpu_ns - first_cpu_ns);
     if (!threads.count)
-        sw_note(SW_NOTE_FEATURE_OFF, "the process ended meanwhile, so there is no thread dump");
+        sw_record_note(SW_NOTE_FEATURE_OFF, "the process ended meanwhile, so there is no thread dump");
     return threads;
 }

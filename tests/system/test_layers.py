@@ -24,7 +24,7 @@ def rooms(tree, names):
 SHARED = rooms("agent", "arch abi api settings") + ["analyzers/detect"]
 CORE = rooms("agent/core", "base glibc state stacks threads calls heap locks program .")
 HOOKS = ["hooks"]
-WATCH = rooms("agent/watch", "inspect record cpu heap locks io totals cases rules .")
+WATCH = rooms("agent/watch", "inspect process record cpu heap locks io totals cases rules .")
 ANALYZERS = rooms("analyzers", "base read/arch read/elf read draw profile blame diagnose diagnose/kinds diagnose/render run library "
                                "formats formats/import formats/export page report")
 INJECTOR = ["injector"]

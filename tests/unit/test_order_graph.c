@@ -8,9 +8,10 @@
 
 static struct sw_order_graph graph;
 
-static struct sw_order random_order(uint64_t *seed)
+static struct sw_order_edge random_order(uint64_t *seed)
 {
-    struct sw_order order = {.thread = sw_random(seed) % THREADS, .guard_count = 1 + sw_random(seed) % 2};
+    struct sw_order_edge order = {.thread = sw_random(seed) % THREADS,
+                                  .guard_count = 1 + sw_random(seed) % 2};
     uint64_t held = sw_random(seed) % LOCKS, taken = (held + 1 + sw_random(seed) % (LOCKS - 1)) % LOCKS;
     order.guards[0] = order.held = (struct sw_order_lock){held + 1, sw_random(seed) % 4 == 0};
     order.taken = (struct sw_order_lock){taken + 1, sw_random(seed) % 4 == 0};
@@ -22,9 +23,9 @@ static struct sw_order random_order(uint64_t *seed)
 static bool deadlocks(unsigned set)
 {
     unsigned readers[LOCKS + 3] = {0}, writers[LOCKS + 3] = {0}, threads = 0, members = 0;
-    const struct sw_order *holder[LOCKS + 3] = {0}, *start = NULL;
+    const struct sw_order_edge *holder[LOCKS + 3] = {0}, *start = NULL;
     for (unsigned i = 0; i < graph.count; i++) {
-        const struct sw_order *order = &graph.orders[i];
+        const struct sw_order_edge *order = &graph.orders[i];
         if (!(set >> i & 1))
             continue;
         if (threads >> order->thread & 1 || holder[order->held.id])
@@ -38,7 +39,7 @@ static bool deadlocks(unsigned set)
     for (unsigned lock = 0; lock < LOCKS + 3; lock++)
         if (writers[lock] && writers[lock] + readers[lock] > 1)
             return false;
-    const struct sw_order *at = start;
+    const struct sw_order_edge *at = start;
     for (unsigned step = 1; at && step <= members; step++) {
         at = at->taken.shared && !writers[at->taken.id] ? NULL : holder[at->taken.id];
         if (at == start)
@@ -55,7 +56,7 @@ static void agrees_with_brute_force(void **state)
         uint64_t seed = round;
         sw_order_graph_clear(&graph);
         for (unsigned count = 0; count < ORDERS; count++) {
-            struct sw_order order = random_order(&seed);
+            struct sw_order_edge order = random_order(&seed);
             sw_order_graph_add(&graph, &order);
             unsigned shortest = 0, set = 0;
             for (unsigned tried = 1U << count; tried < 2U << count; tried++)

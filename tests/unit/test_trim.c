@@ -104,7 +104,7 @@ static struct contents read_back(int fd)
 static struct contents trim_to(int fd, uint64_t wanted)
 {
     struct contents before = read_back(fd);
-    uint64_t size = before.size, removed = sw_trim(fd, &size, wanted);
+    uint64_t size = before.size, removed = sw_trim_recording(fd, &size, wanted);
     struct contents after = read_back(fd);
     assert_int_equal(size, after.size);
     assert_int_equal(removed, before.records - after.records);
@@ -175,7 +175,7 @@ TEST(calls_go_before_all_else_and_with_their_names)
     int fd = sw_builder_file(&builder);
     sw_builder_free(&builder);
     uint64_t size = read_back(fd).size;
-    sw_trim(fd, &size, size / 2);
+    sw_trim_recording(fd, &size, size / 2);
     struct contents half = read_back(fd);
     assert_in_range(half.of_kind[SW_RECORD_CALLS], 20, 50);
     assert_int_equal(half.of_kind[SW_RECORD_CALL_TARGETS], half.of_kind[SW_RECORD_CALLS]);
@@ -190,7 +190,7 @@ TEST(a_file_that_is_not_as_it_was_written_is_not_touched)
     int fd = build_file(1);
     uint64_t cut = read_back(fd).size - 4, size = cut;
     assert_int_equal(ftruncate(fd, (off_t)cut), 0);
-    assert_int_equal(sw_trim(fd, &size, cut / 2), 0);
+    assert_int_equal(sw_trim_recording(fd, &size, cut / 2), 0);
     assert_int_equal(size, cut);
     assert_int_equal(generation_of(fd), 0);
     close(fd);

@@ -7,8 +7,7 @@
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/record/writer.h"
 
-#define RULE(id, name, ...) &sw_rule_##name,
-static const struct sw_rule *const rules[SW_INCIDENT_COUNT] = {SW_INCIDENTS(RULE)};
+static const struct sw_rule *const *rules;
 /* The kind `rule` has no case of its own. */
 #define MAX_CASES (SW_INCIDENT_COUNT - 1 + SW_MAX_NAMED_RULES)
 _Static_assert(MAX_CASES <= SW_RING_MAX_RULES, "the ring has a place for each rule");
@@ -38,8 +37,9 @@ static void add_case(unsigned kind, const char *name, const struct sw_named_rule
         rule_of(self)->begin(self);
 }
 
-void sw_cases_begin(void)
+void sw_cases_begin(const struct sw_rule *const by_kind[SW_INCIDENT_COUNT])
 {
+    rules = by_kind;
     last_number = case_count = 0;
     news = false;
     for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
@@ -106,34 +106,34 @@ void sw_case_close(struct sw_case *self, enum sw_incident_phase phase)
     self->ongoing = false;
 }
 
-void sw_cases_judge(const struct sw_reading *before, const struct sw_reading *now)
+void sw_cases_judge(const struct sw_watcher_tick *tick)
 {
     EACH_CASE(self)
         if (self->state && rule_of(self)->judge)
-            rule_of(self)->judge(self, before, now);
+            rule_of(self)->judge(self, tick->before, tick->reading);
 }
 
-void sw_cases_look(uint64_t now)
+void sw_cases_look(const struct sw_watcher_tick *tick)
 {
     EACH_CASE(self)
         if (self->state && rule_of(self)->look)
-            rule_of(self)->look(self, now);
+            rule_of(self)->look(self, tick->now);
 }
 
-void sw_cases_finish(const struct sw_reading *last)
+void sw_cases_finish(const struct sw_watcher_tick *tick)
 {
     EACH_CASE(self)
         if (self->state && rule_of(self)->finish)
-            rule_of(self)->finish(self, last);
+            rule_of(self)->finish(self, tick->reading);
 }
 
-uint64_t sw_cases_run_due(uint64_t now, const struct sw_reading *latest)
+uint64_t sw_cases_run_due(const struct sw_watcher_tick *tick)
 {
     uint64_t next = UINT64_MAX;
     EACH_CASE(self) {
-        if (self->due_ns && self->due_ns <= now) {
+        if (self->due_ns && self->due_ns <= tick->now) {
             self->due_ns = 0;
-            rule_of(self)->due(self, latest);
+            rule_of(self)->due(self, tick->reading);
         }
         if (self->due_ns)
             next = SW_MIN(next, self->due_ns);

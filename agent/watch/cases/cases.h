@@ -67,13 +67,13 @@ void sw_case_close(struct sw_case *self, enum sw_incident_phase phase);
 
 /* What follows is for the watcher's loop. */
 
-void sw_cases_begin(void);
-void sw_cases_judge(const struct sw_reading *before, const struct sw_reading *now);
-void sw_cases_look(uint64_t now);
-void sw_cases_finish(const struct sw_reading *last);
+void sw_cases_begin(const struct sw_rule *const by_kind[SW_INCIDENT_COUNT]);
+void sw_cases_judge(const struct sw_watcher_tick *tick);
+void sw_cases_look(const struct sw_watcher_tick *tick);
+void sw_cases_finish(const struct sw_watcher_tick *tick);
 
 /* Calls the rules that are due, and returns when the next one is. */
-uint64_t sw_cases_run_due(uint64_t now, const struct sw_reading *latest);
+uint64_t sw_cases_run_due(const struct sw_watcher_tick *tick);
 
 /* Whether an incident has been written since this was last asked. */
 bool sw_cases_have_news(void);

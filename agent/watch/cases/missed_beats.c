@@ -8,8 +8,8 @@
 #include "agent/watch/cpu/late_heartbeat.h"
 #include "agent/watch/cpu/pause_log.h"
 #include "agent/watch/cpu/threads.h"
-#include "agent/watch/inspect/identity.h"
-#include "agent/watch/watcher.h"
+#include "agent/watch/record/feature.h"
+#include "agent/watch/record/identity.h"
 #include "analyzers/detect/heartbeat.h"
 
 #define MAX_CASES 32
@@ -46,7 +46,6 @@ static struct {
     uint32_t count, unshown_incidents;
     struct sw_beat_look last_look; /* with no beat */
     uint64_t gap_ns;
-    bool exiting; /* then no beat is expected any more */
 } beats;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator
@@ -55,10 +54,10 @@ static struct {
          miss && miss < beats.all->misses + MAX_CASES; miss++)
 // NOLINTEND(bugprone-macro-parentheses)
 
-void sw_missed_beats_begin(void)
+static void begin(void)
 {
-    beats =
-        (__typeof__(beats)){.last_look.time_ns = sw_process_began_ns(), .gap_ns = sw_watcher_look_gap_ns()};
+    beats = (__typeof__(beats)){.last_look.time_ns = sw_process_began_ns(), .gap_ns = sw_look_gap_ns()};
+    sw_late_heartbeats_reset();
 }
 
 static struct sw_thread *thread_born(uint32_t birth)
@@ -136,8 +135,8 @@ static void report(struct miss *miss)
 {
     struct sw_case *incident = &miss->incident;
     uint64_t silent_ns = miss->pulse->silence.ns;
-    beats.exiting = beats.exiting || sw_any_thread_is_blocked_in_exit();
-    if (beats.exiting)
+    sw_program_is_exiting = sw_program_is_exiting || sw_any_thread_is_blocked_in_exit();
+    if (sw_program_is_exiting)
         return;
     incident->value = (double)silent_ns;
     incident->threshold = (double)miss->head.deadline_ns;
@@ -161,7 +160,7 @@ static uint64_t follow(struct miss *miss, uint64_t now)
     const struct pulse *pulse = miss->pulse;
     if (has_resumed(miss))
         sw_case_close(&miss->incident, SW_PHASE_ENDED);
-    if (has_resumed(miss) || beats.exiting) {
+    if (has_resumed(miss) || sw_program_is_exiting) {
         let_go(miss);
         return UINT64_MAX;
     }
@@ -183,8 +182,9 @@ static uint64_t follow(struct miss *miss, uint64_t now)
     return is_due ? miss->next_look_ns : SW_MIN(miss->next_look_ns, now + miss->report_at_ns - silent_ns);
 }
 
-uint64_t sw_missed_beats_work(uint64_t now)
+static uint64_t work(const struct sw_watcher_tick *tick)
 {
+    uint64_t now = tick->now;
     uint32_t count = 0;
     struct sw_heartbeat *heartbeats = sw_heartbeats(&count);
     struct sw_beat_look last_look = beats.last_look;
@@ -195,7 +195,7 @@ uint64_t sw_missed_beats_work(uint64_t now)
         sw_note(SW_NOTE_FEATURE_OFF, "heartbeats are not watched, for lack of memory");
         return UINT64_MAX;
     }
-    uint64_t next = now + sw_watcher_look_gap_ns();
+    uint64_t next = now + sw_look_gap_ns();
     for (; beats.count < count; beats.count++)
         beats.all->pulses[beats.count].silence.last = last_look;
     for (uint32_t i = 0; i < count; i++) {
@@ -204,7 +204,7 @@ uint64_t sw_missed_beats_work(uint64_t now)
         uint64_t half = pulse->deadline_ns / 2, silent_ns = pulse->silence.ns;
         if (pulse->id)
             next = SW_MIN(next, now + (silent_ns < half ? half - silent_ns : half));
-        if (pulse->thread && silent_ns >= half && !beats.exiting)
+        if (pulse->thread && silent_ns >= half && !sw_program_is_exiting)
             suspect(pulse, heartbeats[i].name);
     }
     EACH_MISS(miss)
@@ -247,16 +247,6 @@ void sw_missed_beats_finish(struct sw_case *stall)
     sw_missed_beats_show(stall);
 }
 
-void sw_missed_beats_sampled(uint32_t tid, const struct sw_trace *trace)
-{
-    bool follows_any = false;
-    EACH_MISS(miss) {
-        follows_any |= miss->holdup.thread != NULL;
-        miss->holdup.samples += miss->holdup.thread && tid == (uint32_t)miss->holdup.tid;
-    }
-    beats.exiting = beats.exiting || (follows_any && sw_is_in_exit(trace));
-}
-
 bool sw_thread_has_heartbeat(const struct sw_thread *thread)
 {
     for (uint32_t i = 0; i < beats.count; i++)
@@ -267,10 +257,12 @@ bool sw_thread_has_heartbeat(const struct sw_thread *thread)
 
 bool sw_missed_beats_cover(uint64_t since_ns)
 {
-    uint64_t noticing_ns = 4 * sw_watcher_look_gap_ns();
+    uint64_t noticing_ns = 4 * sw_look_gap_ns();
     EACH_MISS(miss)
         if (miss->incident.ongoing ? miss->beat_ns + miss->head.deadline_ns + noticing_ns >= since_ns
                                    : miss->holdup.thread != NULL)
             return true;
     return false;
 }
+
+const struct sw_feature sw_feature_missed_beats = {.begin = begin, .work = work};

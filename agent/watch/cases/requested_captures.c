@@ -5,6 +5,7 @@
 #include "agent/core/base/notes.h"
 #include "agent/core/program/own_captures.h"
 #include "agent/watch/cases/capture.h"
+#include "agent/watch/record/feature.h"
 
 static struct job {
     struct sw_case incident;
@@ -13,7 +14,7 @@ static struct job {
 static uint32_t unshown_incidents;
 static bool used;
 
-void sw_orders_begin(void)
+static void forget_jobs(void)
 {
     if (used)
         memset(jobs, 0, sizeof jobs);
@@ -67,15 +68,16 @@ static void take(struct sw_order *order, struct job *job, const struct sw_readin
     }
 }
 
-uint64_t sw_orders_work(uint64_t now, const struct sw_reading *latest)
+uint64_t sw_requested_captures_work(const struct sw_watcher_tick *tick)
 {
+    const struct sw_reading *latest = tick->reading;
     uint64_t next = UINT64_MAX;
     for (size_t i = 0; i < SW_MAX_OWN_CAPTURES; i++) {
         struct job *job = &jobs[i];
         take(&sw_orders[i], job, latest);
         if (!used || !job->incident.capturing)
             continue;
-        if (now >= job->incident.due_ns &&
+        if (tick->now >= job->incident.due_ns &&
             (!is_dump(job) || sw_capture_ripen(&job->incident, &job->capture, latest)))
             end(job, latest, 0);
         else
@@ -84,7 +86,7 @@ uint64_t sw_orders_work(uint64_t now, const struct sw_reading *latest)
     return next;
 }
 
-void sw_orders_show(struct sw_case *manual)
+void sw_requested_captures_show(struct sw_case *manual)
 {
     manual->reported += unshown_incidents;
     unshown_incidents = 0;
@@ -94,9 +96,12 @@ void sw_orders_show(struct sw_case *manual)
             manual->state_elsewhere = SW_RULE_CAPTURING;
 }
 
-void sw_orders_finish(const struct sw_reading *last)
+static void end_all(const struct sw_watcher_tick *tick)
 {
     for (size_t i = 0; used && i < SW_MAX_OWN_CAPTURES; i++)
-        end(&jobs[i], last,
+        end(&jobs[i], tick->reading,
             (uint16_t)(SW_ORDER_STATE(sw_orders[i].word) == SW_ORDER_STOPPING ? 0 : SW_INCIDENT_CUT_SHORT));
 }
+
+const struct sw_feature sw_feature_requested_captures = {
+    .begin = forget_jobs, .work = sw_requested_captures_work, .end = end_all};

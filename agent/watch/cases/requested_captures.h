@@ -3,14 +3,8 @@
 #pragma once
 #include "agent/watch/cases/cases.h"
 
-/* For a new process. */
-void sw_orders_begin(void);
-
 /* Begins and ends captures as the program has asked. Returns when to come again. */
-uint64_t sw_orders_work(uint64_t now, const struct sw_reading *latest);
+uint64_t sw_requested_captures_work(const struct sw_watcher_tick *tick);
 
 /* At every look of the manual rule, whose count and state then cover these too. */
-void sw_orders_show(struct sw_case *manual);
-
-/* The program is ending. */
-void sw_orders_finish(const struct sw_reading *last);
+void sw_requested_captures_show(struct sw_case *manual);

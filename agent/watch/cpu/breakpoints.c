@@ -10,7 +10,8 @@
 #include "agent/core/state/agent.h"
 #include "agent/settings/named_events.h"
 #include "agent/watch/cpu/regions.h"
-#include "agent/watch/inspect/modules.h"
+#include "agent/watch/process/modules.h"
+#include "agent/watch/record/feature.h"
 
 #define STACKLESS_COPY_SIZE 256U
 
@@ -24,7 +25,7 @@ void sw_breakpoints_hear(const struct sw_capture_request *wish)
         last_wish = *wish;
 }
 
-void sw_breakpoints_forked(void)
+static void forked(void)
 {
     placed = false;
     last_wish = (struct sw_capture_request){0};
@@ -53,7 +54,7 @@ bool sw_is_breakpoint(const char *event_name)
     return sw_is_mark(event_name) || strncmp(event_name, SW_FUNCTION_PREFIX, strlen(SW_FUNCTION_PREFIX)) == 0;
 }
 
-static bool screen_call(enum sw_event event, uint32_t tid, uint64_t time_ns, const struct sw_trace *trace)
+static bool screen_call(enum sw_event event, uint32_t tid, uint64_t time_ns, const struct sw_backtrace *trace)
 {
     (void)tid;
     (void)time_ns;
@@ -70,7 +71,7 @@ static bool is_begin(enum sw_event event)
     return strcmp(sw_event_name((int)event), SW_BEGIN_EVENT) == 0;
 }
 
-static bool screen_mark(enum sw_event event, uint32_t tid, uint64_t time_ns, const struct sw_trace *trace)
+static bool screen_mark(enum sw_event event, uint32_t tid, uint64_t time_ns, const struct sw_backtrace *trace)
 {
     enum sw_mark kind = is_begin(event) ? SW_MARK_BEGIN : SW_MARK_END;
     sw_regions_mark(trace ? kind : SW_MARK_LOST, tid, time_ns, trace);
@@ -120,3 +121,5 @@ long sw_breakpoint_attributes(const char *event_name, struct perf_event_attr *at
                                            .exclude_hv = 1};
     return 0;
 }
+
+const struct sw_feature sw_feature_breakpoints = {.fork = forked};

@@ -7,9 +7,6 @@
 /* Context: hook. Keeps what the launcher found, since the program may change its environment. */
 void sw_breakpoints_init(void);
 
-/* Context: hook, in the child of fork, which takes no part in its parent's captures. */
-void sw_breakpoints_forked(void);
-
 /* Context: signal. Whether this image has a function to watch, and so needs a recording however brief. */
 bool sw_breakpoints_placed(void);
 

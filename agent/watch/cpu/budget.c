@@ -3,6 +3,7 @@
 #include "agent/core/base/notes.h"
 #include "agent/core/heap/heap_sampler.h"
 #include "agent/watch/cpu/cpu_sampler.h"
+#include "agent/watch/record/feature.h"
 
 #define MIN_PERIOD (900 * SW_MILLISECOND)
 
@@ -12,7 +13,7 @@ static struct {
     uint64_t charged_ns[SW_SAMPLER_COUNT];
 } budget;
 
-void sw_budget_begin(void)
+static void reset(void)
 {
     budget = (__typeof__(budget)){.before.wall_ns = sw_now()};
     sw_heap_widen(0);
@@ -67,3 +68,5 @@ void sw_budget_review(struct sw_reading *reading)
     reading->value[SW_COUNTER_HEAP_WIDENING] = sw_budget_widening(SW_SAMPLER_HEAP);
     reading->value[SW_COUNTER_CPU_WIDENING] = sw_budget_widening(SW_SAMPLER_CPU);
 }
+
+const struct sw_feature sw_feature_budget = {.reset = reset};

@@ -1,10 +1,7 @@
 /* Keeps what sampling costs within watch.budget. Context: watcher, unless a function says otherwise. */
 #pragma once
-#include "agent/watch/totals/counters.h"
+#include "agent/watch/record/feature.h"
 #include "analyzers/detect/budget.h"
-
-/* Context: hook. For a new process. */
-void sw_budget_begin(void);
 
 /* The watcher has spent this long on a sampler's behalf. */
 void sw_budget_charge(enum sw_sampler sampler, uint64_t cost_ns);

@@ -8,6 +8,7 @@
 #include "agent/core/threads/timer.h"
 #include "agent/watch/cpu/perf_ring.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/record/feature.h"
 
 #define FIRST_REVIEW (10 * SW_MILLISECOND)
 #define LATER_REVIEWS (250 * SW_MILLISECOND)
@@ -30,7 +31,7 @@ static struct {
     struct event events[SW_MAX_PERF_RINGS];
 } sampler;
 
-void sw_cpu_sampler_begin(void)
+static void begin(void)
 {
     memset(&sampler, 0, sizeof sampler);
 }
@@ -183,7 +184,7 @@ size_t sw_cpu_sampler_descriptors(struct pollfd out[SW_MAX_PERF_RINGS])
     return count;
 }
 
-void sw_cpu_sampler_close_events(void)
+static void close_events(void)
 {
     for (struct event *event = sampler.events; event < sampler.events + SW_MAX_PERF_RINGS; event++)
         if (event->thread)
@@ -226,7 +227,7 @@ void sw_cpu_sampler_relax(void)
         return;
     }
     set_background_pace();
-    sw_cpu_sampler_close_events();
+    close_events();
 }
 
 bool sw_cpu_sampler_used_perf(void)
@@ -247,4 +248,11 @@ static void flush(bool last)
     sw_cpu_sampler_work(sw_now());
 }
 
-const struct sw_source sw_source_cpu = {.start = start, .flush = flush, .stop = sw_cpu_sampler_relax};
+const struct sw_event_source sw_source_cpu = {.start = start, .flush = flush, .stop = sw_cpu_sampler_relax};
+
+static uint64_t work(const struct sw_watcher_tick *tick)
+{
+    return sw_cpu_sampler_work(tick->now);
+}
+
+const struct sw_feature sw_feature_cpu_sampler = {.begin = begin, .work = work, .close = close_events};

@@ -4,14 +4,11 @@
 #include <poll.h>
 
 #include "agent/core/base/base.h"
-#include "agent/watch/totals/sources.h"
+#include "agent/watch/record/event_source.h"
 
-extern const struct sw_source sw_source_cpu;
+extern const struct sw_event_source sw_source_cpu;
 
 #define SW_MAX_PERF_RINGS 16
-
-/* For a new process. */
-void sw_cpu_sampler_begin(void);
 
 /* Sampling is fast while anyone wants it to be. */
 void sw_cpu_sampler_hurry(void);
@@ -29,6 +26,3 @@ uint64_t sw_cpu_sampler_work(uint64_t now);
 
 /* Fills in what the watcher should wait for, and returns how many. */
 size_t sw_cpu_sampler_descriptors(struct pollfd out[SW_MAX_PERF_RINGS]);
-
-/* The watcher thread is about to end. Its successor will open the events again. */
-void sw_cpu_sampler_close_events(void);

@@ -6,22 +6,53 @@
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/blocked.h"
-#include "agent/watch/inspect/modules.h"
+#include "agent/watch/process/modules.h"
 #include "agent/watch/record/writer.h"
 
 #define MAX_EXIT_CODE 256U
 
 SW_REAL_SLOT(exit);
 
-static struct sw_trace trace;
+static struct sw_backtrace trace;
+static struct sw_late_heartbeat *followed;
+bool sw_program_is_exiting;
+
+void sw_late_heartbeats_reset(void)
+{
+    followed = NULL;
+    sw_program_is_exiting = false;
+}
+
+static bool is_in_exit(const struct sw_backtrace *stack)
+{
+    uintptr_t function = (uintptr_t)sw_real_function(&sw_real_exit);
+    uint64_t start = sw_module_frame(function);
+    for (uint32_t i = 0; i < stack->count; i++)
+        if (stack->frames[i] - start < MAX_EXIT_CODE && sw_function_of(stack->frames[i]) == function)
+            return true;
+    return false;
+}
+
+void sw_late_heartbeats_sampled(uint32_t tid, const struct sw_backtrace *stack)
+{
+    for (struct sw_late_heartbeat *late = followed; late; late = late->next)
+        late->samples += tid == (uint32_t)late->tid;
+    sw_program_is_exiting = sw_program_is_exiting || (followed && is_in_exit(stack));
+}
 
 void sw_late_heartbeat_begin(struct sw_late_heartbeat *holdup, struct sw_thread *thread)
 {
-    *holdup = (struct sw_late_heartbeat){.thread = thread, .tid = thread->watch.tid};
+    *holdup = (struct sw_late_heartbeat){.thread = thread, .tid = thread->watch.tid, .next = followed};
+    followed = holdup;
 }
 
 void sw_late_heartbeat_end(struct sw_late_heartbeat *holdup)
 {
+    for (struct sw_late_heartbeat **link = &followed; *link; link = &(*link)->next)
+        if (*link == holdup) {
+            *link = holdup->next;
+            break;
+        }
     if (holdup->hurried)
         sw_cpu_sampler_relax();
     *holdup = (struct sw_late_heartbeat){0};
@@ -70,20 +101,10 @@ void sw_late_heartbeat_write(const struct sw_late_heartbeat *holdup, uint32_t in
     sw_write_record(SW_RECORD_HEARTBEAT, incident, head, rows, count);
 }
 
-bool sw_is_in_exit(const struct sw_trace *stack)
-{
-    uintptr_t function = (uintptr_t)sw_real_function(&sw_real_exit);
-    uint64_t start = sw_module_frame(function);
-    for (uint32_t i = 0; i < stack->count; i++)
-        if (stack->frames[i] - start < MAX_EXIT_CODE && sw_function_of(stack->frames[i]) == function)
-            return true;
-    return false;
-}
-
 bool sw_any_thread_is_blocked_in_exit(void)
 {
     SW_EACH_THREAD(thread)
-        if (sw_thread_known(thread) && sw_blocked_trace(thread, &trace) && sw_is_in_exit(&trace))
+        if (sw_thread_known(thread) && sw_blocked_trace(thread, &trace) && is_in_exit(&trace))
             return true;
     return false;
 }

@@ -7,6 +7,7 @@
 struct sw_late_heartbeat {
     struct sw_thread *thread; /* NULL while it follows none */
     int tid;
+    struct sw_late_heartbeat *next; /* of those that follow a thread */
     bool hurried;
     uint32_t looks, samples;
     struct sw_blocked_place {
@@ -15,6 +16,16 @@ struct sw_late_heartbeat {
     } places[SW_MAX_BLOCKED_PLACES];
 };
 
+/* A thread was seen in exit while one was followed. No beat is expected from then on. */
+extern bool sw_program_is_exiting;
+
+/* For a new process. */
+void sw_late_heartbeats_reset(void);
+
+/* Told of every CPU sample. */
+void sw_late_heartbeats_sampled(uint32_t tid, const struct sw_backtrace *stack);
+
+/* The struct must stay where it is from the one to the other. An end without a beginning does nothing. */
 void sw_late_heartbeat_begin(struct sw_late_heartbeat *holdup, struct sw_thread *thread);
 void sw_late_heartbeat_end(struct sw_late_heartbeat *holdup);
 
@@ -25,6 +36,4 @@ bool sw_late_heartbeat_look(struct sw_late_heartbeat *holdup);
 void sw_late_heartbeat_write(const struct sw_late_heartbeat *holdup, uint32_t incident,
                              const struct sw_heartbeat_head *head, uint64_t silent_ns);
 
-/* Whether the stack is in exit, which runs the program's handlers and destructors. */
-bool sw_is_in_exit(const struct sw_trace *trace);
 bool sw_any_thread_is_blocked_in_exit(void);

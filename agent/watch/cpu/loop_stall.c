@@ -11,6 +11,7 @@
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/blocked.h"
+#include "agent/watch/record/feature.h"
 #include "agent/watch/record/writer.h"
 #include "analyzers/detect/event_loop.h"
 
@@ -32,7 +33,7 @@ void sw_loop_stall_follow(struct sw_thread *thread)
 }
 
 /* Returns how many frames of `trace` lie beneath the loop's function, or SW_LOOP_LEFT. */
-static size_t depth_under_loop(const struct sw_trace *trace)
+static size_t depth_under_loop(const struct sw_backtrace *trace)
 {
     const struct sw_loop_marks *loop = &absence.thread->loop;
     uint32_t id = sw_stack_settled(loop->stack);
@@ -48,7 +49,7 @@ static size_t depth_under_loop(const struct sw_trace *trace)
     return under;
 }
 
-void sw_loop_stall_sampled(uint32_t tid, const struct sw_trace *trace)
+void sw_loop_stall_sampled(uint32_t tid, const struct sw_backtrace *trace)
 {
     if (!absence.thread || tid != (uint32_t)absence.thread->watch.tid)
         return;
@@ -91,7 +92,7 @@ static bool waits_for_work(enum sw_wait_kind kind, long call, size_t depth)
 
 static void look_if_blocked(void)
 {
-    static struct sw_trace trace;
+    static struct sw_backtrace trace;
     struct sw_blocked blocked = {.call = SW_NOT_A_CALL};
     if (sw_thread_activity(absence.thread->watch.tid, &blocked) == SW_RUNNING)
         return;
@@ -146,3 +147,10 @@ void sw_loop_stall_write(uint32_t incident)
     row.flags = SW_STATE_WAITED_AT_LEAST;
     sw_write_record(SW_RECORD_THREAD_STATES, incident, NULL, &row, 1);
 }
+
+static void reset(void)
+{
+    sw_loop_stall_follow(NULL);
+}
+
+const struct sw_feature sw_feature_loop_stall = {.reset = reset};

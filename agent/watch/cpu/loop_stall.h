@@ -16,7 +16,7 @@ void sw_loop_stall_follow(struct sw_thread *thread);
 enum sw_loop_stall_verdict sw_loop_stall_look(void);
 
 /* Told of every CPU sample. */
-void sw_loop_stall_sampled(uint32_t tid, const struct sw_trace *trace);
+void sw_loop_stall_sampled(uint32_t tid, const struct sw_backtrace *trace);
 
 /* Writes LOOP and THREAD_STATES. */
 void sw_loop_stall_write(uint32_t incident);

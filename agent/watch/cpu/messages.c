@@ -1,17 +1,19 @@
 #include "agent/watch/cpu/messages.h"
 
+#include "agent/core/heap/sites.h"
 #include "agent/core/stacks/stacks.h"
-#include "agent/watch/cases/missed_beats.h"
 #include "agent/watch/cpu/budget.h"
+#include "agent/watch/cpu/late_heartbeat.h"
 #include "agent/watch/cpu/loop_stall.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/cpu/wall_profile.h"
 #include "agent/watch/inspect/unwinder.h"
 #include "agent/watch/record/writer.h"
 
 /* The kernel's part in a timer's signal, and the walk in the handler. */
 #define CPU_SAMPLE_COST (5 * SW_MICROSECOND)
 
-static struct sw_trace trace;
+static struct sw_backtrace trace;
 
 static void finish_stack(struct sw_message *message)
 {
@@ -43,9 +45,11 @@ static void receive(struct sw_message *message)
         sw_unwind_message(&trace, message);
         sw_loop_stall_sampled(message->sample.tid, &trace);
         if (message->event == SW_EVENT_CPU)
-            sw_missed_beats_sampled(message->sample.tid, &trace);
+            sw_late_heartbeats_sampled(message->sample.tid, &trace);
         message->sample.stack = sw_write_stack(trace.frames, trace.count, trace.flags);
         sw_write_sample(message->event, &message->sample);
+        if (message->event == SW_EVENT_CPU)
+            sw_wall_profile_ran(&message->sample);
         break;
     }
 }

@@ -13,6 +13,7 @@
 #include "agent/watch/cpu/perf_ring.h"
 #include "agent/watch/cpu/regions.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/record/feature.h"
 #include "agent/watch/record/writer.h"
 
 #define COPY_SIZE (16 * SW_KIB)
@@ -176,7 +177,7 @@ static void start_mark(const char *name)
         sw_named_sampler_start(event);
 }
 
-void sw_named_sampler_begin(void)
+static void begin(void)
 {
     memset(&sampler, 0, sizeof sampler);
     sw_regions_begin();
@@ -218,9 +219,18 @@ size_t sw_named_sampler_descriptors(struct pollfd out[SW_MAX_NAMED_RINGS])
     return sampler.tap_count;
 }
 
-void sw_named_sampler_close_events(void)
+static void close_events(void)
 {
     if (sw_agent.named_events)
         close_taps(UINT32_MAX);
     sw_regions_settle(sw_now(), true);
 }
+
+static uint64_t work(const struct sw_watcher_tick *tick)
+{
+    (void)tick;
+    sw_named_sampler_work();
+    return UINT64_MAX;
+}
+
+const struct sw_feature sw_feature_named_sampler = {.begin = begin, .work = work, .close = close_events};

@@ -6,9 +6,6 @@
 
 #define SW_MAX_NAMED_RINGS 512
 
-/* For a new process. Starts those that the settings name. */
-void sw_named_sampler_begin(void);
-
 /* An event, from sw_event_claim, is sampled while it has had more starts than stops. A start that fails
  * leaves a note and returns -errno, and needs its stop all the same. */
 long sw_named_sampler_start(int event);
@@ -19,6 +16,3 @@ void sw_named_sampler_work(void);
 
 /* Fills in what the watcher should wait for, and returns how many. */
 size_t sw_named_sampler_descriptors(struct pollfd out[SW_MAX_NAMED_RINGS]);
-
-/* The watcher thread is about to end. Its successor will open the events again. */
-void sw_named_sampler_close_events(void);

@@ -6,7 +6,8 @@
 #include "agent/core/threads/pauses.h"
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/cpu/starvation.h"
-#include "agent/watch/inspect/identity.h"
+#include "agent/watch/record/feature.h"
+#include "agent/watch/record/identity.h"
 #include "agent/watch/record/writer.h"
 #include "analyzers/detect/pauses.h"
 
@@ -20,7 +21,7 @@ static struct {
     struct sw_pause_row unwritten[UNWRITTEN], longest[KEPT_LONGEST];
 } pauses;
 
-void sw_pause_log_forget(void)
+static void reset(void)
 {
     if (pauses.looked_ns) {
         memset(&pauses, 0, sizeof pauses);
@@ -68,12 +69,12 @@ static void write_rows(uint32_t incident, struct sw_pause_row *rows, size_t *cou
     *count = 0;
 }
 
-void sw_pause_log_look(uint64_t now, bool last)
+static void look(const struct sw_watcher_tick *tick)
 {
     sw_pauses_drain(pauses.looked_ns ? pauses.looked_ns : sw_process_began_ns(), sw_pause_log_add);
-    sw_starvation_look(now, last);
-    pauses.looked_ns = now;
-    if (pauses.unwritten_count || (last && pauses.ledger.added))
+    sw_starvation_look(tick->now, tick->last);
+    pauses.looked_ns = tick->now;
+    if (pauses.unwritten_count || (tick->last && pauses.ledger.added))
         write_rows(0, pauses.unwritten, &pauses.unwritten_count);
 }
 
@@ -105,3 +106,5 @@ void sw_pause_log_clear_longest(void)
 {
     pauses.longest_count = 0;
 }
+
+const struct sw_feature sw_feature_pause_log = {.reset = reset, .look = look, .last_look = look};

@@ -3,13 +3,7 @@
 #include "agent/abi/pauses.h"
 #include "agent/core/base/base.h"
 
-/* Context: hook. For a new process. */
-void sw_pause_log_forget(void);
-
 void sw_pause_log_add(struct sw_pause_row row);
-
-/* Gathers and writes what is new. */
-void sw_pause_log_look(uint64_t now, bool last);
 
 /* Overlapping pauses are counted once. */
 uint64_t sw_pause_log_total_ns(void);

@@ -6,7 +6,7 @@
 #include "agent/abi/events.h"
 #include "agent/core/base/base.h"
 
-struct sw_trace;
+struct sw_backtrace;
 
 struct sw_perf_ring {
     int fd;
@@ -16,7 +16,7 @@ struct sw_perf_ring {
     bool kernel_frames; /* are wanted, where they are permitted */
     size_t max_samples; /* that the ring should hold, a power of two; 0 for the usual number */
     /* If set, hears of each sample and says whether to write it. What a full ring lost has no trace. */
-    bool (*screen)(enum sw_event event, uint32_t tid, uint64_t time_ns, const struct sw_trace *trace);
+    bool (*screen)(enum sw_event event, uint32_t tid, uint64_t time_ns, const struct sw_backtrace *trace);
     /* sw_perf_open sets the rest. */
     int tid;
     int total_fd; /* an event that only counts, since one that samples stops when it is throttled; or negative

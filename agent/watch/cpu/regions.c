@@ -51,7 +51,7 @@ static void keep(struct sw_buffer *marks, struct mark mark)
         note_loss();
 }
 
-void sw_regions_mark(enum sw_mark kind, uint32_t tid, uint64_t time_ns, const struct sw_trace *trace)
+void sw_regions_mark(enum sw_mark kind, uint32_t tid, uint64_t time_ns, const struct sw_backtrace *trace)
 {
     struct mark mark = {.time_ns = time_ns, .tid = tid, .kind = kind};
     /* The pause is the caller's. */

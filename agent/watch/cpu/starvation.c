@@ -4,8 +4,8 @@
 #include "agent/core/threads/timer.h"
 #include "agent/watch/cpu/pause_log.h"
 #include "agent/watch/cpu/threads.h"
-#include "agent/watch/inspect/cgroup.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/process/cgroup.h"
+#include "agent/watch/process/proc.h"
 
 /* Looks take at most one part in this many of a core. */
 #define RESTRAINT 4000

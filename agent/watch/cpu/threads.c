@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "agent/core/locks/locks.h"
+#include "agent/core/program/callback_thread.h"
 #include "agent/core/threads/timer.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/process/proc.h"
+#include "agent/watch/record/feature.h"
 #include "agent/watch/record/writer.h"
 
 /* Whole stacks that the lock hooks may take between two looks. */
@@ -82,7 +84,7 @@ void sw_threads_look(uint64_t now)
     }
 }
 
-void sw_threads_review(uint64_t kernel_count)
+static void review(const struct sw_watcher_tick *tick)
 {
     static uint32_t renames_seen;
     uint32_t renames = sw_agent.renames;
@@ -93,7 +95,7 @@ void sw_threads_review(uint64_t kernel_count)
             sw_thread_refresh_name(thread);
     }
     renames_seen = renames;
-    if (running <= kernel_count)
+    if (running <= tick->reading->value[SW_COUNTER_THREADS] + !!sw_callback_thread_tid())
         return;
     /* Only one that was met after its destructors had run goes without a word. */
     SW_EACH_THREAD(thread) {
@@ -124,3 +126,16 @@ struct sw_thread_state_row sw_thread_state(struct sw_thread *thread)
     memcpy(row.name, thread->watch.name, sizeof row.name);
     return row;
 }
+
+static void look(const struct sw_watcher_tick *tick)
+{
+    sw_threads_look(tick->now);
+}
+
+static void last_look(const struct sw_watcher_tick *tick)
+{
+    (void)tick;
+    sw_threads_notice();
+}
+
+const struct sw_feature sw_feature_threads = {.look = look, .interval = review, .last_look = last_look};

@@ -9,9 +9,6 @@ uint32_t sw_threads_notice(void);
 /* At every look. */
 void sw_threads_look(uint64_t now);
 
-/* Once an interval. `kernel_count` is how many threads the kernel says that the program has. */
-void sw_threads_review(uint64_t kernel_count);
-
 /* Whether the thread runs, and thread->watch is about it. */
 SW_INLINE bool sw_thread_known(struct sw_thread *thread)
 {

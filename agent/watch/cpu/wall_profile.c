@@ -8,7 +8,7 @@
 #include "agent/watch/cpu/starvation.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/blocked.h"
-#include "agent/watch/inspect/identity.h"
+#include "agent/watch/record/identity.h"
 #include "agent/watch/record/writer.h"
 
 #define MAX_SLICE SW_MILLISECOND /* of visits, before the watcher's other work has a turn */
@@ -156,7 +156,7 @@ static void open_account(struct account *account, const struct sw_thread *thread
 /* Finds out whether it is blocked, and where. */
 static void locate(struct account *account, struct sw_thread *thread, bool moved)
 {
-    static struct sw_trace trace;
+    static struct sw_backtrace trace;
     struct sw_blocked blocked;
     enum sw_activity activity = sw_thread_activity((int)account->tid, &blocked);
     bool traced = activity != SW_RUNNING && sw_blocked_trace_of((int)account->tid, thread, &trace);
@@ -288,4 +288,4 @@ static void stop(void)
     sw_cpu_sampler_relax();
 }
 
-const struct sw_source sw_source_wall = {.start = start, .work = work, .flush = flush, .stop = stop};
+const struct sw_event_source sw_source_wall = {.start = start, .work = work, .flush = flush, .stop = stop};

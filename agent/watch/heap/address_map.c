@@ -7,6 +7,7 @@
 #include "agent/core/stacks/stacks.h"
 #include "agent/core/state/agent.h"
 #include "agent/watch/cpu/messages.h"
+#include "agent/watch/record/feature.h"
 
 #define MAX_MAPPINGS 65536U
 /* From here on, neighbours from one stack share an entry. */
@@ -246,9 +247,11 @@ void sw_address_map_update(void)
 }
 
 /* A map that the parent's watcher was changing is abandoned. */
-void sw_address_map_forked(void)
+static void forked(void)
 {
     sw_changes_forked();
     if (atomic_exchange(&updating, false))
         *map = (struct sw_address_map){0};
 }
+
+const struct sw_feature sw_feature_address_map = {.fork = forked};

@@ -23,6 +23,3 @@ void sw_address_map_update(void);
 
 /* The index of the highest mapping that starts below `address`, or the count. */
 size_t sw_address_map_below(uintptr_t address);
-
-/* Context: hook, in the child of fork. */
-void sw_address_map_forked(void);

@@ -4,6 +4,7 @@
 #include "agent/core/heap/heap_sampler.h"
 #include "agent/core/heap/sites.h"
 #include "agent/watch/cpu/messages.h"
+#include "agent/watch/record/feature.h"
 #include "agent/watch/record/writer.h"
 
 #define MAX_ROWS ((SW_RECORD_MAX_SIZE - SW_KIB) / sizeof(struct sw_site_row))
@@ -18,7 +19,7 @@ static struct {
     size_t written;
 } profile;
 
-void sw_alloc_profile_begin(void)
+static void begin(void)
 {
     profile = (__typeof__(profile)){0};
 }
@@ -136,13 +137,13 @@ static size_t write_peak(void)
     return count;
 }
 
-void sw_alloc_profile_update(bool last)
+static void update(const struct sw_watcher_tick *tick)
 {
     uint64_t now = sw_now();
-    if (!last && now < profile.due_ns)
+    if (!tick->last && now < profile.due_ns)
         return;
     size_t rows = sw_profiling(SW_EVENT_ALLOC) ? write_profile(now) : 0;
-    if (!sw_heap_gap() && (last || sw_peak_number() != profile.peak_number))
+    if (!sw_heap_gap() && (tick->last || sw_peak_number() != profile.peak_number))
         rows += write_peak();
     profile.due_ns = now + SW_MIN(rows * PAUSE_FOR_A_ROW, MAX_PAUSE);
 }
@@ -163,4 +164,6 @@ static void flush(bool last)
     write_profile(sw_now());
 }
 
-const struct sw_source sw_source_alloc = {.start = start, .flush = flush};
+const struct sw_event_source sw_source_alloc = {.start = start, .flush = flush};
+
+const struct sw_feature sw_feature_alloc_profile = {.begin = begin, .interval = update, .end = update};

@@ -2,15 +2,9 @@
 #pragma once
 #include "agent/core/base/base.h"
 #include "agent/core/base/private_heap.h"
-#include "agent/watch/totals/sources.h"
+#include "agent/watch/record/event_source.h"
 
-extern const struct sw_source sw_source_alloc;
-
-/* For a new process. */
-void sw_alloc_profile_begin(void);
-
-/* Writes the samples of --profile alloc, and the peak, when they are due or this is the `last` chance. */
-void sw_alloc_profile_update(bool last);
+extern const struct sw_event_source sw_source_alloc;
 
 /* `marks` begins empty. Brings it up to now, and adds to `rows`, unless that is NULL, a struct sw_site_row
  * with an interned stack for each site that has allocated since. */

@@ -4,6 +4,7 @@
 
 #include "agent/core/heap/heap_sampler.h"
 #include "agent/watch/heap/snapshot.h"
+#include "agent/watch/record/feature.h"
 
 #define QUIET_GAP (60 * SW_SECOND)
 #define CHANGING_GAP (10 * SW_SECOND)
@@ -12,7 +13,7 @@ static struct {
     uint64_t taken_ns, cost_ns, live_bytes, held_bytes;
 } profile;
 
-void sw_heap_profile_begin(void)
+static void begin(void)
 {
     memset(&profile, 0, sizeof profile);
 }
@@ -35,8 +36,9 @@ static uint64_t held_bytes(const struct sw_reading *reading)
     return reading->value[SW_COUNTER_LIVE_BYTES] + reading->value[SW_COUNTER_MAPPED_BYTES];
 }
 
-void sw_heap_profile_update(const struct sw_reading *reading)
+static void update(const struct sw_watcher_tick *tick)
 {
+    const struct sw_reading *reading = tick->reading;
     uint64_t held = held_bytes(reading), since = reading->time_ns - profile.taken_ns;
     uint64_t change = held > profile.held_bytes ? held - profile.held_bytes : profile.held_bytes - held;
     bool growing_fast = held > profile.held_bytes + SW_MIN(profile.held_bytes / 32 + SW_MIB, 4 * SW_MIB);
@@ -53,7 +55,10 @@ bool sw_heap_profile_is_outrun(void)
     return (int64_t)allocated > (int64_t)(profile.live_bytes + profile.live_bytes / 4 + 16 * SW_MIB);
 }
 
-void sw_heap_profile_finish(const struct sw_reading *reading)
+static void end(const struct sw_watcher_tick *tick)
 {
-    write_profile(reading, SW_HEAP_AT_EXIT);
+    write_profile(tick->reading, SW_HEAP_AT_EXIT);
 }
+
+const struct sw_feature sw_feature_heap_profile = {
+    .begin = begin, .interval = update, .checkpoint = update, .end = end};

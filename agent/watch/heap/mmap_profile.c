@@ -62,4 +62,4 @@ static uint64_t work(uint64_t now)
     return UINT64_MAX;
 }
 
-const struct sw_source sw_source_mmap = {.start = start, .work = work, .flush = flush};
+const struct sw_event_source sw_source_mmap = {.start = start, .work = work, .flush = flush};

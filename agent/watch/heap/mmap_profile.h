@@ -1,5 +1,5 @@
 /* The mmap profile: the bytes that each stack maps or protects, and in how many calls. Context: watcher. */
 #pragma once
-#include "agent/watch/totals/sources.h"
+#include "agent/watch/record/event_source.h"
 
-extern const struct sw_source sw_source_mmap;
+extern const struct sw_event_source sw_source_mmap;

@@ -1,6 +1,6 @@
 #include "agent/watch/heap/residency.h"
 
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/process/proc.h"
 
 #define WINDOW_PAGES 4096U
 #define WINDOW (WINDOW_PAGES * SW_PAGE_SIZE)

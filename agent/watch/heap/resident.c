@@ -7,8 +7,8 @@
 #include "agent/core/heap/blocks.h"
 #include "agent/core/state/thread.h"
 #include "agent/watch/heap/residency.h"
-#include "agent/watch/inspect/modules.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/process/modules.h"
+#include "agent/watch/process/proc.h"
 
 /* glibc maps memory without passing the hooks, so its mappings are recognised by their first words. */
 #define GLIBC_HEAP_SIZE (64 * SW_MIB)

@@ -8,7 +8,7 @@
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/heap/residency.h"
 #include "agent/watch/heap/resident.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/process/proc.h"
 #include "agent/watch/record/writer.h"
 
 #define EXAMPLES 15U

@@ -3,7 +3,7 @@
 #pragma once
 #include "agent/abi/records.h"
 #include "agent/core/base/private_heap.h"
-#include "agent/watch/totals/counters.h"
+#include "agent/watch/record/feature.h"
 
 /* Its rows are struct sw_heap_row, sorted by interned stack id. Zeroed, it is empty. */
 struct sw_snapshot {

@@ -1,7 +1,8 @@
-/* Asks libunwind, through its remote interface, how to leave the function at an address. Context: watcher. */
+/* Asks libunwind, through its remote interface, how to leave the function at an address. Context: watcher or
+ * tool. */
 #pragma once
 #include "agent/core/stacks/walk.h"
-#include "agent/watch/inspect/modules.h"
+#include "agent/watch/inspect/host.h"
 
 /* Context: hook. Loads libunwind privately: linked the ordinary way, it would take over C++ exceptions. */
 void sw_probe_load(void);

@@ -2,10 +2,8 @@
 
 #include <string.h>
 
-#include "agent/core/base/direct_x86_64.h"
-#include "agent/core/base/private_heap.h"
-#include "agent/watch/inspect/modules.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/arch/call.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/inspect/unwind_probe.h"
 
 #define MAX_LIVE_COPY SW_MIB
@@ -24,13 +22,11 @@ static bool plausible(const struct sw_registers *at, const struct sw_loaded *mod
 
 static void hide(const struct sw_registers *at, struct sw_unwind_rule *rule)
 {
-    /* A call that is to be restarted stands on its instruction again. */
-    for (const struct sw_direct_site *site = sw_direct_sites; site < sw_direct_sites_end; site++)
-        if (!at->in_call && site->address - at->pc <= SW_SYSCALL_SIZE) {
-            rule->frame = sw_module_frame((uintptr_t)site->real->function);
-            return;
-        }
-    rule->flags |= SW_RULE_HIDDEN;
+    uintptr_t function = at->in_call ? 0 : sw_host->direct_call_at(at->pc);
+    if (function)
+        rule->frame = sw_module_frame(function);
+    else
+        rule->flags |= SW_RULE_HIDDEN;
 }
 
 static bool learn_rule(const struct sw_registers *at, uint32_t unloads, struct sw_unwind_rule *rule)
@@ -52,7 +48,7 @@ static bool learn_rule(const struct sw_registers *at, uint32_t unloads, struct s
     return true;
 }
 
-void sw_unwind(struct sw_trace *trace, struct sw_registers *registers, const struct sw_stack_window *copy,
+void sw_unwind(struct sw_backtrace *trace, struct sw_registers *registers, const struct sw_stack_window *copy,
                uint32_t unloads)
 {
     sw_rules_forget_unloaded();
@@ -81,7 +77,7 @@ void sw_unwind(struct sw_trace *trace, struct sw_registers *registers, const str
     trace->ran_out = outcome == SW_WALK_NEEDS_MEMORY;
 }
 
-void sw_unwind_message(struct sw_trace *trace, struct sw_message *message)
+void sw_unwind_message(struct sw_backtrace *trace, struct sw_message *message)
 {
     trace->count = message->frame_count;
     trace->flags = message->outcome == SW_WALK_WHOLE ? 0 : SW_STACK_CUT;
@@ -93,23 +89,24 @@ void sw_unwind_message(struct sw_trace *trace, struct sw_message *message)
     sw_unwind(trace, &message->registers, &copy, message->unloads);
 }
 
-static void unwind_one_stack(struct sw_trace *trace, struct sw_registers *registers,
+static void unwind_one_stack(struct sw_backtrace *trace, struct sw_registers *registers,
                              const struct sw_thread *thread)
 {
     uintptr_t sp = registers->value[SW_REG_SP];
     bool own = thread && sp < thread->stack_high && sp + MAX_LIVE_COPY >= thread->stack_low;
     size_t size = own ? SW_MIN(thread->stack_high - sp, MAX_LIVE_COPY) : FOREIGN_LIVE_COPY;
-    char *bytes = sw_allocate(size);
+    char *bytes = sw_host->allocate(size);
     struct sw_stack_window copy = {sp, 0, bytes};
     /* A stack that has overflowed begins with pages that are not there. */
     while (bytes && copy.address - sp < size &&
            !(copy.size = sw_read_memory(bytes, copy.address, size - (copy.address - sp))))
         copy.address = (copy.address | (SW_PAGE_SIZE - 1)) + 1;
     sw_unwind(trace, registers, &copy, atomic_load(&sw_unloads));
-    sw_release(bytes);
+    sw_host->release(bytes);
 }
 
-void sw_unwind_live(struct sw_trace *trace, struct sw_registers *registers, const struct sw_thread *thread)
+void sw_unwind_live(struct sw_backtrace *trace, struct sw_registers *registers,
+                    const struct sw_thread *thread)
 {
     trace->count = 0;
     /* A signal frame may lead to another stack. */
@@ -122,9 +119,17 @@ void sw_unwind_live(struct sw_trace *trace, struct sw_registers *registers, cons
     }
 }
 
+void sw_backtrace_resume(struct sw_backtrace *trace, const struct sw_backtrace *rest)
+{
+    uint32_t added = SW_MIN(rest->count, SW_STACK_MAX_FRAMES - trace->resumable_count);
+    memcpy(trace->frames + trace->resumable_count, rest->frames, added * sizeof *rest->frames);
+    trace->count = trace->resumable_count + added;
+    trace->flags = added < rest->count ? SW_STACK_CUT : rest->flags;
+}
+
 uintptr_t sw_function_of(uint64_t frame)
 {
-    uintptr_t address = sw_frame_address(frame);
+    uintptr_t address = sw_host->frame_address(frame);
     struct sw_unwind_rule rule;
     return sw_probe_rule(sw_module_at(address), address, &rule);
 }
@@ -132,6 +137,6 @@ uintptr_t sw_function_of(uint64_t frame)
 bool sw_still_in_call(const struct sw_caller *caller)
 {
     uintptr_t return_address = 0;
-    sw_read_memory(&return_address, caller->sp - sizeof return_address, sizeof return_address);
+    sw_read_memory(&return_address, sw_return_address_slot(caller), sizeof return_address);
     return return_address == caller->pc;
 }

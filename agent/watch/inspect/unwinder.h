@@ -1,13 +1,12 @@
-/* Finishes the walks that the program's threads began, learning rules as it goes. Context: watcher.
- * The tool links this too, with the probe and blocked.h, to unwind another process: whatever else they call
- * must also be defined in injector/attach/. */
+/* Finishes the walks that the program's threads began, learning rules as it goes. Context: watcher or
+ * tool. */
 #pragma once
 #include "agent/abi/records.h"
 #include "agent/core/stacks/queue.h"
 #include "agent/core/stacks/walk.h"
 #include "agent/core/state/thread.h"
 
-struct sw_trace {
+struct sw_backtrace {
     uint32_t count, flags;
     bool ran_out; /* it was cut because the copy was too short */
     bool lacked_register;
@@ -17,13 +16,17 @@ struct sw_trace {
 };
 
 /* Adds to the frames that `trace` has. `unloads` is sw_unloads at the time of the copy. */
-void sw_unwind(struct sw_trace *trace, struct sw_registers *registers, const struct sw_stack_window *copy,
+void sw_unwind(struct sw_backtrace *trace, struct sw_registers *registers, const struct sw_stack_window *copy,
                uint32_t unloads);
 
-void sw_unwind_message(struct sw_trace *trace, struct sw_message *message);
+void sw_unwind_message(struct sw_backtrace *trace, struct sw_message *message);
 
 /* Walks the stack of a thread that is not running, or not in those frames. `thread` may be NULL. */
-void sw_unwind_live(struct sw_trace *trace, struct sw_registers *registers, const struct sw_thread *thread);
+void sw_unwind_live(struct sw_backtrace *trace, struct sw_registers *registers,
+                    const struct sw_thread *thread);
+
+/* Completes a trace that stopped short with `rest`, which was walked from the frame where it stopped. */
+void sw_backtrace_resume(struct sw_backtrace *trace, const struct sw_backtrace *rest);
 
 /* Where the function that holds this frame starts, or 0. */
 uintptr_t sw_function_of(uint64_t frame);

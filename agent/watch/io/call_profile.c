@@ -9,11 +9,12 @@
 #include "agent/core/glibc/mutex.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/cpu/threads.h"
-#include "agent/watch/inspect/identity.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/io/call_writer.h"
 #include "agent/watch/io/targets.h"
 #include "agent/watch/locks/waits.h"
-#include "agent/watch/record/call_writer.h"
+#include "agent/watch/process/proc.h"
+#include "agent/watch/record/feature.h"
+#include "agent/watch/record/identity.h"
 #include "agent/watch/record/recording_file.h"
 #include "agent/watch/record/writer.h"
 
@@ -60,7 +61,7 @@ static bool is_on(void)
     return sw_profiling(SW_EVENT_IO) || sw_profiling(SW_EVENT_LOCK);
 }
 
-void sw_call_profile_begin(void)
+static void begin(void)
 {
     memset(&profile, 0, sizeof profile);
     sw_call_writer_begin();
@@ -155,7 +156,7 @@ static void find_target(const struct sw_open_call *call, struct sw_call_row *row
 static void see(struct sw_thread *thread, const struct sw_open_call *call, const uint64_t *tag,
                 bool entered_earlier, uint64_t now)
 {
-    static struct sw_trace trace;
+    static struct sw_backtrace trace;
     struct sw_logged_call blocked = {sw_open_call_row(call, thread->watch.tid), call->caller.pc,
                                      thread->index};
     struct thread_notes *notes = notes_of(thread->index, true);
@@ -210,7 +211,7 @@ static uintptr_t owner_of(uintptr_t address)
 {
     pthread_mutex_t mutex = {0};
     sw_read_memory(&mutex, address, sizeof(pthread_mutex_t));
-    return (uint32_t)mutex.__data.__owner;
+    return (uint32_t)sw_mutex_owner(&mutex);
 }
 
 /* Calls that began before the capture, stdio's writes, and waits for a lock that was still free when its hook
@@ -293,13 +294,13 @@ static void look(uint64_t now, bool last)
     sw_call_writer_close();
 }
 
-void sw_call_profile_look(uint64_t now, bool last)
+static void look_and_renew(const struct sw_watcher_tick *tick)
 {
     if (!is_on())
         return;
-    look(now, last);
-    sw_call_log_renew(now);
-    profile.has_ended = last;
+    look(tick->now, tick->last);
+    sw_call_log_renew(tick->now);
+    profile.has_ended = tick->last;
 }
 
 void sw_call_profile_flush(bool last)
@@ -344,5 +345,8 @@ static const char *start(const struct sw_capture_request *wish)
     return NULL;
 }
 
-const struct sw_source sw_source_io = {
+const struct sw_event_source sw_source_io = {
     .start = start, .flush = sw_call_profile_flush, .stop = sw_call_profile_stop};
+
+const struct sw_feature sw_feature_call_profile = {
+    .begin = begin, .look = look_and_renew, .last_look = look_and_renew};

@@ -2,17 +2,12 @@
  * they are blocked in. Context: watcher. */
 #pragma once
 #include "agent/abi/records.h"
-#include "agent/watch/totals/sources.h"
-
-void sw_call_profile_begin(void);
+#include "agent/watch/record/event_source.h"
 
 /* At every wake-up. */
 void sw_call_profile_collect(void);
 
-/* At every look, and one `last` time as the process ends. */
-void sw_call_profile_look(uint64_t now, bool last);
-
-/* As in struct sw_source, for `io` and `lock`. */
+/* As in struct sw_event_source, for `io` and `lock`. */
 void sw_call_profile_flush(bool last);
 void sw_call_profile_stop(void);
 
@@ -20,4 +15,4 @@ void sw_call_profile_stop(void);
  * room for one, they are counted as lost. */
 bool sw_call_profile_needs_recording(enum sw_end_kind kind);
 
-extern const struct sw_source sw_source_io;
+extern const struct sw_event_source sw_source_io;

@@ -4,7 +4,7 @@
 
 #include "agent/core/base/text.h"
 #include "agent/core/stacks/stacks.h"
-#include "agent/watch/inspect/modules.h"
+#include "agent/watch/process/modules.h"
 #include "agent/watch/record/writer.h"
 
 #define EXACT_LABELS 6    /* for each stack; further ones share a row */
@@ -73,7 +73,7 @@ void sw_census_write(struct sw_census *census, uint32_t incident, const struct s
     for (size_t i = 0; i < count; i++) {
         rows[i].stack = sw_write_interned_stack(rows[i].stack);
         if (rows[i].start)
-            sw_module_write(rows[i].start);
+            sw_write_module(rows[i].start);
     }
     sw_write_record(SW_RECORD_PILE, incident, head, rows, count);
 }

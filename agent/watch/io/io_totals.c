@@ -1,9 +1,9 @@
-#include "agent/watch/io/io_totals.h"
-
+/* Writes the IO_TARGETS record: ever more rarely, and only after a change. Context: watcher. */
 #include <string.h>
 
 #include "agent/core/base/private_heap.h"
 #include "agent/core/calls/io_calls.h"
+#include "agent/watch/record/feature.h"
 #include "agent/watch/record/writer.h"
 
 #define BEST_BY_EACH_MEASURE 8U
@@ -15,7 +15,7 @@ static struct {
     uint64_t io_calls, pause_ns, due_ns;
 } written;
 
-void sw_io_totals_begin(void)
+static void begin(void)
 {
     written = (__typeof__(written)){0};
 }
@@ -95,10 +95,11 @@ static uint32_t keep_busiest(struct sw_io_target_row *rows, uint32_t count)
     return kept;
 }
 
-void sw_io_totals_update(uint64_t io_calls, bool last)
+static void update(const struct sw_watcher_tick *tick)
 {
+    uint64_t io_calls = tick->reading->value[SW_COUNTER_IO_CALLS];
     uint64_t now = sw_now();
-    if (io_calls == written.io_calls || (!last && now < written.due_ns))
+    if (io_calls == written.io_calls || (!tick->last && now < written.due_ns))
         return;
     uint32_t count = sw_io_target_count();
     struct sw_io_target_row *rows = sw_allocate(count * sizeof *rows);
@@ -114,3 +115,5 @@ void sw_io_totals_update(uint64_t io_calls, bool last)
     written.pause_ns = SW_MIN(written.pause_ns + SW_SECOND / 2, MAX_PAUSE);
     written.due_ns = now + written.pause_ns;
 }
+
+const struct sw_feature sw_feature_io_totals = {.begin = begin, .interval = update, .end = update};

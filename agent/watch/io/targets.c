@@ -6,7 +6,7 @@
 #include "agent/core/base/sort.h"
 #include "agent/core/base/text.h"
 #include "agent/core/state/agent.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/process/proc.h"
 
 #define MAX_SOCKETS 131072U
 #define ADDRESS_SIZE 48

@@ -3,8 +3,8 @@
 #include "agent/core/glibc/mutex.h"
 #include "agent/core/locks/locks.h"
 #include "agent/watch/cpu/threads.h"
-#include "agent/watch/inspect/proc.h"
 #include "agent/watch/inspect/unwinder.h"
+#include "agent/watch/process/proc.h"
 
 #define BUCKETS 4096U
 
@@ -127,10 +127,10 @@ static struct lock_state state_of_mutex(uintptr_t address)
     pthread_mutex_t mutex;
     if (sw_read_memory(&mutex, address, sizeof mutex) != sizeof mutex)
         return (struct lock_state){0};
-    return (struct lock_state){.holds = mutex.__data.__lock && mutex.__data.__owner,
-                               .owner = mutex.__data.__owner,
-                               .shared = mutex.__data.__kind & SW_MUTEX_SHARED,
-                               .robust = mutex.__data.__kind & SW_MUTEX_ROBUST};
+    return (struct lock_state){.holds = sw_mutex_word(&mutex) && sw_mutex_owner(&mutex),
+                               .owner = sw_mutex_owner(&mutex),
+                               .shared = sw_mutex_kind(&mutex) & SW_MUTEX_SHARED,
+                               .robust = sw_mutex_kind(&mutex) & SW_MUTEX_ROBUST};
 }
 
 static struct lock_state state_of_rwlock(uintptr_t address, enum sw_wait_kind kind)
@@ -138,14 +138,13 @@ static struct lock_state state_of_rwlock(uintptr_t address, enum sw_wait_kind ki
     pthread_rwlock_t lock;
     if (sw_read_memory(&lock, address, sizeof lock) != sizeof lock)
         return (struct lock_state){0};
-    struct lock_state state = {.shared = lock.__data.__shared,
-                               .prefers_writers =
-                                   lock.__data.__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP};
+    struct lock_state state = {.shared = sw_rwlock_is_shared(&lock),
+                               .prefers_writers = sw_rwlock_prefers_writers(&lock)};
     if (kind == SW_WAIT_WRITE_LOCK) {
-        state.owner = lock.__data.__cur_writer;
+        state.owner = sw_rwlock_writer(&lock);
         state.holds = state.owner != 0;
-    } else if (!(lock.__data.__readers & SW_RWLOCK_WRITE_PHASE)) {
-        state.holds = lock.__data.__readers >> SW_RWLOCK_READER_SHIFT;
+    } else if (!(sw_rwlock_word(&lock) & SW_RWLOCK_WRITE_PHASE)) {
+        state.holds = sw_rwlock_readers(&lock);
     }
     return state;
 }

@@ -6,8 +6,8 @@
 #include "agent/core/locks/locks.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/inspect/blocked.h"
-#include "agent/watch/inspect/proc.h"
 #include "agent/watch/locks/lock_profile.h"
+#include "agent/watch/process/proc.h"
 
 /* A lock has no holder while it changes hands, and threads that move can seem to form a cycle. */
 #define SETTLED_NS (50 * SW_MILLISECOND)
@@ -206,7 +206,7 @@ static void meter_early_waits(struct sw_holder_watch *watch, const struct sw_buf
 /* 0 if the holder runs, or has let go meanwhile. */
 static uint32_t stack_of_holder(const struct queue *queue)
 {
-    static struct sw_trace trace;
+    static struct sw_backtrace trace;
     struct sw_held held;
     if (queue->doing.activity == SW_HOLDER_RUNS || !sw_blocked_trace(queue->holder, &trace) ||
         !holds(queue->holder, queue->lock, &held))

@@ -6,9 +6,9 @@
 #include "agent/core/locks/lock_samples.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/cpu/messages.h"
-#include "agent/watch/inspect/modules.h"
-#include "agent/watch/io/call_profile.h"
 #include "agent/watch/locks/waits.h"
+#include "agent/watch/process/modules.h"
+#include "agent/watch/record/feature.h"
 #include "agent/watch/record/writer.h"
 
 #define MERGE_FROM 1024U
@@ -118,7 +118,7 @@ static void take(struct sw_lock_sum *sum)
         enter(&profile, sum);
 }
 
-void sw_lock_profile_begin(void)
+static void begin(void)
 {
     profile = evidence = (struct ledger){0};
 }
@@ -131,7 +131,7 @@ void sw_lock_profile_collect(bool all)
 
 static void enter_waits_in_progress(struct ledger *ledger, uint64_t now)
 {
-    static struct sw_trace trace;
+    static struct sw_backtrace trace;
     SW_EACH_THREAD(thread) {
         struct sw_call call;
         uint64_t began_ns = sw_lock_wait_in_progress(thread, &call);
@@ -164,7 +164,7 @@ static void write_as_samples(struct sw_lock_sum sum, uint64_t now)
     }
 }
 
-void sw_lock_profile_update(bool last)
+static void update(bool last)
 {
     if (!is_profiled())
         return;
@@ -181,7 +181,7 @@ void sw_lock_profile_update(bool last)
     clear(&profile);
 }
 
-void sw_lock_samples_write(void)
+static void write_samples(void)
 {
     static struct sw_lock_sample samples[SW_MAX_LOCK_SAMPLES];
     static struct sw_lock_sample_row rows[SW_MAX_LOCK_SAMPLES];
@@ -267,7 +267,7 @@ static void tell_hooks(void)
         sw_lock_capture_end();
 }
 
-static const char *start(const struct sw_capture_request *wish)
+const char *sw_lock_profile_start(const struct sw_capture_request *wish)
 {
     /* A contention capture that is under way needs the whole of each wait. */
     SW_POKE(sw_lock_waits_from_ns, wish && !sw_lock_capture_began() ? sw_now() : 0);
@@ -275,18 +275,42 @@ static const char *start(const struct sw_capture_request *wish)
     return sw_lock_tallying ? NULL : "there is no memory for the sums of waits";
 }
 
-static void flush(bool last)
+void sw_lock_profile_flush(bool last)
 {
     sw_lock_profile_collect(true);
-    sw_lock_profile_update(last);
-    sw_call_profile_flush(last);
+    update(last);
 }
 
-static void stop(void)
+void sw_lock_profile_stop(void)
 {
     SW_POKE(sw_lock_waits_from_ns, 0);
     tell_hooks();
-    sw_call_profile_stop();
 }
 
-const struct sw_source sw_source_lock = {.start = start, .flush = flush, .stop = stop};
+static void look(const struct sw_watcher_tick *tick)
+{
+    (void)tick;
+    sw_lock_profile_collect(false);
+    write_samples();
+}
+
+const struct sw_feature sw_feature_lock_waits = {.begin = begin, .look = look};
+
+static void reset(void)
+{
+    sw_lock_tally_reset();
+    sw_lock_samples_reset();
+}
+
+static void interval(const struct sw_watcher_tick *tick)
+{
+    update(tick->last);
+}
+
+static void end(const struct sw_watcher_tick *tick)
+{
+    (void)tick;
+    write_samples();
+}
+
+const struct sw_feature sw_feature_lock_profile = {.reset = reset, .interval = interval, .end = end};

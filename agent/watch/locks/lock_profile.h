@@ -2,9 +2,12 @@
  * Context: watcher. */
 #pragma once
 #include "agent/core/locks/lock_tally.h"
-#include "agent/watch/totals/sources.h"
+#include "agent/watch/record/event_source.h"
 
-extern const struct sw_source sw_source_lock;
+/* As in struct sw_event_source, for the sums of the event `lock`. */
+const char *sw_lock_profile_start(const struct sw_capture_request *wish);
+void sw_lock_profile_flush(bool last);
+void sw_lock_profile_stop(void);
 
 /* The timed wait for a lock that the thread is in. Returns when it began, or 0 if there is none. */
 uint64_t sw_lock_wait_in_progress(struct sw_thread *thread, struct sw_call *call);
@@ -12,13 +15,8 @@ uint64_t sw_lock_wait_in_progress(struct sw_thread *thread, struct sw_call *call
 /* The time that the thread has waited for locks, with a wait in progress. */
 uint64_t sw_lock_time_waited(struct sw_thread *thread, uint64_t now);
 
-void sw_lock_profile_begin(void);
 /* Often, and with `all` at each end of a capture. */
 void sw_lock_profile_collect(bool all);
-/* Once an interval, and at the end. */
-void sw_lock_profile_update(bool last);
-/* At each look, and at the end: the sample of waits that is taken whatever is profiled. */
-void sw_lock_samples_write(void);
 
 /* Between these two, sums are also kept as an incident's evidence. Incident 0 discards it. */
 bool sw_lock_evidence_begin(uint64_t now);

@@ -9,9 +9,10 @@
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/blocked.h"
-#include "agent/watch/inspect/proc.h"
 #include "agent/watch/locks/holders.h"
 #include "agent/watch/locks/wait_map.h"
+#include "agent/watch/process/proc.h"
+#include "agent/watch/record/writer.h"
 
 /* Two ticks of the slowest kernel. */
 #define SURELY_SAMPLED (20 * SW_MILLISECOND)
@@ -90,7 +91,7 @@ static void describe_wait(struct dump *dump, struct sw_thread *thread, struct sw
 }
 
 /* Returns the flag for its state. */
-static uint16_t find_stack(int tid, struct sw_thread *thread, struct sw_trace *trace)
+static uint16_t find_stack(int tid, struct sw_thread *thread, struct sw_backtrace *trace)
 {
     enum sw_activity activity = SW_UNSEEN;
     bool found = false;
@@ -109,7 +110,7 @@ static uint16_t find_stack(int tid, struct sw_thread *thread, struct sw_trace *t
 static bool visit_thread(int directory, const char *name, void *context)
 {
     (void)directory;
-    static struct sw_trace trace;
+    static struct sw_backtrace trace;
     struct dump *dump = context;
     int tid = (int)sw_take_number(&name, 10);
     if (tid == sw_agent.watcher_tid || sw_proc_is_ended_main_thread(tid) ||

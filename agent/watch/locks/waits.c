@@ -8,9 +8,9 @@
 #include "agent/core/stacks/stacks.h"
 #include "agent/core/threads/timer.h"
 #include "agent/watch/cpu/threads.h"
-#include "agent/watch/inspect/modules.h"
-#include "agent/watch/inspect/proc.h"
 #include "agent/watch/locks/holders.h"
+#include "agent/watch/process/modules.h"
+#include "agent/watch/process/proc.h"
 #include "agent/watch/record/writer.h"
 
 bool sw_wait_of(struct sw_thread *thread, struct sw_wait *wait)
@@ -34,7 +34,7 @@ static bool read_mutex(uintptr_t address, pthread_mutex_t *mutex)
 {
     return !sw_lock_is_handed_over(address) &&
            sw_read_memory(mutex, address, sizeof(pthread_mutex_t)) == sizeof(pthread_mutex_t) &&
-           mutex->__data.__lock && mutex->__data.__owner;
+           sw_mutex_word(mutex) && sw_mutex_owner(mutex);
 }
 
 bool sw_wait_of_suspect(struct sw_thread *thread, struct sw_wait *wait)
@@ -52,22 +52,15 @@ bool sw_wait_of_suspect(struct sw_thread *thread, struct sw_wait *wait)
     return read_mutex(last.lock, &mutex) && !sw_mutex_held_by(&mutex, thread);
 }
 
-void sw_wait_trace(const struct sw_thread *thread, const struct sw_wait *wait, struct sw_trace *trace)
+void sw_wait_trace(const struct sw_thread *thread, const struct sw_wait *wait, struct sw_backtrace *trace)
 {
     struct sw_registers registers;
     sw_registers_of_caller(&registers, &wait->caller);
     sw_unwind_live(trace, &registers, thread);
 }
 
-uint64_t sw_write_object(uintptr_t address)
-{
-    uint64_t object = sw_module_frame(address);
-    sw_module_write(object);
-    return object;
-}
-
 /* Whether the two stacks part within one function, which is then still running. */
-static bool parts_within_a_function(const struct sw_stack *earlier, const struct sw_trace *now)
+static bool parts_within_a_function(const struct sw_stack *earlier, const struct sw_backtrace *now)
 {
     uint32_t a = earlier->count, b = now->count;
     while (a && b && earlier->frames[a - 1] == now->frames[b - 1])
@@ -80,7 +73,7 @@ static bool parts_within_a_function(const struct sw_stack *earlier, const struct
 
 /* The one stack that was seen before at this caller and depth, and that fits the thread's stack now. */
 static uint32_t earlier_stack(const struct sw_thread *thread, const struct sw_caller *caller,
-                              const struct sw_trace *now)
+                              const struct sw_backtrace *now)
 {
     uint32_t found = 0;
     for (size_t i = 0; i < SW_COUNT_OF(thread->lock_sites); i++) {
@@ -98,7 +91,7 @@ static uint32_t earlier_stack(const struct sw_thread *thread, const struct sw_ca
 
 /* `thread` is NULL if it is gone. */
 static void add_held(struct sw_buffer *rows, int tid, const struct sw_held *held,
-                     const struct sw_thread *thread, const struct sw_trace *now)
+                     const struct sw_thread *thread, const struct sw_backtrace *now)
 {
     struct sw_held_lock_row *row = SW_BUFFER_ADD(rows, struct sw_held_lock_row);
     if (!row)
@@ -118,7 +111,7 @@ static void add_held(struct sw_buffer *rows, int tid, const struct sw_held *held
     row->flags |= thread ? 0 : SW_HELD_BY_GONE;
 }
 
-void sw_list_held_locks(struct sw_thread *thread, const struct sw_trace *now, struct sw_buffer *rows)
+void sw_list_held_locks(struct sw_thread *thread, const struct sw_backtrace *now, struct sw_buffer *rows)
 {
     uint32_t count = __atomic_load_n(&thread->held_count, __ATOMIC_ACQUIRE);
     for (uint32_t i = 0; i < count; i++) {
@@ -129,7 +122,7 @@ void sw_list_held_locks(struct sw_thread *thread, const struct sw_trace *now, st
 }
 
 void sw_evidence_add_thread(struct sw_wait_evidence *evidence, struct sw_thread_state_row row,
-                            struct sw_thread *thread, const struct sw_trace *trace)
+                            struct sw_thread *thread, const struct sw_backtrace *trace)
 {
     struct sw_thread_state_row *place = SW_BUFFER_ADD(&evidence->states, struct sw_thread_state_row);
     if (!place)

@@ -22,10 +22,10 @@ bool sw_wait_of(struct sw_thread *thread, struct sw_wait *wait);
 bool sw_wait_of_suspect(struct sw_thread *thread, struct sw_wait *wait);
 
 /* Unwinds from the call that the thread waits in. */
-void sw_wait_trace(const struct sw_thread *thread, const struct sw_wait *wait, struct sw_trace *trace);
+void sw_wait_trace(const struct sw_thread *thread, const struct sw_wait *wait, struct sw_backtrace *trace);
 
 /* Adds a struct sw_held_lock_row for each lock that the thread holds. `now` is its stack. */
-void sw_list_held_locks(struct sw_thread *thread, const struct sw_trace *now, struct sw_buffer *rows);
+void sw_list_held_locks(struct sw_thread *thread, const struct sw_backtrace *now, struct sw_buffer *rows);
 
 /* The THREAD_STATES and HELD_LOCKS of an incident. Zeroed, it is empty. */
 struct sw_wait_evidence {
@@ -33,10 +33,7 @@ struct sw_wait_evidence {
 };
 /* Gives the row its stack. `thread` is NULL for one that the agent has not met. */
 void sw_evidence_add_thread(struct sw_wait_evidence *evidence, struct sw_thread_state_row row,
-                            struct sw_thread *thread, const struct sw_trace *trace);
+                            struct sw_thread *thread, const struct sw_backtrace *trace);
 void sw_evidence_add_orphan(struct sw_wait_evidence *evidence, const struct sw_orphan *orphan);
 /* Also frees it. */
 void sw_evidence_write(struct sw_wait_evidence *evidence, uint32_t incident);
-
-/* A lock as records name it. */
-uint64_t sw_write_object(uintptr_t address);

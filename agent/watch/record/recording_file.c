@@ -10,9 +10,9 @@
 #include "agent/core/base/notes.h"
 #include "agent/core/base/text.h"
 #include "agent/core/state/agent.h"
-#include "agent/watch/inspect/handover.h"
-#include "agent/watch/inspect/identity.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/process/proc.h"
+#include "agent/watch/record/handover.h"
+#include "agent/watch/record/identity.h"
 #include "agent/watch/record/trim.h"
 
 #define RETRY_NS SW_SECOND
@@ -33,7 +33,7 @@ static struct {
     char name[128]; /* empty if the reporter chose it */
 } file;
 
-void sw_recording_begin(void)
+void sw_recording_reset(void)
 {
     memset(&file, 0, sizeof file);
     sw_recording_fd = -1;
@@ -327,7 +327,7 @@ bool sw_recording_keep_small(void)
         halve_calls();
     bool too_large = file.size > most;
     if (too_large)
-        trim_by(sw_trim, most / 3 * 2);
+        trim_by(sw_trim_recording, most / 3 * 2);
     file.next_check_size = file.size + SW_MAX(most, file.size) / 32;
     file.unchecked_writes = 0;
     return too_large || file.size < size;

@@ -6,7 +6,7 @@
 extern int sw_recording_fd;
 
 /* For a new process. */
-void sw_recording_begin(void);
+void sw_recording_reset(void);
 
 /* From now on the process has a recording, as soon as it can be opened. */
 void sw_recording_want(void);

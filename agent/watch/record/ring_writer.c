@@ -11,8 +11,7 @@
 #include "agent/core/state/agent.h"
 #include "agent/core/threads/fatal.h"
 #include "agent/settings/named_rules.h"
-#include "agent/watch/inspect/identity.h"
-#include "agent/watch/totals/meters.h"
+#include "agent/watch/record/identity.h"
 
 #define HOUR (3600 * SW_SECOND)
 
@@ -36,7 +35,7 @@ static struct {
 /* Kept open for the meters, which may come when the file can no longer be reached by its path. */
 int sw_ring_fd = -1;
 
-void sw_ring_begin(void)
+void sw_ring_reset(void)
 {
     memset(&ring, 0, sizeof ring);
     sw_ring_fd = -1;
@@ -125,22 +124,20 @@ void sw_ring_open(void)
     atomic_store(&shared->magic, SW_RING_MAGIC);
 }
 
-void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule *rules, uint32_t rule_count)
+void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule *rules, uint32_t rule_count,
+                     const struct sw_buffer *meters)
 {
     struct sw_ring *shared = ring.shared;
     if (!shared)
         return;
-    struct sw_buffer meters = {0};
-    bool has_meters = sw_meters_describe(&meters);
     atomic_store(&shared->version, 2 * ring.published + 1);
-    if (has_meters)
-        write_meters(&meters);
+    if (meters)
+        write_meters(meters);
     ((struct layout *)shared)->slots[ring.published++ % ring.slot_count] = *reading;
     shared->published = ring.published;
     shared->rule_count = rule_count;
     memcpy(shared->rules, rules, rule_count * sizeof *rules);
     atomic_store(&shared->version, 2 * ring.published);
-    sw_buffer_free(&meters);
 }
 
 uint64_t sw_request_slot_read(struct sw_capture_request *wish)

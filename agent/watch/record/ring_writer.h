@@ -1,17 +1,20 @@
 /* Publishes the counters in shared memory (agent/abi/ring.h). Context: watcher. */
 #pragma once
 #include "agent/abi/ring.h"
-#include "agent/watch/totals/counters.h"
+#include "agent/core/base/private_heap.h"
+#include "agent/watch/record/feature.h"
 
 /* In the watcher's own table of descriptors; or negative. */
 extern int sw_ring_fd;
 
 /* For a new process. */
-void sw_ring_begin(void);
+void sw_ring_reset(void);
 
 /* Creates the ring, unless it is there or could not be made. */
 void sw_ring_open(void);
-void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule *rules, uint32_t rule_count);
+/* `meters` is from sw_meters_describe, or NULL. */
+void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule *rules, uint32_t rule_count,
+                     const struct sw_buffer *meters);
 void sw_ring_close(void);
 
 /* Returns the ticket of the wish that is on the desk, and copies that; or 0 if there is none. */

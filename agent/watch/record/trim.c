@@ -244,7 +244,7 @@ static uint64_t trim_below(enum worth kept, int fd, uint64_t *size, uint64_t wan
     return removed;
 }
 
-uint64_t sw_trim(int fd, uint64_t *size, uint64_t wanted)
+uint64_t sw_trim_recording(int fd, uint64_t *size, uint64_t wanted)
 {
     return trim_below(ALWAYS, fd, size, wanted);
 }

@@ -4,7 +4,7 @@
 
 /* Removes the oldest calls, then quiet records, and only when none is left incidents', until the file has
  * about `wanted` bytes. Updates *size, and returns how many records went. */
-uint64_t sw_trim(int fd, uint64_t *size, uint64_t wanted);
+uint64_t sw_trim_recording(int fd, uint64_t *size, uint64_t wanted);
 
 /* The same, but it removes only calls. */
 uint64_t sw_trim_calls(int fd, uint64_t *size, uint64_t wanted);

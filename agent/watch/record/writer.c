@@ -8,8 +8,7 @@
 #include "agent/core/base/text.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/core/state/agent.h"
-#include "agent/watch/cpu/wall_profile.h"
-#include "agent/watch/inspect/modules.h"
+#include "agent/watch/process/modules.h"
 #include "agent/watch/record/recording_file.h"
 
 #define FULL_SIZE (128 * SW_KIB)
@@ -28,6 +27,7 @@ static struct {
     uint64_t sequence, lost;
     unsigned notes_written;
     bool boot_written;
+    uint64_t modules_written[SW_MAX_MODULES / 64 + 1]; /* a bit for each id */
     struct known_stack *known; /* the stacks in the file; forgetting one only means writing it again */
     uint32_t known_count, known_slots, last_stack_id;
 } writer;
@@ -35,7 +35,6 @@ static struct {
 void sw_writer_begin(void)
 {
     memset(&writer, 0, sizeof writer);
-    sw_modules_unwritten();
 }
 
 static void lose(uint64_t records)
@@ -123,8 +122,6 @@ void sw_write_sample(enum sw_event event, const struct sw_sample_row *sample)
         memcpy(row, sample, sample_size(event));
     else
         sw_agent.lost_samples++;
-    if (event == SW_EVENT_CPU)
-        sw_wall_profile_ran(sample);
 }
 
 static void forget_stacks(void)
@@ -161,6 +158,23 @@ static struct known_stack *known_slot(uint64_t hash)
     return slot_of(writer.known, writer.known_slots, hash);
 }
 
+void sw_write_module(uint64_t frame)
+{
+    uint32_t id = SW_FRAME_MODULE(frame);
+    const char *path;
+    const struct sw_module_head *head = sw_module_head(id, &path);
+    if (head && !(writer.modules_written[id / 64] >> id % 64 & 1) &&
+        sw_write_record(SW_RECORD_MODULE, 0, head, path, strlen(path) + 1))
+        writer.modules_written[id / 64] |= 1ULL << id % 64;
+}
+
+uint64_t sw_write_object(uintptr_t address)
+{
+    uint64_t object = sw_module_frame(address);
+    sw_write_module(object);
+    return object;
+}
+
 static void write_boot(void)
 {
     char id[64];
@@ -177,7 +191,7 @@ static uint32_t write_hashed_stack(uint64_t hash, const uint64_t *frames, uint32
     if (SW_FRAME_MODULE(frames[0]) == SW_MODULE_KERNEL && !writer.boot_written)
         write_boot();
     for (uint32_t i = 0; i < count; i++)
-        sw_module_write(frames[i]);
+        sw_write_module(frames[i]);
     struct sw_stack_head head = {.id = ++writer.last_stack_id, .flags = flags};
     if (!sw_write_record(SW_RECORD_STACK, 0, &head, frames, count))
         return 0;

@@ -18,7 +18,13 @@ bool sw_write_record_at(uint64_t time_ns, enum sw_record_kind kind, uint32_t inc
 uint32_t sw_write_stack(const uint64_t *frames, uint32_t count, uint32_t flags);
 uint32_t sw_write_interned_stack(uint32_t id_or_ticket);
 
-/* `sample->stack` is from one of the two above. */
+/* Writes the MODULE record of this frame's module, unless the recording has it. */
+void sw_write_module(uint64_t frame);
+
+/* Returns the address of a lock or other object as records hold it, and writes its module. */
+uint64_t sw_write_object(uintptr_t address);
+
+/* `sample->stack` is from sw_write_stack or sw_write_interned_stack. */
 void sw_write_sample(enum sw_event event, const struct sw_sample_row *sample);
 
 /* Whether so much waits that it should be flushed before the interval is over. */

@@ -5,14 +5,15 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "agent/arch/call.h"
 #include "agent/core/base/text.h"
 #include "agent/core/threads/fatal.h"
 #include "agent/watch/cases/cases.h"
 #include "agent/watch/cpu/threads.h"
-#include "agent/watch/inspect/cgroup.h"
-#include "agent/watch/inspect/modules.h"
-#include "agent/watch/inspect/proc.h"
 #include "agent/watch/inspect/unwinder.h"
+#include "agent/watch/process/cgroup.h"
+#include "agent/watch/process/modules.h"
+#include "agent/watch/process/proc.h"
 #include "agent/watch/record/writer.h"
 
 #define KILLS_GAP (5 * SW_SECOND)
@@ -52,14 +53,14 @@ static void undo_jump(struct sw_fault_head *fault, struct sw_registers *register
     if (!(fault->flags & SW_FAULT_HAS_ADDRESS) || fault->signal != SIGSEGV || fault->address != registers->pc)
         return;
     fault->flags |= SW_FAULT_JUMP;
-    sw_read_memory(&registers->pc, registers->value[SW_REG_SP], sizeof registers->pc);
-    registers->value[SW_REG_SP] += sizeof registers->pc;
-    registers->in_call = true;
+    uintptr_t top = registers->pc;
+    sw_read_memory(&top, registers->value[SW_REG_SP], sizeof top);
+    sw_registers_undo_call(registers, top);
 }
 
 /* A handler that sends the fault's signal again is not where the fault was. */
 static void look_under_handler(struct sw_fault_head *fault, struct sw_registers *registers,
-                               struct sw_trace *trace)
+                               struct sw_backtrace *trace)
 {
     struct sw_registers walked = *registers;
     sw_unwind_live(trace, &walked, sw_death.thread);
@@ -94,7 +95,7 @@ static bool is_overflow(const struct sw_fault_head *fault, const struct sw_regis
 
 static void finish(struct sw_case *self, const struct sw_reading *last)
 {
-    static struct sw_trace trace;
+    static struct sw_backtrace trace;
     if (!sw_is_fault(sw_death.signal))
         return;
     struct sw_fault_head fault = {

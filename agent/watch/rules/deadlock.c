@@ -99,7 +99,7 @@ static bool is_worth_listing(const struct sw_vertex *waiter)
 /* Besides the stuck threads: the other readers of their locks, and the holders that are gone. */
 static void write_evidence(const struct sw_case *self, const struct sw_wait_map *map, uint64_t now)
 {
-    static struct sw_trace trace;
+    static struct sw_backtrace trace;
     struct sw_wait_evidence evidence = {0};
     sw_messages_collect();
     for (uint32_t at = 0; at < sw_vertex_count(map); at++) {

@@ -3,8 +3,8 @@
 #include "agent/core/base/text.h"
 #include "agent/core/calls/descriptors.h"
 #include "agent/watch/cases/pile_rule.h"
-#include "agent/watch/inspect/proc.h"
 #include "agent/watch/io/targets.h"
+#include "agent/watch/process/proc.h"
 
 struct listing {
     struct sw_census *census;

@@ -1,8 +1,8 @@
 /* Each place that makes slow calls is one incident, with a cooldown of its own. */
 #include "agent/watch/cases/cases.h"
 #include "agent/watch/cpu/threads.h"
-#include "agent/watch/inspect/identity.h"
 #include "agent/watch/io/slow_calls.h"
+#include "agent/watch/record/identity.h"
 #include "agent/watch/record/writer.h"
 
 #define MAX_CALLS 64U

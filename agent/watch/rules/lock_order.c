@@ -5,8 +5,8 @@
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/cases/cases.h"
 #include "agent/watch/cpu/messages.h"
-#include "agent/watch/inspect/modules.h"
 #include "agent/watch/locks/waits.h"
+#include "agent/watch/process/modules.h"
 #include "agent/watch/record/writer.h"
 #include "analyzers/detect/order_graph.h"
 
@@ -106,7 +106,7 @@ static struct sw_order_lock lock_of(const struct sw_chain_link *link, uint64_t i
 static void add_order(struct history *history, const struct sw_chain *chain, const struct sw_chain_link *held)
 {
     const struct sw_chain_link *taken = &chain->links[chain->length - 1];
-    struct sw_order order = {
+    struct sw_order_edge order = {
         .held = lock_of(held, held->life), .taken = lock_of(taken, taken->life), .thread = chain->birth};
     for (const struct sw_chain_link *link = chain->links; link < taken; link++)
         order.guards[order.guard_count++] = lock_of(link, SW_HELD_ADDRESS(link->held.lock));

@@ -33,7 +33,7 @@ static void look(struct sw_case *self, uint64_t now)
     (void)now;
     struct sw_capture *request = self->state;
     struct sw_capture_request wish;
-    sw_orders_show(self);
+    sw_requested_captures_show(self);
     self->subject = request->head.name;
     uint64_t ticket = sw_request_slot_read(&wish);
     if (ticket == request->head.ticket)

@@ -1,10 +1,9 @@
-#include "agent/watch/cases/all_waiting.h"
 #include "agent/watch/cases/cases.h"
 #include "agent/watch/cases/missed_beats.h"
 #include "agent/watch/cpu/cpu_sampler.h"
 #include "agent/watch/cpu/loop_stall.h"
 #include "agent/watch/cpu/threads.h"
-#include "agent/watch/watcher.h"
+#include "agent/watch/rules/all_waiting.h"
 #include "analyzers/detect/event_loop.h"
 
 struct stall {
@@ -35,7 +34,7 @@ static struct sw_thread *look_at_loops(struct stall *stall, uint64_t now)
         struct sw_thread_watch *watch = &thread->watch;
         struct sw_loop_look look = {now, SW_PEEK(thread->loop.passes), SW_PEEK(thread->loop.turns)};
         struct sw_event_loop loop = {watch->passes, stall->looked_ns, watch->left_ns, watch->away_ns};
-        uint64_t away_ns = watch->away_ns = sw_event_loop_look(&loop, look, sw_watcher_look_gap_ns());
+        uint64_t away_ns = watch->away_ns = sw_event_loop_look(&loop, look, sw_look_gap_ns());
         watch->passes = loop.passes;
         watch->left_ns = loop.left_ns;
         if (away_ns && watch->excused_passes != look.passes && !sw_thread_has_heartbeat(thread) &&

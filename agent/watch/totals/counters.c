@@ -11,10 +11,11 @@
 #include "agent/watch/cpu/budget.h"
 #include "agent/watch/cpu/pause_log.h"
 #include "agent/watch/heap/residency.h"
-#include "agent/watch/inspect/cgroup.h"
-#include "agent/watch/inspect/identity.h"
-#include "agent/watch/inspect/proc.h"
 #include "agent/watch/locks/lock_profile.h"
+#include "agent/watch/process/cgroup.h"
+#include "agent/watch/process/proc.h"
+#include "agent/watch/record/feature.h"
+#include "agent/watch/record/identity.h"
 #include "agent/watch/record/recording_file.h"
 #include "agent/watch/record/writer.h"
 
@@ -46,7 +47,7 @@ static struct usage sum(struct usage a, struct usage b)
                           a.major_faults + b.major_faults, 0};
 }
 
-void sw_counters_begin(void)
+static void reset(void)
 {
     not_ours = usage_of(RUSAGE_SELF);
     earlier_watchers_ns = 0;
@@ -136,3 +137,11 @@ double sw_counter_rate(const struct sw_reading *before, const struct sw_reading 
     double seconds = (double)(now->time_ns - before->time_ns) / SW_SECOND;
     return seconds > 0 ? (double)(now->value[counter] - before->value[counter]) / seconds : 0;
 }
+
+static void write_reading(const struct sw_watcher_tick *tick)
+{
+    sw_counters_write(tick->reading);
+}
+
+const struct sw_feature sw_feature_counters = {
+    .reset = reset, .interval = write_reading, .checkpoint = write_reading, .end = write_reading};

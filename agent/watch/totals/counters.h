@@ -1,15 +1,6 @@
 /* Sums the threads' counters, and adds the kernel's. Context: watcher, unless a function says otherwise. */
 #pragma once
-#include "agent/abi/counters.h"
-
-/* Laid out as a slot of the ring. */
-struct sw_reading {
-    uint64_t time_ns;
-    uint64_t value[SW_COUNTER_COUNT];
-};
-
-/* Context: hook. Totals count from here. */
-void sw_counters_begin(void);
+#include "agent/watch/record/feature.h"
 
 /* The watcher thread is about to end, and its CPU time must not become the program's. */
 void sw_counters_watcher_ends(void);

@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "agent/core/program/meters.h"
-#include "agent/watch/inspect/identity.h"
+#include "agent/watch/record/feature.h"
+#include "agent/watch/record/identity.h"
 #include "agent/watch/record/writer.h"
 
 struct reading {
@@ -17,7 +18,7 @@ static struct {
     uint32_t names_written;
 } meters;
 
-void sw_meters_begin(void)
+static void reset(void)
 {
     memset(&meters, 0, sizeof meters);
     meters.latest.time_ns = sw_process_began_ns();
@@ -69,12 +70,13 @@ static void record(const struct reading *reading)
     sw_meters_note_refusals();
 }
 
-void sw_meters_write(uint64_t time_ns, bool ends_interval)
+static void write_meters(const struct sw_watcher_tick *tick)
 {
-    struct reading reading = take_reading(time_ns), unwanted = ends_interval ? meters.previous : reading;
+    struct reading reading = take_reading(tick->reading->time_ns),
+                   unwanted = tick->before ? meters.previous : reading;
     if (reading.count || reading.refused)
         record(&reading);
-    if (ends_interval) {
+    if (tick->before) {
         meters.previous = meters.latest;
         meters.latest = reading;
     }
@@ -163,3 +165,6 @@ bool sw_meters_describe(struct sw_buffer *out)
            put_names(out, 0, latest->count) && put(out, latest->entries.bytes, latest->entries.size) &&
            put(out, previous->entries.bytes, previous->entries.size);
 }
+
+const struct sw_feature sw_feature_meters = {
+    .reset = reset, .interval = write_meters, .checkpoint = write_meters, .end = write_meters};

@@ -4,12 +4,6 @@
 #include "agent/abi/meters.h"
 #include "agent/core/base/private_heap.h"
 
-/* Context: hook. For a new process. */
-void sw_meters_begin(void);
-
-/* Records them as they are now. If that ends an interval, the functions below are about it from now on. */
-void sw_meters_write(uint64_t time_ns, bool ends_interval);
-
 /* What a rule compares with its threshold. */
 struct sw_meter_measure {
     double value;

@@ -1,8 +1,9 @@
-#include "agent/watch/totals/published_counters.h"
-
+/* Publishes to the program what only the watcher knows of its counters. Context: watcher. */
 #include <string.h>
 
 #include "agent/core/program/readings.h"
+#include "agent/watch/record/feature.h"
+#include "agent/watch/totals/counters.h"
 #include "agent/watch/totals/meters.h"
 
 static void take_meter(void *context, uint32_t id, const struct sw_meter_value *between, double seconds)
@@ -19,8 +20,9 @@ static void take_meter(void *context, uint32_t id, const struct sw_meter_value *
     draft->meter_count = id + 1;
 }
 
-void sw_published_update(const struct sw_reading *before, const struct sw_reading *now)
+static void publish(const struct sw_watcher_tick *tick)
 {
+    const struct sw_reading *before = tick->before, *now = tick->reading;
     struct sw_published_counters *draft = sw_published_draft();
     draft->values_ns = now->time_ns;
     memcpy(draft->values, now->value, sizeof draft->values);
@@ -32,3 +34,6 @@ void sw_published_update(const struct sw_reading *before, const struct sw_readin
     }
     sw_published_publish();
 }
+
+const struct sw_feature sw_feature_published_counters = {
+    .reset = sw_published_forget, .interval = publish, .checkpoint = publish};

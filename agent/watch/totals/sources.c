@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/core/base/notes.h"
+#include "agent/core/heap/heap_sampler.h"
 #include "agent/core/state/agent.h"
 #include "agent/settings/named_events.h"
 #include "agent/watch/cpu/breakpoints.h"
@@ -14,28 +15,47 @@
 #include "agent/watch/heap/mmap_profile.h"
 #include "agent/watch/io/call_profile.h"
 #include "agent/watch/locks/lock_profile.h"
+#include "agent/watch/record/event_source.h"
+#include "agent/watch/record/feature.h"
 
-static const struct sw_source *const sources[SW_EVENT_COUNT] = {
-    [SW_EVENT_CPU] = &sw_source_cpu,   [SW_EVENT_ALLOC] = &sw_source_alloc, [SW_EVENT_LOCK] = &sw_source_lock,
+/* Lock waits are both summed and written one by one. */
+static void flush_locks(bool last)
+{
+    sw_lock_profile_flush(last);
+    sw_call_profile_flush(last);
+}
+
+static void stop_locks(void)
+{
+    sw_lock_profile_stop();
+    sw_call_profile_stop();
+}
+
+static const struct sw_event_source lock_source = {
+    .start = sw_lock_profile_start, .flush = flush_locks, .stop = stop_locks};
+
+static const struct sw_event_source *const sources[SW_EVENT_COUNT] = {
+    [SW_EVENT_CPU] = &sw_source_cpu,   [SW_EVENT_ALLOC] = &sw_source_alloc, [SW_EVENT_LOCK] = &lock_source,
     [SW_EVENT_WALL] = &sw_source_wall, [SW_EVENT_MMAP] = &sw_source_mmap,   [SW_EVENT_IO] = &sw_source_io,
 };
 
 static unsigned users[SW_EVENT_COUNT];
 
 /* An event whose hooks need only sw_profiling has no row. */
-static const struct sw_source *source_of(enum sw_event event)
+static const struct sw_event_source *source_of(enum sw_event event)
 {
-    static const struct sw_source hooks_only;
+    static const struct sw_event_source hooks_only;
     return sources[event] ? sources[event] : &hooks_only;
 }
 
-void sw_sources_reset(void)
+static void reset(void)
 {
     memset(users, 0, sizeof users);
     SW_POKE(sw_agent.started_events, 0);
+    sw_heap_capture(0);
 }
 
-void sw_sources_begin(void)
+static void start_profiled(void)
 {
     for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++) {
         const char *refusal = sw_profiling(event) ? sw_source_start(event, NULL) : NULL;
@@ -105,19 +125,23 @@ void sw_source_stop(enum sw_event event)
         source_of(event)->stop();
 }
 
-void sw_sources_finish(void)
+static void flush_all(const struct sw_watcher_tick *tick)
 {
     for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++)
         if (users[event])
-            flush(event, true);
+            flush(event, tick->last);
 }
 
-uint64_t sw_sources_work(uint64_t now)
+static uint64_t work(const struct sw_watcher_tick *tick)
 {
     uint64_t next = UINT64_MAX;
     for (enum sw_event event = 0; event < SW_EVENT_COUNT; event++) {
-        uint64_t due = users[event] && source_of(event)->work ? source_of(event)->work(now) : UINT64_MAX;
+        uint64_t due =
+            users[event] && source_of(event)->work ? source_of(event)->work(tick->now) : UINT64_MAX;
         next = SW_MIN(next, due);
     }
     return next;
 }
+
+const struct sw_feature sw_feature_sources = {
+    .reset = reset, .begin = start_profiled, .work = work, .end = flush_all};

@@ -1,4 +1,4 @@
-#include "agent/watch/cases/all_waiting.h"
+#include "agent/watch/rules/all_waiting.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -14,11 +14,11 @@
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/blocked.h"
-#include "agent/watch/inspect/proc.h"
 #include "agent/watch/locks/holders.h"
 #include "agent/watch/locks/waits.h"
+#include "agent/watch/process/proc.h"
+#include "agent/watch/record/writer.h"
 #include "agent/watch/rules/deadlock.h"
-#include "agent/watch/watcher.h"
 
 #define CPU_NOISE SW_MILLISECOND
 #define REST_PER_THREAD (200 * SW_MICROSECOND)
@@ -55,10 +55,10 @@ static bool is_shared(const struct sw_wait *wait)
     switch (wait->kind) {
     case SW_WAIT_MUTEX:
     case SW_WAIT_CONDITION:
-        return has_bits(wait->object + offsetof(pthread_mutex_t, __data.__kind), SW_MUTEX_SHARED);
+        return has_bits(wait->object + SW_MUTEX_KIND_OFFSET, SW_MUTEX_SHARED);
     case SW_WAIT_READ_LOCK:
     case SW_WAIT_WRITE_LOCK:
-        return has_bits(wait->object + offsetof(pthread_rwlock_t, __data.__shared), ~0);
+        return has_bits(wait->object + SW_RWLOCK_SHARED_OFFSET, ~0);
     case SW_WAIT_SEMAPHORE:
         return has_bits(wait->object + SEMAPHORE_SHARED_AT, ~0);
     case SW_WAIT_BARRIER:
@@ -94,7 +94,7 @@ static bool waits_for_good(int tid, struct sw_thread *thread, struct sw_wait *wa
 
 static void describe(struct pass *pass, int tid, struct sw_thread *thread, const struct sw_wait *wait)
 {
-    static struct sw_trace trace;
+    static struct sw_backtrace trace;
     struct sw_thread_state_row row = {.tid = (uint32_t)tid};
     sw_proc_thread_name(tid, row.name, sizeof row.name);
     if (!sw_blocked_trace_of(tid, thread, &trace))
@@ -249,7 +249,7 @@ static void report(struct sw_all_waiting *standstill, struct sw_case *stall, uin
 static uint64_t patience_ns(void)
 {
     const struct sw_settings *settings = &sw_agent.settings;
-    uint64_t proof_ns = settings->deadlock_after + 3 * sw_watcher_look_gap_ns();
+    uint64_t proof_ns = settings->deadlock_after + 3 * sw_look_gap_ns();
     return SW_MAX(settings->stall_after, settings->kinds[SW_INCIDENT_DEADLOCK].enabled ? proof_ns : 0);
 }
 
@@ -259,7 +259,7 @@ void sw_all_waiting_look(struct sw_all_waiting *standstill, struct sw_case *stal
         return;
     struct pass pass = {.reported = standstill->reported};
     uint64_t print = check(standstill, &pass);
-    standstill->next_check_ns = now + SW_MAX(sw_watcher_look_gap_ns() / 2, pass.threads * REST_PER_THREAD);
+    standstill->next_check_ns = now + SW_MAX(sw_look_gap_ns() / 2, pass.threads * REST_PER_THREAD);
     if (!print || print != standstill->print) {
         standstill->print = print;
         standstill->since_ns = now;

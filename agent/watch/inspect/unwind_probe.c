@@ -2,14 +2,16 @@
  * it loads from them gets such a value too. The values that it ends with then spell out the rule. */
 #include "agent/watch/inspect/unwind_probe.h"
 
+#include "agent/arch/call.h"
+#include "agent/watch/inspect/host.h"
 #include <dlfcn.h>
 #include <libunwind.h>
 #include <string.h>
 
-#include "agent/core/base/notes.h"
-#include "agent/watch/inspect/proc.h"
-
-#define LIBRARY "libunwind-x86_64.so.8"
+/* libunwind's header turns each function's name into one with the processor's in it. */
+#define QUOTED(text) #text
+#define EXPANDED(name) QUOTED(name)
+#define LIBRARY "libunwind-" EXPANDED(UNW_TARGET) ".so.8"
 #define MAX_LOADS 64U
 #define SYMBOL_MARK 0x5aULL
 #define SYMBOL_VALUE(symbol) (SYMBOL_MARK << 56 | (uint64_t)(symbol) << 40 | 1ULL << 39)
@@ -136,9 +138,9 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
                       void *context)
 {
     (void)space;
-    if (write || number < 0 || number > UNW_X86_64_RIP)
+    if (write || number < 0 || number > UNW_REG_IP)
         return -UNW_EBADREG;
-    *value = number == UNW_X86_64_RIP ? ((struct probe *)context)->address : SYMBOL_VALUE(number);
+    *value = number == UNW_REG_IP ? ((struct probe *)context)->address : SYMBOL_VALUE(number);
     return 0;
 }
 
@@ -153,14 +155,15 @@ void sw_probe_load(void)
     };
     void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
     __typeof__(unw_create_addr_space) *create = NULL;
-    if (library && (libunwind.init_remote = dlsym(library, "_Ux86_64_init_remote")) &&
-        (libunwind.step = dlsym(library, "_Ux86_64_step")) &&
-        (libunwind.get_reg = dlsym(library, "_Ux86_64_get_reg")) &&
-        (libunwind.search_table = dlsym(library, "_Ux86_64_dwarf_search_unwind_table")) &&
-        (create = dlsym(library, "_Ux86_64_create_addr_space")))
+    if (library && (libunwind.init_remote = dlsym(library, EXPANDED(unw_init_remote))) &&
+        (libunwind.step = dlsym(library, EXPANDED(unw_step))) &&
+        (libunwind.get_reg = dlsym(library, EXPANDED(unw_get_reg))) &&
+        (libunwind.search_table = dlsym(library, EXPANDED(UNW_OBJ(dwarf_search_unwind_table)))) &&
+        (create = dlsym(library, EXPANDED(unw_create_addr_space))))
         libunwind.space = create(&accessors, 0);
     else
-        sw_note(SW_NOTE_FEATURE_OFF, "stacks follow frame pointers only, without libunwind: %s", dlerror());
+        sw_host->note(SW_NOTE_FEATURE_OFF, "stacks follow frame pointers only, without libunwind: %s",
+                      dlerror());
 }
 
 static struct term term_of(uint64_t value)
@@ -202,7 +205,7 @@ static uint8_t where_saved(const struct probe *probe, unw_cursor_t *cursor, int 
 static bool read_rule(const struct probe *probe, unw_cursor_t *cursor, struct sw_unwind_rule *rule)
 {
     unw_word_t value;
-    if (libunwind.get_reg(cursor, UNW_X86_64_RSP, &value) < 0)
+    if (libunwind.get_reg(cursor, UNW_REG_SP, &value) < 0)
         return false;
     struct term cfa = term_of(value), base = cfa;
     if (is_load(probe, cfa)) {
@@ -214,9 +217,9 @@ static bool read_rule(const struct probe *probe, unw_cursor_t *cursor, struct sw
     }
     rule->cfa_base = (uint8_t)base.symbol;
     rule->cfa_offset = (int32_t)base.offset;
-    rule->pc_base = where_saved(probe, cursor, UNW_X86_64_RIP, cfa, &rule->pc_offset);
-    rule->bp_base = where_saved(probe, cursor, UNW_X86_64_RBP, cfa, &rule->bp_offset);
-    rule->bx_base = where_saved(probe, cursor, UNW_X86_64_RBX, cfa, &rule->bx_offset);
+    rule->pc_base = where_saved(probe, cursor, UNW_REG_IP, cfa, &rule->pc_offset);
+    rule->bp_base = where_saved(probe, cursor, SW_REG_BP, cfa, &rule->bp_offset);
+    rule->bx_base = where_saved(probe, cursor, SW_REG_BX, cfa, &rule->bx_offset);
     /* Only a signal frame keeps the caller's stack pointer and address side by side in itself. */
     if (rule->flags & SW_RULE_LOADS_CFA && rule->pc_base == SW_REG_SP)
         rule->flags |= SW_RULE_SIGNAL;
@@ -281,33 +284,16 @@ void sw_probe_after_fork(bool in_child)
     forks = 0;
     if (atomic_exchange(&inside, false)) {
         libunwind.space = NULL;
-        sw_note(SW_NOTE_FEATURE_OFF,
-                "new code is unwound by frame pointers only, because libunwind was in use at the fork");
+        sw_host->note(SW_NOTE_FEATURE_OFF,
+                      "new code is unwound by frame pointers only, because libunwind was in use at the fork");
     }
     probing = false;
 }
 
 bool sw_follows_call(uintptr_t address, uintptr_t *target)
 {
-    uint8_t code[7];
+    uint8_t code[SW_MAX_CALL_SIZE];
     *target = 0;
-    if (sw_read_memory(code, address - sizeof code, sizeof code) != sizeof code)
-        return false;
-    if (code[2] == 0xe8) {
-        int32_t distance;
-        memcpy(&distance, code + 3, sizeof distance);
-        *target = address + (uintptr_t)distance;
-        return true;
-    }
-    /* ff /2, with each length that its operand can have */
-    for (size_t length = 2; length <= sizeof code; length++) {
-        const uint8_t *call = code + sizeof code - length;
-        unsigned mode = call[1] >> 6, operand = call[1] & 7;
-        size_t index_size = mode != 3 && operand == 4;
-        bool absolute = mode == 0 && (operand == 5 || (index_size && length > 2 && (call[2] & 7) == 5));
-        size_t displacement_size = mode == 2 || absolute ? 4 : mode == 1;
-        if (call[0] == 0xff && (call[1] >> 3 & 7) == 2 && length == 2 + index_size + displacement_size)
-            return true;
-    }
-    return false;
+    return sw_read_memory(code, address - sizeof code, sizeof code) == sizeof code &&
+           sw_code_ends_in_call(code, address, target);
 }

@@ -1,4 +1,4 @@
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/process/proc.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,8 +10,6 @@
 #include "agent/core/base/notes.h"
 #include "agent/core/base/text.h"
 #include "agent/core/state/thread.h"
-
-int sw_proc_directory = -1;
 
 /* Where process_vm_readv is not to be had, a pipe does the copying. */
 static bool by_pipe;
@@ -37,13 +35,6 @@ static int open_task(int tid, const char *name, int flags)
     return (int)SW_SYSCALL(openat, sw_proc_directory, path, O_RDONLY | O_CLOEXEC | flags);
 }
 
-long sw_proc_read_task(int tid, const char *name, char *out, size_t size)
-{
-    char path[64];
-    sw_put_text(path, sizeof path, "task/%d/%s", tid, name);
-    return sw_read_text(sw_proc_directory, path, out, size);
-}
-
 static size_t read_by_pipe(char *to, uintptr_t from, size_t size)
 {
     if (copy_pipe[0] < 0 && SW_SYSCALL(pipe2, copy_pipe, O_CLOEXEC | O_NONBLOCK) < 0)
@@ -59,7 +50,7 @@ static size_t read_by_pipe(char *to, uintptr_t from, size_t size)
     return done;
 }
 
-size_t sw_read_memory(void *to, uintptr_t from, size_t size)
+size_t sw_read_own_memory(void *to, uintptr_t from, size_t size)
 {
     if (!by_pipe) {
         struct iovec local = {to, size}, remote = {(void *)from, size};

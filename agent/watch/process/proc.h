@@ -1,15 +1,9 @@
 /* What the kernel tells the watcher about its own process. Context: watcher. */
 #pragma once
-#include "agent/core/base/base.h"
+#include "agent/watch/inspect/host.h"
 
-/* /proc/self, opened early so that it outlasts chroot; or negative. */
-extern int sw_proc_directory;
-
-/* For a new watcher thread. */
+/* For a new watcher thread. Sets sw_proc_directory. */
 void sw_proc_open(void);
-
-/* Reads /proc/self/task/TID/NAME and ends it with a NUL. Returns its length, or -errno. */
-long sw_proc_read_task(int tid, const char *name, char *out, size_t size);
 
 /* The main thread is listed for as long as any other lives. */
 bool sw_proc_is_ended_main_thread(int tid);
@@ -17,8 +11,8 @@ bool sw_proc_is_ended_main_thread(int tid);
 /* Adds no NUL. */
 void sw_proc_thread_name(int tid, char *out, size_t size);
 
-/* Copies the program's memory without faulting. Returns how many bytes from the start were readable. */
-size_t sw_read_memory(void *to, uintptr_t from, size_t size);
+/* What sw_read_memory does in the agent. */
+size_t sw_read_own_memory(void *to, uintptr_t from, size_t size);
 
 /* Whether this page is known to be shared with no other process. It must have been written to. */
 bool sw_memory_is_private(uintptr_t address);

@@ -1,4 +1,4 @@
-#include "agent/watch/inspect/identity.h"
+#include "agent/watch/record/identity.h"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -7,7 +7,7 @@
 #include "agent/core/base/private_heap.h"
 #include "agent/core/base/text.h"
 #include "agent/core/state/agent.h"
-#include "agent/watch/inspect/module_file.h"
+#include "agent/watch/process/module_file.h"
 #include "agent/watch/record/writer.h"
 
 static struct sw_process_head process;

@@ -4,8 +4,8 @@
 
 #include "agent/core/base/text.h"
 #include "agent/watch/inspect/blocked.h"
-#include "agent/watch/inspect/proc.h"
 #include "agent/watch/locks/lock_holders.h"
+#include "agent/watch/process/proc.h"
 
 static enum sw_holder_activity of_reading(int tid, uint64_t fd)
 {
@@ -22,20 +22,29 @@ static enum sw_holder_activity of_system_call(int tid, const struct sw_blocked *
     switch (blocked->call) {
     case SYS_nanosleep: case SYS_clock_nanosleep:
         return SW_HOLDER_SLEEPS;
-    case SYS_poll: case SYS_ppoll:
+#ifdef SYS_open /* newer processors have only the successors of these calls */
+    case SYS_open: case SYS_rename: case SYS_unlink:
+        return SW_HOLDER_DOES_IO;
+    case SYS_epoll_wait: case SYS_pause:
+        return SW_HOLDER_AWAITS_INPUT;
+    case SYS_select:
+        return blocked->arguments[0] ? SW_HOLDER_AWAITS_INPUT : SW_HOLDER_SLEEPS;
+    case SYS_poll:
+#endif
+    case SYS_ppoll:
         return blocked->arguments[1] ? SW_HOLDER_AWAITS_INPUT : SW_HOLDER_SLEEPS;
-    case SYS_select: case SYS_pselect6:
+    case SYS_pselect6:
         return blocked->arguments[0] ? SW_HOLDER_AWAITS_INPUT : SW_HOLDER_SLEEPS;
     case SYS_read: case SYS_readv:
         return of_reading(tid, blocked->arguments[0]);
     case SYS_accept: case SYS_accept4: case SYS_recvfrom: case SYS_recvmsg: case SYS_recvmmsg:
-    case SYS_epoll_wait: case SYS_epoll_pwait: case SYS_epoll_pwait2: case SYS_msgrcv: case SYS_mq_timedreceive:
-    case SYS_pause: case SYS_rt_sigsuspend: case SYS_rt_sigtimedwait:
+    case SYS_epoll_pwait: case SYS_epoll_pwait2: case SYS_msgrcv: case SYS_mq_timedreceive:
+    case SYS_rt_sigsuspend: case SYS_rt_sigtimedwait:
         return SW_HOLDER_AWAITS_INPUT;
     case SYS_pread64: case SYS_preadv: case SYS_write: case SYS_writev: case SYS_pwrite64: case SYS_pwritev:
     case SYS_sendto: case SYS_sendmsg: case SYS_sendmmsg: case SYS_sendfile: case SYS_splice: case SYS_connect:
-    case SYS_open: case SYS_openat: case SYS_close: case SYS_fsync: case SYS_fdatasync: case SYS_msync:
-    case SYS_sync_file_range: case SYS_rename: case SYS_unlink: case SYS_ftruncate: case SYS_fallocate:
+    case SYS_openat: case SYS_close: case SYS_fsync: case SYS_fdatasync: case SYS_msync:
+    case SYS_sync_file_range: case SYS_ftruncate: case SYS_fallocate:
         return SW_HOLDER_DOES_IO;
     case SYS_futex:
         return SW_HOLDER_AWAITS_THREAD;

@@ -12,13 +12,13 @@
 #include "agent/core/threads/timer.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/blocked.h"
-#include "agent/watch/inspect/proc.h"
 #include "agent/watch/io/targets.h"
+#include "agent/watch/process/proc.h"
 
 /* In reads of a thread's CPU clock. */
 #define COST_OF_PROC 8
 
-static struct sw_trace trace;
+static struct sw_backtrace trace;
 
 /* `object` and `detail` are positions of arguments, with the meanings that they have in hooks; -1 for none.
  */
@@ -33,8 +33,11 @@ static const struct system_call {
     {SYS_sendmmsg, SW_WAIT_WRITE, 0, -1}, {SYS_fallocate, SW_WAIT_WRITE, 0, 3},
     {SYS_fsync, SW_WAIT_SYNC, 0, -1},     {SYS_fdatasync, SW_WAIT_SYNC, 0, -1},
     {SYS_syncfs, SW_WAIT_SYNC, 0, -1},    {SYS_sync_file_range, SW_WAIT_SYNC, 0, -1},
-    {SYS_open, SW_WAIT_OPEN, 0, 1},       {SYS_openat, SW_WAIT_OPEN, 1, 2},
-    {SYS_close, SW_WAIT_CLOSE, 0, -1},    {SYS_connect, SW_WAIT_CONNECT, 0, 1},
+    {SYS_openat, SW_WAIT_OPEN, 1, 2},     {SYS_close, SW_WAIT_CLOSE, 0, -1},
+    {SYS_connect, SW_WAIT_CONNECT, 0, 1},
+#ifdef SYS_open /* newer processors have only openat */
+    {SYS_open, SW_WAIT_OPEN, 0, 1},
+#endif
 };
 
 /* The kernel is asked first, as looking the path up could hang the watcher too. */

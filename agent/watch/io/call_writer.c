@@ -1,15 +1,15 @@
-#include "agent/watch/record/call_writer.h"
+#include "agent/watch/io/call_writer.h"
 
 #include <string.h>
 
+#include "agent/core/base/private_heap.h"
 #include "agent/core/calls/io_targets.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/cpu/messages.h"
-#include "agent/watch/inspect/modules.h"
-#include "agent/watch/locks/waits.h"
+#include "agent/watch/process/modules.h"
+#include "agent/watch/record/files.h"
 #include "agent/watch/record/recording_file.h"
 #include "agent/watch/record/writer.h"
-#include "agent/watch/watcher.h"
 
 #define ROWS_A_RECORD 1024U
 
@@ -80,7 +80,7 @@ void sw_call_write(const struct sw_logged_call *call, const char *name, bool nee
     sw_call_writer_close();
     /* Without a file, a burst would soon have the writer drop all that it holds. */
     if (sw_writer_full())
-        sw_watcher_open_files();
+        sw_files_open();
 }
 
 void sw_call_writer_close(void)

@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "agent/core/base/text.h"
-#include "agent/core/threads/timer.h"
-#include "agent/watch/inspect/modules.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/inspect/unwind_probe.h"
 
 #define SEARCHED_WORDS 8192U
@@ -40,21 +38,13 @@ static bool could_have_called(uintptr_t return_address, uintptr_t function)
            (!target || target == function || !same_module || !function);
 }
 
-static void resume_with(struct sw_trace *trace, const struct sw_trace *rest)
-{
-    uint32_t added = SW_MIN(rest->count, SW_STACK_MAX_FRAMES - trace->resumable_count);
-    memcpy(trace->frames + trace->resumable_count, rest->frames, added * sizeof *rest->frames);
-    trace->count = trace->resumable_count + added;
-    trace->flags = added < rest->count ? SW_STACK_CUT : rest->flags;
-}
-
 /* The kernel gives no frame pointer. It points at a saved one, beneath a return address from which the rest
  * unwinds. */
-static void find_frame_pointer(struct sw_trace *trace, const struct sw_registers *stuck,
+static void find_frame_pointer(struct sw_backtrace *trace, const struct sw_registers *stuck,
                                const struct sw_thread *thread)
 {
     static uintptr_t words[SEARCHED_WORDS];
-    static struct sw_trace attempt;
+    static struct sw_backtrace attempt;
     uintptr_t sp = stuck->value[SW_REG_SP],
               function = sw_function_of(sw_module_frame(stuck->pc - stuck->in_call));
     size_t count = sw_read_memory(words, sp, sizeof words) / sizeof *words;
@@ -68,13 +58,13 @@ static void find_frame_pointer(struct sw_trace *trace, const struct sw_registers
         sw_unwind_live(&attempt, &registers, thread);
         tries++;
         if (!(attempt.flags & SW_STACK_CUT) || attempt.count == SW_STACK_MAX_FRAMES) {
-            resume_with(trace, &attempt);
+            sw_backtrace_resume(trace, &attempt);
             return;
         }
     }
 }
 
-static bool trace_from_hook(struct sw_thread *thread, struct sw_trace *trace)
+static bool trace_from_hook(struct sw_thread *thread, struct sw_backtrace *trace)
 {
     uint64_t tag = __atomic_load_n(&thread->call.tag, __ATOMIC_ACQUIRE);
     struct sw_caller caller = thread->call.caller;
@@ -87,24 +77,24 @@ static bool trace_from_hook(struct sw_thread *thread, struct sw_trace *trace)
 }
 
 /* A hook has noted its caller, which is surer than a search: its frame may hold an earlier hook's remains. */
-static bool resume_from_hook(struct sw_trace *trace, uintptr_t stuck_pc, struct sw_thread *thread)
+static bool resume_from_hook(struct sw_backtrace *trace, uintptr_t stuck_pc, struct sw_thread *thread)
 {
-    static struct sw_trace rest;
+    static struct sw_backtrace rest;
     if (!thread || sw_module_at(stuck_pc) != sw_module_at((uintptr_t)resume_from_hook) ||
         !trace_from_hook(thread, &rest))
         return false;
-    resume_with(trace, &rest);
+    sw_backtrace_resume(trace, &rest);
     return true;
 }
 
-bool sw_blocked_trace(struct sw_thread *thread, struct sw_trace *trace)
+bool sw_blocked_trace(struct sw_thread *thread, struct sw_backtrace *trace)
 {
     return sw_blocked_trace_of(thread->tid, thread, trace);
 }
 
-bool sw_blocked_trace_of(int tid, struct sw_thread *thread, struct sw_trace *trace)
+bool sw_blocked_trace_of(int tid, struct sw_thread *thread, struct sw_backtrace *trace)
 {
-    uint64_t cpu_ns = sw_thread_cpu_ns(tid);
+    uint64_t cpu_ns = sw_host->thread_cpu_ns(tid);
     struct sw_blocked blocked;
     if (sw_thread_activity(tid, &blocked) != SW_BLOCKED)
         return thread && trace_from_hook(thread, trace);
@@ -113,5 +103,5 @@ bool sw_blocked_trace_of(int tid, struct sw_thread *thread, struct sw_trace *tra
     sw_unwind_live(trace, &registers, thread);
     if (trace->lacked_register && !resume_from_hook(trace, registers.pc, thread))
         find_frame_pointer(trace, &registers, thread);
-    return sw_thread_cpu_ns(tid) == cpu_ns;
+    return sw_host->thread_cpu_ns(tid) == cpu_ns;
 }

@@ -1,11 +1,11 @@
-#include "agent/watch/inspect/handover.h"
+#include "agent/watch/record/handover.h"
 
 #include <string.h>
 #include <sys/time.h>
 
 #include "agent/core/base/text.h"
 #include "agent/core/state/agent.h"
-#include "agent/watch/inspect/identity.h"
+#include "agent/watch/record/identity.h"
 
 union control {
     struct cmsghdr header;

@@ -1,15 +1,15 @@
 #include "agent/watch/cpu/perf_ring.h"
 
-#include <asm/perf_regs.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "agent/core/base/pages.h"
 #include "agent/core/state/agent.h"
-#include "agent/watch/cases/missed_beats.h"
+#include "agent/watch/cpu/late_heartbeat.h"
 #include "agent/watch/cpu/loop_stall.h"
-#include "agent/watch/inspect/unwinder.h"
+#include "agent/watch/cpu/wall_profile.h"
+#include "agent/watch/inspect/perf_records.h"
 #include "agent/watch/record/writer.h"
 
 #define SAMPLES_IN_RING 32U
@@ -19,35 +19,11 @@
 #define CALM_SAMPLE_GAP (10 * SW_MILLISECOND)
 #define CALM_TIME (200 * SW_MILLISECOND)
 
-/* The kernel writes the registers in the order of its own numbering. */
-#define PC SW_REG_COUNT
-static const struct {
-    uint8_t kernel, dwarf;
-} wanted[] = {
-    {PERF_REG_X86_AX, 0},   {PERF_REG_X86_BX, 3},   {PERF_REG_X86_CX, 2},   {PERF_REG_X86_DX, 1},
-    {PERF_REG_X86_SI, 4},   {PERF_REG_X86_DI, 5},   {PERF_REG_X86_BP, 6},   {PERF_REG_X86_SP, 7},
-    {PERF_REG_X86_IP, PC},  {PERF_REG_X86_R8, 8},   {PERF_REG_X86_R9, 9},   {PERF_REG_X86_R10, 10},
-    {PERF_REG_X86_R11, 11}, {PERF_REG_X86_R12, 12}, {PERF_REG_X86_R13, 13}, {PERF_REG_X86_R14, 14},
-    {PERF_REG_X86_R15, 15},
-};
-
 /* Followed by the count and the kernel's frames, if they were asked for, and then by the user's state. */
 struct sample {
     struct perf_event_header header;
     uint32_t pid, tid;
     uint64_t time_ns;
-};
-
-/* Followed by the copy, and then by how much of it is filled. */
-struct user_state {
-    uint64_t abi;
-    uint64_t registers[SW_COUNT_OF(wanted)];
-    uint64_t copy_room;
-};
-
-struct loss {
-    struct perf_event_header header;
-    uint64_t id, count;
 };
 
 static long open_with_ring(struct sw_perf_ring *ring, struct perf_event_attr *attributes, int tid)
@@ -90,11 +66,9 @@ long sw_perf_open(struct sw_perf_ring *ring, struct perf_event_attr *attributes,
     attributes->sample_type |=
         (ring->counted ? PERF_SAMPLE_READ : 0) | (ring->has_chain ? PERF_SAMPLE_CALLCHAIN : 0);
     attributes->exclude_callchain_user = 1;
-    attributes->sample_regs_user = 0;
-    for (size_t i = 0; i < SW_COUNT_OF(wanted); i++)
-        attributes->sample_regs_user |= 1ULL << wanted[i].kernel;
-    attributes->sample_stack_user =
-        (uint32_t)(copy_size - sizeof(struct sample) - sizeof(struct user_state) - 2 * sizeof(uint64_t));
+    attributes->sample_regs_user = sw_perf_register_mask();
+    attributes->sample_stack_user = (uint32_t)(copy_size - sizeof(struct sample) -
+                                               sizeof(struct sw_perf_user_state) - 2 * sizeof(uint64_t));
     attributes->use_clockid = attributes->watermark = 1;
     attributes->clockid = CLOCK_MONOTONIC;
     ring->copy_size = copy_size;
@@ -116,21 +90,10 @@ long sw_perf_open(struct sw_perf_ring *ring, struct perf_event_attr *attributes,
     return result;
 }
 
-static const char *data_of(const struct sw_perf_ring *ring)
-{
-    return (const char *)ring->page + SW_PAGE_SIZE;
-}
-
-static void copy_out(const struct sw_perf_ring *ring, uint64_t position, void *to, size_t size)
-{
-    size_t offset = position % ring->data_size, first = SW_MIN(size, ring->data_size - offset);
-    memcpy(mempcpy(to, data_of(ring) + offset, first), data_of(ring), size - first);
-}
-
 static uint64_t take_word(const struct sw_perf_ring *ring, uint64_t *position)
 {
     uint64_t word;
-    copy_out(ring, *position, &word, sizeof word);
+    sw_perf_read(ring->page, *position, &word, sizeof word);
     *position += sizeof word;
     return word;
 }
@@ -147,37 +110,6 @@ static uint32_t take_kernel_frames(const struct sw_perf_ring *ring, uint64_t *po
         }
     }
     return count;
-}
-
-static bool take_user_frames(struct sw_perf_ring *ring, uint64_t position, uint64_t time_ns,
-                             struct sw_trace *trace)
-{
-    static char unwrapped[64 * SW_KIB];
-    struct user_state sample;
-    copy_out(ring, position, &sample, sizeof sample);
-    if (sample.abi != PERF_SAMPLE_REGS_ABI_64 || sample.copy_room > sizeof unwrapped)
-        return false;
-    struct sw_registers registers = {.known = (1U << SW_REG_COUNT) - 1};
-    for (size_t i = 0; i < SW_COUNT_OF(wanted); i++)
-        *(wanted[i].dwarf == PC ? &registers.pc : &registers.value[wanted[i].dwarf]) = sample.registers[i];
-
-    uint64_t filled = 0;
-    position += sizeof sample;
-    if (sample.copy_room)
-        copy_out(ring, position + sample.copy_room, &filled, sizeof filled);
-    struct sw_stack_window copy = {registers.value[SW_REG_SP], SW_MIN(filled, sample.copy_room),
-                                   data_of(ring) + position % ring->data_size};
-    if (position % ring->data_size + copy.size > ring->data_size) {
-        copy_out(ring, position, unwrapped, copy.size);
-        copy.bytes = unwrapped;
-    }
-    trace->count = 0;
-    uint32_t unloads = atomic_load(&sw_unloads);
-    sw_unwind(trace, &registers, &copy,
-              time_ns > sw_last_unload_ns && !sw_unloads_running ? unloads : ring->unloads);
-    ring->samples++;
-    ring->short_copies += trace->ran_out;
-    return true;
 }
 
 /* What was counted but not sampled has no stack, so that the total is right and nobody is wrongly charged. */
@@ -203,30 +135,42 @@ static uint64_t weigh(struct sw_perf_ring *ring, uint64_t count, uint64_t time_n
     return weight;
 }
 
-static void take_sample(struct sw_perf_ring *ring, uint64_t position)
+static void take_sample(void *context, uint64_t position)
 {
-    static struct sw_trace trace;
+    struct sw_perf_ring *ring = context;
+    static struct sw_backtrace trace;
     static uint64_t frames[MAX_KERNEL_FRAMES + SW_STACK_MAX_FRAMES];
     struct sample sample;
-    copy_out(ring, position, &sample, sizeof sample);
+    sw_perf_read(ring->page, position, &sample, sizeof sample);
     position += sizeof sample;
     uint64_t count = ring->counted ? take_word(ring, &position) : 0;
     uint32_t depth = take_kernel_frames(ring, &position, frames);
-    if (!take_user_frames(ring, position, sample.time_ns, &trace))
+    uint32_t unloads = atomic_load(&sw_unloads);
+    bool after_unloads = sample.time_ns > sw_last_unload_ns && !sw_unloads_running;
+    if (!sw_perf_unwind(ring->page, position, after_unloads ? unloads : ring->unloads, &trace))
         return;
+    ring->samples++;
+    ring->short_copies += trace.ran_out;
     struct sw_sample_row row = {.time_ns = sample.time_ns, .tid = sample.tid, .count = 1};
     row.weight = ring->counted ? weigh(ring, count, sample.time_ns) : ring->weight;
     if (ring->screen && !ring->screen(ring->event, sample.tid, sample.time_ns, &trace))
         return;
-    if (ring->event == SW_EVENT_CPU)
-        sw_loop_stall_sampled(sample.tid, &trace);
-    if (ring->event == SW_EVENT_CPU)
-        sw_missed_beats_sampled(sample.tid, &trace);
     memcpy(frames + depth, trace.frames, trace.count * sizeof *frames);
     depth += trace.count;
     row.stack = sw_write_stack(frames, SW_MIN(depth, SW_STACK_MAX_FRAMES),
                                trace.flags | (depth > SW_STACK_MAX_FRAMES ? SW_STACK_CUT : 0));
     sw_write_sample(ring->event, &row);
+    if (ring->event != SW_EVENT_CPU)
+        return;
+    sw_wall_profile_ran(&row);
+    sw_loop_stall_sampled(sample.tid, &trace);
+    sw_late_heartbeats_sampled(sample.tid, &trace);
+}
+
+static void count_lost(void *ring, uint64_t count)
+{
+    sw_agent.lost_samples += count;
+    ((struct sw_perf_ring *)ring)->after_loss = true;
 }
 
 /* Every occurrence is sampled for as long as the watcher keeps up. */
@@ -251,18 +195,7 @@ void sw_perf_drain(struct sw_perf_ring *ring)
     uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
     if (ring->period && !sw_agent.filtered)
         pace(ring, head - ring->page->data_tail > ring->data_size / 4 * 3);
-    for (uint64_t tail = ring->page->data_tail; tail < head;) {
-        struct loss record;
-        copy_out(ring, tail, &record, sizeof record);
-        if (record.header.type == PERF_RECORD_SAMPLE) {
-            take_sample(ring, tail);
-        } else if (record.header.type == PERF_RECORD_LOST) {
-            sw_agent.lost_samples += record.count;
-            ring->after_loss = true;
-        }
-        tail += SW_MAX(record.header.size, sizeof record.header);
-        __atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
-    }
+    sw_perf_consume(ring->page, take_sample, count_lost, ring);
     ring->unloads = unloads;
 }
 

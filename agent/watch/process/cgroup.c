@@ -1,10 +1,10 @@
-#include "agent/watch/inspect/cgroup.h"
+#include "agent/watch/process/cgroup.h"
 
 #include <fcntl.h>
 #include <string.h>
 
 #include "agent/core/base/text.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/process/proc.h"
 
 #define PATH_SIZE 512
 #define NO_LIMIT (1ULL << 60)

@@ -1,6 +1,6 @@
 #include <Zydis/Zydis.h>
 
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/inspect/unwind_probe.h"
 #include "agent/watch/inspect/unwinder.h"
 #include "injector/attach/prologue.h"

@@ -1,4 +1,4 @@
-#include "agent/watch/inspect/modules.h"
+#include "agent/watch/process/modules.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -9,22 +9,19 @@
 #include "agent/core/base/notes.h"
 #include "agent/core/base/private_heap.h"
 #include "agent/core/stacks/walk.h"
-#include "agent/watch/inspect/module_file.h"
-#include "agent/watch/record/writer.h"
+#include "agent/watch/process/module_file.h"
 
-#define MAX_MODULES 8192U
 #define MAX_PERMANENT 1024U
 
 struct module {
     struct sw_module_head head;
     struct sw_loaded loaded;
     uint32_t checked; /* sw_unloads when `loaded` was last known to hold */
-    bool written;
     char path[];
 };
 
 /* A module is complete before it is counted, so a child of fork can go on with the table. */
-static struct module *modules[MAX_MODULES];
+static struct module *modules[SW_MAX_MODULES];
 static _Atomic uint32_t module_count;
 static uintptr_t permanent[MAX_PERMANENT];
 
@@ -64,7 +61,7 @@ static struct module *module_of_file(const struct sw_module_head *head, const ch
         if (same_file(modules[i], head, path))
             return modules[i];
     size_t path_size = strlen(path) + 1;
-    struct module *module = count < MAX_MODULES ? sw_allocate(sizeof *module + path_size) : NULL;
+    struct module *module = count < SW_MAX_MODULES ? sw_allocate(sizeof *module + path_size) : NULL;
     if (!module) {
         sw_note(SW_NOTE_FEATURE_OFF,
                 "frames in some libraries have no names, because there are too many libraries");
@@ -111,7 +108,7 @@ static struct module *learn(const struct dl_find_object *found, uint32_t unloads
     return module;
 }
 
-const struct sw_loaded *sw_module_at(uintptr_t address)
+const struct sw_loaded *sw_own_module_at(uintptr_t address)
 {
     uint32_t unloads = atomic_load(&sw_unloads);
     struct dl_find_object found;
@@ -135,29 +132,15 @@ const struct sw_loaded *sw_module_with_fingerprint(uint64_t fingerprint)
     return NULL;
 }
 
-uint64_t sw_module_frame(uintptr_t address)
+const struct sw_module_head *sw_module_head(uint32_t id, const char **path)
 {
-    const struct sw_loaded *module = sw_module_at(address);
-    return module ? SW_FRAME(module->id, address - module->bias) : SW_FRAME(SW_MODULE_NONE, address);
+    if (id == SW_MODULE_NONE || id > module_count)
+        return NULL;
+    *path = modules[id - 1]->path;
+    return &modules[id - 1]->head;
 }
 
-void sw_module_write(uint64_t frame)
-{
-    uint32_t id = SW_FRAME_MODULE(frame);
-    if (id == SW_MODULE_NONE || id > module_count || modules[id - 1]->written)
-        return;
-    struct module *module = modules[id - 1];
-    module->written =
-        sw_write_record(SW_RECORD_MODULE, 0, &module->head, module->path, strlen(module->path) + 1);
-}
-
-void sw_modules_unwritten(void)
-{
-    for (uint32_t i = 0; i < module_count; i++)
-        modules[i]->written = false;
-}
-
-uintptr_t sw_frame_address(uint64_t frame)
+uintptr_t sw_own_frame_address(uint64_t frame)
 {
     uint32_t id = SW_FRAME_MODULE(frame);
     return SW_FRAME_ADDRESS(frame) +

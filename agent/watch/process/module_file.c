@@ -1,4 +1,4 @@
-#include "agent/watch/inspect/module_file.h"
+#include "agent/watch/process/module_file.h"
 
 #include <fcntl.h>
 #include <link.h>
@@ -8,7 +8,7 @@
 
 #include "agent/core/base/text.h"
 #include "agent/core/state/agent.h"
-#include "agent/watch/inspect/proc.h"
+#include "agent/watch/process/proc.h"
 
 #define DELETED " (deleted)"
 
