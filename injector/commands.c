@@ -112,8 +112,9 @@ int sw_dispatch(char **words)
     const struct sw_command *named = sw_command_named(words[0]);
     const struct sw_command *command = named ? named : &sw_command_run;
     struct sw_arguments arguments;
-    if (!sw_arguments_read(command, words + (named != NULL), &arguments))
-        return SW_EXIT_USAGE;
+    struct sw_error error;
+    if (!sw_arguments_read(command, words + (named != NULL), &arguments, &error))
+        return sw_refuse_error(&error);
     if (arguments.wants_version)
         puts("selfwatch " SW_VERSION);
     else if (arguments.wants_help && named)

@@ -33,24 +33,19 @@ void sw_say_verbatim(const char *line)
     sigaddset(&refusals, SIGPIPE);
     sigaddset(&refusals, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &refusals, &before);
-    char *whole = sw_format("selfwatch: %s\n", line);
+    SW_AUTO_FREE char *whole = sw_format("selfwatch: %s\n", line);
     errno = 0;
     write_whole(whole);
     if (errno == EPIPE || errno == EFBIG)
         sigtimedwait(&refusals, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    free(whole);
 }
 
 __attribute__((format(printf, 1, 0))) static void say_formatted(const char *format, va_list arguments)
 {
-    char *line;
-    if (vasprintf(&line, format, arguments) < 0)
-        return;
-    char *safe = sw_text_safe(line, SW_TEXT_PLAIN);
+    SW_AUTO_FREE char *line = sw_vformat(format, arguments);
+    SW_AUTO_FREE char *safe = sw_text_safe(line, SW_TEXT_PLAIN);
     sw_say_verbatim(safe);
-    free(safe);
-    free(line);
 }
 
 void sw_say(const char *format, ...)
@@ -67,5 +62,17 @@ int sw_refuse(const char *format, ...)
     va_start(arguments, format);
     say_formatted(format, arguments);
     va_end(arguments);
+    return SW_EXIT_USAGE;
+}
+
+void sw_say_error(const struct sw_error *error)
+{
+    for (size_t at = 0; at < error->size; at += strlen(error->text + at) + 1)
+        sw_say("%s", error->text + at);
+}
+
+int sw_refuse_error(const struct sw_error *error)
+{
+    sw_say_error(error);
     return SW_EXIT_USAGE;
 }

@@ -3,8 +3,8 @@
 #include <stdint.h>
 #include <time.h>
 
-#define SW_MILLISECOND_NS 1000000ULL
-#define SW_SECOND_NS 1000000000ULL
+#define SW_MILLISECOND_NS UINT64_C(1000000)
+#define SW_SECOND_NS UINT64_C(1000000000)
 
 static inline uint64_t sw_timespec_ns(struct timespec time)
 {

@@ -15,6 +15,7 @@ __attribute__((format(printf, 3, 0))) static void fill(struct sw_error *error, i
     size_t length = strlen(made.text);
     if (number)
         snprintf(made.text + length, sizeof made.text - length, ": %s", strerror(number));
+    made.size = strlen(made.text) + 1;
     *error = made;
 }
 
@@ -33,5 +34,18 @@ bool sw_fail_errno(struct sw_error *error, int number, const char *format, ...)
     va_start(arguments, format);
     fill(error, abs(number), format, arguments);
     va_end(arguments);
+    return false;
+}
+
+bool sw_fail_more(struct sw_error *error, const char *format, ...)
+{
+    if (!error || error->size + 1 >= sizeof error->text)
+        return false;
+    char *sentence = error->text + error->size;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof error->text - error->size, format, arguments);
+    va_end(arguments);
+    error->size += strlen(sentence) + 1;
     return false;
 }

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
 #include "injector/actions/writer.h"
 
 /* A fault in a hundred workers must not start a hundred debuggers. */
@@ -17,8 +18,9 @@ static bool is_own(const struct sw_settings *settings, enum sw_incident_kind kin
     return settings->given[SW_PLAIN_SETTING_COUNT + (int)kind * SW_KIND_SETTING_COUNT + key];
 }
 
-/* What was provoked inherits nothing from [watch]: a command that asks for a capture would never end, and a
- * restart would be done twice. Nor does a crash inherit the signal, having no use for one. */
+/* An incident that an action provoked inherits nothing from [watch]: a command that asks for a capture would
+ * never end, and a restart would be done twice. Nor does a crash inherit the signal, having no use for one.
+ */
 static struct sw_action_plan plan(void *context, enum sw_incident_kind kind, const char *rule, bool provoked)
 {
     const struct sw_actions *actions = context;
@@ -32,23 +34,23 @@ static struct sw_action_plan plan(void *context, enum sw_incident_kind kind, con
                                    settings->timeout, settings->cooldown};
 }
 
-static const char *send_signal(const struct sw_action_order *order)
+static bool send_signal(const struct sw_action_order *order, struct sw_error *error)
 {
-    if (order->kind == SW_INCIDENT_CRASH) /* it may still be dumping its core */
-        return "the process had died";
-    return sw_writer_signal(order->recording, order->pid, order->plan.signal);
+    if (order->kind == SW_INCIDENT_CRASH) /* the process may still be dumping its core */
+        return sw_fail(error, "the process had died");
+    return sw_writer_signal(order->recording, order->pid, order->plan.signal, error);
 }
 
 static void conclude(struct sw_actions *actions, const struct sw_action_order *order,
                      const struct sw_command_result *result, bool interrupted)
 {
-    const char *refusal = interrupted          ? "selfwatch was interrupted"
-                          : order->plan.signal ? send_signal(order)
-                                               : NULL;
+    struct sw_error error;
+    bool failed = order->plan.signal &&
+                  !(interrupted ? sw_fail(&error, "selfwatch was interrupted") : send_signal(order, &error));
     if (result)
         sw_reporter_command_ended(actions->reporter, order->ticket, result);
     if (order->plan.signal)
-        sw_reporter_signal_ended(actions->reporter, order->ticket, refusal);
+        sw_reporter_signal_ended(actions->reporter, order->ticket, failed ? error.text : NULL);
     if (order->recording >= 0)
         close(order->recording);
     actions->has_results = true;
@@ -89,14 +91,14 @@ static bool advance(const struct sw_actions *actions, struct sw_action *action, 
         *result = not_started("selfwatch was interrupted");
         return true;
     }
-    int error =
+    int failure =
         place < MAX_RUNNING ? sw_supervisor_start(&action->supervisor, &action->order, actions->origin) : 0;
-    if (error)
-        *result = not_started(strerror(error));
-    return error != 0;
+    if (failure)
+        *result = not_started(strerror(-failure));
+    return failure != 0;
 }
 
-static void tend(struct sw_actions *actions, bool interrupted)
+static void advance_all(struct sw_actions *actions, bool interrupted)
 {
     size_t kept = 0;
     SW_EACH(action, &actions->underway) {
@@ -123,7 +125,7 @@ static void start(void *context, const struct sw_action_order *order)
         struct sw_action *action = SW_PUSH(&actions->underway);
         action->order = *order;
         each_text(&action->order, copy_text);
-        tend(actions, false);
+        advance_all(actions, false);
     }
 }
 
@@ -135,7 +137,7 @@ void sw_actions_attach(struct sw_actions *actions, struct sw_reporter *reporter,
 
 void sw_actions_update(struct sw_actions *actions)
 {
-    tend(actions, false);
+    advance_all(actions, false);
     actions->has_results = false;
     sw_reporter_update(actions->reporter);
     if (actions->has_results)
@@ -149,7 +151,8 @@ int64_t sw_actions_begin_waiting(struct sw_actions *actions)
         action->is_awaited = true;
         longest_ns = MAX(longest_ns, action->order.plan.timeout_ns);
     }
-    return (int64_t)(howmany(actions->underway.count, MAX_RUNNING) * (longest_ns / 1000000 + KILLING_MS));
+    return (int64_t)(howmany(actions->underway.count, MAX_RUNNING) *
+                     (longest_ns / SW_MILLISECOND_NS + KILLING_MS));
 }
 
 const char *sw_actions_awaited(const struct sw_actions *actions)
@@ -164,7 +167,7 @@ void sw_actions_interrupt(struct sw_actions *actions)
     SW_EACH(action, &actions->underway)
         if (action->supervisor.pid)
             sw_supervisor_interrupt(&action->supervisor);
-    tend(actions, true);
+    advance_all(actions, true);
 }
 
 void sw_actions_stop(struct sw_actions *actions)

@@ -5,7 +5,7 @@
 #include "analyzers/base/memory.h"
 #include "injector/actions/supervisor.h"
 
-/* While any is under way, update at least this often. */
+/* While an action is under way, update at least this often. */
 #define SW_ACTIONS_POLL_MS 50
 
 struct sw_action {
@@ -30,12 +30,12 @@ void sw_actions_attach(struct sw_actions *actions, struct sw_reporter *reporter,
 /* In place of sw_reporter_update. Never waits for a command. */
 void sw_actions_update(struct sw_actions *actions);
 
-/* Marks those now under way as awaited, and returns the longest that they can take. */
+/* Marks the actions now under way as awaited, and returns the longest that they can take. */
 int64_t sw_actions_begin_waiting(struct sw_actions *actions);
 /* The name of an incident whose awaited command has yet to end, or NULL. */
 const char *sw_actions_awaited(const struct sw_actions *actions);
 
 /* Kills the commands that are under way, and drops the signals that were to follow them. */
 void sw_actions_interrupt(struct sw_actions *actions);
-/* The same, and nothing more is acted on. */
+/* Interrupts them, and acts on no further incident. */
 void sw_actions_stop(struct sw_actions *actions);

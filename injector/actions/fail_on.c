@@ -13,7 +13,7 @@ static bool is_enabled(const struct sw_settings *settings, enum sw_incident_kind
     return false;
 }
 
-bool sw_gate_is_sound(const struct sw_settings *settings)
+bool sw_gate_is_sound(const struct sw_settings *settings, struct sw_error *error)
 {
     bool any_enabled = false, names_all = settings->watch_fail_on == (1ULL << SW_INCIDENT_COUNT) - 1;
     for (enum sw_incident_kind kind = 0; kind < SW_INCIDENT_COUNT; kind++) {
@@ -24,10 +24,8 @@ bool sw_gate_is_sound(const struct sw_settings *settings)
         else if (!names_all)
             sw_say("--fail-on names %s, which is not enabled and so cannot match", sw_incidents[kind].name);
     }
-    if (any_enabled || !settings->watch_fail_on)
-        return true;
-    sw_say("--fail-on would pass every run, since none of its kinds is enabled");
-    return false;
+    return any_enabled || !settings->watch_fail_on ||
+           sw_fail(error, "--fail-on would pass every run, since none of its kinds is enabled");
 }
 
 int sw_gate_status(enum sw_verdict verdict)

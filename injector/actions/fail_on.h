@@ -2,9 +2,10 @@
  * Context: tool. */
 #pragma once
 #include "agent/settings/settings.h"
+#include "analyzers/base/error.h"
 #include "analyzers/report/gate.h"
 
-/* Says why, and returns false, if none of the kinds is looked for. Of fewer, it warns. */
-bool sw_gate_is_sound(const struct sw_settings *settings);
+/* Warns of each named kind that is not enabled, and fails if none is. */
+bool sw_gate_is_sound(const struct sw_settings *settings, struct sw_error *error);
 
 int sw_gate_status(enum sw_verdict verdict);

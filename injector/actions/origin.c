@@ -34,7 +34,7 @@ static void reset_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-int sw_origin_enter(const struct sw_origin_state *origin)
+bool sw_origin_enter(const struct sw_origin_state *origin, struct sw_error *error)
 {
     environ = origin->environment;
     unsetenv(SW_RUN_VARIABLE);
@@ -47,7 +47,8 @@ int sw_origin_enter(const struct sw_origin_state *origin)
     free(preload);
     umask(origin->umask);
     reset_signals();
-    if (!origin->directory)
-        return ENOENT;
-    return chdir(origin->directory) == 0 ? 0 : errno;
+    if (origin->directory && chdir(origin->directory) == 0)
+        return true;
+    return sw_fail_errno(error, origin->directory ? errno : ENOENT,
+                         "cannot enter the directory that selfwatch was started in");
 }

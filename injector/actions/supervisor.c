@@ -37,8 +37,9 @@ static char *path_in(const char *folder, const char *file)
 static void export_facts(const struct sw_action_order *order, pid_t writer)
 {
     static const char *const names[] = {SW_FACTS(NAME_OF_FACT)};
-    char *pid = writer < 0 ? NULL : sw_format("%u", writer ? (unsigned)writer : order->pid);
-    char *text = path_in(order->folder, "report.txt"), *json = path_in(order->folder, "report.json");
+    SW_AUTO_FREE char *pid = writer < 0 ? NULL : sw_format("%u", writer ? (unsigned)writer : order->pid);
+    SW_AUTO_FREE char *text = path_in(order->folder, "report.txt");
+    SW_AUTO_FREE char *json = path_in(order->folder, "report.json");
     const char *values[SW_FACT_COUNT] = {[SW_FACT_KIND] = sw_incidents[order->kind].name,
                                          [SW_FACT_RULE] = order->rule,
                                          [SW_FACT_PID] = pid,
@@ -48,13 +49,9 @@ static void export_facts(const struct sw_action_order *order, pid_t writer)
                                          [SW_FACT_REPORT] = text,
                                          [SW_FACT_REPORT_JSON] = json};
     for (enum sw_fact fact = 0; fact < SW_FACT_COUNT; fact++) {
-        char *value = sw_format("%.*s", MAX_FACT_LENGTH, values[fact] ? values[fact] : "");
+        SW_AUTO_FREE char *value = sw_format("%.*s", MAX_FACT_LENGTH, values[fact] ? values[fact] : "");
         setenv(names[fact], value, true);
-        free(value);
     }
-    free(json);
-    free(text);
-    free(pid);
 }
 
 /* -1 stands for /dev/null. */
@@ -66,17 +63,17 @@ static void set_streams(int input, int output)
     dup2(STDOUT_FILENO, STDERR_FILENO);
 }
 
-/* In a session of its own, where a child that makes another process group, as `timeout` does, is still found.
- * A byte on `failure` says that it did not start. */
+/* The command gets a session of its own, where a child that makes another process group, as `timeout` does,
+ * is still found. A byte on `failure` says that it did not start. */
 static _Noreturn void become_command(const struct sw_action_order *order,
                                      const struct sw_origin_state *origin, pid_t writer, int output,
                                      int failure)
 {
     setsid();
     set_streams(-1, output);
-    int error = sw_origin_enter(origin);
-    if (error) {
-        dprintf(output, "cannot enter the directory that selfwatch was started in: %s\n", strerror(error));
+    struct sw_error error;
+    if (!sw_origin_enter(origin, &error)) {
+        dprintf(output, "%s\n", error.text);
     } else {
         export_facts(order, writer);
         execl(SHELL, "sh", "-c", "--", order->plan.command, (char *)NULL);
@@ -85,7 +82,8 @@ static _Noreturn void become_command(const struct sw_action_order *order,
     _exit(write(failure, "", 1) == 1 ? 126 : 125);
 }
 
-/* Returns whether any was alive. The leader has not been reaped, so its number is nobody else's. */
+/* Returns whether any process of the session was alive. The leader has not been reaped, so its number is
+ * nobody else's. */
 static bool kill_session(pid_t leader)
 {
     bool any = false;
@@ -120,7 +118,7 @@ static ssize_t gather(int output, struct sw_command_result *result)
     return size;
 }
 
-/* What is there now, and no more: a daemon may go on writing. */
+/* Reads only what is in the pipe now: a daemon may go on writing. */
 static void gather_the_rest(int output, struct sw_command_result *result)
 {
     int left = 0;
@@ -129,8 +127,8 @@ static void gather_the_rest(int output, struct sw_command_result *result)
         left -= (int)size;
 }
 
-static void attend(pid_t command, int output, int channel, uint64_t timeout_ns,
-                   struct sw_command_result *result)
+static void await_command(pid_t command, int output, int channel, uint64_t timeout_ns,
+                          struct sw_command_result *result)
 {
     sigset_t child;
     sigemptyset(&child);
@@ -139,7 +137,7 @@ static void attend(pid_t command, int output, int channel, uint64_t timeout_ns,
     struct pollfd waits[WAITS] = {{output, POLLIN, 0},
                                   {channel, POLLIN, 0},
                                   {signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN, 0}};
-    int64_t until_ms = sw_now_ms() + (int64_t)(timeout_ns / 1000000);
+    int64_t until_ms = sw_now_ms() + (int64_t)(timeout_ns / SW_MILLISECOND_NS);
     bool interrupted = false;
     int status = 0;
     while (waitpid(command, &status, WNOHANG) != command) {
@@ -197,8 +195,8 @@ static void run(const struct sw_action_order *order, const struct sw_origin_stat
         return;
     }
     close(output[1]);
-    attend(command, output[0], channel, order->plan.timeout_ns, result);
-    result->duration_ns = (uint64_t)(sw_now_ms() - began_ms) * 1000000;
+    await_command(command, output[0], channel, order->plan.timeout_ns, result);
+    result->duration_ns = (uint64_t)(sw_now_ms() - began_ms) * SW_MILLISECOND_NS;
     gather_the_rest(output[0], result);
     if (read(failure[0], &(char){0}, 1) > 0)
         result->end = SW_COMMAND_NOT_STARTED;
@@ -227,17 +225,17 @@ int sw_supervisor_start(struct sw_supervisor *supervisor, const struct sw_action
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return errno;
+        return -errno;
     pid_t pid = fork();
     if (pid == 0)
         become_supervisor(order, origin, ends[1]);
-    int error = pid < 0 ? errno : 0;
+    int result = pid < 0 ? -errno : 0;
     close(ends[1]);
-    if (error)
+    if (result)
         close(ends[0]);
     else
         *supervisor = (struct sw_supervisor){pid, ends[0]};
-    return error;
+    return result;
 }
 
 void sw_supervisor_interrupt(const struct sw_supervisor *supervisor)

@@ -10,7 +10,7 @@ struct sw_supervisor {
     int channel;
 };
 
-/* Returns 0 or an errno. */
+/* Returns 0 or -errno. */
 int sw_supervisor_start(struct sw_supervisor *supervisor, const struct sw_action_order *order,
                         const struct sw_origin_state *origin);
 

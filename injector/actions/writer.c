@@ -11,7 +11,7 @@
 
 #include "analyzers/base/proc.h"
 
-#define LOOKS 3 /* /proc/locks can skip a line while locks come and go */
+#define ATTEMPTS 3 /* /proc/locks can skip a line while locks come and go */
 
 struct lock {
     char type[16], access[16], pid[16], file[64];
@@ -71,14 +71,14 @@ static bool knows_itself_as(pid_t pid, uint32_t own_pid)
     return strtoul(strrchr(line, '\t'), NULL, 10) == own_pid;
 }
 
-/* As /proc numbers it. */
+/* Returns the pid as /proc numbers it. */
 static pid_t find_writer(int recording, uint32_t own_pid)
 {
     struct lock ours;
     if (recording < 0)
         return -1;
     bool spelled = spell_file(recording, &ours);
-    for (int look = 0; look < LOOKS && is_written(recording); look++) {
+    for (int attempt = 0; attempt < ATTEMPTS && is_written(recording); attempt++) {
         pid_t holder = spelled ? listed_holder(ours.file) : -1;
         if (holder > 0 && knows_itself_as(holder, own_pid))
             return holder;
@@ -95,30 +95,32 @@ pid_t sw_writer_pid(int recording, uint32_t own_pid)
     return writer > 0 && !proc_is_ours ? -1 : writer;
 }
 
-const char *sw_writer_signal(int recording, uint32_t own_pid, int signal)
+bool sw_writer_signal(int recording, uint32_t own_pid, int signal, struct sw_error *error)
 {
     char path[32];
     pid_t writer = find_writer(recording, own_pid);
     snprintf(path, sizeof path, "/proc/%d", writer);
     /* The directory serves as a pidfd. If the lock is still held once it is open, it is the writer's. */
     int handle = writer > 0 ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    int error = ENOENT;
+    int number = ENOENT;
     if (recording >= 0 && !is_written(recording))
-        error = ESRCH;
+        number = ESRCH;
     else if (handle >= 0)
-        error = syscall(SYS_pidfd_send_signal, handle, signal, NULL, 0) == 0 ? 0 : errno;
+        number = syscall(SYS_pidfd_send_signal, handle, signal, NULL, 0) == 0 ? 0 : errno;
     if (handle >= 0)
         close(handle);
-    switch (error) {
+    switch (number) {
     case 0:
-        return NULL;
+        return true;
     case ESRCH:
-        return "the process had ended, or was no longer watched";
+        return sw_fail(error, "the process had ended, or was no longer watched");
     case ENOENT:
-        return "the process could not be identified; it may be in a pid namespace that selfwatch cannot see";
+        return sw_fail(
+            error,
+            "the process could not be identified; it may be in a pid namespace that selfwatch cannot see");
     case ENOSYS:
-        return "the kernel has no pidfd_send_signal, which needs Linux 5.1";
+        return sw_fail(error, "the kernel has no pidfd_send_signal, which needs Linux 5.1");
     default:
-        return strerror(error);
+        return sw_fail(error, "%s", strerror(number));
     }
 }

@@ -5,8 +5,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Its pid as we see it; 0 if it has ended; or -1 if it cannot be found. */
+#include "analyzers/base/error.h"
+
+/* The writer's pid as we see it; 0 if it has ended; or -1 if it cannot be found. */
 pid_t sw_writer_pid(int recording, uint32_t own_pid);
 
-/* Returns NULL, or why the signal was not sent. */
-const char *sw_writer_signal(int recording, uint32_t own_pid, int signal);
+bool sw_writer_signal(int recording, uint32_t own_pid, int signal, struct sw_error *error);

@@ -18,9 +18,8 @@
 #include "injector/watched.h"
 
 #define POLL_NS 50000000L
-#define PATIENCE_MS 15000 /* beyond when an answer is due */
-#define STOPPED_PATIENCE_MS 1000
-#define NS_PER_MS 1000000
+#define TIMEOUT_MS 15000 /* beyond when an answer is due */
+#define STOPPED_TIMEOUT_MS 1000
 
 enum { DURATION };
 static const struct sw_flag flags[] = {
@@ -31,7 +30,7 @@ static const struct sw_flag flags[] = {
 
 struct capture {
     struct sw_client client;
-    struct sw_capture_request wish;
+    struct sw_capture_request request;
     struct sw_answer answer;
     int64_t since_ms; /* of the request, and then of the capture */
     int64_t awake_ms; /* when the process was last seen not to be stopped */
@@ -58,43 +57,45 @@ static void show_progress(const struct capture *capture)
             MIN(passed_s, whole_s), whole_s);
 }
 
-/* Returns what became of the process if there is no use in waiting longer, or NULL. */
-static const char *find_trouble(struct capture *capture, bool watched)
+/* An error says what became of the process, in words that follow its name. */
+static bool is_worth_waiting(struct capture *capture, bool watched, struct sw_error *error)
 {
     struct sw_process_stat stat;
     int64_t now = sw_now_ms();
     bool begun = capture->answer.state == SW_SLOT_CAPTURING;
     if (!watched)
-        return begun ? "was killed during the capture, or its agent switched off"
-                     : "ended before the capture began, or its agent switched off";
+        return sw_fail(error, "%s",
+                       begun ? "was killed during the capture, or its agent switched off"
+                             : "ended before the capture began, or its agent switched off");
     if (!sw_process_stat((pid_t)capture->client.header.pid, &stat) ||
         (stat.state != 'T' && stat.state != 't'))
         capture->awake_ms = now;
-    if (now - capture->awake_ms > STOPPED_PATIENCE_MS)
-        return begun ? "was stopped during the capture; what it has captured is reported when it continues"
-                     : "is stopped; continue it, and ask again";
-    int64_t duration_ms = (int64_t)(MIN(capture->answer.duration_ns, SW_MAX_CAPTURE_NS) / NS_PER_MS);
-    if (now > capture->since_ms + duration_ms + PATIENCE_MS)
-        return "does not answer; `selfwatch attach` examines it from outside";
-    return NULL;
+    if (now - capture->awake_ms > STOPPED_TIMEOUT_MS)
+        return sw_fail(
+            error, "%s",
+            begun ? "was stopped during the capture; what it has captured is reported when it continues"
+                  : "is stopped; continue it, and ask again");
+    int64_t duration_ms = (int64_t)(MIN(capture->answer.duration_ns, SW_MAX_CAPTURE_NS) / SW_MILLISECOND_NS);
+    if (now > capture->since_ms + duration_ms + TIMEOUT_MS)
+        return sw_fail(error, "does not answer; `selfwatch attach` examines it from outside");
+    return true;
 }
 
-/* Returns as find_trouble does. The first interruption ends the capture, and the second the waiting. */
-static const char *await_answer(struct capture *capture)
+/* Fails as is_worth_waiting does. The first interruption ends the capture, and the second the waiting. */
+static bool await_answer(struct capture *capture, struct sw_error *error)
 {
     const sigset_t ending = ending_signals();
     for (capture->since_ms = capture->awake_ms = sw_now_ms();;) {
-        /* Before the answer, which may be the process's last act. */
+        /* Checked before the answer is read, since that may be the process's last act. */
         bool watched = sw_shm_is_held(capture->client.ring);
         uint32_t before = capture->answer.state;
         capture->answer = sw_client_answer(&capture->client);
         if (capture->answer.state == SW_SLOT_DONE || capture->answer.state == SW_SLOT_REFUSED)
-            return NULL;
+            return true;
         if (capture->answer.state != before)
             capture->since_ms = sw_now_ms();
-        const char *trouble = find_trouble(capture, watched);
-        if (trouble)
-            return trouble;
+        if (!is_worth_waiting(capture, watched, error))
+            return false;
         show_progress(capture);
         int signal = sigtimedwait(&ending, NULL, &(struct timespec){0, POLL_NS});
         if (signal <= 0)
@@ -103,7 +104,7 @@ static const char *await_answer(struct capture *capture)
         capture->signal = signal;
         sw_client_withdraw(&capture->client);
         if (again || sw_client_answer(&capture->client).state == SW_SLOT_IDLE)
-            return "was not waited for: interrupted, and the request is withdrawn";
+            return sw_fail(error, "was not waited for: interrupted, and the request is withdrawn");
     }
 }
 
@@ -112,18 +113,19 @@ static int ask_and_report(struct capture *capture)
     const sigset_t ending = ending_signals();
     unsigned pid = capture->client.header.pid;
     sigprocmask(SIG_BLOCK, &ending, NULL);
-    if (!sw_client_ask(&capture->client, &capture->wish))
+    if (!sw_client_ask(&capture->client, &capture->request))
         return sw_refuse("cannot write to the ring of process %u: %s", pid, strerror(errno));
-    const char *trouble = await_answer(capture);
+    struct sw_error error;
+    bool answered = await_answer(capture, &error);
     sw_client_withdraw(&capture->client);
     close(capture->client.ring);
     sigprocmask(SIG_UNBLOCK, &ending, NULL);
     if (isatty(STDERR_FILENO))
         fputs("\r\033[K", stderr);
-    if (trouble)
-        return sw_refuse("process %u %s", pid, trouble);
+    if (!answered)
+        return sw_refuse("process %u %s", pid, error.text);
     if (capture->answer.state == SW_SLOT_REFUSED)
-        return sw_refuse("cannot capture \"%s\" in process %u: %s", capture->wish.name, pid,
+        return sw_refuse("cannot capture \"%s\" in process %u: %s", capture->request.name, pid,
                          capture->answer.refusal);
     return sw_deliver_report(capture->client.header.output, capture->client.ticket) ? 0 : SW_EXIT_USAGE;
 }
@@ -131,19 +133,21 @@ static int ask_and_report(struct capture *capture)
 static int run(const struct sw_arguments *arguments)
 {
     struct capture capture = {0};
-    struct sw_capture_request *wish = &capture.wish;
+    struct sw_capture_request *request = &capture.request;
     const char *event = arguments->operands[1], *duration = arguments->flags[DURATION];
     pid_t pid = sw_parse_pid(arguments->operands[0]);
     if (!pid)
         return SW_EXIT_USAGE;
-    if (snprintf(wish->name, sizeof wish->name, "%s", event) >= (int)sizeof wish->name)
-        return sw_refuse("the name of an event has %zu bytes at most", sizeof wish->name - 1);
-    if (duration && (sw_quantity_parse(&sw_durations, duration, &wish->duration_ns) ||
-                     wish->duration_ns < NS_PER_MS || wish->duration_ns > SW_MAX_CAPTURE_NS))
+    if (snprintf(request->name, sizeof request->name, "%s", event) >= (int)sizeof request->name)
+        return sw_refuse("the name of an event has %zu bytes at most", sizeof request->name - 1);
+    if (duration && (sw_quantity_parse(&sw_durations, duration, &request->duration_ns) ||
+                     request->duration_ns < SW_MILLISECOND_NS || request->duration_ns > SW_MAX_CAPTURE_NS))
         return sw_refuse("--duration takes a time from 1ms to 1h, such as 5s, and not \"%s\"", duration);
-    if (!sw_client_open(&capture.client, pid) ||
-        !sw_breakpoints_complete_request((int)capture.client.header.pid, wish))
+    if (!sw_client_open(&capture.client, pid))
         return SW_EXIT_USAGE;
+    struct sw_error error;
+    if (!sw_breakpoints_complete_request((int)capture.client.header.pid, request, &error))
+        return sw_refuse_error(&error);
     int status = ask_and_report(&capture);
     return capture.signal ? 128 + capture.signal : status;
 }

@@ -23,11 +23,10 @@ static void print_key(const struct sw_configuration *configuration, int index)
     if (inherited) {
         printf("\n# As in [%s], unless set here.\n# ", sw_setting_at(row.parent).section);
     } else {
-        char *origin = sw_origin_name(configuration, index, configuration->origins[index]);
+        SW_AUTO_FREE char *origin = sw_origin_name(configuration, index, configuration->origins[index]);
         printf("\n# %s (%s)\n# from: ", row.help, sw_setting_allowed(index).text);
         sw_text_write(stdout, origin, SW_TEXT_PLAIN);
         putchar('\n');
-        free(origin);
     }
     struct sw_value_text value = sw_setting_value(&configuration->settings, index);
     printf("%s =%s", row.key, *value.text ? " " : "");
@@ -77,11 +76,11 @@ static void print_variable(const char *name, const char *value)
 
 static int print_variables(const struct sw_settings *settings)
 {
-    char *preload = sw_agent_preload_list();
+    struct sw_error error;
+    SW_AUTO_FREE char *preload = sw_agent_preload_list(&error);
     if (!preload)
-        return SW_EXIT_USAGE;
+        return sw_refuse_error(&error);
     print_variable("LD_PRELOAD", preload);
-    free(preload);
     for (int index = 0; index < SW_SETTING_LIMIT; index++)
         if (settings->given[index] && !sw_setting_is_for_actions(index))
             print_variable(sw_setting_name(index, SW_AS_VARIABLE).text,
@@ -92,8 +91,9 @@ static int print_variables(const struct sw_settings *settings)
 static int config(const struct sw_arguments *arguments)
 {
     struct sw_configuration configuration;
-    if (!sw_configuration_load(arguments, &configuration))
-        return SW_EXIT_USAGE;
+    struct sw_error error;
+    if (!sw_configuration_load(arguments, &configuration, &error))
+        return sw_refuse_error(&error);
     if (arguments->flags[AS_VARIABLES])
         return print_variables(&configuration.settings);
     print_ini(&configuration);

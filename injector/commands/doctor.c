@@ -18,7 +18,7 @@
 #include "injector/say.h"
 
 #define MIN_SHARED_BYTES (4U << 20)
-/* These two are the agent's, and a test holds them to it. */
+/* The next two limits are the agent's; a test checks that they agree. */
 #define MIN_ADDRESS_SPACE ((rlim_t)48 << 20)
 #define AMPLE_ADDRESS_SPACE ((rlim_t)2048 << 20)
 #define DEBUG_FILES "/usr/lib/debug/.build-id"
@@ -40,11 +40,12 @@ static enum verdict tell(enum verdict verdict, char *finding, const char *remedy
 
 static enum verdict check_agent(void)
 {
-    char *path = sw_agent_path();
-    enum verdict verdict = tell(path ? FINE : BROKEN, sw_format("agent: %s", path ? path : "not found"),
-                                "build or install libselfwatch.so together with the tool");
-    free(path);
-    return verdict;
+    struct sw_error error;
+    SW_AUTO_FREE char *path = sw_agent_path(&error);
+    if (!path)
+        sw_say_error(&error);
+    return tell(path ? FINE : BROKEN, sw_format("agent: %s", path ? path : "not found"),
+                "build or install libselfwatch.so together with the tool");
 }
 
 static enum verdict check_library(const char *file, const char *consequence, const char *remedy)
@@ -164,10 +165,9 @@ static bool has_debug_file(const struct sw_program *program)
 {
     if (!*program->build_id)
         return false;
-    char *path = sw_format(DEBUG_FILES "/%.2s/%s.debug", program->build_id, program->build_id + 2);
-    bool found = access(path, R_OK) == 0;
-    free(path);
-    return found;
+    SW_AUTO_FREE char *path =
+        sw_format(DEBUG_FILES "/%.2s/%s.debug", program->build_id, program->build_id + 2);
+    return access(path, R_OK) == 0;
 }
 
 static enum verdict check_symbols(const struct sw_program *program)
@@ -184,12 +184,12 @@ static enum verdict check_symbols(const struct sw_program *program)
 /* Neither answer is a limit on watching the program. */
 static void tell_of_mimalloc(const struct sw_program *program)
 {
-    char *reason = sw_mimalloc_obstacle(program);
+    struct sw_error error;
+    bool usable = sw_mimalloc_is_usable(program, &error);
     tell(FINE,
-         sw_format("allocator: --allocator mimalloc %s%s", reason ? "would be refused, as " : "can be used",
-                   reason ? reason : ""),
+         sw_format("allocator: --allocator mimalloc %s%s", usable ? "can be used" : "would be refused, as ",
+                   usable ? "" : error.text),
          NULL);
-    free(reason);
 }
 
 static enum verdict check_program(const char *path)
@@ -215,9 +215,11 @@ static int doctor(const struct sw_arguments *arguments)
         check_perf_events, check_address_space, check_limits,    check_directory};
     const char *name = arguments->operands[0];
     char path[PATH_MAX];
-    int error = name ? sw_program_find(name, path) : 0;
-    if (error)
-        return sw_program_refuse(name, error);
+    struct sw_error error;
+    if (name && !sw_program_find(name, path, &error)) {
+        sw_say_error(&error);
+        return sw_program_failure_status(&error);
+    }
     bool broken = false;
     for (size_t i = 0; i < sizeof checks / sizeof *checks; i++)
         broken |= checks[i]() == BROKEN;

@@ -71,25 +71,24 @@ static int on_idle(void *context)
     return out->error;
 }
 
-static void refuse_type(const char *typed)
+static void fail_unknown_type(const char *typed, struct sw_error *error)
 {
     struct sw_nearest nearest = {.typed = typed};
-    char *list = sw_copy_text("all, thread");
+    struct sw_buffer buffer;
+    FILE *out = sw_buffer_open(&buffer);
     const char *name;
     for (enum selfwatch_event_type type = SELFWATCH_EVENT_PROCESS; (name = selfwatch_reader_type_name(type));
          type++) {
-        char *longer = sw_format("%s, %s", list, name);
-        free(list);
-        list = longer;
+        fprintf(out, ", %s", name);
         sw_nearest_offer(&nearest, name);
     }
-    sw_say("--type: there is no type \"%s\"; did you mean %s?", typed, nearest.best.text);
-    sw_say("the types are %s", list);
-    free(list);
+    SW_AUTO_FREE char *list = sw_buffer_close(&buffer);
+    sw_fail(error, "--type: there is no type \"%s\"; did you mean %s?", typed, nearest.best.text);
+    sw_fail_more(error, "the types are all, thread%s", list);
 }
 
-/* Returns 0, having said why, for a word that names none. */
-static uint32_t types_called(const char *word)
+/* Returns 0 for a word that names none. */
+static uint32_t types_called(const char *word, struct sw_error *error)
 {
     uint32_t types = 0;
     const char *name;
@@ -99,42 +98,38 @@ static uint32_t types_called(const char *word)
             (strcmp(word, "thread") == 0 && strncmp(name, word, strlen(word)) == 0))
             types |= 1U << type;
     if (!types)
-        refuse_type(word);
+        fail_unknown_type(word, error);
     return types;
 }
 
-static bool choose_types(struct job *job, const char *list)
+static bool choose_types(struct job *job, const char *list, struct sw_error *error)
 {
-    char *words = sw_copy_text(list[strspn(list, ", ")] ? list : "all");
+    SW_AUTO_FREE char *words = sw_copy_text(list[strspn(list, ", ")] ? list : "all");
     char *rest = NULL;
     bool known = true;
     for (const char *word = strtok_r(words, ", ", &rest); known && word; word = strtok_r(NULL, ", ", &rest)) {
-        uint32_t types = types_called(word);
+        uint32_t types = types_called(word, error);
         job->asked_for |= types;
         known = types != 0;
     }
-    free(words);
     if (job->asked_for & BIT(ALL)) /* so that no event is printed twice */
         job->asked_for &= BIT(ALL) | BIT(CALL_ENTRY) | BIT(CALL_EXIT);
     return known;
 }
 
-static bool choose_style(struct job *job, const char *word)
+static bool choose_style(struct job *job, const char *word, struct sw_error *error)
 {
     for (job->printer.stacks = 0; job->printer.stacks < SW_COUNT_OF(styles); job->printer.stacks++)
         if (strcmp(styles[job->printer.stacks], word) == 0)
             return true;
-    sw_say("--stacks %s: give " STYLE_NAMES, word);
-    return false;
+    return sw_fail(error, "--stacks %s: give " STYLE_NAMES, word);
 }
 
-static bool is_folder(const char *path)
+static bool is_folder(const char *path, struct sw_error *error)
 {
     struct stat status;
-    int error = stat(path, &status) != 0 ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
-    if (error)
-        sw_say("--debug-dir %s: %s", path, strerror(error));
-    return !error;
+    int number = stat(path, &status) != 0 ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+    return !number || sw_fail_errno(error, number, "--debug-dir %s", path);
 }
 
 static void say_what_is_missing(const struct job *job)
@@ -185,10 +180,11 @@ static int stream_events(const struct sw_arguments *arguments)
 {
     static struct job job;
     const char *const *given = arguments->flags;
-    if (!choose_types(&job, given[TYPE] ? given[TYPE] : "all") ||
-        !choose_style(&job, given[STACKS] ? given[STACKS] : "names") ||
-        (given[DEBUG_DIR] && !is_folder(given[DEBUG_DIR])))
-        return SW_EXIT_USAGE;
+    struct sw_error error;
+    if (!choose_types(&job, given[TYPE] ? given[TYPE] : "all", &error) ||
+        !choose_style(&job, given[STACKS] ? given[STACKS] : "names", &error) ||
+        (given[DEBUG_DIR] && !is_folder(given[DEBUG_DIR], &error)))
+        return sw_refuse_error(&error);
     job.reader = selfwatch_reader_open(arguments->operands[0]);
     int status = stream(&job, arguments);
     selfwatch_reader_close(job.reader);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "agent/settings/named_rules.h"
+#include "analyzers/base/clock.h"
 #include "analyzers/base/text.h"
 #include "analyzers/report/reporter.h"
 #include "injector/actions/actions.h"
@@ -79,20 +80,19 @@ static void follow(struct sw_reporter *reporter, struct sw_actions *actions)
     sw_actions_stop(actions);
 }
 
-/* Returns 0 or an errno. */
+/* Returns 0 or -errno. */
 static int await_recordings_folder(const char *directory, int polls)
 {
-    char *folder = sw_format("%s/" SW_RECORDINGS_FOLDER, directory);
-    int error;
+    SW_AUTO_FREE char *folder = sw_format("%s/" SW_RECORDINGS_FOLDER, directory);
+    int result;
     do
-        error = access(folder, F_OK) == 0 ? 0 : errno;
-    while (error == ENOENT && polls-- > 0 && !interrupted());
-    free(folder);
-    return error;
+        result = access(folder, F_OK) == 0 ? 0 : -errno;
+    while (result == -ENOENT && polls-- > 0 && !interrupted());
+    return result;
 }
 
-/* Says what is wrong, and returns false. */
-static bool load_settings(struct sw_arguments arguments, struct sw_configuration *configuration)
+static bool load_settings(struct sw_arguments arguments, struct sw_configuration *configuration,
+                          struct sw_error *error)
 {
     arguments.settings[SW_SETTING_watch_suppress] = arguments.flags[SUPPRESS];
     arguments.settings[SW_SETTING_watch_sources] = arguments.flags[SOURCES];
@@ -102,7 +102,7 @@ static bool load_settings(struct sw_arguments arguments, struct sw_configuration
     arguments.settings[SW_SETTING_watch_timeout] = arguments.flags[TIMEOUT];
     arguments.settings[SW_SETTING_watch_cooldown] = arguments.flags[COOLDOWN];
     arguments.ini_path = arguments.flags[CONFIG];
-    if (!sw_configuration_load(&arguments, configuration))
+    if (!sw_configuration_load(&arguments, configuration, error))
         return false;
     for (int index = 0; index < SW_SETTING_LIMIT && !arguments.flags[FOLLOW]; index++) {
         const struct sw_setting_type *type = sw_setting_at(index).type;
@@ -128,27 +128,21 @@ static void apply_settings(struct sw_reporter *reporter, const struct sw_argumen
         sw_reporter_suppress_rule(reporter, slot, settings->rules[slot].common.suppress);
 }
 
-static uint64_t wall_clock_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
-}
-
 static int report(const struct sw_arguments *arguments)
 {
     static struct sw_configuration configuration;
     static struct sw_origin_state origin;
     const struct sw_settings *settings = &configuration.settings;
     const char *directory = arguments->operands[0];
-    uint64_t began_ns = wall_clock_ns();
-    if (!load_settings(*arguments, &configuration))
-        return SW_EXIT_USAGE;
+    uint64_t began_ns = sw_clock_read_ns(CLOCK_REALTIME);
+    struct sw_error error;
+    if (!load_settings(*arguments, &configuration, &error))
+        return sw_refuse_error(&error);
     struct sw_reporter *reporter = NULL;
-    int error = await_recordings_folder(directory, arguments->flags[FOLLOW] ? POLLS_FOR_THE_DIRECTORY : 0);
-    if (error || (error = -sw_reporter_open(directory, on_line, NULL, &reporter)))
+    int result = await_recordings_folder(directory, arguments->flags[FOLLOW] ? POLLS_FOR_THE_DIRECTORY : 0);
+    if (result || (result = sw_reporter_open(directory, on_line, NULL, &reporter)))
         return sw_refuse("cannot read %s/" SW_RECORDINGS_FOLDER ": %s; name the output directory of a run",
-                         directory, strerror(error));
+                         directory, strerror(-result));
     apply_settings(reporter, arguments, settings);
     struct sw_actions actions = {.settings = settings, .origin = &origin};
     if (arguments->flags[FOLLOW]) {

@@ -23,25 +23,22 @@ static const struct sw_flag flags[] = {
     {0},
 };
 
-static bool check_labels(const char *labels)
+static bool check_labels(const char *labels, struct sw_error *error)
 {
     struct sw_label culprit;
     const char *fault = sw_labels_fault(labels, &culprit);
-    if (fault)
-        sw_say("--labels: \"%.*s\" %s", (int)culprit.name_length, culprit.name, fault);
-    return !fault;
+    return !fault || sw_fail(error, "--labels: \"%.*s\" %s", (int)culprit.name_length, culprit.name, fault);
 }
 
-/* Each ring, connection and follower takes one. */
-static bool allow_descriptors(void)
+/* Each ring, connection and follower takes a descriptor. */
+static bool allow_descriptors(struct sw_error *error)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
     if (limit.rlim_cur >= MIN_DESCRIPTORS && setrlimit(RLIMIT_NOFILE, &limit) == 0)
         return true;
-    sw_say("serve needs a limit of at least %u open files", MIN_DESCRIPTORS);
-    return false;
+    return sw_fail(error, "serve needs a limit of at least %u open files", MIN_DESCRIPTORS);
 }
 
 static const char *flag_or(const struct sw_arguments *arguments, unsigned flag, const char *usual)
@@ -54,6 +51,7 @@ static int serve(const struct sw_arguments *arguments)
     static struct sw_site site;
     const char *wanted = flag_or(arguments, LISTEN, USUAL_ADDRESS);
     struct sw_address address;
+    struct sw_error error;
     if (!sw_address_parse(wanted, &address))
         return sw_refuse(
             "--listen %s: give a numeric address and a port, such as " USUAL_ADDRESS " or [::1]:0", wanted);
@@ -61,14 +59,15 @@ static int serve(const struct sw_arguments *arguments)
     site.guard.hosts = flag_or(arguments, ALLOW_HOST, "");
     site.guard.listening = address.host;
     sw_fill_closed_streams();
-    if (!check_labels(site.fleet.labels) || !sw_guard_load_token(&site.guard, arguments->flags[TOKEN_FILE]))
-        return SW_EXIT_USAGE;
+    if (!check_labels(site.fleet.labels, &error) ||
+        !sw_guard_load_token(&site.guard, arguments->flags[TOKEN_FILE], &error))
+        return sw_refuse_error(&error);
     if (!site.guard.token[0] && !sw_address_is_loopback(&address.host))
         return sw_refuse("%s is beyond loopback, which needs a bearer token: give --token-file FILE, or "
                          "set " SW_TOKEN_VARIABLE,
                          wanted);
-    if (!allow_descriptors() || !sw_http_library_load())
-        return SW_EXIT_USAGE;
+    if (!allow_descriptors(&error) || !sw_http_library_load(&error))
+        return sw_refuse_error(&error);
     int listener = sw_address_listen(&address);
     if (listener < 0)
         return sw_refuse("cannot listen on %s: %s", wanted, strerror(-listener));

@@ -54,7 +54,7 @@ char *sw_origin_name(const struct sw_configuration *configuration, int index, st
 }
 
 bool sw_configuration_set(struct sw_configuration *configuration, int index, const char *text,
-                          struct sw_origin origin)
+                          struct sw_origin origin, struct sw_error *error)
 {
     char sentence[512];
     struct sw_phrase fault = sw_phrase_in(sentence, sizeof sentence);
@@ -64,28 +64,25 @@ bool sw_configuration_set(struct sw_configuration *configuration, int index, con
     }
     if (origin.source == SW_FROM_ENVIRONMENT && !*text)
         return true; /* as in the agent, an empty variable is an unset one */
-    char *where = sw_origin_name(configuration, index, origin);
+    SW_AUTO_FREE char *where = sw_origin_name(configuration, index, origin);
     struct sw_setting row = sw_setting_at(index);
     if (origin.source == SW_FROM_FILE)
-        sw_say("%s: [%s] %s: %s", where, sw_section_name(&configuration->settings, index).text, row.key,
-               sentence);
-    else
-        sw_say("%s: %s", where, sentence);
-    free(where);
-    return false;
+        return sw_fail_more(error, "%s: [%s] %s: %s", where,
+                            sw_section_name(&configuration->settings, index).text, row.key, sentence);
+    return sw_fail_more(error, "%s: %s", where, sentence);
 }
 
-static bool read_variable(struct sw_configuration *configuration, const char *entry)
+static bool read_variable(struct sw_configuration *configuration, const char *entry, struct sw_error *error)
 {
     size_t length = strcspn(entry, "=");
     char cause[160];
     struct sw_phrase fault = sw_phrase_in(cause, sizeof cause);
     int index = sw_setting_claim(entry, length, SW_AS_VARIABLE, &fault);
     if (*cause)
-        return !sw_refuse("%.*s: %s", (int)length, entry, cause);
+        return sw_fail_more(error, "%.*s: %s", (int)length, entry, cause);
     if (index != SW_NO_SETTING)
         return sw_configuration_set(configuration, index, entry + length + 1,
-                                    (struct sw_origin){.source = SW_FROM_ENVIRONMENT});
+                                    (struct sw_origin){.source = SW_FROM_ENVIRONMENT}, error);
     struct sw_nearest nearest = {.typed = entry};
     sw_nearest_offer_settings(&nearest, SW_AS_VARIABLE);
     sw_nearest_offer(&nearest, SW_CONFIG_VARIABLE);
@@ -94,8 +91,8 @@ static bool read_variable(struct sw_configuration *configuration, const char *en
     return true;
 }
 
-/* A key that is missing has no place, so it takes that of the rule. */
-static bool check_rule(const struct sw_configuration *configuration, int slot)
+/* A missing key has no origin, so the message gives that of another key of the rule. */
+static bool check_rule(const struct sw_configuration *configuration, int slot, struct sw_error *error)
 {
     char sentence[512];
     struct sw_phrase fault = sw_phrase_in(sentence, sizeof sentence);
@@ -105,30 +102,32 @@ static bool check_rule(const struct sw_configuration *configuration, int slot)
     for (int key = 0; key < SW_RULE_KEY_COUNT && configuration->origins[index].source == SW_FROM_DEFAULT;
          key++)
         index = sw_rule_setting(slot, key);
-    char *where = sw_origin_name(configuration, index, configuration->origins[index]);
-    sw_say("%s: [%s]: %s", where, sw_section_name(&configuration->settings, index).text, sentence);
-    free(where);
-    return false;
+    SW_AUTO_FREE char *where = sw_origin_name(configuration, index, configuration->origins[index]);
+    return sw_fail_more(error, "%s: [%s]: %s", where, sw_section_name(&configuration->settings, index).text,
+                        sentence);
 }
 
-bool sw_configuration_load(const struct sw_arguments *arguments, struct sw_configuration *configuration)
+bool sw_configuration_load(const struct sw_arguments *arguments, struct sw_configuration *configuration,
+                           struct sw_error *error)
 {
     *configuration = (struct sw_configuration){0};
+    *error = (struct sw_error){0};
     sw_settings_init(&configuration->settings);
 
     const char *path = arguments->ini_path ? arguments->ini_path : getenv(SW_CONFIG_VARIABLE);
     bool named = arguments->ini_path || (path && *path);
-    bool sound = named ? sw_ini_read_file(configuration, path) : sw_ini_read_default(configuration);
+    bool sound =
+        named ? sw_ini_read_file(configuration, path, error) : sw_ini_read_default(configuration, error);
     for (char **entry = environ; *entry; entry++)
         if (sw_setting_variable(*entry))
-            sound &= read_variable(configuration, *entry);
+            sound &= read_variable(configuration, *entry, error);
     for (int index = 0; index < SW_SETTING_LIMIT; index++)
         if (arguments->settings[index])
             sound &= sw_configuration_set(configuration, index, arguments->settings[index],
-                                          (struct sw_origin){.source = SW_FROM_FLAG});
+                                          (struct sw_origin){.source = SW_FROM_FLAG}, error);
     /* After a bad value, its key would only seem to be missing. */
     bool checks_rules = sound && arguments->applies_rules;
     for (int slot = 0; checks_rules && slot < sw_named_rule_count(); slot++)
-        sound &= check_rule(configuration, slot);
+        sound &= check_rule(configuration, slot, error);
     return sound;
 }

@@ -1,15 +1,16 @@
 /* The settings in force, gathered from the ini file, the environment and the flags.
  * Context: tool. */
 #pragma once
+#include "analyzers/base/error.h"
 #include "injector/configure/flags.h"
 
-enum sw_source { SW_FROM_DEFAULT, SW_FROM_FILE, SW_FROM_ENVIRONMENT, SW_FROM_FLAG };
+enum sw_setting_source { SW_FROM_DEFAULT, SW_FROM_FILE, SW_FROM_ENVIRONMENT, SW_FROM_FLAG };
 
 struct sw_configuration {
     struct sw_settings settings;
     const char *ini_path; /* NULL if none was read */
     struct sw_origin {
-        enum sw_source source;
+        enum sw_setting_source source;
         unsigned line;
     } origins[SW_SETTING_LIMIT];
 };
@@ -18,15 +19,16 @@ struct sw_value_text {
     char text[SW_SETTING_COMMAND_SIZE];
 };
 
-/* Says every fault, and returns false if there was one. */
-bool sw_configuration_load(const struct sw_arguments *arguments, struct sw_configuration *configuration);
+/* Goes on after a fault, so that `error`, which must not be NULL, has a sentence for each. */
+bool sw_configuration_load(const struct sw_arguments *arguments, struct sw_configuration *configuration,
+                           struct sw_error *error);
 
-/* Says what is wrong with a bad value, and where it stands. */
+/* For a bad value, adds what is wrong and where to `error`, as sw_fail_more does. */
 bool sw_configuration_set(struct sw_configuration *configuration, int index, const char *text,
-                          struct sw_origin origin);
+                          struct sw_origin origin, struct sw_error *error);
 
-/* Whether it is a key of an action. Those stay out of a program's environment: the agent never acts, and a
- * command may hold a secret. */
+/* Whether the setting is a key of an action. Such keys stay out of a program's environment: the agent never
+ * acts, and a command may hold a secret. */
 bool sw_setting_is_for_actions(int index);
 
 /* "cpu" or "rule NAME", as between the brackets. */

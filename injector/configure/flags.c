@@ -5,7 +5,6 @@
 
 #include "analyzers/base/memory.h"
 #include "injector/commands.h"
-#include "injector/say.h"
 
 enum { HELP, VERSION };
 const struct sw_flag sw_common_flags[] = {
@@ -40,26 +39,23 @@ static int find_flag(const struct sw_flag *flags, const char *word)
 }
 
 /* Reads --name=VALUE, --name VALUE, -nVALUE or -n VALUE, leaving the cursor on the last word used. */
-static bool take_value(char ***cursor, const char *placeholder, const char **value)
+static bool take_value(char ***cursor, const char *placeholder, const char **value, struct sw_error *error)
 {
     const char *word = **cursor;
     const char *attached = is_long(word) ? strchr(word, '=') : word[2] ? word + 1 : NULL;
-    if (!placeholder && attached) {
-        sw_say("%.*s takes no value", (int)(attached - word), word);
-        return false;
-    }
+    if (!placeholder && attached)
+        return sw_fail(error, "%.*s takes no value", (int)(attached - word), word);
     *value = !placeholder ? "" : attached ? attached + 1 : *++*cursor;
-    if (!*value)
-        sw_say("%s needs a value, as in %s %s", word, word, placeholder);
-    return *value != NULL;
+    return *value || sw_fail(error, "%s needs a value, as in %s %s", word, word, placeholder);
 }
 
 /* A flag that takes a list adds to it when it is repeated. */
-static bool take_own_flag(char ***cursor, const struct sw_flag *flag, int row, struct sw_arguments *arguments)
+static bool take_own_flag(char ***cursor, const struct sw_flag *flag, int row, struct sw_arguments *arguments,
+                          struct sw_error *error)
 {
     static char *lists[SW_MAX_FLAGS];
     const char *earlier = arguments->flags[row];
-    if (!take_value(cursor, flag->placeholder, &arguments->flags[row]))
+    if (!take_value(cursor, flag->placeholder, &arguments->flags[row], error))
         return false;
     if (earlier && flag->placeholder && strstr(flag->placeholder, ",...")) {
         char *list = sw_format("%s,%s", earlier, arguments->flags[row]);
@@ -69,7 +65,7 @@ static bool take_own_flag(char ***cursor, const struct sw_flag *flag, int row, s
     return true;
 }
 
-static bool refuse_unknown(const struct sw_command *command, const char *word)
+static bool fail_unknown(const struct sw_command *command, const char *word, struct sw_error *error)
 {
     struct sw_nearest nearest = {.typed = word};
     const struct sw_flag *tables[] = {sw_common_flags, command->flags,
@@ -80,12 +76,12 @@ static bool refuse_unknown(const struct sw_command *command, const char *word)
             sw_nearest_offer(&nearest, flag->name);
     if (command->takes_settings)
         sw_nearest_offer_settings(&nearest, SW_AS_FLAG);
-    sw_say("unknown option %.*s; the nearest is %s (see selfwatch %s --help)", (int)strcspn(word, "="), word,
-           nearest.best.text, command->name);
-    return false;
+    return sw_fail(error, "unknown option %.*s; the nearest is %s (see selfwatch %s --help)",
+                   (int)strcspn(word, "="), word, nearest.best.text, command->name);
 }
 
-static bool read_option(const struct sw_command *command, char ***cursor, struct sw_arguments *arguments)
+static bool read_option(const struct sw_command *command, char ***cursor, struct sw_arguments *arguments,
+                        struct sw_error *error)
 {
     const char *word = **cursor;
     int row = find_flag(sw_common_flags, word);
@@ -94,30 +90,31 @@ static bool read_option(const struct sw_command *command, char ***cursor, struct
         return true;
     }
     if ((row = find_flag(command->flags, word)) >= 0)
-        return take_own_flag(cursor, &command->flags[row], row, arguments);
+        return take_own_flag(cursor, &command->flags[row], row, arguments, error);
     const char *value = NULL;
     char cause[160];
     struct sw_phrase fault = sw_phrase_in(cause, sizeof cause);
     if (command->takes_view && (row = find_flag(sw_view_flags, word)) >= 0)
-        return take_value(cursor, sw_view_flags[row].placeholder, &value) &&
-               sw_view_set(&arguments->view, row, value);
+        return take_value(cursor, sw_view_flags[row].placeholder, &value, error) &&
+               sw_view_set(&arguments->view, row, value, error);
     row = command->takes_key ? sw_setting_claim(word, strcspn(word, "="), SW_AS_FLAG, &fault) : SW_NO_SETTING;
     const char *key = row != SW_NO_SETTING ? sw_setting_at(row).key : NULL;
     if (key && sw_word_position(command->takes_key, key, strlen(key)) >= 0)
-        return take_value(cursor, sw_setting_at(row).type->placeholder, &arguments->settings[row]);
+        return take_value(cursor, sw_setting_at(row).type->placeholder, &arguments->settings[row], error);
     if (!command->takes_settings)
-        return refuse_unknown(command, word);
+        return fail_unknown(command, word, error);
     if ((row = find_flag(sw_setting_flags, word)) >= 0)
-        return take_value(cursor, sw_setting_flags[row].placeholder,
-                          row == OUTPUT ? &arguments->settings[SW_SETTING_watch_output]
-                                        : &arguments->ini_path);
+        return take_value(
+            cursor, sw_setting_flags[row].placeholder,
+            row == OUTPUT ? &arguments->settings[SW_SETTING_watch_output] : &arguments->ini_path, error);
     if ((row = sw_setting_claim(word, strcspn(word, "="), SW_AS_FLAG, &fault)) != SW_NO_SETTING)
-        return take_value(cursor, sw_setting_at(row).type->placeholder, &arguments->settings[row]);
-    return *cause ? !sw_refuse("%.*s: %s", (int)strcspn(word, "="), word, cause)
-                  : refuse_unknown(command, word);
+        return take_value(cursor, sw_setting_at(row).type->placeholder, &arguments->settings[row], error);
+    return *cause ? sw_fail(error, "%.*s: %s", (int)strcspn(word, "="), word, cause)
+                  : fail_unknown(command, word, error);
 }
 
-bool sw_arguments_read(const struct sw_command *command, char **words, struct sw_arguments *arguments)
+bool sw_arguments_read(const struct sw_command *command, char **words, struct sw_arguments *arguments,
+                       struct sw_error *error)
 {
     *arguments = (struct sw_arguments){.operands = words, .applies_rules = command->takes_settings};
     bool options_ended = false;
@@ -128,7 +125,7 @@ bool sw_arguments_read(const struct sw_command *command, char **words, struct sw
             options_ended |= command->takes_program;
         } else if (strcmp(word, "--") == 0) {
             options_ended = true;
-        } else if (!read_option(command, &cursor, arguments)) {
+        } else if (!read_option(command, &cursor, arguments, error)) {
             return false;
         }
     }

@@ -1,6 +1,7 @@
 /* The command line.
  * Context: tool. */
 #pragma once
+#include "analyzers/base/error.h"
 #include "injector/configure/names.h"
 #include "injector/configure/view_flags.h"
 
@@ -24,11 +25,12 @@ struct sw_arguments {
     bool wants_help, wants_version;
 };
 
-/* What every command takes, and what those take that have settings. */
+/* The flags of every command, and of the commands that have settings. */
 extern const struct sw_flag sw_common_flags[], sw_setting_flags[];
-/* And those that write profiles. */
+/* The flags of the commands that write profiles. */
 extern const struct sw_flag sw_view_flags[];
 
 struct sw_command;
-/* Says what is wrong and returns false. Moves the operands to the front of `words`. */
-bool sw_arguments_read(const struct sw_command *command, char **words, struct sw_arguments *arguments);
+/* Moves the operands to the front of `words`. */
+bool sw_arguments_read(const struct sw_command *command, char **words, struct sw_arguments *arguments,
+                       struct sw_error *error);

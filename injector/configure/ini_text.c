@@ -9,7 +9,6 @@
 #include "analyzers/base/text.h"
 #include "injector/configure/ini_file.h"
 #include "injector/configure/ini_value.h"
-#include "injector/say.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define END_OF_FILE_MARK "\x1a"
@@ -20,19 +19,23 @@ struct reading {
     const char *section; /* NULL inside an unknown one */
     int rule;            /* the slot of a [rule NAME], or else SW_NO_RULE */
     unsigned line, faults;
+    struct sw_error *error;
 };
 
-static void fault(struct reading *reading, char *sentence)
+__attribute__((format(printf, 2, 3))) static void fault(struct reading *reading, const char *format, ...)
 {
-    sw_say("%s:%u: %s", reading->configuration->ini_path, reading->line, sentence);
+    va_list arguments;
+    va_start(arguments, format);
+    SW_AUTO_FREE char *sentence = sw_vformat(format, arguments);
+    va_end(arguments);
+    sw_fail_more(reading->error, "%s:%u: %s", reading->configuration->ini_path, reading->line, sentence);
     reading->faults++;
-    free(sentence);
 }
 
 static char *usual_spelling(const char *typed)
 {
     char *name = sw_format("%s", typed);
-    sw_trim(name);
+    sw_trim_blanks(name);
     for (char *at = name; *at; at++)
         *at = (char)(*at == '-' ? '_' : tolower((unsigned char)*at));
     return name;
@@ -49,7 +52,7 @@ static char *rule_name_in(char *heading)
         name++;
     else if (sw_skip_blanks(name) == name)
         return NULL;
-    sw_trim(name);
+    sw_trim_blanks(name);
     length = strlen(name);
     if (length < 2 || !strchr("\"'", *name) || name[length - 1] != *name)
         return name;
@@ -63,7 +66,7 @@ static void enter_rule(struct reading *reading, const char *name)
     struct sw_phrase phrase = sw_phrase_in(cause, sizeof cause);
     reading->rule = sw_named_rule_claim(name, strlen(name), &phrase);
     if (reading->rule == SW_NO_RULE) {
-        fault(reading, sw_format("[rule %.80s]: %s", name, cause));
+        fault(reading, "[rule %.80s]: %s", name, cause);
         return;
     }
     reading->section = "rule";
@@ -73,12 +76,13 @@ static void enter_rule(struct reading *reading, const char *name)
         return;
     *origin = (struct sw_origin){SW_FROM_FILE, reading->line};
     if (strcmp(name, sw_named_rule_id(reading->rule)) != 0)
-        reading->faults += !sw_configuration_set(reading->configuration, index, name, *origin);
+        reading->faults +=
+            !sw_configuration_set(reading->configuration, index, name, *origin, reading->error);
 }
 
 static void enter_section(struct reading *reading, const char *typed)
 {
-    char *name = usual_spelling(typed);
+    SW_AUTO_FREE char *name = usual_spelling(typed);
     struct sw_nearest nearest = {.typed = name};
     for (int index = 0; index < SW_SETTING_COUNT; index++) {
         const char *known = sw_setting_at(index).section;
@@ -87,9 +91,8 @@ static void enter_section(struct reading *reading, const char *typed)
             reading->section = known;
     }
     if (!reading->section)
-        fault(reading, sw_format("unknown section [%.80s]; the nearest is [%s%s]", typed, nearest.best.text,
-                                 strcmp(nearest.best.text, "rule") == 0 ? " NAME" : ""));
-    free(name);
+        fault(reading, "unknown section [%.80s]; the nearest is [%s%s]", typed, nearest.best.text,
+              strcmp(nearest.best.text, "rule") == 0 ? " NAME" : "");
 }
 
 static bool is_of_section(const struct reading *reading, int index)
@@ -113,19 +116,18 @@ static void refuse_key(struct reading *reading, const char *key)
                 here = elsewhere ? here : index;
             }
     bool of_any_rule = best >= SW_SETTING_COUNT && best != here;
-    fault(reading, sw_format("unknown key \"%.80s\" in [%s]; the nearest is \"%s\" in [%s]", key,
-                             sw_section_name(settings, here).text, nearest.best.text,
-                             of_any_rule ? "rule NAME" : sw_section_name(settings, best).text));
+    fault(reading, "unknown key \"%.80s\" in [%s]; the nearest is \"%s\" in [%s]", key,
+          sw_section_name(settings, here).text, nearest.best.text,
+          of_any_rule ? "rule NAME" : sw_section_name(settings, best).text);
 }
 
 static int find_key(const struct reading *reading, const char *typed)
 {
-    char *key = usual_spelling(typed);
+    SW_AUTO_FREE char *key = usual_spelling(typed);
     int found = SW_NO_SETTING;
     for (int index = 0; index < SW_SETTING_LIMIT; index++)
         if (is_of_section(reading, index) && strcmp(sw_setting_at(index).key, key) == 0)
             found = index;
-    free(key);
     return found;
 }
 
@@ -134,12 +136,12 @@ static void assign(struct reading *reading, int index, const char *value)
     struct sw_configuration *configuration = reading->configuration;
     struct sw_origin earlier = configuration->origins[index];
     struct sw_value_text before = sw_setting_value(&configuration->settings, index);
-    if (!sw_configuration_set(configuration, index, value, (struct sw_origin){SW_FROM_FILE, reading->line}))
+    if (!sw_configuration_set(configuration, index, value, (struct sw_origin){SW_FROM_FILE, reading->line},
+                              reading->error))
         reading->faults++;
     else if (earlier.line && strcmp(before.text, sw_setting_value(&configuration->settings, index).text) != 0)
-        fault(reading, sw_format("[%s] %s is repeated: line %u gives it another value; keep one",
-                                 sw_section_name(&configuration->settings, index).text,
-                                 sw_setting_at(index).key, earlier.line));
+        fault(reading, "[%s] %s is repeated: line %u gives it another value; keep one",
+              sw_section_name(&configuration->settings, index).text, sw_setting_at(index).key, earlier.line);
 }
 
 static int on_pair(void *context, const char *section, const char *key, const char *typed)
@@ -151,14 +153,13 @@ static int on_pair(void *context, const char *section, const char *key, const ch
         refuse_key(reading, key);
         return true;
     }
-    char *value = sw_format("%s", typed);
-    const char *cause = sw_ini_value_decode(value, sw_ini_syntax_of(index));
-    if (cause)
-        fault(reading, sw_format("[%s] %s: %s",
-                                 sw_section_name(&reading->configuration->settings, index).text, key, cause));
+    SW_AUTO_FREE char *value = sw_format("%s", typed);
+    struct sw_error cause;
+    if (!sw_ini_value_decode(value, sw_ini_syntax_of(index), &cause))
+        fault(reading, "[%s] %s: %s", sw_section_name(&reading->configuration->settings, index).text, key,
+              cause.text);
     else
         assign(reading, index, value);
-    free(value);
     return true;
 }
 
@@ -174,14 +175,13 @@ static bool read_heading(struct reading *reading, const char *line)
     reading->rule = SW_NO_RULE;
     if (!end || !is_empty_or_comment(end + 1))
         return false;
-    char *heading = sw_format("%.*s", (int)(end - line - 1), line + 1);
-    sw_trim(heading);
+    SW_AUTO_FREE char *heading = sw_format("%.*s", (int)(end - line - 1), line + 1);
+    sw_trim_blanks(heading);
     const char *rule = rule_name_in(heading);
     if (rule)
         enter_rule(reading, rule);
     else
         enter_section(reading, heading);
-    free(heading);
     return true;
 }
 
@@ -196,19 +196,19 @@ static void read_line(struct reading *reading, const char *line)
     bool understood = *line == '[' ? read_heading(reading, line)
                                    : !reading->section || ini_parse_string(line, on_pair, reading) == 0;
     if (!understood)
-        fault(reading, sw_format("\"%.80s\" is neither [section] nor key = value", line));
+        fault(reading, "\"%.80s\" is neither [section] nor key = value", line);
 }
 
-bool sw_ini_read_text(struct sw_configuration *configuration, char *text, size_t length)
+bool sw_ini_read_text(struct sw_configuration *configuration, char *text, size_t length,
+                      struct sw_error *error)
 {
-    if (memchr(text, '\0', length)) {
-        sw_say("%s: it holds NUL bytes, so it is UTF-16, UTF-32 or not text; save it as UTF-8",
-               configuration->ini_path);
-        return false;
-    }
+    if (memchr(text, '\0', length))
+        return sw_fail_more(error,
+                            "%s: it holds NUL bytes, so it is UTF-16, UTF-32 or not text; save it as UTF-8",
+                            configuration->ini_path);
     ini_allow_inline_comments = false; /* inih would cut at a ; inside quotes */
     ini_use_stack = false;
-    struct reading reading = {configuration, .section = "watch", .rule = SW_NO_RULE};
+    struct reading reading = {configuration, .section = "watch", .rule = SW_NO_RULE, .error = error};
     while (*text && reading.faults < MAX_FAULTS) {
         char *line = text, *end = text + strcspn(text, "\r\n");
         text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');

@@ -26,7 +26,7 @@ static const struct quotes *opening_quotes(const char *text)
     return NULL;
 }
 
-void sw_trim(char *text)
+void sw_trim_blanks(char *text)
 {
     const char *start = sw_skip_blanks(text), *end = start;
     for (const char *at = start; *at; at = sw_skip_blanks(end))
@@ -51,12 +51,12 @@ static char take_escaped(const char **cursor)
     return *(*cursor)++;
 }
 
-static const char *decode_quoted(char *text, const struct quotes *quotes)
+static bool decode_quoted(char *text, const struct quotes *quotes, struct sw_error *error)
 {
     const char *from = text + strlen(quotes->opening);
     while (!starts_with(from, quotes->closing)) {
         if (!*from)
-            return "the closing quote is missing";
+            return sw_fail(error, "the closing quote is missing");
         if (quotes->has_escapes)
             *text++ = take_escaped(&from);
         else
@@ -64,7 +64,7 @@ static const char *decode_quoted(char *text, const struct quotes *quotes)
     }
     *text = '\0';
     from = sw_skip_blanks(from + strlen(quotes->closing));
-    return *from && *from != '#' && *from != ';' ? "text follows the closing quote" : NULL;
+    return !*from || *from == '#' || *from == ';' || sw_fail(error, "text follows the closing quote");
 }
 
 /* Whether the quotes are around a whole command, and not around its first word. */
@@ -89,28 +89,29 @@ enum sw_ini_syntax sw_ini_syntax_of(int index)
     return type == &sw_type_TEXT || type == &sw_type_LABELS ? SW_INI_TEXT : SW_INI_WORDS;
 }
 
-const char *sw_ini_value_decode(char *text, enum sw_ini_syntax syntax)
+bool sw_ini_value_decode(char *text, enum sw_ini_syntax syntax, struct sw_error *error)
 {
-    sw_trim(text);
+    sw_trim_blanks(text);
     const struct quotes *quotes = opening_quotes(text);
     if (quotes && (syntax != SW_INI_COMMAND || enclose_command(text, quotes)))
-        return decode_quoted(text, quotes);
+        return decode_quoted(text, quotes, error);
     if (syntax == SW_INI_COMMAND && *text != '#' && *text != ';')
-        return NULL;
+        return true;
     char *mark = strpbrk(text, "#;");
     while (mark && syntax == SW_INI_TEXT && mark != text && !isblank((unsigned char)mark[-1]))
         mark = strpbrk(mark + 1, "#;");
     if (mark)
         *mark = '\0';
-    sw_trim(text);
-    return NULL;
+    sw_trim_blanks(text);
+    return true;
 }
 
 void sw_ini_value_write(FILE *out, const char *value, enum sw_ini_syntax syntax)
 {
-    char *safe = sw_text_safe(value, SW_TEXT_PLAIN), *bare = sw_format("%s", value);
+    SW_AUTO_FREE char *safe = sw_text_safe(value, SW_TEXT_PLAIN);
+    SW_AUTO_FREE char *bare = sw_copy_text(value);
     bool printable = strcmp(safe, value) == 0;
-    if (printable && !sw_ini_value_decode(bare, syntax) && strcmp(bare, value) == 0) {
+    if (printable && sw_ini_value_decode(bare, syntax, NULL) && strcmp(bare, value) == 0) {
         fputs(value, out);
     } else {
         fputc('"', out);
@@ -123,6 +124,4 @@ void sw_ini_value_write(FILE *out, const char *value, enum sw_ini_syntax syntax)
                 fprintf(out, "\\x%02x", *at);
         fputc('"', out);
     }
-    free(safe);
-    free(bare);
 }

@@ -4,16 +4,13 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <gnu/lib-names.h>
-#include <link.h>
-#include <spawn.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "agent/settings/settings.h"
 #include "analyzers/base/text.h"
 #include "injector/launch/agent_path.h"
+#include "injector/launch/libraries.h"
 
 static bool table_defines_malloc(Elf *elf, Elf_Scn *table, size_t names)
 {
@@ -43,64 +40,34 @@ static bool defines_malloc(const char *path)
     return found;
 }
 
-/* Our own loader lists what the program would load, preloads included, and runs none of it. */
-static FILE *list_libraries(const char *binary, pid_t *lister)
+static bool is_system_or_agent(const char *path)
 {
-    Dl_info loader;
-    char path[PATH_MAX], list[] = "--list";
-    int ends[2];
-    if (!dladdr((void *)_r_debug.r_ldbase, &loader) || !realpath(binary, path) || pipe2(ends, O_CLOEXEC) != 0)
-        return NULL;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    char *words[] = {(char *)loader.dli_fname, list, path, NULL};
-    int error = posix_spawn(lister, words[0], &actions, NULL, words, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    if (!error)
-        return fdopen(ends[0], "r");
-    close(ends[0]);
-    return NULL;
+    const char *name = basename(path);
+    return strcmp(name, LIBC_SO) == 0 || strcmp(name, LD_SO) == 0 || strcmp(name, SW_AGENT_NAME) == 0;
 }
 
-/* A line is "\tNAME => PATH (0xADDRESS)" or "\tPATH (0xADDRESS)". */
-static const char *listed_path(char *line)
+static bool lacks_malloc(const char *path, struct sw_error *error)
 {
-    char *address = strrchr(line, '('), *arrow = strstr(line, " => ");
-    if (address && address > line)
-        address[-1] = '\0';
-    return arrow ? arrow + strlen(" => ") : line + strspn(line, "\t");
+    return !defines_malloc(path) || sw_fail(error, "it brings its own allocator: %s defines malloc", path);
 }
 
-static char *library_obstacle(const char *binary)
+/* If the libraries cannot be listed, the agent checks again from inside the program. */
+static bool libraries_lack_malloc(const char *binary, struct sw_error *error)
 {
-    pid_t lister;
-    FILE *list = list_libraries(binary, &lister);
-    if (!list)
-        return NULL; /* the agent looks again, from inside */
-    char *line = NULL, *reason = NULL;
-    for (size_t room = 0; getline(&line, &room, list) > 0;) {
-        const char *path = listed_path(line), *name = basename(path);
-        if (!reason && strcmp(name, LIBC_SO) != 0 && strcmp(name, LD_SO) != 0 &&
-            strcmp(name, SW_AGENT_NAME) != 0 && defines_malloc(path))
-            reason = sw_format("it brings its own allocator: %s defines malloc", path);
-    }
-    free(line);
-    fclose(list);
-    waitpid(lister, NULL, 0);
-    return reason;
+    sw_paths files = sw_program_files(binary);
+    bool lack = true;
+    for (size_t i = 1; lack && i < files.count; i++)
+        lack = is_system_or_agent(files.items[i]) || lacks_malloc(files.items[i], error);
+    sw_paths_free(&files);
+    return lack;
 }
 
-char *sw_mimalloc_obstacle(const struct sw_program *program)
+bool sw_mimalloc_is_usable(const struct sw_program *program, struct sw_error *error)
 {
     if (program->obstacle)
-        return sw_format("%s %s", program->binary, program->obstacle->reason);
-    if (defines_malloc(program->binary))
-        return sw_format("it brings its own allocator: %s defines malloc", program->binary);
-    char *reason = library_obstacle(program->binary);
-    if (!reason && !dlopen(SW_MIMALLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL))
-        return sw_format("%s; install libmimalloc2.0", dlerror());
-    return reason;
+        return sw_fail(error, "%s %s", program->binary, program->obstacle->reason);
+    if (!lacks_malloc(program->binary, error) || !libraries_lack_malloc(program->binary, error))
+        return false;
+    return dlopen(SW_MIMALLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL) ||
+           sw_fail(error, "%s; install libmimalloc2.0", dlerror());
 }

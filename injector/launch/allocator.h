@@ -2,5 +2,4 @@
 #pragma once
 #include "injector/launch/program.h"
 
-/* NULL if it can; otherwise the reason, for the caller to free. */
-char *sw_mimalloc_obstacle(const struct sw_program *program);
+bool sw_mimalloc_is_usable(const struct sw_program *program, struct sw_error *error);

@@ -16,25 +16,25 @@
 #define SUMMARY_MS 10000
 #define VERDICT_MS 120000
 #define HURRIED_SUMMARY_MS 1000
-#define LOOK_MS 100
+#define POLL_MS 100
 
 /* Lines are relayed on a thread, so that signals get through while standard error is full. */
 struct relay {
     const struct sw_launch *launch;
     pid_t reporter;
     int channel;
-    enum sw_reporter_packet last_news;
-    struct sw_heard heard;
+    enum sw_reporter_packet last_packet;
+    struct sw_reporter_status status;
 };
 
 static void *relay_lines(void *context)
 {
     struct relay *relay = context;
-    enum sw_reporter_packet news;
+    enum sw_reporter_packet packet;
     do
-        news = sw_reporting_relay(relay->launch, relay->channel, &relay->heard);
-    while (news == SW_REPORTER_LINE);
-    relay->last_news = news;
+        packet = sw_reporting_relay(relay->launch, relay->channel, &relay->status);
+    while (packet == SW_REPORTER_LINE);
+    relay->last_packet = packet;
     return NULL;
 }
 
@@ -54,15 +54,15 @@ static bool can_say(void)
 
 static bool join_within(pthread_t thread, int64_t until_ms)
 {
-    struct timespec until = {until_ms / 1000, until_ms % 1000 * 1000000};
+    struct timespec until = {until_ms / 1000, until_ms % 1000 * (long)SW_MILLISECOND_NS};
     return pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &until) == 0;
 }
 
 static void await_summary(const struct relay *relay, pthread_t thread, bool is_gate)
 {
     int64_t ended_ms = sw_now_ms(), hurried_ms = INT64_MAX;
-    while (!join_within(thread, sw_now_ms() + LOOK_MS)) {
-        int64_t busy_until_ms = relay->heard.busy_until_ms;
+    while (!join_within(thread, sw_now_ms() + POLL_MS)) {
+        int64_t busy_until_ms = relay->status.busy_until_ms;
         if (hurried_ms == INT64_MAX && asked_to_hurry()) {
             sw_reporting_hurry(relay->channel);
             hurried_ms = (busy_until_ms ? sw_now_ms() : ended_ms) + HURRIED_SUMMARY_MS;
@@ -75,14 +75,14 @@ static void await_summary(const struct relay *relay, pthread_t thread, bool is_g
             return;
         }
     }
-    if (relay->last_news == SW_REPORTER_DONE)
+    if (relay->last_packet == SW_REPORTER_DONE)
         waitpid(relay->reporter, NULL, 0);
 }
 
 /* The exit status of a program that succeeded under --fail-on. */
 static int pass_gate(const struct relay *relay)
 {
-    int status = sw_gate_status(relay->heard.verdict);
+    int status = sw_gate_status(relay->status.verdict);
     if (status && can_say())
         sw_say("the program succeeded, but --fail-on %s, so the status is %d",
                status == SW_EXIT_INCIDENT ? "matched" : "has no verdict", status);
@@ -127,7 +127,7 @@ int sw_launch_as_child(struct sw_launch *launch)
     bool relaying = relay.reporter > 0 && sw_start_thread(&thread, relay_lines, &relay);
     shutdown(gate, SHUT_WR);
 
-    int status = sw_attend(launch->program, &witness);
+    int status = sw_forward_signals(launch->program, &witness);
     sw_witness_stop(&witness);
     bool started = recv(gate, &error, sizeof error, MSG_DONTWAIT) != sizeof error;
     if (!started)

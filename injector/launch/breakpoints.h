@@ -2,10 +2,11 @@
 #pragma once
 #include "agent/abi/ring.h"
 #include "agent/settings/settings.h"
+#include "analyzers/base/error.h"
 
-/* Finds the functions and tells the agent of them through the environment. Returns false after saying what
- * is wrong. */
-bool sw_breakpoints_prepare(const char *program_path, const struct sw_settings *settings);
+/* Finds the functions and tells the agent of them through the environment. */
+bool sw_breakpoints_prepare(const char *program_path, const struct sw_settings *settings,
+                            struct sw_error *error);
 
-/* The same for a capture, if it is of a function: puts its place in the wish. */
-bool sw_breakpoints_complete_request(int pid, struct sw_capture_request *wish);
+/* If a capture is of a function, finds the function and puts its place in the request. */
+bool sw_breakpoints_complete_request(int pid, struct sw_capture_request *request, struct sw_error *error);

@@ -20,7 +20,7 @@ struct sw_changes sw_changes_in(const char *directory)
 
 static void start_notifier(struct sw_changes *changes)
 {
-    char *folder = sw_format("%s/" SW_RECORDINGS_FOLDER, changes->directory);
+    SW_AUTO_FREE char *folder = sw_format("%s/" SW_RECORDINGS_FOLDER, changes->directory);
     changes->tried_notifier = true;
     changes->notifier = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
     if (changes->notifier >= 0 &&
@@ -28,19 +28,19 @@ static void start_notifier(struct sw_changes *changes)
         close(changes->notifier);
         changes->notifier = -1;
     }
-    free(folder);
 }
 
 bool sw_changes_wait(struct sw_changes *changes, int other)
 {
     struct pollfd waits[] = {{.fd = other, .events = POLLIN}, {.fd = changes->notifier, .events = POLLIN}};
-    poll(waits, 2, changes->is_restless ? MIN_GAP_MS : changes->notifier >= 0 ? MAX_GAP_MS : POLL_MS);
+    poll(waits, 2, changes->polls_often ? MIN_GAP_MS : changes->notifier >= 0 ? MAX_GAP_MS : POLL_MS);
     int64_t early_ms = changes->last_ms + MIN_GAP_MS - sw_now_ms();
     if (!waits[0].revents && early_ms > 0)
         poll(waits, 1, (int)early_ms);
     if (waits[0].revents)
         return true;
-    /* Not before now: closing an inotify descriptor takes longer than a whole short run. */
+    /* The notifier starts this late because closing an inotify descriptor takes longer than a whole short
+     * run. */
     if (!changes->tried_notifier)
         start_notifier(changes);
     char events[4096];

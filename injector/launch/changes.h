@@ -9,7 +9,7 @@ struct sw_changes {
     int notifier;
     bool tried_notifier;
     int64_t last_ms;
-    bool is_restless; /* there is more to look at than the recordings, so the sleep is short */
+    bool polls_often; /* there is more to look at than the recordings, so the sleep is short */
 };
 
 struct sw_changes sw_changes_in(const char *directory);

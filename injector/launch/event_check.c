@@ -47,29 +47,32 @@ static long try_event(const char *name, const struct sw_settings *settings)
     return 0;
 }
 
-static bool is_possible(const char *name, const struct sw_settings *settings)
+static bool is_possible(const char *name, const struct sw_settings *settings, struct sw_error *error)
 {
-    long error = try_event(name, settings);
-    if (!error)
+    long refusal = try_event(name, settings);
+    if (!refusal)
         return true;
     char text[SW_EVENT_EXPLANATION_SIZE];
     struct sw_phrase phrase = sw_phrase_in(text, sizeof text);
-    sw_event_explain(name, error, &phrase);
-    sw_say("%s", text);
-    return false;
+    sw_event_explain(name, refusal, &phrase);
+    return sw_fail_more(error, "%s", text);
 }
 
-bool sw_keep_possible_events(struct sw_settings *settings)
+bool sw_keep_possible_events(struct sw_settings *settings, struct sw_error *error)
 {
+    *error = (struct sw_error){0};
     char begin[SW_EVENT_NAME_SIZE];
     snprintf(begin, sizeof begin, SW_FUNCTION_PREFIX "%.100s", settings->watch_begin);
-    if (*settings->watch_begin && !is_possible(begin, settings))
+    if (*settings->watch_begin && !is_possible(begin, settings, error))
         return false;
     bool asked = settings->watch_profile != 0;
     for (int event = SW_FIRST_NAMED_EVENT; event < SW_EVENT_LIMIT; event++) {
         const char *name = settings->watch_profile >> event & 1 ? sw_event_name(event) : NULL;
-        if (name && !is_possible(name, settings))
+        if (name && !is_possible(name, settings, error))
             settings->watch_profile &= ~(1ULL << event);
     }
-    return !asked || settings->watch_profile;
+    if (asked && !settings->watch_profile)
+        return false;
+    sw_say_error(error);
+    return true;
 }

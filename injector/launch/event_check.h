@@ -1,7 +1,8 @@
 /* Tries the named events before the program starts. Context: tool. */
 #pragma once
 #include "agent/settings/settings.h"
+#include "analyzers/base/error.h"
 
-/* Says why this machine or user cannot have an event, and leaves it out of the settings. False if that leaves
- * nothing of what was asked for. */
-bool sw_keep_possible_events(struct sw_settings *settings);
+/* Leaves out of the settings, with a warning, each event that this machine or user cannot have. Fails if that
+ * leaves nothing of what was asked for. `error` must not be NULL. */
+bool sw_keep_possible_events(struct sw_settings *settings, struct sw_error *error);

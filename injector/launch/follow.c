@@ -24,36 +24,35 @@
 #define SWEEP_MS 60000
 #define EXEC_POLL_MS 20
 #define MAX_EXEC_MS 1000
-#define LAST_WORDS_MS 2000
+#define LAST_RECORDS_MS 2000
 #define UNEXPLAINED_WAIT_MS 1000
 
 struct following {
     const struct sw_launch *launch;
     struct sw_reporter *reporter;
     int channel;
-    bool ended; /* the program has */
+    bool ended; /* the program has ended */
     pid_t launcher;
     struct sw_changes changes;
     struct sw_tally tally;
     int64_t next_sweep_ms;
     struct sw_actions actions;
-    bool succeeded; /* the program has */
+    bool succeeded; /* the program ended with status 0 */
 };
 
-static void send_news(const struct following *following, enum sw_reporter_packet news, const char *line)
+static void send_packet(const struct following *following, enum sw_reporter_packet type, const char *line)
 {
-    char *packet = sw_format("%c%s", news, line);
+    SW_AUTO_FREE char *packet = sw_format("%c%s", type, line);
     /* While the program runs, a stream that nobody reads must not hold up the reports. */
     send(following->channel, packet, strnlen(packet, SW_MAX_REPORTER_PACKET),
          MSG_NOSIGNAL | (following->ended ? 0 : MSG_DONTWAIT));
-    free(packet);
 }
 
-static void send_number(const struct following *following, enum sw_reporter_packet news, long long number)
+static void send_number(const struct following *following, enum sw_reporter_packet type, long long number)
 {
     char text[24];
     snprintf(text, sizeof text, "%lld", number);
-    send_news(following, news, text);
+    send_packet(following, type, text);
 }
 
 static void on_line(void *context, enum sw_line_kind kind, const char *line)
@@ -62,7 +61,7 @@ static void on_line(void *context, enum sw_line_kind kind, const char *line)
     bool already_explained =
         *following->launch->note && sw_reporter_recording_count(following->reporter) == 0;
     if (kind != SW_LINE_SUMMARY || !(following->launch->quiet || already_explained))
-        send_news(following, SW_REPORTER_LINE, line);
+        send_packet(following, SW_REPORTER_LINE, line);
 }
 
 static void update(struct following *following)
@@ -73,7 +72,7 @@ static void update(struct following *following)
         sw_reporter_set_tally(following->reporter, &now);
     }
     sw_actions_update(&following->actions);
-    following->changes.is_restless = following->actions.underway.count > 0;
+    following->changes.polls_often = following->actions.underway.count > 0;
     if (sw_now_ms() >= following->next_sweep_ms) {
         following->next_sweep_ms = sw_now_ms() + SWEEP_MS;
         sw_sweep_shared_memory();
@@ -151,11 +150,11 @@ static bool asked_to_end(int milliseconds)
     sigset_t ending;
     sigemptyset(&ending);
     sigaddset(&ending, SIGTERM);
-    return sigtimedwait(&ending, NULL, &(struct timespec){0, milliseconds * 1000000L}) > 0;
+    return sigtimedwait(&ending, NULL, &(struct timespec){0, milliseconds * (long)SW_MILLISECOND_NS}) > 0;
 }
 
-/* Returns whether there were any. A service manager sends SIGTERM to all at once, so the reporter then stays
- * a little longer, to read their last records. */
+/* Returns whether any process outlived the program. A service manager sends SIGTERM to all at once, so the
+ * reporter then stays a little longer, to read their last records. */
 static bool follow_survivors(struct following *following, bool watched)
 {
     uint64_t images = following->tally.images;
@@ -165,7 +164,7 @@ static bool follow_survivors(struct following *following, bool watched)
         bool is_acting = following->actions.underway.count > 0;
         int nap_ms = is_acting ? SW_ACTIONS_POLL_MS : watched ? SURVIVOR_POLL_MS : EXEC_POLL_MS;
         if (asked_to_end(nap_ms) && deadline_ms == INT64_MAX)
-            deadline_ms = sw_now_ms() + LAST_WORDS_MS;
+            deadline_ms = sw_now_ms() + LAST_RECORDS_MS;
         update(following);
         watched = any_watched(following);
         if (watched || is_acting || following->tally.images != images) {
@@ -191,9 +190,8 @@ static void await_commands(struct following *following)
     for (const char *incident; (incident = sw_actions_awaited(actions)); update(following)) {
         if (sw_now_ms() >= explain_ms) {
             explain_ms = INT64_MAX;
-            char *line = sw_format("waiting for the command on %s to end or time out", incident);
-            send_news(following, SW_REPORTER_LINE, line);
-            free(line);
+            SW_AUTO_FREE char *line = sw_format("waiting for the command on %s to end or time out", incident);
+            send_packet(following, SW_REPORTER_LINE, line);
         }
         if (poll(&launcher, 1, SW_ACTIONS_POLL_MS) <= 0)
             continue;
@@ -221,13 +219,13 @@ static void sum_up(struct following *following)
         send_number(following, SW_REPORTER_VERDICT, sw_reporter_judge(following->reporter, fail_on));
     if (!goes_on && !following->actions.underway.count) {
         tidy_up(following);
-        send_news(following, SW_REPORTER_DONE, "");
+        send_packet(following, SW_REPORTER_DONE, "");
         return;
     }
     sw_sweep_shared_memory();
-    send_news(following, SW_REPORTER_DETACHED, "");
+    send_packet(following, SW_REPORTER_DETACHED, "");
     shutdown(following->channel, SHUT_RDWR);
-    (void)asked_to_end(0); /* one that came earlier was meant for the program */
+    (void)asked_to_end(0); /* a SIGTERM that came earlier was meant for the program */
     bool found = follow_survivors(following, watched);
     if (found)
         update(following);
@@ -258,7 +256,7 @@ void sw_follow_run(struct sw_launch *launch, int channel)
     if (sw_reporter_open(launch->output.shown, on_line, &following, &following.reporter) != 0 ||
         chdir("/") != 0) {
         if (was_abandoned(launch))
-            send_news(&following, SW_REPORTER_DONE, "");
+            send_packet(&following, SW_REPORTER_DONE, "");
         return;
     }
     sw_actions_attach(&following.actions, following.reporter, 0);
@@ -268,7 +266,7 @@ void sw_follow_run(struct sw_launch *launch, int channel)
     follow_program(&following);
     if (was_abandoned(launch)) {
         tidy_up(&following);
-        send_news(&following, SW_REPORTER_DONE, "");
+        send_packet(&following, SW_REPORTER_DONE, "");
     } else {
         sum_up(&following);
     }

@@ -6,7 +6,6 @@
 
 #include "analyzers/read/elf/entries.h"
 #include "injector/configure/names.h"
-#include "injector/say.h"
 
 #define MAX_LISTED 8
 
@@ -51,15 +50,15 @@ static bool search_file(struct search *search, const struct sw_entries *file)
     return hides;
 }
 
-static void refuse_unknown(const struct search *search)
+static bool fail_unknown(const struct search *search, struct sw_error *error)
 {
     const struct sw_entries *executable = search->files;
-    if (!search->address && sw_entries_inlined(executable, search->name)) {
-        sw_say("%s was inlined wherever it is called, so it has no address to watch; mark it noinline, or "
-               "name a caller",
-               search->name);
-        return;
-    }
+    if (!search->address && sw_entries_inlined(executable, search->name))
+        return sw_fail(
+            error,
+            "%s was inlined wherever it is called, so it has no address to watch; mark it noinline, or "
+            "name a caller",
+            search->name);
     struct sw_nearest nearest = {.typed = search->name};
     const char *best = "none";
     for (size_t i = 0; i < search->files_read; i++)
@@ -68,41 +67,43 @@ static void refuse_unknown(const struct search *search)
             if (sw_nearest_offer(&nearest, entry->name) || (scope && sw_nearest_offer(&nearest, scope + 1)))
                 best = entry->name;
         }
-    sw_say("there is no function %s%s in %s%s or the libraries that it starts with; the nearest is %s",
-           search->name, search->address ? " at that address" : "", executable->module.name,
-           executable->is_stripped ? " (which is stripped)" : "", best);
+    return sw_fail(
+        error, "there is no function %s%s in %s%s or the libraries that it starts with; the nearest is %s",
+        search->name, search->address ? " at that address" : "", executable->module.name,
+        executable->is_stripped ? " (which is stripped)" : "", best);
 }
 
-static void refuse_ambiguous(const struct search *search)
+static bool fail_ambiguous(const struct search *search, struct sw_error *error)
 {
-    sw_say("%zu functions are called %s; name one of them:", search->matches.count, search->name);
+    sw_fail(error, "%zu functions are called %s; name one of them:", search->matches.count, search->name);
     for (size_t i = 0; i < search->matches.count && i < MAX_LISTED; i++) {
         const struct match *match = &search->matches.items[i];
-        sw_say("  %s@0x%" PRIx64 "  (%s in %s)", search->name, match->entry->address, match->entry->symbol,
-               match->file->module.name);
-    }
-}
-
-static bool decide(const struct search *search, struct sw_function_place *place)
-{
-    const struct match *match = search->matches.items;
-    if (!search->matches.count) {
-        refuse_unknown(search);
-    } else if (search->matches.count > 1) {
-        refuse_ambiguous(search);
-    } else if (match->entry->is_indirect) {
-        sw_say("%s is an ifunc, for which %s chooses the code as it loads; name that code as a cpu profile "
-               "shows it, or a caller",
-               search->name, match->file->module.name);
-    } else {
-        *place = (struct sw_function_place){sw_module_fingerprint(&match->file->module.head),
-                                            match->entry->address};
-        return true;
+        sw_fail_more(error, "  %s@0x%" PRIx64 "  (%s in %s)", search->name, match->entry->address,
+                     match->entry->symbol, match->file->module.name);
     }
     return false;
 }
 
-bool sw_function_find(const sw_paths *files, const char *name, struct sw_function_place *place)
+static bool decide(const struct search *search, struct sw_function_place *place, struct sw_error *error)
+{
+    const struct match *match = search->matches.items;
+    if (!search->matches.count)
+        return fail_unknown(search, error);
+    if (search->matches.count > 1)
+        return fail_ambiguous(search, error);
+    if (match->entry->is_indirect)
+        return sw_fail(
+            error,
+            "%s is an ifunc, for which %s chooses the code as it loads; name that code as a cpu profile "
+            "shows it, or a caller",
+            search->name, match->file->module.name);
+    *place =
+        (struct sw_function_place){sw_module_fingerprint(&match->file->module.head), match->entry->address};
+    return true;
+}
+
+bool sw_function_find(const sw_paths *files, const char *name, struct sw_function_place *place,
+                      struct sw_error *error)
 {
     const char *at = strstr(name, "@0x");
     struct search search = {.name = sw_copy(name, at ? (size_t)(at - name) : strlen(name)),
@@ -114,7 +115,7 @@ bool sw_function_find(const sw_paths *files, const char *name, struct sw_functio
         if (search_file(&search, file))
             break;
     }
-    bool found = decide(&search, place);
+    bool found = decide(&search, place, error);
     for (size_t i = 0; i < search.files_read; i++)
         sw_entries_free(&search.files[i]);
     free(search.files);

@@ -3,8 +3,10 @@
 #include <stdbool.h>
 
 #include "agent/abi/functions.h"
+#include "analyzers/base/error.h"
 #include "injector/launch/libraries.h"
 
 /* `name` is a plain name or a symbol, followed by @0xADDRESS to choose among several. The first of `files` is
- * the executable. Returns false after saying why there is no one answer. */
-bool sw_function_find(const sw_paths *files, const char *name, struct sw_function_place *place);
+ * the executable. */
+bool sw_function_find(const sw_paths *files, const char *name, struct sw_function_place *place,
+                      struct sw_error *error);

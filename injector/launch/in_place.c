@@ -14,7 +14,7 @@
 #include "injector/launch/process.h"
 #include "injector/launch/reporting.h"
 
-#define LOOK_MS 1000
+#define POLL_MS 1000
 
 static bool program_has_our_stream(pid_t program)
 {
@@ -22,20 +22,20 @@ static bool program_has_our_stream(pid_t program)
     struct stat ours, theirs;
     snprintf(path, sizeof path, "/proc/%d/fd/%d", program, STDERR_FILENO);
     if (stat(path, &theirs) != 0)
-        return errno == EACCES; /* it changed user, so there is no telling */
+        return errno == EACCES; /* the program changed user, so there is no telling */
     return fstat(STDERR_FILENO, &ours) == 0 && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
-/* Whoever reads standard error waits until all have closed it, so this lets go soon after the program does.
+/* Whoever reads standard error waits until all have closed it, so the relay ends soon after the program does.
  */
 static void relay_while_shared(const struct sw_launch *launch, int channel)
 {
-    struct sw_heard heard = {0};
+    struct sw_reporter_status status = {0};
     for (bool shared = true;;) {
-        if (poll(&(struct pollfd){.fd = channel, .events = POLLIN}, 1, LOOK_MS) > 0) {
-            if (sw_reporting_relay(launch, channel, &heard) != SW_REPORTER_LINE)
+        if (poll(&(struct pollfd){.fd = channel, .events = POLLIN}, 1, POLL_MS) > 0) {
+            if (sw_reporting_relay(launch, channel, &status) != SW_REPORTER_LINE)
                 return;
-        } else if (!shared && sw_now_ms() >= heard.busy_until_ms) {
+        } else if (!shared && sw_now_ms() >= status.busy_until_ms) {
             return;
         } else {
             shared = program_has_our_stream(launch->program);
@@ -89,7 +89,7 @@ int sw_launch_in_place(struct sw_launch *launch)
     close(started[1]);
     /* The pipe closes once the reporter exists, so that it is older than every process of the run. */
     if (can_wait)
-        poll(&(struct pollfd){.fd = started[0], .events = POLLIN}, 1, LOOK_MS);
+        poll(&(struct pollfd){.fd = started[0], .events = POLLIN}, 1, POLL_MS);
     if (subreaper)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
     return sw_launch_abandon(launch, sw_launch_exec(launch));

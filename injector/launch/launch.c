@@ -31,9 +31,9 @@ static bool draw_digits(char digits[SW_RUN_ID_DIGITS + 1])
 static void let_asan_come_second(void)
 {
     const char *users = getenv("ASAN_OPTIONS");
-    char *options = sw_format("%s%sverify_asan_link_order=0", users ? users : "", users ? ":" : "");
+    SW_AUTO_FREE char *options =
+        sw_format("%s%sverify_asan_link_order=0", users ? users : "", users ? ":" : "");
     setenv("ASAN_OPTIONS", options, true);
-    free(options);
 }
 
 static void check_program(struct sw_launch *launch)
@@ -49,34 +49,30 @@ static void check_program(struct sw_launch *launch)
              strcmp(program.binary, launch->path) == 0 ? "it" : program.binary, program.obstacle->reason);
 }
 
-static bool allocator_fits(const struct sw_launch *launch, const struct sw_settings *settings)
+static bool allocator_fits(const struct sw_launch *launch, const struct sw_settings *settings,
+                           struct sw_error *error)
 {
     if (settings->watch_allocator != SW_ALLOCATOR_MIMALLOC)
         return true;
     struct sw_program program;
     sw_program_inspect(launch->path, &program);
-    char *reason = sw_mimalloc_obstacle(&program);
-    if (!reason)
-        return true;
-    sw_say("cannot run %s on mimalloc: %s", launch->words[0], reason);
-    free(reason);
-    return false;
+    return sw_mimalloc_is_usable(&program, error) ||
+           sw_fail(error, "cannot run %s on mimalloc: %s", launch->words[0], error->text);
 }
 
-static bool export_settings(const struct sw_settings *settings)
+static bool export_settings(const struct sw_settings *settings, struct sw_error *error)
 {
-    char *preload = sw_agent_preload_list();
+    SW_AUTO_FREE char *preload = sw_agent_preload_list(error);
     if (!preload)
         return false;
     setenv("LD_PRELOAD", preload, true);
-    free(preload);
     for (int index = 0; index < SW_SETTING_LIMIT; index++)
         if (settings->given[index] && !sw_setting_is_for_actions(index))
             setenv(sw_setting_name(index, SW_AS_VARIABLE).text, sw_setting_value(settings, index).text, true);
     return true;
 }
 
-/* Commands get these back with the rest of the origin. */
+/* An action's command gets these variables back from sw_origin_enter. */
 static void withhold_actions(const struct sw_settings *settings)
 {
     for (int index = 0; index < SW_SETTING_LIMIT; index++)
@@ -92,32 +88,28 @@ static void hold_signals(struct sw_launch *launch)
     sigaction(SIGCHLD, NULL, &launch->child_action);
 }
 
-int sw_launch_prepare(struct sw_launch *launch, const struct sw_settings *settings)
+bool sw_launch_prepare(struct sw_launch *launch, const struct sw_settings *settings, struct sw_error *error)
 {
     launch->settings = settings;
     sw_origin_take(&launch->origin);
-    int error = sw_program_find(launch->words[0], launch->path);
-    if (error)
-        return sw_program_refuse(launch->words[0], error);
     if (!draw_digits(launch->id) || !draw_digits(launch->server.secret))
-        return sw_refuse("cannot draw a name for the run: %s", strerror(errno));
+        return sw_fail_errno(error, errno, "cannot draw a name for the run");
     struct sw_settings possible = *settings;
-    if (!allocator_fits(launch, settings) || !sw_keep_possible_events(&possible))
-        return SW_EXIT_USAGE;
-    if (!sw_breakpoints_prepare(launch->path, &possible))
-        return SW_EXIT_USAGE;
+    if (!allocator_fits(launch, settings, error) || !sw_keep_possible_events(&possible, error) ||
+        !sw_breakpoints_prepare(launch->path, &possible, error))
+        return false;
     check_program(launch);
     withhold_actions(settings);
-    if ((launch->preloads && !export_settings(&possible)) ||
-        !sw_output_make(settings->watch_output, launch->words[0], &launch->output))
-        return SW_EXIT_USAGE;
+    if ((launch->preloads && !export_settings(&possible, error)) ||
+        !sw_output_make(settings->watch_output, launch->words[0], &launch->output, error))
+        return false;
     if (*launch->note)
         sw_say("%s", launch->note);
     hold_signals(launch);
     launch->tally = sw_tally_create(launch->id);
     launch->server.listener = sw_recording_socket_listen(launch->id);
     launch->server.folder = launch->output.recordings;
-    return 0;
+    return true;
 }
 
 static void export_run(const struct sw_launch *launch)
@@ -125,10 +117,9 @@ static void export_run(const struct sw_launch *launch)
     long filters = sw_own_status_number("Seccomp_filters");
     if (filters < 0) /* before Linux 5.9, only whether there are any */
         filters = sw_own_status_number("Seccomp") > 0;
-    char *run = sw_format("%d:%ld:%s:%s:%s", getpid(), filters, launch->id, launch->server.secret,
-                          launch->output.absolute);
+    SW_AUTO_FREE char *run = sw_format("%d:%ld:%s:%s:%s", getpid(), filters, launch->id,
+                                       launch->server.secret, launch->output.absolute);
     setenv(SW_RUN_VARIABLE, run, true);
-    free(run);
 }
 
 int sw_launch_exec(const struct sw_launch *launch)
@@ -139,12 +130,15 @@ int sw_launch_exec(const struct sw_launch *launch)
         sigaction(SIGCHLD, &launch->child_action, NULL);
     sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
     execvp(launch->path, launch->words); /* it gives a script with no #! line to the shell */
-    return errno;
+    return -errno;
 }
 
-int sw_launch_abandon(const struct sw_launch *launch, int error)
+int sw_launch_abandon(const struct sw_launch *launch, int number)
 {
     sw_tally_remove(launch->id);
     sw_output_discard(&launch->output);
-    return sw_program_refuse(launch->words[0], error);
+    struct sw_error error;
+    sw_program_fail(launch->words[0], number, &error);
+    sw_say_error(&error);
+    return sw_program_failure_status(&error);
 }

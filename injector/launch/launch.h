@@ -34,15 +34,16 @@ struct sw_launch {
     struct sigaction child_action;
 };
 
-/* Finds the program, and makes its environment, output directory, tally and socket. From then on every
- * signal is blocked. Returns 0, or the exit status after saying what is wrong. */
-int sw_launch_prepare(struct sw_launch *launch, const struct sw_settings *settings);
+/* Makes the environment, output directory, tally and socket for the program at `path`. From then on every
+ * signal is blocked. `error` must not be NULL. */
+bool sw_launch_prepare(struct sw_launch *launch, const struct sw_settings *settings, struct sw_error *error);
 
-/* Turns this process into the program, or returns an errno. */
+/* Turns this process into the program, or returns -errno. */
 int sw_launch_exec(const struct sw_launch *launch);
 
-/* Undoes the preparation after a failed start, says why, and returns the exit status. */
-int sw_launch_abandon(const struct sw_launch *launch, int error);
+/* Undoes the preparation after an exec or fork failed with this errno or -errno, says why, and returns the
+ * exit status. */
+int sw_launch_abandon(const struct sw_launch *launch, int number);
 
 /* Runs the program as a child and ends as it does. */
 int sw_launch_as_child(struct sw_launch *launch);

@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analyzers/base/memory.h"
+
 /* The agent needs the tool's C library, so the tool's loader is the program's. */
 static int note_loader(struct dl_phdr_info *tool, size_t size, void *loader)
 {
@@ -38,14 +40,13 @@ static pid_t start_listing(char *executable, int output)
 /* A line is "\tNAME => PATH (ADDRESS)" or "\tPATH (ADDRESS)". */
 static void read_listing(FILE *listing, sw_paths *paths)
 {
-    char *line = NULL;
+    SW_AUTO_FREE char *line = NULL;
     for (size_t room = 0; getline(&line, &room, listing) > 0;) {
         char *arrow = strstr(line, " => "), *address = strrchr(line, '(');
         char *path = arrow ? arrow + strlen(" => ") : line + 1;
         if (address && address > path && strchr(path, '/'))
             *SW_PUSH(paths) = sw_copy(path, (size_t)(address - 1 - path));
     }
-    free(line);
 }
 
 sw_paths sw_program_files(const char *executable)

@@ -15,7 +15,7 @@
 #include "injector/say.h"
 
 #define PRIVATE 0700
-#define MAX_NAMESAKES 10000
+#define MAX_SAME_NAMES 10000
 
 struct sw_file_word sw_file_word(const char *program)
 {
@@ -28,25 +28,24 @@ struct sw_file_word sw_file_word(const char *program)
     return word;
 }
 
-/* Each of these returns 0 or an errno. */
+/* The static functions that return int give 0 or -errno. */
 
 static int make_dated(const char *parent, const char *program, struct sw_output *output)
 {
     char date[32];
     strftime(date, sizeof date, "%Y%m%d-%H%M%S", gmtime(&(time_t){time(NULL)}));
-    char *stem =
+    SW_AUTO_FREE char *stem =
         sw_format("%s%sselfwatch-%s-%s", parent, *parent ? "/" : "", sw_file_word(program).text, date);
-    int error = EEXIST;
-    for (int number = 1; error == EEXIST && number < MAX_NAMESAKES; number++) {
+    int result = -EEXIST;
+    for (int number = 1; result == -EEXIST && number < MAX_SAME_NAMES; number++) {
         if (number == 1)
             snprintf(output->shown, sizeof output->shown, "%s", stem);
         else
             snprintf(output->shown, sizeof output->shown, "%s-%d", stem, number);
-        error = mkdir(output->shown, PRIVATE) == 0 ? 0 : errno;
+        result = mkdir(output->shown, PRIVATE) == 0 ? 0 : -errno;
     }
-    free(stem);
     output->made_by_us = true;
-    return error;
+    return result;
 }
 
 static int make_with_parents(struct sw_output *output)
@@ -57,7 +56,7 @@ static int make_with_parents(struct sw_output *output)
         *slash = '/';
     }
     output->made_by_us = mkdir(output->shown, PRIVATE) == 0;
-    return output->made_by_us || errno == EEXIST ? 0 : errno;
+    return output->made_by_us || errno == EEXIST ? 0 : -errno;
 }
 
 static bool holds_reports(int directory)
@@ -77,36 +76,35 @@ static int claim(struct sw_output *output)
                         ? open(output->absolute, O_PATH | O_DIRECTORY | O_CLOEXEC)
                         : -1;
     if (directory < 0)
-        return errno;
-    int error = holds_reports(directory)                            ? EEXIST
-                : mkdirat(directory, SW_RECORDINGS_FOLDER, PRIVATE) ? errno
-                                                                    : 0;
-    if (!error) {
+        return -errno;
+    int result = holds_reports(directory)                            ? -EEXIST
+                 : mkdirat(directory, SW_RECORDINGS_FOLDER, PRIVATE) ? -errno
+                                                                     : 0;
+    if (!result) {
         output->recordings =
             openat(directory, SW_RECORDINGS_FOLDER, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        error = output->recordings < 0 ? errno : 0;
+        result = output->recordings < 0 ? -errno : 0;
     }
     close(directory);
-    return error;
+    return result;
 }
 
 static int claim_dated(const char *parent, const char *program, struct sw_output *output)
 {
-    int error = make_dated(parent, program, output);
-    return error ? error : claim(output);
+    int result = make_dated(parent, program, output);
+    return result ? result : claim(output);
 }
 
 static int claim_asked(const char *program, struct sw_output *output)
 {
-    int error = make_with_parents(output);
-    if (error || (error = claim(output)) != EEXIST)
-        return error;
-    char *parent = sw_format("%s", output->shown);
-    error = claim_dated(parent, program, output);
-    if (!error)
+    int result = make_with_parents(output);
+    if (result || (result = claim(output)) != -EEXIST)
+        return result;
+    SW_AUTO_FREE char *parent = sw_format("%s", output->shown);
+    result = claim_dated(parent, program, output);
+    if (!result)
         sw_say("%s holds an earlier run, so this one goes to %s", parent, output->shown);
-    free(parent);
-    return error;
+    return result;
 }
 
 static bool is_foreign_link(const char *path)
@@ -116,27 +114,24 @@ static bool is_foreign_link(const char *path)
            entry.st_uid != 0;
 }
 
-bool sw_output_make(const char *asked, const char *program, struct sw_output *output)
+bool sw_output_make(const char *asked, const char *program, struct sw_output *output, struct sw_error *error)
 {
     *output = (struct sw_output){.recordings = -1};
     int length = snprintf(output->shown, sizeof output->shown, "%s", asked);
     while (length > 1 && output->shown[length - 1] == '/')
         output->shown[--length] = '\0';
-    if (is_foreign_link(output->shown)) {
-        sw_say("the output directory %s is a symbolic link of another user; choose another with -o", asked);
-        return false;
-    }
-    int error = *asked ? claim_asked(program, output) : claim_dated("", program, output);
-    if (error)
-        sw_say("cannot make the output directory %s: %s; choose another with -o", output->shown,
-               strerror(error));
-    return !error;
+    if (is_foreign_link(output->shown))
+        return sw_fail(error,
+                       "the output directory %s is a symbolic link of another user; choose another with -o",
+                       asked);
+    int result = *asked ? claim_asked(program, output) : claim_dated("", program, output);
+    return result == 0 || sw_fail(error, "cannot make the output directory %s: %s; choose another with -o",
+                                  output->shown, strerror(-result));
 }
 
 void sw_output_discard(const struct sw_output *output)
 {
-    char *recordings = sw_format("%s/" SW_RECORDINGS_FOLDER, output->absolute);
+    SW_AUTO_FREE char *recordings = sw_format("%s/" SW_RECORDINGS_FOLDER, output->absolute);
     if (rmdir(recordings) == 0 && output->made_by_us)
         rmdir(output->absolute);
-    free(recordings);
 }

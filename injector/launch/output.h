@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#include "analyzers/base/error.h"
+
 struct sw_output {
     char shown[PATH_MAX]; /* as the user would type it */
     char absolute[PATH_MAX];
@@ -11,8 +13,8 @@ struct sw_output {
     bool made_by_us;
 };
 
-/* `asked` is empty for the default name. Says why and returns false if it cannot be made. */
-bool sw_output_make(const char *asked, const char *program, struct sw_output *output);
+/* `asked` is empty for the default name. */
+bool sw_output_make(const char *asked, const char *program, struct sw_output *output, struct sw_error *error);
 
 /* Removes what sw_output_make made, as far as it is still empty. */
 void sw_output_discard(const struct sw_output *output);

@@ -33,41 +33,55 @@ static int runnable(const char *path)
 {
     struct stat file;
     if (stat(path, &file) != 0)
-        return errno;
+        return -errno;
     if (!S_ISREG(file.st_mode))
-        return S_ISDIR(file.st_mode) ? EISDIR : EACCES;
-    return faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) == 0 ? 0 : errno;
+        return S_ISDIR(file.st_mode) ? -EISDIR : -EACCES;
+    return faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) == 0 ? 0 : -errno;
 }
 
-int sw_program_find(const char *name, char path[PATH_MAX])
+/* Returns 0 or -errno. */
+static int search(const char *name, char path[PATH_MAX])
 {
     if (!*name || strchr(name, '/'))
-        return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX ? runnable(path) : ENAMETOOLONG;
+        return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX ? runnable(path) : -ENAMETOOLONG;
     const char *folder = getenv("PATH");
-    int error = ENOENT;
+    int result = -ENOENT;
     for (folder = folder ? folder : "/bin:/usr/bin";; folder++) {
         int length = (int)strcspn(folder, ":");
         if (snprintf(path, PATH_MAX, "%.*s%s/%s", length, folder, length ? "" : ".", name) < PATH_MAX) {
             int found = runnable(path);
             if (!found)
                 return 0;
-            if (found == EACCES && access(path, F_OK) == 0)
-                error = EACCES;
+            if (found == -EACCES && access(path, F_OK) == 0)
+                result = -EACCES;
         }
         folder += length;
         if (!*folder)
-            return error;
+            return result;
     }
 }
 
-int sw_program_refuse(const char *name, int error)
+bool sw_program_fail(const char *name, int number, struct sw_error *error)
 {
     char path[PATH_MAX];
-    if (error == ENOENT && sw_program_find(name, path) == 0)
-        sw_say("cannot run %s: the interpreter or loader that it names is missing", name);
-    else
-        sw_say("cannot run %s: %s", name, error == ENOENT ? "not found" : strerror(error));
-    return error == ENOENT || error == ENOTDIR ? SW_EXIT_NOT_FOUND : SW_EXIT_CANNOT_RUN;
+    if (abs(number) != ENOENT)
+        return sw_fail_errno(error, number, "cannot run %s", name);
+    sw_fail(error, "cannot run %s: %s", name,
+            search(name, path) == 0 ? "the interpreter or loader that it names is missing" : "not found");
+    if (error)
+        error->number = ENOENT;
+    return false;
+}
+
+int sw_program_failure_status(const struct sw_error *error)
+{
+    return error->number == ENOENT || error->number == ENOTDIR ? SW_EXIT_NOT_FOUND : SW_EXIT_CANNOT_RUN;
+}
+
+bool sw_program_find(const char *name, char path[PATH_MAX], struct sw_error *error)
+{
+    int result = search(name, path);
+    return result == 0 || sw_program_fail(name, result, error);
 }
 
 /* Replaces `path` with the interpreter that its #! line names, looking through a plain `env NAME`. */
@@ -81,7 +95,7 @@ static bool follow_script(int file, char path[PATH_MAX])
     if (!interpreter)
         return false;
     const char *argument = strtok_r(NULL, " \t", &rest);
-    if (!argument || strcmp(basename(interpreter), "env") != 0 || sw_program_find(argument, path) != 0)
+    if (!argument || strcmp(basename(interpreter), "env") != 0 || search(argument, path) != 0)
         snprintf(path, PATH_MAX, "%s", interpreter);
     return true;
 }

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#include "analyzers/base/error.h"
+
 struct sw_obstacle {
     const char *reason; /* follows "FILE " */
     const char *remedy;
@@ -18,10 +20,12 @@ struct sw_program {
     char build_id[2 * 64 + 1]; /* in hex; may be empty */
 };
 
-/* Searches PATH unless the name has a slash. Returns 0 or an errno. */
-int sw_program_find(const char *name, char path[PATH_MAX]);
+/* Searches PATH unless the name has a slash. */
+bool sw_program_find(const char *name, char path[PATH_MAX], struct sw_error *error);
 
 void sw_program_inspect(const char *path, struct sw_program *program);
 
-/* Says why a program could not be started, and returns the exit status for that. */
-int sw_program_refuse(const char *name, int error);
+/* Fills in why a program could not be started, from an errno or -errno. Returns false. */
+bool sw_program_fail(const char *name, int number, struct sw_error *error);
+/* The exit status for an error of sw_program_find or sw_program_fail, as a shell would give it. */
+int sw_program_failure_status(const struct sw_error *error);

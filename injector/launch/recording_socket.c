@@ -14,7 +14,7 @@
 #include "injector/launch/output.h"
 #include "injector/launch/process.h"
 
-#define MAX_NAMESAKES 10000U
+#define MAX_SAME_NAMES 10000U
 #define MAX_CALLERS 16U
 #define RETRY_MS 100
 
@@ -35,7 +35,7 @@ static int create_recording(int folder, struct sw_recording_request *request)
 {
     request->program[sizeof request->program - 1] = '\0';
     struct sw_file_word program = sw_file_word(request->program);
-    for (unsigned number = 1; number < MAX_NAMESAKES; number++) {
+    for (unsigned number = 1; number < MAX_SAME_NAMES; number++) {
         char name[128], suffix[16] = "";
         if (number > 1)
             snprintf(suffix, sizeof suffix, "-%u", number);

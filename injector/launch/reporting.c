@@ -56,7 +56,7 @@ void sw_reporting_hurry(int channel)
 }
 
 enum sw_reporter_packet sw_reporting_relay(const struct sw_launch *launch, int channel,
-                                           struct sw_heard *heard)
+                                           struct sw_reporter_status *status)
 {
     char packet[SW_MAX_REPORTER_PACKET + 1];
     ssize_t length;
@@ -72,9 +72,9 @@ enum sw_reporter_packet sw_reporting_relay(const struct sw_launch *launch, int c
     if (packet[0] == SW_REPORTER_LINE)
         sw_say_verbatim(packet + 1);
     else if (packet[0] == SW_REPORTER_WAIT)
-        heard->busy_until_ms = sw_now_ms() + strtoll(packet + 1, NULL, 10);
+        status->busy_until_ms = sw_now_ms() + strtoll(packet + 1, NULL, 10);
     else if (packet[0] == SW_REPORTER_VERDICT)
-        heard->verdict = (enum sw_verdict)strtol(packet + 1, NULL, 10);
+        status->verdict = (enum sw_verdict)strtol(packet + 1, NULL, 10);
     else
         return (enum sw_reporter_packet)packet[0];
     return SW_REPORTER_LINE;

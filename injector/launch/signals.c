@@ -23,7 +23,7 @@ static bool continue_is_pending(void)
 
 /* Lets a signal do to the launcher what it does by default. A stop would discard a SIGCONT that has yet to be
  * passed on, so that is looked for at the last moment. */
-static void suffer(int number, bool stops)
+static void raise_with_default_action(int number, bool stops)
 {
     sigset_t set = only(number);
     sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
@@ -65,14 +65,14 @@ static void pass_on(pid_t program, struct sw_witness *witness, const siginfo_t *
         kill(program, SIGCONT);
 }
 
-/* A shell sees only the launcher. */
+/* A shell sees only the launcher, so the launcher stops when the program does. */
 static void stop_too(int number, struct sw_witness *witness)
 {
     sw_witness_keep_watch(witness);
-    suffer(number, true);
+    raise_with_default_action(number, true);
 }
 
-int sw_attend(pid_t program, struct sw_witness *witness)
+int sw_forward_signals(pid_t program, struct sw_witness *witness)
 {
     sigset_t all;
     sigfillset(&all);
@@ -99,6 +99,6 @@ int sw_end_like(int wait_status)
         return WEXITSTATUS(wait_status);
     prctl(PR_SET_DUMPABLE, 0); /* a core of ours would replace the program's */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    suffer(WTERMSIG(wait_status), false);
+    raise_with_default_action(WTERMSIG(wait_status), false);
     return SIGNAL_STATUS_BASE + WTERMSIG(wait_status); /* process 1 cannot kill itself */
 }

@@ -4,7 +4,7 @@
 #include "injector/launch/witness.h"
 
 /* Returns the program's wait status. */
-int sw_attend(pid_t program, struct sw_witness *witness);
+int sw_forward_signals(pid_t program, struct sw_witness *witness);
 
 /* Dies of the program's signal, or returns the status to exit with. */
 int sw_end_like(int wait_status);

@@ -70,8 +70,7 @@ static void sweep_tally(void *context, const struct sw_shm_file *file)
 
 static void sweep_ring(void *context, const struct sw_shm_file *file)
 {
-    /* It may have been killed while it made the ring, and the kernel may let go of the lock a little after.
-     */
+    /* A process killed while it made its ring leaves no magic, and its lock may outlast it briefly. */
     long pid = strtol(file->name + strlen(SW_RING_PREFIX), NULL, 10);
     if (context && pid == *(const pid_t *)context)
         unlinkat(file->directory, file->name, 0);

@@ -6,7 +6,8 @@
 
 #include "agent/abi/run.h"
 
-/* Returns the new tally's descriptor, or -1 if shared memory is missing or full; the others accept that. */
+/* Returns the new tally's descriptor, or -1 if shared memory is missing or full; the other functions accept
+ * -1. */
 int sw_tally_create(const char *run_id);
 bool sw_tally_read(int tally, struct sw_tally *copy);
 void sw_tally_remove(const char *run_id);
@@ -14,5 +15,5 @@ void sw_tally_remove(const char *run_id);
 /* Removes the rings and tallies that nobody holds any more, as after a kill. */
 void sw_sweep_shared_memory(void);
 
-/* The same for the rings, and also for that of a process known to have ended. */
+/* Removes the rings that nobody holds, and that of a process known to have ended. */
 void sw_remove_ring_of(pid_t ended);

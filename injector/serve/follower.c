@@ -15,11 +15,10 @@
 #include "injector/serve/history.h"
 #include "injector/serve/own_recording.h"
 
-#define MILLISECOND_NS 1000000ULL
-#define IDLE_LOOK_MS 1000
-#define EAGER_LOOK_MS 20
+#define IDLE_POLL_MS 1000
+#define EAGER_POLL_MS 20
 /* Samples reach the recording once an interval. Parca allows three seconds beyond the span. */
-#define MAX_WAIT_NS (1500 * MILLISECOND_NS)
+#define MAX_WAIT_NS (1500 * SW_MILLISECOND_NS)
 #define NICENESS 10
 #define MAX_RESIDENT_KIB (SW_RECORDING_MAX_BYTES >> 10)
 
@@ -31,7 +30,7 @@ struct follower {
 
 static uint64_t now_ns(void)
 {
-    return (uint64_t)sw_now_ms() * MILLISECOND_NS;
+    return (uint64_t)sw_now_ms() * SW_MILLISECOND_NS;
 }
 
 static void send_all(int channel, const void *bytes, size_t size)
@@ -51,13 +50,13 @@ static void send_reply(int channel, uint64_t ticket, struct sw_reply reply)
         reply =
             sw_refusal(SW_HTTP_UNAVAILABLE, "the profile is larger than %u MiB", SW_MAX_PROFILE_SIZE >> 20);
     }
-    struct sw_delivery_note note = {ticket, reply.status, (uint32_t)reply.size};
-    send_all(channel, &note, sizeof note);
+    struct sw_reply_header header = {ticket, reply.status, (uint32_t)reply.size};
+    send_all(channel, &header, sizeof header);
     send_all(channel, reply.body, reply.size);
     free(reply.body);
 }
 
-/* Waits for the first, and takes all that have come. */
+/* Waits up to `wait_ms` for the first job, and takes all that have come. */
 static void take_orders(struct follower *follower, int wait_ms)
 {
     for (; poll(&(struct pollfd){.fd = follower->channel, .events = POLLIN}, 1, wait_ms) > 0; wait_ms = 0) {
@@ -75,7 +74,7 @@ static void take_orders(struct follower *follower, int wait_ms)
 /* Ends once the server has stopped asking, so that a later request tries afresh. */
 static _Noreturn void refuse_all(struct follower *follower, uint32_t pid)
 {
-    for (take_orders(follower, IDLE_LOOK_MS); follower->orders.count; take_orders(follower, 0)) {
+    for (take_orders(follower, IDLE_POLL_MS); follower->orders.count; take_orders(follower, 0)) {
         SW_EACH(order, &follower->orders)
             send_reply(follower->channel, order->ticket,
                        sw_refusal(SW_HTTP_NOT_FOUND, "no recording of process %u can be read", pid));
@@ -100,11 +99,11 @@ static bool has_grown_too_large(void)
     return getrusage(RUSAGE_SELF, &usage) == 0 && (uint64_t)usage.ru_maxrss > MAX_RESIDENT_KIB;
 }
 
-/* Returns how long to wait before the next time. */
+/* Returns how long to wait before calling it again. */
 static int fill_orders(struct follower *follower)
 {
     struct sw_history *history = &follower->history;
-    uint64_t now = now_ns(), next_ns = now + IDLE_LOOK_MS * MILLISECOND_NS, needed_ns = now;
+    uint64_t now = now_ns(), next_ns = now + IDLE_POLL_MS * SW_MILLISECOND_NS, needed_ns = now;
     SW_EACH(order, &follower->orders)
         needed_ns = MIN(needed_ns, order->from_ns);
     sw_history_update(history, needed_ns, now);
@@ -114,11 +113,11 @@ static int fill_orders(struct follower *follower)
             send_reply(follower->channel, order->ticket, sw_history_profile(history, order, now));
             continue;
         }
-        next_ns = MIN(next_ns, MAX(order->from_ns + order->span_ns, now + EAGER_LOOK_MS * MILLISECOND_NS));
+        next_ns = MIN(next_ns, MAX(order->from_ns + order->span_ns, now + EAGER_POLL_MS * SW_MILLISECOND_NS));
         follower->orders.items[kept++] = *order;
     }
     follower->orders.count = kept;
-    return (int)((next_ns - now) / MILLISECOND_NS);
+    return (int)((next_ns - now) / SW_MILLISECOND_NS);
 }
 
 void sw_follow_for_server(const struct sw_member *member, int channel)
@@ -131,7 +130,7 @@ void sw_follow_for_server(const struct sw_member *member, int channel)
     if (file < 0)
         refuse_all(&follower, member->pid);
     sw_history_open(&follower.history, file, member->name);
-    int wait_ms = IDLE_LOOK_MS;
+    int wait_ms = IDLE_POLL_MS;
     do {
         take_orders(&follower, wait_ms);
         wait_ms = fill_orders(&follower);

@@ -11,9 +11,9 @@
 #include "analyzers/base/clock.h"
 #include "injector/serve/follower.h"
 
-#define PATIENCE_MS 60000 /* beyond the profile's own span */
+#define TIMEOUT_MS 60000 /* beyond the profile's own span */
 #define MAX_IDLE_MS (10LL * 60 * 1000)
-#define MAX_FAREWELL_MS 1000
+#define MAX_REAP_MS 1000
 
 #define EACH_FOLLOWER(follower, followers)                   \
     for (struct sw_follower * (follower) = (followers)->all; \
@@ -40,7 +40,7 @@ static struct sw_placed_order *order_with(struct sw_followers *followers, uint64
     return NULL;
 }
 
-static void dismiss(struct sw_followers *followers, struct sw_follower *follower, const char *reason)
+static void end_follower(struct sw_followers *followers, struct sw_follower *follower, const char *reason)
 {
     if (follower->pid > 0)
         kill(follower->pid, SIGKILL);
@@ -53,7 +53,7 @@ static void dismiss(struct sw_followers *followers, struct sw_follower *follower
     }
 }
 
-/* One that has been reaped keeps its place until its last reply has been read, but not its pid. */
+/* A follower that has been reaped keeps its place until its last reply has been read, but not its pid. */
 static bool reap(struct sw_followers *followers)
 {
     pid_t ended;
@@ -75,7 +75,7 @@ static struct sw_follower *free_place(struct sw_followers *followers)
             idlest = follower;
     }
     if (idlest)
-        dismiss(followers, idlest, "");
+        end_follower(followers, idlest, "");
     return idlest;
 }
 
@@ -108,7 +108,7 @@ static bool send_order(struct sw_followers *followers, struct sw_follower *follo
     follower->used_ms = sw_now_ms();
     if (send(follower->channel, order, sizeof *order, MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof *order)
         return true;
-    dismiss(followers, follower, "the reader of the recording takes no requests");
+    end_follower(followers, follower, "the reader of the recording takes no requests");
     return false;
 }
 
@@ -119,8 +119,8 @@ struct sw_reply sw_followers_place(struct sw_followers *followers, const struct 
     struct sw_follower *follower = placed ? follower_of(followers, member) : NULL;
     if (!follower || !send_order(followers, follower, order))
         return sw_refusal(SW_HTTP_UNAVAILABLE, "too many profiles are being taken; ask again later");
-    *placed = (struct sw_placed_order){follower, order->ticket,
-                                       sw_now_ms() + (int64_t)(order->span_ns / 1000000) + PATIENCE_MS};
+    *placed = (struct sw_placed_order){
+        follower, order->ticket, sw_now_ms() + (int64_t)(order->span_ns / SW_MILLISECOND_NS) + TIMEOUT_MS};
     return (struct sw_reply){0};
 }
 
@@ -136,16 +136,16 @@ void sw_followers_withdraw(struct sw_followers *followers, uint64_t ticket)
 
 static void hand_over(struct sw_followers *followers, struct sw_follower *follower)
 {
-    const struct sw_delivery_note *note = &follower->note;
-    struct sw_placed_order *order = order_with(followers, note->ticket);
+    const struct sw_reply_header *header = &follower->header;
+    struct sw_placed_order *order = order_with(followers, header->ticket);
     if (order && order->follower == follower) {
         order->follower = NULL;
-        bool made = note->status == SW_HTTP_OK;
+        bool made = header->status == SW_HTTP_OK;
         enum sw_http_status refusal =
-            note->status == SW_HTTP_NOT_FOUND ? SW_HTTP_NOT_FOUND : SW_HTTP_UNAVAILABLE;
-        followers->deliver(followers->context, note->ticket,
-                           made ? (struct sw_reply){SW_HTTP_OK, SW_TYPE_PROFILE, follower->body, note->size}
-                                : (struct sw_reply){refusal, SW_TYPE_TEXT, follower->body, note->size});
+            header->status == SW_HTTP_NOT_FOUND ? SW_HTTP_NOT_FOUND : SW_HTTP_UNAVAILABLE;
+        followers->deliver(followers->context, header->ticket,
+                           made ? (struct sw_reply){SW_HTTP_OK, SW_TYPE_PROFILE, follower->body, header->size}
+                                : (struct sw_reply){refusal, SW_TYPE_TEXT, follower->body, header->size});
     } else {
         free(follower->body);
     }
@@ -153,23 +153,23 @@ static void hand_over(struct sw_followers *followers, struct sw_follower *follow
     follower->received = 0;
 }
 
-/* False if it has ended, or talks nonsense. */
+/* False if the follower has ended, or breaks the protocol. */
 static bool receive(struct sw_followers *followers, struct sw_follower *follower)
 {
-    const size_t head = sizeof follower->note;
+    const size_t head = sizeof follower->header;
     size_t at = follower->received;
-    ssize_t got = at < head ? recv(follower->channel, (char *)&follower->note + at, head - at, MSG_DONTWAIT)
+    ssize_t got = at < head ? recv(follower->channel, (char *)&follower->header + at, head - at, MSG_DONTWAIT)
                             : recv(follower->channel, follower->body + (at - head),
-                                   head + follower->note.size - at, MSG_DONTWAIT);
+                                   head + follower->header.size - at, MSG_DONTWAIT);
     if (got <= 0)
         return got < 0 && errno == EAGAIN;
     follower->received += (size_t)got;
     if (follower->received == head) {
-        if (follower->note.size > SW_MAX_PROFILE_SIZE)
+        if (follower->header.size > SW_MAX_PROFILE_SIZE)
             return false;
-        follower->body = sw_alloc(follower->note.size, 1);
+        follower->body = sw_alloc(follower->header.size, 1);
     }
-    if (follower->received == head + follower->note.size)
+    if (follower->received == head + follower->header.size)
         hand_over(followers, follower);
     return true;
 }
@@ -185,11 +185,11 @@ void sw_followers_work(struct sw_followers *followers, const struct pollfd ready
 {
     EACH_FOLLOWER(follower, followers)
     if (follower->pid && ready[follower - followers->all].revents && !receive(followers, follower))
-        dismiss(followers, follower, "the reader of the recording has ended");
+        end_follower(followers, follower, "the reader of the recording has ended");
     int64_t now_ms = sw_now_ms();
     EACH_ORDER(order, followers)
     if (order->follower && now_ms > order->deadline_ms)
-        dismiss(followers, order->follower, "reading the recording and its symbols took too long");
+        end_follower(followers, order->follower, "reading the recording and its symbols took too long");
     reap(followers);
 }
 
@@ -204,7 +204,7 @@ void sw_followers_prune(struct sw_followers *followers, const struct sw_fleet *f
         SW_EACH(member, &fleet->members)
             lives |= (*member)->file.st_ino == follower->ring;
         if (!lives || now_ms - follower->used_ms > MAX_IDLE_MS)
-            dismiss(followers, follower, "");
+            end_follower(followers, follower, "");
     }
 }
 
@@ -212,7 +212,7 @@ void sw_followers_end(struct sw_followers *followers)
 {
     EACH_FOLLOWER(follower, followers)
     if (follower->pid)
-        dismiss(followers, follower, "the server is stopping");
-    for (int64_t began_ms = sw_now_ms(); !reap(followers) && sw_now_ms() - began_ms < MAX_FAREWELL_MS;)
+        end_follower(followers, follower, "the server is stopping");
+    for (int64_t began_ms = sw_now_ms(); !reap(followers) && sw_now_ms() - began_ms < MAX_REAP_MS;)
         usleep(1000);
 }

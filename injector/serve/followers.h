@@ -21,8 +21,8 @@ struct sw_followers {
         int channel;
         ino_t ring;
         int64_t used_ms;
-        struct sw_delivery_note note;
-        size_t received; /* of the note and its body */
+        struct sw_reply_header header;
+        size_t received; /* of the header and its body */
         char *body;
     } all[SW_MAX_FOLLOWERS];
     struct sw_placed_order {
@@ -41,6 +41,6 @@ void sw_followers_withdraw(struct sw_followers *followers, uint64_t ticket);
 void sw_followers_describe(const struct sw_followers *followers, struct pollfd out[SW_MAX_FOLLOWERS]);
 void sw_followers_work(struct sw_followers *followers, const struct pollfd ready[SW_MAX_FOLLOWERS]);
 
-/* Ends those that are idle, and whose process has ended or has not been asked about for long. */
+/* Ends each idle follower whose process has ended or has not been asked about for long. */
 void sw_followers_prune(struct sw_followers *followers, const struct sw_fleet *fleet);
 void sw_followers_end(struct sw_followers *followers);

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "analyzers/base/memory.h"
-#include "injector/say.h"
 
 #define SCHEME "Bearer "
 #define BLANKS " \t\r\n"
@@ -29,7 +28,7 @@ static bool copy_token(char token[SW_TOKEN_SIZE], const char *text)
 }
 
 /* The file may be a pipe. */
-static bool read_text(const char *path, char *text, size_t size)
+static bool read_text(const char *path, char *text, size_t size, struct sw_error *error)
 {
     FILE *file = fopen(path, "re");
     if (file)
@@ -37,25 +36,23 @@ static bool read_text(const char *path, char *text, size_t size)
     text[file ? fread(text, 1, size - 1, file) : 0] = '\0';
     bool read = file && !ferror(file);
     if (!read)
-        sw_say("cannot read the token in %s: %s", path, strerror(errno));
+        sw_fail_errno(error, errno, "cannot read the token in %s", path);
     if (file)
         fclose(file);
     return read;
 }
 
-bool sw_guard_load_token(struct sw_guard *guard, const char *path)
+bool sw_guard_load_token(struct sw_guard *guard, const char *path, struct sw_error *error)
 {
     char stored[2 * SW_TOKEN_SIZE], *text = path ? stored : getenv(SW_TOKEN_VARIABLE);
     if (!text)
         return true;
-    if (path && !read_text(path, stored, sizeof stored))
+    if (path && !read_text(path, stored, sizeof stored, error))
         return false;
     bool usable = copy_token(guard->token, text);
     explicit_bzero(text, strlen(text));
-    if (!usable)
-        sw_say("%s must hold a token: one word of printable ASCII, of under %d bytes",
-               path ? path : SW_TOKEN_VARIABLE, SW_TOKEN_SIZE);
-    return usable;
+    return usable || sw_fail(error, "%s must hold a token: one word of printable ASCII, of under %d bytes",
+                             path ? path : SW_TOKEN_VARIABLE, SW_TOKEN_SIZE);
 }
 
 bool sw_guard_takes_authorization(const struct sw_guard *guard, const char *header)
@@ -74,14 +71,14 @@ bool sw_guard_takes_authorization(const struct sw_guard *guard, const char *head
 
 static bool is_listed(const char *globs, const char *name)
 {
-    char *list = sw_copy_text(globs), *rest = NULL;
+    SW_AUTO_FREE char *list = sw_copy_text(globs);
+    char *rest = NULL;
     bool found = false;
     for (char *glob = strtok_r(list, ", ", &rest); glob && !found; glob = strtok_r(NULL, ", ", &rest)) {
         char without_port[SW_HOST_NAME_SIZE];
         bool split = sw_address_split(glob, without_port, &(int){0});
         found = fnmatch(split ? without_port : glob, name, FNM_CASEFOLD) == 0;
     }
-    free(list);
     return found;
 }
 

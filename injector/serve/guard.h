@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include "agent/settings/settings.h"
+#include "analyzers/base/error.h"
 #include "injector/serve/address.h"
 
 #define SW_TOKEN_SIZE 1024
@@ -13,8 +14,8 @@ struct sw_guard {
     struct in6_addr listening;
 };
 
-/* Takes it from the file or, if that is NULL, from the variable. Says what is wrong and returns false. */
-bool sw_guard_load_token(struct sw_guard *guard, const char *path);
+/* Takes the token from the file or, if that is NULL, from the variable. */
+bool sw_guard_load_token(struct sw_guard *guard, const char *path, struct sw_error *error);
 
 /* The value of the Authorization header, or NULL. The time taken tells nothing of the token. */
 bool sw_guard_takes_authorization(const struct sw_guard *guard, const char *header);

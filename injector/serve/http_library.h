@@ -4,6 +4,8 @@
 #include <microhttpd.h>
 #include <stdbool.h>
 
+#include "analyzers/base/error.h"
+
 // clang-format off
 #define SW_HTTP_FUNCTIONS(X) \
     X(start_daemon) X(stop_daemon) X(get_daemon_info) X(get_timeout) X(run) \
@@ -16,5 +18,4 @@ extern struct sw_http_library {
     SW_HTTP_FUNCTIONS(SW_HTTP_POINTER)
 } sw_mhd;
 
-/* Says why, and returns false, if it cannot. */
-bool sw_http_library_load(void);
+bool sw_http_library_load(struct sw_error *error);

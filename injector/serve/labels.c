@@ -8,11 +8,10 @@
 /* What the plain style spells out has backslashes, which the format wants doubled. */
 void sw_label_write(FILE *out, const char *name, const char *untrusted)
 {
-    char *plain = sw_text_safe(untrusted, SW_TEXT_PLAIN);
+    SW_AUTO_FREE char *plain = sw_text_safe(untrusted, SW_TEXT_PLAIN);
     fprintf(out, "%s=\"", name);
     sw_text_write(out, plain, SW_TEXT_QUOTED);
     fputc('"', out);
-    free(plain);
 }
 
 static void add_new(sw_user_labels *labels, const char *text)
@@ -26,9 +25,8 @@ static void add_new(sw_user_labels *labels, const char *text)
             free(name);
             continue;
         }
-        char *value = sw_copy(label.value, label.value_length);
+        SW_AUTO_FREE char *value = sw_copy(label.value, label.value_length);
         *SW_PUSH(labels) = (struct sw_user_label){name, sw_text_safe(value, SW_TEXT_PLAIN)};
-        free(value);
     }
 }
 
@@ -57,9 +55,8 @@ void sw_user_labels_free(sw_user_labels *labels)
 
 char *sw_labels_of_program(const char *program, const char *own, const char *common)
 {
-    char *text;
-    size_t size;
-    FILE *out = sw_text_stream(&text, &size);
+    struct sw_buffer buffer;
+    FILE *out = sw_buffer_open(&buffer);
     if (program)
         sw_label_write(out, "program", program);
     sw_user_labels labels = sw_user_labels_merge(own, common);
@@ -69,6 +66,5 @@ char *sw_labels_of_program(const char *program, const char *own, const char *com
         sw_label_write(out, label->name, label->value);
     }
     sw_user_labels_free(&labels);
-    fclose(out);
-    return text;
+    return sw_buffer_close(&buffer);
 }

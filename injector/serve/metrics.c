@@ -14,13 +14,12 @@
 #include "injector/watched.h"
 
 #define PREFIX "selfwatch_"
-#define SECOND_NS 1000000000U
 #define MAX_SCRAPE_SIZE (64U << 20)
 /* The bounds of a span's buckets are the powers of two from a microsecond to over four minutes. */
 #define FIRST_BOUND_NS (1ULL << 10)
 #define LAST_BOUND_NS (1ULL << 38)
 
-/* Apart from the table of counters. */
+/* The families that are not in the table of counters. */
 // clang-format off
 #define FAMILIES(X) /* id, name, type, help */ \
     X(START,      start_time_seconds,        gauge,     "When watching of the process began, since 1970") \
@@ -43,9 +42,8 @@ enum { BEFORE_FAMILIES = SW_COUNTER_COUNT - 1, FAMILIES(FAMILY_ID) FAMILY_COUNT 
 /* The format wants each family's series together, and a ring is read once for all of them. */
 struct scrape {
     struct family {
-        char *name, *text;
-        size_t size;
-        FILE *series;
+        char *name;
+        struct sw_buffer series;
     } families[FAMILY_COUNT];
     size_t size;
 };
@@ -64,15 +62,15 @@ static struct figure whole(uint64_t number)
 static struct figure seconds(uint64_t ns)
 {
     struct figure figure;
-    int length =
-        snprintf(figure.text, sizeof figure.text, "%" PRIu64 ".%09" PRIu64, ns / SECOND_NS, ns % SECOND_NS);
+    int length = snprintf(figure.text, sizeof figure.text, "%" PRIu64 ".%09" PRIu64, ns / SW_SECOND_NS,
+                          ns % SW_SECOND_NS);
     while (figure.text[length - 1] == '0')
         length--;
     figure.text[length - (figure.text[length - 1] == '.')] = '\0';
     return figure;
 }
 
-/* It is finite. */
+/* `number` must be finite. */
 static struct figure real(double number)
 {
     struct figure figure;
@@ -85,9 +83,8 @@ static struct figure real(double number)
 static void open_family(struct family *family, char *name, const char *type, const char *help, bool estimate)
 {
     family->name = name;
-    family->series = sw_text_stream(&family->text, &family->size);
-    fprintf(family->series, "# HELP %s %c%s%s.\n# TYPE %s %s\n", name, toupper(*help), help + 1,
-            estimate ? " (an estimate)" : "", name, type);
+    fprintf(sw_buffer_open(&family->series), "# HELP %s %c%s%s.\n# TYPE %s %s\n", name, toupper(*help),
+            help + 1, estimate ? " (an estimate)" : "", name, type);
 }
 
 static char *name_of_counter(const struct sw_counter_info *info)
@@ -119,8 +116,8 @@ static void add_part(struct scrape *scrape, unsigned index, const char *part, co
                      struct figure value)
 {
     const struct family *family = &scrape->families[index];
-    scrape->size += (size_t)fprintf(family->series, *labels ? "%s%s{%s} %s\n" : "%s%s%s %s\n", family->name,
-                                    part, labels, value.text);
+    scrape->size += (size_t)fprintf(family->series.stream, *labels ? "%s%s{%s} %s\n" : "%s%s%s %s\n",
+                                    family->name, part, labels, value.text);
 }
 
 static void add(struct scrape *scrape, unsigned index, const char *labels, struct figure value)
@@ -130,13 +127,11 @@ static void add(struct scrape *scrape, unsigned index, const char *labels, struc
 
 static char *with_label(const char *labels, const char *name, const char *untrusted)
 {
-    char *text;
-    size_t size;
-    FILE *out = sw_text_stream(&text, &size);
+    struct sw_buffer buffer;
+    FILE *out = sw_buffer_open(&buffer);
     fprintf(out, "%s,", labels);
     sw_label_write(out, name, untrusted);
-    fclose(out);
-    return text;
+    return sw_buffer_close(&buffer);
 }
 
 /* One repeated series would cost Prometheus the whole scrape, and a ring may say anything twice. */
@@ -150,10 +145,9 @@ static void add_rule(struct scrape *scrape, const struct sw_ring_rule *rule, con
 {
     add(scrape, FAMILY_INCIDENTS, labels, whole(rule->incidents));
     for (int state = 0; state <= SW_RULE_COOLDOWN; state++) {
-        char *in_state =
+        SW_AUTO_FREE char *in_state =
             with_label(labels, "state", sw_rule_state_name(&(struct sw_ring_rule){.state = (uint16_t)state}));
         add(scrape, FAMILY_STATE, in_state, whole(state == rule->state));
-        free(in_state);
     }
 }
 
@@ -162,24 +156,21 @@ static void add_rules(struct scrape *scrape, const struct sw_ring_view *view, co
     struct sw_interner seen = {0};
     for (uint32_t i = 0; i < view->header.rule_count; i++) {
         const struct sw_ring_rule *rule = &view->header.rules[i];
-        char *labels = with_label(process, "kind", sw_incidents[rule->kind].name);
+        SW_AUTO_FREE char *labels = with_label(process, "kind", sw_incidents[rule->kind].name);
         if (rule->kind == SW_INCIDENT_RULE) {
-            char *of_kind = labels;
+            SW_AUTO_FREE char *of_kind = labels;
             labels = with_label(of_kind, "rule", sw_ring_rule_name(view, rule));
-            free(of_kind);
         }
         if (is_new(&seen, labels))
             add_rule(scrape, rule, labels);
-        free(labels);
     }
     sw_interner_free(&seen);
 }
 
 static void add_bucket(struct scrape *scrape, const char *span, const char *bound, uint64_t count)
 {
-    char *labels = with_label(span, "le", bound);
+    SW_AUTO_FREE char *labels = with_label(span, "le", bound);
     add_part(scrape, FAMILY_SPAN, "_bucket", labels, whole(count));
-    free(labels);
 }
 
 static void add_span(struct scrape *scrape, const struct sw_meter_value *value, const char *labels)
@@ -203,7 +194,7 @@ static void add_meters(struct scrape *scrape, int ring, const char *process)
         return;
     struct sw_interner seen[SW_METER_TYPE_COUNT] = {0};
     SW_EACH(meter, &meters) {
-        char *labels = with_label(process, "name", meter->name);
+        SW_AUTO_FREE char *labels = with_label(process, "name", meter->name);
         bool is_first = meter->type < SW_METER_TYPE_COUNT && is_new(&seen[meter->type], labels);
         if (is_first && meter->type == SW_METER_COUNTER)
             add(scrape, FAMILY_COUNTER, labels, whole(meter->latest.count));
@@ -211,7 +202,6 @@ static void add_meters(struct scrape *scrape, int ring, const char *process)
             add(scrape, FAMILY_GAUGE, labels, real(meter->latest.level));
         else if (is_first)
             add_span(scrape, &meter->latest, labels);
-        free(labels);
     }
     if (meters.count || meters.refused)
         add(scrape, FAMILY_REFUSED, process, whole(meters.refused));
@@ -225,22 +215,21 @@ static void add_figures(struct scrape *scrape, const struct sw_ring_view *view, 
     for (unsigned counter = 0; counter < SW_COUNTER_COUNT && counter < view->header.counter_count; counter++)
         add(scrape, counter, labels,
             (sw_counters[counter].unit == SW_UNIT_NS ? seconds : whole)(view->latest.counters[counter]));
-    uint64_t now_ns = (uint64_t)sw_now_ms() * 1000000, then_ns = view->latest.time_ns;
+    uint64_t now_ns = (uint64_t)sw_now_ms() * SW_MILLISECOND_NS, then_ns = view->latest.time_ns;
     add(scrape, FAMILY_AGE, labels, seconds(now_ns > then_ns ? now_ns - then_ns : 0));
 }
 
 /* Processes of two pid namespaces can have one pid. */
 static void add_process(struct scrape *scrape, const struct sw_member *member, bool shares_pid)
 {
-    char *labels = shares_pid ? sw_format("%s,pid=\"%u\",ring=\"%s\"", member->labels, member->pid,
-                                          whole(member->file.st_ino).text)
-                              : sw_format("%s,pid=\"%u\"", member->labels, member->pid);
+    SW_AUTO_FREE char *labels = shares_pid ? sw_format("%s,pid=\"%u\",ring=\"%s\"", member->labels,
+                                                       member->pid, whole(member->file.st_ino).text)
+                                           : sw_format("%s,pid=\"%u\"", member->labels, member->pid);
     add(scrape, FAMILY_START, labels, seconds(member->view.header.started_realtime_ns));
     if (member->view.header.published)
         add_figures(scrape, &member->view, labels);
     add_rules(scrape, &member->view, labels);
     add_meters(scrape, member->ring, labels);
-    free(labels);
 }
 
 static size_t add_processes(struct scrape *scrape, struct sw_fleet *fleet)
@@ -256,7 +245,7 @@ static size_t add_processes(struct scrape *scrape, struct sw_fleet *fleet)
     return count;
 }
 
-/* These have no pid, so that the series outlives the process. */
+/* Crash series have no pid, so that the series outlives the process. */
 static void add_crashes(struct scrape *scrape, const struct sw_fleet *fleet)
 {
     struct sw_interner seen = {0};
@@ -282,14 +271,12 @@ struct sw_reply sw_metrics_reply(struct sw_fleet *fleet)
     add(&scrape, FAMILY_LEFT_OUT, common, whole(fleet->left_out + fleet->members.count - count));
     free(common);
 
-    struct sw_reply reply = {.status = SW_HTTP_OK, .type = "text/plain; version=0.0.4; charset=utf-8"};
-    FILE *out = sw_text_stream(&reply.body, &reply.size);
+    struct sw_buffer body;
+    FILE *out = sw_buffer_open(&body);
     for (struct family *family = scrape.families; family < scrape.families + FAMILY_COUNT; family++) {
-        fclose(family->series);
-        fwrite(family->text, 1, family->size, out);
-        free(family->text);
+        SW_AUTO_FREE char *text = sw_buffer_close(&family->series);
+        fwrite(text, 1, family->series.size, out);
         free(family->name);
     }
-    fclose(out);
-    return reply;
+    return sw_reply_of(SW_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", &body);
 }

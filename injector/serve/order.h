@@ -17,7 +17,7 @@ struct sw_order {
 };
 
 /* The body follows. */
-struct sw_delivery_note {
+struct sw_reply_header {
     uint64_t ticket;
     uint32_t status, size;
 };

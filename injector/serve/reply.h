@@ -2,6 +2,8 @@
 #pragma once
 #include <stddef.h>
 
+#include "analyzers/base/buffer.h"
+
 enum sw_http_status {
     SW_HTTP_OK = 200,
     SW_HTTP_BAD_REQUEST = 400,
@@ -23,6 +25,9 @@ struct sw_reply {
     char *body; /* from malloc */
     size_t size;
 };
+
+/* Closes the buffer, whose bytes become the body. */
+struct sw_reply sw_reply_of(enum sw_http_status status, const char *type, struct sw_buffer *body);
 
 /* One line of text, made safe. */
 struct sw_reply sw_refusal(enum sw_http_status status, const char *format, ...)

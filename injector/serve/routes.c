@@ -11,12 +11,12 @@
 
 struct route {
     const char *path, *help;
-    struct sw_reply (*answer)(struct sw_site *site, const struct sw_request *request,
+    struct sw_reply (*answer)(struct sw_site *site, const struct sw_http_request *request,
                               const struct route *route);
     enum sw_served profile;
 };
 
-static struct sw_reply answer_metrics(struct sw_site *site, const struct sw_request *request,
+static struct sw_reply answer_metrics(struct sw_site *site, const struct sw_http_request *request,
                                       const struct route *route)
 {
     (void)request, (void)route;
@@ -24,7 +24,7 @@ static struct sw_reply answer_metrics(struct sw_site *site, const struct sw_requ
     return sw_metrics_reply(&site->fleet);
 }
 
-static struct sw_reply answer_targets(struct sw_site *site, const struct sw_request *request,
+static struct sw_reply answer_targets(struct sw_site *site, const struct sw_http_request *request,
                                       const struct route *route)
 {
     (void)route;
@@ -43,7 +43,7 @@ static struct sw_reply refuse_to_choose(const struct sw_fleet *fleet, int pid)
                       fleet->members.count);
 }
 
-static struct sw_reply answer_profile(struct sw_site *site, const struct sw_request *request,
+static struct sw_reply answer_profile(struct sw_site *site, const struct sw_http_request *request,
                                       const struct route *route)
 {
     int usual_s = route->profile == SW_SERVED_CPU ? USUAL_CPU_SPAN_S : 0;
@@ -64,8 +64,8 @@ static struct sw_reply answer_profile(struct sw_site *site, const struct sw_requ
     if (strcmp(request->method, "HEAD") == 0)
         return (struct sw_reply){.status = SW_HTTP_OK, .type = SW_TYPE_PROFILE};
     struct sw_order order = {.ticket = request->ticket,
-                             .from_ns = (uint64_t)sw_now_ms() * 1000000,
-                             .span_ns = (uint64_t)seconds * 1000000000,
+                             .from_ns = (uint64_t)sw_now_ms() * SW_MILLISECOND_NS,
+                             .span_ns = (uint64_t)seconds * SW_SECOND_NS,
                              .profile = route->profile};
     return sw_followers_place(&site->followers, member, &order);
 }
@@ -82,16 +82,15 @@ static const struct route routes[] = {
 
 static struct sw_reply list_routes(enum sw_http_status status)
 {
-    struct sw_reply reply = {.status = status, .type = SW_TYPE_TEXT};
-    FILE *out = sw_text_stream(&reply.body, &reply.size);
+    struct sw_buffer body;
+    FILE *out = sw_buffer_open(&body);
     fputs("selfwatch serves these. Profiles take ?pid= and ?seconds=.\n\n", out);
     for (size_t i = 0; i < SW_COUNT_OF(routes); i++)
         fprintf(out, "%-21s %s\n", routes[i].path, routes[i].help);
-    fclose(out);
-    return reply;
+    return sw_reply_of(status, SW_TYPE_TEXT, &body);
 }
 
-static struct sw_reply check(const struct sw_guard *guard, const struct sw_request *request)
+static struct sw_reply check(const struct sw_guard *guard, const struct sw_http_request *request)
 {
     if (request->has_long_target)
         return sw_refusal(SW_HTTP_TARGET_TOO_LONG, "the URL is too long");
@@ -108,7 +107,7 @@ static struct sw_reply check(const struct sw_guard *guard, const struct sw_reque
     return (struct sw_reply){0};
 }
 
-struct sw_reply sw_route(struct sw_site *site, const struct sw_request *request)
+struct sw_reply sw_route(struct sw_site *site, const struct sw_http_request *request)
 {
     struct sw_reply refusal = check(&site->guard, request);
     if (refusal.status)

@@ -4,7 +4,7 @@
 #include "injector/serve/guard.h"
 
 /* A header or an argument that is absent is NULL. */
-struct sw_request {
+struct sw_http_request {
     uint64_t ticket;
     const char *method, *path;
     const char *host, *authorization;
@@ -21,4 +21,4 @@ struct sw_site {
 };
 
 /* A status of 0 means that the followers will deliver the reply. */
-struct sw_reply sw_route(struct sw_site *site, const struct sw_request *request);
+struct sw_reply sw_route(struct sw_site *site, const struct sw_http_request *request);

@@ -104,7 +104,7 @@ static void *on_target(void *context, const char *target, struct MHD_Connection 
 }
 
 /* Some scrapers repeat `seconds`, with the same value. */
-static void take_once(struct sw_request *request, const char **field, const char *value)
+static void take_once(struct sw_http_request *request, const char **field, const char *value)
 {
     request->is_ambiguous |= *field && strcmp(*field, value) != 0;
     *field = value;
@@ -112,7 +112,7 @@ static void take_once(struct sw_request *request, const char **field, const char
 
 static enum MHD_Result take_value(void *context, enum MHD_ValueKind kind, const char *key, const char *value)
 {
-    struct sw_request *request = context;
+    struct sw_http_request *request = context;
     value = value ? value : "";
     if (kind == MHD_GET_ARGUMENT_KIND) {
         if (strcmp(key, "pid") == 0)
@@ -182,12 +182,12 @@ on_request(void *context, struct MHD_Connection *connection, const char *path, c
         return MHD_NO;
     if (call->stage != ASKING)
         return send_reply(call);
-    struct sw_request request = {.ticket = call->ticket,
-                                 .method = method,
-                                 .path = path,
-                                 .has_long_target = call->has_long_target,
-                                 .is_ambiguous = call->has_nul,
-                                 .called = called.host};
+    struct sw_http_request request = {.ticket = call->ticket,
+                                      .method = method,
+                                      .path = path,
+                                      .has_long_target = call->has_long_target,
+                                      .is_ambiguous = call->has_nul,
+                                      .called = called.host};
     sw_mhd.get_connection_values(connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND, take_value, &request);
     struct sw_reply reply = sw_route(server->site, &request);
     if (reply.status) {

@@ -7,8 +7,8 @@
 
 static json_t *target_of(const struct sw_fleet *fleet, const struct sw_member *member, const char *host)
 {
-    char *program = sw_text_safe(member->view.header.program, SW_TEXT_PLAIN);
-    char *pid = sw_format("%u", member->pid);
+    SW_AUTO_FREE char *program = sw_text_safe(member->view.header.program, SW_TEXT_PLAIN);
+    SW_AUTO_FREE char *pid = sw_format("%u", member->pid);
     /* Scrapers add the first to the query, and Pyroscope files profiles under the last. */
     json_t *labels = json_pack("{ss ss ss ss}", "__param_pid", pid, "pid", pid, "program", program,
                                "service_name", program);
@@ -16,8 +16,6 @@ static json_t *target_of(const struct sw_fleet *fleet, const struct sw_member *m
     SW_EACH(label, &users)
         json_object_set_new(labels, label->name, json_string(label->value));
     sw_user_labels_free(&users);
-    free(pid);
-    free(program);
     return json_pack("{s[s] so}", "targets", host, "labels", labels);
 }
 
@@ -26,11 +24,10 @@ struct sw_reply sw_targets_reply(const struct sw_fleet *fleet, const char *host)
     json_t *targets = json_array();
     SW_EACH(member, &fleet->members)
         json_array_append_new(targets, target_of(fleet, *member, host));
-    struct sw_reply reply = {.status = SW_HTTP_OK, .type = "application/json"};
-    FILE *out = sw_text_stream(&reply.body, &reply.size);
+    struct sw_buffer body;
+    FILE *out = sw_buffer_open(&body);
     json_dumpf(targets, out, JSON_INDENT(2));
     fputc('\n', out);
-    fclose(out);
     json_decref(targets);
-    return reply;
+    return sw_reply_of(SW_HTTP_OK, "application/json", &body);
 }

@@ -31,7 +31,7 @@ static void read_as_file(const uint8_t *data, size_t size)
     sw_named_rules_forget();
     sw_settings_init(&configuration.settings);
     char *text = sw_copy(data, size);
-    sw_ini_read_text(&configuration, text, size);
+    sw_ini_read_text(&configuration, text, size, &(struct sw_error){0});
     free(text);
     for (int slot = 0; slot < sw_named_rule_count(); slot++)
         check_rule(&configuration.settings, slot);
@@ -45,7 +45,7 @@ static void write_and_read_back(const uint8_t *data, size_t size, enum sw_ini_sy
     sw_ini_value_write(out, value, syntax);
     fclose(out);
     REQUIRE(!strpbrk(written, "\n\r\033"));
-    REQUIRE(sw_ini_value_decode(written, syntax) == NULL);
+    REQUIRE(sw_ini_value_decode(written, syntax, NULL));
     REQUIRE(strcmp(written, value) == 0);
     free(written);
     free(value);

@@ -219,7 +219,7 @@ static void every_text_reads_back_from_an_ini_file(void **state)
         sw_ini_value_write(out, value, (enum sw_ini_syntax)(i % 3));
         fclose(out);
         assert_null(strpbrk(written, "\r\n\x1b\xff"));
-        assert_null(sw_ini_value_decode(written, (enum sw_ini_syntax)(i % 3)));
+        assert_true(sw_ini_value_decode(written, (enum sw_ini_syntax)(i % 3), NULL));
         assert_string_equal(written, value);
     }
 }
