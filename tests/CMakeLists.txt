@@ -115,6 +115,9 @@ foreach(source ${unit_tests})
 endforeach()
 target_sources(test_address_map PRIVATE ${PROJECT_SOURCE_DIR}/agent/watch/heap/address_map.c)
 target_link_options(test_library PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=strdup)
+target_link_libraries(test_out_of_memory PRIVATE sw_attach)
+target_link_options(test_out_of_memory PRIVATE
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=strdup,--wrap=vasprintf,--wrap=fopencookie)
 
 file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
 foreach(source ${system_tests})

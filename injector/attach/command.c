@@ -76,19 +76,22 @@ static int attach(const struct sw_arguments *arguments)
     if (duration && (sw_quantity_parse(&sw_durations, duration, &duration_ns) || !duration_ns))
         return sw_refuse("--duration \"%s\" is not a time such as 500ms or 10s", duration);
     struct sw_configuration configuration;
-    if (!sw_configuration_load(arguments, &configuration) || !sw_target_open((int)pid))
+    struct sw_error error;
+    if (!sw_configuration_load(arguments, &configuration, &error))
+        return sw_refuse_error(&error);
+    if (!sw_target_open((int)pid))
         return SW_EXIT_USAGE;
     long length = sw_proc_read_task((int)pid, "comm", program, sizeof program);
     program[length > 0 ? length - 1 : 0] = '\0';
     umask(077);
     struct sw_output output;
-    if (!sw_output_make(arguments->flags[OUTPUT] ? arguments->flags[OUTPUT] : "", program, &output))
-        return SW_EXIT_USAGE;
+    if (!sw_output_make(arguments->flags[OUTPUT] ? arguments->flags[OUTPUT] : "", program, &output, &error))
+        return sw_refuse_error(&error);
     char *name = sw_format("%s-%ld" SW_RECORDING_SUFFIX, sw_file_word(program).text, pid);
-    int error = examine(&output, name, program, duration_ns, configuration.settings.watch_sources);
+    int result = examine(&output, name, program, duration_ns, configuration.settings.watch_sources);
     free(name);
-    if (error)
-        return sw_refuse("cannot write in %s: %s", output.shown, strerror(error));
+    if (result)
+        return sw_refuse("cannot write in %s: %s", output.shown, strerror(result));
     return report(output.shown, &arguments->view);
 }
 
