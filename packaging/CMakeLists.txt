@@ -21,7 +21,9 @@ sw_generated(selfwatch.zsh ${CMAKE_INSTALL_DATADIR}/zsh/site-functions/_selfwatc
 sw_generated(selfwatch.ini ${CMAKE_INSTALL_DATADIR}/selfwatch/selfwatch.ini)
 
 install(DIRECTORY prometheus DESTINATION ${CMAKE_INSTALL_DATADIR}/selfwatch)
-install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(DIRECTORY ../docs ../examples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN CMakeLists.txt EXCLUDE)
+# What the pages link to keeps its place beside them, so that the links work in the installed copy too.
+install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT docs)
+install(DIRECTORY ../docs ../examples DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT docs PATTERN CMakeLists.txt EXCLUDE)
+install(DIRECTORY ../agent/abi DESTINATION ${CMAKE_INSTALL_DOCDIR}/agent COMPONENT docs FILES_MATCHING PATTERN *.h)
 
 include(deb/settings.cmake)

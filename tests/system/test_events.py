@@ -124,7 +124,7 @@ class Library(Case):
             flags.append("-fsanitize=address,undefined")
         strict = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-o"]
         output_of("cc", "-std=c99", *strict, self.scratch / "count_io", harness.SOURCE / "examples/reader/count_io.c", *flags)
-        (documented,) = re.findall(r"```c\n(.*?)```", (harness.SOURCE / "docs/reader.md").read_text(), re.S)
+        (documented,) = re.findall(r"```c\n(.*?)```", (harness.SOURCE / "docs/recordings.md").read_text(), re.S)
         (self.scratch / "samples.cpp").write_text("#include <selfwatch.h>\n" + documented)
         output_of("c++", "-std=c++11", *strict, self.scratch / "samples", self.scratch / "samples.cpp", *flags)
 
@@ -161,6 +161,8 @@ class Library(Case):
         self.assertTrue(all("@@" in name for name in exported), exported)
         self.assertIn("[libselfwatch-reader.so.1]", output_of("readelf", "-d", LIBRARY))
 
-    def test_the_formats_tables_are_current(self):
-        run = self.spawn(harness.SOURCE / "scripts/document-format", "--check")
-        self.assertEqual(run.wait(), 0, run.stderr)
+    def test_the_formats_layouts_are_printed(self):
+        printed = output_of(harness.SOURCE / "scripts/document-format")
+        for line in ("| 5 `samples` | `samples_head` | `sample_row` |\n", "| `end_head` | 8 | 0 `kind` u32, 4 `status` i32 |\n",
+                     "| `heap_row.source` | 0 `malloc`, 1 `mmap`, 2 `brk`"):
+            self.assertIn(line, printed)

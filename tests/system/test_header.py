@@ -88,7 +88,6 @@ class Header(harness.Case):
             source = self.scratch / "snippet.c"
             source.write_text(snippet)
             self.build("snippet.o", *way, *STRICT, "-I", HEADER.parent, "-c", source)
-        manual += (harness.SOURCE / "docs/meters.md").read_text()
         calls = set(re.findall(r"\b(selfwatch_(?!internal|agent)\w+)\(", HEADER.read_text()))
         self.assertEqual({call for call in calls if call not in manual}, set())
 

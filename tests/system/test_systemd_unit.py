@@ -1,4 +1,4 @@
-"""The unit in docs/deploying.md is valid, and its filter of system calls spares the agent."""
+"""The unit in docs/install.md is valid, and its filter of system calls spares the agent."""
 # schedule: sleeps
 import re
 import shutil
@@ -7,7 +7,7 @@ import unittest
 import harness
 from installed import output_of
 
-UNIT = re.search(r"```ini\n(\[Unit\].*?)```", (harness.SOURCE / "docs/deploying.md").read_text(), re.S)[1]
+UNIT = re.search(r"```ini\n(\[Unit\].*?)```", (harness.SOURCE / "docs/install.md").read_text(), re.S)[1]
 
 
 def system_calls(words):
