@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A gap becomes at most 1,024 times as wide, so that sampling never stops altogether. */
 #define SW_MAX_DOUBLINGS 10U
 
 enum sw_sampler { SW_SAMPLER_HEAP, SW_SAMPLER_CPU, SW_SAMPLER_COUNT };

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A thread runs an event loop once it has waited this many times in a row at one place. Fewer waits may be
+ * a retry or a timeout, after which the thread need not come back. */
 #define SW_LOOP_MIN_TURNS 8U
 #define SW_LOOP_LEFT SIZE_MAX
 

@@ -2,7 +2,10 @@
 
 #define MINUTE_NS 60000000000ULL
 #define DAY_NS (MINUTE_NS * 60 * 24)
+/* The shortest window is leak.gap, and each lane's is this many times the one before, so that a few lanes
+ * cover seconds to weeks. */
 #define LANE_RATIO 3
+/* Lanes whose windows are whole days, in which a daily cycle cancels out. */
 #define DAY_LANES 4
 
 /* Growth that needs longer than this to reach the threshold may be the morning of a daily cycle. It is left

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+/* An error is this many standard deviations of the sampling noise, which chance passes once in twenty. */
 #define DEVIATIONS 2.0
 /* An interval with less than this part of the mean gain is a pause, as when warm-up tails off. */
 #define MIN_STEP 0.1

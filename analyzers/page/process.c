@@ -4,6 +4,7 @@
 #include "analyzers/page/html.h"
 #include "analyzers/page/parts.h"
 
+/* While the program runs the page is written often, so its profiles use at most this many samples. */
 #define QUICK_SAMPLES 100000
 
 static const struct sw_page_detail full = {.points = 720, .nodes = 12000, .rows = 60000, .samples = SIZE_MAX};
