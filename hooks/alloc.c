@@ -111,7 +111,7 @@ SW_HOOK(int, posix_memalign, (void **block, size_t alignment, size_t size))
     return error;
 }
 
-/* So that it reaches the allocator that `allocator = mimalloc` put beneath the other hooks. */
+/* Hooked so that the call reaches the allocator that `allocator = mimalloc` put beneath the other hooks. */
 SW_HOOK(size_t, malloc_usable_size, (void *block))
 {
     return sw_is_early_block(block) ? sw_early_size(block) : SW_NEXT(malloc_usable_size)(block);

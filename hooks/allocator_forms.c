@@ -87,7 +87,7 @@ static void *hook_rallocx(void *block, size_t size, int flags)
     return settle(old, block, moved, size, SW_CALLER());
 }
 
-/* It resizes in place, and returns less than `size` if it cannot. */
+/* xallocx resizes in place, and returns less than `size` if it cannot. */
 static size_t hook_xallocx(void *block, size_t size, size_t extra, int flags)
 {
     struct sw_block *old = withdraw(block);

@@ -52,7 +52,7 @@ static void on_event(int event)
 static void set_handler(handler *theirs)
 {
     programs_handler = theirs == on_event ? programs_handler : theirs;
-    /* This waits for a collection that is under way, as the program expects. */
+    /* The real setter waits for a collection that is under way, as the program expects. */
     ((void (*)(handler *))bindings[SETTER].real)(on_event);
 }
 
@@ -77,7 +77,8 @@ static bool has_collector(void)
     return sw_function_beside(bindings[SETTER].real, "GC_set_on_collection_event") == (void *)set_handler;
 }
 
-/* GC_init sets the handlers that stop threads, and holds no lock then. It may for those of faults. */
+/* GC_init sets the handlers that stop threads, and holds no lock then. It may hold one when it sets the
+ * handlers of faults. */
 void sw_boehm_notice(int signal, uintptr_t caller)
 {
     if (signal == SIGSEGV || signal == SIGBUS)

@@ -51,8 +51,8 @@
         SW_IO_BODY(type, name, __VA_ARGS__);    \
     }
 
-/* A read or write. Most of a busy thread's take a short path that reads no clock and makes the call by
- * `short_call`; the rest jump to the full one. */
+/* A read or write. Most of a busy thread's calls take a short path that reads no clock and calls by
+ * `short_call`; the rest jump to the full path. */
 #define SW_TRANSFER_HOOK(name, parameters, arguments, kind, size, id, asked, short_call, afterwards)  \
     static ssize_t SW_APPLY(timed_##name, parameters);                                                \
     SW_HOOK(ssize_t, name, parameters)                                                                \

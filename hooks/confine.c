@@ -24,7 +24,8 @@
 enum precaution {
     NONE,
     OPEN_FILES = 1,
-    OPEN_FILES_IF_ALONE = 2, /* the reporter can hand out a file later; without one it is now or never */
+    OPEN_FILES_IF_ALONE =
+        2, /* the reporter can hand out a file later; without a reporter, files must be opened now */
     STEP_ASIDE = 4,
     NEW_FILTER = 8,
     NEW_ROOT = 16,
@@ -82,7 +83,7 @@ static unsigned precautions_for(long number, long a, long b, long c)
         return before_prctl(a, b, c);
     case SYS_seccomp:
         return before_filter(a == SECCOMP_SET_MODE_STRICT && !b, a == SECCOMP_SET_MODE_FILTER ? c : 0);
-    /* Among other threads of the program, these fail anyway or are meant for the one thread. */
+    /* Among other threads of the program, unshare and setns fail anyway or are meant for the one thread. */
     case SYS_unshare:
         return a & (NEEDS_ONE_THREAD | NAMESPACES) && sw_threads_living() <= 1 ? OPEN_FILES | STEP_ASIDE
                                                                                : NONE;
@@ -189,14 +190,14 @@ CONFINES(setegid,     (gid_t id), (id), EVERY_THREAD)
 CONFINES(setregid,    (gid_t real, gid_t effective), (real, effective), EVERY_THREAD)
 CONFINES(setresgid,   (gid_t real, gid_t effective, gid_t saved), (real, effective, saved), EVERY_THREAD)
 CONFINES(setgroups,   (size_t count, const gid_t *groups), (count, groups), EVERY_THREAD)
-/* This loads modules, which might start threads, so the C library must be left to keep its own count. */
+/* initgroups loads modules, which might start threads, so the C library must be left to keep its own count. */
 CONFINES(initgroups,  (const char *user, gid_t group), (user, group), AS(setgroups, 0, 0, 0))
 // clang-format on
 
 static long unusual_syscall(long number, long a, long b, long c, long d, long e, long f);
 static long epoll_syscall(long number, long a, long b, long c, long d, long e, long f);
 
-/* All else goes on by a jump, so that clone and vfork return as they would have. */
+/* The real call is made by a jump, so that clone and vfork return as they would have. */
 SW_HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, long f))
 {
     if (number == SYS_epoll_wait || number == SYS_epoll_pwait || number == SYS_epoll_pwait2)

@@ -54,7 +54,8 @@ SW_HOOK(int, killpg, (int group, int number))
     return group < 0 ? SW_NEXT(killpg)(group, number) : sw_hook_kill(-group, number);
 }
 
-/* Its handlers are still to run, but it leaves by the C library's own _exit. */
+/* quick_exit has its handlers still to run, but leaves by the C library's own _exit, which reaches no hook.
+ */
 SW_HOOK(void, quick_exit, (int status))
 {
     sw_before_exit(status);

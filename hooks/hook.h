@@ -14,7 +14,7 @@
 /* The function that the program would have called. */
 #define SW_NEXT(name) ((__typeof__(sw_hook_##name) *)sw_real_function(&sw_real_##name))
 
-/* The same, where it is known to have been looked up. */
+/* SW_NEXT, where the function is known to have been looked up. */
 #define SW_NEXT_KNOWN(name) ((__typeof__(sw_hook_##name) *)sw_real_##name.function)
 
 /* Calls with an argument list that brings its own parentheses. */

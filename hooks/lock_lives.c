@@ -1,4 +1,4 @@
-/* After any of these, a lock at the same address is another lock. */
+/* After a call that sets up or destroys a lock, the same address holds another lock. */
 #include "agent/core/locks/lock_lives.h"
 
 #include "hooks/hook.h"

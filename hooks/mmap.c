@@ -37,7 +37,7 @@ static bool worth_logging(const struct sw_change *change)
 
 static void log_gain(struct sw_change *change, struct sw_caller caller)
 {
-    /* The watcher settles tickets from the log, so nothing reads this. */
+    /* The watcher settles tickets from the log, so nothing reads `holder`. */
     static _Atomic uint32_t holder;
     if (!worth_logging(change))
         return;
@@ -163,7 +163,7 @@ SW_HOOK(void *, sbrk, (intptr_t increment))
     return old;
 }
 
-/* It has no other name, and libc must learn of the new end. */
+/* brk has no second name to call, and a raw system call would not tell libc of the new end. */
 SW_HOOK(int, brk, (void *end))
 {
     uint64_t since = sw_changes_logged();

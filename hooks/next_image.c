@@ -38,7 +38,7 @@ static const char *find_agent(const char *list, size_t *length)
     return NULL;
 }
 
-/* Opening anything else might block, or have an effect. */
+/* Opens only an executable, regular file: opening anything else might block, or have an effect. */
 static long open_program(int directory, const char *path)
 {
     struct stat file = {0};
@@ -116,7 +116,7 @@ static bool is_preload(const char *entry)
 
 size_t sw_room_to_drop_agent(struct sw_image image, char *const *environment)
 {
-    /* Switched off, it may make no system call to find out. */
+    /* Once switched off, the agent may make no system call to find out. */
     if (!environment || !image.path || !sw_agent_on() || sw_vfork_child_is_sandboxed)
         return 0;
     size_t count = 0, text = 0;

@@ -76,7 +76,8 @@ TIMED(pthread_rwlock_clockrdlock, SW_WAIT_READ_LOCK,  (void *lock, clockid_t clo
 TIMED(pthread_rwlock_clockwrlock, SW_WAIT_WRITE_LOCK, (void *lock, clockid_t clock, const struct timespec *until), (lock, clock, until))
 // clang-format on
 
-/* Another thread may release these for their holder, which then has no owner that can be trusted. */
+/* Another thread may release a read-write or spin lock for its holder. Such a lock has no owner that can be
+ * trusted. */
 static void releasing(const void *lock, enum sw_wait_kind likely_kind)
 {
     struct sw_thread *self = sw_self;

@@ -51,7 +51,8 @@ SW_HOOK(int, sigaction, (int number, const struct sigaction *action, struct siga
     return result;
 }
 
-/* A jump out of such a handler that restores no mask would leave our signal blocked for good. */
+/* A jump out of a handler on the signal stack that restores no mask would leave our signal blocked for good.
+ */
 #define JUMPS(name)                                                                                   \
     SW_HOOK(void, name, (jmp_buf to, int value))                                                      \
     {                                                                                                 \

@@ -1,5 +1,5 @@
-/* stdio's own writes reach no hook. These mark the calls that are about to make one, so that a slow one has
- * an exact time, and is seen even where the kernel hides what threads are doing. */
+/* stdio's own writes reach no hook. The hooks here mark the calls that are about to make one, so that a slow
+ * write has an exact time, and is seen even where the kernel hides what threads are doing. */
 #include <stdio.h>
 
 #include "agent/core/glibc/layout.h"

@@ -49,7 +49,7 @@ static struct sw_thread *reserve(const pthread_attr_t *attributes, start_functio
     return thread;
 }
 
-/* Returns its claim among the joinable threads, or 0. */
+/* Returns the new thread's claim among the joinable threads, or 0. */
 static uint64_t note_creator(struct sw_thread *thread, const pthread_attr_t *attributes,
                              struct sw_caller caller)
 {
@@ -93,7 +93,7 @@ SW_HOOK(int, pthread_create,
     return created(thread, first, claim, id, SW_NEXT(pthread_create)(id, attributes, begin, thread));
 }
 
-/* Its function returns an int, in the register that a pointer would be in. */
+/* A C11 thread's function returns an int, in the register that a pointer would be in. */
 SW_HOOK(int, thrd_create, (pthread_t * id, start_function *start, void *argument))
 {
     bool first = sw_seems_alone();

@@ -1,5 +1,5 @@
 /* Waits for work or for a signal from another thread. They are marked, so that the watcher can see what a
- * thread needs to go on, but they are not timed: nobody is holding them up. */
+ * thread needs to go on, but not timed: no lock's holder is delaying them. */
 #include <pthread.h>
 
 #include "agent/arch/linking.h"

@@ -26,7 +26,7 @@ enum sw_event { SW_EVENTS(SW_EVENT_ID) SW_EVENT_COUNT };
 #define SW_NO_EVENT (-1)
 _Static_assert(SW_EVENT_COUNT <= SW_FIRST_NAMED_EVENT, "the table has reached the named events");
 
-/* Whether it can be part of a file name and of a sentence. */
+/* Whether the name can be part of a file name and of a sentence. */
 bool sw_event_name_is_safe(const char *name, size_t length);
 
 struct sw_event_info {

@@ -9,5 +9,5 @@ enum sw_fact { SW_FACTS(SW_FACT_ID) SW_FACT_COUNT };
 
 #define SW_FACT_VARIABLE(name) "SELFWATCH_" #name
 #define SW_FACT_LISTED(name) "," SW_FACT_VARIABLE(name)
-/* Each with a comma before it. */
+/* Each name has a comma before it. */
 #define SW_FACT_VARIABLES SW_FACTS(SW_FACT_LISTED)

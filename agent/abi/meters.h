@@ -46,8 +46,7 @@ struct sw_meter_value {
     uint64_t buckets[SW_SPAN_BUCKETS];
 };
 
-/* What happened between two readings. Its worst is the most that it can have been, unless it is a new worst.
- */
+/* What happened between two readings. The worst span is an upper bound, unless it is a new worst. */
 void sw_meter_since(const struct sw_meter_value *before, const struct sw_meter_value *now,
                     struct sw_meter_value *between);
 
@@ -56,7 +55,7 @@ static inline double sw_span_mean(const struct sw_meter_value *value)
     return value->count ? (double)value->total_ns / (double)value->count : 0;
 }
 
-/* Those that have names. */
+/* The percentiles that have names. */
 #define SW_SPAN_QUANTILES 3U
 extern const struct sw_span_quantile {
     const char *name;

@@ -22,7 +22,7 @@ struct sw_process_head {
     uint64_t interval_ns;
 };
 #define SW_PROCESS_ROOT 1U            /* the program that the run began with */
-#define SW_PROCESS_BLACK_BOX 4U       /* an end without a word is to be reported as a crash */
+#define SW_PROCESS_BLACK_BOX 4U       /* an end that leaves no record is to be reported as a crash */
 #define SW_PROCESS_LEAVES_SILENTLY 8U /* but its runtime exits by raw system calls */
 #define SW_PROCESS_NO_SOURCES 0x200U  /* its source lines are to stay out of reports */
 #define SW_PROCESS_ATTACHED 0x100U    /* examined from outside, with no agent in it */

@@ -1,5 +1,5 @@
 /* The counter ring: a file in shared memory that the watcher writes each interval and tools read.
- * They write only to its desk. Fields are only ever added in the reserved space.
+ * Tools write only to its request slot. Fields are only ever added in the reserved space.
  *
  * The process holds flock(LOCK_SH) on the file for as long as it is watched. A ring with its magic set that
  * can be locked exclusively is stale, and anyone may remove it. */
@@ -56,10 +56,10 @@ struct sw_answer {
     char refusal[512]; /* a sentence without a full stop */
 };
 
-/* Where a tool asks for a capture. It holds an F_OFD_SETLK lock on the file meanwhile, which keeps out other
- * tools. Each side writes its ticket last, and trusts nothing that the other has written. */
+/* Where a tool asks for a capture. The tool holds an F_OFD_SETLK lock on the file meanwhile, which keeps out
+ * other tools. Each side writes its ticket last, and trusts nothing that the other has written. */
 struct sw_request_slot {
-    _Atomic uint64_t asked; /* a ticket that is new for each wish; 0 withdraws it */
+    _Atomic uint64_t asked; /* a ticket that is new for each request; 0 withdraws it */
     struct sw_capture_request wish;
     _Atomic uint64_t answered;
     struct sw_answer answer;
@@ -67,7 +67,7 @@ struct sw_request_slot {
 
 enum sw_ring_end {
     SW_RING_END_PLAIN,  /* no crash, or the crash rule is off */
-    SW_RING_END_KILLED, /* stands until the process has its last word */
+    SW_RING_END_KILLED, /* the value until the process records how it ends */
     SW_RING_END_FAULT,
 };
 
@@ -85,7 +85,7 @@ struct sw_ring {
     _Atomic uint64_t version;
     uint64_t published;           /* the newest slot is (published - 1) % slot_count */
     uint64_t request_slot_offset; /* 0 if the process takes no requests */
-    /* Both lie after the slots. A size of 0 means that there is none. */
+    /* The labels and the meters lie after the slots. A size of 0 means that there is none. */
     uint64_t labels_offset, labels_size; /* the text of the `labels` setting, with no NUL */
     uint64_t meters_offset, meters_size; /* see meters.h; the file grows to hold them */
     uint64_t rule_names_offset;          /* of an sw_ring_rule_names; 0 for none */

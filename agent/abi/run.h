@@ -34,7 +34,7 @@ struct sw_tally {
     _Atomic uint64_t lost_calls;   /* of brief processes, for whose recordings that left no room */
     uint64_t reserved[19];
 };
-/* So many of those get a recording all the same. A server may fork for every request. */
+/* So many `metered` children get a recording all the same. A server may fork for every request. */
 #define SW_MAX_METERED_BRIEF 200U
 
 /* A process that cannot create its recording (it changed user or root) asks the reporter for one, on an

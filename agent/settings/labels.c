@@ -4,7 +4,7 @@
 
 #include "agent/settings/quantity.h"
 
-/* Those that the metrics have already, and those that Prometheus gives a meaning. */
+/* Label names that the metrics have already, and those that Prometheus gives a meaning. */
 #define RESERVED "program,pid,kind,rule,state,ring,name,le,quantile"
 #define NAME_LETTERS "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 

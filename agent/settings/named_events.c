@@ -153,7 +153,7 @@ static long find_tracepoint(const char *name, sw_text_reader *read_text)
                 id = id * 10 + text[at] - '0';
             return id;
         }
-        /* The second place is closed to most users whether or not anything is in it. */
+        /* debugfs is closed to most users, whether or not tracing is mounted in it. */
         if (i == 0 && (result == -EACCES || result == -EPERM))
             return -TRACEFS_CLOSED;
         if (read_tracepoint_file(roots[i], "header_page", read_text, text) >= 0)

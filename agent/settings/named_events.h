@@ -27,7 +27,7 @@ typedef long sw_text_reader(const char *path, char *out, size_t size);
 /* Says what to count and how often, for any named event but a function. Returns 0 or -errno. */
 long sw_event_attributes(const char *name, sw_text_reader *read_text, struct perf_event_attr *attributes);
 
-/* Whether it would never be seen by one who may not sample the kernel. */
+/* Whether the event occurs only in the kernel, so that a user who may not sample there would never see it. */
 bool sw_event_needs_kernel(const char *name);
 
 /* Reasons not to try, which perf_event_open never gives. */

@@ -10,7 +10,7 @@
 /* The slot of the rule that the first `length` bytes name; or SW_NO_RULE, with the reason added to `fault`.
  */
 int sw_named_rule_claim(const char *name, size_t length, struct sw_phrase *fault);
-/* The same for a name that has a slot already. */
+/* Finds a rule that has a slot already, and claims none. */
 int sw_named_rule_find(const char *name, size_t length);
 int sw_named_rule_count(void);
 void sw_named_rules_forget(void);
@@ -24,7 +24,8 @@ const char *sw_named_rule_name(const struct sw_settings *settings, int slot);
 unsigned sw_named_rule_counter(const struct sw_named_rule *rule);
 struct sw_scale sw_counter_scale(enum sw_counter counter);
 
-/* Reads its `above` or `below`. If that does not suit the scale, adds why to `fault` and returns false. */
+/* Reads the rule's `above` or `below`. If that does not suit the scale, adds why to `fault` and returns
+ * false. */
 bool sw_named_rule_threshold(const struct sw_named_rule *rule, struct sw_scale *scale, double *threshold,
                              struct sw_phrase *fault);
 

@@ -168,8 +168,8 @@ struct sw_setting sw_setting_at(int index);
 void sw_setting_spell(int index, enum sw_spelling spelling, struct sw_phrase *out);
 /* The setting that the first `length` bytes of `name` spell, or SW_NO_SETTING. */
 int sw_setting_find(const char *name, size_t length, enum sw_spelling spelling);
-/* The same, but also gives a slot to the rule in SELFWATCH_RULE_NAME_ABOVE or --rule-NAME-above. If it is
- * such a name and there can be no such rule, adds why to `fault`. */
+/* Finds a setting, and also gives a slot to the rule in SELFWATCH_RULE_NAME_ABOVE or --rule-NAME-above. If
+ * the name has that form and there can be no such rule, adds why to `fault`. */
 int sw_setting_claim(const char *name, size_t length, enum sw_spelling spelling, struct sw_phrase *fault);
 /* Whether the environment entry is a SELFWATCH_ variable that has no other use than to name a setting. */
 bool sw_setting_variable(const char *entry);

@@ -5,5 +5,5 @@
 
 /* The number that TERM, SIGTERM, term, 15 or RTMIN+1 spells, or -1. The two that glibc keeps have none. */
 int sw_signal_parse(const char *text, size_t length);
-/* Adds TERM or RTMIN+1, for a number that the above returned. */
+/* Adds the name of a signal that has one, such as TERM or RTMIN+1. */
 void sw_signal_format(int number, struct sw_phrase *out);

@@ -7,5 +7,5 @@
 /* A copy of the `length` bytes that ends in a NUL, or NULL if there is no room left. */
 const char *sw_text_keep(const char *text, size_t length);
 
-/* Makes room again, and voids every copy. */
+/* Makes room again. Every earlier copy becomes invalid. */
 void sw_texts_forget(void);

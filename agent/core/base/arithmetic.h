@@ -9,7 +9,8 @@ double sw_exponential(uint64_t random);
 /* 1 - e^-x: the chance that such a number is below x. */
 double sw_chance_within(double x);
 
-/* These two leave the thread's floating-point state as it was, so hooks may call them. */
+/* sw_draw_gap and sw_sample_weight leave the thread's floating-point state as it was, so hooks may call them.
+ */
 
 /* The bytes to the next sample, at least 1. */
 uint64_t sw_draw_gap(uint64_t mean_gap, uint64_t random);

@@ -13,8 +13,8 @@
 #define SW_INLINE static inline __attribute__((always_inline))
 #define SW_OUT_OF_LINE __attribute__((noinline))
 #define SW_COUNT_OF(array) (sizeof(array) / sizeof *(array))
-/* Each argument is evaluated once, since many are clocks or shared words. The number keeps nested uses apart.
- */
+/* Each argument is evaluated once, since many are clocks or shared words. The counter gives the variables of
+ * nested uses different names. */
 #define SW_MIN(a, b) SW_CHOOSE(a, <, b, __COUNTER__)
 #define SW_MAX(a, b) SW_CHOOSE(a, >, b, __COUNTER__)
 #define SW_CHOOSE(a, beats, b, number) SW_CHOOSE_AS(a, beats, b, number)

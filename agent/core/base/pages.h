@@ -9,7 +9,8 @@ extern atomic_bool sw_pages_would_be_locked;
 void *sw_pages_map(size_t size);
 void sw_pages_unmap(void *pages, size_t size);
 
-/* Context: watcher. The range after *position (0 at first), or false at the end. Only so many are listed. */
+/* Context: watcher. The mapped range after *position (0 at first), or false at the end. Only the first 1,024
+ * are listed. */
 bool sw_pages_next(size_t *position, uintptr_t *start, uintptr_t *end);
 
 /* Returns *slot, mapping it first if it is NULL. Threads may race; all get the same answer. */

@@ -7,14 +7,14 @@ struct sw_real {
     const char *name;
 };
 
-/* Declares a function to look up. The linker gathers these into one table.
- * oldest_NAME is the first version of NAME. */
+/* Declares a function to look up. The linker gathers the slots into one table. oldest_NAME is the first
+ * version of NAME. */
 #define SW_REAL_SLOT_FROM(name, first)   \
     static struct sw_real sw_real_##name \
         __attribute__((section("sw_real"), used, aligned(16))) = {first, #name}
 #define SW_REAL_SLOT(name) SW_REAL_SLOT_FROM(name, NULL)
 
-/* Context: hook. Looks them all up at once, since dlsym is not safe in a signal handler and clears dlerror.
+/* Context: hook. Looks up every slot at once, since dlsym is not safe in a signal handler and clears dlerror.
  * False only to a call that dlsym itself caused. */
 bool sw_real_resolve(void);
 

@@ -9,7 +9,7 @@
 #include "agent/core/base/base.h"
 #include "agent/core/base/text.h"
 
-/* The agent's own, and those that glibc, libunwind and mimalloc make for it. */
+/* The agent's own system calls, and those that glibc, libunwind and mimalloc make for it. */
 static const uint16_t needed[] = {
     SYS_access,
     SYS_brk,
@@ -62,7 +62,7 @@ static const uint16_t needed[] = {
     SYS_write,
 };
 
-/* It can do without these, if they fail and do not kill. */
+/* Calls that the agent can do without, if they fail and do not kill. */
 static const uint16_t useful[] = {
     SYS_bind,    SYS_connect,     SYS_getpeername, SYS_getsockname, SYS_getsockopt,
     SYS_recvmsg, SYS_sendmsg,     SYS_setsockopt,  SYS_socket,      SYS_getrandom,
@@ -120,7 +120,7 @@ static bool allows(const struct sock_fprog *filter, uint32_t number, bool may_fa
     return false;
 }
 
-/* The kernel reads a new mask before it finds that `how` makes no sense. */
+/* Probes each page with sigprocmask: the kernel reads the new mask before it rejects `how`. */
 static bool readable(uintptr_t address, size_t size)
 {
     for (uintptr_t page = address & -SW_PAGE_SIZE; page < address + size; page += SW_PAGE_SIZE)
@@ -139,7 +139,7 @@ bool sw_copy_checked(void *to, uintptr_t from, size_t size)
 
 bool sw_filter_spares_agent(uintptr_t program)
 {
-    /* The kernel will refuse one that cannot be read. */
+    /* The kernel will refuse a filter that cannot be read. */
     const struct sock_fprog *filter = (const struct sock_fprog *)program;
     if (!readable(program, sizeof *filter) ||
         !readable((uintptr_t)filter->filter, filter->len * sizeof *filter->filter))

@@ -15,7 +15,8 @@
 #define STAMP_STEP 8U
 #define COPIES_FROM_A_PLACE 8U /* between two drains */
 #define COPIES_IN_ALL 512U     /* between two looks */
-/* A slot that stays half written for two of these is of a thread that a signal handler has taken away. */
+/* A slot that stays half written for twice this time belongs to a thread that a signal handler has taken
+ * away. */
 #define PATIENCE (250 * SW_MILLISECOND)
 
 /* A name fills the slots after its call's. The call's stamp is written last: the round, plus their number. */
@@ -37,14 +38,14 @@ static struct {
     uint8_t copies[256];
 } shared;
 
-/* The watcher's. */
+/* Only the watcher writes this state. */
 static struct {
     uint32_t taken, claimed_lately, claimed_long_ago;
     bool gave_up; /* on a slot, which may still be written */
     uint64_t renewed_ns, given_back, lost[SW_ALLOWANCES];
 } own;
 
-/* One that has been claimed. */
+/* The slot must have been claimed. */
 static struct slot *slot_at(uint32_t index)
 {
     struct slot *chunk = atomic_load_explicit(&chunks[index / CHUNK_SLOTS], memory_order_acquire);
@@ -148,7 +149,7 @@ void sw_call_log_lose(enum sw_wait_kind kind)
     own.lost[SW_ALLOWANCE_OF(kind)]++;
 }
 
-/* Returns how many slots it had, or 0 if it is not whole. */
+/* Returns how many slots the next call fills, or 0 if it is not complete. */
 static uint32_t take_one(void (*take)(struct sw_logged_call *, const char *), uint64_t head)
 {
     struct slot *slot = slot_at(own.taken);
@@ -173,7 +174,7 @@ static void advance(uint32_t slots)
         SW_SYSCALL(madvise, chunks[chunk], CHUNK_SIZE, MADV_DONTNEED);
 }
 
-/* False if it stopped at a slot that may yet be written. */
+/* False if a slot that may yet be written was in the way. */
 static bool take_up_to(void (*take)(struct sw_logged_call *, const char *), uint64_t head, bool last)
 {
     for (bool skipping = false; own.taken < (uint32_t)head;) {

@@ -20,7 +20,7 @@ struct sw_logged_call {
 
 /* Context: hook. Whether a call may be added. One that may not is counted as lost. */
 bool sw_call_log_admit(struct sw_thread *self, enum sw_wait_kind kind, uint64_t length_ns);
-/* Context: hook, after that. `name` is NULL, or a target that has no index. */
+/* Context: hook, after sw_call_log_admit. `name` is NULL, or a target that has no index. */
 void sw_call_log_add(struct sw_thread *self, const struct sw_logged_call *call, const char *name);
 
 /* Context: hook. Whether the stack of a call from here may be copied for the watcher to finish. */
@@ -31,7 +31,7 @@ void sw_call_log_copied(const struct sw_caller *caller);
 uint64_t sw_call_log_admitted(void);
 uint64_t sw_call_log_lost(enum sw_call_allowance sort);
 
-/* Context: watcher. For a call that it had to drop. */
+/* Context: watcher. Counts a call that the watcher had to drop. */
 void sw_call_log_lose(enum sw_wait_kind kind);
 
 /* Context: watcher. Hands over the calls, with "" for no name. It stops at one that is half written, unless

@@ -13,10 +13,11 @@ struct sw_opener {
 /* Context: hook. After a call that returned `fd`, which may be negative. */
 void sw_descriptor_opened(int fd, struct sw_caller caller);
 
-/* Context: hook. The same, for one that was opened by its path. */
+/* Context: hook. sw_descriptor_opened, for a file that was opened by its path. */
 void sw_file_opened(struct sw_thread *self, int fd, const char *path, struct sw_caller caller);
 
-/* Context: hook. Before the call that closes them, as another thread may have the numbers right after it. */
+/* Context: hook. Before the call that closes the descriptors, as another thread may have the numbers right
+ * after it. */
 void sw_descriptor_closing(int fd);
 void sw_descriptors_closing(unsigned first, unsigned last, unsigned close_range_flags);
 

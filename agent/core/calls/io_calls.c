@@ -33,7 +33,7 @@ uint64_t sw_io_begin(struct sw_thread *self, uintptr_t detail, enum sw_wait_kind
         io->window = began_ns >> SW_IO_WINDOW_BITS;
         io->timed = 0;
     }
-    io->dice = sw_mix(io->dice + began_ns);
+    io->random = sw_mix(io->random + began_ns);
     return began_ns;
 }
 
@@ -43,14 +43,14 @@ static uint32_t plan_skipping(struct sw_thread_io *io)
     uint32_t stands_for = io->skipped + 1, to_skip = 0;
     if (++io->timed >= SW_IO_ALL_TIMED && !profiling()) {
         uint32_t bits = (io->timed - SW_IO_ALL_TIMED) / TIMED_AT_EACH_RATE + 2;
-        to_skip = (uint32_t)io->dice % (1U << SW_MIN(bits, MAX_GAP_BITS + 1));
+        to_skip = (uint32_t)io->random % (1U << SW_MIN(bits, MAX_GAP_BITS + 1));
     }
     io->skipped = 0;
     SW_POKE(io->to_skip, to_skip);
     return stands_for;
 }
 
-void sw_io_tell_end(struct sw_thread *self, int64_t result)
+void sw_io_report_end(struct sw_thread *self, int64_t result)
 {
     if (!sw_agent_on() || !self->call.tag)
         return;
@@ -89,7 +89,7 @@ static SW_OUT_OF_LINE void profile(struct sw_thread *self, uint64_t ns, uint64_t
                                    const struct sw_caller *caller)
 {
     uint64_t calls = self->io.timed <= ALL_PROFILED ? 1 : PROFILE_PERIOD / (ns + 1) + 1;
-    if (sw_mix(self->io.dice) % calls || !sw_in_own_process() || !sw_enter())
+    if (sw_mix(self->io.random) % calls || !sw_in_own_process() || !sw_enter())
         return;
     struct sw_registers registers;
     sw_registers_of_caller(&registers, caller);
@@ -119,7 +119,7 @@ void sw_io_finish(struct sw_thread *self, struct sw_io_call *call, enum sw_wait_
     if (!self->io.counts)
         return;
     uint32_t stands_for = moves_bytes ? plan_skipping(&self->io) : 1;
-    uint32_t target = sw_io_target_learn(fd, stands_for, sw_mix(self->io.dice + self->io.skipped));
+    uint32_t target = sw_io_target_learn(fd, stands_for, sw_mix(self->io.random + self->io.skipped));
     sw_io_count(&self->io.counts[target], kind, result);
     add_time(target, kind, ns, stands_for);
 }

@@ -12,7 +12,7 @@ struct sw_io_counts {
     uint64_t calls, read_bytes, write_bytes;
 };
 
-/* Of all threads. Zero in the child of fork, as are the counts. */
+/* Times summed over all threads. Zero in the child of fork, as are the counts. */
 struct sw_io_times {
     _Atomic uint64_t timed_calls, total_ns, busy_ns, slowest_ns, latencies[SW_IO_LATENCIES];
 };
@@ -29,14 +29,14 @@ struct sw_io_call {
 /* After sw_call_end. Only reads, writes and syncs are counted by target. */
 void sw_io_finish(struct sw_thread *self, struct sw_io_call *call, enum sw_wait_kind kind, int fd,
                   int64_t result, const struct sw_caller *caller);
-void sw_io_tell_end(struct sw_thread *self, int64_t result);
+void sw_io_report_end(struct sw_thread *self, int64_t result);
 
 /* Before sw_call_begin. `detail` is the size asked for, the flags of open or the address of connect. `kind`
  * is SW_WAIT_NONE for a call that is not counted. Returns `began_ns`. */
 uint64_t sw_io_begin(struct sw_thread *self, uintptr_t detail, enum sw_wait_kind kind);
 
-/* In its place, for a read or write. Returns where to count it, or NULL if this one is to be timed, its
- * target is not known yet, or the thread is in another call already. */
+/* In place of sw_io_begin, for a read or write. Returns where to count the call, or NULL if it is to be
+ * timed, its target is not known yet, or the thread is in another call already. */
 SW_INLINE struct sw_io_counts *sw_io_skip(struct sw_thread *self, int fd, uintptr_t size)
 {
     struct sw_thread_io *io = &self->io;
@@ -54,7 +54,7 @@ SW_INLINE struct sw_io_counts *sw_io_skip(struct sw_thread *self, int fd, uintpt
 SW_INLINE void sw_io_returned(struct sw_thread *self, int64_t result)
 {
     if (SW_UNLIKELY(SW_PEEK(self->io.watched_tag) == self->call.tag))
-        sw_io_tell_end(self, result);
+        sw_io_report_end(self, result);
 }
 
 SW_INLINE void sw_io_count(struct sw_io_counts *counts, enum sw_wait_kind kind, int64_t result)

@@ -18,7 +18,7 @@ static bool was_read(int64_t result)
     return result >= 0;
 }
 
-/* Apart, so that other calls do not need its stack. */
+/* Out of line, so that other calls do not need its large stack frame. */
 static SW_OUT_OF_LINE void add_connect(struct sw_thread *self, const struct sw_logged_call *logged,
                                        const struct sw_io_facts *facts)
 {

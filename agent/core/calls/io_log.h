@@ -1,4 +1,4 @@
-/* Logs an I/O call that has returned. Context: hook. It keeps errno. */
+/* Logs an I/O call that has returned, and keeps errno. Context: hook. */
 #pragma once
 #include "agent/core/calls/io_calls.h"
 #include "agent/core/calls/open_calls.h"

@@ -93,7 +93,8 @@ void sw_io_name_address(const void *address, char out[SW_IO_TARGET_SIZE])
     }
 }
 
-/* 0 if it is not open. The connections that one listener accepted share a key. */
+/* A key for the descriptor's target; 0 if it is not open. The connections that one listener accepted share a
+ * key. */
 static uint64_t identify(int fd, uint32_t hint, struct identity *identity)
 {
     struct stat facts = {0};
@@ -164,7 +165,7 @@ uint32_t sw_io_target_learn(int fd, uint32_t calls, uint64_t random)
     uint64_t odds = used < FREE_ENTRIES ? 1 : 16ULL << (used - FREE_ENTRIES) / 64 % 32;
     bool may_add = used < SW_MAX_IO_TARGETS - 1 && random % odds < calls;
     uint32_t before = SW_PEEK(*state);
-    /* One among the others keeps its hint, above the index. */
+    /* A descriptor among SW_OTHER_TARGETS keeps its hint, above the index. */
     bool known = before & SW_TARGET_KNOWN;
     if ((known && (!may_add || before & INDEX_MASK)) || !sw_in_own_process())
         return known ? before & INDEX_MASK : SW_OTHER_TARGETS;

@@ -25,7 +25,7 @@ SW_INLINE uint32_t *sw_io_descriptor(int fd)
     return table && (unsigned)fd < SW_MAX_IO_DESCRIPTORS ? &table[fd] : NULL;
 }
 
-/* Its index, or SW_OTHER_TARGETS if it has not been learned. */
+/* The index of the descriptor's target, or SW_OTHER_TARGETS if that has not been learned. */
 SW_INLINE uint32_t sw_io_target_known(int fd)
 {
     const uint32_t *descriptor = sw_io_descriptor(fd);
@@ -33,7 +33,7 @@ SW_INLINE uint32_t sw_io_target_known(int fd)
     return state & SW_TARGET_KNOWN ? state % SW_MAX_IO_TARGETS : SW_OTHER_TARGETS;
 }
 
-/* The number has a new meaning, or none. A hint is 0, SW_HINT_ACCEPTED or from SW_PATH_HINT. */
+/* The descriptor has been opened or closed. A hint is 0, SW_HINT_ACCEPTED or from SW_PATH_HINT. */
 void sw_io_target_reset(int fd, uint32_t hint);
 uint64_t sw_io_path_hash(const char *path);
 #define SW_PATH_HINT(hash) ((uint32_t)(hash) >> 1 | 2)

@@ -1,6 +1,6 @@
 /* Records single calls while `io` or `lock` is profiled. A call is logged once, as it returns. Until then it
- * lies in its thread's state, where the watcher finds those that block, and the thread's next call or its end
- * finds those that it has left by longjmp or cancellation. Context: hook. These keep errno. */
+ * lies in its thread's state: there the watcher finds the calls that block, and the thread's next call or its
+ * end finds those that it has left by longjmp or cancellation. Context: hook. Every function keeps errno. */
 #pragma once
 #include "agent/core/calls/call_log.h"
 

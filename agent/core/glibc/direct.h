@@ -7,7 +7,7 @@
 
 #include "agent/core/base/real.h"
 
-/* Where such a call returns to. Stacks show it as the function that it stands for. */
+/* Where a direct system call returns to. Stacks show this address as the function that the call replaces. */
 struct sw_direct_site {
     uintptr_t address;
     const struct sw_real *real;

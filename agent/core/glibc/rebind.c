@@ -15,7 +15,7 @@ static uintptr_t dynamic_value(const struct link_map *module, Elf64_Sxword tag)
     return 0;
 }
 
-/* The loader relocates these only where the section is writable. */
+/* The loader relocates the dynamic section's addresses only where that section is writable. */
 static void *dynamic_table(const struct link_map *module, Elf64_Sxword tag)
 {
     uintptr_t address = dynamic_value(module, tag);
@@ -43,7 +43,7 @@ static Elf64_Sym *function_named(const struct link_map *module, const char *name
     return NULL;
 }
 
-/* As the loader left it; PROT_NONE if that is not known. */
+/* The page's protection as the loader left it; PROT_NONE if that is not known. */
 static int protection_of(const struct link_map *module, uintptr_t address)
 {
     struct dl_find_object found;

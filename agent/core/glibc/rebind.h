@@ -10,7 +10,8 @@ struct sw_binding {
     void *real; /* set before the hook can be called; NULL if the library does not define the name */
 };
 
-/* For the library that holds `member`. Covers the calls bound so far, and all that the loader binds later. */
+/* Rebinds functions of the library that holds `member`: the calls bound so far, and all that the loader binds
+ * later. */
 void sw_rebind(void *member, struct sw_binding *bindings, size_t count);
 
 /* Context: signal. The function of that name that the module holding `member` exports, or NULL. */

@@ -30,7 +30,8 @@ void sw_seem_alone(void)
 {
     sw_may_call_directly =
         in_c_library(sw_real_function(&sw_real_read)) && in_c_library(sw_real_function(&sw_real_write));
-    /* Someone else's wrapper around these would run on the watcher, and might allocate there. */
+    /* Another library's wrapper around pthread_create or clock_gettime would run on the watcher, and might
+     * allocate there. */
     if (in_c_library(sw_real_function(&sw_real_pthread_create)) && in_c_library(clock_gettime))
         set_flag(true);
 }

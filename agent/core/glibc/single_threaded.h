@@ -1,7 +1,7 @@
-/* Lets a program with one thread keep the C library's single-threaded ways, though the watcher is a second.
- * That is faster (no locked instructions in malloc, mutexes or shared_ptr), and it is safer: fork from a
- * signal handler takes no allocator lock. It is sound because the watcher shares no state of the C library
- * with the program. Context: hook. */
+/* Keeps glibc's single-threaded fast paths for a program with one thread, though the watcher is a second.
+ * That is faster (no locked instructions in malloc, mutexes or shared_ptr), and safer: fork from a signal
+ * handler takes no allocator lock. This is sound because the watcher shares no state of glibc with the
+ * program. Context: hook. */
 #pragma once
 #include <stdbool.h>
 #include <sys/single_threaded.h>
@@ -12,10 +12,11 @@ static inline bool sw_seems_alone(void)
     return __libc_single_threaded;
 }
 
-/* Makes it think so again. Only for a caller that saw sw_seems_alone before it made the watcher known. */
+/* Sets glibc's flag again. Only for a caller that saw it set before it started the watcher or made it known.
+ */
 void sw_seem_alone(void);
 
-/* Makes the watcher known, so that setuid and its like reach it. Returns what sw_seems_alone did. */
+/* Clears glibc's flag, so that setuid and its like reach the watcher. Returns whether the flag was set. */
 bool sw_admit_watcher(void);
 
 /* In the child of fork. The C library counts the threads anew only if it knew of two, and a count that is too

@@ -4,5 +4,5 @@
  * would force it on a child that has an allocator of its own. Context: hook, at start-up. */
 #pragma once
 
-/* Where the change would not be safe, it leaves a note and the allocator as it was. */
+/* Where the change would not be safe, leaves a note and the allocator as it was. */
 void sw_allocator_use_mimalloc(void);

@@ -39,7 +39,7 @@ SW_INLINE uint64_t sw_block_weight(const struct sw_block *block)
 /* Context: hook. Makes the filter answer yes for this address from now on. */
 void sw_blocks_always_look(const void *address);
 
-/* Context: signal. With 1, makes it answer yes from `low` to `high`; -1 takes that back. */
+/* Context: signal. With 1, makes the filter answer yes from `low` to `high`; -1 takes that back. */
 void sw_blocks_look_between(uintptr_t low, uintptr_t high, int change);
 
 /* Context: hook. Once, before the functions below. */

@@ -7,7 +7,7 @@
 #define MAX_GAP (1024 * SW_MIB) /* a block's `unseen` must hold it */
 /* A sample that seems to take longer was preempted, or waited. */
 #define MAX_SAMPLE (20 * SW_MICROSECOND)
-/* What no clock sees: the way into the slow path, and the free. */
+/* The cost of a sample that is not timed: the way into the slow path, and the free. */
 #define UNTIMED_NS 60U
 
 _Atomic uint64_t sw_heap_freed_elsewhere;
@@ -111,7 +111,8 @@ void sw_heap_freed(struct sw_block *block)
 SW_INLINE void record(struct sw_thread *self, void *address, size_t size, uint64_t weight, uint32_t tick,
                       const struct sw_caller *caller)
 {
-    /* Its last use was freed behind the hooks' back, or the allocator passed this call on to another hook. */
+    /* The address's last block was freed without passing a hook, or the allocator passed this call on to
+     * another hook. */
     struct sw_block *block = sw_block_withdraw(address);
     if (SW_UNLIKELY(block))
         count_free(block);
@@ -175,8 +176,7 @@ void *sw_heap_allocated(void *block, size_t size, struct sw_caller caller)
         return block;
     if (exact())
         record_exactly(self, block, size, &caller);
-    else if (!sw_heap_spend(
-                 size)) /* a thread that has only now been met has credit it could not spend before */
+    else if (!sw_heap_spend(size)) /* a thread that has only now got a state has new credit */
         sample(self, block, size, &caller);
     sw_leave(self);
     return block;

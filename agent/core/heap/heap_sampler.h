@@ -10,7 +10,7 @@ uint64_t sw_heap_gap(void);
 void sw_heap_widen(unsigned doublings);
 bool sw_heap_on_budget(void);
 
-/* Context: watcher. Totals are kept by site, with gaps of at most this, until it is 0 again. */
+/* Context: watcher. Keeps totals by site, and caps the gap at `widest_gap`, until called with 0. */
 void sw_heap_capture(uint64_t widest_gap);
 
 /* The C library allocates each thread a table with an entry for each module that has thread-local variables.
@@ -20,8 +20,8 @@ extern size_t sw_heap_tls_surplus;
 /* Live bytes freed by threads that have no state. */
 extern _Atomic uint64_t sw_heap_freed_elsewhere;
 
-/* Context: hook. The whole fast path. Credit is zero in the stand-ins, so this one test also catches a
- * thread's first call and the calls made before start-up. */
+/* Context: hook. The whole fast path. Credit is zero until a thread has a state, so this one test also
+ * catches a thread's first call and the calls made before start-up. */
 SW_INLINE bool sw_heap_spend(size_t size)
 {
     struct sw_thread *self = sw_self;

@@ -21,7 +21,7 @@ static struct slot {
 static struct sw_ordered_queue queue;
 static _Atomic uint64_t losses;
 
-/* Each covers the lost changes that began in some MiB. */
+/* Each range covers the lost changes whose start, in MiB, maps to its index. */
 static struct lost_range {
     _Atomic uintptr_t start_inverted, end;
 } lost[SW_LOST_RANGES];
@@ -33,11 +33,11 @@ uint64_t sw_changes_logged(void)
     return queue.claimed;
 }
 
-/* After a wait in vain, no thread waits again for a hundred times as long. */
-static bool claim_patiently(uint64_t *position)
+/* After a wait that times out, no thread waits again for a hundred times as long. */
+static bool wait_to_claim(uint64_t *position)
 {
-    static _Atomic uint64_t impatient_until;
-    if (!sw_self->real || !sw_lifecycle() || sw_now() < impatient_until)
+    static _Atomic uint64_t no_wait_until;
+    if (!sw_self->real || !sw_lifecycle() || sw_now() < no_wait_until)
         return false;
     uint64_t patience = sw_agent.settings.alloc_sample ? PATIENCE : PATIENCE_WHEN_EXACT;
     uint64_t began = sw_now();
@@ -49,7 +49,7 @@ static bool claim_patiently(uint64_t *position)
     }
     sw_pause_end(SW_PAUSE_AGENT, began, 0);
     if (!claimed && sw_agent_on())
-        impatient_until = sw_now() + 100 * patience;
+        no_wait_until = sw_now() + 100 * patience;
     return claimed;
 }
 
@@ -62,7 +62,7 @@ static void raise_to(_Atomic uintptr_t *bound, uintptr_t value)
 uint64_t sw_change_log(const struct sw_change *change)
 {
     uint64_t position;
-    if (!sw_ordered_claim(&queue, SLOTS, &position) && !claim_patiently(&position)) {
+    if (!sw_ordered_claim(&queue, SLOTS, &position) && !wait_to_claim(&position)) {
         struct lost_range *range = &lost[change->start / SW_MIB % SW_LOST_RANGES];
         raise_to(&range->start_inverted, ~change->start);
         raise_to(&range->end, change->end);

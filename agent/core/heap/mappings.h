@@ -32,7 +32,8 @@ struct sw_change {
 /* Context: signal. The position that the next change will have; 0 until there has been one. */
 uint64_t sw_changes_logged(void);
 
-/* Context: signal. Returns its position. If the log stays full, the watcher is told to forget the range. */
+/* Context: signal. Returns the change's position. If the log stays full, the watcher is told to forget the
+ * range. */
 uint64_t sw_change_log(const struct sw_change *change);
 
 /* Context: watcher. Takes the next change, if it is complete and lies before `end`. */

@@ -10,7 +10,7 @@
 #define MAX_CHUNKS 4096U
 #define TICKETS_KEPT 4096U
 
-/* A peak copies nothing. A tally saves what it held then just before it next changes. */
+/* A new peak copies nothing: each tally saves what it held at the peak just before it next changes. */
 struct tally {
     uint64_t peak_number; /* that `at_peak` is about */
     struct sw_amount held, at_peak, allocated, short_lived;
@@ -158,7 +158,8 @@ void sw_sites_drain_shares(sw_share_taker *take)
     }
 }
 
-/* Whichever of this and the watcher takes the ticket from the holder first, the other counts the free. */
+/* This thread and the watcher race to take the ticket from the holder. If this thread wins, the watcher
+ * counts the free. */
 SW_INLINE void count_freed(_Atomic uint32_t *holder, struct sw_amount amount, bool exact, bool short_lived,
                            bool alone)
 {

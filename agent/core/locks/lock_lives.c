@@ -17,7 +17,8 @@ _Atomic uint64_t sw_lock_lives_evicted;
 
 static _Atomic uint64_t lives[BUCKETS][WAYS] __attribute__((aligned(64)));
 static _Atomic uint64_t serial;
-/* Locks on a stack that were set up by a call, as whatever takes their place will most likely be. */
+/* Locks on a stack that an init call set up. A later lock at the same address will most likely have such a
+ * call too. */
 static _Atomic uintptr_t set_up_on_stack[64];
 
 /* The same functions that the hooks call, whichever allocator they are made to use. */

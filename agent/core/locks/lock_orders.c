@@ -11,8 +11,8 @@
 #define REFILL 16U
 #define THREADS_A_CHAIN 3U
 
-/* Races here cost only a chain told twice, or by one thread fewer. */
-struct tellers {
+/* Races here cost only a chain reported twice, or by one thread fewer. */
+struct reporters {
     uint32_t check, births[THREADS_A_CHAIN];
 };
 
@@ -21,7 +21,7 @@ struct exchange {
     _Atomic uint32_t first_birth, middles; /* locks that have been both outside and inside another */
     atomic_bool several_threads;
     _Atomic uint8_t roles[4096];
-    struct tellers tellers[1024];
+    struct reporters reporters[1024];
     _Atomic uint64_t stamps[SLOTS];
     struct sw_chain chains[SLOTS];
 };
@@ -30,18 +30,18 @@ enum { OUTSIDE = 1, INSIDE = 2 };
 static _Atomic(void *) shared;
 static _Atomic uint64_t lost;
 
-/* A few threads' word for one chain is enough, however many come and go. */
-static uint32_t *place_among_tellers(struct exchange *exchange, const struct sw_chain *chain)
+/* Reports of one chain from a few threads are enough, however many threads come and go. */
+static uint32_t *place_among_reporters(struct exchange *exchange, const struct sw_chain *chain)
 {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < chain->length; i++)
         hash = sw_mix(sw_mix(hash + chain->links[i].life) + (chain->links[i].held.lock & ~SW_HELD_HAS_STACK));
-    struct tellers *tellers = &exchange->tellers[hash % SW_COUNT_OF(exchange->tellers)];
-    if (tellers->check != hash >> 32)
-        *tellers = (struct tellers){.check = (uint32_t)(hash >> 32)};
-    for (unsigned i = 0; i < THREADS_A_CHAIN && tellers->births[i] != chain->birth; i++)
-        if (!tellers->births[i])
-            return &tellers->births[i];
+    struct reporters *reporters = &exchange->reporters[hash % SW_COUNT_OF(exchange->reporters)];
+    if (reporters->check != hash >> 32)
+        *reporters = (struct reporters){.check = (uint32_t)(hash >> 32)};
+    for (unsigned i = 0; i < THREADS_A_CHAIN && reporters->births[i] != chain->birth; i++)
+        if (!reporters->births[i])
+            return &reporters->births[i];
     return NULL;
 }
 
@@ -79,8 +79,8 @@ static bool publish(struct exchange *exchange, struct sw_thread *self, struct sw
     return true;
 }
 
-/* False if it had to be dropped. */
-static SW_OUT_OF_LINE bool tell(struct sw_thread *self, const struct sw_held *taken)
+/* False if the chain had to be dropped. */
+static SW_OUT_OF_LINE bool report(struct sw_thread *self, const struct sw_held *taken)
 {
     struct sw_chain chain = {
         .birth = self->birth, .tid = (uint32_t)self->tid, .length = self->held_count + 1};
@@ -93,16 +93,16 @@ static SW_OUT_OF_LINE bool tell(struct sw_thread *self, const struct sw_held *ta
         bool has_owner = sw_held_kind(held->lock) != SW_WAIT_ONCE && !sw_lock_is_handed_over(address);
         chain.links[i] = (struct sw_chain_link){has_owner ? sw_lock_life(address) : 0, *held};
     }
-    uint32_t *teller = chain.links[chain.length - 1].life ? place_among_tellers(exchange, &chain) : NULL;
-    if (!teller)
+    uint32_t *reporter = chain.links[chain.length - 1].life ? place_among_reporters(exchange, &chain) : NULL;
+    if (!reporter)
         return true;
     if (!publish(exchange, self, &chain))
         return false;
-    *teller = chain.birth;
+    *reporter = chain.birth;
     return true;
 }
 
-void sw_chain_tell(struct sw_thread *self, const struct sw_held *taken)
+void sw_chain_report(struct sw_thread *self, const struct sw_held *taken)
 {
     uintptr_t tagged = taken->lock & ~SW_HELD_HAS_STACK;
     if (sw_chain_is_settled(self, self->held_count, tagged, taken->caller.pc) || !sw_enter())
@@ -111,8 +111,8 @@ void sw_chain_tell(struct sw_thread *self, const struct sw_held *taken)
     uint64_t hash = sw_chain_hash(self, self->held_count, tagged);
     uint8_t *spent = sw_chain_spent_at(self, taken->caller.pc);
     SW_POKE(*spent, (uint8_t)(SW_PEEK(*spent) + 1));
-    if (!self->held_count || tell(self, taken))
-        self->chains.told[hash >> (64 - SW_CHAIN_CACHE_BITS)] = hash;
+    if (!self->held_count || report(self, taken))
+        self->chains.reported[hash >> (64 - SW_CHAIN_CACHE_BITS)] = hash;
     else
         self->chains.dropped++;
     sw_leave(self);
@@ -124,7 +124,8 @@ bool sw_chains_may_invert(void)
     return exchange && exchange->several_threads && exchange->middles >= 2;
 }
 
-/* The old one stays mapped: the fork may have come from a signal handler that interrupted its use. */
+/* The parent's exchange stays mapped: the fork may have come from a signal handler that interrupted its use.
+ */
 void sw_chains_forked(void)
 {
     shared = NULL;
@@ -159,7 +160,7 @@ void sw_chains_forget(void)
 {
     struct exchange *exchange = shared;
     if (exchange)
-        memset(exchange->tellers, 0, sizeof exchange->tellers);
+        memset(exchange->reporters, 0, sizeof exchange->reporters);
     sw_lock_epoch++;
 }
 

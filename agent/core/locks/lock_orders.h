@@ -1,5 +1,5 @@
-/* Tells the watcher of each new chain of nested locks. A thread remembers the chains that it has told of, and
- * each place in the code may tell of only so many between two of the watcher's looks. */
+/* Reports each new chain of nested locks to the watcher. A thread remembers the chains that it has reported,
+ * and each place in the code may report only so many between two of the watcher's looks. */
 #pragma once
 #include "agent/core/locks/lock_lives.h"
 #include "agent/core/locks/locks.h"
@@ -33,11 +33,11 @@ SW_INLINE uint8_t *sw_chain_spent_at(struct sw_thread *self, uintptr_t pc)
 
 #define SW_CHAINS_A_PLACE 128U
 
-/* Context: hook. Whether there is nothing to tell of taking this lock, with `count` held. */
+/* Context: hook. Whether taking this lock, with `count` held, needs no report. */
 SW_INLINE bool sw_chain_is_settled(struct sw_thread *self, uint32_t count, uintptr_t tagged, uintptr_t pc)
 {
     uint64_t hash = sw_chain_hash(self, count, tagged);
-    if (SW_LIKELY(self->chains.told[hash >> (64 - SW_CHAIN_CACHE_BITS)] == hash))
+    if (SW_LIKELY(self->chains.reported[hash >> (64 - SW_CHAIN_CACHE_BITS)] == hash))
         return true;
     if (SW_PEEK(*sw_chain_spent_at(self, pc)) < SW_CHAINS_A_PLACE)
         return false;
@@ -58,9 +58,9 @@ SW_INLINE bool sw_locks_push_nested(struct sw_thread *self, uintptr_t tagged, st
 }
 
 /* Context: hook. For a lock that the thread was prepared to wait for, before it is listed as held. */
-void sw_chain_tell(struct sw_thread *self, const struct sw_held *taken);
+void sw_chain_report(struct sw_thread *self, const struct sw_held *taken);
 
-/* Context: signal. Whether what has been told could hold an inversion. */
+/* Context: signal. Whether the chains reported so far could hold an inversion. */
 bool sw_chains_may_invert(void);
 
 /* Context: hook, in the child of fork. */
@@ -69,7 +69,7 @@ void sw_chains_forked(void);
 /* Context: watcher. Hands over the chains that wait, oldest first, and renews the threads' budgets. */
 void sw_chains_drain(void (*receive)(const struct sw_chain *chain, void *context), void *context);
 
-/* Context: watcher. Has every chain told again when it is next seen. */
+/* Context: watcher. Has every chain reported again when it is next seen. */
 void sw_chains_forget(void);
 
 /* Context: watcher. What was not checked, for lack of room or of budget. */

@@ -16,7 +16,7 @@ bool sw_lock_sample_choose(uint64_t waited_ns, uint64_t *random, struct sw_lock_
 /* Context: signal. False if there is no room. */
 bool sw_lock_sample_add(const struct sw_lock_sample *sample);
 
-/* Context: watcher. Returns how many it took, and narrows the gap again. */
+/* Context: watcher. Returns the number of samples, and narrows the gap again. */
 size_t sw_lock_samples_take(struct sw_lock_sample out[SW_MAX_LOCK_SAMPLES]);
 
 /* Context: hook. For a process that begins. */

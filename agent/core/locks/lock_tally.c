@@ -16,8 +16,8 @@ struct cell {
     struct sw_lock_sum sum;
 };
 
-/* Hooks add to one sheet while the watcher empties the other. */
-struct sheet {
+/* Hooks add to one bank while the watcher empties the other. */
+struct bank {
     _Atomic uint32_t writers, thread_cells;
     atomic_bool used;
     struct cell cells[CELLS];
@@ -26,18 +26,18 @@ struct sheet {
 unsigned sw_lock_tallying;
 uint64_t sw_lock_waits_from_ns;
 /* Each is mapped when first needed, since even untouched pages count against the program's limits. */
-static _Atomic(void *) sheets_mapping, meters_mapping;
-static _Atomic unsigned open_sheet;
+static _Atomic(void *) banks_mapping, meters_mapping;
+static _Atomic unsigned open_bank;
 static _Atomic uint64_t capture_began_ns;
 
-static struct sheet *sheets(void)
+static struct bank *banks(void)
 {
-    return atomic_load_explicit(&sheets_mapping, memory_order_acquire);
+    return atomic_load_explicit(&banks_mapping, memory_order_acquire);
 }
 
-static bool map_sheets(void)
+static bool map_banks(void)
 {
-    return sw_pages_once(&sheets_mapping, 2 * sizeof(struct sheet));
+    return sw_pages_once(&banks_mapping, 2 * sizeof(struct bank));
 }
 
 static struct sw_lock_meter *meters(void)
@@ -45,20 +45,20 @@ static struct sw_lock_meter *meters(void)
     return atomic_load_explicit(&meters_mapping, memory_order_acquire);
 }
 
-static bool add_to(struct sheet *sheet, const struct sw_lock_key *key, const struct sw_lock_sum *sum)
+static bool add_to(struct bank *bank, const struct sw_lock_key *key, const struct sw_lock_sum *sum)
 {
     uint64_t hash = sw_mix(sw_mix(key->lock) + ((uint64_t)key->stack << 32 | key->taken));
     hash = sw_mix(sw_mix(hash + key->taken_pc) + ((uint64_t)key->tid << 32) +
                   (key->what | (uint64_t)key->detail << 8 | (uint64_t)key->band << 16));
     for (unsigned probe = 0; probe < MAX_PROBES; probe++) {
-        struct cell *cell = &sheet->cells[(hash + probe) % CELLS];
+        struct cell *cell = &bank->cells[(hash + probe) % CELLS];
         uint64_t found = atomic_load(&cell->hash);
-        if (!found && key->tid && sheet->thread_cells >= MAX_THREAD_CELLS)
+        if (!found && key->tid && bank->thread_cells >= MAX_THREAD_CELLS)
             return false;
         if (!found && atomic_compare_exchange_strong(&cell->hash, &found, hash)) {
             cell->sum.key = *key;
-            sheet->used = true;
-            sheet->thread_cells += key->tid != 0;
+            bank->used = true;
+            bank->thread_cells += key->tid != 0;
         } else if (found != hash) {
             continue;
         }
@@ -76,27 +76,27 @@ static bool add_to(struct sheet *sheet, const struct sw_lock_key *key, const str
     return false;
 }
 
-static bool add_without_thread(struct sheet *sheet, const struct sw_lock_sum *sum)
+static bool add_without_thread(struct bank *bank, const struct sw_lock_sum *sum)
 {
     struct sw_lock_key key = sum->key;
     key.tid = 0;
-    return sum->key.tid && add_to(sheet, &key, sum);
+    return sum->key.tid && add_to(bank, &key, sum);
 }
 
 void sw_lock_tally_add(const struct sw_lock_sum *sum)
 {
-    if (!map_sheets()) {
+    if (!map_banks()) {
         sw_agent.lost_samples++;
         return;
     }
     for (;;) {
-        unsigned index = open_sheet;
-        struct sheet *sheet = &sheets()[index];
-        sheet->writers++;
-        bool open = index == open_sheet;
-        if (open && !add_to(sheet, &sum->key, sum) && !add_without_thread(sheet, sum))
+        unsigned index = open_bank;
+        struct bank *bank = &banks()[index];
+        bank->writers++;
+        bool open = index == open_bank;
+        if (open && !add_to(bank, &sum->key, sum) && !add_without_thread(bank, sum))
             sw_agent.lost_samples++;
-        sheet->writers--;
+        bank->writers--;
         if (open)
             return;
     }
@@ -174,12 +174,12 @@ struct sw_lock_meter *sw_lock_meter_after(struct sw_lock_meter *previous)
     return NULL;
 }
 
-static void empty(struct sheet *sheet, void (*take)(struct sw_lock_sum *sum))
+static void empty(struct bank *bank, void (*take)(struct sw_lock_sum *sum))
 {
-    if (!atomic_exchange(&sheet->used, false))
+    if (!atomic_exchange(&bank->used, false))
         return;
-    sheet->thread_cells = 0;
-    for (struct cell *cell = sheet->cells; cell < sheet->cells + CELLS; cell++) {
+    bank->thread_cells = 0;
+    for (struct cell *cell = bank->cells; cell < bank->cells + CELLS; cell++) {
         if (!cell->hash)
             continue;
         if (take)
@@ -189,23 +189,23 @@ static void empty(struct sheet *sheet, void (*take)(struct sw_lock_sum *sum))
     }
 }
 
-static bool empty_closed_sheet(void (*take)(struct sw_lock_sum *sum), bool patiently)
+static bool empty_closed_bank(void (*take)(struct sw_lock_sum *sum), bool patiently)
 {
-    struct sheet *sheet = &sheets()[!open_sheet];
-    for (int naps = 0; patiently && sheet->writers && naps < MAX_NAPS; naps++)
+    struct bank *bank = &banks()[!open_bank];
+    for (int naps = 0; patiently && bank->writers && naps < MAX_NAPS; naps++)
         sw_nap(100 * SW_MICROSECOND);
-    if (sheet->writers && !patiently)
+    if (bank->writers && !patiently)
         return false;
-    empty(sheet, take);
+    empty(bank, take);
     return true;
 }
 
 void sw_lock_tally_drain(void (*take)(struct sw_lock_sum *sum), bool all)
 {
-    if (!sheets() || !empty_closed_sheet(take, all))
+    if (!banks() || !empty_closed_bank(take, all))
         return;
-    open_sheet = !open_sheet;
-    empty_closed_sheet(take, all);
+    open_bank = !open_bank;
+    empty_closed_bank(take, all);
 }
 
 void sw_lock_capture_end(void)
@@ -217,16 +217,16 @@ void sw_lock_capture_end(void)
 void sw_lock_tally_reset(void)
 {
     SW_POKE(sw_lock_waits_from_ns, 0);
-    for (unsigned i = 0; sheets() && i < 2; i++) {
-        sheets()[i].writers = 0;
-        empty(&sheets()[i], NULL);
+    for (unsigned i = 0; banks() && i < 2; i++) {
+        banks()[i].writers = 0;
+        empty(&banks()[i], NULL);
     }
     sw_lock_capture_end();
 }
 
 bool sw_lock_capture_begin(uint64_t now)
 {
-    if (!map_sheets() || !sw_pages_once(&meters_mapping, METERS * sizeof *meters()))
+    if (!map_banks() || !sw_pages_once(&meters_mapping, METERS * sizeof *meters()))
         return false;
     for (struct sw_lock_meter *meter = sw_lock_meter_after(NULL); meter; meter = sw_lock_meter_after(meter))
         *meter = (struct sw_lock_meter){0};

@@ -5,7 +5,7 @@
 #pragma once
 #include "agent/core/state/thread.h"
 
-/* What is wanted; hooks test it with one load. */
+/* What to add up; hooks test it with one load. */
 #define SW_TALLY_WAITS 1U
 #define SW_TALLY_HOLDS 2U
 extern __attribute__((visibility("hidden"))) unsigned sw_lock_tallying;

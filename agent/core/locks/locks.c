@@ -33,7 +33,7 @@ void sw_locks_reset(struct sw_thread *thread)
 {
     thread->held_count = thread->fast_held = 0;
     thread->lock_captures = FIRST_CAPTURES;
-    memset(thread->chains.told, 0, sizeof thread->chains.told);
+    memset(thread->chains.reported, 0, sizeof thread->chains.reported);
     memset(thread->chains.spent, 0, sizeof thread->chains.spent);
 }
 
@@ -45,7 +45,7 @@ static void remove_held(struct sw_thread *self, uint32_t position)
     SW_POKE(self->held_count, count - 1);
 }
 
-/* Those that another thread released, and a once routine that was left by an exception. */
+/* Drops the locks that another thread released, and a once routine that was left by an exception. */
 static void drop_stale(struct sw_thread *self, uintptr_t sp)
 {
     for (uint32_t i = self->held_count; i-- > 0;)
@@ -102,7 +102,7 @@ void sw_locks_taken(const void *lock, enum sw_wait_kind kind, enum sw_taking how
     if (captures <= 1)
         SW_POKE(self->fast_held, checks_order ? 1 : SW_MAX_HELD);
     if (checks_order && self->held_count && how == SW_TAKEN_FOR_SURE)
-        sw_chain_tell(self, &held);
+        sw_chain_report(self, &held);
     self->held[self->held_count] = held;
     __atomic_store_n(&self->held_count, self->held_count + 1, __ATOMIC_RELEASE);
 }

@@ -55,13 +55,13 @@ void sw_locks_taken(const void *lock, enum sw_wait_kind kind, enum sw_taking how
                     const struct sw_caller *caller);
 bool sw_locks_releasing(const void *lock); /* false if it was not listed */
 
-/* Context: hook, with the agent on. Forgets the listed locks that say otherwise, at a system call for each.
- */
+/* Context: hook, with the agent on. Drops each listed lock whose own memory says that it is not held, at a
+ * system call for each. */
 void sw_locks_verify(struct sw_thread *self);
 
 /* Context: signal. A lock that one thread has been seen to release for another has no owner. */
 void sw_lock_hand_over(const void *lock);
-void sw_lock_take_back(const void *lock); /* its place has a new lock */
+void sw_lock_take_back(const void *lock); /* a new lock has that address */
 bool sw_lock_is_handed_over(uintptr_t lock);
 
 /* Context: hook. For a thread that begins. */

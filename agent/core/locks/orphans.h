@@ -16,6 +16,7 @@ struct sw_orphan {
 void sw_orphans_thread_end(struct sw_thread *thread);
 void sw_orphans_thread_forked(struct sw_thread *thread);
 
-/* Context: watcher. How many there have ever been, and a copy of one of the last SW_MAX_ORPHANS. */
+/* Context: watcher. How many orphaned locks there have ever been, and a copy of one of the last
+ * SW_MAX_ORPHANS. */
 uint32_t sw_orphans_count(void);
 bool sw_orphan_at(uint32_t position, struct sw_orphan *orphan);

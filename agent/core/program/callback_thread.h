@@ -4,14 +4,14 @@
 #pragma once
 #include "agent/core/state/thread.h"
 
-/* Returns whether there is one now. A new one has the caller's privileges and namespaces. */
+/* Returns whether the thread is running now. A new one has the caller's privileges and namespaces. */
 bool sw_callback_thread_start(void);
 
-/* Context: signal. Tells it that there is something to deliver. */
+/* Context: signal. Tells the thread that there is something to deliver. */
 void sw_callback_thread_wake(void);
 
-/* Ends it, and waits until the kernel no longer counts it. False, and it goes on, if it is the caller or a
- * callback keeps it for longer than the patience. */
+/* Ends the thread, and waits until the kernel no longer counts it. False, and the thread goes on, if it is
+ * the caller or a callback keeps it for longer than `patience_ns`. */
 bool sw_callback_thread_stop(uint64_t patience_ns);
 
 /* How long to wait for the running call. One that hangs must not slow every dlclose or change of privileges,
@@ -19,7 +19,7 @@ bool sw_callback_thread_stop(uint64_t patience_ns);
 uint64_t sw_callback_thread_patience(uint64_t wanted_ns);
 void sw_callback_thread_waited_in_vain(uint64_t ns);
 
-/* Context: signal. It ends as soon as it is out of any callback, and none follows. */
+/* Context: signal. The thread ends as soon as it is out of any callback, and none replaces it. */
 void sw_callback_thread_dismiss(void);
 
 /* Context: signal. 0 while there is none. */
@@ -30,5 +30,5 @@ bool sw_on_callback_thread(void);
 /* The calling thread is ending, and may be the callback thread. */
 void sw_callback_thread_exit(void);
 
-/* In the child of fork, which has none. */
+/* In the child of fork, which has no callback thread. */
 void sw_callback_thread_forked(void);

@@ -22,16 +22,16 @@ static struct slot {
     selfwatch_callback *function;
     void *context;
     bool in_library;
-    uint64_t first; /* the position of the first news that is for it */
+    uint64_t first; /* the queue position of the first notification for this callback */
 } slots[MAX_CALLBACKS];
 
 static struct {
     _Atomic uint64_t posted, taken, lost;
-    uint64_t lost_and_told;
+    uint64_t lost_and_reported;
     _Atomic int unloading; /* threads */
     _Atomic int adding;
     atomic_bool exiting;
-} post;
+} delivery;
 static struct sw_notification queue[QUEUE_SIZE];
 
 #define EACH_SLOT(at) for (struct slot * (at) = slots; (at) < slots + MAX_CALLBACKS; (at)++)
@@ -46,7 +46,7 @@ bool sw_callbacks_exist(void)
 
 uint64_t sw_callbacks_lost(void)
 {
-    return post.lost;
+    return delivery.lost;
 }
 
 static bool await_return(struct slot *slot, uint64_t deadline_ns)
@@ -54,20 +54,20 @@ static bool await_return(struct slot *slot, uint64_t deadline_ns)
     return sw_on_callback_thread() || sw_await_change(&slot->running, true, deadline_ns);
 }
 
-/* What a callback uses is about to be destroyed. */
+/* Stops deliveries, because what a callback uses is about to be destroyed. */
 static void at_exit(int status, void *unused)
 {
     (void)status;
     (void)unused;
-    if (!sw_in_own_process() || atomic_exchange(&post.exiting, true))
+    if (!sw_in_own_process() || atomic_exchange(&delivery.exiting, true))
         return;
     uint64_t deadline = sw_now() + PATIENCE_AT_EXIT;
     EACH_SLOT(slot)
         await_return(slot, deadline);
 }
 
-/* A handler that a library's constructor registers runs only after every destructor. This runs before the
- * libraries' destructors. */
+/* An exit handler that a library's constructor registers runs only after every destructor. This destructor
+ * runs before the libraries'. */
 __attribute__((destructor)) static void before_libraries_end(void)
 {
     if (sw_callback_thread_tid())
@@ -109,13 +109,14 @@ static bool add(selfwatch_callback *function, void *context)
         return true;
     if (!(slot = claim()))
         return false;
-    /* Anew for each, so as to run before the destructor of whatever was constructed for it. */
+    /* Registered anew for each callback, so as to run before the destructor of whatever was constructed for
+     * it. */
     if (exit_handlers < MAX_CALLBACKS && ++exit_handlers)
         on_exit(at_exit, NULL);
     slot->function = function;
     slot->context = context;
     slot->in_library = is_in_library(function);
-    slot->first = post.posted;
+    slot->first = delivery.posted;
     slot->state = ACTIVE;
     return true;
 }
@@ -126,10 +127,10 @@ int sw_callback_add(selfwatch_callback *function, void *context)
         return false;
     /* One at a time, or two threads could each add the same, and a removal would leave one. */
     uint64_t deadline = sw_now() + PATIENCE;
-    while (atomic_exchange(&post.adding, true) && sw_await_change(&post.adding, true, deadline))
+    while (atomic_exchange(&delivery.adding, true) && sw_await_change(&delivery.adding, true, deadline))
         continue;
     bool added = add(function, context);
-    sw_announce(&post.adding, false);
+    sw_announce(&delivery.adding, false);
     return added;
 }
 
@@ -142,19 +143,19 @@ int sw_callback_remove(selfwatch_callback *function, void *context)
     atomic_compare_exchange_strong(&slot->state, &active, FREE);
     if (!slot->running || sw_on_callback_thread())
         return true;
-    return sw_in_own_process() && !post.exiting && await_return(slot, sw_now() + PATIENCE);
+    return sw_in_own_process() && !delivery.exiting && await_return(slot, sw_now() + PATIENCE);
 }
 
-void sw_callbacks_post(const struct sw_notification *news)
+void sw_callbacks_post(const struct sw_notification *notification)
 {
-    /* A program that is dying of a signal is in no state to hear anything. */
+    /* A program that is dying of a signal cannot safely run callbacks. */
     if (sw_death.signal)
         return;
-    uint64_t at = post.posted, oldest = at - QUEUE_SIZE;
-    if (atomic_compare_exchange_strong(&post.taken, &oldest, oldest + 1))
-        post.lost++;
-    queue[at % QUEUE_SIZE] = *news;
-    post.posted = at + 1;
+    uint64_t at = delivery.posted, oldest = at - QUEUE_SIZE;
+    if (atomic_compare_exchange_strong(&delivery.taken, &oldest, oldest + 1))
+        delivery.lost++;
+    queue[at % QUEUE_SIZE] = *notification;
+    delivery.posted = at + 1;
 }
 
 void sw_callbacks_release(void)
@@ -165,7 +166,7 @@ void sw_callbacks_release(void)
 
 bool sw_callbacks_pending(void)
 {
-    return post.taken != post.posted && !post.exiting;
+    return delivery.taken != delivery.posted && !delivery.exiting;
 }
 
 static void leave(struct slot *slot)
@@ -176,30 +177,30 @@ static void leave(struct slot *slot)
 static void call(struct slot *slot, const selfwatch_incident *incident, uint64_t position)
 {
     slot->running = true;
-    for (int unloading; (unloading = post.unloading); slot->running = true) {
+    for (int unloading; (unloading = delivery.unloading); slot->running = true) {
         leave(slot);
-        sw_await_change(&post.unloading, unloading, SW_FOR_EVER);
+        sw_await_change(&delivery.unloading, unloading, SW_FOR_EVER);
     }
-    if (slot->state == ACTIVE && slot->first <= position && !post.exiting && !sw_death.signal)
+    if (slot->state == ACTIVE && slot->first <= position && !delivery.exiting && !sw_death.signal)
         slot->function(incident, slot->context);
     leave(slot);
 }
 
 void sw_callbacks_deliver_next(void)
 {
-    struct sw_notification news;
-    uint64_t at = post.taken;
+    struct sw_notification notification;
+    uint64_t at = delivery.taken;
     do /* the watcher takes a place before it writes over it */
-        news = queue[at % QUEUE_SIZE];
-    while (!atomic_compare_exchange_strong(&post.taken, &at, at + 1));
-    uint64_t lost = post.lost;
-    news.incident.name = news.name;
-    news.incident.counter = news.counter;
-    news.incident.lost = lost - post.lost_and_told;
-    post.lost_and_told = lost;
+        notification = queue[at % QUEUE_SIZE];
+    while (!atomic_compare_exchange_strong(&delivery.taken, &at, at + 1));
+    uint64_t lost = delivery.lost;
+    notification.incident.name = notification.name;
+    notification.incident.counter = notification.counter;
+    notification.incident.lost = lost - delivery.lost_and_reported;
+    delivery.lost_and_reported = lost;
     EACH_SLOT(slot)
         if (slot->state == ACTIVE && sw_on_callback_thread())
-            call(slot, &news.incident, at);
+            call(slot, &notification.incident, at);
 }
 
 void sw_callbacks_abandon(void)
@@ -216,7 +217,7 @@ bool sw_callbacks_before_unload(void)
         any |= slot->in_library && (slot->state == ACTIVE || slot->running);
     if (!any || !sw_in_own_process())
         return false;
-    post.unloading++;
+    delivery.unloading++;
     EACH_SLOT(slot)
         if (slot->in_library && !await_return(slot, sw_now() + sw_callback_thread_patience(PATIENCE)))
             sw_callback_thread_waited_in_vain(PATIENCE);
@@ -232,13 +233,13 @@ void sw_callbacks_after_unload(void)
             sw_note(SW_NOTE_INFO, "a callback was removed, because its library was unloaded");
     }
     /* A destructor may have forked. */
-    if (post.unloading && !--post.unloading)
-        sw_wake_all(&post.unloading);
+    if (delivery.unloading && !--delivery.unloading)
+        sw_wake_all(&delivery.unloading);
 }
 
 void sw_callbacks_forked(void)
 {
-    post = (__typeof__(post)){.exiting = post.exiting};
+    delivery = (__typeof__(delivery)){.exiting = delivery.exiting};
     EACH_SLOT(slot)
         if (slot->function) {
             slot->running = false;

@@ -27,7 +27,7 @@ uint64_t sw_heartbeat_create(const char *name, uint64_t deadline_ns)
         slot->id = ++slot->uses * SW_MAX_HEARTBEATS + at;
         for (uint32_t count = used; count <= at && !atomic_compare_exchange_weak(&used, &count, at + 1);)
             continue;
-        /* Its next look may be further off than this deadline. */
+        /* The watcher's next look may be further off than this deadline. */
         if (slot->deadline_ns < SW_SECOND)
             sw_wake_watcher();
         return slot->id;

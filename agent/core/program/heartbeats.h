@@ -18,7 +18,7 @@ struct sw_heartbeat {
 /* Context: hook. Returns an id, or 0 if there is no room. A deadline of 0 is stall.after. */
 uint64_t sw_heartbeat_create(const char *name, uint64_t deadline_ns);
 
-/* Context: hook. These three pass over an id that is not in use. */
+/* Context: hook. Beat, stop and destroy ignore an id that is not in use. */
 void sw_heartbeat_beat(uint64_t id);
 void sw_heartbeat_stop(uint64_t id);
 void sw_heartbeat_destroy(uint64_t id);

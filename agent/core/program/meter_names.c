@@ -21,7 +21,7 @@ union entry {
     uint64_t word;
 };
 
-struct complaint {
+struct refused_name {
     _Atomic uint32_t hash;
     atomic_bool ready;
     bool noted, cut;
@@ -32,7 +32,7 @@ struct table {
     _Atomic uint64_t entries[SW_MAX_METERS];
     _Atomic uint16_t index[INDEX_SLOTS]; /* id + 1, by hash; it may lag behind `entries` */
     atomic_bool taken[DRAFTS];
-    struct complaint complaints[SW_REFUSAL_COUNT][NOTED_PER_REASON];
+    struct refused_name refused_names[SW_REFUSAL_COUNT][NOTED_PER_REASON];
     struct sw_meter drafts[DRAFTS];
 };
 
@@ -84,7 +84,8 @@ static uint32_t look_up(struct table *table, const char *name, uint32_t hash)
     return SW_NO_METER;
 }
 
-/* Whoever finds a meter outside the index completes its maker's work. */
+/* A thread that finds a meter missing from the index adds it, on behalf of the thread that created the meter.
+ */
 static void announce(struct table *table, uint32_t id)
 {
     for (uint32_t seen = known; seen <= id && !atomic_compare_exchange_weak(&known, &seen, id + 1);)
@@ -179,14 +180,14 @@ void sw_meter_refuse(enum sw_refusal why, const char *name)
     name = name ? name : "";
     uint32_t hash = hash_of(name);
     for (unsigned i = 0; table && i < NOTED_PER_REASON; i++) {
-        struct complaint *complaint = &table->complaints[why][i];
-        uint32_t theirs = complaint->hash;
-        if (!theirs && atomic_compare_exchange_strong(&complaint->hash, &theirs, hash)) {
+        struct refused_name *refused_name = &table->refused_names[why][i];
+        uint32_t theirs = refused_name->hash;
+        if (!theirs && atomic_compare_exchange_strong(&refused_name->hash, &theirs, hash)) {
             size_t length = strnlen(name, SW_METER_NAME_SIZE - 1);
             for (size_t at = 0; at < length; at++)
-                complaint->name[at] = (char)(name[at] >= ' ' && name[at] <= '~' ? name[at] : '?');
-            complaint->cut = name[length] != '\0';
-            complaint->ready = true;
+                refused_name->name[at] = (char)(name[at] >= ' ' && name[at] <= '~' ? name[at] : '?');
+            refused_name->cut = name[length] != '\0';
+            refused_name->ready = true;
             return;
         }
         if (theirs == hash)
@@ -199,7 +200,7 @@ uint64_t sw_meters_refused(void)
     return refused;
 }
 
-static void note(enum sw_refusal why, const struct complaint *complaint, bool is_last)
+static void note(enum sw_refusal why, const struct refused_name *refused_name, bool is_last)
 {
     static const char *const reasons[SW_REFUSAL_COUNT] = {
         "its name must be 1 to 63 letters, digits, '_', '.' or '-', and start with a letter or '_'",
@@ -210,9 +211,9 @@ static void note(enum sw_refusal why, const struct complaint *complaint, bool is
         "the value would not be a finite number",
     };
     _Static_assert(SW_MAX_METERS == 256 && SW_METER_NAME_SIZE == 64, "the reasons give these");
-    uint32_t id = why == SW_REFUSED_TYPE ? sw_meter_find(complaint->name) : SW_NO_METER;
+    uint32_t id = why == SW_REFUSED_TYPE ? sw_meter_find(refused_name->name) : SW_NO_METER;
     sw_note(SW_NOTE_BAD_SETTING, "an update of the meter \"%s%s\" was refused, because %s%s%s",
-            complaint->name, complaint->cut ? "..." : "", reasons[why],
+            refused_name->name, refused_name->cut ? "..." : "", reasons[why],
             id == SW_NO_METER ? "" : sw_meter_types[sw_meter_type_of(id)],
             is_last ? "; any others like it are only counted" : "");
 }
@@ -224,10 +225,10 @@ void sw_meters_note_refusals(void)
         sw_note(SW_NOTE_FEATURE_OFF, "the program's meters are off, for lack of memory");
     for (enum sw_refusal why = 0; table && why < SW_REFUSAL_COUNT; why++)
         for (unsigned i = 0; i < NOTED_PER_REASON; i++) {
-            struct complaint *complaint = &table->complaints[why][i];
-            if (complaint->ready && !complaint->noted) {
-                complaint->noted = true;
-                note(why, complaint, i + 1 == NOTED_PER_REASON);
+            struct refused_name *refused_name = &table->refused_names[why][i];
+            if (refused_name->ready && !refused_name->noted) {
+                refused_name->noted = true;
+                note(why, refused_name, i + 1 == NOTED_PER_REASON);
             }
         }
 }

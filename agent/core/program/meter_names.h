@@ -20,7 +20,8 @@ enum sw_meter_type sw_meter_type_of(uint32_t id);
 /* The id, or SW_NO_METER. */
 uint32_t sw_meter_find(const char *name);
 
-/* The same, and also finds the span of a name such as request.p99. `part` is "mean" if the name has none. */
+/* sw_meter_find that also finds the span of a name such as request.p99. `part` is "mean" if the name has
+ * none. */
 uint32_t sw_meter_find_part(const char *name, const char **part);
 
 /* Like sw_meter_find, but adds a meter that is new. SW_NO_METER means that the update is refused, and

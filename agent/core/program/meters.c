@@ -28,7 +28,7 @@ struct sw_meter_share {
 #define RECENT_IS(word, type) ((uint8_t)(word) == (type) + 1U)
 _Static_assert(SW_MAX_METERS <= 256, "an id is a byte of a recent word");
 
-/* The first is for all threads that have none of their own, and takes locked instructions. */
+/* The first share is for all threads that have none of their own, and takes locked instructions. */
 static _Atomic(void *) shares[1 + MAX_OWN_SHARES];
 static _Atomic uint32_t own_shares;
 static atomic_bool used, touched[SW_MAX_METERS]; /* by this process */
@@ -137,7 +137,7 @@ union level {
     uint64_t bits;
 };
 
-/* By its bits, since comparing a NaN would raise an exception that the program may have unmasked. */
+/* Tests the bits, since comparing a NaN would raise an exception that the program may have unmasked. */
 SW_INLINE bool is_finite(union level level)
 {
     return (level.bits >> 52 & 0x7ff) != 0x7ff;
@@ -194,7 +194,7 @@ void sw_meter_record(const char *name, uint64_t ns)
         add_span(target.share, RECENT_ID(target.recent), ns);
 }
 
-/* Reading the clock may take a system call, so these two stop as soon as the agent is off. */
+/* Reading the clock may take a system call, so spans are no longer timed once the agent is off. */
 selfwatch_span sw_meter_begin(const char *name)
 {
     struct target target = target_of(name, SW_METER_SPAN);
@@ -251,7 +251,7 @@ bool sw_meter_concerns(uint32_t id, const struct sw_thread *thread)
     const struct sw_meter_share *share = SW_PEEK(thread->meters);
     if (!share)
         return shares[0] != NULL;
-    /* Its first span may still be under way. */
+    /* The thread's first span may still be under way. */
     for (size_t i = 0; i < SW_COUNT_OF(share->recent); i++)
         if (SW_PEEK(share->recent[i]) && RECENT_ID(SW_PEEK(share->recent[i])) == id)
             return true;

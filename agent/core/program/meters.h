@@ -18,7 +18,7 @@ void sw_meter_read(uint32_t id, struct sw_meter_value *value);
 
 /* Whether this process has updated any, as opposed to inheriting them. */
 bool sw_meters_were_used(void);
-/* The same for one. `id` may be SW_NO_METER. */
+/* sw_meters_were_used, for one meter. `id` may be SW_NO_METER. */
 bool sw_meter_was_used(uint32_t id);
 
 /* False if the thread surely has not touched this counter or span. */

@@ -31,7 +31,8 @@ void sw_own_pause_end(struct sw_caller caller)
         return;
     uint64_t began_ns = self->pause.began_ns, length_ns = sw_now() - began_ns;
     SW_POKE(self->pause.began_ns, 0);
-    /* Short ones may reach the watcher only as a sum, which it could not tell from the pause around them. */
+    /* Short pauses may reach the watcher only as a sum, which it could not tell from the pause around them.
+     */
     uint64_t other_ns = paused_since(paused);
     if (other_ns && other_ns <= began_ns && length_ns < sw_agent.settings.pause_threshold)
         return;

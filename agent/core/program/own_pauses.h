@@ -6,5 +6,5 @@
 void sw_own_pause_begin(const char *cause);
 void sw_own_pause_end(struct sw_caller caller);
 
-/* Context: signal. Whether one was long enough to be an incident. */
+/* Context: signal. Whether a marked pause was long enough to be an incident. */
 bool sw_own_pause_was_long(void);

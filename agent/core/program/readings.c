@@ -6,34 +6,34 @@
 #include "agent/core/program/meters.h"
 #include "agent/core/threads/pauses.h"
 
-/* The watcher writes the one that is not current, so a reader never waits for it. */
-static struct sw_published_counters bulletins[2];
-static _Atomic uint64_t issue;
+/* The watcher writes the copy that is not current, so a reader never waits for it. */
+static struct sw_published_counters copies[2];
+static _Atomic uint64_t version;
 static atomic_bool missed;
 
 struct sw_published_counters *sw_published_draft(void)
 {
-    const struct sw_published_counters *current = &bulletins[issue % 2];
-    return memcpy(&bulletins[(issue + 1) % 2], current,
+    const struct sw_published_counters *current = &copies[version % 2];
+    return memcpy(&copies[(version + 1) % 2], current,
                   offsetof(struct sw_published_counters, meters) +
                       current->meter_count * sizeof *current->meters);
 }
 
 void sw_published_publish(void)
 {
-    issue++;
+    version++;
 }
 
 bool sw_published_is_missed(void)
 {
-    return missed && !issue;
+    return missed && !version;
 }
 
 void sw_published_forget(void)
 {
-    if (issue)
-        memset(bulletins, 0, offsetof(struct sw_published_counters, meters));
-    issue = 0;
+    if (version)
+        memset(copies, 0, offsetof(struct sw_published_counters, meters));
+    version = 0;
     missed = false;
 }
 
@@ -68,21 +68,21 @@ static uint64_t age_of(uint64_t time_ns)
     return time_ns ? sw_now() - time_ns : SELFWATCH_NEVER;
 }
 
-static bool read_counter(const struct sw_published_counters *bulletin, enum sw_counter counter,
+static bool read_counter(const struct sw_published_counters *published, enum sw_counter counter,
                          selfwatch_reading *reading)
 {
     uint64_t values[SW_COUNTER_COUNT] = {0};
     if (sw_counters[counter].type == SW_TOTAL) {
-        reading->rate = bulletin->rates[counter];
-        reading->rate_age_ns = age_of(bulletin->rates_ns);
+        reading->rate = published->rates[counter];
+        reading->rate_age_ns = age_of(published->rates_ns);
     }
     if (is_sum_over_threads(counter)) {
         sw_sum_threads(values);
     } else if (counter == SW_COUNTER_PAUSE_NS) {
         values[counter] = sw_pauses_total_ns();
-    } else if (bulletin->values_ns) {
-        values[counter] = bulletin->values[counter];
-        reading->value_age_ns = age_of(bulletin->values_ns);
+    } else if (published->values_ns) {
+        values[counter] = published->values[counter];
+        reading->value_age_ns = age_of(published->values_ns);
     } else {
         if (!atomic_exchange(&missed, true))
             sw_wake_watcher();
@@ -92,57 +92,57 @@ static bool read_counter(const struct sw_published_counters *bulletin, enum sw_c
     return true;
 }
 
-static bool read_meter(const struct sw_published_counters *bulletin, uint32_t id, selfwatch_reading *reading)
+static bool read_meter(const struct sw_published_counters *published, uint32_t id, selfwatch_reading *reading)
 {
     struct sw_meter_value value;
     sw_meter_read(id, &value);
     bool is_gauge = sw_meter_type_of(id) == SW_METER_GAUGE;
     reading->value = is_gauge ? value.level : (double)value.count;
-    if (!is_gauge && id < bulletin->meter_count) {
-        reading->rate = bulletin->meters[id].rate;
-        reading->rate_age_ns = age_of(bulletin->rates_ns);
+    if (!is_gauge && id < published->meter_count) {
+        reading->rate = published->meters[id].rate;
+        reading->rate_age_ns = age_of(published->rates_ns);
     }
     return true;
 }
 
-static bool read_span(const struct sw_published_counters *bulletin, uint32_t id, const char *part,
+static bool read_span(const struct sw_published_counters *published, uint32_t id, const char *part,
                       selfwatch_reading *reading)
 {
     static const char *const parts[SW_SPAN_FIGURES] = {"mean", "worst", "p50", "p90", "p99"};
     if (strcmp(part, "count") == 0)
-        return read_meter(bulletin, id, reading);
-    for (size_t figure = 0; figure < SW_SPAN_FIGURES && id < bulletin->meter_count; figure++)
+        return read_meter(published, id, reading);
+    for (size_t figure = 0; figure < SW_SPAN_FIGURES && id < published->meter_count; figure++)
         if (strcmp(part, parts[figure]) == 0) {
-            reading->value = bulletin->meters[id].span[figure];
-            reading->value_age_ns = age_of(bulletin->rates_ns);
+            reading->value = published->meters[id].span[figure];
+            reading->value_age_ns = age_of(published->rates_ns);
             return true;
         }
     return false;
 }
 
-static bool read_from(const struct sw_published_counters *bulletin, const char *name,
+static bool read_from(const struct sw_published_counters *published, const char *name,
                       selfwatch_reading *reading)
 {
     for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++)
         if (strcmp(name, sw_counters[counter].name) == 0)
-            return read_counter(bulletin, counter, reading);
+            return read_counter(published, counter, reading);
     const char *part;
     uint32_t id = sw_meter_find_part(name, &part);
     if (id == SW_NO_METER)
         return false;
-    return sw_meter_type_of(id) == SW_METER_SPAN ? read_span(bulletin, id, part, reading)
-                                                 : read_meter(bulletin, id, reading);
+    return sw_meter_type_of(id) == SW_METER_SPAN ? read_span(published, id, part, reading)
+                                                 : read_meter(published, id, reading);
 }
 
 bool sw_read_own(const char *name, selfwatch_reading *reading)
 {
     for (;;) {
-        uint64_t before = issue;
+        uint64_t before = version;
         selfwatch_reading found = {.rate_age_ns = SELFWATCH_NEVER};
-        if (!read_from(&bulletins[before % 2], name, &found))
+        if (!read_from(&copies[before % 2], name, &found))
             return false;
         atomic_thread_fence(memory_order_acquire);
-        if (issue == before) {
+        if (version == before) {
             *reading = found;
             return true;
         }

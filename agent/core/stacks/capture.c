@@ -115,14 +115,14 @@ void sw_capture_sample(struct sw_thread *self, enum sw_event event, const struct
     send_sample(self, larger ? larger : message, event, sample);
 }
 
-/* A burst from a new place fills the queue before the watcher has learnt its rules. After a wait in vain, no
- * thread waits again for a hundred times as long. */
-static struct sw_message *claim_patiently(size_t wanted)
+/* A burst from a new place fills the queue before the watcher has learnt its unwind rules. After a wait that
+ * times out, no thread waits again for a hundred times as long. */
+static struct sw_message *wait_to_claim(size_t wanted)
 {
-    static _Atomic uint64_t impatient_until;
+    static _Atomic uint64_t no_wait_until;
     bool exact = sw_agent.settings.alloc_sample == 0;
     uint64_t patience = exact ? PATIENCE_WHEN_EXACT : PATIENCE, now = sw_now(), deadline = now + patience;
-    if (now < impatient_until || !sw_agent.watcher_tid || !sw_lifecycle())
+    if (now < no_wait_until || !sw_agent.watcher_tid || !sw_lifecycle())
         return sw_queue_claim(wanted);
     uint64_t began = now;
     struct sw_message *message = NULL;
@@ -132,7 +132,7 @@ static struct sw_message *claim_patiently(size_t wanted)
     }
     sw_pause_end(SW_PAUSE_AGENT, began, 0);
     if (!message)
-        impatient_until = now + 100 * patience;
+        no_wait_until = now + 100 * patience;
     return message;
 }
 
@@ -164,9 +164,9 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
         return walk.count ? sw_stack_intern(walk.frames, walk.count, SW_STACK_CUT) : 0;
     wanted += walk.count * sizeof *walk.frames;
     struct sw_message *message = sw_queue_claim(wanted);
-    /* With every block recorded, their bursts would otherwise crowd out all other stacks. */
+    /* With every block recorded, bursts of allocations would otherwise crowd out all other stacks. */
     if (!message && (holder || sw_agent.settings.alloc_sample == 0))
-        message = claim_patiently(wanted);
+        message = wait_to_claim(wanted);
     uint32_t ticket = message ? sw_stack_new_ticket() : 0;
     if (holder)
         atomic_store_explicit(holder, ticket, memory_order_relaxed);

@@ -14,8 +14,8 @@ void sw_capture_sample(struct sw_thread *self, enum sw_event event, const struct
  * full. */
 uint32_t sw_capture_stack(struct sw_thread *self, const struct sw_caller *caller);
 
-/* The same for a caller that may come by `often`, whose stack is then remembered. Unless it `may_copy`, the
- * stack is cut where the cached rules end. */
+/* sw_capture_stack that first looks among the thread's recent stacks, and adds to them if the caller comes
+ * `often`. Unless it `may_copy`, the stack is cut where the cached rules end. */
 uint32_t sw_capture_stack_at_once(struct sw_thread *self, const struct sw_caller *caller, bool often,
                                   bool may_copy);
 

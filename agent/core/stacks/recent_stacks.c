@@ -112,7 +112,7 @@ void sw_recall_keep(struct sw_thread *self, const struct sw_caller *caller, uint
     entry->caller = *caller;
     entry->id = id;
 
-    /* What follows the first 0 of a set is left from before it was emptied. */
+    /* Entries after the first 0 of a set are stale, from before the set was emptied. */
     uint32_t *set = set_of(recall, caller);
     unsigned filled = 0;
     while (filled < WAYS - 1 && set[filled])

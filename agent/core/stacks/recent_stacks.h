@@ -11,5 +11,5 @@ uint32_t sw_recall(struct sw_thread *self, const struct sw_caller *caller);
 /* Room for the next walk to note what it depends on; NULL if there is none. */
 struct sw_walk_basis *sw_recall_prepare(struct sw_thread *self);
 
-/* Remembers that walk. */
+/* Remembers the walk that followed sw_recall_prepare. */
 void sw_recall_keep(struct sw_thread *self, const struct sw_caller *caller, uint32_t id);

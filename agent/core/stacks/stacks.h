@@ -27,7 +27,7 @@ uint32_t sw_stack_intern(const uint64_t *frames, uint32_t count, uint32_t flags)
 /* Context: signal. `id` is neither 0 nor a ticket. */
 const struct sw_stack *sw_stack_at(uint32_t id);
 
-/* Context: signal. The same stack's `site`. */
+/* Context: signal. The `site` of the stack with this id. */
 _Atomic uint32_t *sw_stack_site(uint32_t id);
 
 /* Context: hook. */

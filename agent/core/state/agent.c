@@ -30,7 +30,7 @@ static bool mark_own_memory(void)
 static void note_bad_setting(void *context, const char *sentence)
 {
     (void)context;
-    /* The launcher has checked them, and has said so itself. */
+    /* The launcher has checked the settings, and has reported their faults itself. */
     if (!sw_agent.run.has_launcher || sw_agent.pid != sw_agent.run.root_pid)
         sw_note(SW_NOTE_BAD_SETTING, "%s", sentence);
 }

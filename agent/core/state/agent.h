@@ -9,10 +9,10 @@
 #include "agent/core/glibc/signals.h"
 #include "agent/settings/settings.h"
 
-/* Below this, even the agent's fixed tables would take a large share. */
+/* With less address space, even the agent's fixed tables would take a large share. */
 #define SW_MIN_ADDRESS_SPACE (48 * SW_MIB)
 
-/* Below this, the 32 MiB that mimalloc reserves could be missed. */
+/* With less address space, the program could miss the 32 MiB that mimalloc reserves. */
 #define SW_AMPLE_ADDRESS_SPACE (2048 * SW_MIB)
 
 enum sw_phase {
@@ -29,12 +29,13 @@ struct sw_lifecycle {
     void (*ending)(enum sw_end_kind kind, int status);
     void (*exec_failed)(void);
     void (*collect)(void);    /* a library is about to be unloaded */
-    void (*open_files)(void); /* the program is about to lose the right to */
-    /* Ends the watcher thread. If true, step_back must follow, and starts one like the calling thread. */
+    void (*open_files)(void); /* the program is about to lose the right to open them */
+    /* Ends the watcher thread. If true, step_back must follow, and starts a watcher with the calling thread's
+     * privileges. */
     bool (*step_aside)(void);
     void (*step_back)(void);
     void (*switch_off)(const char *why);
-    void (*thread_began)(void); /* waits until the named events are open on it */
+    void (*thread_began)(void); /* waits until the named events are open on the new thread */
     void (*last_thread_ending)(void);
     void (*address_space_limited)(uint64_t limit);
     void (*take_orders)(void); /* see own_captures.h */
@@ -71,7 +72,7 @@ struct sw_agent {
 
 extern struct sw_agent sw_agent;
 
-/* Context: hook. Reads the settings and decides whether to watch, if that can be done yet and has not been.
+/* Context: hook. Reads the settings and decides whether to watch: once, as soon as libc has an environment.
  * Returns whether the agent is on. */
 bool sw_agent_prepare(void);
 

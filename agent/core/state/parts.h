@@ -11,7 +11,7 @@ struct sw_core_part {
     void (*forked)(void); /* in the child */
     void (*turn_off)(void);
 
-    /* These four run on the thread itself. */
+    /* On the thread itself. */
     void (*thread_prepare)(struct sw_thread *thread); /* before hooks and the watcher see the state */
     void (*thread_begin)(struct sw_thread *thread);
     void (*thread_exit)(void); /* before thread_end, and even if the thread is not watched */

@@ -16,12 +16,13 @@ void sw_pause_end(enum sw_pause_cause cause, uint64_t start_ns, uint32_t stack);
 /* Context: signal. sw_pause_end with a label of SW_PAUSE_LABEL_SIZE bytes, or NULL. */
 void sw_pause_record(enum sw_pause_cause cause, const char *label, uint64_t start_ns, uint32_t stack);
 
-/* Context: signal. The least that the total is known to be. The watcher raises it as it counts, and a thread
- * as it ends a marked pause, so the program sees its own at once. */
+/* Context: signal. A lower bound of the total time paused. The watcher raises it as it counts, and so does a
+ * thread that ends a marked pause, so that the program sees its own pauses at once. */
 uint64_t sw_pauses_total_ns(void);
 void sw_pauses_raise_total(uint64_t min_ns);
 
-/* Context: watcher. Hands over what has been recorded. Those only added up are a row for each cause. */
+/* Context: watcher. Hands over the recorded pauses. Those that were only added up come as one row for each
+ * cause. */
 void sw_pauses_drain(uint64_t since_ns, void (*receive)(struct sw_pause_row row));
 
 /* Context: hook. For a new process. */

@@ -63,7 +63,7 @@ static void map_tally(bool lock)
             SW_SYSCALL(mmap, NULL, sizeof(struct sw_tally), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
         if (mapped > 0)
             sw_agent.tally = (struct sw_tally *)mapped;
-        /* The reporter holds it only for a moment, to see whether anyone else does. */
+        /* The reporter holds the lock only for a moment, to see whether anyone else does. */
         for (int naps = 0; lock && naps < 20 && SW_SYSCALL(flock, fd, LOCK_SH | LOCK_NB) == -EWOULDBLOCK;
              naps++)
             sw_nap(100 * SW_MICROSECOND);

@@ -10,7 +10,8 @@ void sw_run_join(unsigned filters);
  * children through the environment. */
 void sw_run_begin(void);
 
-/* The process is under one more seccomp filter, which is known to spare the agent; lets its children know. */
+/* Tells the process's children that it is under one more seccomp filter, which is known to spare the agent.
+ */
 void sw_run_accept_filter(void);
 
 /* The text after "NAME=" in the environment, or NULL. Programs such as bash replace getenv. */

@@ -36,7 +36,7 @@ struct sw_thread *sw_thread_after(const struct sw_thread *previous)
     uint32_t index = previous ? previous->index + 1 : 0;
     if (index >= atomic_load_explicit(&state_count, memory_order_acquire))
         return NULL;
-    /* Its first user may not have got this far. */
+    /* The thread that added this state may not have set its index yet. */
     struct sw_thread *thread = state_at(index);
     if (SW_PEEK(thread->index) != index)
         SW_POKE(thread->index, index);
@@ -194,13 +194,13 @@ void sw_thread_bury(struct sw_thread *thread)
     living--;
 }
 
-/* Stays until the last round, since other destructors allocate and lock. */
+/* Keeps the state until the last round of destructors, since the others allocate and lock. */
 static void on_thread_end(void *state)
 {
     struct sw_thread *thread = state;
     if (thread != sw_self)
         return;
-    /* One that was met in a destructor has missed a round. */
+    /* A thread that was first seen in a destructor has missed a round. */
     if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS && !thread->found)
         pthread_setspecific(end_key, thread);
     else

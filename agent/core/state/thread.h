@@ -33,7 +33,7 @@ struct sw_thread_totals {
     uint64_t poll_calls; /* not among `io_calls` here, though they are in the counter */
 };
 
-/* See loop.h. */
+/* See threads/event_loop.h. */
 struct sw_loop_marks {
     uint64_t passes, turns; /* as in struct sw_loop_look */
     uintptr_t pc, sp;       /* of the place that `turns` counts */
@@ -54,7 +54,7 @@ struct sw_thread_pause {
 #define SW_CHAIN_CACHE_BITS 7
 #define SW_CHAIN_PLACE_BITS 7
 struct sw_thread_chains {
-    uint64_t told[1U << SW_CHAIN_CACHE_BITS];
+    uint64_t reported[1U << SW_CHAIN_CACHE_BITS];
     uint8_t spent[1U << SW_CHAIN_PLACE_BITS];
     uint64_t dropped;
 };
@@ -62,20 +62,20 @@ struct sw_thread_chains {
 /* See io_calls.h. */
 struct sw_thread_io {
     uint32_t skipped,
-        to_skip;       /* calls since the last timed one, and until the next; the watcher zeroes the second */
+        to_skip;       /* calls since the last timed one, and until the next; the watcher zeroes `to_skip` */
     uint64_t began_ns; /* of the latest call; 0 if it was among the skipped */
     uintptr_t detail;
-    uint64_t dice, window;
+    uint64_t random, window;
     uint32_t timed;
     int last_opened; /* a descriptor, and its place in the thread's `files` */
     uint32_t last_file;
     struct sw_io_counts *counts; /* for each target, or NULL */
-    uint64_t watched_tag;        /* the watcher writes it, to be told of that call's end in the rest */
+    uint64_t watched_tag; /* set by the watcher; the thread reports that call's end in the fields below */
     uint64_t ended_tag, ended_ns;
     int64_t result;
 };
 
-/* See open_calls.h. The second and later are of signal handlers. */
+/* See open_calls.h. A thread's second and later open calls are its signal handlers'. */
 #define SW_MAX_OPEN_CALLS 4U
 struct sw_open_call {
     uint64_t tag; /* as in struct sw_call; 0 while it is being filled in */
@@ -85,8 +85,8 @@ struct sw_open_call {
     uint8_t function;
 };
 struct sw_thread_calls {
-    uint64_t lost[2];     /* of I/O and of locks; totals, like those above */
-    uint64_t left_tag;    /* the latest that it has been found to have left */
+    uint64_t lost[2];     /* I/O calls and lock waits that were not logged, in total */
+    uint64_t left_tag;    /* of the latest call that the thread left without returning */
     uintptr_t walking_sp; /* of the call for whose stack the thread is `busy` */
     struct sw_open_call open[SW_MAX_OPEN_CALLS];
 };
@@ -95,15 +95,16 @@ enum sw_thread_phase { SW_THREAD_FREE, SW_THREAD_RESERVED, SW_THREAD_RUNNING };
 
 /* The watcher's own notes on a thread. */
 struct sw_thread_watch {
-    uint32_t birth; /* the `birth` that they are about */
+    uint32_t birth; /* of the thread that these notes are about */
     int tid;
     char name[SW_THREAD_NAME_SIZE];
     uint64_t call_tag, call_seen_ns; /* the call it was in at the last look, and when that was first seen */
     uint64_t cpu_ns, capture_cpu_ns;
-    uint64_t passes, left_ns, away_ns;          /* as in struct sw_event_loop */
-    uint64_t excused_passes;                    /* the absence from its loop that is no stall */
+    uint64_t passes, left_ns, away_ns; /* as in struct sw_event_loop */
+    uint64_t excused_passes;           /* `passes` during a time away from its loop that is no stall */
     uint64_t scheduled_ns, run_delay_ns, turns; /* see starvation.h */
-    uint64_t io_cpu_ns, io_still_ns; /* its CPU clock, and since when; 0 once that stay has been examined */
+    uint64_t io_cpu_ns, io_still_ns; /* its CPU clock, and since when that has not moved; 0 once that wait has
+                                        been examined */
     uint32_t graph_position;
     uint32_t named_events; /* a bit for each that has been opened on it, or tried */
     bool has_perf, perf_refused;
@@ -113,7 +114,7 @@ struct sw_thread {
     size_t credit; /* bytes to allocate before the next heap sample */
     uint32_t held_count;
     uint32_t fast_held; /* lock hooks take their slow path from this many held; the watcher writes it too */
-    bool real;          /* false in the two stand-ins */
+    bool real;          /* false in sw_unmet_thread and sw_ignored_thread */
     bool busy;          /* the agent is at work on this thread */
     struct sw_thread_totals totals;
     uint64_t call_serial;
@@ -129,14 +130,14 @@ struct sw_thread {
     uint32_t index, birth;
     int tid, tid_before_fork;
     uintptr_t handle; /* its pthread_t */
-    bool found;       /* it was running before the agent knew of it */
-    bool apart;       /* it runs the callbacks, and is not among the living */
+    bool found;       /* the thread was running before the agent knew of it */
+    bool apart;       /* the callback thread, which sw_threads_living leaves out */
     bool sampled;
     uint8_t destructor_rounds;
     uint64_t started_ns;
     uint64_t random;
     uint64_t credit_gap;             /* the mean gap that `credit` was drawn with */
-    struct sw_recall *recall;        /* see recall.h */
+    struct sw_recall *recall;        /* see recent_stacks.h */
     struct sw_meter_share *meters;   /* see meters.c; NULL until it uses one */
     bool creating_thread;            /* see sw_heap_tls_surplus */
     uintptr_t stack_low, stack_high; /* [sp, stack_high) is readable for any sp between them */
@@ -163,7 +164,7 @@ struct sw_thread {
     struct sw_thread_chains chains;
     struct sw_thread_watch watch;
     struct sw_caller lock_sites[16]; /* where it has taken locks lately; `bp` is the id of the stack */
-    /* What it found out when it last opened these paths. */
+    /* What the thread found out when it last opened these paths. */
     struct sw_known_file {
         uint64_t path_hash;
         uint32_t identity, target;
@@ -171,15 +172,17 @@ struct sw_thread {
     uint64_t frames[SW_STACK_MAX_FRAMES]; /* scratch for hooks, while `busy` */
 } __attribute__((aligned(64)));
 
-/* Never NULL. A thread that the agent has not met yet points at one stand-in; one that it does not watch (its
- * own, or one that is ending) points at the other. Both send every hook down its slow path. */
+/* Never NULL. Points at sw_unmet_thread until the agent first sees the thread, and at sw_ignored_thread for
+ * one that is not watched (the agent's own, or one that is ending). Both send every hook down its slow path.
+ */
 extern __thread struct sw_thread *sw_self;
 extern struct sw_thread sw_unmet_thread, sw_ignored_thread;
 
 /* Context: hook. Once, before any other function here. */
 bool sw_threads_create(void);
 
-/* Context: hook. Gives an unmet thread a state. NULL if it cannot have one, or not yet. */
+/* Context: hook. Gives a state to a thread that the agent sees for the first time. NULL if it cannot have
+ * one, or not yet. */
 struct sw_thread *sw_thread_meet(void);
 
 /* Context: hook. */
@@ -215,13 +218,13 @@ void sw_thread_give_back(struct sw_thread *thread);
 /* Context: hook. For a thread that ends without running destructors. */
 void sw_thread_end(void);
 
-/* Context: watcher. For a thread that has gone without a word. */
+/* Context: watcher. For a thread that has ended without passing sw_thread_end. */
 void sw_thread_bury(struct sw_thread *thread);
 
-/* Context: signal. How many there are that run, or are about to. */
+/* Context: signal. How many of the program's threads run, or are about to. */
 int sw_threads_living(void);
 
-/* Context: hook. Takes the calling thread out of that count. Another must be living meanwhile. */
+/* Context: hook. Takes the calling thread out of sw_threads_living. Another must be living meanwhile. */
 void sw_thread_set_apart(void);
 
 /* Context: hook, in the child of fork. */
@@ -240,7 +243,7 @@ SW_INLINE bool sw_thread_running(struct sw_thread *thread)
     for (struct sw_thread *thread = sw_thread_after(NULL); thread; thread = sw_thread_after(thread))
 // NOLINTEND(bugprone-macro-parentheses)
 
-/* Context: hook. For a thread that is in no call. Zeroing the tag ends it. */
+/* Context: hook. Marks a call on a thread that is in no other. Zeroing the tag ends the call. */
 SW_INLINE void sw_call_mark(struct sw_thread *self, enum sw_wait_kind kind, uintptr_t object,
                             struct sw_caller caller)
 {

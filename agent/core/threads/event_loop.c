@@ -28,7 +28,7 @@ bool sw_loop_enter(struct sw_thread *self, struct sw_poll poll, const struct sw_
     if (!poll.several && !same_place)
         return false;
     SW_POKE(loop->passes, loop->passes | 1);
-    /* One that never waits here does its waiting in some other call. */
+    /* A thread that polls with a zero timeout does its waiting in some other call. */
     if (!poll.waits || !poll.several)
         return true;
     loop->pc = caller->pc;

@@ -21,6 +21,6 @@ SW_INLINE void sw_loop_leave(struct sw_thread *self)
     SW_POKE(self->loop.passes, (self->loop.passes | 1) + 1);
 }
 
-/* These two take the program's pointers, which may be bad. */
+/* The sets and the timeout are the program's pointers, which may be bad. */
 bool sw_select_has_several(struct sw_thread *self, int count, const fd_set *in, const fd_set *out);
 bool sw_timeout_waits(const struct sw_thread *self, const void *timespec_or_timeval);

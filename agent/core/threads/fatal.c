@@ -8,7 +8,7 @@
 #define BIT(signal) (1U << (signal))
 #define FAULTS \
     (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGABRT) | BIT(SIGTRAP) | BIT(SIGSYS))
-/* With these accounted for, an end without a word is a SIGKILL. */
+/* With the faults and these signals recorded, an end that leaves no record is a SIGKILL. */
 #define REQUESTS                                                                                            \
     (BIT(SIGHUP) | BIT(SIGINT) | BIT(SIGQUIT) | BIT(SIGTERM) | BIT(SIGPIPE) | BIT(SIGALRM) | BIT(SIGUSR1) | \
      BIT(SIGUSR2) | BIT(SIGXCPU) | BIT(SIGXFSZ) | BIT(SIGVTALRM) | BIT(SIGPROF) | BIT(SIGIO) | BIT(SIGPWR))
@@ -64,7 +64,7 @@ static struct sw_kernel_sigaction swap_action(int signal, const struct sw_kernel
     return was;
 }
 
-/* Unless another thread has just set something else. */
+/* Sets the action, unless another thread has just set one other than `expected`. */
 static void replace(int signal, void *expected, const struct sw_kernel_sigaction *action)
 {
     struct sw_kernel_sigaction was = swap_action(signal, action);
@@ -80,7 +80,7 @@ static void cover(int signal)
     if (theirs.handler == (void *)SIG_DFL) {
         ours = like_ours;
     } else if (theirs.flags & SA_RESETHAND || signal == SIGABRT) {
-        /* After these the kernel or abort restores the default, behind the hooks' back. */
+        /* After such a handler, the kernel or abort restores the default without passing a hook. */
         relayed[signal] = theirs.handler;
         ours.handler = relay;
         ours.flags |= SA_SIGINFO;
@@ -131,7 +131,7 @@ static void record(int signal, const siginfo_t *info, const ucontext_t *context)
     sw_death.code = info->si_code;
     sw_death.sender = info->si_code <= 0 && info->si_code != SI_TIMER ? info->si_pid : 0;
     sw_death.address = info->si_code > 0 ? (uintptr_t)info->si_addr : 0;
-    /* A handler raised it while it was blocked, and has returned to the instruction that faulted. */
+    /* A handler raised the signal while it was blocked, and has returned to the instruction that faulted. */
     sw_death.raised_again = info->si_code == SI_TKILL && sw_death.sender == sw_agent.pid &&
                             (signal == SIGSEGV || signal == SIGBUS) && !sw_after_system_call(context) &&
                             sw_fault_address(context, &sw_death.address);
@@ -155,7 +155,7 @@ static void stand_in(int signal, siginfo_t *info, void *context)
     if (pid != 1 || info->si_code > 0 || info->si_pid == 1)
         record(signal, info, context);
     swap_action(signal, &(struct sw_kernel_sigaction){.handler = (void *)SIG_DFL});
-    /* It may have come during sigsuspend, whose mask is now undone. */
+    /* The signal may have come during sigsuspend, whose mask is now undone. */
     *sw_kernel_mask(&((ucontext_t *)context)->uc_sigmask) &= ~(1UL << (signal - 1));
     if ((pid == 1 && info->si_code > 0) || SW_SYSCALL(rt_tgsigqueueinfo, pid, tid, signal, info) == 0)
         return;
@@ -232,7 +232,7 @@ void sw_fatal_await(int signal)
     if (!is_covered(signal) || !sw_in_own_process() || sw_agent.pid == 1)
         return;
     SW_SYSCALL(rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
-    /* Another thread may take it with sigwait instead. */
+    /* Another thread may take the signal with sigwait instead. */
     if (!(blocked >> (signal - 1) & 1) && swap_action(signal, NULL).handler == (void *)stand_in)
         for (int naps = 0; naps < DELIVERY_MS && !struck_tid; naps++)
             sw_nap(SW_MILLISECOND);
@@ -282,7 +282,7 @@ void sw_fatal_forked(void)
     struck_tid = held_signal = 0;
     holding = false;
     sw_death.signal = 0;
-    /* A signal that the kernel would ignore for it must not interrupt it. */
+    /* The kernel ignores such signals for pid 1, so the agent's handlers must not interrupt it. */
     if (SW_SYSCALL(getpid) == 1)
         sw_fatal_withdraw();
 }

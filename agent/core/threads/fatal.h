@@ -1,7 +1,7 @@
-/* Has the last word before a signal ends the process.
- * Where the program leaves such a signal to its default, a handler of ours stands in for that: it has the end
- * recorded, and then lets the same signal do what it would have done. The program's own handlers stay, so a
- * fault that it handles is none of our business. Context: signal. */
+/* Records the end of a process that a signal kills. Where the program leaves such a signal to its default
+ * action, the agent's handler takes its place: it has the end recorded, and then lets the signal do what it
+ * would have done. The program's own handlers stay, so a fault that it handles is not recorded. Context:
+ * signal. */
 #pragma once
 #include <signal.h>
 
@@ -16,7 +16,8 @@ struct sw_death {
     struct sw_registers registers;
 };
 
-/* The first thread to be struck fills it in, and stays where it is while the watcher reads it. */
+/* The first thread to get a fatal signal fills this in, and waits in its handler while the watcher reads it.
+ */
 extern struct sw_death sw_death;
 
 bool sw_is_fault(int signal);
@@ -40,12 +41,12 @@ void sw_fatal_before_raise(int signal, struct sw_caller caller);
 /* The caller has sent the signal to its own process, and would not have lived to go on. */
 void sw_fatal_await(int signal);
 
-/* If another thread has been struck, the process is as good as dead, and the caller must not end it
- * otherwise. */
+/* Waits if another thread has got a fatal signal: the caller must not end the process in some other way
+ * first. */
 void sw_fatal_give_way(void);
 
-/* Between these, a signal that asks the process to end waits: the calling thread could not have that
- * recorded. */
+/* Between hold and release, a signal that asks the process to end is deferred: the calling thread could not
+ * have the end recorded. */
 void sw_fatal_hold(void);
 void sw_fatal_release(void);
 

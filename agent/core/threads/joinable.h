@@ -19,14 +19,15 @@ uint64_t sw_joinable_claim(struct sw_thread *self, struct sw_thread *thread, con
  * to join or detach it. An id of 0 gives the claim up. */
 void sw_joinable_identify(uint64_t claim, uintptr_t id);
 bool sw_joinable_pending(uint64_t claim);
-/* The new thread has the last word: creators may share the variable that ids are written to. */
+/* The new thread's id overrides the creator's: creators may share the variable that ids are written to. */
 void sw_joinable_begin(uint64_t claim, uintptr_t id);
 
-/* Context: hook. Find it before joining, since afterwards the id may be another thread's. */
+/* Context: hook. Find the entry before joining, since afterwards the id may be another thread's. */
 _Atomic uintptr_t *sw_joinable_find(uintptr_t id);
 void sw_joinable_release(_Atomic uintptr_t *found, uintptr_t id);
 
-/* Context: watcher. Counts those that have ended, and shows each to `visit` unless that is NULL. */
+/* Context: watcher. Counts the joinable threads that have ended, and shows each to `visit` unless that is
+ * NULL. */
 uint64_t sw_joinable_ended(void (*visit)(const struct sw_joinable *ended, void *context), void *context);
 
 /* Context: hook, in the child of fork. */

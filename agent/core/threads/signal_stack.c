@@ -50,7 +50,7 @@ static size_t size_wanted(const struct sw_thread *thread)
                : SW_MAX(SW_MIN(own, ROOMY_SIZE), USUAL_SIZE);
 }
 
-/* A smaller one that it had stays mapped: the kernel may still know it. */
+/* A smaller signal stack that the thread had stays mapped: the kernel may still know it. */
 static bool provide(struct sw_thread *thread)
 {
     size_t size = size_wanted(thread) & -SW_PAGE_SIZE;

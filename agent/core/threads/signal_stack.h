@@ -11,7 +11,7 @@ void sw_signal_stack_remove(struct sw_thread *thread);
 /* The program has a handler that asks for the signal stack. `thread` is the caller, or NULL. */
 void sw_signal_stack_expect_program(struct sw_thread *thread);
 
-/* The program has set or removed its own. */
+/* The program has set or removed a signal stack of its own. */
 void sw_signal_stack_changed(struct sw_thread *thread);
 
 /* Context: signal. */
