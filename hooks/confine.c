@@ -133,13 +133,13 @@ static unsigned take(unsigned precautions)
     static atomic_bool threads_may_differ;
     if (precautions & EVERY_THREAD && (threads_may_differ || !signals_can_queue()))
         precautions ^= EVERY_THREAD | STEP_ASIDE;
-    else if (precautions & STEP_ASIDE && !sw_seems_alone())
+    else if (precautions & STEP_ASIDE && !sw_is_single_threaded())
         threads_may_differ = true;
     if (precautions & OPEN_FILES || (precautions & OPEN_FILES_IF_ALONE && !sw_agent.run.has_launcher))
         lifecycle->open_files();
     if (precautions & STEP_ASIDE && !lifecycle->step_aside())
         precautions &= ~(unsigned)STEP_ASIDE;
-    if (precautions & EVERY_THREAD && !sw_admit_watcher())
+    if (precautions & EVERY_THREAD && !sw_single_threaded_clear())
         precautions &= ~(unsigned)EVERY_THREAD;
     errno = saved_errno;
     return precautions;
@@ -153,7 +153,7 @@ static long afterwards(unsigned precautions, long result)
     if (precautions & NEW_ROOT && result == 0)
         sw_agent.moved_root = true;
     if (precautions & EVERY_THREAD)
-        sw_seem_alone();
+        sw_single_threaded_restore();
     if (precautions & STEP_ASIDE)
         sw_agent.lifecycle->step_back();
     errno = saved_errno;

@@ -84,7 +84,7 @@ static int created(struct sw_thread *thread, bool first, uint64_t claim, const p
 SW_HOOK(int, pthread_create,
         (pthread_t * id, const pthread_attr_t *attributes, start_function *start, void *argument))
 {
-    bool first = sw_seems_alone();
+    bool first = sw_is_single_threaded();
     struct sw_thread *thread = reserve(attributes, start, argument);
     if (!thread)
         return SW_NEXT(pthread_create)(id, attributes, start, argument);
@@ -96,7 +96,7 @@ SW_HOOK(int, pthread_create,
 /* A C11 thread's function returns an int, in the register that a pointer would be in. */
 SW_HOOK(int, thrd_create, (pthread_t * id, start_function *start, void *argument))
 {
-    bool first = sw_seems_alone();
+    bool first = sw_is_single_threaded();
     struct sw_thread *thread = reserve(NULL, start, argument);
     if (!thread)
         return SW_NEXT(thrd_create)(id, start, argument);

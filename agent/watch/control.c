@@ -145,8 +145,8 @@ static void serve(enum sw_watcher_request request)
     case SW_REQUEST_COLLECT:
         sw_watcher_collect();
         break;
-    case SW_REQUEST_TAKE_ORDERS:
-        sw_watcher_take_orders();
+    case SW_REQUEST_OWN_CAPTURES:
+        sw_watcher_serve_own_captures();
         break;
     case SW_REQUEST_OPEN_FILES:
         sw_watcher_open_files();
@@ -256,12 +256,12 @@ int sw_control_start(void)
     struct sw_thread *self = sw_enter();
     control.ready = false;
     SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
-    bool alone = sw_seems_alone();
+    bool alone = sw_is_single_threaded();
     find_thread_sanitizer();
     int error = create_thread();
     sw_timers_keep_handler();
     if (alone)
-        sw_seem_alone();
+        sw_single_threaded_restore();
     before &= ~SW_SIGNAL_BIT;
     SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof all);
     if (self)

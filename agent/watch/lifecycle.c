@@ -10,6 +10,7 @@
 #include "agent/core/base/private_heap.h"
 #include "agent/core/base/real.h"
 #include "agent/core/base/text.h"
+#include "agent/core/glibc/layout.h"
 #include "agent/core/glibc/single_threaded.h"
 #include "agent/core/heap/allocator.h"
 #include "agent/core/heap/heap_sampler.h"
@@ -37,7 +38,6 @@
 #define BRIEF_PATIENCE (700 * SW_MICROSECOND)
 #define PATIENCE_FOR_CALLBACK (250 * SW_MILLISECOND)
 #define REST_AFTER_NO_ANSWER (30 * SW_SECOND)
-#define TLS_ENTRY_SIZE (2 * sizeof(void *))
 
 SW_REAL_SLOT(exit);
 
@@ -188,9 +188,9 @@ static void collect(void)
     ask(SW_REQUEST_COLLECT, BRIEF_PATIENCE);
 }
 
-static void take_orders(void)
+static void serve_own_captures(void)
 {
-    ask(SW_REQUEST_TAKE_ORDERS, PATIENCE);
+    ask(SW_REQUEST_OWN_CAPTURES, PATIENCE);
 }
 
 static bool stop_watcher(void)
@@ -303,7 +303,7 @@ static const struct sw_lifecycle lifecycle = {
     .thread_began = await_named_events,
     .last_thread_ending = last_thread_ending,
     .address_space_limited = address_space_limited,
-    .take_orders = take_orders,
+    .serve_own_captures = serve_own_captures,
 };
 
 /* Registered before the C library registers the destructors, so it runs after them all. */
@@ -327,14 +327,14 @@ static size_t tls_table_size(void)
     size_t count = 0;
     if (!sw_heap_gap())
         dl_iterate_phdr(count_tls_module, &count);
-    return count * TLS_ENTRY_SIZE;
+    return count * SW_TLS_ENTRY_SIZE;
 }
 
 /* What they do as they load is not the program's doing. */
 static void load_libraries(struct sw_thread *self)
 {
     sw_self = &sw_ignored_thread;
-    size_t without_agent = tls_table_size() - TLS_ENTRY_SIZE;
+    size_t without_agent = tls_table_size() - SW_TLS_ENTRY_SIZE;
     sw_modules_init();
     sw_probe_load();
     /* First, so that the private heap knows that the library is not its alone. */

@@ -102,10 +102,10 @@ static void set_up(void)
 static void publish(void)
 {
     struct sw_ring_rule rules[SW_RING_MAX_RULES];
-    struct sw_buffer meters = {0};
+    struct sw_vector meters = {0};
     sw_ring_publish(&watcher.reading, rules, sw_cases_describe(rules),
                     sw_meters_describe(&meters) ? &meters : NULL);
-    sw_buffer_free(&meters);
+    sw_vector_free(&meters);
 }
 
 void sw_watcher_open_files(void)
@@ -126,7 +126,7 @@ void sw_watcher_collect(void)
     watcher.wake_ns = SW_MIN(watcher.wake_ns, due);
 }
 
-void sw_watcher_take_orders(void)
+void sw_watcher_serve_own_captures(void)
 {
     if (watcher.concluded)
         return;

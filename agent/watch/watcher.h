@@ -23,7 +23,7 @@ void sw_watcher_dismiss(void);
 void sw_watcher_collect(void);
 
 /* Begins and ends the captures that the program has asked for. */
-void sw_watcher_take_orders(void);
+void sw_watcher_serve_own_captures(void);
 
 void sw_watcher_open_files(void);
 

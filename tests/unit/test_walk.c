@@ -34,7 +34,7 @@ static struct sw_unwind_rule plain(uint64_t pc, int size, uint8_t flags)
 
 static void learn(struct sw_unwind_rule rule)
 {
-    sw_rules_add(&(struct sw_registers){.pc = rule.frame, .in_call = 1}, &rule);
+    sw_unwind_rules_add(&(struct sw_registers){.pc = rule.frame, .in_call = 1}, &rule);
 }
 
 static void assert_walk(struct sw_walk *walk, enum sw_walk_outcome outcome, uint32_t count)
@@ -45,7 +45,7 @@ static void assert_walk(struct sw_walk *walk, enum sw_walk_outcome outcome, uint
 
 TEST(a_walk_goes_on_when_it_is_given_what_it_lacked)
 {
-    learn(plain(0x100, 2, SW_RULE_HIDDEN));
+    learn(plain(0x100, 2, SW_UNWIND_HIDDEN));
     learn(plain(0x110, 3, 0));
     words[1] = 0x110;
     words[4] = 0x120;
@@ -53,7 +53,7 @@ TEST(a_walk_goes_on_when_it_is_given_what_it_lacked)
     assert_walk(&walk, SW_WALK_NEEDS_MEMORY, 0);
     walk.window.size++;
     assert_walk(&walk, SW_WALK_NEEDS_RULE, 1);
-    learn(plain(0x120, 0, SW_RULE_OUTERMOST));
+    learn(plain(0x120, 0, SW_UNWIND_OUTERMOST));
     assert_walk(&walk, SW_WALK_WHOLE, 2);
     assert_memory_equal(frames, ((uint64_t[]){0x110, 0x120}), 2 * sizeof *frames);
 }
@@ -66,7 +66,7 @@ TEST(a_frame_pointer_is_restored_for_the_caller)
     uses.cfa_base = SW_REG_BP;
     learn(saves);
     learn(uses);
-    learn(plain(0x220, 0, SW_RULE_OUTERMOST));
+    learn(plain(0x220, 0, SW_UNWIND_OUTERMOST));
     words[0] = STACK + 50 * 8;
     words[1] = 0x210;
     words[51] = 0x220;
@@ -79,8 +79,8 @@ TEST(a_frame_pointer_is_restored_for_the_caller)
 TEST(what_cannot_be_followed_is_cut)
 {
     learn(plain(0x300, 0, 0));
-    learn(plain(0x310, 1, SW_RULE_DEAD_END));
-    learn(plain(0x320, WORDS + 1, SW_RULE_GUESSED));
+    learn(plain(0x310, 1, SW_UNWIND_DEAD_END));
+    learn(plain(0x320, WORDS + 1, SW_UNWIND_GUESSED));
     for (uint64_t pc = 0x300; pc <= 0x320; pc += 0x10) {
         struct sw_walk walk = begin(pc, sizeof words);
         assert_walk(&walk, SW_WALK_CUT, 1);
@@ -105,17 +105,17 @@ TEST(address_zero_matches_no_empty_entry)
 
 TEST(only_permanent_rules_outlive_an_unload)
 {
-    learn(plain(0x500, 1, SW_RULE_PERMANENT));
-    learn(plain(0x510, 0, SW_RULE_OUTERMOST));
+    learn(plain(0x500, 1, SW_UNWIND_PERMANENT));
+    learn(plain(0x510, 0, SW_UNWIND_OUTERMOST));
     words[0] = 0x510;
-    assert_false(sw_rules_stale());
+    assert_false(sw_unwind_rules_stale());
     sw_unloads++;
-    assert_true(sw_rules_stale());
+    assert_true(sw_unwind_rules_stale());
     struct sw_walk walk = begin(0x500, sizeof words);
     walk.distrust_unloadable = true;
     assert_walk(&walk, SW_WALK_NEEDS_RULE, 1);
-    sw_rules_forget_unloaded();
-    assert_false(sw_rules_stale());
+    sw_unwind_rules_forget_unloaded();
+    assert_false(sw_unwind_rules_stale());
     walk = begin(0x500, sizeof words);
     assert_walk(&walk, SW_WALK_NEEDS_RULE, 1);
 }
@@ -157,8 +157,9 @@ TEST(any_rule_stays_in_the_window_and_moves_up)
         enum sw_walk_outcome outcome = sw_walk_step(&walk, &rule);
         if (outcome == SW_WALK_NEEDS_RULE) {
             moves++;
-            assert_true(registers.value[SW_REG_SP] > before.value[SW_REG_SP] || rule.flags & SW_RULE_SIGNAL);
-            assert_int_equal(registers.in_call, !(rule.flags & SW_RULE_SIGNAL));
+            assert_true(registers.value[SW_REG_SP] > before.value[SW_REG_SP] ||
+                        rule.flags & SW_UNWIND_SIGNAL);
+            assert_int_equal(registers.in_call, !(rule.flags & SW_UNWIND_SIGNAL));
         } else if (outcome == SW_WALK_NEEDS_MEMORY || outcome == SW_WALK_NEEDS_REGISTER) {
             assert_memory_equal(&registers, &before, sizeof before);
             assert_int_equal(walk.count, 0);

@@ -105,26 +105,26 @@ void sw_release(void *block)
         mimalloc_free(header);
 }
 
-void *sw_buffer_extend(struct sw_buffer *buffer, size_t size)
+void *sw_vector_extend(struct sw_vector *vector, size_t size)
 {
-    if (size > buffer->capacity - buffer->size || !buffer->bytes) {
-        size_t capacity = SW_MAX(2 * buffer->capacity, SW_MAX(buffer->size + size, (size_t)1000));
+    if (size > vector->capacity - vector->size || !vector->bytes) {
+        size_t capacity = SW_MAX(2 * vector->capacity, SW_MAX(vector->size + size, (size_t)1000));
         char *bytes = sw_allocate(capacity);
         if (!bytes)
             return NULL;
-        if (buffer->bytes)
-            memcpy(bytes, buffer->bytes, buffer->size);
-        sw_release(buffer->bytes);
-        buffer->bytes = bytes;
-        buffer->capacity = capacity;
+        if (vector->bytes)
+            memcpy(bytes, vector->bytes, vector->size);
+        sw_release(vector->bytes);
+        vector->bytes = bytes;
+        vector->capacity = capacity;
     }
-    void *added = memset(buffer->bytes + buffer->size, 0, size);
-    buffer->size += size;
+    void *added = memset(vector->bytes + vector->size, 0, size);
+    vector->size += size;
     return added;
 }
 
-void sw_buffer_free(struct sw_buffer *buffer)
+void sw_vector_free(struct sw_vector *vector)
 {
-    sw_release(buffer->bytes);
-    *buffer = (struct sw_buffer){0};
+    sw_release(vector->bytes);
+    *vector = (struct sw_vector){0};
 }

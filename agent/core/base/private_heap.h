@@ -15,15 +15,15 @@ void *sw_allocate(size_t size);
 void sw_release(void *block);
 
 /* A growing array of bytes. All zero is an empty one. */
-struct sw_buffer {
+struct sw_vector {
     char *bytes;
     size_t size, capacity;
 };
 
-/* Adds `size` zero bytes and returns them, or NULL. Earlier pointers into the buffer are no longer valid. */
-void *sw_buffer_extend(struct sw_buffer *buffer, size_t size);
-void sw_buffer_free(struct sw_buffer *buffer);
+/* Adds `size` zero bytes and returns them, or NULL. Earlier pointers into the vector are no longer valid. */
+void *sw_vector_extend(struct sw_vector *vector, size_t size);
+void sw_vector_free(struct sw_vector *vector);
 
-#define SW_BUFFER_ADD(buffer, type) ((type *)sw_buffer_extend(buffer, sizeof(type)))
-#define SW_BUFFER_ITEMS(buffer, type) ((type *)(buffer)->bytes)
-#define SW_BUFFER_COUNT(buffer, type) ((buffer)->size / sizeof(type))
+#define SW_VECTOR_ADD(vector, type) ((type *)sw_vector_extend(vector, sizeof(type)))
+#define SW_VECTOR_ITEMS(vector, type) ((type *)(vector)->bytes)
+#define SW_VECTOR_COUNT(vector, type) ((vector)->size / sizeof(type))

@@ -14,6 +14,8 @@
 /* For reading one int of a lock that cannot be read in place. */
 #define SW_MUTEX_KIND_OFFSET offsetof(pthread_mutex_t, __data.__kind)
 #define SW_RWLOCK_SHARED_OFFSET offsetof(pthread_rwlock_t, __data.__shared)
+#define SW_SEMAPHORE_SHARED_OFFSET 8
+#define SW_BARRIER_SHARED_OFFSET 12
 
 /* The futex word: 0 while the mutex is free. */
 SW_INLINE int sw_mutex_word(const pthread_mutex_t *mutex)

@@ -26,7 +26,7 @@ static bool in_c_library(void *function)
            _dl_find_object(function, &found) == 0 && found.dlfo_link_map == library.dlfo_link_map;
 }
 
-void sw_seem_alone(void)
+void sw_single_threaded_restore(void)
 {
     sw_may_call_directly =
         in_c_library(sw_real_function(&sw_real_read)) && in_c_library(sw_real_function(&sw_real_write));
@@ -36,9 +36,9 @@ void sw_seem_alone(void)
         set_flag(true);
 }
 
-bool sw_admit_watcher(void)
+bool sw_single_threaded_clear(void)
 {
-    bool alone = sw_seems_alone();
+    bool alone = sw_is_single_threaded();
     if (alone)
         set_flag(false);
     return alone;
@@ -47,6 +47,6 @@ bool sw_admit_watcher(void)
 void sw_single_threaded_forked(void)
 {
     unsigned *threads = sw_real_function(&sw_real___nptl_nthreads);
-    if (threads && sw_seems_alone())
+    if (threads && sw_is_single_threaded())
         *threads = 1;
 }

@@ -7,17 +7,17 @@
 #include <sys/single_threaded.h>
 
 /* Whether the C library takes the process to have one thread. */
-static inline bool sw_seems_alone(void)
+static inline bool sw_is_single_threaded(void)
 {
     return __libc_single_threaded;
 }
 
 /* Sets glibc's flag again. Only for a caller that saw it set before it started the watcher or made it known.
  */
-void sw_seem_alone(void);
+void sw_single_threaded_restore(void);
 
 /* Clears glibc's flag, so that setuid and its like reach the watcher. Returns whether the flag was set. */
-bool sw_admit_watcher(void);
+bool sw_single_threaded_clear(void);
 
 /* In the child of fork. The C library counts the threads anew only if it knew of two, and a count that is too
  * high would have the last thread end without calling exit. */

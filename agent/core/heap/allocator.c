@@ -174,7 +174,7 @@ static const char *change_allocator(void)
         return "it brings its own allocator";
     if (sw_agent.short_of_space)
         return "its address space is limited";
-    if (!sw_seems_alone())
+    if (!sw_is_single_threaded())
         return "a library started a thread before the agent began";
     void *library = dlopen(SW_MIMALLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     if (!library || !find(library, &mimalloc))

@@ -67,9 +67,9 @@ void sw_blocks_always_look(const void *address)
 }
 
 /* The watcher only reads the table, so a thread that is alone needs no locked instruction. */
-#define REPLACE(word, expected, value)                                                   \
-    (sw_seems_alone() ? (atomic_store_explicit(word, value, memory_order_release), true) \
-                      : atomic_compare_exchange_strong(word, expected, value))
+#define REPLACE(word, expected, value)                                                          \
+    (sw_is_single_threaded() ? (atomic_store_explicit(word, value, memory_order_release), true) \
+                             : atomic_compare_exchange_strong(word, expected, value))
 
 static SW_OUT_OF_LINE struct sw_block *add_node(_Atomic uint32_t *bucket)
 {

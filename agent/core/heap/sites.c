@@ -127,7 +127,7 @@ SW_INLINE void count_allocated(uint32_t stack, struct sw_amount amount, bool exa
 
 void sw_site_allocated(uint32_t stack, struct sw_amount amount, bool exact)
 {
-    if (sw_seems_alone())
+    if (sw_is_single_threaded())
         count_allocated(stack, amount, exact, true);
     else
         count_allocated(stack, amount, exact, false);
@@ -182,7 +182,7 @@ SW_INLINE void count_freed(_Atomic uint32_t *holder, struct sw_amount amount, bo
 
 void sw_site_freed(_Atomic uint32_t *holder, struct sw_amount amount, bool exact, bool short_lived)
 {
-    if (sw_seems_alone())
+    if (sw_is_single_threaded())
         count_freed(holder, amount, exact, short_lived, true);
     else
         count_freed(holder, amount, exact, short_lived, false);

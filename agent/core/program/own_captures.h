@@ -5,25 +5,25 @@
 
 #define SW_MAX_OWN_CAPTURES 8U
 
-/* The watcher alone moves an order from ASKED to CAPTURING or REFUSED, and from STOPPING to FREE. */
-enum sw_order_state {
-    SW_ORDER_FREE,
-    SW_ORDER_CLAIMED,
-    SW_ORDER_ASKED,
-    SW_ORDER_CAPTURING,
-    SW_ORDER_REFUSED,
-    SW_ORDER_STOPPING,
+/* The watcher alone moves a slot from ASKED to CAPTURING or REFUSED, and from STOPPING to FREE. */
+enum sw_own_capture_state {
+    SW_OWN_CAPTURE_FREE,
+    SW_OWN_CAPTURE_CLAIMED,
+    SW_OWN_CAPTURE_ASKED,
+    SW_OWN_CAPTURE_CAPTURING,
+    SW_OWN_CAPTURE_REFUSED,
+    SW_OWN_CAPTURE_STOPPING,
 };
-#define SW_ORDER_STATE(word) ((enum sw_order_state)((word)&7))
-#define SW_ORDER_ID(word) ((word) >> 3)
-#define SW_ORDER(id, state) ((uint64_t)(id) << 3 | (state))
+#define SW_OWN_CAPTURE_STATE(word) ((enum sw_own_capture_state)((word)&7))
+#define SW_OWN_CAPTURE_ID(word) ((word) >> 3)
+#define SW_OWN_CAPTURE_WORD(id, state) ((uint64_t)(id) << 3 | (state))
 
-struct sw_order {
+struct sw_own_capture {
     _Atomic uint64_t word;
-    struct sw_capture_request wish;
+    struct sw_capture_request request;
 };
 
-extern struct sw_order sw_orders[SW_MAX_OWN_CAPTURES];
+extern struct sw_own_capture sw_own_captures[SW_MAX_OWN_CAPTURES];
 
 /* Context: hook. The calls of selfwatch.h, which wait a bounded time for the watcher. */
 uint64_t sw_own_capture_start(const char *event);

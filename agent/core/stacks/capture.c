@@ -34,7 +34,7 @@ static enum sw_walk_outcome walk_in_place(const struct sw_thread *self, struct s
         return SW_WALK_NEEDS_RULE;
     uintptr_t low = lowest_needed(walk->registers);
     walk->window = (struct sw_stack_window){low, self->stack_high - low, (const char *)low};
-    walk->distrust_unloadable = sw_rules_stale();
+    walk->distrust_unloadable = sw_unwind_rules_stale();
     return basis ? sw_walk_noting(walk, basis) : sw_walk(walk);
 }
 
@@ -148,8 +148,8 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
     struct sw_registers registers;
     sw_registers_of_caller(&registers, caller);
     struct sw_walk walk = {.registers = &registers, .frames = self->frames};
-    bool recalls = often && on_own_stack(self, caller->sp);
-    struct sw_walk_basis *basis = recalls ? sw_recall_prepare(self) : NULL;
+    bool remembers = often && on_own_stack(self, caller->sp);
+    struct sw_walk_basis *basis = remembers ? sw_recent_stacks_prepare(self) : NULL;
     enum sw_walk_outcome outcome = walk_in_place(self, &walk, basis);
     size_t wanted = copy_wanted(self, &walk, outcome);
     if (!wanted) {
@@ -157,7 +157,7 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
         if (holder)
             atomic_store_explicit(holder, id, memory_order_relaxed);
         if (basis)
-            sw_recall_keep(self, caller, id);
+            sw_recent_stacks_keep(self, caller, id);
         return id;
     }
     if (!may_copy)
@@ -180,7 +180,7 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
                   : (struct sw_late_block){0};
         sw_queue_send(message);
         /* Until the rule is learnt, every block from this place costs a copy of the stack. */
-        if (recalls)
+        if (remembers)
             sw_wake_watcher();
     }
     return ticket;
@@ -194,7 +194,7 @@ uint32_t sw_capture_stack(struct sw_thread *self, const struct sw_caller *caller
 uint32_t sw_capture_stack_at_once(struct sw_thread *self, const struct sw_caller *caller, bool often,
                                   bool may_copy)
 {
-    uint32_t id = on_own_stack(self, caller->sp) ? sw_recall(self, caller) : 0;
+    uint32_t id = on_own_stack(self, caller->sp) ? sw_recent_stacks_find(self, caller) : 0;
     return id ? id : capture_stack(self, caller, NULL, NULL, often, may_copy);
 }
 
@@ -214,7 +214,7 @@ uint32_t sw_capture_stack_into(struct sw_thread *self, const struct sw_caller *c
 uint32_t sw_capture_frequent_stack(struct sw_thread *self, const struct sw_caller *caller,
                                    _Atomic uint32_t *holder)
 {
-    uint32_t id = on_own_stack(self, caller->sp) ? sw_recall(self, caller) : 0;
+    uint32_t id = on_own_stack(self, caller->sp) ? sw_recent_stacks_find(self, caller) : 0;
     if (!id)
         return count_if_lost(capture_stack(self, caller, holder, NULL, true, true));
     atomic_store_explicit(holder, id, memory_order_relaxed);
@@ -224,7 +224,7 @@ uint32_t sw_capture_frequent_stack(struct sw_thread *self, const struct sw_calle
 uint32_t sw_capture_block(struct sw_thread *self, const struct sw_caller *caller, _Atomic uint32_t *holder,
                           struct sw_amount amount, uint64_t (*peak_number)(void))
 {
-    uint32_t id = on_own_stack(self, caller->sp) ? sw_recall(self, caller) : 0;
+    uint32_t id = on_own_stack(self, caller->sp) ? sw_recent_stacks_find(self, caller) : 0;
     if (SW_UNLIKELY(!id))
         return count_if_lost(capture_stack(
             self, caller, holder, &(struct counted_block){{amount.bytes, amount.blocks}, peak_number},

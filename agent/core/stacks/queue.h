@@ -64,5 +64,3 @@ void sw_queue_close(void);
 
 /* Context: hook, in the child of fork. Keeps the stacks that its tables still wait for. */
 void sw_queue_forked(void);
-
-#include "agent/core/heap/sites.h"

@@ -16,21 +16,21 @@ struct entry {
 #define MAX_ENTRY_SIZE (sizeof(struct entry) + (SW_MAX_BASIS_WORDS + STRIDE) * sizeof(struct sw_stack_word))
 
 /* When the room is full, all is forgotten. */
-struct sw_recall {
+struct sw_recent_stacks {
     uintptr_t stack_high; /* the state may pass to a thread with another stack */
     uint32_t unloads, used;
     uint32_t sets[1U << SET_BITS][WAYS]; /* offsets in `room`, latest first; 0 for none */
     char room[ROOM];
 };
 
-SW_INLINE uint32_t *set_of(struct sw_recall *recall, const struct sw_caller *caller)
+SW_INLINE uint32_t *set_of(struct sw_recent_stacks *recent, const struct sw_caller *caller)
 {
-    return recall->sets[(caller->pc ^ caller->sp << 17) * 0x9e3779b97f4a7c15ULL >> (64 - SET_BITS)];
+    return recent->sets[(caller->pc ^ caller->sp << 17) * 0x9e3779b97f4a7c15ULL >> (64 - SET_BITS)];
 }
 
-SW_INLINE struct entry *entry_at(struct sw_recall *recall, uint32_t offset)
+SW_INLINE struct entry *entry_at(struct sw_recent_stacks *recent, uint32_t offset)
 {
-    return (struct entry *)(recall->room + offset);
+    return (struct entry *)(recent->room + offset);
 }
 
 SW_INLINE struct sw_stack_word *words_of(struct entry *entry)
@@ -38,10 +38,10 @@ SW_INLINE struct sw_stack_word *words_of(struct entry *entry)
     return (struct sw_stack_word *)(entry + 1);
 }
 
-SW_INLINE bool valid(const struct sw_recall *recall, const struct sw_thread *self)
+SW_INLINE bool valid(const struct sw_recent_stacks *recent, const struct sw_thread *self)
 {
-    return recall->stack_high == self->stack_high &&
-           recall->unloads == atomic_load_explicit(&sw_unloads, memory_order_relaxed);
+    return recent->stack_high == self->stack_high &&
+           recent->unloads == atomic_load_explicit(&sw_unloads, memory_order_relaxed);
 }
 
 SW_INLINE bool matches(struct entry *entry, const struct sw_caller *caller)
@@ -66,14 +66,14 @@ SW_INLINE void put_first(uint32_t *set, unsigned last_way, uint32_t offset)
     }
 }
 
-uint32_t sw_recall(struct sw_thread *self, const struct sw_caller *caller)
+uint32_t sw_recent_stacks_find(struct sw_thread *self, const struct sw_caller *caller)
 {
-    struct sw_recall *recall = self->recall;
-    if (SW_UNLIKELY(!recall || !valid(recall, self)))
+    struct sw_recent_stacks *recent = self->recent_stacks;
+    if (SW_UNLIKELY(!recent || !valid(recent, self)))
         return 0;
-    uint32_t *set = set_of(recall, caller);
+    uint32_t *set = set_of(recent, caller);
     for (unsigned way = 0; way < WAYS && set[way]; way++) {
-        struct entry *entry = entry_at(recall, set[way]);
+        struct entry *entry = entry_at(recent, set[way]);
         if (matches(entry, caller)) {
             if (way)
                 put_first(set, way, set[way]);
@@ -83,27 +83,28 @@ uint32_t sw_recall(struct sw_thread *self, const struct sw_caller *caller)
     return 0;
 }
 
-struct sw_walk_basis *sw_recall_prepare(struct sw_thread *self)
+struct sw_walk_basis *sw_recent_stacks_prepare(struct sw_thread *self)
 {
-    if (sw_agent.short_of_space || (!self->recall && !(self->recall = sw_pages_map(sizeof *self->recall))))
+    if (sw_agent.short_of_space ||
+        (!self->recent_stacks && !(self->recent_stacks = sw_pages_map(sizeof *self->recent_stacks))))
         return NULL;
-    struct sw_recall *recall = self->recall;
-    if (!valid(recall, self) || recall->used + MAX_ENTRY_SIZE > ROOM) {
-        for (size_t set = 0; set < SW_COUNT_OF(recall->sets); set++)
-            SW_POKE(recall->sets[set][0], 0);
-        recall->stack_high = self->stack_high;
-        recall->unloads = atomic_load(&sw_unloads);
-        recall->used = sizeof(uint64_t);
+    struct sw_recent_stacks *recent = self->recent_stacks;
+    if (!valid(recent, self) || recent->used + MAX_ENTRY_SIZE > ROOM) {
+        for (size_t set = 0; set < SW_COUNT_OF(recent->sets); set++)
+            SW_POKE(recent->sets[set][0], 0);
+        recent->stack_high = self->stack_high;
+        recent->unloads = atomic_load(&sw_unloads);
+        recent->used = sizeof(uint64_t);
     }
-    struct entry *entry = entry_at(recall, recall->used);
+    struct entry *entry = entry_at(recent, recent->used);
     entry->basis = (struct sw_walk_basis){.words = words_of(entry)};
     return atomic_load(&sw_unloads_running) ? NULL : &entry->basis;
 }
 
-void sw_recall_keep(struct sw_thread *self, const struct sw_caller *caller, uint32_t id)
+void sw_recent_stacks_keep(struct sw_thread *self, const struct sw_caller *caller, uint32_t id)
 {
-    struct sw_recall *recall = self->recall;
-    struct entry *entry = entry_at(recall, recall->used);
+    struct sw_recent_stacks *recent = self->recent_stacks;
+    struct entry *entry = entry_at(recent, recent->used);
     struct sw_walk_basis *basis = &entry->basis;
     if (basis->incomplete || !id)
         return;
@@ -113,12 +114,12 @@ void sw_recall_keep(struct sw_thread *self, const struct sw_caller *caller, uint
     entry->id = id;
 
     /* Entries after the first 0 of a set are stale, from before the set was emptied. */
-    uint32_t *set = set_of(recall, caller);
+    uint32_t *set = set_of(recent, caller);
     unsigned filled = 0;
     while (filled < WAYS - 1 && set[filled])
         filled++;
     if (!set[filled] && filled + 1 < WAYS)
         set[filled + 1] = 0;
-    put_first(set, filled, recall->used);
-    recall->used += (uint32_t)(sizeof *entry + basis->count * sizeof *basis->words);
+    put_first(set, filled, recent->used);
+    recent->used += (uint32_t)(sizeof *entry + basis->count * sizeof *basis->words);
 }

@@ -6,10 +6,10 @@
 #include "agent/core/state/thread.h"
 
 /* The interned id of the caller's stack, or 0. */
-uint32_t sw_recall(struct sw_thread *self, const struct sw_caller *caller);
+uint32_t sw_recent_stacks_find(struct sw_thread *self, const struct sw_caller *caller);
 
 /* Room for the next walk to note what it depends on; NULL if there is none. */
-struct sw_walk_basis *sw_recall_prepare(struct sw_thread *self);
+struct sw_walk_basis *sw_recent_stacks_prepare(struct sw_thread *self);
 
-/* Remembers the walk that followed sw_recall_prepare. */
-void sw_recall_keep(struct sw_thread *self, const struct sw_caller *caller, uint32_t id);
+/* Remembers the walk that followed sw_recent_stacks_prepare. */
+void sw_recent_stacks_keep(struct sw_thread *self, const struct sw_caller *caller, uint32_t id);

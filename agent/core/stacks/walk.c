@@ -36,7 +36,7 @@ SW_INLINE bool find_rule(const struct sw_registers *at, struct sw_unwind_rule *r
     return false;
 }
 
-void sw_rules_add(const struct sw_registers *at, const struct sw_unwind_rule *rule)
+void sw_unwind_rules_add(const struct sw_registers *at, const struct sw_unwind_rule *rule)
 {
     static unsigned next_victim;
     struct entry *set = set_of(at->pc, at->in_call), *entry = &set[next_victim++ % WAYS];
@@ -50,18 +50,18 @@ void sw_rules_add(const struct sw_registers *at, const struct sw_unwind_rule *ru
     atomic_store_explicit(&entry->address, at->pc, memory_order_release);
 }
 
-bool sw_rules_stale(void)
+bool sw_unwind_rules_stale(void)
 {
     return atomic_load(&sw_unloads_running) || atomic_load(&sw_unloads) != atomic_load(&unloads_forgotten);
 }
 
-void sw_rules_forget_unloaded(void)
+void sw_unwind_rules_forget_unloaded(void)
 {
     uint32_t unloads = atomic_load(&sw_unloads);
     if (unloads == atomic_load(&unloads_forgotten))
         return;
     for (struct entry *entry = cache; entry < cache + SW_COUNT_OF(cache); entry++)
-        if (entry->address && !(entry->rule.flags & SW_RULE_PERMANENT))
+        if (entry->address && !(entry->rule.flags & SW_UNWIND_PERMANENT))
             atomic_store(&entry->address, 0);
     atomic_store(&unloads_forgotten, unloads);
 }
@@ -97,7 +97,7 @@ SW_INLINE uint32_t restore(const struct sw_walk *walk, uint64_t cfa, unsigned wh
 SW_INLINE enum sw_walk_outcome record(struct sw_walk *walk, const struct sw_unwind_rule *rule,
                                       enum sw_walk_outcome outcome)
 {
-    if (rule->flags & SW_RULE_HIDDEN)
+    if (rule->flags & SW_UNWIND_HIDDEN)
         return outcome;
     if (walk->stack_pointers)
         walk->stack_pointers[walk->count] = walk->registers->value[SW_REG_SP];
@@ -111,22 +111,22 @@ SW_INLINE enum sw_walk_outcome step(struct sw_walk *walk, const struct sw_unwind
     struct sw_registers *registers = walk->registers;
     if (SW_UNLIKELY(walk->count == SW_STACK_MAX_FRAMES))
         return SW_WALK_CUT;
-    if (SW_UNLIKELY(rule->flags & (SW_RULE_OUTERMOST | SW_RULE_DEAD_END)))
-        return record(walk, rule, rule->flags & SW_RULE_OUTERMOST ? SW_WALK_WHOLE : SW_WALK_CUT);
+    if (SW_UNLIKELY(rule->flags & (SW_UNWIND_OUTERMOST | SW_UNWIND_DEAD_END)))
+        return record(walk, rule, rule->flags & SW_UNWIND_OUTERMOST ? SW_WALK_WHOLE : SW_WALK_CUT);
     if (SW_UNLIKELY(!(registers->known >> rule->cfa_base & 1)))
         return SW_WALK_NEEDS_REGISTER;
 
     uint64_t cfa = registers->value[rule->cfa_base] + (uint64_t)rule->cfa_offset, pc, bp = 0, bx = 0;
-    if (SW_UNLIKELY(rule->flags & SW_RULE_LOADS_CFA)) {
+    if (SW_UNLIKELY(rule->flags & SW_UNWIND_LOADS_CFA)) {
         if (!load(&walk->window, cfa, &cfa))
             return SW_WALK_NEEDS_MEMORY;
         cfa += (uint64_t)rule->cfa_addend;
     }
-    bool interrupted = rule->flags & SW_RULE_SIGNAL;
+    bool interrupted = rule->flags & SW_UNWIND_SIGNAL;
     if (SW_UNLIKELY(cfa <= registers->value[SW_REG_SP] && !interrupted))
         return record(walk, rule, SW_WALK_CUT);
     if (SW_UNLIKELY(!load_saved(walk, cfa, rule->pc_base, rule->pc_offset, &pc)))
-        return rule->flags & SW_RULE_GUESSED ? record(walk, rule, SW_WALK_CUT) : SW_WALK_NEEDS_MEMORY;
+        return rule->flags & SW_UNWIND_GUESSED ? record(walk, rule, SW_WALK_CUT) : SW_WALK_NEEDS_MEMORY;
     uint32_t known = restore(walk, cfa, SW_REG_BP, rule->bp_base, rule->bp_offset, &bp) |
                      restore(walk, cfa, SW_REG_BX, rule->bx_base, rule->bx_offset, &bx);
     record(walk, rule, SW_WALK_NEEDS_RULE);
@@ -147,7 +147,7 @@ enum sw_walk_outcome sw_walk_step(struct sw_walk *walk, const struct sw_unwind_r
 SW_INLINE bool find_trusted_rule(const struct sw_walk *walk, struct sw_unwind_rule *rule)
 {
     return find_rule(walk->registers, rule) &&
-           (!walk->distrust_unloadable || rule->flags & SW_RULE_PERMANENT);
+           (!walk->distrust_unloadable || rule->flags & SW_UNWIND_PERMANENT);
 }
 
 enum sw_walk_outcome sw_walk(struct sw_walk *walk)
@@ -196,9 +196,9 @@ enum sw_walk_outcome sw_walk_noting(struct sw_walk *walk, struct sw_walk_basis *
     uint64_t bp_origin = FROM_CALLER, bx_origin = FROM_ELSEWHERE;
     struct sw_unwind_rule rule;
     while (find_trusted_rule(walk, &rule)) {
-        if (rule.flags & (SW_RULE_OUTERMOST | SW_RULE_DEAD_END))
+        if (rule.flags & (SW_UNWIND_OUTERMOST | SW_UNWIND_DEAD_END))
             return step(walk, &rule);
-        if (rule.flags & (SW_RULE_LOADS_CFA | SW_RULE_SIGNAL | SW_RULE_GUESSED) ||
+        if (rule.flags & (SW_UNWIND_LOADS_CFA | SW_UNWIND_SIGNAL | SW_UNWIND_GUESSED) ||
             rule.pc_base != SW_BASE_CFA)
             basis->incomplete = true;
         note_base(basis, registers, rule.cfa_base, rule.cfa_base == SW_REG_BP ? bp_origin : bx_origin);

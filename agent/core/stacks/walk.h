@@ -7,13 +7,13 @@
 enum { SW_BASE_CFA = SW_REG_COUNT, SW_BASE_UNCHANGED, SW_BASE_LOST };
 
 enum {
-    SW_RULE_LOADS_CFA = 1, /* CFA = *(base + offset) + cfa_addend */
-    SW_RULE_OUTERMOST = 2,
-    SW_RULE_SIGNAL = 4,     /* the caller was interrupted, perhaps on another stack */
-    SW_RULE_HIDDEN = 8,     /* the agent's own code */
-    SW_RULE_GUESSED = 16,   /* no table covers it, so it is taken to keep a frame pointer */
-    SW_RULE_PERMANENT = 32, /* its module cannot be unloaded */
-    SW_RULE_DEAD_END = 64,
+    SW_UNWIND_LOADS_CFA = 1, /* CFA = *(base + offset) + cfa_addend */
+    SW_UNWIND_OUTERMOST = 2,
+    SW_UNWIND_SIGNAL = 4,     /* the caller was interrupted, perhaps on another stack */
+    SW_UNWIND_HIDDEN = 8,     /* the agent's own code */
+    SW_UNWIND_GUESSED = 16,   /* no table covers it, so it is taken to keep a frame pointer */
+    SW_UNWIND_PERMANENT = 32, /* its module cannot be unloaded */
+    SW_UNWIND_DEAD_END = 64,
 };
 
 struct sw_unwind_rule {
@@ -75,9 +75,9 @@ enum sw_walk_outcome sw_walk_noting(struct sw_walk *walk, struct sw_walk_basis *
 /* Context: signal. One step by this rule. SW_WALK_NEEDS_RULE means that the walk moved to the caller. */
 enum sw_walk_outcome sw_walk_step(struct sw_walk *walk, const struct sw_unwind_rule *rule);
 
-/* Context: signal. Whether a module may have been unloaded since sw_rules_forget_unloaded last ran. */
-bool sw_rules_stale(void);
+/* Context: signal. Whether a module may have been unloaded since sw_unwind_rules_forget_unloaded last ran. */
+bool sw_unwind_rules_stale(void);
 
 /* Context: watcher. */
-void sw_rules_add(const struct sw_registers *at, const struct sw_unwind_rule *rule);
-void sw_rules_forget_unloaded(void);
+void sw_unwind_rules_add(const struct sw_registers *at, const struct sw_unwind_rule *rule);
+void sw_unwind_rules_forget_unloaded(void);

@@ -38,7 +38,7 @@ struct sw_lifecycle {
     void (*thread_began)(void); /* waits until the named events are open on the new thread */
     void (*last_thread_ending)(void);
     void (*address_space_limited)(uint64_t limit);
-    void (*take_orders)(void); /* see own_captures.h */
+    void (*serve_own_captures)(void); /* see own_captures.h */
 };
 
 struct sw_run {

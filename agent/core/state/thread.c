@@ -8,7 +8,6 @@
 #include "agent/core/base/pages.h"
 #include "agent/core/glibc/layout.h"
 #include "agent/core/state/parts.h"
-#include "agent/core/threads/joinable.h"
 
 #define CHUNK_THREADS 32U
 #define MAX_CHUNKS 4096U
@@ -187,7 +186,7 @@ void sw_thread_end(void)
         sw_agent.lifecycle->last_thread_ending();
 }
 
-void sw_thread_bury(struct sw_thread *thread)
+void sw_thread_vanished(struct sw_thread *thread)
 {
     SW_TELL_PARTS(thread_vanished, thread);
     retire(thread);
@@ -216,7 +215,6 @@ void sw_threads_forked(void)
 {
     struct sw_thread *self = sw_self;
     atomic_store(&free_list, 0);
-    sw_joinable_forked();
     SW_EACH_THREAD(thread) {
         SW_TELL_PARTS(thread_forked, thread);
         thread->real = true;

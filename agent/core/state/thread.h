@@ -136,11 +136,11 @@ struct sw_thread {
     uint8_t destructor_rounds;
     uint64_t started_ns;
     uint64_t random;
-    uint64_t credit_gap;             /* the mean gap that `credit` was drawn with */
-    struct sw_recall *recall;        /* see recent_stacks.h */
-    struct sw_meter_share *meters;   /* see meters.c; NULL until it uses one */
-    bool creating_thread;            /* see sw_heap_tls_surplus */
-    uintptr_t stack_low, stack_high; /* [sp, stack_high) is readable for any sp between them */
+    uint64_t credit_gap;                    /* the mean gap that `credit` was drawn with */
+    struct sw_recent_stacks *recent_stacks; /* see recent_stacks.h */
+    struct sw_meter_share *meters;          /* see meters.c; NULL until it uses one */
+    bool creating_thread;                   /* see sw_heap_tls_surplus */
+    uintptr_t stack_low, stack_high;        /* [sp, stack_high) is readable for any sp between them */
     void *(*start)(void *);
     void *argument;
     size_t stack_size;
@@ -219,7 +219,7 @@ void sw_thread_give_back(struct sw_thread *thread);
 void sw_thread_end(void);
 
 /* Context: watcher. For a thread that has ended without passing sw_thread_end. */
-void sw_thread_bury(struct sw_thread *thread);
+void sw_thread_vanished(struct sw_thread *thread);
 
 /* Context: signal. How many of the program's threads run, or are about to. */
 int sw_threads_living(void);

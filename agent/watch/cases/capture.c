@@ -34,35 +34,35 @@ static const char *why_no_tracepoint(const char *name)
 }
 
 /* Returns why not, or NULL. */
-static const char *start_source(struct sw_capture *capture, const struct sw_capture_request *wish)
+static const char *start_source(struct sw_capture *capture, const struct sw_capture_request *request)
 {
-    bool threads = strcmp(wish->name, SW_THREAD_DUMP_NAME) == 0;
-    size_t length = strlen(wish->name);
-    if (!threads && !sw_event_exists(wish->name, length))
+    bool threads = strcmp(request->name, SW_THREAD_DUMP_NAME) == 0;
+    size_t length = strlen(request->name);
+    if (!threads && !sw_event_exists(request->name, length))
         return "there is no such event; `selfwatch --help` lists them, and there is "
                "also " SW_THREAD_DUMP_NAME;
-    if (wish->duration_ns > SW_MAX_CAPTURE_NS)
+    if (request->duration_ns > SW_MAX_CAPTURE_NS)
         return "a capture lasts an hour at most";
-    const char *refusal = why_no_tracepoint(wish->name);
+    const char *refusal = why_no_tracepoint(request->name);
     if (refusal)
         return refusal;
-    int event = threads ? SW_EVENT_CPU : sw_event_claim(wish->name, length);
+    int event = threads ? SW_EVENT_CPU : sw_event_claim(request->name, length);
     if (event == SW_NO_EVENT)
         return "the process has been asked for too many different events";
     capture->head.event = (uint32_t)event;
     capture->head.flags = (threads ? SW_REQUEST_THREADS : 0) |
                           (sw_agent.settings.watch_profile >> event & 1 ? SW_REQUEST_ALSO_WHOLE_RUN : 0);
-    memcpy(capture->head.name, wish->name, sizeof capture->head.name);
-    return sw_source_start((enum sw_event)event, wish);
+    memcpy(capture->head.name, request->name, sizeof capture->head.name);
+    return sw_source_start((enum sw_event)event, request);
 }
 
 const char *sw_capture_begin(struct sw_case *self, struct sw_capture *capture,
-                             const struct sw_capture_request *wish, unsigned counter, uint64_t began_ns)
+                             const struct sw_capture_request *request, unsigned counter, uint64_t began_ns)
 {
-    const char *refusal = start_source(capture, wish);
+    const char *refusal = start_source(capture, request);
     if (refusal)
         return refusal;
-    capture->duration_ns = wish->duration_ns ? wish->duration_ns : self->settings->capture;
+    capture->duration_ns = request->duration_ns ? request->duration_ns : self->settings->capture;
     if (capture->head.flags & SW_REQUEST_THREADS) {
         sw_thread_dump_begin(&capture->clocks);
         capture->duration_ns = DUMP_POLL;
@@ -94,7 +94,7 @@ void sw_capture_end(struct sw_case *self, struct sw_capture *capture, uint16_t f
 {
     if (capture->head.flags & SW_REQUEST_THREADS)
         sw_thread_dump_write(self->number);
-    sw_buffer_free(&capture->clocks);
+    sw_vector_free(&capture->clocks);
     sw_source_stop((enum sw_event)capture->head.event);
     sw_write_record(SW_RECORD_REQUEST, self->number, &capture->head, NULL, 0);
     sw_case_report(self, flags);

@@ -7,13 +7,13 @@
 struct sw_capture {
     struct sw_request_head head; /* the caller may set its ticket, and add to its flags */
     uint64_t duration_ns;
-    struct sw_buffer clocks;
+    struct sw_vector clocks;
 };
 
 /* Opens the case as sw_case_open does, and sets when it is due. Returns NULL, or else a sentence that says
  * why not and lasts until the next call. */
 const char *sw_capture_begin(struct sw_case *self, struct sw_capture *capture,
-                             const struct sw_capture_request *wish, unsigned counter, uint64_t began_ns);
+                             const struct sw_capture_request *request, unsigned counter, uint64_t began_ns);
 
 /* When the case is due. Returns whether the capture is complete; if not, the case will be due again. */
 bool sw_capture_ripen(struct sw_case *self, struct sw_capture *capture, const struct sw_reading *latest);

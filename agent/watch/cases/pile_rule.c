@@ -33,7 +33,7 @@ static void report(struct sw_case *self, const struct sw_pile_facts *facts, uint
                                 .gap_ns = state->first_round_ns ? now - state->first_round_ns : 0};
     count(state, facts, false);
     sw_census_write(&state->census, self->number, &head);
-    sw_buffer_free(&state->census.rows);
+    sw_vector_free(&state->census.rows);
     sw_case_report(self, flags);
 }
 
@@ -43,7 +43,7 @@ static void conclude(struct sw_case *self, const struct sw_pile_facts *facts, ui
     if (sw_pile_went_on(&state->suspected, facts->now)) {
         report(self, facts, flags);
     } else {
-        sw_buffer_free(&state->census.rows);
+        sw_vector_free(&state->census.rows);
         sw_case_drop(self);
     }
 }

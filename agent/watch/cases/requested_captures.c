@@ -26,20 +26,21 @@ static bool is_dump(const struct job *job)
     return job->capture.head.flags & SW_REQUEST_THREADS;
 }
 
-static bool begin(struct job *job, const struct sw_capture_request *wish)
+static bool begin(struct job *job, const struct sw_capture_request *request)
 {
     used = true;
     *job = (struct job){.incident = {.settings = &sw_agent.settings.kinds[SW_INCIDENT_MANUAL],
                                      .head.kind = SW_INCIDENT_MANUAL,
                                      .subject = job->capture.head.name}};
-    const char *refusal = job->incident.settings->enabled ? sw_capture_begin(&job->incident, &job->capture,
-                                                                             wish, SW_COUNTER_NONE, sw_now())
-                                                          : "manual.enabled is off";
+    const char *refusal =
+        job->incident.settings->enabled
+            ? sw_capture_begin(&job->incident, &job->capture, request, SW_COUNTER_NONE, sw_now())
+            : "manual.enabled is off";
     if (refusal)
-        sw_note(SW_NOTE_FEATURE_OFF, "the program cannot capture \"%s\": %s", wish->name, refusal);
+        sw_note(SW_NOTE_FEATURE_OFF, "the program cannot capture \"%s\": %s", request->name, refusal);
     job->capture.head.flags |= SW_REQUEST_BY_PROGRAM;
     if (!is_dump(job))
-        job->incident.due_ns = job->incident.head.tripped_ns + wish->duration_ns;
+        job->incident.due_ns = job->incident.head.tripped_ns + request->duration_ns;
     return !refusal;
 }
 
@@ -55,16 +56,18 @@ static void end(struct job *job, const struct sw_reading *latest, uint16_t flags
     unshown_incidents++;
 }
 
-static void take(struct sw_order *order, struct job *job, const struct sw_reading *latest)
+static void take(struct sw_own_capture *slot, struct job *job, const struct sw_reading *latest)
 {
-    uint64_t word = order->word;
-    if (SW_ORDER_STATE(word) == SW_ORDER_ASKED) {
-        enum sw_order_state answer = begin(job, &order->wish) ? SW_ORDER_CAPTURING : SW_ORDER_REFUSED;
-        atomic_compare_exchange_strong(&order->word, &word, SW_ORDER(SW_ORDER_ID(word), answer));
+    uint64_t word = slot->word;
+    if (SW_OWN_CAPTURE_STATE(word) == SW_OWN_CAPTURE_ASKED) {
+        enum sw_own_capture_state answer =
+            begin(job, &slot->request) ? SW_OWN_CAPTURE_CAPTURING : SW_OWN_CAPTURE_REFUSED;
+        atomic_compare_exchange_strong(&slot->word, &word,
+                                       SW_OWN_CAPTURE_WORD(SW_OWN_CAPTURE_ID(word), answer));
     }
-    if (SW_ORDER_STATE(word) == SW_ORDER_STOPPING) {
+    if (SW_OWN_CAPTURE_STATE(word) == SW_OWN_CAPTURE_STOPPING) {
         end(job, latest, 0);
-        order->word = SW_ORDER_FREE;
+        slot->word = SW_OWN_CAPTURE_FREE;
     }
 }
 
@@ -74,7 +77,7 @@ uint64_t sw_requested_captures_work(const struct sw_watcher_tick *tick)
     uint64_t next = UINT64_MAX;
     for (size_t i = 0; i < SW_MAX_OWN_CAPTURES; i++) {
         struct job *job = &jobs[i];
-        take(&sw_orders[i], job, latest);
+        take(&sw_own_captures[i], job, latest);
         if (!used || !job->incident.capturing)
             continue;
         if (tick->now >= job->incident.due_ns &&
@@ -100,7 +103,9 @@ static void end_all(const struct sw_watcher_tick *tick)
 {
     for (size_t i = 0; used && i < SW_MAX_OWN_CAPTURES; i++)
         end(&jobs[i], tick->reading,
-            (uint16_t)(SW_ORDER_STATE(sw_orders[i].word) == SW_ORDER_STOPPING ? 0 : SW_INCIDENT_CUT_SHORT));
+            (uint16_t)(SW_OWN_CAPTURE_STATE(sw_own_captures[i].word) == SW_OWN_CAPTURE_STOPPING
+                           ? 0
+                           : SW_INCIDENT_CUT_SHORT));
 }
 
 const struct sw_feature sw_feature_requested_captures = {

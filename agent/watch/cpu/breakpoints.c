@@ -17,18 +17,18 @@
 
 static char places[SW_MAX_BREAKPOINTS * (SW_EVENT_NAME_SIZE + 40)];
 static atomic_bool placed;
-static struct sw_capture_request last_wish;
+static struct sw_capture_request last_request;
 
-void sw_breakpoints_hear(const struct sw_capture_request *wish)
+void sw_breakpoints_hear(const struct sw_capture_request *request)
 {
-    if (wish->numbers[1])
-        last_wish = *wish;
+    if (request->numbers[1])
+        last_request = *request;
 }
 
 static void forked(void)
 {
     placed = false;
-    last_wish = (struct sw_capture_request){0};
+    last_request = (struct sw_capture_request){0};
 }
 
 bool sw_breakpoints_placed(void)
@@ -99,8 +99,8 @@ static bool find_place(const char *event_name, struct sw_function_place *place)
         if (text + 1 + length == end && memcmp(text + 1, event_name, length) == 0)
             return true;
     }
-    *place = (struct sw_function_place){last_wish.numbers[0], last_wish.numbers[1]};
-    return place->address && strcmp(last_wish.name, event_name) == 0;
+    *place = (struct sw_function_place){last_request.numbers[0], last_request.numbers[1]};
+    return place->address && strcmp(last_request.name, event_name) == 0;
 }
 
 long sw_breakpoint_attributes(const char *event_name, struct perf_event_attr *attributes)

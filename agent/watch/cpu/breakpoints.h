@@ -11,7 +11,7 @@ void sw_breakpoints_init(void);
 bool sw_breakpoints_placed(void);
 
 /* A capture brings its function's place in its first two numbers. */
-void sw_breakpoints_hear(const struct sw_capture_request *wish);
+void sw_breakpoints_hear(const struct sw_capture_request *request);
 
 bool sw_is_breakpoint(const char *event_name);
 /* One of the two behind --begin and --end, which have no profile of their own. */

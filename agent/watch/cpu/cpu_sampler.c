@@ -235,9 +235,9 @@ bool sw_cpu_sampler_used_perf(void)
     return sampler.used_perf;
 }
 
-static const char *start(const struct sw_capture_request *wish)
+static const char *start(const struct sw_capture_request *request)
 {
-    (void)wish;
+    (void)request;
     sw_cpu_sampler_hurry();
     return NULL;
 }

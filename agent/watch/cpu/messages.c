@@ -66,7 +66,7 @@ static void count_and_receive(struct sw_message *message)
 
 void sw_messages_collect(void)
 {
-    sw_rules_forget_unloaded();
+    sw_unwind_rules_forget_unloaded();
     if (sw_queue_empty())
         return;
     received = counted[SW_SAMPLER_HEAP] = counted[SW_SAMPLER_CPU] = 0;

@@ -20,8 +20,8 @@ struct mark {
 };
 
 static struct {
-    struct sw_buffer marks, open; /* `open` has each thread's unanswered begin */
-    struct sw_buffer rows;
+    struct sw_vector marks, open; /* `open` has each thread's unanswered begin */
+    struct sw_vector rows;
     uint64_t reviewed_ns;
 } regions;
 
@@ -42,9 +42,9 @@ static void note_loss(void)
                                  "recorded, so some of what lay between them is missing or misplaced");
 }
 
-static void keep(struct sw_buffer *marks, struct mark mark)
+static void keep(struct sw_vector *marks, struct mark mark)
 {
-    struct mark *kept = SW_BUFFER_ADD(marks, struct mark);
+    struct mark *kept = SW_VECTOR_ADD(marks, struct mark);
     if (kept)
         *kept = mark;
     else
@@ -71,7 +71,7 @@ static void record(const struct mark *begin, uint64_t end_ns)
                                                .stack = begin->stack});
         return;
     }
-    struct sw_region_row *row = SW_BUFFER_ADD(&regions.rows, struct sw_region_row);
+    struct sw_region_row *row = SW_VECTOR_ADD(&regions.rows, struct sw_region_row);
     if (row)
         *row = (struct sw_region_row){.start_ns = begin->time_ns, .end_ns = end_ns, .tid = begin->tid};
     else
@@ -81,13 +81,13 @@ static void record(const struct mark *begin, uint64_t end_ns)
 static void drop(struct mark *open)
 {
     regions.open.size -= sizeof *open;
-    *open = SW_BUFFER_ITEMS(&regions.open, struct mark)[SW_BUFFER_COUNT(&regions.open, struct mark)];
+    *open = SW_VECTOR_ITEMS(&regions.open, struct mark)[SW_VECTOR_COUNT(&regions.open, struct mark)];
 }
 
 static void follow(const struct mark *mark)
 {
-    struct mark *open = NULL, *all = SW_BUFFER_ITEMS(&regions.open, struct mark);
-    for (size_t i = 0; i < SW_BUFFER_COUNT(&regions.open, struct mark); i++)
+    struct mark *open = NULL, *all = SW_VECTOR_ITEMS(&regions.open, struct mark);
+    for (size_t i = 0; i < SW_VECTOR_COUNT(&regions.open, struct mark); i++)
         if (all[i].tid == mark->tid)
             open = &all[i];
     if (mark->kind == SW_MARK_LOST)
@@ -104,8 +104,8 @@ static void follow(const struct mark *mark)
  * still be on their way, so it is dropped only at the next review. */
 static void review_open(uint64_t until_ns)
 {
-    for (size_t i = SW_BUFFER_COUNT(&regions.open, struct mark); i--;) {
-        struct mark *open = SW_BUFFER_ITEMS(&regions.open, struct mark) + i;
+    for (size_t i = SW_VECTOR_COUNT(&regions.open, struct mark); i--;) {
+        struct mark *open = SW_VECTOR_ITEMS(&regions.open, struct mark) + i;
         if (!marks_pauses()) {
             record(open, until_ns);
             open->time_ns = until_ns;
@@ -128,8 +128,8 @@ void sw_regions_settle(uint64_t until_ns, bool last)
 {
     if (!*sw_agent.settings.watch_begin)
         return;
-    struct mark *marks = SW_BUFFER_ITEMS(&regions.marks, struct mark);
-    size_t count = SW_BUFFER_COUNT(&regions.marks, struct mark), done = 0;
+    struct mark *marks = SW_VECTOR_ITEMS(&regions.marks, struct mark);
+    size_t count = SW_VECTOR_COUNT(&regions.marks, struct mark), done = 0;
     sw_sort_in_place(marks, count, sizeof *marks, comes_before);
     while (done < count && marks[done].time_ns < until_ns)
         follow(&marks[done++]);
@@ -143,6 +143,6 @@ void sw_regions_settle(uint64_t until_ns, bool last)
     /* Even an empty record tells a reader that samples count only within regions. */
     if (!marks_pauses() && (reviews || regions.rows.size))
         sw_write_record(SW_RECORD_REGIONS, 0, NULL, regions.rows.bytes,
-                        SW_BUFFER_COUNT(&regions.rows, struct sw_region_row));
+                        SW_VECTOR_COUNT(&regions.rows, struct sw_region_row));
     regions.rows.size = 0;
 }

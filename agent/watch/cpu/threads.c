@@ -103,7 +103,7 @@ static void review(const struct sw_watcher_tick *tick)
         if (sw_thread_known(thread) && thread->found &&
             SW_SYSCALL(tgkill, sw_agent.pid, thread->watch.tid, 0) == -ESRCH && sw_thread_known(thread) &&
             thread->birth == birth)
-            sw_thread_bury(thread);
+            sw_thread_vanished(thread);
     }
 }
 

@@ -34,7 +34,7 @@ struct account {
 
 static struct {
     bool on;
-    struct sw_buffer accounts; /* by the index of the thread's state */
+    struct sw_vector accounts; /* by the index of the thread's state */
     struct sw_thread *next;    /* NULL between rounds */
     uint64_t began_ns, round_began_ns, round_ended_ns, due_ns, dice;
     uint32_t hints[HINTS]; /* by tid, an account that may be its */
@@ -42,12 +42,12 @@ static struct {
 
 static size_t account_count(void)
 {
-    return SW_BUFFER_COUNT(&wall.accounts, struct account);
+    return SW_VECTOR_COUNT(&wall.accounts, struct account);
 }
 
 static struct account *account_at(size_t index)
 {
-    return SW_BUFFER_ITEMS(&wall.accounts, struct account) + index;
+    return SW_VECTOR_ITEMS(&wall.accounts, struct account) + index;
 }
 
 static struct account *account_of(uint32_t tid)
@@ -210,7 +210,7 @@ static void visit(struct sw_thread *thread, uint64_t now)
 {
     bool known = sw_thread_known(thread) && !thread->apart;
     while (thread->index >= account_count())
-        if (!SW_BUFFER_ADD(&wall.accounts, struct account)) {
+        if (!SW_VECTOR_ADD(&wall.accounts, struct account)) {
             sw_agent.lost_samples += known;
             return;
         }
@@ -260,10 +260,10 @@ static uint64_t work(uint64_t now)
     return wall.due_ns;
 }
 
-static const char *start(const struct sw_capture_request *wish)
+static const char *start(const struct sw_capture_request *request)
 {
     /* After fork, the accounts are the parent's, and may be half written. */
-    wall = (__typeof__(wall)){.on = true, .began_ns = wish ? sw_now() : sw_process_began_ns()};
+    wall = (__typeof__(wall)){.on = true, .began_ns = request ? sw_now() : sw_process_began_ns()};
     wall.dice = wall.round_ended_ns = wall.began_ns;
     sw_cpu_sampler_hurry();
     return NULL;
@@ -284,7 +284,7 @@ static void flush(bool last)
 static void stop(void)
 {
     wall.on = false;
-    sw_buffer_free(&wall.accounts);
+    sw_vector_free(&wall.accounts);
     sw_cpu_sampler_relax();
 }
 

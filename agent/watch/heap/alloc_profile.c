@@ -32,23 +32,23 @@ static void advance(struct sw_amount *mark, struct sw_amount now, uint64_t *byte
     *mark = now;
 }
 
-void sw_sites_since(struct sw_buffer *marks, struct sw_buffer *rows)
+void sw_sites_since(struct sw_vector *marks, struct sw_vector *rows)
 {
     sw_messages_collect();
     struct sw_site_totals now;
     for (uint32_t index = 0; sw_site_read(index, &now); index++) {
-        if (index == SW_BUFFER_COUNT(marks, struct sw_site_totals) &&
-            !SW_BUFFER_ADD(marks, struct sw_site_totals)) {
+        if (index == SW_VECTOR_COUNT(marks, struct sw_site_totals) &&
+            !SW_VECTOR_ADD(marks, struct sw_site_totals)) {
             sw_agent.lost_samples++;
             return;
         }
-        struct sw_site_totals *mark = &SW_BUFFER_ITEMS(marks, struct sw_site_totals)[index];
+        struct sw_site_totals *mark = &SW_VECTOR_ITEMS(marks, struct sw_site_totals)[index];
         struct sw_site_row row = {.stack = now.stack};
         advance(&mark->allocated, now.allocated, &row.bytes, &row.blocks);
         advance(&mark->short_lived, now.short_lived, &row.short_lived_bytes, &row.short_lived_blocks);
         if (!rows || (!row.bytes && !row.blocks))
             continue;
-        struct sw_site_row *added = SW_BUFFER_ADD(rows, struct sw_site_row);
+        struct sw_site_row *added = SW_VECTOR_ADD(rows, struct sw_site_row);
         if (added)
             *added = row;
         else
@@ -63,10 +63,10 @@ static bool heavier(const void *a, const void *b)
 
 /* What a record has no room for goes into its last row, without a stack. */
 static void write_rows(enum sw_record_kind kind, uint32_t incident, struct sw_sites_head head,
-                       struct sw_buffer *buffer)
+                       struct sw_vector *buffer)
 {
-    struct sw_site_row *rows = SW_BUFFER_ITEMS(buffer, struct sw_site_row);
-    size_t count = SW_BUFFER_COUNT(buffer, struct sw_site_row);
+    struct sw_site_row *rows = SW_VECTOR_ITEMS(buffer, struct sw_site_row);
+    size_t count = SW_VECTOR_COUNT(buffer, struct sw_site_row);
     if (count > MAX_ROWS)
         sw_sort_in_place(rows, count, sizeof *rows, heavier);
     for (; count > MAX_ROWS; count--) {
@@ -80,10 +80,10 @@ static void write_rows(enum sw_record_kind kind, uint32_t incident, struct sw_si
     for (size_t i = 0; i < count; i++)
         rows[i].stack = sw_write_interned_stack(rows[i].stack);
     sw_write_record(kind, incident, &head, rows, count);
-    sw_buffer_free(buffer);
+    sw_vector_free(buffer);
 }
 
-void sw_sites_write(struct sw_buffer *rows, uint32_t incident)
+void sw_sites_write(struct sw_vector *rows, uint32_t incident)
 {
     write_rows(SW_RECORD_ALLOC_SITES, incident, (struct sw_sites_head){.sample_bytes = sw_heap_gap()}, rows);
 }
@@ -122,17 +122,17 @@ static size_t write_peak(void)
     sw_messages_collect();
     profile.peak_number = sw_peak_number();
     struct sw_sites_head head = {.peak_bytes = sw_peak_bytes()};
-    struct sw_buffer rows = {0};
+    struct sw_vector rows = {0};
     struct sw_site_totals site;
     for (uint32_t index = 0; sw_site_read(index, &site); index++) {
         bool held = (int64_t)site.at_peak.blocks > 0 && (int64_t)site.at_peak.bytes >= 0;
-        struct sw_site_row *row = held ? SW_BUFFER_ADD(&rows, struct sw_site_row) : NULL;
+        struct sw_site_row *row = held ? SW_VECTOR_ADD(&rows, struct sw_site_row) : NULL;
         if (row)
             *row = (struct sw_site_row){.stack = site.stack,
                                         .bytes = site.at_peak.bytes,
                                         .blocks = site.at_peak.blocks / SW_WHOLE_BLOCK};
     }
-    size_t count = SW_BUFFER_COUNT(&rows, struct sw_site_row);
+    size_t count = SW_VECTOR_COUNT(&rows, struct sw_site_row);
     write_rows(SW_RECORD_PEAK, 0, head, &rows);
     return count;
 }
@@ -148,10 +148,10 @@ static void update(const struct sw_watcher_tick *tick)
     profile.due_ns = now + SW_MIN(rows * PAUSE_FOR_A_ROW, MAX_PAUSE);
 }
 
-static const char *start(const struct sw_capture_request *wish)
+static const char *start(const struct sw_capture_request *request)
 {
     /* An earlier capture may have left a remainder. A profile of the whole run wants everything. */
-    if (wish) {
+    if (request) {
         sw_messages_collect();
         sw_sites_drain_shares(sw_share_discard);
     }

@@ -46,9 +46,9 @@ static void flush(bool last)
         write_sum(&sums[i]);
 }
 
-static const char *start(const struct sw_capture_request *wish)
+static const char *start(const struct sw_capture_request *request)
 {
-    (void)wish;
+    (void)request;
     /* A fork may have come in the middle of a flush. */
     for (size_t i = 0; i < SUMS; i++)
         sums[i] = (struct sum){0};

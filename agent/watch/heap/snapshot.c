@@ -24,7 +24,7 @@ struct site {
 };
 
 struct census {
-    struct sw_buffer sites;
+    struct sw_vector sites;
     uint32_t buckets[4096]; /* positions in `sites`, plus one */
     uint32_t now_tick, new_ticks;
     uint64_t random;
@@ -33,16 +33,16 @@ struct census {
 static struct site *site_of(struct census *census, uint32_t stack, enum sw_memory_source source)
 {
     uint32_t *bucket = &census->buckets[sw_mix(stack) % SW_COUNT_OF(census->buckets)];
-    struct site *sites = SW_BUFFER_ITEMS(&census->sites, struct site);
+    struct site *sites = SW_VECTOR_ITEMS(&census->sites, struct site);
     for (uint32_t at = *bucket; at; at = sites[at - 1].next)
         if (sites[at - 1].row.stack == stack && sites[at - 1].row.source == source)
             return &sites[at - 1];
-    struct site *site = SW_BUFFER_ADD(&census->sites, struct site);
+    struct site *site = SW_VECTOR_ADD(&census->sites, struct site);
     if (site) {
         site->row.stack = stack;
         site->row.source = source;
         site->next = *bucket;
-        *bucket = (uint32_t)SW_BUFFER_COUNT(&census->sites, struct site);
+        *bucket = (uint32_t)SW_VECTOR_COUNT(&census->sites, struct site);
     }
     return site;
 }
@@ -153,13 +153,13 @@ void sw_snapshot_take_rows(struct sw_snapshot *snapshot, uint64_t previous_ns,
         count_block(&census, &block);
     for (size_t i = 0; i < sw_address_map.count; i++)
         count_mapping(&census, &sw_address_map.items[i]);
-    size_t count = SW_BUFFER_COUNT(&census.sites, struct site);
-    struct sw_heap_row *rows = sw_buffer_extend(&snapshot->rows, count * sizeof *rows);
+    size_t count = SW_VECTOR_COUNT(&census.sites, struct site);
+    struct sw_heap_row *rows = sw_vector_extend(&snapshot->rows, count * sizeof *rows);
     for (size_t i = 0; rows && i < count; i++)
-        rows[i] = row_of(&SW_BUFFER_ITEMS(&census.sites, struct site)[i]);
+        rows[i] = row_of(&SW_VECTOR_ITEMS(&census.sites, struct site)[i]);
     if (rows)
         sw_sort_in_place(rows, count, sizeof *rows, lower_stack);
-    sw_buffer_free(&census.sites);
+    sw_vector_free(&census.sites);
 }
 
 void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const struct sw_reading *reading)
@@ -203,7 +203,7 @@ void sw_snapshot_write(const struct sw_snapshot *snapshot, uint32_t incident, ui
         return;
     if (snapshot->rows.size)
         memcpy(rows, snapshot->rows.bytes, snapshot->rows.size);
-    size_t count = fold_to_fit(rows, SW_BUFFER_COUNT(&snapshot->rows, struct sw_heap_row));
+    size_t count = fold_to_fit(rows, SW_VECTOR_COUNT(&snapshot->rows, struct sw_heap_row));
     for (size_t i = 0; i < count; i++)
         rows[i].stack = sw_write_interned_stack(rows[i].stack);
     struct sw_heap_head head = {.number = number,
@@ -219,5 +219,5 @@ void sw_snapshot_write(const struct sw_snapshot *snapshot, uint32_t incident, ui
 
 void sw_snapshot_free(struct sw_snapshot *snapshot)
 {
-    sw_buffer_free(&snapshot->rows);
+    sw_vector_free(&snapshot->rows);
 }

@@ -11,7 +11,7 @@ struct sw_snapshot {
     uint64_t limit_bytes, limited_bytes;
     struct sw_resident_parts parts;
     bool divided;
-    struct sw_buffer rows;
+    struct sw_vector rows;
 };
 
 /* Replaces what `snapshot` held. Blocks allocated after `previous_ns` count as new. */

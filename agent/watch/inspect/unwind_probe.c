@@ -210,7 +210,7 @@ static bool read_rule(const struct probe *probe, unw_cursor_t *cursor, struct sw
     struct term cfa = term_of(value), base = cfa;
     if (is_load(probe, cfa)) {
         base = source_of(probe, cfa);
-        rule->flags |= SW_RULE_LOADS_CFA;
+        rule->flags |= SW_UNWIND_LOADS_CFA;
         rule->cfa_addend = (int8_t)cfa.offset;
         if (rule->cfa_addend != cfa.offset)
             return false;
@@ -221,8 +221,8 @@ static bool read_rule(const struct probe *probe, unw_cursor_t *cursor, struct sw
     rule->bp_base = where_saved(probe, cursor, SW_REG_BP, cfa, &rule->bp_offset);
     rule->bx_base = where_saved(probe, cursor, SW_REG_BX, cfa, &rule->bx_offset);
     /* Only a signal frame keeps the caller's stack pointer and address side by side in itself. */
-    if (rule->flags & SW_RULE_LOADS_CFA && rule->pc_base == SW_REG_SP)
-        rule->flags |= SW_RULE_SIGNAL;
+    if (rule->flags & SW_UNWIND_LOADS_CFA && rule->pc_base == SW_REG_SP)
+        rule->flags |= SW_UNWIND_SIGNAL;
     return base.symbol < SW_REG_COUNT && rule->cfa_offset == base.offset && rule->pc_base <= SW_BASE_CFA;
 }
 
@@ -233,9 +233,9 @@ static void ask(struct probe *probe, struct sw_unwind_rule *rule)
         return;
     int moved = libunwind.step(&cursor);
     if (moved == 0)
-        rule->flags = SW_RULE_OUTERMOST;
+        rule->flags = SW_UNWIND_OUTERMOST;
     else if (moved < 0 || !read_rule(probe, &cursor, rule))
-        rule->flags = SW_RULE_DEAD_END;
+        rule->flags = SW_UNWIND_DEAD_END;
 }
 
 uintptr_t sw_probe_rule(const struct sw_loaded *module, uintptr_t address, struct sw_unwind_rule *rule)
@@ -256,7 +256,7 @@ uintptr_t sw_probe_rule(const struct sw_loaded *module, uintptr_t address, struc
     }
     if (!probe.function)
         *rule = (struct sw_unwind_rule){
-            .flags = SW_RULE_GUESSED,
+            .flags = SW_UNWIND_GUESSED,
             .cfa_base = SW_REG_BP,
             .cfa_offset = 16,
             .pc_base = SW_BASE_CFA,

@@ -17,7 +17,7 @@ static bool plausible(const struct sw_registers *at, const struct sw_loaded *mod
     char byte;
     if (!module)
         return sw_read_memory(&byte, at->pc, sizeof byte) == sizeof byte;
-    return !at->in_call || rule->flags & SW_RULE_SIGNAL || sw_follows_call(at->pc, &target);
+    return !at->in_call || rule->flags & SW_UNWIND_SIGNAL || sw_follows_call(at->pc, &target);
 }
 
 static void hide(const struct sw_registers *at, struct sw_unwind_rule *rule)
@@ -26,7 +26,7 @@ static void hide(const struct sw_registers *at, struct sw_unwind_rule *rule)
     if (function)
         rule->frame = sw_module_frame(function);
     else
-        rule->flags |= SW_RULE_HIDDEN;
+        rule->flags |= SW_UNWIND_HIDDEN;
 }
 
 static bool learn_rule(const struct sw_registers *at, uint32_t unloads, struct sw_unwind_rule *rule)
@@ -41,17 +41,17 @@ static bool learn_rule(const struct sw_registers *at, uint32_t unloads, struct s
         return false;
     rule->frame = module ? SW_FRAME(module->id, address - module->bias) : SW_FRAME(SW_MODULE_NONE, address);
     if (module && module->permanent)
-        rule->flags |= SW_RULE_PERMANENT;
+        rule->flags |= SW_UNWIND_PERMANENT;
     if (module && module->is_agent)
         hide(at, rule);
-    sw_rules_add(at, rule);
+    sw_unwind_rules_add(at, rule);
     return true;
 }
 
 void sw_unwind(struct sw_backtrace *trace, struct sw_registers *registers, const struct sw_stack_window *copy,
                uint32_t unloads)
 {
-    sw_rules_forget_unloaded();
+    sw_unwind_rules_forget_unloaded();
     struct sw_walk walk = {
         .registers = registers, .window = *copy, .frames = trace->frames, .count = trace->count};
     walk.stack_pointers = trace->stack_pointers;
@@ -66,7 +66,7 @@ void sw_unwind(struct sw_backtrace *trace, struct sw_registers *registers, const
         }
         if (outcome == SW_WALK_NEEDS_MEMORY || outcome == SW_WALK_NEEDS_REGISTER) {
             trace->resumable_count = walk.count;
-            rule.flags |= SW_RULE_DEAD_END;
+            rule.flags |= SW_UNWIND_DEAD_END;
             sw_walk_step(&walk, &rule);
         }
         break;

@@ -38,7 +38,7 @@ struct thread_notes {
 };
 
 static struct {
-    struct sw_buffer threads; /* struct thread_notes, by index */
+    struct sw_vector threads; /* struct thread_notes, by index */
     uint64_t removed;         /* records, at the last look */
     bool has_ended, writes_again, has_targets;
     struct sw_targets targets;
@@ -69,11 +69,11 @@ static void begin(void)
 
 static struct thread_notes *notes_of(uint32_t index, bool create)
 {
-    size_t count = SW_BUFFER_COUNT(&profile.threads, struct thread_notes);
+    size_t count = SW_VECTOR_COUNT(&profile.threads, struct thread_notes);
     if (index >= count &&
-        (!create || !sw_buffer_extend(&profile.threads, (index + 1 - count) * sizeof(struct thread_notes))))
+        (!create || !sw_vector_extend(&profile.threads, (index + 1 - count) * sizeof(struct thread_notes))))
         return NULL;
-    return &SW_BUFFER_ITEMS(&profile.threads, struct thread_notes)[index];
+    return &SW_VECTOR_ITEMS(&profile.threads, struct thread_notes)[index];
 }
 
 static struct followed *find(struct thread_notes *notes, const struct sw_call_row *row)
@@ -314,7 +314,7 @@ void sw_call_profile_flush(bool last)
 void sw_call_profile_stop(void)
 {
     sw_call_log_drain(take, true);
-    for (uint32_t i = 0; i < SW_BUFFER_COUNT(&profile.threads, struct thread_notes); i++)
+    for (uint32_t i = 0; i < SW_VECTOR_COUNT(&profile.threads, struct thread_notes); i++)
         EACH_FOLLOWED(call, notes_of(i, false))
     if (call->row.tid && !is_profiled(call->row.wait_kind))
         forget(call, SW_CALL_OUTLASTED, call->seen_ns);
@@ -337,9 +337,9 @@ bool sw_call_profile_needs_recording(enum sw_end_kind kind)
     return true;
 }
 
-static const char *start(const struct sw_capture_request *wish)
+static const char *start(const struct sw_capture_request *request)
 {
-    (void)wish;
+    (void)request;
     SW_EACH_THREAD(thread)
         SW_POKE(thread->io.to_skip, 0);
     return NULL;

@@ -14,7 +14,7 @@
 #define ROWS_A_RECORD 1024U
 
 static struct {
-    struct sw_buffer rows, names; /* the rows' stacks are interned ids, which outlast a flush */
+    struct sw_vector rows, names; /* the rows' stacks are interned ids, which outlast a flush */
     uint64_t lost_told[SW_ALLOWANCES], calls_told;
     bool has_room;
     uint32_t last_name, named[SW_MAX_IO_TARGETS]; /* as in a row's `target` */
@@ -32,7 +32,7 @@ static uint32_t add_name(const char *name)
     if (batch.last_name && !strcmp(batch.names.bytes + batch.last_name - 1, name))
         return batch.last_name;
     size_t size = strlen(name) + 1;
-    char *place = sw_buffer_extend(&batch.names, size);
+    char *place = sw_vector_extend(&batch.names, size);
     if (!place)
         return 0;
     memcpy(place, name, size);
@@ -64,7 +64,7 @@ void sw_call_write(const struct sw_logged_call *call, const char *name, bool nee
     if (!batch.rows.size)
         batch.has_room = sw_recording_has_room_for_calls();
     struct sw_call_row *row =
-        batch.has_room || needed ? SW_BUFFER_ADD(&batch.rows, struct sw_call_row) : NULL;
+        batch.has_room || needed ? SW_VECTOR_ADD(&batch.rows, struct sw_call_row) : NULL;
     if (!row) {
         if (call->row.phase != SW_CALL_BLOCKED)
             sw_call_log_lose(call->row.wait_kind);
@@ -75,7 +75,7 @@ void sw_call_write(const struct sw_logged_call *call, const char *name, bool nee
     row->target = *name ? add_name(name) : name_of_target(row->target);
     if (SW_IS_LOCK_WAIT(row->wait_kind))
         row->object = sw_write_object(row->object);
-    if (SW_BUFFER_COUNT(&batch.rows, struct sw_call_row) < ROWS_A_RECORD)
+    if (SW_VECTOR_COUNT(&batch.rows, struct sw_call_row) < ROWS_A_RECORD)
         return;
     sw_call_writer_close();
     /* Without a file, a burst would soon have the writer drop all that it holds. */
@@ -91,8 +91,8 @@ void sw_call_writer_close(void)
                                  .lost_before =
                                      batch.lost_told[SW_ALLOW_IO] + batch.lost_told[SW_ALLOW_LOCKS],
                                  .calls_before = batch.calls_told};
-    struct sw_call_row *rows = SW_BUFFER_ITEMS(&batch.rows, struct sw_call_row);
-    size_t count = SW_BUFFER_COUNT(&batch.rows, struct sw_call_row);
+    struct sw_call_row *rows = SW_VECTOR_ITEMS(&batch.rows, struct sw_call_row);
+    size_t count = SW_VECTOR_COUNT(&batch.rows, struct sw_call_row);
     if (!count && !head.lost_io_calls && !head.lost_lock_waits)
         return;
     for (size_t i = 0; i < count; i++) {

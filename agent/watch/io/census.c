@@ -23,8 +23,8 @@ static void widen(char *label, const char *other)
 
 static struct sw_pile_row *row_for(struct sw_census *census, struct sw_pile_row wanted)
 {
-    struct sw_pile_row *rows = SW_BUFFER_ITEMS(&census->rows, struct sw_pile_row), *last = NULL;
-    size_t count = SW_BUFFER_COUNT(&census->rows, struct sw_pile_row), labels = 0;
+    struct sw_pile_row *rows = SW_VECTOR_ITEMS(&census->rows, struct sw_pile_row), *last = NULL;
+    size_t count = SW_VECTOR_COUNT(&census->rows, struct sw_pile_row), labels = 0;
     for (size_t i = 0; i < count; i++) {
         if (rows[i].stack != wanted.stack || rows[i].flags != wanted.flags || rows[i].start != wanted.start)
             continue;
@@ -38,7 +38,7 @@ static struct sw_pile_row *row_for(struct sw_census *census, struct sw_pile_row 
         return last;
     }
     bool fits = count < MAX_ROWS || (!wanted.stack && !wanted.start);
-    struct sw_pile_row *row = fits ? SW_BUFFER_ADD(&census->rows, struct sw_pile_row) : NULL;
+    struct sw_pile_row *row = fits ? SW_VECTOR_ADD(&census->rows, struct sw_pile_row) : NULL;
     if (row)
         *row = wanted;
     return row;
@@ -68,8 +68,8 @@ void sw_census_add(struct sw_census *census, const struct sw_census_item *item)
 
 void sw_census_write(struct sw_census *census, uint32_t incident, const struct sw_pile_head *head)
 {
-    struct sw_pile_row *rows = SW_BUFFER_ITEMS(&census->rows, struct sw_pile_row);
-    size_t count = SW_BUFFER_COUNT(&census->rows, struct sw_pile_row);
+    struct sw_pile_row *rows = SW_VECTOR_ITEMS(&census->rows, struct sw_pile_row);
+    size_t count = SW_VECTOR_COUNT(&census->rows, struct sw_pile_row);
     for (size_t i = 0; i < count; i++) {
         rows[i].stack = sw_write_interned_stack(rows[i].stack);
         if (rows[i].start)

@@ -5,7 +5,7 @@
 
 /* Zeroed, it is empty. */
 struct sw_census {
-    struct sw_buffer rows;
+    struct sw_vector rows;
     uint64_t recent_ns; /* things made since then are recent */
     bool first_round;   /* which fills in only `earlier` */
 };

@@ -17,7 +17,7 @@ struct socket {
 };
 
 struct table {
-    struct sw_buffer *sockets;
+    struct sw_vector *sockets;
     const char *protocol;
     bool is_tcp;
     uint8_t listening[65536 / 8]; /* a bit for each port; the kernel lists listeners first */
@@ -80,10 +80,10 @@ static unsigned read_address(const char *text, char out[ADDRESS_SIZE])
     return *text == ':' ? (uint16_t)field(text + 1, 0, 16) : 0;
 }
 
-static struct socket *add_socket(struct sw_buffer *sockets, uint64_t inode)
+static struct socket *add_socket(struct sw_vector *sockets, uint64_t inode)
 {
-    bool wanted = inode && SW_BUFFER_COUNT(sockets, struct socket) < MAX_SOCKETS;
-    struct socket *socket = wanted ? SW_BUFFER_ADD(sockets, struct socket) : NULL;
+    bool wanted = inode && SW_VECTOR_COUNT(sockets, struct socket) < MAX_SOCKETS;
+    struct socket *socket = wanted ? SW_VECTOR_ADD(sockets, struct socket) : NULL;
     if (socket)
         socket->inode = inode;
     return socket;
@@ -127,7 +127,7 @@ static bool by_inode(const void *a, const void *b)
     return ((const struct socket *)a)->inode < ((const struct socket *)b)->inode;
 }
 
-static void read_sockets(struct sw_buffer *sockets)
+static void read_sockets(struct sw_vector *sockets)
 {
     static const char *const files[] = {"net/tcp", "net/tcp6", "net/udp", "net/udp6", "net/unix"};
     struct table table = {.sockets = sockets};
@@ -142,7 +142,7 @@ static void read_sockets(struct sw_buffer *sockets)
         else
             sw_read_lines(sw_proc_directory, path, room, sizeof room, take_ip_socket, &table);
     }
-    sw_sort_in_place(sockets->bytes, SW_BUFFER_COUNT(sockets, struct socket), sizeof(struct socket),
+    sw_sort_in_place(sockets->bytes, SW_VECTOR_COUNT(sockets, struct socket), sizeof(struct socket),
                      by_inode);
 }
 
@@ -151,8 +151,8 @@ static const char *describe_socket(struct sw_targets *targets, uint64_t inode)
     if (!targets->sockets_read)
         read_sockets(&targets->sockets);
     targets->sockets_read = true;
-    const struct socket *sockets = SW_BUFFER_ITEMS(&targets->sockets, struct socket);
-    for (size_t low = 0, high = SW_BUFFER_COUNT(&targets->sockets, struct socket); low < high;) {
+    const struct socket *sockets = SW_VECTOR_ITEMS(&targets->sockets, struct socket);
+    for (size_t low = 0, high = SW_VECTOR_COUNT(&targets->sockets, struct socket); low < high;) {
         size_t middle = (low + high) / 2;
         if (sockets[middle].inode == inode)
             return sockets[middle].text;
@@ -198,5 +198,5 @@ bool sw_targets_open(struct sw_targets *targets)
 void sw_targets_close(struct sw_targets *targets)
 {
     SW_SYSCALL(close, targets->directory);
-    sw_buffer_free(&targets->sockets);
+    sw_vector_free(&targets->sockets);
 }

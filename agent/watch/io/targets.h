@@ -4,7 +4,7 @@
 
 struct sw_targets {
     int directory;            /* the program's descriptors, in /proc */
-    struct sw_buffer sockets; /* the kernel's tables, read when the first socket is met */
+    struct sw_vector sockets; /* the kernel's tables, read when the first socket is met */
     bool sockets_read;
 };
 

@@ -26,12 +26,12 @@ static uint32_t *bucket_of(const struct sw_holders *holders, enum topic topic, u
 static bool add(struct sw_holders *holders, enum topic topic, uint64_t key, struct sw_thread *thread,
                 uint32_t number)
 {
-    struct entry *entry = SW_BUFFER_ADD(&holders->entries, struct entry);
+    struct entry *entry = SW_VECTOR_ADD(&holders->entries, struct entry);
     if (!entry)
         return false;
     uint32_t *bucket = bucket_of(holders, topic, key);
     *entry = (struct entry){key, thread, number, *bucket, topic};
-    *bucket = (uint32_t)SW_BUFFER_COUNT(&holders->entries, struct entry);
+    *bucket = (uint32_t)SW_VECTOR_COUNT(&holders->entries, struct entry);
     return true;
 }
 
@@ -40,7 +40,7 @@ static const struct entry *find(const struct sw_holders *holders, enum topic top
                                 const struct entry *previous)
 {
     for (uint32_t at = previous ? previous->next : *bucket_of(holders, topic, key); at;) {
-        const struct entry *entry = &SW_BUFFER_ITEMS(&holders->entries, struct entry)[at - 1];
+        const struct entry *entry = &SW_VECTOR_ITEMS(&holders->entries, struct entry)[at - 1];
         if (entry->key == key && entry->topic == topic)
             return entry;
         at = entry->next;
@@ -66,7 +66,7 @@ static bool add_thread(struct sw_holders *holders, struct sw_thread *thread)
 
 static bool add_orphan(struct sw_holders *holders, uint32_t position)
 {
-    struct sw_orphan *orphan = SW_BUFFER_ADD(&holders->orphans, struct sw_orphan);
+    struct sw_orphan *orphan = SW_VECTOR_ADD(&holders->orphans, struct sw_orphan);
     return orphan && (!sw_orphan_at(position, orphan) ||
                       add(holders, HELD_WHEN_GONE, orphan->held.lock & ~SW_HELD_HAS_STACK, NULL, position));
 }
@@ -87,8 +87,8 @@ bool sw_holders_gather(struct sw_holders *holders)
 
 void sw_holders_free(struct sw_holders *holders)
 {
-    sw_buffer_free(&holders->entries);
-    sw_buffer_free(&holders->orphans);
+    sw_vector_free(&holders->entries);
+    sw_vector_free(&holders->orphans);
     if (holders->buckets)
         sw_release(holders->buckets);
 }
@@ -197,7 +197,7 @@ static const struct sw_orphan *find_orphan(const struct sw_holders *holders, uin
 {
     EACH_MATCH(holders, HELD_WHEN_GONE, key)
     {
-        const struct sw_orphan *orphan = &SW_BUFFER_ITEMS(&holders->orphans, struct sw_orphan)[entry->number];
+        const struct sw_orphan *orphan = &SW_VECTOR_ITEMS(&holders->orphans, struct sw_orphan)[entry->number];
         if (fits(state, orphan->tid, orphan->tid_before_fork) &&
             !(orphan->fate == SW_STATE_ENDED ? state->robust : state->shared))
             return orphan;
@@ -205,16 +205,16 @@ static const struct sw_orphan *find_orphan(const struct sw_holders *holders, uin
     return NULL;
 }
 
-static void add_found(struct sw_buffer *threads, const struct entry *entry)
+static void add_found(struct sw_vector *threads, const struct entry *entry)
 {
-    struct sw_thread **place = entry ? SW_BUFFER_ADD(threads, struct sw_thread *) : NULL;
+    struct sw_thread **place = entry ? SW_VECTOR_ADD(threads, struct sw_thread *) : NULL;
     if (place)
         *place = entry->thread;
 }
 
 static const struct sw_orphan *find_holders(const struct sw_holders *holders, enum sw_wait_kind kind,
                                             uintptr_t lock, const struct lock_state *state,
-                                            struct sw_buffer *threads)
+                                            struct sw_vector *threads)
 {
     uint64_t key = sw_held_tagged((const void *)lock, kind);
     uint32_t listed = 0;
@@ -239,7 +239,7 @@ static const struct sw_orphan *find_holders(const struct sw_holders *holders, en
 }
 
 const struct sw_orphan *sw_holders_find(const struct sw_holders *holders, enum sw_wait_kind kind,
-                                        uintptr_t object, struct sw_buffer *threads)
+                                        uintptr_t object, struct sw_vector *threads)
 {
     if (kind == SW_WAIT_JOIN) {
         add_found(threads, find(holders, HAS_HANDLE, object, NULL));

@@ -6,7 +6,7 @@
 
 /* An index of the threads and their locks at one moment. */
 struct sw_holders {
-    struct sw_buffer entries, orphans;
+    struct sw_vector entries, orphans;
     uint32_t *buckets;
 };
 
@@ -17,7 +17,7 @@ void sw_holders_free(struct sw_holders *holders);
 /* Adds to `threads` a pointer to each thread that must go on before a wait of this kind can end. Returns a
  * holder that is gone and so never will, or NULL. */
 const struct sw_orphan *sw_holders_find(const struct sw_holders *holders, enum sw_wait_kind kind,
-                                        uintptr_t object, struct sw_buffer *threads);
+                                        uintptr_t object, struct sw_vector *threads);
 
 /* NULL if the agent has not met it. */
 struct sw_thread *sw_holders_thread(const struct sw_holders *holders, int tid);

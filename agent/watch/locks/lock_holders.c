@@ -34,15 +34,15 @@ static bool by_lock(const void *a, const void *b)
     return ((const struct waiter *)a)->call.object < ((const struct waiter *)b)->call.object;
 }
 
-static size_t list_waiters(struct sw_buffer *waiters)
+static size_t list_waiters(struct sw_vector *waiters)
 {
     SW_EACH_THREAD(thread) {
         struct waiter waiter = {.thread = thread}, *added;
         waiter.began_ns = sw_lock_wait_in_progress(thread, &waiter.call);
-        if (waiter.began_ns && (added = SW_BUFFER_ADD(waiters, struct waiter)))
+        if (waiter.began_ns && (added = SW_VECTOR_ADD(waiters, struct waiter)))
             *added = waiter;
     }
-    size_t count = SW_BUFFER_COUNT(waiters, struct waiter);
+    size_t count = SW_VECTOR_COUNT(waiters, struct waiter);
     sw_sort_in_place(waiters->bytes, count, sizeof(struct waiter), by_lock);
     return count;
 }
@@ -149,10 +149,10 @@ static void examine(struct queue *queue, uint64_t now)
 }
 
 /* Moves `queue`, which is zeroed at first, on to the next lock. */
-static bool next_queue(struct queue *queue, const struct sw_buffer *waiters, uint64_t now)
+static bool next_queue(struct queue *queue, const struct sw_vector *waiters, uint64_t now)
 {
-    const struct waiter *first = SW_BUFFER_ITEMS(waiters, struct waiter);
-    size_t count = SW_BUFFER_COUNT(waiters, struct waiter);
+    const struct waiter *first = SW_VECTOR_ITEMS(waiters, struct waiter);
+    size_t count = SW_VECTOR_COUNT(waiters, struct waiter);
     size_t at = queue->waiters ? (size_t)(queue->waiters - first) + queue->count : 0;
     if (at == count)
         return false;
@@ -165,12 +165,12 @@ static bool next_queue(struct queue *queue, const struct sw_buffer *waiters, uin
 
 uint32_t sw_count_excused_waiters(uint64_t now)
 {
-    struct sw_buffer waiters = {0};
+    struct sw_vector waiters = {0};
     uint32_t excused = 0;
     list_waiters(&waiters);
     for (struct queue queue = {0}; next_queue(&queue, &waiters, now);)
         excused += queue.excused;
-    sw_buffer_free(&waiters);
+    sw_vector_free(&waiters);
     return excused;
 }
 
@@ -182,20 +182,20 @@ static void change_meter(const struct waiter *waiter, int change, uint64_t now)
 }
 
 /* Waits that began before the capture go on their meters here, and come off at the look after they end. */
-static void meter_early_waits(struct sw_holder_watch *watch, const struct sw_buffer *waiters, uint64_t now)
+static void meter_early_waits(struct sw_holder_watch *watch, const struct sw_vector *waiters, uint64_t now)
 {
-    for (size_t i = 0; !watch->looked_ns && i < SW_BUFFER_COUNT(waiters, struct waiter); i++) {
-        const struct waiter *waiter = &SW_BUFFER_ITEMS(waiters, struct waiter)[i];
+    for (size_t i = 0; !watch->looked_ns && i < SW_VECTOR_COUNT(waiters, struct waiter); i++) {
+        const struct waiter *waiter = &SW_VECTOR_ITEMS(waiters, struct waiter)[i];
         struct waiter *early = SW_PEEK(waiter->thread->wait_metered_in) != sw_lock_capture_began()
-                                   ? SW_BUFFER_ADD(&watch->early, struct waiter)
+                                   ? SW_VECTOR_ADD(&watch->early, struct waiter)
                                    : NULL;
         if (early) {
             *early = *waiter;
             change_meter(early, 1, now);
         }
     }
-    for (size_t i = 0; i < SW_BUFFER_COUNT(&watch->early, struct waiter); i++) {
-        struct waiter *early = &SW_BUFFER_ITEMS(&watch->early, struct waiter)[i];
+    for (size_t i = 0; i < SW_VECTOR_COUNT(&watch->early, struct waiter); i++) {
+        struct waiter *early = &SW_VECTOR_ITEMS(&watch->early, struct waiter)[i];
         if (early->thread && SW_PEEK(early->thread->call.tag) != early->call.tag) {
             change_meter(early, -1, now);
             early->thread = NULL;
@@ -234,13 +234,13 @@ static void record(const struct queue *queue, uint64_t span_ns, uint64_t now, bo
 
 void sw_holders_look(struct sw_holder_watch *watch, uint64_t now, bool last)
 {
-    struct sw_buffer waiters = {0};
+    struct sw_vector waiters = {0};
     list_waiters(&waiters);
     meter_early_waits(watch, &waiters, now);
     for (struct queue queue = {0}; watch->looked_ns && next_queue(&queue, &waiters, now);)
         record(&queue, now - watch->looked_ns, now, last);
     watch->looked_ns = now;
-    sw_buffer_free(&waiters);
+    sw_vector_free(&waiters);
     if (last)
-        sw_buffer_free(&watch->early);
+        sw_vector_free(&watch->early);
 }

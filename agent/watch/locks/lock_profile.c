@@ -18,7 +18,7 @@
 #define MAX_EXACT_FLOAT (1U << 24)
 
 struct ledger {
-    struct sw_buffer sums;
+    struct sw_vector sums;
     size_t merged; /* how many there were after the last merge */
 };
 
@@ -50,8 +50,8 @@ static bool by_key(const void *a, const void *b)
 
 static size_t merge(struct ledger *ledger)
 {
-    struct sw_lock_sum *sums = SW_BUFFER_ITEMS(&ledger->sums, struct sw_lock_sum);
-    size_t count = SW_BUFFER_COUNT(&ledger->sums, struct sw_lock_sum), kept = 0;
+    struct sw_lock_sum *sums = SW_VECTOR_ITEMS(&ledger->sums, struct sw_lock_sum);
+    size_t count = SW_VECTOR_COUNT(&ledger->sums, struct sw_lock_sum), kept = 0;
     sw_sort_in_place(sums, count, sizeof *sums, by_key);
     for (size_t i = 0; i < count; i++) {
         if (!kept || by_key(&sums[kept - 1], &sums[i])) {
@@ -70,10 +70,10 @@ static size_t merge(struct ledger *ledger)
 
 static void enter(struct ledger *ledger, const struct sw_lock_sum *sum)
 {
-    if (SW_BUFFER_COUNT(&ledger->sums, struct sw_lock_sum) >= 2 * ledger->merged + MERGE_FROM)
+    if (SW_VECTOR_COUNT(&ledger->sums, struct sw_lock_sum) >= 2 * ledger->merged + MERGE_FROM)
         merge(ledger);
     struct sw_lock_sum *added =
-        ledger->merged < MAX_SUMS ? SW_BUFFER_ADD(&ledger->sums, struct sw_lock_sum) : NULL;
+        ledger->merged < MAX_SUMS ? SW_VECTOR_ADD(&ledger->sums, struct sw_lock_sum) : NULL;
     if (!added) {
         sw_agent.lost_samples += SW_MAX(sum->count, 1);
         return;
@@ -85,7 +85,7 @@ static void enter(struct ledger *ledger, const struct sw_lock_sum *sum)
 
 static void clear(struct ledger *ledger)
 {
-    sw_buffer_free(&ledger->sums);
+    sw_vector_free(&ledger->sums);
     *ledger = (struct ledger){0};
 }
 
@@ -174,7 +174,7 @@ static void update(bool last)
         enter_waits_in_progress(&profile, now);
     size_t count = merge(&profile);
     for (size_t i = 0; i < count; i++) {
-        write_as_samples(SW_BUFFER_ITEMS(&profile.sums, struct sw_lock_sum)[i], now);
+        write_as_samples(SW_VECTOR_ITEMS(&profile.sums, struct sw_lock_sum)[i], now);
         if (sw_writer_full())
             sw_writer_flush();
     }
@@ -212,7 +212,7 @@ uint64_t sw_lock_evidence_complete(uint64_t now)
     enter_waits_in_progress(&evidence, now);
     uint64_t waited = 0, excused = 0;
     for (size_t i = 0, count = merge(&evidence); i < count; i++) {
-        const struct sw_lock_sum *sum = &SW_BUFFER_ITEMS(&evidence.sums, struct sw_lock_sum)[i];
+        const struct sw_lock_sum *sum = &SW_VECTOR_ITEMS(&evidence.sums, struct sw_lock_sum)[i];
         if (sum->key.what == SW_LOCK_WAITED)
             waited += sum->ns - sum->early_ns;
         else if (sum->key.what == SW_LOCK_SEEN && sum->key.detail == SW_HOLDER_EXCUSED)
@@ -250,9 +250,9 @@ void sw_lock_evidence_end(uint32_t incident)
 {
     static struct sw_contention_row rows[ROWS_A_RECORD];
     sw_lock_capture_end();
-    size_t count = incident ? SW_BUFFER_COUNT(&evidence.sums, struct sw_lock_sum) : 0, made = 0;
+    size_t count = incident ? SW_VECTOR_COUNT(&evidence.sums, struct sw_lock_sum) : 0, made = 0;
     for (size_t i = 0; i < count; i++) {
-        made += make_rows(&SW_BUFFER_ITEMS(&evidence.sums, struct sw_lock_sum)[i], rows + made);
+        made += make_rows(&SW_VECTOR_ITEMS(&evidence.sums, struct sw_lock_sum)[i], rows + made);
         if (made + 2 > ROWS_A_RECORD || i + 1 == count) {
             sw_write_record(SW_RECORD_CONTENTION, incident, NULL, rows, made);
             made = 0;
@@ -267,10 +267,10 @@ static void tell_hooks(void)
         sw_lock_capture_end();
 }
 
-const char *sw_lock_profile_start(const struct sw_capture_request *wish)
+const char *sw_lock_profile_start(const struct sw_capture_request *request)
 {
     /* A contention capture that is under way needs the whole of each wait. */
-    SW_POKE(sw_lock_waits_from_ns, wish && !sw_lock_capture_began() ? sw_now() : 0);
+    SW_POKE(sw_lock_waits_from_ns, request && !sw_lock_capture_began() ? sw_now() : 0);
     tell_hooks();
     return sw_lock_tallying ? NULL : "there is no memory for the sums of waits";
 }

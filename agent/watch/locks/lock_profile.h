@@ -5,7 +5,7 @@
 #include "agent/watch/record/event_source.h"
 
 /* As in struct sw_event_source, for the sums of the event `lock`. */
-const char *sw_lock_profile_start(const struct sw_capture_request *wish);
+const char *sw_lock_profile_start(const struct sw_capture_request *request);
 void sw_lock_profile_flush(bool last);
 void sw_lock_profile_stop(void);
 

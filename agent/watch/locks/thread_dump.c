@@ -28,19 +28,19 @@ struct dump {
     struct sw_wait_evidence evidence;
 };
 
-void sw_thread_dump_begin(struct sw_buffer *clocks)
+void sw_thread_dump_begin(struct sw_vector *clocks)
 {
     SW_EACH_THREAD(thread) {
-        struct clock *clock = sw_thread_known(thread) ? SW_BUFFER_ADD(clocks, struct clock) : NULL;
+        struct clock *clock = sw_thread_known(thread) ? SW_VECTOR_ADD(clocks, struct clock) : NULL;
         if (clock)
             *clock = (struct clock){thread->watch.tid, sw_thread_cpu_ns(thread->watch.tid)};
     }
 }
 
-bool sw_thread_dump_is_ripe(const struct sw_buffer *clocks)
+bool sw_thread_dump_is_ripe(const struct sw_vector *clocks)
 {
-    for (size_t i = 0; i < SW_BUFFER_COUNT(clocks, struct clock); i++) {
-        const struct clock *clock = &SW_BUFFER_ITEMS(clocks, struct clock)[i];
+    for (size_t i = 0; i < SW_VECTOR_COUNT(clocks, struct clock); i++) {
+        const struct clock *clock = &SW_VECTOR_ITEMS(clocks, struct clock)[i];
         struct sw_blocked blocked;
         if (sw_thread_cpu_ns(clock->tid) < clock->cpu_ns + SURELY_SAMPLED &&
             sw_thread_activity(clock->tid, &blocked) == SW_RUNNING)
@@ -51,9 +51,9 @@ bool sw_thread_dump_is_ripe(const struct sw_buffer *clocks)
 
 static void add_orphan_once(struct dump *dump, const struct sw_orphan *orphan)
 {
-    const struct sw_buffer *states = &dump->evidence.states;
-    for (size_t i = 0; i < SW_BUFFER_COUNT(states, struct sw_thread_state_row); i++) {
-        const struct sw_thread_state_row *row = &SW_BUFFER_ITEMS(states, struct sw_thread_state_row)[i];
+    const struct sw_vector *states = &dump->evidence.states;
+    for (size_t i = 0; i < SW_VECTOR_COUNT(states, struct sw_thread_state_row); i++) {
+        const struct sw_thread_state_row *row = &SW_VECTOR_ITEMS(states, struct sw_thread_state_row)[i];
         if (row->tid == (uint32_t)orphan->tid && row->flags == orphan->fate)
             return;
     }
@@ -62,16 +62,16 @@ static void add_orphan_once(struct dump *dump, const struct sw_orphan *orphan)
 
 static void find_owner(struct dump *dump, const struct sw_wait *wait, struct sw_thread_state_row *row)
 {
-    struct sw_buffer owners = {0};
+    struct sw_vector owners = {0};
     const struct sw_orphan *orphan = sw_holders_find(&dump->holders, wait->kind, wait->object, &owners);
     if (orphan) {
         row->owner = (uint32_t)orphan->tid;
         row->flags |= SW_STATE_OWNER_GONE;
         add_orphan_once(dump, orphan);
     } else if (owners.size) {
-        row->owner = (uint32_t)SW_BUFFER_ITEMS(&owners, struct sw_thread *)[0]->tid;
+        row->owner = (uint32_t)SW_VECTOR_ITEMS(&owners, struct sw_thread *)[0]->tid;
     }
-    sw_buffer_free(&owners);
+    sw_vector_free(&owners);
 }
 
 static void describe_wait(struct dump *dump, struct sw_thread *thread, struct sw_thread_state_row *row)

@@ -5,9 +5,9 @@
 #include "agent/core/base/private_heap.h"
 
 /* `clocks` begins empty. */
-void sw_thread_dump_begin(struct sw_buffer *clocks);
+void sw_thread_dump_begin(struct sw_vector *clocks);
 
 /* Whether each thread that runs has run for long enough since then to have been sampled. */
-bool sw_thread_dump_is_ripe(const struct sw_buffer *clocks);
+bool sw_thread_dump_is_ripe(const struct sw_vector *clocks);
 
 void sw_thread_dump_write(uint32_t incident);

@@ -18,13 +18,13 @@ bool sw_wait_has_owner(enum sw_wait_kind kind)
 
 static struct sw_wait_node *node_at(const struct sw_wait_map *map, uint32_t at)
 {
-    return &SW_BUFFER_ITEMS(&map->nodes, struct sw_wait_node)[at];
+    return &SW_VECTOR_ITEMS(&map->nodes, struct sw_wait_node)[at];
 }
 
 static uint32_t add_vertex(struct sw_wait_map *map, struct sw_thread *thread)
 {
-    struct sw_vertex *vertex = SW_BUFFER_ADD(&map->nodes, struct sw_wait_node)
-                                   ? SW_BUFFER_ADD(&map->vertices, struct sw_vertex)
+    struct sw_vertex *vertex = SW_VECTOR_ADD(&map->nodes, struct sw_wait_node)
+                                   ? SW_VECTOR_ADD(&map->vertices, struct sw_vertex)
                                    : NULL;
     if (!vertex)
         return SW_NOWHERE;
@@ -43,7 +43,7 @@ static uint32_t vertex_of_thread(struct sw_wait_map *map, struct sw_thread *thre
 
 static bool add_edge(struct sw_wait_map *map, uint32_t from, uint32_t to)
 {
-    struct sw_wait_edge *edge = to != SW_NOWHERE ? SW_BUFFER_ADD(&map->edges, struct sw_wait_edge) : NULL;
+    struct sw_wait_edge *edge = to != SW_NOWHERE ? SW_VECTOR_ADD(&map->edges, struct sw_wait_edge) : NULL;
     if (edge)
         *edge = (struct sw_wait_edge){.waiter = from, .owner = to};
     return edge;
@@ -51,7 +51,7 @@ static bool add_edge(struct sw_wait_map *map, uint32_t from, uint32_t to)
 
 static uint32_t in_the_way(const struct sw_wait_map *map, const struct sw_vertex *thing, uint32_t position)
 {
-    return SW_BUFFER_ITEMS(&map->edges, struct sw_wait_edge)[thing->first_edge + position].owner;
+    return SW_VECTOR_ITEMS(&map->edges, struct sw_wait_edge)[thing->first_edge + position].owner;
 }
 
 static uint32_t vertex_of_thing(struct sw_wait_map *map, enum sw_wait_kind kind, uintptr_t object)
@@ -61,13 +61,13 @@ static uint32_t vertex_of_thing(struct sw_wait_map *map, enum sw_wait_kind kind,
     if (noted || at == SW_NOWHERE)
         return at;
     sw_holders_note(&map->holders, key, at + 1);
-    struct sw_buffer threads = {0};
+    struct sw_vector threads = {0};
     const struct sw_orphan *orphan = sw_holders_find(&map->holders, kind, object, &threads);
-    uint32_t first_edge = (uint32_t)SW_BUFFER_COUNT(&map->edges, struct sw_wait_edge), edge_count = 0;
-    for (size_t i = 0; i < SW_BUFFER_COUNT(&threads, struct sw_thread *); i++)
+    uint32_t first_edge = (uint32_t)SW_VECTOR_COUNT(&map->edges, struct sw_wait_edge), edge_count = 0;
+    for (size_t i = 0; i < SW_VECTOR_COUNT(&threads, struct sw_thread *); i++)
         edge_count +=
-            add_edge(map, at, vertex_of_thread(map, SW_BUFFER_ITEMS(&threads, struct sw_thread *)[i]));
-    sw_buffer_free(&threads);
+            add_edge(map, at, vertex_of_thread(map, SW_VECTOR_ITEMS(&threads, struct sw_thread *)[i]));
+    sw_vector_free(&threads);
     struct sw_vertex *thing = sw_vertex_at(map, at);
     thing->first_edge = first_edge;
     thing->edge_count = edge_count;
@@ -164,8 +164,8 @@ static void rank_those_in_the_way(struct sw_wait_map *map, struct sw_vertex *thi
 static void assign_roles(struct sw_wait_map *map)
 {
     sw_find_deadlocks(node_at(map, 0), sw_vertex_count(map),
-                      SW_BUFFER_ITEMS(&map->edges, struct sw_wait_edge),
-                      SW_BUFFER_COUNT(&map->edges, struct sw_wait_edge));
+                      SW_VECTOR_ITEMS(&map->edges, struct sw_wait_edge),
+                      SW_VECTOR_COUNT(&map->edges, struct sw_wait_edge));
     for (uint32_t at = 0; at < sw_vertex_count(map); at++) {
         struct sw_vertex *vertex = sw_vertex_at(map, at);
         vertex->role = node_at(map, at)->role;
@@ -193,9 +193,9 @@ void sw_wait_map_build(struct sw_wait_map *map, uint64_t cutoff_ns)
 void sw_wait_map_free(struct sw_wait_map *map)
 {
     sw_holders_free(&map->holders);
-    sw_buffer_free(&map->vertices);
-    sw_buffer_free(&map->nodes);
-    sw_buffer_free(&map->edges);
+    sw_vector_free(&map->vertices);
+    sw_vector_free(&map->nodes);
+    sw_vector_free(&map->edges);
 }
 
 const struct sw_thread *sw_wait_map_owner(const struct sw_wait_map *map, const struct sw_vertex *waiter)

@@ -22,7 +22,7 @@ struct sw_vertex {
 
 struct sw_wait_map {
     struct sw_holders holders;
-    struct sw_buffer vertices, nodes, edges; /* the first two run in step */
+    struct sw_vector vertices, nodes, edges; /* the first two run in step */
 };
 
 /* Whether such a wait can be part of a deadlock. */
@@ -34,12 +34,12 @@ void sw_wait_map_free(struct sw_wait_map *map);
 
 SW_INLINE struct sw_vertex *sw_vertex_at(const struct sw_wait_map *map, size_t at)
 {
-    return &SW_BUFFER_ITEMS(&map->vertices, struct sw_vertex)[at];
+    return &SW_VECTOR_ITEMS(&map->vertices, struct sw_vertex)[at];
 }
 
 SW_INLINE uint32_t sw_vertex_count(const struct sw_wait_map *map)
 {
-    return (uint32_t)SW_BUFFER_COUNT(&map->vertices, struct sw_vertex);
+    return (uint32_t)SW_VECTOR_COUNT(&map->vertices, struct sw_vertex);
 }
 
 /* The stuck thread that this stuck one waits for; NULL if its target has an orphan instead. */

@@ -90,10 +90,10 @@ static uint32_t earlier_stack(const struct sw_thread *thread, const struct sw_ca
 }
 
 /* `thread` is NULL if it is gone. */
-static void add_held(struct sw_buffer *rows, int tid, const struct sw_held *held,
+static void add_held(struct sw_vector *rows, int tid, const struct sw_held *held,
                      const struct sw_thread *thread, const struct sw_backtrace *now)
 {
-    struct sw_held_lock_row *row = SW_BUFFER_ADD(rows, struct sw_held_lock_row);
+    struct sw_held_lock_row *row = SW_VECTOR_ADD(rows, struct sw_held_lock_row);
     if (!row)
         return;
     row->tid = (uint32_t)tid;
@@ -111,7 +111,7 @@ static void add_held(struct sw_buffer *rows, int tid, const struct sw_held *held
     row->flags |= thread ? 0 : SW_HELD_BY_GONE;
 }
 
-void sw_list_held_locks(struct sw_thread *thread, const struct sw_backtrace *now, struct sw_buffer *rows)
+void sw_list_held_locks(struct sw_thread *thread, const struct sw_backtrace *now, struct sw_vector *rows)
 {
     uint32_t count = __atomic_load_n(&thread->held_count, __ATOMIC_ACQUIRE);
     for (uint32_t i = 0; i < count; i++) {
@@ -124,7 +124,7 @@ void sw_list_held_locks(struct sw_thread *thread, const struct sw_backtrace *now
 void sw_evidence_add_thread(struct sw_wait_evidence *evidence, struct sw_thread_state_row row,
                             struct sw_thread *thread, const struct sw_backtrace *trace)
 {
-    struct sw_thread_state_row *place = SW_BUFFER_ADD(&evidence->states, struct sw_thread_state_row);
+    struct sw_thread_state_row *place = SW_VECTOR_ADD(&evidence->states, struct sw_thread_state_row);
     if (!place)
         return;
     *place = row;
@@ -135,7 +135,7 @@ void sw_evidence_add_thread(struct sw_wait_evidence *evidence, struct sw_thread_
 
 void sw_evidence_add_orphan(struct sw_wait_evidence *evidence, const struct sw_orphan *orphan)
 {
-    struct sw_thread_state_row *row = SW_BUFFER_ADD(&evidence->states, struct sw_thread_state_row);
+    struct sw_thread_state_row *row = SW_VECTOR_ADD(&evidence->states, struct sw_thread_state_row);
     if (!row)
         return;
     row->tid = (uint32_t)orphan->tid;
@@ -147,9 +147,9 @@ void sw_evidence_add_orphan(struct sw_wait_evidence *evidence, const struct sw_o
 void sw_evidence_write(struct sw_wait_evidence *evidence, uint32_t incident)
 {
     sw_write_record(SW_RECORD_THREAD_STATES, incident, NULL, evidence->states.bytes,
-                    SW_BUFFER_COUNT(&evidence->states, struct sw_thread_state_row));
+                    SW_VECTOR_COUNT(&evidence->states, struct sw_thread_state_row));
     sw_write_record(SW_RECORD_HELD_LOCKS, incident, NULL, evidence->held.bytes,
-                    SW_BUFFER_COUNT(&evidence->held, struct sw_held_lock_row));
-    sw_buffer_free(&evidence->states);
-    sw_buffer_free(&evidence->held);
+                    SW_VECTOR_COUNT(&evidence->held, struct sw_held_lock_row));
+    sw_vector_free(&evidence->states);
+    sw_vector_free(&evidence->held);
 }

@@ -25,11 +25,11 @@ bool sw_wait_of_suspect(struct sw_thread *thread, struct sw_wait *wait);
 void sw_wait_trace(const struct sw_thread *thread, const struct sw_wait *wait, struct sw_backtrace *trace);
 
 /* Adds a struct sw_held_lock_row for each lock that the thread holds. `now` is its stack. */
-void sw_list_held_locks(struct sw_thread *thread, const struct sw_backtrace *now, struct sw_buffer *rows);
+void sw_list_held_locks(struct sw_thread *thread, const struct sw_backtrace *now, struct sw_vector *rows);
 
 /* The THREAD_STATES and HELD_LOCKS of an incident. Zeroed, it is empty. */
 struct sw_wait_evidence {
-    struct sw_buffer states, held;
+    struct sw_vector states, held;
 };
 /* Gives the row its stack. `thread` is NULL for one that the agent has not met. */
 void sw_evidence_add_thread(struct sw_wait_evidence *evidence, struct sw_thread_state_row row,

@@ -17,7 +17,7 @@
 
 struct layout {
     struct sw_ring header;
-    struct sw_request_slot desk;
+    struct sw_request_slot request_slot;
     sw_ring_rule_names rule_names;
     struct sw_reading slots[];
 };
@@ -78,7 +78,7 @@ static void write_labels(const char *labels)
     ring.shared->meters_offset = ring.meters_offset = ring.size + size;
 }
 
-static void write_meters(const struct sw_buffer *meters)
+static void write_meters(const struct sw_vector *meters)
 {
     bool written = write_at(meters->bytes, meters->size, ring.meters_offset);
     ring.shared->meters_size = written ? meters->size : 0;
@@ -105,7 +105,7 @@ void sw_ring_open(void)
     shared->format = SW_RING_FORMAT;
     shared->slots_offset = offsetof(struct layout, slots);
     if (sw_agent.settings.kinds[SW_INCIDENT_MANUAL].enabled)
-        shared->request_slot_offset = offsetof(struct layout, desk);
+        shared->request_slot_offset = offsetof(struct layout, request_slot);
     shared->slot_count = ring.slot_count;
     shared->counter_count = SW_COUNTER_COUNT;
     shared->pid = (uint32_t)sw_agent.pid;
@@ -125,7 +125,7 @@ void sw_ring_open(void)
 }
 
 void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule *rules, uint32_t rule_count,
-                     const struct sw_buffer *meters)
+                     const struct sw_vector *meters)
 {
     struct sw_ring *shared = ring.shared;
     if (!shared)
@@ -140,16 +140,16 @@ void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule
     atomic_store(&shared->version, 2 * ring.published);
 }
 
-uint64_t sw_request_slot_read(struct sw_capture_request *wish)
+uint64_t sw_request_slot_read(struct sw_capture_request *request)
 {
     const struct layout *file = (struct layout *)ring.shared;
-    uint64_t ticket = file ? atomic_load(&file->desk.asked) : 0;
+    uint64_t ticket = file ? atomic_load(&file->request_slot.asked) : 0;
     if (!ticket)
         return 0;
-    *wish = file->desk.wish;
-    wish->name[sizeof wish->name - 1] = '\0';
+    *request = file->request_slot.wish;
+    request->name[sizeof request->name - 1] = '\0';
     atomic_thread_fence(memory_order_acquire);
-    return atomic_load(&file->desk.asked) == ticket ? ticket : 0;
+    return atomic_load(&file->request_slot.asked) == ticket ? ticket : 0;
 }
 
 void sw_request_slot_answer(uint64_t ticket, const struct sw_answer *answer)
@@ -157,8 +157,8 @@ void sw_request_slot_answer(uint64_t ticket, const struct sw_answer *answer)
     struct layout *file = (struct layout *)ring.shared;
     if (!file)
         return;
-    file->desk.answer = *answer;
-    atomic_store(&file->desk.answered, ticket);
+    file->request_slot.answer = *answer;
+    atomic_store(&file->request_slot.answered, ticket);
 }
 
 void sw_ring_close(void)

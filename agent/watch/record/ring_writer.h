@@ -14,9 +14,9 @@ void sw_ring_reset(void);
 void sw_ring_open(void);
 /* `meters` is from sw_meters_describe, or NULL. */
 void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule *rules, uint32_t rule_count,
-                     const struct sw_buffer *meters);
+                     const struct sw_vector *meters);
 void sw_ring_close(void);
 
-/* Returns the ticket of the wish that is on the desk, and copies that; or 0 if there is none. */
-uint64_t sw_request_slot_read(struct sw_capture_request *wish);
+/* Returns the ticket of the request that is in the request slot, and copies that; or 0 if there is none. */
+uint64_t sw_request_slot_read(struct sw_capture_request *request);
 void sw_request_slot_answer(uint64_t ticket, const struct sw_answer *answer);

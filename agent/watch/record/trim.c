@@ -24,9 +24,9 @@ struct incident {
 struct trim {
     int fd;
     uint64_t size;
-    struct sw_buffer piece; /* of the file, from `piece_offset` */
+    struct sw_vector piece; /* of the file, from `piece_offset` */
     uint64_t piece_offset;
-    struct sw_buffer incidents, used_stacks;
+    struct sw_vector incidents, used_stacks;
     uint32_t first_stack;
     uint64_t newest_heap, newest_meters;
     uint64_t drop_before[ALWAYS + 1]; /* a file offset for each worth */
@@ -39,7 +39,7 @@ static const char *bytes_at(struct trim *trim, uint64_t offset, size_t size)
         size_t wanted = SW_MIN(SW_MAX(size, PIECE_SIZE), trim->size - offset);
         trim->piece.size = 0;
         trim->piece_offset = offset;
-        if (size > wanted || !sw_buffer_extend(&trim->piece, wanted) ||
+        if (size > wanted || !sw_vector_extend(&trim->piece, wanted) ||
             SW_SYSCALL(pread64, trim->fd, trim->piece.bytes, wanted, offset) != (long)wanted) {
             trim->piece.size = 0;
             return NULL;
@@ -67,9 +67,9 @@ static const struct sw_record_header *record_at(struct trim *trim, uint64_t offs
 
 static struct incident *incident_of(const struct trim *trim, uint32_t number)
 {
-    for (size_t i = SW_BUFFER_COUNT(&trim->incidents, struct incident); i-- > 0;)
-        if (SW_BUFFER_ITEMS(&trim->incidents, struct incident)[i].number == number)
-            return &SW_BUFFER_ITEMS(&trim->incidents, struct incident)[i];
+    for (size_t i = SW_VECTOR_COUNT(&trim->incidents, struct incident); i-- > 0;)
+        if (SW_VECTOR_ITEMS(&trim->incidents, struct incident)[i].number == number)
+            return &SW_VECTOR_ITEMS(&trim->incidents, struct incident)[i];
     return NULL;
 }
 
@@ -78,7 +78,7 @@ static void note_capture(struct trim *trim, const struct sw_record_header *recor
     const struct sw_incident_head *head = (const void *)(record + 1);
     struct incident *incident = incident_of(trim, record->incident);
     if (head->phase != SW_PHASE_CAPTURED ||
-        (!incident && !(incident = SW_BUFFER_ADD(&trim->incidents, struct incident))))
+        (!incident && !(incident = SW_VECTOR_ADD(&trim->incidents, struct incident))))
         return;
     *incident =
         (struct incident){record->incident, head->tripped_ns > LEAD_NS ? head->tripped_ns - LEAD_NS : 0,
@@ -113,8 +113,8 @@ static enum worth worth_of(const struct trim *trim, const struct sw_record_heade
     if (record->kind == SW_RECORD_THREADS &&
         ((const struct sw_thread_row *)(record + 1))->change != SW_THREAD_ENDED && record->sequence < 1000)
         return NEAR_INCIDENT; /* the threads of start-up are the ones that stay */
-    for (size_t i = 0; i < SW_BUFFER_COUNT(&trim->incidents, struct incident); i++) {
-        const struct incident *incident = &SW_BUFFER_ITEMS(&trim->incidents, struct incident)[i];
+    for (size_t i = 0; i < SW_VECTOR_COUNT(&trim->incidents, struct incident); i++) {
+        const struct incident *incident = &SW_VECTOR_ITEMS(&trim->incidents, struct incident)[i];
         if (record->time_ns >= incident->from_ns && record->time_ns <= incident->to_ns)
             return NEAR_INCIDENT;
     }
@@ -127,7 +127,7 @@ static uint8_t *stack_mark(struct trim *trim, uint32_t id, bool grow)
     if (id < trim->first_stack)
         return NULL;
     if (index >= trim->used_stacks.size &&
-        (!grow || !sw_buffer_extend(&trim->used_stacks, index + 1 - trim->used_stacks.size))) {
+        (!grow || !sw_vector_extend(&trim->used_stacks, index + 1 - trim->used_stacks.size))) {
         trim->failed |= grow;
         return NULL;
     }
@@ -203,7 +203,7 @@ static void set_generation(int fd, bool trimming)
     SW_SYSCALL(pwrite64, fd, &generation, sizeof generation, offsetof(struct sw_file_header, generation));
 }
 
-static void write_out(const struct trim *trim, struct sw_buffer *kept, uint64_t *end)
+static void write_out(const struct trim *trim, struct sw_vector *kept, uint64_t *end)
 {
     if (SW_SYSCALL(pwrite64, trim->fd, kept->bytes, kept->size, *end) == (long)kept->size)
         *end += kept->size;
@@ -212,12 +212,12 @@ static void write_out(const struct trim *trim, struct sw_buffer *kept, uint64_t 
 
 static uint64_t compact(struct trim *trim, uint64_t *size)
 {
-    struct sw_buffer kept = {0};
+    struct sw_vector kept = {0};
     const struct sw_record_header *record;
     uint64_t end = FIRST_RECORD, removed = 0;
     set_generation(trim->fd, true);
     for (uint64_t offset = FIRST_RECORD; (record = record_at(trim, offset)); offset += record->size) {
-        void *copy = is_kept(trim, record, offset) ? sw_buffer_extend(&kept, record->size) : NULL;
+        void *copy = is_kept(trim, record, offset) ? sw_vector_extend(&kept, record->size) : NULL;
         if (copy)
             memcpy(copy, record, record->size);
         removed += !copy;
@@ -225,7 +225,7 @@ static uint64_t compact(struct trim *trim, uint64_t *size)
             write_out(trim, &kept, &end);
     }
     write_out(trim, &kept, &end);
-    sw_buffer_free(&kept);
+    sw_vector_free(&kept);
     SW_SYSCALL(ftruncate, trim->fd, end);
     set_generation(trim->fd, false);
     *size = end;
@@ -238,9 +238,9 @@ static uint64_t trim_below(enum worth kept, int fd, uint64_t *size, uint64_t wan
     survey(&trim);
     choose(&trim, wanted, kept);
     uint64_t removed = trim.failed || *size <= wanted ? 0 : compact(&trim, size);
-    sw_buffer_free(&trim.piece);
-    sw_buffer_free(&trim.incidents);
-    sw_buffer_free(&trim.used_stacks);
+    sw_vector_free(&trim.piece);
+    sw_vector_free(&trim.incidents);
+    sw_vector_free(&trim.used_stacks);
     return removed;
 }
 

@@ -23,7 +23,7 @@ struct known_stack {
 } __attribute__((packed));
 
 static struct {
-    struct sw_buffer records, samples[SW_EVENT_LIMIT];
+    struct sw_vector records, samples[SW_EVENT_LIMIT];
     uint64_t sequence, lost;
     unsigned notes_written;
     bool boot_written;
@@ -52,7 +52,7 @@ static bool append(struct sw_record_header header, const void *head, const void 
 {
     size_t rows_size = (size_t)header.rows * header.row_size;
     size_t size = (sizeof header + header.head_size + rows_size + 7) & ~(size_t)7;
-    char *record = size <= SW_RECORD_MAX_SIZE ? sw_buffer_extend(&writer.records, size) : NULL;
+    char *record = size <= SW_RECORD_MAX_SIZE ? sw_vector_extend(&writer.records, size) : NULL;
     if (!record) {
         lose(1);
         return false;
@@ -95,7 +95,7 @@ static size_t sample_size(enum sw_event event)
 static void close_samples(void)
 {
     for (enum sw_event event = 0; event < SW_EVENT_LIMIT; event++) {
-        struct sw_buffer *rows = &writer.samples[event];
+        struct sw_vector *rows = &writer.samples[event];
         if (!rows->size)
             continue;
         struct sw_record_header header =
@@ -117,7 +117,7 @@ bool sw_write_record(enum sw_record_kind kind, uint32_t incident, const void *he
 
 void sw_write_sample(enum sw_event event, const struct sw_sample_row *sample)
 {
-    void *row = sw_buffer_extend(&writer.samples[event], sample_size(event));
+    void *row = sw_vector_extend(&writer.samples[event], sample_size(event));
     if (row)
         memcpy(row, sample, sample_size(event));
     else
@@ -259,7 +259,7 @@ void sw_writer_flush(void)
     }
     writer.records.size = 0;
     if (writer.records.capacity > 4 * FULL_SIZE)
-        sw_buffer_free(&writer.records);
+        sw_vector_free(&writer.records);
     if (sw_recording_keep_small())
         forget_stacks();
 }

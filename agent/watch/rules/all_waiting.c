@@ -23,10 +23,6 @@
 #define CPU_NOISE SW_MILLISECOND
 #define REST_PER_THREAD (200 * SW_MICROSECOND)
 
-/* Where glibc notes that processes share one of these. */
-#define SEMAPHORE_SHARED_AT 8
-#define BARRIER_SHARED_AT 12
-
 /* One pass over the kernel's list of threads, which has those that the agent never met too. */
 struct pass {
     struct sw_holders holders;
@@ -60,9 +56,9 @@ static bool is_shared(const struct sw_wait *wait)
     case SW_WAIT_WRITE_LOCK:
         return has_bits(wait->object + SW_RWLOCK_SHARED_OFFSET, ~0);
     case SW_WAIT_SEMAPHORE:
-        return has_bits(wait->object + SEMAPHORE_SHARED_AT, ~0);
+        return has_bits(wait->object + SW_SEMAPHORE_SHARED_OFFSET, ~0);
     case SW_WAIT_BARRIER:
-        return has_bits(wait->object + BARRIER_SHARED_AT, ~0);
+        return has_bits(wait->object + SW_BARRIER_SHARED_OFFSET, ~0);
     default:
         return false;
     }

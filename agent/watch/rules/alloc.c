@@ -8,7 +8,7 @@
 
 struct churn {
     struct sw_sustained rate;
-    struct sw_buffer marks;
+    struct sw_vector marks;
 };
 
 static void begin_capture(struct sw_case *self)
@@ -23,9 +23,9 @@ static void begin_capture(struct sw_case *self)
 static void end_capture(struct sw_case *self, const struct sw_reading *latest, uint16_t flags)
 {
     struct churn *churn = self->state;
-    struct sw_buffer rows = {0};
+    struct sw_vector rows = {0};
     sw_sites_since(&churn->marks, &rows);
-    sw_buffer_free(&churn->marks);
+    sw_vector_free(&churn->marks);
     sw_sites_write(&rows, self->number);
     sw_heap_capture(0);
 

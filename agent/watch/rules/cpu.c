@@ -22,19 +22,19 @@ static void end_capture(struct sw_case *self, const struct sw_reading *latest, u
     (void)latest;
     flags |= sw_cpu_sampler_used_perf() ? SW_INCIDENT_BY_PERF : 0;
     sw_cpu_sampler_relax();
-    struct sw_buffer rows = {0};
+    struct sw_vector rows = {0};
     SW_EACH_THREAD(thread) {
         uint64_t cpu_ns = sw_thread_known(thread) ? sw_thread_cpu_ns(thread->watch.tid) : 0;
         struct sw_thread_state_row *row =
-            cpu_ns > thread->watch.capture_cpu_ns ? SW_BUFFER_ADD(&rows, struct sw_thread_state_row) : NULL;
+            cpu_ns > thread->watch.capture_cpu_ns ? SW_VECTOR_ADD(&rows, struct sw_thread_state_row) : NULL;
         if (row) {
             *row = sw_thread_state(thread);
             row->cpu_ns = cpu_ns - thread->watch.capture_cpu_ns;
         }
     }
     sw_write_record(SW_RECORD_THREAD_STATES, self->number, NULL, rows.bytes,
-                    SW_BUFFER_COUNT(&rows, struct sw_thread_state_row));
-    sw_buffer_free(&rows);
+                    SW_VECTOR_COUNT(&rows, struct sw_thread_state_row));
+    sw_vector_free(&rows);
     sw_case_report(self, flags);
 }
 

@@ -32,8 +32,8 @@ static struct sw_leak_snapshot take(void *context, unsigned slot, uint64_t previ
     struct subject *subject = context;
     struct sw_snapshot *snapshot = &subject->slots[slot];
     sw_snapshot_take(snapshot, previous_ns, subject->reading);
-    return (struct sw_leak_snapshot){snapshot->time_ns, SW_BUFFER_ITEMS(&snapshot->rows, struct sw_heap_row),
-                                     SW_BUFFER_COUNT(&snapshot->rows, struct sw_heap_row)};
+    return (struct sw_leak_snapshot){snapshot->time_ns, SW_VECTOR_ITEMS(&snapshot->rows, struct sw_heap_row),
+                                     SW_VECTOR_COUNT(&snapshot->rows, struct sw_heap_row)};
 }
 
 static void release(void *context, unsigned slot)
@@ -75,9 +75,9 @@ static const struct sw_snapshot *kept(const struct subject *subject, const struc
 /* By how much the heap outweighs the mappings. */
 static double heap_surplus(const struct sw_snapshot *snapshot)
 {
-    const struct sw_heap_row *rows = SW_BUFFER_ITEMS(&snapshot->rows, struct sw_heap_row);
+    const struct sw_heap_row *rows = SW_VECTOR_ITEMS(&snapshot->rows, struct sw_heap_row);
     double surplus = 0;
-    for (size_t i = 0; i < SW_BUFFER_COUNT(&snapshot->rows, struct sw_heap_row); i++)
+    for (size_t i = 0; i < SW_VECTOR_COUNT(&snapshot->rows, struct sw_heap_row); i++)
         surplus += rows[i].source == SW_FROM_MALLOC ? (double)rows[i].bytes : -(double)rows[i].bytes;
     return surplus;
 }

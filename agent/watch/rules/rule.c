@@ -167,7 +167,7 @@ static bool report_census(struct sw_case *self)
     sw_messages_collect();
     (descriptors ? sw_census_count_descriptors : sw_census_count_threads)(&census);
     sw_census_write(&census, self->number, &(struct sw_pile_head){.count = (uint64_t)self->value});
-    sw_buffer_free(&census.rows);
+    sw_vector_free(&census.rows);
     write_tripped(self);
     sw_case_report(self, 0);
     return true;
@@ -176,9 +176,9 @@ static bool report_census(struct sw_case *self)
 static const char *begin_capture(struct sw_case *self, const char *event)
 {
     struct watch *watch = self->state;
-    struct sw_capture_request wish = {0};
-    sw_put_text(wish.name, sizeof wish.name, "%s", event);
-    return sw_capture_begin(self, &watch->capture, &wish, watch->counter, watch->crossing.past.since_ns);
+    struct sw_capture_request request = {0};
+    sw_put_text(request.name, sizeof request.name, "%s", event);
+    return sw_capture_begin(self, &watch->capture, &request, watch->counter, watch->crossing.past.since_ns);
 }
 
 /* An event that cannot be had must not cost the incident. */
@@ -199,16 +199,16 @@ static void trip(struct sw_case *self, double cpu_share)
 
 static void write_bystanders(const struct sw_case *self, uint32_t meter)
 {
-    struct sw_buffer rows = {0};
+    struct sw_vector rows = {0};
     SW_EACH_THREAD(thread) {
         bool stands_by = sw_thread_known(thread) && !sw_meter_concerns(meter, thread);
-        struct sw_thread_state_row *row = stands_by ? SW_BUFFER_ADD(&rows, struct sw_thread_state_row) : NULL;
+        struct sw_thread_state_row *row = stands_by ? SW_VECTOR_ADD(&rows, struct sw_thread_state_row) : NULL;
         if (row)
             *row = sw_thread_state(thread);
     }
     sw_write_record(SW_RECORD_THREAD_STATES, self->number, NULL, rows.bytes,
-                    SW_BUFFER_COUNT(&rows, struct sw_thread_state_row));
-    sw_buffer_free(&rows);
+                    SW_VECTOR_COUNT(&rows, struct sw_thread_state_row));
+    sw_vector_free(&rows);
 }
 
 static void end_capture(struct sw_case *self, uint16_t flags)

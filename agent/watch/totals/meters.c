@@ -10,7 +10,7 @@
 struct reading {
     uint64_t time_ns, refused;
     uint32_t count;
-    struct sw_buffer entries;
+    struct sw_vector entries;
 };
 
 static struct {
@@ -24,15 +24,15 @@ static void reset(void)
     meters.latest.time_ns = sw_process_began_ns();
 }
 
-static bool put(struct sw_buffer *buffer, const void *bytes, size_t size)
+static bool put(struct sw_vector *buffer, const void *bytes, size_t size)
 {
-    void *room = size ? sw_buffer_extend(buffer, size) : NULL;
+    void *room = size ? sw_vector_extend(buffer, size) : NULL;
     if (room)
         memcpy(room, bytes, size);
     return room || !size;
 }
 
-static bool put_names(struct sw_buffer *buffer, uint32_t first, uint32_t end)
+static bool put_names(struct sw_vector *buffer, uint32_t first, uint32_t end)
 {
     for (uint32_t id = first; id < end; id++) {
         struct sw_meter_name row = {.id = id, .type = sw_meter_type_of(id)};
@@ -58,13 +58,13 @@ static struct reading take_reading(uint64_t time_ns)
 
 static void record(const struct reading *reading)
 {
-    struct sw_buffer names = {0};
+    struct sw_vector names = {0};
     uint32_t first = meters.names_written;
     if (first < reading->count && put_names(&names, first, reading->count) &&
         sw_write_record_at(reading->time_ns, SW_RECORD_METER_NAMES, 0, NULL, names.bytes,
                            reading->count - first))
         meters.names_written = reading->count;
-    sw_buffer_free(&names);
+    sw_vector_free(&names);
     sw_write_record_at(reading->time_ns, SW_RECORD_METERS, 0, &(struct sw_meters_head){reading->refused},
                        reading->entries.bytes, reading->entries.size);
     sw_meters_note_refusals();
@@ -80,7 +80,7 @@ static void write_meters(const struct sw_watcher_tick *tick)
         meters.previous = meters.latest;
         meters.latest = reading;
     }
-    sw_buffer_free(&unwanted.entries);
+    sw_vector_free(&unwanted.entries);
 }
 
 static void value_in(const struct reading *reading, uint32_t id, struct sw_meter_value *value)
@@ -150,7 +150,7 @@ void sw_meters_visit_interval(sw_meter_visitor *visit, void *context)
     }
 }
 
-bool sw_meters_describe(struct sw_buffer *out)
+bool sw_meters_describe(struct sw_vector *out)
 {
     const struct reading *latest = &meters.latest, *previous = &meters.previous;
     struct sw_ring_meters_head head = {.head_size = sizeof head,

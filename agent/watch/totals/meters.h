@@ -25,4 +25,4 @@ typedef void sw_meter_visitor(void *context, uint32_t id, const struct sw_meter_
 void sw_meters_visit_interval(sw_meter_visitor *visit, void *context);
 
 /* Fills an empty buffer with the ring's part. False if there is none. */
-bool sw_meters_describe(struct sw_buffer *out);
+bool sw_meters_describe(struct sw_vector *out);

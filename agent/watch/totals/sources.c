@@ -91,10 +91,10 @@ static void set_started(enum sw_event event, bool started)
     SW_POKE(sw_agent.started_events, others | (uint64_t)started << event);
 }
 
-const char *sw_source_start(enum sw_event event, const struct sw_capture_request *wish)
+const char *sw_source_start(enum sw_event event, const struct sw_capture_request *request)
 {
-    if (wish)
-        sw_breakpoints_hear(wish);
+    if (request)
+        sw_breakpoints_hear(request);
     if (event >= SW_FIRST_NAMED_EVENT)
         return start_named((int)event);
     if (users[event]++) {
@@ -102,7 +102,7 @@ const char *sw_source_start(enum sw_event event, const struct sw_capture_request
         return NULL;
     }
     set_started(event, true);
-    const char *refusal = source_of(event)->start ? source_of(event)->start(wish) : NULL;
+    const char *refusal = source_of(event)->start ? source_of(event)->start(request) : NULL;
     if (refusal) {
         users[event] = 0;
         set_started(event, false);

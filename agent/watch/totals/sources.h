@@ -7,5 +7,5 @@
 
 /* For any event from sw_event_claim. Returns NULL, and then sw_source_stop must follow; or a sentence that
  * says why not. Samples from before a start are written by it, and those from before a stop by that. */
-const char *sw_source_start(enum sw_event event, const struct sw_capture_request *wish);
+const char *sw_source_start(enum sw_event event, const struct sw_capture_request *request);
 void sw_source_stop(enum sw_event event);

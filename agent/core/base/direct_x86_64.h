@@ -1,1 +1,0 @@
-#include "agent/core/glibc/direct.h"
