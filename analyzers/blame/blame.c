@@ -1,7 +1,5 @@
 #include "analyzers/blame/blame.h"
 
-#include <stdlib.h>
-
 #define NEARLY_ALL 0.9
 
 static bool is_candidate(const struct sw_function_total *entry, bool plumbing_too)
@@ -28,11 +26,10 @@ static const struct sw_function *choose(const struct sw_function_total *totals, 
 
 const struct sw_function *sw_blame_choose(const struct sw_profile *profile, const struct sw_tracer *tracer)
 {
-    struct sw_function_total *totals = sw_profile_functions(profile, tracer);
+    SW_AUTO_FREE struct sw_function_total *totals = sw_profile_functions(profile, tracer);
     const struct sw_function *function = choose(totals, tracer->functions.count, profile->total, false);
     if (!function)
         function = choose(totals, tracer->functions.count, profile->total, true);
-    free(totals);
     return function;
 }
 

@@ -65,10 +65,9 @@ char *sw_heap_build_text(const struct sw_module *module)
 static void write_builds(FILE *out, const struct sw_recording *recording)
 {
     SW_EACH(module, &recording->modules) {
-        char *build = sw_heap_build_text(module);
+        SW_AUTO_FREE char *build = sw_heap_build_text(module);
         if (build)
             sw_text_line(out, "build: %s", build);
-        free(build);
     }
 }
 
@@ -158,9 +157,8 @@ void sw_heap_write_last(FILE *out, struct sw_tracer *tracer, const struct sw_rec
 void sw_heap_series_write(const struct sw_heap_series *series, struct sw_bundle *files)
 {
     for (size_t snapshot = 0; snapshot < series->count; snapshot++) {
-        char *name = sw_format("snapshot-%zu.heap", snapshot + 1);
+        SW_AUTO_FREE char *name = sw_format("snapshot-%zu.heap", snapshot + 1);
         sw_heap_snapshot_write(sw_bundle_add(files, name), series, snapshot);
-        free(name);
     }
     if (series->count)
         write_diff(sw_bundle_add(files, "heap.diff"), series);

@@ -83,9 +83,9 @@ static const struct sw_function *clearest_group(const struct sw_heap_series *ser
                                                 const struct sw_tracer *tracer, const bool *explained)
 {
     size_t functions = tracer->functions.count;
-    struct sw_heap_level *sums = sw_alloc(functions * series->count, sizeof *sums);
-    size_t *last_site = sw_alloc(functions, sizeof *last_site);
-    double *largest_unsteady = sw_alloc(functions, sizeof *largest_unsteady);
+    SW_AUTO_FREE struct sw_heap_level *sums = sw_alloc(functions * series->count, sizeof *sums);
+    SW_AUTO_FREE size_t *last_site = sw_alloc(functions, sizeof *last_site);
+    SW_AUTO_FREE double *largest_unsteady = sw_alloc(functions, sizeof *largest_unsteady);
     for (size_t i = 0; i < series->sites.count; i++) {
         const struct sw_heap_site *site = &series->sites.items[i];
         for (size_t depth = 0; !explained[i] && depth < site->trace->depth; depth++) {
@@ -108,9 +108,6 @@ static const struct sw_function *clearest_group(const struct sw_heap_series *ser
             best_margin = margin;
         }
     }
-    free(largest_unsteady);
-    free(last_site);
-    free(sums);
     return best;
 }
 

@@ -10,14 +10,13 @@ static const struct sw_function *next_group(const struct sw_profile *rest, const
                                             bool *with_callees)
 {
     const struct sw_function *common = sw_blame_choose(rest, tracer);
-    struct sw_function_total *totals = sw_profile_functions(rest, tracer);
+    SW_AUTO_FREE struct sw_function_total *totals = sw_profile_functions(rest, tracer);
     const struct sw_function_total *largest = totals;
     for (size_t i = 0; i < tracer->functions.count; i++)
         if (totals[i].own > largest->own)
             largest = &totals[i];
     *with_callees = common && largest->own < LARGE_CALLEE * totals[common->index].total;
     const struct sw_function *function = *with_callees ? common : largest->function;
-    free(totals);
     return function;
 }
 

@@ -1,7 +1,5 @@
 #include "analyzers/diagnose/all_waiting.h"
 
-#include <stdlib.h>
-
 #include "analyzers/diagnose/sections.h"
 #include "analyzers/diagnose/waits.h"
 
@@ -18,24 +16,24 @@ static enum suspicion suspicion_of(const struct sw_waiter *thread)
 
 static void weigh(struct sw_diagnosis *diagnosis, const struct sw_waits *waits)
 {
-    enum suspicion most = JOINS;
+    enum suspicion highest = JOINS;
     diagnosis->profile = (struct sw_profile){.unit = SW_UNIT_COUNT, .counted = "threads"};
     for (size_t i = 0; i < waits->thread_count; i++)
-        if (suspicion_of(&waits->threads[i]) > most)
-            most = suspicion_of(&waits->threads[i]);
+        if (suspicion_of(&waits->threads[i]) > highest)
+            highest = suspicion_of(&waits->threads[i]);
     for (size_t i = 0; i < waits->thread_count; i++)
-        if (suspicion_of(&waits->threads[i]) == most)
+        if (suspicion_of(&waits->threads[i]) == highest)
             sw_profile_add_in_thread(&diagnosis->profile, waits->threads[i].trace, 1, diagnosis->recording,
                                      waits->threads[i].row->tid);
     const struct sw_function *blamed = sw_commonest_owner(diagnosis);
     for (size_t i = 0; i < waits->thread_count; i++)
-        if (suspicion_of(&waits->threads[i]) != most)
+        if (suspicion_of(&waits->threads[i]) != highest)
             sw_profile_add_in_thread(&diagnosis->profile, waits->threads[i].trace, 1, diagnosis->recording,
                                      waits->threads[i].row->tid);
     diagnosis->blame = sw_blame_on(&diagnosis->profile, blamed);
 }
 
-static void write_threads(struct sw_diagnosis *diagnosis, const struct sw_waits *waits)
+static void describe_threads(struct sw_diagnosis *diagnosis, const struct sw_waits *waits)
 {
     size_t listed = 0;
     for (int suspicion = WANTS_A_LOCK; suspicion >= JOINS; suspicion--)
@@ -46,14 +44,14 @@ static void write_threads(struct sw_diagnosis *diagnosis, const struct sw_waits 
             sw_waiter_json(sw_add_culprit(diagnosis, thread->trace, 1), thread);
             if (listed++ >= THREADS_SHOWN)
                 continue;
-            fputc('\n', diagnosis->body);
-            sw_waiter_write(diagnosis->body, thread, NULL);
+            sw_add_paragraph(diagnosis);
+            sw_add_waiter(diagnosis, thread, NULL);
         }
     if (listed > THREADS_SHOWN)
-        sw_text_line(diagnosis->body, "  and %zu more, in report.json", listed - THREADS_SHOWN);
+        sw_add_row(diagnosis, "and %zu more, in report.json", listed - THREADS_SHOWN);
 }
 
-bool sw_diagnose_standstill(struct sw_diagnosis *diagnosis)
+bool sw_diagnose_all_waiting(struct sw_diagnosis *diagnosis)
 {
     const struct sw_evidence *states =
         sw_incident_evidence(diagnosis->incident, SW_RECORD_THREAD_STATES, NULL);
@@ -63,23 +61,22 @@ bool sw_diagnose_standstill(struct sw_diagnosis *diagnosis)
     struct sw_waits waits;
     sw_waits_read(&waits, diagnosis);
     weigh(diagnosis, &waits);
-    char *place =
+    SW_AUTO_FREE char *place =
         diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : sw_copy_text("unknown code");
-    bool ended = sw_incident_status(diagnosis->incident) == SW_STATUS_ENDED;
+    bool ended = diagnosis->status == SW_STATUS_ENDED;
     if (waits.thread_count == 1)
         diagnosis->summary =
             sw_format("the only thread %s with no timeout, in %s", ended ? "waited" : "waits", place);
     else
         diagnosis->summary = sw_format("all %zu threads %s with no timeout, first of all in %s",
                                        waits.thread_count, ended ? "waited" : "wait", place);
-    free(place);
-    write_threads(diagnosis, &waits);
-    sw_write_heading(diagnosis,
-                     ended ? "The program has moved since, so this was no deadlock."
-                           : "No thread is left to wake another, but no cycle of owners can be proved.");
+    describe_threads(diagnosis, &waits);
+    sw_add_note(diagnosis, ended
+                               ? "The program has moved since, so this was no deadlock."
+                               : "No thread is left to wake another, but no cycle of owners can be proved.");
     if (!ended)
-        sw_text_line(
-            diagnosis->body,
+        sw_add_row(
+            diagnosis,
             "This is a deadlock or a lost wake-up, unless the program means to wait for a signal handler.");
     sw_json_set_text(diagnosis->details, "activity", "standstill");
     sw_waits_free(&waits);

@@ -3,4 +3,4 @@
 #include "analyzers/diagnose/diagnosis.h"
 
 /* False, and does nothing, if the incident is another sort of stall. */
-bool sw_diagnose_standstill(struct sw_diagnosis *diagnosis);
+bool sw_diagnose_all_waiting(struct sw_diagnosis *diagnosis);

@@ -4,7 +4,7 @@
 
 #include "analyzers/diagnose/requests.h"
 
-/* Less of one thread's time than this is no explanation, and then the waits are. */
+/* Work that fills less than this share of the capture does not explain it, so the waits are counted too. */
 #define MIN_SHARE 0.1
 
 enum focus { ON_WORK, ON_THREADS };
@@ -46,7 +46,7 @@ static double weigh(struct sw_diagnosis *diagnosis, uint64_t from_ns, const stru
     return left_out;
 }
 
-bool sw_weigh_busy_wall(struct sw_diagnosis *diagnosis, uint64_t from_ns)
+bool sw_weigh_busy_wall(struct sw_diagnosis *diagnosis, uint64_t from_ns, double *left_out_ns)
 {
     const struct sw_incident *incident = diagnosis->incident;
     const struct sw_evidence *rule = sw_incident_evidence(incident, SW_RECORD_RULE_TRIPPED, NULL);
@@ -66,7 +66,7 @@ bool sw_weigh_busy_wall(struct sw_diagnosis *diagnosis, uint64_t from_ns)
             sw_profile_free(profile);
             *profile = (struct sw_profile){.unit = SW_UNIT_NS};
         } else if (left_out > 0) {
-            sw_json_set_number(diagnosis->details, "left_out_ns", left_out);
+            *left_out_ns = left_out;
         }
     }
     sw_map_free(&bystanders);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* A stack from the kernel's word begins inside the C library, and one from a hook does not. */
+/* A stack that the kernel reports begins inside the C library, and one from a hook does not. */
 #define MAX_EXTRA_FRAMES 4
 
 static const struct link {
@@ -42,7 +42,7 @@ static bool has_stack(const struct sw_recording *recording, const struct sw_evid
     return false;
 }
 
-/* It is the only one, has a role, or has a good part of the busiest thread's CPU time. */
+/* Whether the thread is the only one, has a role, or has a quarter of the busiest thread's CPU time. */
 static bool has_thread(const struct sw_evidence *states, uint32_t tid)
 {
     const struct sw_thread_state_row *rows = states->rows;

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-/* Above this, the rest of a lock's waiting is within the error of the looks. */
-#define MOSTLY_EXCUSED 0.8
+/* If idle or deadlocked threads account for this share of a lock's waiting, the rest is sampling error. */
+#define MAX_EXCUSED_SHARE 0.8
 
 struct reading {
     struct sw_diagnosis *diagnosis;
@@ -31,7 +31,7 @@ static bool is_whole(const struct sw_trace *trace)
     return trace && !trace->frames[trace->depth - 1].function->placeholder;
 }
 
-/* How many outer frames run both at the taking and later, of which the innermost holds the lock. */
+/* How many outer frames the two stacks share. The innermost of those holds the lock. */
 static size_t shared_frames(const struct sw_trace *taken, const struct sw_trace *later)
 {
     size_t shared = 0;
@@ -53,7 +53,7 @@ static void suspect_inner_frames(struct reading *reading, const struct sw_trace 
         *SW_PUSH(&reading->wrappers) = trace->frames[i].function;
 }
 
-/* For when only one end of the hold is known. */
+/* Names are the fallback when only the taking or only the release of a lock has a whole stack. */
 static bool is_named_like_a_lock_call(const char *name)
 {
     static const char *const verbs[] = {"lock", "unlock", "rdlock", "wrlock", "acquire", "release"};
@@ -169,7 +169,7 @@ sw_contended_locks sw_contended_read(struct sw_diagnosis *diagnosis)
     size_t kept = 0;
     SW_EACH(lock, &reading.locks) {
         lock->median_ns = median_of(lock);
-        if (lock->excused_ns < MOSTLY_EXCUSED * (lock->waiters.total + lock->waiters.suppressed))
+        if (lock->excused_ns < MAX_EXCUSED_SHARE * (lock->waiters.total + lock->waiters.suppressed))
             reading.locks.items[kept++] = *lock;
         else
             free_lock(lock);

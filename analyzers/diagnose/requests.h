@@ -6,12 +6,12 @@
  * run. */
 bool sw_sampled_only_on_request(const struct sw_recording *recording, enum sw_event event);
 
-/* All but the title, for an incident with a REQUEST. It weighs the samples from `from_ns` to the capture's
- * end. */
+/* Diagnoses an incident that has a REQUEST, but sets no title. Weighs the samples from `from_ns` to the
+ * capture's end. */
 void sw_diagnose_capture(struct sw_diagnosis *diagnosis, uint64_t from_ns);
 
-/* For a wall capture that a rule chose: weighs it without the idle, and sets "left_out_ns" if there were any.
- * If it is no such capture, or too little would be left, it adds nothing and returns false. */
-bool sw_weigh_busy_wall(struct sw_diagnosis *diagnosis, uint64_t from_ns);
+/* Weighs a wall capture that a rule chose, without the time of idle threads, which goes to `left_out_ns`. For
+ * any other capture, or if too little would be left, it adds nothing and returns false. */
+bool sw_weigh_busy_wall(struct sw_diagnosis *diagnosis, uint64_t from_ns, double *left_out_ns);
 
 void sw_diagnose_thread_dump(struct sw_diagnosis *diagnosis);

@@ -57,13 +57,13 @@ static struct account account_of(const struct sw_heap_series *series)
                               .growing = PARTS,
                               .divided = first->flags & last->flags & SW_HEAP_DIVIDED,
                               .incomplete = first->parts.incomplete || last->parts.incomplete};
-    double before[PARTS], most = fmax(MIN_GAIN, account.gain / PARTS);
+    double before[PARTS], largest = fmax(MIN_GAIN, account.gain / PARTS);
     divide(first, before);
     divide(last, account.bytes);
     for (enum part part = 0; part < PARTS; part++) {
         account.gained[part] = account.bytes[part] - before[part];
-        if (account.divided && account.gained[part] > most) {
-            most = account.gained[part];
+        if (account.divided && account.gained[part] > largest) {
+            largest = account.gained[part];
             account.growing = part;
         }
     }
@@ -78,28 +78,27 @@ static struct sw_words signed_size(double bytes)
     return words;
 }
 
-static void write_limit(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
-                        const struct account *account, json_t *json)
+static void describe_limit(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
+                           const struct account *account, json_t *json)
 {
     double limit = (double)account->last->limit_bytes, used = (double)account->last->limited_bytes;
     if (limit <= 0)
         return;
     sw_json_set_number(json, "limit_bytes", limit);
     sw_json_set_number(json, "limited_bytes", used);
-    fprintf(diagnosis->body, "  limit       %s of %s in use", sw_format_size(used).text,
-            sw_format_size(limit).text);
+    struct sw_row *row = sw_add_fact(diagnosis, "limit", "%s of %s in use", sw_format_size(used).text,
+                                     sw_format_size(limit).text);
     /* The kernel drops the pages of files before it kills. */
     double rate =
         sw_heap_series_rate(series, account->gain - (account->divided ? account->gained[FILES] : 0));
-    if (used < limit && rate > 0 && sw_incident_status(diagnosis->incident) == SW_STATUS_ONGOING) {
+    if (used < limit && rate > 0 && diagnosis->status == SW_STATUS_ONGOING) {
         double seconds = (limit - used) / rate;
         sw_json_set_number(json, "seconds_left", seconds);
-        fprintf(diagnosis->body, "; at this rate, about %s left", sw_format_duration(seconds * 1e9).text);
+        sw_extend_row(row, "; at this rate, about %s left", sw_format_duration(seconds * 1e9).text);
     }
-    fputc('\n', diagnosis->body);
 }
 
-void sw_write_resident_lead(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+void sw_add_resident_facts(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
 {
     if (!series->count)
         return;
@@ -108,13 +107,13 @@ void sw_write_resident_lead(struct sw_diagnosis *diagnosis, const struct sw_heap
     sw_json_set_number(json, "bytes", (double)account.last->resident_bytes);
     sw_json_set_number(json, "gained_bytes", account.gain);
     sw_json_set_text(json, "growing", account.growing < PARTS ? names[account.growing].key : NULL);
-    fprintf(diagnosis->body, "  resident    %s", sw_format_size((double)account.last->resident_bytes).text);
+    struct sw_row *row =
+        sw_add_fact(diagnosis, "resident", "%s", sw_format_size((double)account.last->resident_bytes).text);
     if (series->count > 1)
-        fprintf(diagnosis->body, " (%s)", signed_size(account.gain).text);
+        sw_extend_row(row, " (%s)", signed_size(account.gain).text);
     if (account.growing < PARTS)
-        fprintf(diagnosis->body, "; the part that grows most is %s", names[account.growing].phrase);
-    fputc('\n', diagnosis->body);
-    write_limit(diagnosis, series, &account, json);
+        sw_extend_row(row, "; the part that grows most is %s", names[account.growing].phrase);
+    describe_limit(diagnosis, series, &account, json);
     if (account.growing < PARTS && !diagnosis->blame.function) {
         char *summary =
             sw_format("%s; the growth is in %s", diagnosis->summary, names[account.growing].phrase);
@@ -123,22 +122,22 @@ void sw_write_resident_lead(struct sw_diagnosis *diagnosis, const struct sw_heap
     }
 }
 
-void sw_write_resident_parts(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+void sw_add_resident_parts(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
 {
     struct account account = series->count ? account_of(series) : (struct account){0};
     if (!account.divided)
         return;
     json_t *parts = sw_json_object_at(sw_json_object_at(diagnosis->details, "resident"), "parts");
-    sw_write_heading(diagnosis, "Resident memory");
+    sw_add_heading(diagnosis, "Resident memory");
     for (enum part part = 0; part < PARTS; part++) {
         json_t *json = sw_json_object_at(parts, names[part].key);
         sw_json_set_number(json, "bytes", account.bytes[part]);
         sw_json_set_number(json, "gained_bytes", account.gained[part]);
-        sw_text_line(diagnosis->body, "  %9s  %10s  %s%s%s", sw_format_size(account.bytes[part]).text,
-                     series->count > 1 ? signed_size(account.gained[part]).text : "", names[part].label,
-                     !series->exact && part <= KEPT ? " (est.)" : "",
-                     part == account.growing ? "  <- growing" : "");
+        sw_add_row(diagnosis, "%9s  %10s  %s%s%s", sw_format_size(account.bytes[part]).text,
+                   series->count > 1 ? signed_size(account.gained[part]).text : "", names[part].label,
+                   !series->exact && part <= KEPT ? " (est.)" : "",
+                   part == account.growing ? "  <- growing" : "");
     }
     if (account.incomplete)
-        sw_text_line(diagnosis->body, "  There was too much to weigh it all, so the parts are rough.");
+        sw_add_row(diagnosis, "There was too much to weigh it all, so the parts are rough.");
 }

@@ -3,7 +3,6 @@
 #include "analyzers/blame/heap_series.h"
 #include "analyzers/diagnose/diagnosis.h"
 
-/* Lines for the lead: the part that grows, and the limit. If nothing is blamed, the summary names that part.
- */
-void sw_write_resident_lead(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series);
-void sw_write_resident_parts(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series);
+/* Adds the part that grows, and the limit. If nothing is blamed, the summary names that part. */
+void sw_add_resident_facts(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series);
+void sw_add_resident_parts(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series);

@@ -9,12 +9,6 @@
 #define MIN_SHARE 0.01
 #define MIN_CALLEE_SHARE 0.1
 
-void sw_write_heading(struct sw_diagnosis *diagnosis, const char *heading)
-{
-    fputc('\n', diagnosis->body);
-    sw_text_line(diagnosis->body, "%s", heading);
-}
-
 struct sw_words sw_thread_name(const struct sw_recording *recording, uint32_t tid,
                                const char name[SW_THREAD_NAME_SIZE])
 {
@@ -50,73 +44,72 @@ static struct sw_function_total *callees_of_blamed(const struct sw_diagnosis *di
     return callees;
 }
 
-static void write_callees(struct sw_diagnosis *diagnosis)
+static void describe_callees(struct sw_diagnosis *diagnosis)
 {
-    struct sw_function_total *callees = callees_of_blamed(diagnosis);
-    size_t shown = 0;
-    for (; shown < CALLEES_SHOWN && shown < diagnosis->tracer.functions.count; shown++) {
-        double share = callees[shown].self / diagnosis->profile.total;
+    SW_AUTO_FREE struct sw_function_total *callees = callees_of_blamed(diagnosis);
+    struct sw_row *row = NULL;
+    for (size_t i = 0; i < CALLEES_SHOWN && i < diagnosis->tracer.functions.count; i++) {
+        double share = callees[i].self / diagnosis->profile.total;
         if (share < MIN_CALLEE_SHARE)
             break;
-        fputs(shown ? ", " : "  through     ", diagnosis->body);
-        sw_text_write(diagnosis->body, callees[shown].function->name, SW_TEXT_PLAIN);
-        fprintf(diagnosis->body, " (%s)", sw_format_percent(share).text);
+        row = row ?: sw_add_fact(diagnosis, "through", "%s", "");
+        sw_extend_row(row, "%s%s (%s)", i ? ", " : "", callees[i].function->name,
+                      sw_format_percent(share).text);
     }
-    if (shown)
-        fputc('\n', diagnosis->body);
-    free(callees);
 }
 
-void sw_write_blame(struct sw_diagnosis *diagnosis)
+bool sw_add_blamed_stack(struct sw_diagnosis *diagnosis, const char *label)
 {
     const struct sw_blame *blame = &diagnosis->blame;
-    fputc('\n', diagnosis->body);
     if (!blame->function)
-        return;
-    char *stack = sw_trace_text(blame->trace, blame->depth, SW_FRAMES_SHOWN);
-    sw_text_line(diagnosis->body, "  open        %s", stack);
-    free(stack);
-    write_callees(diagnosis);
+        return false;
+    SW_AUTO_FREE char *stack = sw_trace_text(blame->trace, blame->depth, SW_FRAMES_SHOWN);
+    sw_add_fact(diagnosis, label, "%s", stack);
+    return true;
 }
 
-void sw_write_top_functions(struct sw_diagnosis *diagnosis)
+void sw_add_blame(struct sw_diagnosis *diagnosis)
+{
+    if (sw_add_blamed_stack(diagnosis, "open"))
+        describe_callees(diagnosis);
+}
+
+void sw_add_top_functions(struct sw_diagnosis *diagnosis)
 {
     double whole = diagnosis->profile.total;
     size_t count = diagnosis->tracer.functions.count;
-    struct sw_function_total *totals = sw_profile_functions(&diagnosis->profile, &diagnosis->tracer);
+    SW_AUTO_FREE struct sw_function_total *totals =
+        sw_profile_functions(&diagnosis->profile, &diagnosis->tracer);
     sw_sort(totals, count, sizeof *totals, by_self);
     json_t *rows = sw_json_array_at(diagnosis->details, "functions");
-    sw_write_heading(diagnosis, "Top functions");
-    sw_text_line(diagnosis->body, "   self  total");
+    sw_add_heading(diagnosis, "Top functions");
+    sw_add_row(diagnosis, " self  total");
     for (size_t i = 0; i < count; i++) {
         const struct sw_function_total *entry = &totals[i];
         bool large = i == 0 || (i < FUNCTIONS_SHOWN && entry->self >= MIN_SHARE * whole);
         if (!entry->heaviest || (!large && entry->function != diagnosis->blame.function))
             continue;
         struct sw_blame place = sw_blame_on(&diagnosis->profile, entry->function);
-        char *name = sw_trace_place(place.trace, place.depth);
-        sw_text_line(diagnosis->body, "  %5s  %5s  %s", sw_format_percent(entry->self / whole).text,
-                     sw_format_percent(entry->total / whole).text, name);
-        free(name);
+        SW_AUTO_FREE char *name = sw_trace_place(place.trace, place.depth);
+        sw_add_row(diagnosis, "%5s  %5s  %s", sw_format_percent(entry->self / whole).text,
+                   sw_format_percent(entry->total / whole).text, name);
         json_t *row = sw_frame_json(&place.trace->frames[place.depth]);
         sw_json_set_number(row, "self", entry->self / whole);
         sw_json_set_number(row, "total", entry->total / whole);
         json_array_append_new(rows, row);
     }
-    free(totals);
 }
 
-void sw_write_top_stacks(struct sw_diagnosis *diagnosis)
+void sw_add_top_stacks(struct sw_diagnosis *diagnosis)
 {
     sw_weighted_list top = sw_profile_top_stacks(&diagnosis->profile, true);
-    sw_write_heading(diagnosis, "Top stacks");
+    sw_add_heading(diagnosis, "Top stacks");
     for (size_t i = 0; i < top.count && i < STACKS_SHOWN; i++) {
         double share = top.items[i].value / diagnosis->profile.total;
         if (i && share < MIN_SHARE)
             break;
-        char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
-        sw_text_line(diagnosis->body, "  %5s  %s", sw_format_percent(share).text, stack);
-        free(stack);
+        SW_AUTO_FREE char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
+        sw_add_row(diagnosis, "%5s  %s", sw_format_percent(share).text, stack);
     }
     free(top.items);
 }
@@ -146,7 +139,7 @@ static double reading(const struct sw_tick *tick, enum sw_counter counter)
            (double)(tick->time_ns - before->time_ns);
 }
 
-static void write_interval(struct sw_diagnosis *diagnosis, const struct sw_tick *tick, bool shown)
+static void describe_interval(struct sw_diagnosis *diagnosis, const struct sw_tick *tick, bool shown)
 {
     double seconds = ((double)tick->time_ns - (double)diagnosis->incident->head.tripped_ns) / 1e9;
     json_t *row = sw_json_append_object(sw_json_array_at(diagnosis->details, "before"));
@@ -155,17 +148,16 @@ static void write_interval(struct sw_diagnosis *diagnosis, const struct sw_tick 
         sw_json_set_number(row, sw_counters[counter].name, reading(tick, counter));
     if (!shown)
         return;
-    fprintf(diagnosis->body, "  %6.1f s", seconds > -0.05 ? 0 : seconds);
+    struct sw_row *line = sw_add_row(diagnosis, "%6.1f s", seconds > -0.05 ? 0 : seconds);
     for (size_t i = 0; i < SW_COUNT_OF(columns); i++) {
         const struct sw_counter_info *info = &sw_counters[columns[i].counter];
         double value = reading(tick, columns[i].counter);
-        fprintf(diagnosis->body, " %12s",
-                (info->type == SW_TOTAL ? sw_format_rate : sw_format_value)(value, info->unit).text);
+        sw_extend_row(line, " %12s",
+                      (info->type == SW_TOTAL ? sw_format_rate : sw_format_value)(value, info->unit).text);
     }
-    fputc('\n', diagnosis->body);
 }
 
-void sw_write_counters_since(struct sw_diagnosis *diagnosis, const char *heading, uint64_t since_ns)
+void sw_add_counters_since(struct sw_diagnosis *diagnosis, const char *heading, uint64_t since_ns)
 {
     const struct sw_recording *recording = diagnosis->recording;
     size_t end = 0;
@@ -174,22 +166,21 @@ void sw_write_counters_since(struct sw_diagnosis *diagnosis, const char *heading
         end++;
     if (end < 2)
         return;
-    sw_write_heading(diagnosis, heading);
-    fprintf(diagnosis->body, "%10s", "");
+    sw_add_heading(diagnosis, "%s", heading);
+    struct sw_row *line = sw_add_row(diagnosis, "%8s", "");
     for (size_t i = 0; i < SW_COUNT_OF(columns); i++)
-        fprintf(diagnosis->body, " %12s", columns[i].heading);
-    fputc('\n', diagnosis->body);
+        sw_extend_row(line, " %12s", columns[i].heading);
     size_t first = end > INTERVALS_SHOWN ? end - INTERVALS_SHOWN : 1;
     while (first > 1 && recording->ticks.items[first - 1].time_ns >= since_ns)
         first--;
     /* The text thins out the older ones; report.json has them all. */
     size_t step = (end - first) / (INTERVALS_SHOWN + 4) + 1;
     for (size_t i = first; i < end; i++)
-        write_interval(diagnosis, &recording->ticks.items[i],
-                       end - i <= INTERVALS_SHOWN || (i - first) % step == 0);
+        describe_interval(diagnosis, &recording->ticks.items[i],
+                          end - i <= INTERVALS_SHOWN || (i - first) % step == 0);
 }
 
-void sw_write_counters(struct sw_diagnosis *diagnosis)
+void sw_add_counters(struct sw_diagnosis *diagnosis)
 {
-    sw_write_counters_since(diagnosis, "Before the trigger", UINT64_MAX);
+    sw_add_counters_since(diagnosis, "Before the trigger", UINT64_MAX);
 }

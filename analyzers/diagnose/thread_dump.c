@@ -1,31 +1,7 @@
 /* Each thread's state, stack, and locks held and wanted. */
-#include <stdlib.h>
-
 #include "analyzers/diagnose/requests.h"
 #include "analyzers/diagnose/sections.h"
 #include "analyzers/diagnose/waits.h"
-
-static const char *const activities[] = {
-    [SW_WAIT_MUTEX] = "waits for mutex",
-    [SW_WAIT_READ_LOCK] = "waits for read lock",
-    [SW_WAIT_WRITE_LOCK] = "waits for write lock",
-    [SW_WAIT_SPIN_LOCK] = "spins for lock",
-    [SW_WAIT_ONCE] = "waits for once control",
-    [SW_WAIT_TIMED_LOCK] = "waits with a timeout for lock",
-    [SW_WAIT_CONDITION] = "waits on a condition",
-    [SW_WAIT_TIMED_CONDITION] = "waits on a condition, with a timeout",
-    [SW_WAIT_JOIN] = "waits for",
-    [SW_WAIT_SEMAPHORE] = "waits for semaphore",
-    [SW_WAIT_BARRIER] = "waits at barrier",
-    [SW_WAIT_READ] = "reads",
-    [SW_WAIT_WRITE] = "writes",
-    [SW_WAIT_OPEN] = "opens a file",
-    [SW_WAIT_CLOSE] = "closes a file",
-    [SW_WAIT_SYNC] = "syncs a file",
-    [SW_WAIT_CONNECT] = "connects",
-    [SW_WAIT_ACCEPT] = "waits for a connection",
-    [SW_WAIT_POLL] = "polls",
-};
 
 static const char *state_of(const struct sw_waiter *thread)
 {
@@ -58,43 +34,41 @@ static void take_sampled_stacks(struct sw_diagnosis *diagnosis, struct sw_waits 
     sw_map_free(&latest);
 }
 
-static void write_wait(FILE *out, const struct sw_waiter *thread)
+static void describe_wait(struct sw_diagnosis *diagnosis, const struct sw_waiter *thread)
 {
     const struct sw_thread_state_row *row = thread->row;
-    if (row->wait_kind >= SW_COUNT_OF(activities) || !activities[row->wait_kind])
+    const char *activity = sw_wait_words(row->wait_kind).activity;
+    if (!activity)
         return;
     bool joins = row->wait_kind == SW_WAIT_JOIN;
     const char *object = joins && !thread->owner ? "a thread to end"
                          : thread->wants         ? thread->wants->name
                                                  : "";
-    char *owner = thread->owner && !joins ? sw_format(", behind \"%s\" (tid %u)", thread->owner->name.text,
-                                                      thread->owner->row->tid)
-                                          : sw_copy_text("");
-    char *time = row->waited_ns >= 1000000
-                     ? sw_format("; %s%s so far", row->flags & SW_STATE_WAITED_AT_LEAST ? "at least " : "",
-                                 sw_format_duration((double)row->waited_ns).text)
-                     : sw_copy_text("");
-    sw_text_line(out, "    %s%s%s%s%s", activities[row->wait_kind], *object ? " " : "", object, owner, time);
-    free(time);
-    free(owner);
+    SW_AUTO_FREE char *owner =
+        thread->owner && !joins ? sw_format(", behind %s", thread->owner->label.text) : sw_copy_text("");
+    SW_AUTO_FREE char *time =
+        row->waited_ns >= 1000000
+            ? sw_format("; %s%s so far", row->flags & SW_STATE_WAITED_AT_LEAST ? "at least " : "",
+                        sw_format_duration((double)row->waited_ns).text)
+            : sw_copy_text("");
+    sw_add_row(diagnosis, "  %s%s%s%s%s", activity, *object ? " " : "", object, owner, time);
 }
 
-static void write_thread(FILE *out, const struct sw_waiter *thread)
+static void describe_thread(struct sw_diagnosis *diagnosis, const struct sw_waiter *thread)
 {
-    fputc('\n', out);
-    sw_text_line(out, "  \"%s\" (tid %u): %s", thread->name.text, thread->row->tid, state_of(thread));
-    write_wait(out, thread);
+    sw_add_paragraph(diagnosis);
+    sw_add_row(diagnosis, "%s: %s", thread->label.text, state_of(thread));
+    describe_wait(diagnosis, thread);
     SW_EACH(held, &thread->holds) {
         const struct sw_lock *lock = *held;
-        char *place = lock->taken ? sw_lock_taken_text(lock, NULL) : sw_copy_text("an unknown place");
-        sw_text_line(out, "    holds %s%s, taken in %s", lock->name,
-                     lock->kind == SW_WAIT_READ_LOCK ? " for reading" : "", place);
-        free(place);
+        SW_AUTO_FREE char *place =
+            lock->taken ? sw_lock_taken_text(lock, NULL) : sw_copy_text("an unknown place");
+        sw_add_row(diagnosis, "  holds %s%s, taken in %s", lock->name,
+                   lock->kind == SW_WAIT_READ_LOCK ? " for reading" : "", place);
     }
     for (size_t i = 0; !sw_waiter_is_gone(thread) && i < thread->trace->depth; i++) {
-        char *frame = sw_frame_text(&thread->trace->frames[i]);
-        sw_text_line(out, "      %s", frame);
-        free(frame);
+        SW_AUTO_FREE char *frame = sw_frame_text(&thread->trace->frames[i]);
+        sw_add_row(diagnosis, "    %s", frame);
     }
 }
 
@@ -109,7 +83,7 @@ void sw_diagnose_thread_dump(struct sw_diagnosis *diagnosis)
     for (struct sw_waiter *thread = waits.threads; thread < waits.threads + waits.thread_count; thread++) {
         if (!SW_WANTS_AN_OBJECT(thread->row->wait_kind))
             thread->wants = NULL;
-        write_thread(diagnosis->body, thread);
+        describe_thread(diagnosis, thread);
         if (sw_waiter_is_gone(thread))
             continue;
         sw_profile_add_in_thread(&diagnosis->profile, thread->trace, 1, diagnosis->recording,

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "analyzers/diagnose/sections.h"
-#include "analyzers/draw/lock_graph.h"
 
 #define CALLERS_SHOWN 3
 #define READERS_SHOWN 8
@@ -16,22 +15,6 @@ struct reading {
     struct sw_diagnosis *diagnosis;
     struct sw_map by_tid, by_object, by_hold;
 };
-
-static const char *sort_name(uint8_t wait_kind)
-{
-    static const char *const names[] = {[SW_WAIT_MUTEX] = "mutex",
-                                        [SW_WAIT_READ_LOCK] = "read lock",
-                                        [SW_WAIT_WRITE_LOCK] = "write lock",
-                                        [SW_WAIT_SPIN_LOCK] = "spin lock",
-                                        [SW_WAIT_ONCE] = "once control",
-                                        [SW_WAIT_JOIN] = "join",
-                                        [SW_WAIT_SEMAPHORE] = "semaphore",
-                                        [SW_WAIT_BARRIER] = "barrier",
-                                        [SW_WAIT_NONE] = "futex",
-                                        [SW_WAIT_CONDITION] = "mutex",
-                                        [SW_WAIT_TIMED_CONDITION] = "mutex"};
-    return wait_kind < SW_COUNT_OF(names) && names[wait_kind] ? names[wait_kind] : "lock";
-}
 
 char *sw_lock_name(const struct sw_diagnosis *diagnosis, uint64_t object)
 {
@@ -58,7 +41,8 @@ static struct sw_lock *first_at(struct reading *reading, uint64_t object, uint8_
     return reading->waits->locks.items[*place - 1];
 }
 
-/* Lists it among the holder's locks if it is new, unless that is only awaited or a thread. */
+/* The lock as `holder` has it. A new one joins the holder's `holds`, unless it is only awaited or is a join.
+ */
 static struct sw_lock *lock_at(struct reading *reading, uint64_t object, uint8_t kind,
                                struct sw_waiter *holder, bool awaited)
 {
@@ -143,6 +127,7 @@ void sw_waits_read(struct sw_waits *waits, struct sw_diagnosis *diagnosis)
             (struct sw_waiter){.row = row,
                                .name = sw_thread_name(diagnosis->recording, row->tid, row->name),
                                .trace = sw_trace_of(&diagnosis->tracer, diagnosis->recording, row->stack)};
+        waits->threads[i].label = sw_thread_label(waits->threads[i].name.text, row->tid, SW_LABEL_IN_PROSE);
         *sw_map_at(&reading.by_tid, row->tid | (sw_waiter_is_gone(&waits->threads[i]) ? GONE : 0)) = i + 1;
     }
     read_held_locks(&reading, sw_incident_evidence(diagnosis->incident, SW_RECORD_HELD_LOCKS, NULL));
@@ -183,9 +168,8 @@ char *sw_lock_taken_text(const struct sw_lock *lock, const struct sw_function *u
         depth = sw_trace_next_own(trace, depth + 1);
         if (depth > last)
             break;
-        char *caller = taken_frame_text(lock, &trace->frames[depth]);
+        SW_AUTO_FREE char *caller = taken_frame_text(lock, &trace->frames[depth]);
         char *longer = sw_format("%s  <  %s", text, caller);
-        free(caller);
         free(text);
         text = longer;
     }
@@ -194,14 +178,14 @@ char *sw_lock_taken_text(const struct sw_lock *lock, const struct sw_function *u
 
 const struct sw_function *sw_commonest_owner(struct sw_diagnosis *diagnosis)
 {
-    struct sw_function_total *totals = sw_profile_functions(&diagnosis->profile, &diagnosis->tracer);
+    SW_AUTO_FREE struct sw_function_total *totals =
+        sw_profile_functions(&diagnosis->profile, &diagnosis->tracer);
     const struct sw_function *best = NULL;
     SW_EACH(stack, &diagnosis->profile.stacks) {
         const struct sw_function *owner = sw_trace_owner(stack->trace)->function;
         if (!owner->placeholder && (!best || totals[owner->index].own > totals[best->index].own))
             best = owner;
     }
-    free(totals);
     return best;
 }
 
@@ -228,30 +212,28 @@ static char *describe_holder(const struct sw_waiter *thread)
     if (lock->kind == SW_WAIT_JOIN)
         return sw_format(" (tid %u)", owner->row->tid);
     if (sw_waiter_is_gone(owner))
-        return sw_format(", which \"%s\" (tid %u) held%s when %s", owner->name.text, owner->row->tid,
-                         way_of_holding(lock),
+        return sw_format(", which %s held%s when %s", owner->label.text, way_of_holding(lock),
                          owner->row->flags & SW_STATE_ENDED ? "it ended" : "the parent forked");
     if (owner == thread)
         return sw_format(", which it holds itself%s", way_of_holding(lock));
-    char *who = strcmp(owner->name.text, thread->name.text) != 0 ? sw_format("\"%s\"", owner->name.text)
-                                                                 : sw_format("tid %u", owner->row->tid);
+    SW_AUTO_FREE char *who = strcmp(owner->name.text, thread->name.text) != 0
+                                 ? sw_format("\"%s\"", owner->name.text)
+                                 : sw_format("tid %u", owner->row->tid);
     char *text = lock->awaited ? sw_format(", behind %s, which waits to write", who)
                                : sw_format(", which %s holds%s", who, way_of_holding(lock));
-    free(who);
     return text;
 }
 
-static void write_place(FILE *out, const char *label, const char *what, const struct sw_lock *lock,
-                        const struct sw_function *until)
+static void describe_place(struct sw_diagnosis *diagnosis, const char *label, const char *what,
+                           const struct sw_lock *lock, const struct sw_function *until)
 {
-    char *place = lock->taken ? sw_lock_taken_text(lock, until) : NULL;
-    sw_text_line(out, "      %-11s %s, taken %s%s", label, what, place ? "in " : "at an unknown place",
-                 place ? place : "");
-    free(place);
+    SW_AUTO_FREE char *place = lock->taken ? sw_lock_taken_text(lock, until) : NULL;
+    sw_add_row(diagnosis, "    %-11s %s, taken %s%s", label, what, place ? "in " : "at an unknown place",
+               place ? place : "");
 }
 
 /* Holders that have no paragraph of their own, or that the first line does not name. */
-static void write_other_holders(FILE *out, const struct sw_waiter *thread)
+static void describe_other_holders(struct sw_diagnosis *diagnosis, const struct sw_waiter *thread)
 {
     size_t count = 0;
     for (const struct sw_lock *lock = thread->wants->first; lock; lock = lock->next) {
@@ -260,38 +242,35 @@ static void write_other_holders(FILE *out, const struct sw_waiter *thread)
             (!gone && (lock->kind != SW_WAIT_READ_LOCK || lock == thread->wants)))
             continue;
         if (count++ == READERS_SHOWN) {
-            sw_text_line(out, "      read by     more threads");
+            sw_add_row(diagnosis, "    read by     more threads");
             return;
         }
-        char *who = sw_format("\"%s\" (tid %u)", lock->holder->name.text, lock->holder->row->tid);
-        write_place(out, gone ? "left by" : "read by", who, lock, NULL);
-        free(who);
+        describe_place(diagnosis, gone ? "left by" : "read by", lock->holder->label.text, lock, NULL);
     }
 }
 
-void sw_waiter_write(FILE *out, const struct sw_waiter *thread, const struct sw_function *until)
+void sw_add_waiter(struct sw_diagnosis *diagnosis, const struct sw_waiter *thread,
+                   const struct sw_function *until)
 {
     const struct sw_thread_state_row *row = thread->row;
     bool joins = row->wait_kind == SW_WAIT_JOIN;
     bool in_condition = row->wait_kind == SW_WAIT_CONDITION || row->wait_kind == SW_WAIT_TIMED_CONDITION;
-    char *holder = describe_holder(thread), *stack = sw_trace_own_text(thread->trace, SW_FRAMES_SHOWN);
-    char *what = !thread->wants ? sw_copy_text("an unknown lock")
-                 : joins        ? sw_copy_text(thread->owner ? thread->wants->name : "a thread to end")
-                                : sw_format("%s %s", sort_name(row->wait_kind), thread->wants->name);
-    sw_text_line(out, "  \"%s\" (tid %u) has waited %s%s %s %s%s", thread->name.text, row->tid,
-                 row->flags & SW_STATE_WAITED_AT_LEAST ? "at least " : "",
-                 sw_format_duration((double)row->waited_ns).text,
-                 in_condition ? "on a condition, and cannot return without" : "for", what, holder);
-    sw_text_line(out, "      waits in    %s", stack);
-    free(what);
-    free(holder);
-    free(stack);
+    SW_AUTO_FREE char *holder = describe_holder(thread);
+    SW_AUTO_FREE char *stack = sw_trace_own_text(thread->trace, SW_FRAMES_SHOWN);
+    SW_AUTO_FREE char *what =
+        !thread->wants ? sw_copy_text("an unknown lock")
+        : joins        ? sw_copy_text(thread->owner ? thread->wants->name : "a thread to end")
+                       : sw_format("%s %s", sw_wait_words(row->wait_kind).object, thread->wants->name);
+    sw_add_row(diagnosis, "%s has waited %s%s %s %s%s", thread->label.text,
+               row->flags & SW_STATE_WAITED_AT_LEAST ? "at least " : "",
+               sw_format_duration((double)row->waited_ns).text,
+               in_condition ? "on a condition, and cannot return without" : "for", what, holder);
+    sw_add_row(diagnosis, "    waits in    %s", stack);
     if (thread->wants)
-        write_other_holders(out, thread);
+        describe_other_holders(diagnosis, thread);
     SW_EACH(lock, &thread->holds) {
-        char *held = sw_format("%s%s", (*lock)->name, way_of_holding(*lock));
-        write_place(out, "holds", held, *lock, until);
-        free(held);
+        SW_AUTO_FREE char *held = sw_format("%s%s", (*lock)->name, way_of_holding(*lock));
+        describe_place(diagnosis, "holds", held, *lock, until);
     }
 }
 
@@ -329,7 +308,7 @@ void sw_waiter_json(json_t *object, const struct sw_waiter *thread)
                      thread->row->wait_kind == SW_WAIT_CONDITION ||
                              thread->row->wait_kind == SW_WAIT_TIMED_CONDITION
                          ? "condition"
-                         : sort_name(thread->row->wait_kind));
+                         : sw_wait_words(thread->row->wait_kind).object);
     add_holders_json(sw_json_array_at(object, "holders"), thread->wants);
     json_t *names = sw_json_array_at(object, "holds");
     json_t *places = sw_json_array_at(object, "taken");
@@ -344,14 +323,13 @@ void sw_waiter_json(json_t *object, const struct sw_waiter *thread)
 struct sketch {
     SW_ARRAY(struct sw_drawn_thread) threads;
     SW_ARRAY(struct sw_drawn_lock) locks;
-    SW_ARRAY(char *) texts;
+    struct sw_diagnosis *diagnosis;
     struct sw_map drawn_locks, drawn_threads; /* from an index to its place here, plus one */
 };
 
 static const char *keep(struct sketch *sketch, char *text)
 {
-    *SW_PUSH(&sketch->texts) = text;
-    return text;
+    return sw_diagnosis_keep(sketch->diagnosis, text);
 }
 
 static const char *relation_of(const struct sw_lock *lock)
@@ -367,7 +345,7 @@ static size_t sketch_thread(struct sketch *sketch, const struct sw_waits *waits,
     uint64_t *place = sw_map_at(&sketch->drawn_threads, (uint64_t)(thread - waits->threads));
     if (!*place) {
         *SW_PUSH(&sketch->threads) = (struct sw_drawn_thread){
-            thread->name.text, thread->row->tid, SW_DRAWN_NONE,
+            keep(sketch, sw_copy_text(thread->name.text)), thread->row->tid, SW_DRAWN_NONE,
             thread->wants ? keep(sketch, sw_frame_text(sw_trace_owner(thread->trace))) : NULL,
             fate_of(thread)};
         *place = sketch->threads.count;
@@ -382,7 +360,8 @@ static size_t sketch_lock(struct sketch *sketch, const struct sw_waits *waits, c
         const char *taken_in = lock->taken ? keep(sketch, sw_lock_taken_text(lock, NULL)) : NULL;
         size_t holder = lock->holder ? sketch_thread(sketch, waits, lock->holder) : SW_DRAWN_NONE;
         *SW_PUSH(&sketch->locks) =
-            (struct sw_drawn_lock){lock->name, holder, taken_in, sort_name(lock->kind), relation_of(lock)};
+            (struct sw_drawn_lock){keep(sketch, sw_copy_text(lock->name)), holder, taken_in,
+                                   sw_wait_words(lock->kind).object, relation_of(lock)};
         *place = sketch->locks.count;
     }
     return *place - 1;
@@ -405,26 +384,17 @@ static void sketch_all(struct sketch *sketch, const struct sw_waits *waits)
     }
 }
 
-void sw_waits_draw(const struct sw_waits *waits, struct sw_diagnosis *diagnosis)
+void sw_add_lock_graph(const struct sw_waits *waits, struct sw_diagnosis *diagnosis)
 {
-    const struct sw_process *process = &diagnosis->recording->process;
-    struct sketch sketch = {0};
+    struct sketch sketch = {.diagnosis = diagnosis};
     sketch_all(&sketch, waits);
-    struct sw_lock_drawing drawing = {
-        .title = keep(&sketch,
-                      sw_format("%s in %s (pid %u)", diagnosis->title, process->program, process->head.pid)),
-        .threads = sketch.threads.items,
+    diagnosis->lock_graph = (struct sw_lock_drawing){
+        .title = keep(&sketch, sw_diagnosis_subject(diagnosis)),
+        .threads = sw_diagnosis_keep(diagnosis, sketch.threads.items),
         .thread_count = sketch.threads.count,
-        .locks = sketch.locks.items,
+        .locks = sw_diagnosis_keep(diagnosis, sketch.locks.items),
         .lock_count = sketch.locks.count,
     };
-    sw_lock_graph_write_dot(sw_bundle_add(diagnosis->files, "locks.dot"), &drawing);
-    sw_lock_graph_write_svg(sw_bundle_add(diagnosis->files, "locks.svg"), &drawing);
-    SW_EACH(text, &sketch.texts)
-        free(*text);
-    free(sketch.texts.items);
-    free(sketch.threads.items);
-    free(sketch.locks.items);
     sw_map_free(&sketch.drawn_locks);
     sw_map_free(&sketch.drawn_threads);
 }

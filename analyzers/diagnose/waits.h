@@ -17,7 +17,7 @@ struct sw_lock {
 
 struct sw_waiter {
     const struct sw_thread_state_row *row;
-    struct sw_words name;
+    struct sw_words name, label;
     const struct sw_trace *trace;
     struct sw_lock *wants;   /* or NULL */
     struct sw_waiter *owner; /* the thread it waits for, or NULL */
@@ -33,17 +33,18 @@ struct sw_waits {
 void sw_waits_read(struct sw_waits *waits, struct sw_diagnosis *diagnosis);
 void sw_waits_free(struct sw_waits *waits);
 
-/* Raw text to free: its symbol, or else its address. */
+/* Raw text to free: the lock's symbol, or else its address. */
 char *sw_lock_name(const struct sw_diagnosis *diagnosis, uint64_t object);
 
 /* Raw text to free: "charge  billing.c:114", with the callers up to `until` if that is not NULL. */
 char *sw_lock_taken_text(const struct sw_lock *lock, const struct sw_function *until);
 
-/* Whether it had ended, or was not copied by a fork. */
+/* Whether the thread had ended, or was not copied by a fork. */
 bool sw_waiter_is_gone(const struct sw_waiter *thread);
 
-/* Writes what it waits for and where, and what it holds. `until` is as above. */
-void sw_waiter_write(FILE *out, const struct sw_waiter *thread, const struct sw_function *until);
+/* Adds rows: what the thread waits for and where, and what it holds. `until` is as above. */
+void sw_add_waiter(struct sw_diagnosis *diagnosis, const struct sw_waiter *thread,
+                   const struct sw_function *until);
 
 /* The function in which most of the profile's stacks wait, or NULL. */
 const struct sw_function *sw_commonest_owner(struct sw_diagnosis *diagnosis);
@@ -51,5 +52,5 @@ const struct sw_function *sw_commonest_owner(struct sw_diagnosis *diagnosis);
 /* Adds thread, tid, waits_for, waited_ns, held_by and holds to `object`. */
 void sw_waiter_json(json_t *object, const struct sw_waiter *thread);
 
-/* Adds locks.dot and locks.svg, which leave out the locks that nobody waits for. */
-void sw_waits_draw(const struct sw_waits *waits, struct sw_diagnosis *diagnosis);
+/* Sets the lock graph, which leaves out the locks that nobody waits for. */
+void sw_add_lock_graph(const struct sw_waits *waits, struct sw_diagnosis *diagnosis);

@@ -3,9 +3,8 @@
 #include "analyzers/diagnose/diagnosis.h"
 #include "analyzers/profile/filter.h"
 
-/* An incident's section, to free. The diagnosis's tracer is used further. */
-char *sw_page_incident(struct sw_report *report, const struct sw_reported_incident *shown,
-                       const struct sw_recording *recording, const struct sw_incident *incident,
+/* An incident's section, to free. */
+char *sw_page_diagnosis(const struct sw_diagnosis *diagnosis, unsigned number, const char *folder,
                        bool with_sources);
 
 /* An incident on its process's timeline. */

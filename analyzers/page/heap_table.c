@@ -1,6 +1,4 @@
 /* An incident's heap diff, as a table. */
-#include <stdlib.h>
-
 #include "analyzers/blame/heap_series.h"
 #include "analyzers/page/html.h"
 #include "analyzers/page/parts.h"
@@ -12,8 +10,8 @@ static void write_site(FILE *out, const struct sw_heap_series *series, const str
 {
     const struct sw_trace *trace = site->trace;
     const struct sw_frame *owner = sw_trace_owner(trace);
-    char *place = sw_frame_text(owner);
-    char *callers =
+    SW_AUTO_FREE char *place = sw_frame_text(owner);
+    SW_AUTO_FREE char *callers =
         sw_trace_text(trace, sw_trace_next_own(trace, (size_t)(owner - trace->frames) + 1), CALLERS_SHOWN);
     const struct sw_heap_gain *gain = &site->gain;
     sw_html(out, "<tr class=\"%s\"><th scope=\"row\">%s<small>%s</small></th>",
@@ -26,11 +24,9 @@ static void write_site(FILE *out, const struct sw_heap_series *series, const str
             gain->blocks > 0 ? "+" : "", sw_format_count(gain->blocks).text,
             sw_format_size(site->levels[0].bytes).text,
             sw_format_size(site->levels[series->count - 1].bytes).text);
-    free(callers);
-    free(place);
 }
 
-static void write_table(FILE *out, const struct sw_heap_series *series)
+void sw_page_write_heap_table(FILE *out, const struct sw_heap_series *series)
 {
     sw_html(out,
             "<h3>Heap diff <small>over %s%s</small></h3>\n<div class=\"scrolls\" tabindex=\"0\">"
@@ -44,14 +40,4 @@ static void write_table(FILE *out, const struct sw_heap_series *series)
     fputs("</tbody></table></div>\n", out);
     if (changed > MAX_ROWS)
         fprintf(out, "<p class=\"aside\">%zu more that changed are in heap.diff.</p>\n", changed - MAX_ROWS);
-}
-
-void sw_page_write_heap_table(FILE *out, struct sw_tracer *tracer, const struct sw_recording *recording,
-                              const struct sw_incident *incident)
-{
-    struct sw_heap_series series;
-    sw_heap_series_read(&series, tracer, recording, incident);
-    if (series.count > 1)
-        write_table(out, &series);
-    sw_heap_series_free(&series);
 }

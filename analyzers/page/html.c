@@ -1,7 +1,6 @@
 #include "analyzers/page/html.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 void sw_html(FILE *out, const char *markup, ...)
@@ -21,10 +20,9 @@ void sw_html_fill(FILE *out, const char *template, sw_html_filler *fill, const v
     for (const char *mark; (mark = strstr(template, "{{"));) {
         const char *name = mark + strlen("{{");
         size_t length = strcspn(name, "}");
-        char *slot = sw_copy(name, length);
+        SW_AUTO_FREE char *slot = sw_copy(name, length);
         fwrite(template, 1, (size_t)(mark - template), out);
         fill(out, slot, context);
-        free(slot);
         template = name + length + strlen("}}");
     }
     fputs(template, out);
@@ -32,10 +30,9 @@ void sw_html_fill(FILE *out, const char *template, sw_html_filler *fill, const v
 
 char *sw_html_data(const char *class_name, json_t *value)
 {
-    char *json = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(12));
-    char *html = NULL;
-    size_t size = 0;
-    FILE *out = sw_text_stream(&html, &size);
+    SW_AUTO_FREE char *json = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(12));
+    struct sw_buffer html;
+    FILE *out = sw_buffer_open(&html);
     sw_html(out, "<script type=\"application/json\" class=\"%s\">", class_name);
     /* Without a '<', nothing in it can end the element or begin a comment. */
     for (const char *rest = json ? json : "null"; *rest;) {
@@ -46,8 +43,6 @@ char *sw_html_data(const char *class_name, json_t *value)
         }
     }
     fputs("</script>\n", out);
-    fclose(out);
-    free(json);
     json_decref(value);
-    return html;
+    return sw_buffer_close(&html);
 }

@@ -1,7 +1,9 @@
-/* One incident's section. What it shows depends on the files of the report, not on the kind. */
+/* One incident's section. What it shows depends on what the diagnosis has, not on its kind. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/diagnose/render/report.h"
 #include "analyzers/draw/svg.h"
 #include "analyzers/page/html.h"
 #include "analyzers/page/parts.h"
@@ -16,120 +18,81 @@
 SW_EMBED(sw_page_incident_html, "analyzers/page/incident.html");
 
 struct section {
-    const struct sw_reported_incident *shown;
-    struct sw_report *report;
-    const struct sw_recording *recording;
-    const struct sw_incident *incident;
+    const struct sw_diagnosis *diagnosis;
+    unsigned number;
+    const char *folder;
     bool with_sources;
+    sw_report_lines lines;
+    size_t evidence; /* the first heading. Sources and pictures go between the answer and this line. */
 };
 
-/* NULL if the report has no such file. */
-static const char *file_text(const struct sw_report *report, const char *name)
+static void write_heading(FILE *out, const struct sw_diagnosis *diagnosis)
 {
-    SW_EACH(file, &report->files.files)
-        if (strcmp((*file)->name, name) == 0 && fflush((*file)->stream) == 0)
-            return (*file)->bytes;
-    return NULL;
+    SW_AUTO_FREE char *subject = sw_diagnosis_subject(diagnosis);
+    sw_html(out, "<span class=\"subject\">%s:</span> %s", subject, diagnosis->headline ?: diagnosis->summary);
 }
 
-/* The report's first line, which reads "TITLE in PROGRAM (pid N): what happened". */
-static void write_heading(FILE *out, const char *report_text)
+static void write_lines(FILE *out, const struct sw_report_line *line, const struct sw_report_line *end)
 {
-    char *line = sw_copy(report_text, strcspn(report_text, "\n"));
-    char *subject_end = strstr(line, "): ");
-    if (subject_end) {
-        subject_end[strlen("):")] = '\0';
-        sw_html(out, "<span class=\"subject\">%s</span> %s", line, subject_end + strlen("): "));
-    } else {
-        sw_html(out, "%s", line);
-    }
-    free(line);
-}
-
-/* A heading is a line with indented ones under it. */
-static bool is_heading(const char *line)
-{
-    const char *end = strchrnul(line, '\n');
-    return line < end && *line != ' ' && *end && end[1] == ' ';
-}
-
-static const char *body_of(const char *report_text)
-{
-    const char *end = strchrnul(report_text, '\n');
-    return end + strspn(end, "\n");
-}
-
-/* The answer ends at the first heading. The source and the pictures go between it and its evidence. */
-static const char *evidence_of(const char *report_text)
-{
-    const char *line = body_of(report_text);
-    while (*line && !is_heading(line))
-        line = body_of(line);
-    return line;
-}
-
-static void write_text(FILE *out, const char *start, const char *end)
-{
-    while (end > start && end[-1] == '\n')
+    while (line < end && !*line->text)
+        line++;
+    while (line < end && !*end[-1].text)
         end--;
-    size_t length = (size_t)(end - start);
-    if (!length)
+    if (line == end)
         return;
-    char *text = sw_copy(start, length < MAX_DIAGNOSIS ? length : MAX_DIAGNOSIS);
     fputs("<pre class=\"diagnosis\" tabindex=\"0\">", out);
-    for (char *rest = text; rest;) {
-        bool is_bold = is_heading(rest);
-        sw_html(out, is_bold ? "<b>%s</b>\n" : "%s\n", strsep(&rest, "\n"));
+    for (size_t room = MAX_DIAGNOSIS; line < end; line++) {
+        size_t length = strlen(line->text);
+        SW_AUTO_FREE char *shown = sw_copy(line->text, length < room ? length : room);
+        sw_html(out, line->is_heading && length + 1 < room ? "<b>%s</b>\n" : "%s\n", shown);
+        if (length + (line + 1 < end) > room) {
+            fputs("[the rest is in report.txt]", out);
+            break;
+        }
+        room -= length + 1;
     }
-    if (length > MAX_DIAGNOSIS)
-        fputs("[the rest is in report.txt]", out);
     fputs("</pre>\n", out);
-    free(text);
 }
 
-static void write_lock_graph(FILE *out, const char *svg)
+static void write_lock_graph(FILE *out, const struct sw_lock_drawing *graph)
 {
-    if (svg && strlen(svg) > MAX_DRAWING_SIZE)
+    struct sw_buffer drawing;
+    sw_lock_graph_write_svg(sw_buffer_open(&drawing), graph);
+    SW_AUTO_FREE char *svg = sw_buffer_close(&drawing);
+    if (drawing.size > MAX_DRAWING_SIZE)
         fputs("<p class=\"aside\">The lock graph is too large for this page; it is in locks.svg.</p>\n", out);
-    else if (svg)
+    else
         fprintf(out, "<h3>Lock graph</h3>\n<div class=\"drawing scrolls\" tabindex=\"0\">%s</div>\n", svg);
 }
 
-/* Folded stacks have no origins, so those are looked up by name. */
-static void add_before(struct sw_page_stacks *stacks, const char *folded, const struct sw_tracer *tracer)
+static int alphabetically(const void *left, const void *right)
 {
-    struct sw_interner names = {0};
-    struct sw_map function_of_name = {0};
-    SW_EACH(function, &tracer->functions) {
-        char *name = sw_text_safe((*function)->name, SW_TEXT_FOLDED);
-        uint64_t *known = sw_map_at(&function_of_name, sw_intern(&names, name, strlen(name)));
-        *known = *known ? *known : (*function)->index + 1;
-        free(name);
+    const struct sw_trace *a = ((const struct sw_weighted *)left)->trace;
+    const struct sw_trace *b = ((const struct sw_weighted *)right)->trace;
+    for (size_t i = 1; i <= a->depth && i <= b->depth; i++) {
+        const char *in_a = a->frames[a->depth - i].function->name;
+        const char *in_b = b->frames[b->depth - i].function->name;
+        if (in_a != in_b)
+            return strcmp(in_a, in_b);
     }
-    char *text = sw_copy_text(folded);
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        char *value = strrchr(line, ' ');
-        if (!value)
-            continue;
-        *value++ = '\0';
-        struct sw_page_row row = {.time_ms = SW_PAGE_UNTIMED};
-        for (const char *name; (name = strsep(&line, ";"));) {
-            uint64_t known = sw_map_get(&function_of_name, sw_intern(&names, name, strlen(name)));
-            const struct sw_function *function = known ? tracer->functions.items[known - 1] : NULL;
-            row.node = sw_page_node(stacks, row.node, function ? function->name : name,
-                                    function ? function->origin : SW_FRAME_KIND_OTHER);
-        }
-        sw_page_weigh(&stacks->before, row, strtod(value, NULL));
+    return SW_COMPARE(a->depth, b->depth);
+}
+
+static void add_before(struct sw_page_stacks *stacks, const struct sw_profile *before)
+{
+    sw_weighted_list merged = sw_profile_top_stacks(before, false);
+    SW_SORT(&merged, alphabetically);
+    SW_EACH(stack, &merged) {
+        struct sw_page_row row = {.time_ms = SW_PAGE_UNTIMED, .node = sw_page_node_of(stacks, stack->trace)};
+        sw_page_weigh(&stacks->before, row, rint(stack->value));
     }
-    free(text);
-    sw_map_free(&function_of_name);
-    sw_interner_free(&names);
+    free(merged.items);
 }
 
 /* Returns the names of the threads; the first stands for what no thread is known for. */
 static json_t *add_rows(struct sw_page_stacks *stacks, const struct sw_profile *profile)
 {
-    double *in_threads = sw_alloc(profile->stacks.count, sizeof *in_threads);
+    SW_AUTO_FREE double *in_threads = sw_alloc(profile->stacks.count, sizeof *in_threads);
     json_t *threads = json_pack("[s]", "other threads");
     for (size_t i = 0; i < profile->threads.keys.count && i < MAX_THREADS; i++)
         json_array_append_new(threads, sw_json_text(profile->threads.keys.items[i].bytes));
@@ -147,20 +110,17 @@ static json_t *add_rows(struct sw_page_stacks *stacks, const struct sw_profile *
         if (stack->value - in_threads[i] > stack->value * ROUNDING)
             sw_page_weigh(&stacks->rows, row, stack->value - in_threads[i]);
     }
-    free(in_threads);
     return threads;
 }
 
-static void write_flame(FILE *out, const struct sw_report *report)
+static void write_flame(FILE *out, const struct sw_diagnosis *diagnosis)
 {
-    const struct sw_profile *profile = &report->profile;
+    const struct sw_profile *profile = &diagnosis->profile;
     if (!profile->stacks.count)
         return;
     struct sw_page_stacks stacks = {0};
     json_t *threads = add_rows(&stacks, profile);
-    const char *before = file_text(report, "before.folded");
-    if (before)
-        add_before(&stacks, before, &report->tracer);
+    add_before(&stacks, &diagnosis->before.profile);
     json_t *flame = sw_page_stacks_finish(&stacks, MAX_NODES);
     if (profile->parts.count)
         json_object_set(flame, "threads", threads);
@@ -168,46 +128,43 @@ static void write_flame(FILE *out, const struct sw_report *report)
     sw_json_set_text(flame, "unit", sw_unit_name(profile->unit));
     if (profile->counted)
         sw_json_set_text(flame, "counted", profile->counted);
-    char *data = sw_html_data("flame-data", flame);
+    SW_AUTO_FREE char *data = sw_html_data("flame-data", flame);
     fputs(data, out);
-    free(data);
 }
 
 static void fill(FILE *out, const char *slot, const void *context)
 {
     const struct section *section = context;
-    const struct sw_reported_incident *shown = section->shown;
-    struct sw_report *report = section->report;
-    const char *text = file_text(report, "report.txt");
+    const struct sw_diagnosis *diagnosis = section->diagnosis;
+    const struct sw_report_line *lines = section->lines.items;
     if (strcmp(slot, "number") == 0)
-        fprintf(out, "%u", shown->number);
+        fprintf(out, "%u", section->number);
     else if (strcmp(slot, "label") == 0)
-        sw_html(out, "<span>%s</span> <span>%s</span>", shown->folder, sw_status_name(shown->status));
+        sw_html(out, "<span>%s</span> <span>%s</span>", section->folder, sw_status_name(diagnosis->status));
     else if (strcmp(slot, "heading") == 0)
-        write_heading(out, text);
+        write_heading(out, diagnosis);
     else if (strcmp(slot, "diagnosis") == 0)
-        write_text(out, body_of(text), evidence_of(text));
+        write_lines(out, lines, lines + section->evidence);
     else if (strcmp(slot, "evidence") == 0)
-        write_text(out, evidence_of(text), text + strlen(text));
+        write_lines(out, lines + section->evidence, lines + section->lines.count);
     else if (strcmp(slot, "sources") == 0 && section->with_sources)
-        sw_page_write_sources(out, report);
-    else if (strcmp(slot, "heap") == 0 && file_text(report, "heap.diff"))
-        sw_page_write_heap_table(out, &report->tracer, section->recording, section->incident);
-    else if (strcmp(slot, "locks") == 0)
-        write_lock_graph(out, file_text(report, "locks.svg"));
+        sw_page_write_sources(out, diagnosis);
+    else if (strcmp(slot, "heap") == 0 && diagnosis->heap.count > 1)
+        sw_page_write_heap_table(out, &diagnosis->heap);
+    else if (strcmp(slot, "locks") == 0 && diagnosis->lock_graph.title)
+        write_lock_graph(out, &diagnosis->lock_graph);
     else if (strcmp(slot, "flame") == 0)
-        write_flame(out, report);
+        write_flame(out, diagnosis);
 }
 
-char *sw_page_incident(struct sw_report *report, const struct sw_reported_incident *shown,
-                       const struct sw_recording *recording, const struct sw_incident *incident,
+char *sw_page_diagnosis(const struct sw_diagnosis *diagnosis, unsigned number, const char *folder,
                        bool with_sources)
 {
-    char *html = NULL;
-    size_t size = 0;
-    FILE *out = sw_text_stream(&html, &size);
-    sw_html_fill(out, sw_page_incident_html, fill,
-                 &(struct section){shown, report, recording, incident, with_sources});
-    fclose(out);
-    return html;
+    struct section section = {diagnosis, number, folder, with_sources, sw_diagnosis_lines(diagnosis), 0};
+    while (section.evidence < section.lines.count && !section.lines.items[section.evidence].is_heading)
+        section.evidence++;
+    struct sw_buffer html;
+    sw_html_fill(sw_buffer_open(&html), sw_page_incident_html, fill, &section);
+    sw_report_lines_free(&section.lines);
+    return sw_buffer_close(&html);
 }

@@ -21,11 +21,10 @@ json_t *sw_page_profiles(struct sw_tracer *tracer, const struct sw_recording *re
                          const struct sw_page_detail *detail);
 
 /* sources.c. The lines around the blamed one, and around those of the other culprits. */
-void sw_page_write_sources(FILE *out, const struct sw_report *report);
+void sw_page_write_sources(FILE *out, const struct sw_diagnosis *diagnosis);
 
 /* heap_table.c */
-void sw_page_write_heap_table(FILE *out, struct sw_tracer *tracer, const struct sw_recording *recording,
-                              const struct sw_incident *incident);
+void sw_page_write_heap_table(FILE *out, const struct sw_heap_series *series);
 
 /* verdict.c. At most `max_lines` findings and remarks are listed, besides the findings whose sections the
  * page has; `is_shown` says for each finding whether it does. */

@@ -74,9 +74,8 @@ static bool tripped_a_rule(const struct sw_recording *recording, const char *ser
 {
     bool tripped = false;
     SW_EACH(incident, &recording->incidents) {
-        char *name = sw_page_tripped_series(recording, incident);
+        SW_AUTO_FREE char *name = sw_page_tripped_series(recording, incident);
         tripped |= strcmp(name, series) == 0;
-        free(name);
     }
     return tripped;
 }
@@ -124,22 +123,18 @@ static void add_meter(void *context, const struct sw_meter_series *series)
                               meter->type == SW_METER_GAUGE ? sw_level_json(peak) : sw_json_number(peak));
     }
     bool is_mean = meter->type == SW_METER_SPAN && !*series->part;
-    char *name = sw_format("%s%s", meter->name, series->part);
+    SW_AUTO_FREE char *name = sw_format("%s%s", meter->name, series->part);
     bool is_leading =
         (!*series->part && meter->id < MAX_LEADING_METERS) || tripped_a_rule(charts->recording, name);
-    char *label = sw_format("%s%s", name, is_mean ? ".mean" : "");
-    char *words = sw_meter_words(meter->type, &meter->latest, 0);
-    char *help =
+    SW_AUTO_FREE char *label = sw_format("%s%s", name, is_mean ? ".mean" : "");
+    SW_AUTO_FREE char *words = sw_meter_words(meter->type, &meter->latest, 0);
+    SW_AUTO_FREE char *help =
         sw_format("the program's own %s; at the last reading, %s", sw_meter_types[meter->type], words);
     json_array_append_new(charts->list,
                           json_pack("{ss ss ss ss sb sb sb sb so}", "name", name, "label", label, "help",
                                     help, "unit", sw_unit_name(series->unit), "rate", series->is_rate,
                                     "estimate", series->is_estimate, "level", meter->type == SW_METER_GAUGE,
                                     "leading", is_leading, "values", values));
-    free(help);
-    free(words);
-    free(label);
-    free(name);
 }
 
 static void add_pauses(json_t *process, const struct sw_recording *recording)

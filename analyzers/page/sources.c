@@ -36,11 +36,10 @@ static int open_source(const struct sw_location *at)
     bool is_relative = at->path[0] != '/';
     if (is_relative && (!at->build_folder || at->build_folder[0] != '/'))
         return -1;
-    char *path = is_relative ? sw_format("%s/%s", at->build_folder, at->path) : sw_copy_text(at->path);
-    char *resolved = is_named_like_source(path) ? realpath(path, NULL) : NULL;
+    SW_AUTO_FREE char *path =
+        is_relative ? sw_format("%s/%s", at->build_folder, at->path) : sw_copy_text(at->path);
+    SW_AUTO_FREE char *resolved = is_named_like_source(path) ? realpath(path, NULL) : NULL;
     int fd = resolved && is_named_like_source(resolved) ? sw_file_open(AT_FDCWD, resolved) : -1;
-    free(resolved);
-    free(path);
     return fd;
 }
 
@@ -98,7 +97,7 @@ static bool is_newer_than(const struct stat *source, const char *module_path)
 static void write_place(FILE *out, const struct sw_location *at, unsigned around)
 {
     struct stat status;
-    char *text = read_source(at, &status);
+    SW_AUTO_FREE char *text = read_source(at, &status);
     if (!text)
         return;
     unsigned first = at->line > around ? at->line - around : 1;
@@ -121,7 +120,6 @@ static void write_place(FILE *out, const struct sw_location *at, unsigned around
             write_line(out, line, number, number == at->line);
         fputs("</pre></figure>\n", out);
     }
-    free(text);
 }
 
 struct places {
@@ -140,16 +138,16 @@ static void add_place(struct places *places, const struct sw_frame *frame)
     places->items[places->count++] = at;
 }
 
-void sw_page_write_sources(FILE *out, const struct sw_report *report)
+void sw_page_write_sources(FILE *out, const struct sw_diagnosis *diagnosis)
 {
     struct places places = {0};
-    if (report->blame.function)
-        add_place(&places, &report->blame.trace->frames[report->blame.depth]);
+    if (diagnosis->blame.function)
+        add_place(&places, &diagnosis->blame.trace->frames[diagnosis->blame.depth]);
     size_t blamed = places.count;
-    sw_weighted_list top = sw_profile_top_stacks(&report->profile, true);
+    sw_weighted_list top = sw_profile_top_stacks(&diagnosis->profile, true);
     SW_EACH(stack, &top) {
         const struct sw_frame *owner = sw_trace_owner(stack->trace);
-        if (stack->value >= MIN_SHARE * report->profile.total && !owner->function->passed_over)
+        if (stack->value >= MIN_SHARE * diagnosis->profile.total && !owner->function->passed_over)
             add_place(&places, owner);
     }
     free(top.items);

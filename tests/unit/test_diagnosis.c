@@ -8,7 +8,8 @@
 
 #include <cmocka.h>
 
-#include "analyzers/diagnose/diagnosis.h"
+#include "analyzers/diagnose/render/diagnose.h"
+#include "analyzers/diagnose/render/report.h"
 #include "analyzers/profile/runtime_code.h"
 #include "tests/support/recording_builder.h"
 
@@ -37,7 +38,10 @@ FUNCTION(take)
 static int accounts_lock[10], ledger_lock[10];
 
 static struct sw_builder builder;
-static struct sw_report report;
+static struct {
+    struct sw_bundle files;
+    json_t *json;
+} report;
 
 #define AT(thing) sw_build_frame(&builder, (const void *)(thing))
 #define STACK(...) SW_BUILD_STACK(&builder, __VA_ARGS__)
@@ -53,8 +57,9 @@ static int begin(void **state)
 static int end(void **state)
 {
     (void)state;
-    sw_report_free(&report);
-    report = (struct sw_report){0};
+    sw_bundle_free(&report.files);
+    json_decref(report.json);
+    memset(&report, 0, sizeof report);
     sw_builder_free(&builder);
     return 0;
 }
@@ -70,7 +75,10 @@ static void diagnose_on(enum sw_incident_kind kind, enum sw_counter counter)
     struct sw_recording *recording = sw_builder_load(&builder);
     struct sw_symbols *symbols = sw_symbols_new(NULL, 0);
     assert_int_equal(recording->incidents.count, 1);
-    report = sw_diagnose(symbols, recording, recording->incidents.items);
+    struct sw_diagnosis diagnosis = sw_diagnose(symbols, recording, recording->incidents.items, NULL, NULL);
+    sw_diagnosis_add_files(&report.files, &diagnosis);
+    report.json = sw_diagnosis_json(&diagnosis);
+    sw_diagnosis_free(&diagnosis);
     sw_symbols_free(symbols);
     sw_recording_close(recording);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "analyzers/blame/heap_series.h"
-#include "analyzers/diagnose/calm.h"
+#include "analyzers/diagnose/baseline.h"
 #include "analyzers/diagnose/sections.h"
 
 #define STACKS_SHOWN 5
@@ -48,28 +48,27 @@ static void summarise(struct sw_diagnosis *diagnosis, const struct churn *churn)
         diagnosis->summary = sw_format("the program allocated %s, but the capture saw no stack", rate.text);
         return;
     }
-    char *place = sw_blame_place(blame);
+    SW_AUTO_FREE char *place = sw_blame_place(blame);
     double short_lived = part(sw_profile_under(&churn->short_bytes, blame->function),
                               sw_profile_under(churn->bytes, blame->function));
     diagnosis->summary =
         sw_format("%s allocates %s%s of the program's %s, and %s of that is freed within %s", place,
                   churn->exact ? "" : "about ", sw_format_percent(blame->share).text, rate.text,
                   sw_format_percent(short_lived).text, sw_format_duration(SW_SHORT_LIFE_NS).text);
-    free(place);
 }
 
-static void write_lead(struct sw_diagnosis *diagnosis, const struct churn *churn)
+static void add_facts(struct sw_diagnosis *diagnosis, const struct churn *churn)
 {
     double short_bytes = part(churn->short_bytes.total, churn->bytes->total);
     double short_blocks = part(churn->short_blocks.total, churn->blocks.total);
-    sw_write_blame(diagnosis);
-    sw_text_line(diagnosis->body, "  short-lived %s of all bytes and %s of all blocks were freed within %s",
-                 sw_format_percent(short_bytes).text, sw_format_percent(short_blocks).text,
-                 sw_format_duration(SW_SHORT_LIFE_NS).text);
-    sw_text_line(diagnosis->body, "  evidence    %s in %s blocks over %s; %s",
-                 sw_format_size(churn->bytes->total).text, sw_format_count(churn->blocks.total).text,
-                 sw_format_duration(churn->seconds * 1e9).text,
-                 churn->exact ? "every block was recorded" : "figures are estimates from a sample");
+    sw_add_blame(diagnosis);
+    sw_add_fact(diagnosis, "short-lived", "%s of all bytes and %s of all blocks were freed within %s",
+                sw_format_percent(short_bytes).text, sw_format_percent(short_blocks).text,
+                sw_format_duration(SW_SHORT_LIFE_NS).text);
+    sw_add_fact(diagnosis, "evidence", "%s in %s blocks over %s; %s",
+                sw_format_size(churn->bytes->total).text, sw_format_count(churn->blocks.total).text,
+                sw_format_duration(churn->seconds * 1e9).text,
+                churn->exact ? "every block was recorded" : "figures are estimates from a sample");
     json_t *all = sw_json_object_at(diagnosis->details, "allocated");
     sw_json_set_number(all, "bytes", churn->bytes->total);
     sw_json_set_number(all, "blocks", churn->blocks.total);
@@ -87,7 +86,7 @@ static bool same_functions(const struct sw_trace *a, const struct sw_trace *b)
     return depth == a->depth && depth == b->depth;
 }
 
-/* Of the stacks that sw_profile_top_stacks merges into `trace`. */
+/* The sum of the stacks that sw_profile_top_stacks merges into `trace`. */
 static double value_of(const struct sw_profile *profile, const struct sw_trace *trace)
 {
     double sum = 0;
@@ -96,11 +95,10 @@ static double value_of(const struct sw_profile *profile, const struct sw_trace *
     return sum;
 }
 
-static void write_stack(struct sw_diagnosis *diagnosis, const char *label, const struct sw_trace *trace)
+static void describe_stack(struct sw_diagnosis *diagnosis, const char *label, const struct sw_trace *trace)
 {
-    char *stack = sw_trace_own_text(trace, SW_FRAMES_SHOWN);
-    sw_text_line(diagnosis->body, "  %8s  %s", label, stack);
-    free(stack);
+    SW_AUTO_FREE char *stack = sw_trace_own_text(trace, SW_FRAMES_SHOWN);
+    sw_add_row(diagnosis, "%8s  %s", label, stack);
 }
 
 static json_t *add_by_count(struct sw_diagnosis *diagnosis, const struct sw_trace *trace, double bytes)
@@ -111,12 +109,12 @@ static json_t *add_by_count(struct sw_diagnosis *diagnosis, const struct sw_trac
     return row;
 }
 
-static void write_ranking(struct sw_diagnosis *diagnosis, const struct churn *churn, bool by_count)
+static void describe_ranking(struct sw_diagnosis *diagnosis, const struct churn *churn, bool by_count)
 {
     const struct sw_profile *ranked = by_count ? &churn->blocks : churn->bytes;
     sw_weighted_list top = sw_profile_top_stacks(ranked, false);
     if (top.count)
-        sw_write_heading(diagnosis, by_count ? "Most blocks" : "Most bytes");
+        sw_add_heading(diagnosis, by_count ? "Most blocks" : "Most bytes");
     for (size_t i = 0; i < top.count && i < MAX_CULPRITS; i++) {
         const struct sw_trace *trace = top.items[i].trace;
         double bytes = value_of(churn->bytes, trace), blocks = value_of(&churn->blocks, trace);
@@ -127,36 +125,31 @@ static void write_ranking(struct sw_diagnosis *diagnosis, const struct churn *ch
         sw_json_set_number(row, "short_lived_share", short_lived);
         if (i >= STACKS_SHOWN)
             continue;
-        write_stack(diagnosis, sw_format_percent(top.items[i].value / ranked->total).text, trace);
-        sw_text_line(
-            diagnosis->body, "            %s in %s blocks a second, of %s on average; %s short-lived",
-            sw_format_size(bytes / churn->seconds).text, sw_format_count(blocks / churn->seconds).text,
-            sw_format_size(part(bytes, blocks)).text, sw_format_percent(short_lived).text);
+        describe_stack(diagnosis, sw_format_percent(top.items[i].value / ranked->total).text, trace);
+        sw_add_row(diagnosis, "          %s in %s blocks a second, of %s on average; %s short-lived",
+                   sw_format_size(bytes / churn->seconds).text, sw_format_count(blocks / churn->seconds).text,
+                   sw_format_size(part(bytes, blocks)).text, sw_format_percent(short_lived).text);
     }
     free(top.items);
 }
 
-static void write_heap(struct sw_diagnosis *diagnosis)
+static void describe_heap(struct sw_diagnosis *diagnosis)
 {
-    struct sw_heap_series series;
+    struct sw_heap_series *series = &diagnosis->heap;
     struct sw_profile held = {0};
-    sw_heap_series_read(&series, &diagnosis->tracer, diagnosis->recording, diagnosis->incident);
-    SW_EACH(site, &series.sites)
-        sw_profile_add(&held, site->trace, site->levels[series.count - 1].bytes);
-    if (series.count) {
-        char *heading = sw_format("The heap held %s%s at the end of the capture",
-                                  series.exact ? "" : "about ", sw_format_size(held.total).text);
-        sw_write_heading(diagnosis, heading);
-        free(heading);
+    sw_heap_series_read(series, &diagnosis->tracer, diagnosis->recording, diagnosis->incident);
+    SW_EACH(site, &series->sites)
+        sw_profile_add(&held, site->trace, site->levels[series->count - 1].bytes);
+    if (series->count) {
+        sw_add_heading(diagnosis, "The heap held %s%s at the end of the capture",
+                       series->exact ? "" : "about ", sw_format_size(held.total).text);
         sw_json_set_number(diagnosis->details, "live_bytes", held.total);
-        sw_heap_series_write(&series, diagnosis->files);
     }
     sw_weighted_list top = sw_profile_top_stacks(&held, true);
     for (size_t i = 0; i < top.count && i < STACKS_SHOWN; i++)
-        write_stack(diagnosis, sw_format_size(top.items[i].value).text, top.items[i].trace);
+        describe_stack(diagnosis, sw_format_size(top.items[i].value).text, top.items[i].trace);
     free(top.items);
     sw_profile_free(&held);
-    sw_heap_series_free(&series);
 }
 
 void sw_diagnose_alloc(struct sw_diagnosis *diagnosis)
@@ -170,13 +163,13 @@ void sw_diagnose_alloc(struct sw_diagnosis *diagnosis)
     diagnosis->blame = sw_blame_on(bytes, sw_blame_choose(bytes, &diagnosis->tracer));
     summarise(diagnosis, &churn);
 
-    write_lead(diagnosis, &churn);
-    write_ranking(diagnosis, &churn, false);
-    write_ranking(diagnosis, &churn, true);
-    write_heap(diagnosis);
-    sw_write_counters(diagnosis);
-    sw_calm_write_if_sampled(diagnosis, SW_EVENT_ALLOC, diagnosis->incident->head.began_ns, 0,
-                             churn.seconds * 1e9);
+    add_facts(diagnosis, &churn);
+    describe_ranking(diagnosis, &churn, false);
+    describe_ranking(diagnosis, &churn, true);
+    describe_heap(diagnosis);
+    sw_add_counters(diagnosis);
+    sw_add_baseline_if_sampled(diagnosis, SW_EVENT_ALLOC, diagnosis->incident->head.began_ns, 0,
+                               churn.seconds * 1e9);
     sw_profile_free(&churn.blocks);
     sw_profile_free(&churn.short_bytes);
     sw_profile_free(&churn.short_blocks);

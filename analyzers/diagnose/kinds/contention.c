@@ -23,21 +23,6 @@ static const struct {
     [SW_HOLDER_IS_BLOCKED] = {"blocked", "is blocked in the kernel"},
 };
 
-static const char *sort_of(const struct sw_contended_lock *lock)
-{
-    switch (lock->wait_kind) {
-    case SW_WAIT_MUTEX:
-        return "mutex";
-    case SW_WAIT_READ_LOCK:
-    case SW_WAIT_WRITE_LOCK:
-        return "read-write lock";
-    case SW_WAIT_SPIN_LOCK:
-        return "spin lock";
-    default:
-        return "lock";
-    }
-}
-
 /* The heaviest stack that is known, or NULL. */
 static const struct sw_trace *usual_place(const struct sw_profile *profile)
 {
@@ -61,9 +46,8 @@ static char *blocking_clause(const struct sw_contended_lock *lock, const struct 
             continue;
         struct sw_blame by_holder = sw_blame_on(doing, holder);
         trace = by_holder.trace;
-        char *place = sw_trace_place(trace, (size_t)(sw_trace_owner(trace) - trace->frames));
+        SW_AUTO_FREE char *place = sw_trace_place(trace, (size_t)(sw_trace_owner(trace) - trace->frames));
         char *clause = sw_format(", and %s under it in %s", activities[activity].words, place);
-        free(place);
         return clause;
     }
     return sw_copy_text("");
@@ -74,11 +58,11 @@ static void summarise(struct sw_diagnosis *diagnosis, const sw_contended_locks *
     const struct sw_blame *blame = &diagnosis->blame;
     struct sw_words rate = sw_format_duration(diagnosis->incident->head.value);
     const struct sw_contended_lock *main_lock = NULL;
-    double most = 0;
+    double heaviest = 0;
     SW_EACH(lock, locks) {
         double charged = blame->function ? sw_profile_under(&lock->holders, blame->function) : 0;
-        if (charged > most) {
-            most = charged;
+        if (charged > heaviest) {
+            heaviest = charged;
             main_lock = lock;
         }
     }
@@ -87,14 +71,12 @@ static void summarise(struct sw_diagnosis *diagnosis, const sw_contended_locks *
             sw_format("threads wait %s a second for locks, but no holder was seen", rate.text);
         return;
     }
-    char *place = sw_blame_place(blame), *name = sw_lock_name(diagnosis, main_lock->object);
-    char *clause = blocking_clause(main_lock, blame->function);
-    diagnosis->summary =
-        sw_format("%s holds %s %s%s; it causes %s of the %s that threads wait each second", place,
-                  sort_of(main_lock), name, clause, sw_format_percent(blame->share).text, rate.text);
-    free(clause);
-    free(name);
-    free(place);
+    SW_AUTO_FREE char *place = sw_blame_place(blame);
+    SW_AUTO_FREE char *name = sw_lock_name(diagnosis, main_lock->object);
+    SW_AUTO_FREE char *clause = blocking_clause(main_lock, blame->function);
+    diagnosis->summary = sw_format("%s holds %s %s%s; it causes %s of the %s that threads wait each second",
+                                   place, sw_wait_words(main_lock->wait_kind).lock_type, name, clause,
+                                   sw_format_percent(blame->share).text, rate.text);
 }
 
 static json_t *stack_json(const struct sw_trace *trace, double value, double whole)
@@ -106,23 +88,24 @@ static json_t *stack_json(const struct sw_trace *trace, double value, double who
     return row;
 }
 
-/* `out` is NULL for a lock that only report.json lists. */
-static void write_stacks(FILE *out, json_t *rows, const char *label, const struct sw_profile *profile)
+/* `shown_in` is NULL for a lock that only report.json lists. */
+static void describe_stacks(struct sw_diagnosis *shown_in, json_t *rows, const char *label,
+                            const struct sw_profile *profile)
 {
     sw_weighted_list top = sw_profile_top_stacks(profile, true);
     for (size_t i = 0; i < top.count && i < MAX_LISTED; i++) {
         double share = top.items[i].value / profile->total;
         json_array_append_new(rows, stack_json(top.items[i].trace, top.items[i].value, profile->total));
-        if (!out || i >= STACKS_SHOWN || (i && share < WORTH_A_LINE / 10))
+        if (!shown_in || i >= STACKS_SHOWN || (i && share < WORTH_A_LINE / 10))
             continue;
-        char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
-        sw_text_line(out, "  %-10s %5s  %s", i ? "" : label, sw_format_percent(share).text, stack);
-        free(stack);
+        SW_AUTO_FREE char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
+        sw_add_row(shown_in, "%-10s %5s  %s", i ? "" : label, sw_format_percent(share).text, stack);
     }
     free(top.items);
 }
 
-static void write_activities(FILE *out, json_t *rows, const struct sw_contended_lock *lock)
+static void describe_activities(struct sw_diagnosis *shown_in, json_t *rows,
+                                const struct sw_contended_lock *lock)
 {
     for (size_t activity = 0; activity < SW_HOLDER_EXCUSED; activity++) {
         double ns = lock->doing[activity].total;
@@ -132,50 +115,36 @@ static void write_activities(FILE *out, json_t *rows, const struct sw_contended_
         json_t *row = stack_json(trace, ns, lock->seen_ns);
         sw_json_set_text(row, "activity", activities[activity].name);
         json_array_append_new(rows, row);
-        char *stack = trace ? sw_trace_text(trace, 0, SW_FRAMES_SHOWN) : sw_copy_text("");
-        if (out)
-            sw_text_line(out, "  the holder %s for about %s of the waiting%s%s", activities[activity].words,
-                         sw_format_percent(ns / lock->seen_ns).text, trace ? ", in  " : "", stack);
-        free(stack);
+        SW_AUTO_FREE char *stack = trace ? sw_trace_text(trace, 0, SW_FRAMES_SHOWN) : sw_copy_text("");
+        if (shown_in)
+            sw_add_row(shown_in, "the holder %s for about %s of the waiting%s%s", activities[activity].words,
+                       sw_format_percent(ns / lock->seen_ns).text, trace ? ", in  " : "", stack);
     }
 }
 
-static void write_lock(struct sw_diagnosis *diagnosis, const struct sw_contended_lock *lock, FILE *out)
+static void describe_lock(struct sw_diagnosis *diagnosis, const struct sw_contended_lock *lock, bool is_shown)
 {
-    char *name = sw_lock_name(diagnosis, lock->object);
+    struct sw_diagnosis *shown_in = is_shown ? diagnosis : NULL;
+    SW_AUTO_FREE char *name = sw_lock_name(diagnosis, lock->object);
     json_t *row = sw_json_append_object(sw_json_array_at(diagnosis->details, "locks"));
     sw_json_set_text(row, "name", name);
-    sw_json_set_text(row, "type", sort_of(lock));
+    sw_json_set_text(row, "type", sw_wait_words(lock->wait_kind).lock_type);
     sw_json_set_number(row, "waits", lock->waits);
     sw_json_set_number(row, "total_wait_ns", lock->waiters.total);
     sw_json_set_number(row, "median_wait_ns", lock->median_ns);
     sw_json_set_number(row, "worst_wait_ns", lock->worst_ns);
-    if (out) {
-        fputc('\n', out);
-        sw_text_line(out, "%s %s: %s wait%s, total %s, median about %s, worst %s", sort_of(lock), name,
-                     sw_format_count(lock->waits).text, lock->waits == 1 ? "" : "s",
-                     sw_format_duration(lock->waiters.total).text, sw_format_duration(lock->median_ns).text,
-                     sw_format_duration(lock->worst_ns).text);
-    }
-    write_stacks(out, sw_json_array_at(row, "holders"), "held by", &lock->holders);
-    write_stacks(out, sw_json_array_at(row, "waiters"), "waited in", &lock->waiters);
-    write_activities(out, sw_json_array_at(row, "holder_activity"), lock);
-    if (out && lock->releases == 0 && lock->holders.total > 0)
-        sw_text_line(out, "  it was not released during the capture; that is harmless only if it is meant to "
-                          "keep idle threads parked");
-    free(name);
-}
-
-/* What lies inside the holder in its stack is only how it took the lock. */
-static void write_holder(struct sw_diagnosis *diagnosis)
-{
-    const struct sw_blame *blame = &diagnosis->blame;
-    fputc('\n', diagnosis->body);
-    if (!blame->function)
-        return;
-    char *stack = sw_trace_text(blame->trace, blame->depth, SW_FRAMES_SHOWN);
-    sw_text_line(diagnosis->body, "  holder      %s", stack);
-    free(stack);
+    if (shown_in)
+        sw_add_heading(diagnosis, "%s %s: %s wait%s, total %s, median about %s, worst %s",
+                       sw_wait_words(lock->wait_kind).lock_type, name, sw_format_count(lock->waits).text,
+                       lock->waits == 1 ? "" : "s", sw_format_duration(lock->waiters.total).text,
+                       sw_format_duration(lock->median_ns).text, sw_format_duration(lock->worst_ns).text);
+    describe_stacks(shown_in, sw_json_array_at(row, "holders"), "held by", &lock->holders);
+    describe_stacks(shown_in, sw_json_array_at(row, "waiters"), "waited in", &lock->waiters);
+    describe_activities(shown_in, sw_json_array_at(row, "holder_activity"), lock);
+    if (shown_in && lock->releases == 0 && lock->holders.total > 0)
+        sw_add_row(shown_in,
+                   "it was not released during the capture; that is harmless only if it is meant to "
+                   "keep idle threads parked");
 }
 
 void sw_diagnose_contention(struct sw_diagnosis *diagnosis)
@@ -193,22 +162,23 @@ void sw_diagnose_contention(struct sw_diagnosis *diagnosis)
             sw_profile_add(holders, stack->trace, stack->value);
     }
     /* The heaviest holder, and never a caller that several holders have in common. */
-    struct sw_function_total *totals = sw_profile_functions(holders, &diagnosis->tracer), *most = NULL;
+    SW_AUTO_FREE struct sw_function_total *totals = sw_profile_functions(holders, &diagnosis->tracer);
+    const struct sw_function_total *heaviest = NULL;
     for (size_t i = 0; i < diagnosis->tracer.functions.count; i++)
-        if (!totals[i].function->placeholder && totals[i].own > (most ? most->own : 0))
-            most = &totals[i];
-    diagnosis->blame = sw_blame_on(holders, most ? most->function : NULL);
-    free(totals);
+        if (!totals[i].function->placeholder && totals[i].own > (heaviest ? heaviest->own : 0))
+            heaviest = &totals[i];
+    diagnosis->blame = sw_blame_on(holders, heaviest ? heaviest->function : NULL);
     summarise(diagnosis, &locks);
 
-    write_holder(diagnosis);
-    sw_text_line(diagnosis->body,
-                 "  evidence    %s of waiting for %zu lock%s in %s, of which %s is charged to holders",
-                 sw_format_duration(waited).text, locks.count, sw_plural(locks.count),
-                 sw_format_duration((double)head->captured_ns - (double)head->tripped_ns).text,
-                 sw_format_duration(holders->total).text);
+    /* The holder's callees are left out: they only show how it took the lock. */
+    sw_add_blamed_stack(diagnosis, "holder");
+    sw_add_fact(diagnosis, "evidence",
+                "%s of waiting for %zu lock%s in %s, of which %s is charged to holders",
+                sw_format_duration(waited).text, locks.count, sw_plural(locks.count),
+                sw_format_duration((double)head->captured_ns - (double)head->tripped_ns).text,
+                sw_format_duration(holders->total).text);
     for (size_t i = 0; i < locks.count && i < MAX_LISTED; i++)
-        write_lock(diagnosis, &locks.items[i], i < LOCKS_SHOWN ? diagnosis->body : NULL);
-    sw_write_counters(diagnosis);
+        describe_lock(diagnosis, &locks.items[i], i < LOCKS_SHOWN);
+    sw_add_counters(diagnosis);
     sw_contended_free(&locks);
 }

@@ -1,13 +1,13 @@
 /* A CPU spike: which threads and functions use the time, and which of them did not before. */
 #include <stdlib.h>
 
-#include "analyzers/diagnose/calm.h"
+#include "analyzers/diagnose/baseline.h"
 #include "analyzers/diagnose/sections.h"
 
 #define THREADS_SHOWN 8
 #define RISES_SHOWN 5
 #define MIN_RISE 0.05   /* of the spike */
-#define MIN_EXCESS 0.25 /* below this part of the spike, the calm was no calm */
+#define MIN_EXCESS 0.25 /* with less of the spike new, all of it is weighed */
 
 struct hot_thread {
     uint32_t tid;
@@ -19,7 +19,7 @@ struct hot_thread {
 struct spike {
     double ns; /* how long it has lasted */
     size_t samples;
-    struct sw_calm calm;
+    struct sw_baseline baseline;
     struct sw_function_total *now, *before;
     SW_ARRAY(struct hot_thread) threads;
 };
@@ -38,15 +38,15 @@ static void weigh(struct sw_diagnosis *diagnosis, struct spike *spike)
     spike->samples = sw_profile_add_samples(&diagnosis->profile, &diagnosis->tracer, recording, SW_EVENT_CPU,
                                             head->began_ns, head->captured_ns);
 
-    spike->calm = sw_calm_read(diagnosis, SW_EVENT_CPU, head->began_ns, 0);
+    spike->baseline = sw_baseline_read(diagnosis, SW_EVENT_CPU, head->began_ns, 0);
     spike->now = sw_profile_functions(&diagnosis->profile, &diagnosis->tracer);
-    spike->before = sw_profile_functions(&spike->calm.profile, &diagnosis->tracer);
+    spike->before = sw_profile_functions(&spike->baseline.profile, &diagnosis->tracer);
 }
 
-/* In cores. */
+/* The cores that `ns` of the baseline's samples stand for. */
 static double use_before(const struct spike *spike, double ns)
 {
-    return spike->calm.ns > 0 ? ns / spike->calm.ns : 0;
+    return spike->baseline.ns > 0 ? ns / spike->baseline.ns : 0;
 }
 
 /* Work that went on just as hard before the spike did not cause it. */
@@ -59,9 +59,9 @@ static const struct sw_function *choose_among_the_new(const struct sw_diagnosis 
         double usual = use_before(spike, spike->before[owner].own) / (spike->now[owner].own / spike->ns);
         sw_profile_add(&excess, stack->trace, stack->value * (1 - usual));
     }
-    bool telling = excess.total >= MIN_EXCESS * diagnosis->profile.total;
+    bool is_enough = excess.total >= MIN_EXCESS * diagnosis->profile.total;
     const struct sw_function *function =
-        sw_blame_choose(telling ? &excess : &diagnosis->profile, &diagnosis->tracer);
+        sw_blame_choose(is_enough ? &excess : &diagnosis->profile, &diagnosis->tracer);
     sw_profile_free(&excess);
     return function;
 }
@@ -113,36 +113,35 @@ static void summarise(struct sw_diagnosis *diagnosis)
             sw_format("the program uses %s of a core, but no stack could be sampled", use.text);
         return;
     }
-    char *place = sw_blame_place(blame);
+    SW_AUTO_FREE char *place = sw_blame_place(blame);
     diagnosis->summary = sw_format("%s takes about %s of the CPU time, with the program at %s of a core",
                                    place, sw_format_percent(blame->share).text, use.text);
-    free(place);
 }
 
-static void write_lead(struct sw_diagnosis *diagnosis, const struct spike *spike)
+static void add_facts(struct sw_diagnosis *diagnosis, const struct spike *spike)
 {
-    sw_write_blame(diagnosis);
+    sw_add_blame(diagnosis);
     if (spike->threads.count && diagnosis->profile.total > 0) {
         const struct hot_thread *hottest = spike->threads.items;
-        sw_text_line(diagnosis->body, "  thread      \"%s\" (tid %u) has %s of the samples",
-                     hottest->name.text, hottest->tid,
-                     sw_format_percent(hottest->sampled_ns / diagnosis->profile.total).text);
+        sw_add_fact(diagnosis, "thread", "%s has %s of the samples",
+                    sw_thread_label(hottest->name.text, hottest->tid, SW_LABEL_IN_PROSE).text,
+                    sw_format_percent(hottest->sampled_ns / diagnosis->profile.total).text);
     }
-    sw_text_line(diagnosis->body, "  evidence    %s samples over %s, by %s; shares are estimates",
-                 sw_format_count((double)spike->samples).text, sw_format_duration(spike->ns).text,
-                 diagnosis->incident->head.flags & SW_INCIDENT_BY_PERF ? "perf events" : "thread timers");
+    sw_add_fact(diagnosis, "evidence", "%s samples over %s, by %s; shares are estimates",
+                sw_format_count((double)spike->samples).text, sw_format_duration(spike->ns).text,
+                diagnosis->incident->head.flags & SW_INCIDENT_BY_PERF ? "perf events" : "thread timers");
     sw_json_set_number(diagnosis->details, "samples", (double)spike->samples);
     sw_json_set_number(diagnosis->details, "seconds", spike->ns / 1e9);
     sw_json_set_text(diagnosis->details, "timer",
                      diagnosis->incident->head.flags & SW_INCIDENT_BY_PERF ? "perf" : "thread");
 }
 
-static void write_threads(struct sw_diagnosis *diagnosis, const struct spike *spike)
+static void describe_threads(struct sw_diagnosis *diagnosis, const struct spike *spike)
 {
     const struct sw_incident_head *head = &diagnosis->incident->head;
     double capture_ns = span(head->tripped_ns, head->captured_ns);
     json_t *rows = sw_json_array_at(diagnosis->details, "threads");
-    sw_write_heading(diagnosis, "Hot threads");
+    sw_add_heading(diagnosis, "Hot threads");
     SW_EACH(thread, &spike->threads) {
         double share = diagnosis->profile.total > 0 ? thread->sampled_ns / diagnosis->profile.total : 0;
         if (share == 0 && thread->exact_ns < capture_ns / 100)
@@ -155,15 +154,15 @@ static void write_threads(struct sw_diagnosis *diagnosis, const struct spike *sp
                             thread->exact_ns < 0 ? json_null() : sw_json_number(thread->exact_ns));
         if (json_array_size(rows) > THREADS_SHOWN)
             continue;
-        char *exact = thread->exact_ns < 0 ? sw_copy_text("")
-                                           : sw_format(", %s of a core during the capture",
-                                                       sw_format_percent(thread->exact_ns / capture_ns).text);
-        sw_text_line(diagnosis->body, "  %5s  \"%s\" (tid %u)%s", sw_format_percent(share).text,
-                     thread->name.text, thread->tid, exact);
-        free(exact);
+        SW_AUTO_FREE char *exact = thread->exact_ns < 0
+                                       ? sw_copy_text("")
+                                       : sw_format(", %s of a core during the capture",
+                                                   sw_format_percent(thread->exact_ns / capture_ns).text);
+        sw_add_row(diagnosis, "%5s  %s%s", sw_format_percent(share).text,
+                   sw_thread_label(thread->name.text, thread->tid, SW_LABEL_IN_PROSE).text, exact);
     }
     if (json_array_size(rows) > THREADS_SHOWN)
-        sw_text_line(diagnosis->body, "         and %zu more", json_array_size(rows) - THREADS_SHOWN);
+        sw_add_row(diagnosis, "       and %zu more", json_array_size(rows) - THREADS_SHOWN);
 }
 
 struct rise {
@@ -179,26 +178,23 @@ static int steepest_first(const void *left, const void *right)
     return order ? order : SW_COMPARE(a->function->index, b->function->index);
 }
 
-static void write_rise(struct sw_diagnosis *diagnosis, const struct rise *rise)
+static void describe_rise(struct sw_diagnosis *diagnosis, const struct rise *rise)
 {
     struct sw_blame place = sw_blame_on(&diagnosis->profile, rise->function);
-    char *name = sw_trace_place(place.trace, place.depth);
-    sw_text_line(diagnosis->body, "  %6s  %5s  %s",
-                 rise->before > 0 ? sw_format_percent(rise->before).text : "unseen",
-                 sw_format_percent(rise->now).text, name);
-    free(name);
+    SW_AUTO_FREE char *name = sw_trace_place(place.trace, place.depth);
+    sw_add_row(diagnosis, "%6s  %5s  %s", rise->before > 0 ? sw_format_percent(rise->before).text : "unseen",
+               sw_format_percent(rise->now).text, name);
     json_t *row = sw_frame_json(&place.trace->frames[place.depth]);
     sw_json_set_number(row, "cores_before", rise->before);
     sw_json_set_number(row, "cores", rise->now);
     json_array_append_new(sw_json_array_at(diagnosis->details, "new"), row);
 }
 
-static void write_what_is_new(struct sw_diagnosis *diagnosis, const struct spike *spike)
+static void describe_what_is_new(struct sw_diagnosis *diagnosis, const struct spike *spike)
 {
     sw_json_array_at(diagnosis->details, "new");
-    if (spike->calm.ns == 0) {
-        sw_write_heading(diagnosis,
-                         "The program was busy from its start, so there is no calm to compare with.");
+    if (spike->baseline.ns == 0) {
+        sw_add_note(diagnosis, "The program was busy from its start, so there is no calm to compare with.");
         return;
     }
     double smallest = MIN_RISE * diagnosis->profile.total / spike->ns;
@@ -212,14 +208,11 @@ static void write_what_is_new(struct sw_diagnosis *diagnosis, const struct spike
             *SW_PUSH(&rises) = rise;
     }
     SW_SORT(&rises, steepest_first);
-    char *heading = sw_format("What is new, compared with the %s before (percent of a core)",
-                              sw_format_duration(spike->calm.ns).text);
-    sw_write_heading(diagnosis, heading);
-    free(heading);
-    sw_text_line(diagnosis->body,
-                 rises.count ? "  before    now" : "  no one function uses much more than it did");
+    sw_add_heading(diagnosis, "What is new, compared with the %s before (percent of a core)",
+                   sw_format_duration(spike->baseline.ns).text);
+    sw_add_row(diagnosis, rises.count ? "before    now" : "no one function uses much more than it did");
     for (size_t i = 0; i < rises.count && i < RISES_SHOWN; i++)
-        write_rise(diagnosis, &rises.items[i]);
+        describe_rise(diagnosis, &rises.items[i]);
     free(rises.items);
 }
 
@@ -232,18 +225,17 @@ void sw_diagnose_cpu(struct sw_diagnosis *diagnosis)
     diagnosis->blame = sw_blame_on(&diagnosis->profile, choose_among_the_new(diagnosis, &spike));
     summarise(diagnosis);
 
-    write_lead(diagnosis, &spike);
-    write_threads(diagnosis, &spike);
+    add_facts(diagnosis, &spike);
+    describe_threads(diagnosis, &spike);
     if (diagnosis->profile.total > 0) {
-        sw_write_top_functions(diagnosis);
-        write_what_is_new(diagnosis, &spike);
-        sw_write_top_stacks(diagnosis);
+        sw_add_top_functions(diagnosis);
+        describe_what_is_new(diagnosis, &spike);
+        sw_add_top_stacks(diagnosis);
     }
-    sw_write_counters(diagnosis);
-    sw_calm_write(diagnosis, &spike.calm, spike.ns);
+    sw_add_counters(diagnosis);
+    sw_add_baseline(diagnosis, spike.baseline, spike.ns);
 
     free(spike.threads.items);
     free(spike.now);
     free(spike.before);
-    sw_profile_free(&spike.calm.profile);
 }

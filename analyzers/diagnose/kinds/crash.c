@@ -3,15 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/diagnose/sections.h"
 #include "analyzers/run/silent_death.h"
 
-#define SECOND 1000000000ULL
-#define CPU_SPAN_NS (10 * SECOND)
-#define COUNTERS_SPAN_NS (60 * SECOND)
+#define CPU_SPAN_NS (10 * SW_SECOND_NS)
+#define COUNTERS_SPAN_NS (60 * SW_SECOND_NS)
 #define STACKS_SHOWN 5
 #define NULL_PAGES 65536U
-#define TELLING_GROWTH (16 << 20)
+#define MIN_GROWTH (16 << 20)
 
 struct last_moments {
     struct sw_profile memory, cpu;
@@ -25,7 +25,7 @@ static uint64_t before_end(const struct sw_diagnosis *diagnosis, uint64_t span_n
     return end_ns > span_ns ? end_ns - span_ns : 0;
 }
 
-static struct last_moments recall(struct sw_diagnosis *diagnosis)
+static struct last_moments read_last_moments(struct sw_diagnosis *diagnosis)
 {
     const struct sw_recording *recording = diagnosis->recording;
     struct last_moments last = {.memory.unit = SW_UNIT_BYTES, .cpu.unit = SW_UNIT_NS};
@@ -88,7 +88,7 @@ static void explain_fault(struct sw_diagnosis *diagnosis, const struct sw_eviden
     diagnosis->profile = (struct sw_profile){.unit = SW_UNIT_COUNT, .counted = "threads"};
     sw_profile_add(&diagnosis->profile, trace, 1);
     const struct sw_function *blamed = sw_trace_owner(trace)->function;
-    /* The last straw of an overflow is seldom the function that recurses. */
+    /* The frame that overflows the stack is seldom the function that recurses. */
     for (size_t i = 0; fault->flags & SW_FAULT_STACK_OVERFLOW && i < trace->depth; i++)
         if (!trace->frames[i].function->passed_over && sw_trace_find(trace, trace->frames[i].function) < i) {
             blamed = trace->frames[i].function;
@@ -96,28 +96,25 @@ static void explain_fault(struct sw_diagnosis *diagnosis, const struct sw_eviden
         }
     diagnosis->blame = sw_blame_on(&diagnosis->profile, blamed->placeholder ? NULL : blamed);
 
-    char *what = describe_fault(fault),
-         *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
+    SW_AUTO_FREE char *what = describe_fault(fault);
+    SW_AUTO_FREE char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
     diagnosis->summary = sw_format("%s from %s, %s %s", sw_format_signal(fault->signal).text, what,
                                    fault->sender ? "while in" : "in", place ? place : "unknown code");
-    free(what);
-    free(place);
     struct sw_words name = sw_thread_name(diagnosis->recording, thread->tid, thread->name);
-    sw_write_blame(diagnosis);
-    sw_text_line(diagnosis->body, "  thread      \"%s\" (tid %u)", name.text, thread->tid);
+    sw_add_blame(diagnosis);
+    sw_add_fact(diagnosis, "thread", "%s", sw_thread_label(name.text, thread->tid, SW_LABEL_IN_PROSE).text);
     if (fault->flags & SW_FAULT_RAISED_AGAIN)
-        sw_text_line(diagnosis->body, "  handler     the program's own handler ran, and then raised %s",
-                     sw_format_signal(fault->signal).text);
-    sw_write_heading(diagnosis, "The faulting stack");
+        sw_add_fact(diagnosis, "handler", "the program's own handler ran, and then raised %s",
+                    sw_format_signal(fault->signal).text);
+    sw_add_heading(diagnosis, "The faulting stack");
     for (size_t i = 0, next; i < trace->depth; i = next) {
         for (next = i + 1; next < trace->depth && trace->frames[next].at == trace->frames[i].at;)
             next++;
-        char *frame = sw_frame_text(&trace->frames[i]);
+        SW_AUTO_FREE char *frame = sw_frame_text(&trace->frames[i]);
         if (next - i > 1)
-            sw_text_line(diagnosis->body, "  %s  (%zu times)", frame, next - i);
+            sw_add_row(diagnosis, "%s  (%zu times)", frame, next - i);
         else if (i < 40 || next == trace->depth)
-            sw_text_line(diagnosis->body, "  %s", frame);
-        free(frame);
+            sw_add_row(diagnosis, "%s", frame);
     }
 
     char address[24];
@@ -157,12 +154,12 @@ static void explain_kill(struct sw_diagnosis *diagnosis, const struct last_momen
 {
     const struct sw_incident_head *head = &diagnosis->incident->head;
     int signal = head->value > 0 && head->value < NSIG ? (int)head->value : 0;
-    bool of_memory = last->memory.total > 0 && (head->flags & SW_DEATH_BY_OOM ||
-                                                last->growth >= TELLING_GROWTH || last->cpu.total == 0);
-    const struct sw_profile *telling = of_memory ? &last->memory : &last->cpu;
-    diagnosis->profile = (struct sw_profile){.unit = telling->unit};
+    bool of_memory = last->memory.total > 0 &&
+                     (head->flags & SW_DEATH_BY_OOM || last->growth >= MIN_GROWTH || last->cpu.total == 0);
+    const struct sw_profile *chosen = of_memory ? &last->memory : &last->cpu;
+    diagnosis->profile = (struct sw_profile){.unit = chosen->unit};
     if (of_memory) {
-        SW_EACH(stack, &telling->stacks)
+        SW_EACH(stack, &chosen->stacks)
             sw_profile_add(&diagnosis->profile, stack->trace, stack->value);
         sw_pass_over_allocation_wrappers(&diagnosis->profile, &diagnosis->tracer, diagnosis->recording);
     } else {
@@ -172,21 +169,19 @@ static void explain_kill(struct sw_diagnosis *diagnosis, const struct last_momen
     diagnosis->blame =
         sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
 
-    char *how = describe_kill(signal, head->flags,
-                              last->tick ? last->tick->values[SW_COUNTER_CGROUP_LIMIT_BYTES] : 0);
-    char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
+    SW_AUTO_FREE char *how = describe_kill(
+        signal, head->flags, last->tick ? last->tick->values[SW_COUNTER_CGROUP_LIMIT_BYTES] : 0);
+    SW_AUTO_FREE char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
     if (!place)
         diagnosis->summary = sw_copy_text(how);
     else if (of_memory)
         diagnosis->summary = sw_format("%s; %s held about %s", how, place,
-                                       sw_format_size(diagnosis->blame.share * telling->total).text);
+                                       sw_format_size(diagnosis->blame.share * chosen->total).text);
     else
         diagnosis->summary = sw_format("%s; %s had about %s of its last CPU time", how, place,
                                        sw_format_percent(diagnosis->blame.share).text);
-    free(how);
-    free(place);
-    sw_write_blame(diagnosis);
-    sw_text_line(diagnosis->body, "  cause       %s", about_oom(signal, head->flags));
+    sw_add_blame(diagnosis);
+    sw_add_fact(diagnosis, "cause", "%s", about_oom(signal, head->flags));
 
     sw_json_set_text(
         diagnosis->details, "signal",
@@ -207,16 +202,13 @@ static bool explain_own_kill(struct sw_diagnosis *diagnosis, const struct sw_fau
     struct sw_words signal = sw_format_signal(fault                       ? fault->signal
                                               : value > 0 && value < NSIG ? (int)value
                                                                           : SIGKILL);
-    const char *incident =
-        json_string_value(json_object_get(json_object_get(diagnosis->ties, "sent"), signal.text));
+    const char *incident = json_string_value(json_object_get(diagnosis->signals_sent, signal.text));
     if (!incident || (fault && fault->code != SI_USER))
         return false;
     diagnosis->profile = (struct sw_profile){.unit = SW_UNIT_NS};
     diagnosis->summary =
         sw_format("killed by %s, which selfwatch sent for incident %s", signal.text, incident);
-    fputc('\n', diagnosis->body);
-    sw_text_line(diagnosis->body, "  cause       the `signal` setting; the fault is in the report of %s",
-                 incident);
+    sw_add_fact(diagnosis, "cause", "the `signal` setting; the fault is in the report of %s", incident);
     sw_json_set_text(diagnosis->details, "sent_for", incident);
     sw_json_set_text(diagnosis->details, "signal", signal.text);
     sw_json_set_text(diagnosis->details, "address", NULL);
@@ -225,33 +217,27 @@ static bool explain_own_kill(struct sw_diagnosis *diagnosis, const struct sw_fau
     return true;
 }
 
-/* Frees the heading. */
-static void write_stacks(struct sw_diagnosis *diagnosis, const struct sw_profile *profile, char *heading,
-                         const char *key)
+static void describe_stacks(struct sw_diagnosis *diagnosis, const struct sw_profile *profile, const char *key)
 {
     json_t *rows = sw_json_array_at(diagnosis->details, key);
     sw_weighted_list top = sw_profile_top_stacks(profile, true);
-    sw_write_heading(diagnosis, heading);
     for (size_t i = 0; i < top.count && i < STACKS_SHOWN; i++) {
-        char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
-        sw_text_line(diagnosis->body, "  %9s  %s", sw_format_value(top.items[i].value, profile->unit).text,
-                     stack);
-        free(stack);
+        SW_AUTO_FREE char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
+        sw_add_row(diagnosis, "%9s  %s", sw_format_value(top.items[i].value, profile->unit).text, stack);
         json_t *row = sw_json_append_object(rows);
         sw_json_set_number(row, "value", top.items[i].value);
         json_object_set_new(row, "stack", sw_trace_json(top.items[i].trace));
     }
     if (!top.count)
-        sw_text_line(diagnosis->body, "  nothing was sampled");
+        sw_add_row(diagnosis, "nothing was sampled");
     free(top.items);
-    free(heading);
 }
 
 void sw_diagnose_crash(struct sw_diagnosis *diagnosis)
 {
     const struct sw_evidence *fault = sw_incident_evidence(diagnosis->incident, SW_RECORD_FAULT, NULL);
     const struct sw_evidence *heap = &diagnosis->recording->heap;
-    struct last_moments last = recall(diagnosis);
+    struct last_moments last = read_last_moments(diagnosis);
     diagnosis->title = "CRASH";
     bool is_own = explain_own_kill(diagnosis, fault ? fault->head : NULL);
     if (!is_own && fault)
@@ -262,14 +248,15 @@ void sw_diagnose_crash(struct sw_diagnosis *diagnosis)
     uint64_t end_ns = diagnosis->incident->head.tripped_ns;
     double age_ns = heap->head && end_ns > heap->time_ns ? (double)(end_ns - heap->time_ns) : 0;
     sw_json_set_number(diagnosis->details, "memory_age_ns", age_ns);
-    write_stacks(diagnosis, &last.memory,
-                 age_ns < 1e8 ? sw_copy_text("What held the memory at the last record (estimates)")
-                              : sw_format("What held the memory %s before the last record (estimates)",
-                                          sw_format_duration(age_ns).text),
-                 "memory");
-    write_stacks(diagnosis, &last.cpu, sw_copy_text("What the CPU was doing in the last 10 s (estimates)"),
-                 "cpu");
-    sw_write_counters_since(diagnosis, "The last minute", before_end(diagnosis, COUNTERS_SPAN_NS));
+    if (age_ns < 1e8)
+        sw_add_heading(diagnosis, "What held the memory at the last record (estimates)");
+    else
+        sw_add_heading(diagnosis, "What held the memory %s before the last record (estimates)",
+                       sw_format_duration(age_ns).text);
+    describe_stacks(diagnosis, &last.memory, "memory");
+    sw_add_heading(diagnosis, "What the CPU was doing in the last 10 s (estimates)");
+    describe_stacks(diagnosis, &last.cpu, "cpu");
+    sw_add_counters_since(diagnosis, "The last minute", before_end(diagnosis, COUNTERS_SPAN_NS));
     sw_profile_free(&last.memory);
     sw_profile_free(&last.cpu);
 }

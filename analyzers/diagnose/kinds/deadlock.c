@@ -80,7 +80,8 @@ static void study(cycle *members)
 static void find_cycles(struct deadlock *deadlock)
 {
     const struct sw_waits *waits = &deadlock->waits;
-    size_t *placed = sw_alloc(waits->thread_count, sizeof *placed); /* in which cycle, plus one */
+    SW_AUTO_FREE size_t *placed =
+        sw_alloc(waits->thread_count, sizeof *placed); /* in which cycle, plus one */
     for (size_t i = 0; i < waits->thread_count; i++) {
         cycle members = {0};
         const struct sw_waiter *thread = &waits->threads[i];
@@ -105,7 +106,6 @@ static void find_cycles(struct deadlock *deadlock)
         }
         free(members.items);
     }
-    free(placed);
 }
 
 /* Where a lock's owner ended, the fault is where it was taken and not where it is wanted. */
@@ -147,9 +147,7 @@ static void lead_with_the_blamed(struct deadlock *deadlock, const struct sw_func
     }
 }
 
-typedef SW_ARRAY(const char *) name_list;
-
-static void add_name(name_list *names, const char *name)
+static void add_name(sw_name_list *names, const char *name)
 {
     for (size_t i = 0; i < names->count && i < NAMES_SHOWN; i++)
         if (strcmp(names->items[i], name) == 0)
@@ -158,11 +156,10 @@ static void add_name(name_list *names, const char *name)
 }
 
 /* "in a, in b and in c". Frees the list. */
-static char *join(name_list *names, const char *before_each)
+static char *join(sw_name_list *names, const char *before_each)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = sw_text_stream(&text, &size);
+    struct sw_buffer text;
+    FILE *out = sw_buffer_open(&text);
     for (size_t i = 0; i < names->count && i < NAMES_SHOWN; i++) {
         if (i)
             fputs(i + 1 == names->count ? " and " : ", ", out);
@@ -170,9 +167,8 @@ static char *join(name_list *names, const char *before_each)
     }
     if (names->count > NAMES_SHOWN)
         fputs(" and others", out);
-    fclose(out);
     free(names->items);
-    return text;
+    return sw_buffer_close(&text);
 }
 
 static char *describe_shape(const struct deadlock *deadlock)
@@ -195,7 +191,7 @@ static char *describe_shape(const struct deadlock *deadlock)
 
 static void summarise(struct sw_diagnosis *diagnosis, const struct deadlock *deadlock)
 {
-    char *shape = describe_shape(deadlock);
+    SW_AUTO_FREE char *shape = describe_shape(deadlock);
     if (deadlock->blocked)
         diagnosis->headline =
             sw_format("%s, and %zu more wait%s behind %s", shape, deadlock->blocked,
@@ -203,26 +199,23 @@ static void summarise(struct sw_diagnosis *diagnosis, const struct deadlock *dea
     else
         diagnosis->headline = sw_copy_text(shape);
 
-    name_list places = {0};
+    sw_name_list places = {0};
     struct sw_interner texts = {0};
     SW_EACH(stack, &diagnosis->profile.stacks) {
         const struct sw_trace *trace = stack->trace;
-        char *place = sw_trace_place(trace, (size_t)(sw_trace_owner(trace) - trace->frames));
+        SW_AUTO_FREE char *place = sw_trace_place(trace, (size_t)(sw_trace_owner(trace) - trace->frames));
         add_name(&places, sw_intern_text(&texts, place));
-        free(place);
     }
-    char *where = join(&places, "in ");
+    SW_AUTO_FREE char *where = join(&places, "in ");
     diagnosis->summary = sw_format("%s%s%s", shape, *where ? ", " : "", where);
-    free(where);
     sw_interner_free(&texts);
-    free(shape);
 }
 
-static void write_cycle(struct sw_diagnosis *diagnosis, const cycle *members, size_t number)
+static void describe_cycle(struct sw_diagnosis *diagnosis, const cycle *members, size_t number)
 {
     SW_EACH(member, members) {
-        fputc('\n', diagnosis->body);
-        sw_waiter_write(diagnosis->body, member->thread, member->orderer);
+        sw_add_paragraph(diagnosis);
+        sw_add_waiter(diagnosis, member->thread, member->orderer);
         json_t *culprit = sw_add_culprit(diagnosis, member->thread->trace, 1);
         sw_waiter_json(culprit, member->thread);
         sw_json_set_number(culprit, "cycle", (double)number);
@@ -279,8 +272,8 @@ static char *advise(const cycle *members)
     }
     if (only_joins)
         return sw_copy_text("Have one of these threads end without joining the next.");
-    name_list locks = {0};
-    name_list functions = {0};
+    sw_name_list locks = {0};
+    sw_name_list functions = {0};
     SW_EACH(member, members) {
         if (member->thread->wants && member->thread->row->wait_kind != SW_WAIT_JOIN)
             add_name(&locks, member->thread->wants->name);
@@ -288,15 +281,13 @@ static char *advise(const cycle *members)
             add_name(&functions, member->orderer->name);
     }
     SW_SORT(&locks, alphabetically);
-    char *which = join(&locks, "");
-    char *where = join(&functions, "in ");
+    SW_AUTO_FREE char *which = join(&locks, "");
+    SW_AUTO_FREE char *where = join(&functions, "in ");
     char *advice = sw_format("Take %s in one order%s%s.", which, *where ? " " : "", where);
-    free(which);
-    free(where);
     return advice;
 }
 
-static void write_blocked(struct sw_diagnosis *diagnosis, const struct sw_waits *waits)
+static void describe_blocked(struct sw_diagnosis *diagnosis, const struct sw_waits *waits)
 {
     json_t *rows = sw_json_array_at(diagnosis->details, "blocked");
     for (const struct sw_waiter *thread = waits->threads; thread < waits->threads + waits->thread_count;
@@ -304,16 +295,15 @@ static void write_blocked(struct sw_diagnosis *diagnosis, const struct sw_waits 
         if (thread->row->role != SW_ROLE_BLOCKED)
             continue;
         if (json_array_size(rows) == 0)
-            sw_write_heading(diagnosis, "Blocked behind the deadlock, but not part of it");
+            sw_add_heading(diagnosis, "Blocked behind the deadlock, but not part of it");
         if (json_array_size(rows) < BLOCKED_SHOWN)
-            sw_waiter_write(diagnosis->body, thread, NULL);
+            sw_add_waiter(diagnosis, thread, NULL);
         json_t *row = sw_json_append_object(rows);
         sw_waiter_json(row, thread);
         json_object_set_new(row, "stack", sw_trace_json(thread->trace));
     }
     if (json_array_size(rows) > BLOCKED_SHOWN)
-        sw_text_line(diagnosis->body, "  and %zu more, in report.json",
-                     json_array_size(rows) - BLOCKED_SHOWN);
+        sw_add_row(diagnosis, "and %zu more, in report.json", json_array_size(rows) - BLOCKED_SHOWN);
 }
 
 void sw_diagnose_deadlock(struct sw_diagnosis *diagnosis)
@@ -327,16 +317,14 @@ void sw_diagnose_deadlock(struct sw_diagnosis *diagnosis)
     summarise(diagnosis, &deadlock);
 
     for (size_t i = 0; i < deadlock.cycles.count; i++) {
-        write_cycle(diagnosis, &deadlock.cycles.items[i], i + 1);
-        char *advice = advise(&deadlock.cycles.items[i]);
-        sw_write_heading(diagnosis, advice);
-        json_array_append_new(sw_json_array_at(diagnosis->details, "advice"), sw_json_text(advice));
-        free(advice);
+        describe_cycle(diagnosis, &deadlock.cycles.items[i], i + 1);
+        SW_AUTO_FREE char *advice = advise(&deadlock.cycles.items[i]);
+        sw_add_advice(diagnosis, advice);
     }
     if (diagnosis->recording->process.head.flags & SW_PROCESS_ATTACHED)
-        sw_write_heading(diagnosis, "Seen from outside. To say where each lock was taken needs the agent.");
-    write_blocked(diagnosis, &deadlock.waits);
-    sw_waits_draw(&deadlock.waits, diagnosis);
+        sw_add_note(diagnosis, "Seen from outside. To say where each lock was taken needs the agent.");
+    describe_blocked(diagnosis, &deadlock.waits);
+    sw_add_lock_graph(&deadlock.waits, diagnosis);
 
     SW_EACH(members, &deadlock.cycles)
         free(members->items);

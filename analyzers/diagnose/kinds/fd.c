@@ -1,9 +1,9 @@
-/* Descriptors that pile up: which stacks opened them, and what they point at. */
-#include "analyzers/diagnose/pile.h"
+/* Descriptors that accumulate: which stacks opened them, and what they point at. */
+#include "analyzers/diagnose/resource_leak.h"
 
 void sw_diagnose_fd(struct sw_diagnosis *diagnosis)
 {
-    static const struct sw_pile_wording wording = {
+    static const struct sw_resource_wording wording = {
         .title = "DESCRIPTOR LEAK",
         .things = "descriptors",
         .made = "opened",
@@ -12,5 +12,5 @@ void sw_diagnose_fd(struct sw_diagnosis *diagnosis)
         .label_lead = "on",
         .why_unknown = "inherited, or opened by a call that selfwatch does not see",
     };
-    sw_diagnose_pile(diagnosis, &wording);
+    sw_diagnose_resource_leak(diagnosis, &wording);
 }

@@ -1,39 +1,29 @@
 /* A slow I/O call: what it was, on what, for how long, and who made it. */
-#include <stdlib.h>
-
 #include "analyzers/diagnose/sections.h"
-
-static const struct wording {
-    const char *call, *phrase;
-} wordings[] = {
-    [SW_WAIT_READ] = {"read", "a read from"},  [SW_WAIT_WRITE] = {"write", "a write to"},
-    [SW_WAIT_OPEN] = {"open", "an open of"},   [SW_WAIT_CLOSE] = {"close", "a close of"},
-    [SW_WAIT_SYNC] = {"fsync", "an fsync of"}, [SW_WAIT_CONNECT] = {"connect", "a connect to"},
-};
 
 static void describe(struct sw_diagnosis *diagnosis, const struct sw_io_call_head *call,
                      const struct sw_thread_state_row *state, const struct sw_trace *trace)
 {
-    const struct wording *wording = &wordings[call->wait_kind];
+    struct sw_wait_words words = sw_wait_words(call->wait_kind);
     bool blocked = call->flags & SW_IO_STILL_BLOCKED, at_least = state->flags & SW_STATE_WAITED_AT_LEAST;
     struct sw_words thread = sw_thread_name(diagnosis->recording, state->tid, state->name);
     struct sw_words time = sw_format_duration((double)state->waited_ns);
-    char *target = sw_format("%.*s", (int)sizeof call->target, call->target);
-    char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : sw_copy_text(thread.text);
+    SW_AUTO_FREE char *target = sw_format("%.*s", (int)sizeof call->target, call->target);
+    SW_AUTO_FREE char *place =
+        diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : sw_copy_text(thread.text);
     diagnosis->summary = sw_format("%s %s blocked for %s%s in %s %s", place, blocked ? "has been" : "was",
-                                   at_least ? "at least " : "", time.text, wording->phrase, target);
-    sw_write_blame(diagnosis);
-    sw_text_line(diagnosis->body, "  call        %s %s%s%s", wording->phrase, target,
-                 call->bytes ? ", of " : "", call->bytes ? sw_format_size((double)call->bytes).text : "");
-    sw_text_line(diagnosis->body, "  time        %s%s%s, on thread %s (%u)", at_least ? "at least " : "",
-                 time.text, blocked ? " so far" : "", thread.text, state->tid);
+                                   at_least ? "at least " : "", time.text, words.call, target);
+    sw_add_blame(diagnosis);
+    sw_add_fact(diagnosis, "call", "%s %s%s%s", words.call, target, call->bytes ? ", of " : "",
+                call->bytes ? sw_format_size((double)call->bytes).text : "");
+    sw_add_fact(diagnosis, "time", "%s%s%s, on thread %s", at_least ? "at least " : "", time.text,
+                blocked ? " so far" : "", sw_thread_label(thread.text, state->tid, SW_LABEL_SHORT).text);
     if (call->calls > 1)
-        sw_text_line(diagnosis->body,
-                     "  repeats     the slowest of %s slow calls from here, which took %s in all",
-                     sw_format_count(call->calls).text, sw_format_duration((double)call->total_ns).text);
+        sw_add_fact(diagnosis, "repeats", "the slowest of %s slow calls from here, which took %s in all",
+                    sw_format_count(call->calls).text, sw_format_duration((double)call->total_ns).text);
 
     json_t *culprit = sw_add_culprit(diagnosis, trace, (double)state->waited_ns);
-    sw_json_set_text(culprit, "call", wording->call);
+    sw_json_set_text(culprit, "call", words.name);
     sw_json_set_text(culprit, "target", target);
     sw_json_set_text(culprit, "thread", thread.text);
     sw_json_set_number(culprit, "tid", state->tid);
@@ -42,8 +32,6 @@ static void describe(struct sw_diagnosis *diagnosis, const struct sw_io_call_hea
     json_object_set_new(culprit, "at_least", json_boolean(at_least || blocked));
     sw_json_set_number(culprit, "slow_calls", call->calls);
     sw_json_set_number(culprit, "total_ns", (double)call->total_ns);
-    free(place);
-    free(target);
 }
 
 void sw_diagnose_io(struct sw_diagnosis *diagnosis)
@@ -54,8 +42,7 @@ void sw_diagnose_io(struct sw_diagnosis *diagnosis)
     const struct sw_io_call_head *call = evidence ? evidence->head : NULL;
     diagnosis->title = "SLOW I/O";
     diagnosis->profile.unit = SW_UNIT_NS;
-    if (!call || !states || !states->row_count || call->wait_kind < SW_WAIT_READ ||
-        call->wait_kind > SW_WAIT_CONNECT) {
+    if (!call || !states || !states->row_count || !sw_wait_words(call->wait_kind).call) {
         diagnosis->summary = sw_copy_text("an I/O call was slow, but its evidence is missing");
         return;
     }
@@ -66,6 +53,6 @@ void sw_diagnose_io(struct sw_diagnosis *diagnosis)
     diagnosis->blame =
         sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
     describe(diagnosis, call, state, trace);
-    sw_write_top_stacks(diagnosis);
-    sw_write_counters(diagnosis);
+    sw_add_top_stacks(diagnosis);
+    sw_add_counters(diagnosis);
 }

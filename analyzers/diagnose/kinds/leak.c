@@ -42,23 +42,21 @@ static void summarise_growth(struct sw_diagnosis *diagnosis, const struct sw_hea
     const struct sw_blame *blame = &diagnosis->blame;
     struct sw_heap_gain gain = sw_heap_series_gain(series, blame->function);
     enum sw_memory_source source = site_of(series, diagnosis->blame.trace)->source;
-    char *place = sw_blame_place(blame);
-    char *how = source == SW_FROM_MALLOC ? sw_copy_text("") : sw_format(" (%s)", sw_source_phrase(source));
-    bool over = sw_incident_status(diagnosis->incident) != SW_STATUS_ONGOING;
+    SW_AUTO_FREE char *place = sw_blame_place(blame);
+    SW_AUTO_FREE char *how =
+        source == SW_FROM_MALLOC ? sw_copy_text("") : sw_format(" (%s)", sw_source_phrase(source));
+    bool over = diagnosis->status != SW_STATUS_ONGOING;
     diagnosis->summary = sw_format(over ? "%s gained %s%s in %s, at %s%s, and the growth has since stopped"
                                         : "%s holds %s%s more than %s ago and grows by %s%s",
                                    place, series->exact ? "" : "about ", sw_format_size(gain.bytes).text,
                                    sw_format_duration(series->ns).text, pace(series, gain.bytes).text, how);
     if (passed_the_limit(diagnosis)) {
         const struct sw_incident_head *head = &diagnosis->incident->head;
-        char *growth = diagnosis->summary;
+        SW_AUTO_FREE char *growth = diagnosis->summary;
         diagnosis->summary =
             sw_format("%s; memory use of %s passed the limit of %s", growth, sw_format_size(head->value).text,
                       sw_format_size(head->threshold).text);
-        free(growth);
     }
-    free(how);
-    free(place);
 }
 
 static double resident_bytes(const struct sw_heap_series *series)
@@ -79,13 +77,13 @@ static void summarise_limit(struct sw_diagnosis *diagnosis, const struct sw_heap
     if (held->total > head->value / 2)
         diagnosis->blame = sw_blame_on(held, sw_blame_choose(held, &diagnosis->tracer));
     bool blames = diagnosis->blame.function != NULL;
-    char *holder = blames ? sw_blame_place(&diagnosis->blame) : sw_copy_text("what the program allocated");
+    SW_AUTO_FREE char *holder =
+        blames ? sw_blame_place(&diagnosis->blame) : sw_copy_text("what the program allocated");
     diagnosis->summary =
         sw_format("memory use of %s passed the limit of %s; %s %s %s%s, and no call stack was seen to grow",
                   sw_format_size(head->value).text, sw_format_size(head->threshold).text, holder,
                   blames ? "holds" : "comes to", series->exact ? "" : "about ",
                   sw_format_size(held->total * (blames ? diagnosis->blame.share : 1)).text);
-    free(holder);
 }
 
 static void summarise_no_growth(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
@@ -101,47 +99,47 @@ static void summarise_no_growth(struct sw_diagnosis *diagnosis, const struct sw_
         diagnosis->summary = sw_format("memory grew, but %s", finding);
 }
 
-static void write_blocks(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
-                         const struct sw_heap_site *site, const char *label)
+static void describe_blocks(struct sw_row *row, const struct sw_heap_series *series,
+                            const struct sw_heap_site *site)
 {
     const struct sw_heap_blocks *blocks = &site->blocks[series->count - 1];
-    sw_text_line(diagnosis->body, "%susually %s and %s old (oldest %s), from %s", label,
-                 sw_format_size((double)blocks->usual_size).text,
-                 sw_format_duration((double)blocks->median_age_ns).text,
-                 sw_format_duration((double)blocks->oldest_age_ns).text, sw_source_phrase(site->source));
+    sw_extend_row(row, "usually %s and %s old (oldest %s), from %s",
+                  sw_format_size((double)blocks->usual_size).text,
+                  sw_format_duration((double)blocks->median_age_ns).text,
+                  sw_format_duration((double)blocks->oldest_age_ns).text, sw_source_phrase(site->source));
 }
 
-static void write_gain(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series, const char *label,
-                       const struct sw_heap_gain *gain)
+static void describe_gain(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
+                          const struct sw_heap_gain *gain)
 {
-    fprintf(diagnosis->body, "  %-12s%s", label, sw_format_size(gain->bytes).text);
+    struct sw_row *row = sw_add_fact(diagnosis, "gained", "%s", sw_format_size(gain->bytes).text);
     /* Mappings are weighed and not sampled, and one can grow by being touched. */
     bool sampled = !series->exact && gain->error >= 1;
     if (sampled)
-        fprintf(diagnosis->body, " +/- %s", sw_format_size(gain->error).text);
+        sw_extend_row(row, " +/- %s", sw_format_size(gain->error).text);
     if (gain->blocks >= 0.5)
-        fprintf(diagnosis->body, " in %s%s block%s", sampled ? "about " : "",
-                sw_format_count(gain->blocks).text, gain->blocks < 1.5 ? "" : "s");
+        sw_extend_row(row, " in %s%s block%s", sampled ? "about " : "", sw_format_count(gain->blocks).text,
+                      gain->blocks < 1.5 ? "" : "s");
     else
-        fputs(" with no more blocks than before", diagnosis->body);
-    fprintf(diagnosis->body, ", %s every interval\n", gain->every_interval ? "growing in" : "but not in");
+        sw_extend_row(row, " with no more blocks than before");
+    sw_extend_row(row, ", %s every interval", gain->every_interval ? "growing in" : "but not in");
 }
 
-static void write_lead(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+static void add_facts(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
 {
-    sw_write_blame(diagnosis);
+    sw_add_blame(diagnosis);
     if (diagnosis->blame.function) {
         struct sw_heap_gain gain = sw_heap_series_gain(series, diagnosis->blame.function);
         if (gain.bytes > 0)
-            write_gain(diagnosis, series, "gained", &gain);
-        write_blocks(diagnosis, series, site_of(series, diagnosis->blame.trace), "  blocks      ");
+            describe_gain(diagnosis, series, &gain);
+        describe_blocks(sw_add_fact(diagnosis, "blocks", "%s", ""), series,
+                        site_of(series, diagnosis->blame.trace));
     }
     struct sw_heap_gain all = sw_heap_series_gain(series, NULL);
-    sw_text_line(diagnosis->body,
-                 "  evidence    %zu snapshot%s over %s, in which the whole heap gained %s; %s", series->count,
-                 sw_plural(series->count), sw_format_duration(series->ns).text,
-                 sw_format_size(all.bytes).text,
-                 series->exact ? "every block was recorded" : "sizes are estimates from a sample");
+    sw_add_fact(diagnosis, "evidence", "%zu snapshot%s over %s, in which the whole heap gained %s; %s",
+                series->count, sw_plural(series->count), sw_format_duration(series->ns).text,
+                sw_format_size(all.bytes).text,
+                series->exact ? "every block was recorded" : "sizes are estimates from a sample");
     json_t *heap = sw_json_object_at(diagnosis->details, "heap");
     sw_json_set_number(heap, "snapshots", (double)series->count);
     sw_json_set_number(heap, "seconds", series->ns / 1e9);
@@ -186,40 +184,39 @@ static void add_culprit(struct sw_diagnosis *diagnosis, const struct sw_heap_ser
     sw_json_set_number(culprit, "oldest_age_ns", (double)site->blocks[last].oldest_age_ns);
 }
 
-static void write_site(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
-                       const struct sw_heap_site *site, const struct sw_siblings *group)
+static void describe_site(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
+                          const struct sw_heap_site *site, const struct sw_siblings *group)
 {
-    char *stack = sw_trace_text(site->trace, group->place.depth, SW_FRAMES_SHOWN);
-    sw_text_line(diagnosis->body, "  %5s  %s",
-                 sw_format_percent(site->gain.bytes / diagnosis->profile.total).text, stack);
-    free(stack);
-    fprintf(diagnosis->body, "         +%s at %s; holds %s", sw_format_size(site->gain.bytes).text,
-            pace(series, site->gain.bytes).text, sw_format_size(site->levels[series->count - 1].bytes).text);
+    SW_AUTO_FREE char *stack = sw_trace_text(site->trace, group->place.depth, SW_FRAMES_SHOWN);
+    sw_add_row(diagnosis, "%5s  %s", sw_format_percent(site->gain.bytes / diagnosis->profile.total).text,
+               stack);
+    struct sw_row *row = sw_add_row(
+        diagnosis, "       +%s at %s; holds %s", sw_format_size(site->gain.bytes).text,
+        pace(series, site->gain.bytes).text, sw_format_size(site->levels[series->count - 1].bytes).text);
     if (group->stacks.count > 1)
-        fprintf(diagnosis->body, ", over %zu stacks of which this is the largest", group->stacks.count);
-    fputc('\n', diagnosis->body);
-    write_blocks(diagnosis, series, site, "         blocks are ");
+        sw_extend_row(row, ", over %zu stacks of which this is the largest", group->stacks.count);
+    describe_blocks(sw_add_row(diagnosis, "       blocks are "), series, site);
 }
 
-static void write_growing_sites(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+static void describe_growing_sites(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
 {
     sw_siblings_list groups = sw_merge_siblings(&diagnosis->profile, &diagnosis->tracer, MAX_CULPRITS);
     if (groups.count)
-        sw_write_heading(diagnosis, "Growing sites");
+        sw_add_heading(diagnosis, "Growing sites");
     for (size_t i = 0; i < groups.count; i++) {
         struct sw_heap_level levels[SW_MAX_SNAPSHOTS] = {0};
         struct sw_heap_site site = merge(series, &groups.items[i], levels);
         if (i < SITES_SHOWN)
-            write_site(diagnosis, series, &site, &groups.items[i]);
+            describe_site(diagnosis, series, &site, &groups.items[i]);
         add_culprit(diagnosis, series, &site, groups.items[i].stacks.count);
     }
     if (groups.count > SITES_SHOWN)
-        sw_text_line(diagnosis->body, "         and more, in heap.diff");
+        sw_add_row(diagnosis, "       and more, in heap.diff");
     sw_siblings_free(&groups);
 }
 
-/* What a heap profile alone would have blamed. */
-static void write_other_holders(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+/* The large sites that do not grow, which a single snapshot would have blamed. */
+static void describe_other_holders(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
 {
     struct sw_profile others = {0};
     double live = 0;
@@ -232,10 +229,9 @@ static void write_other_holders(struct sw_diagnosis *diagnosis, const struct sw_
     sw_weighted_list top = sw_profile_top_stacks(&others, true);
     for (size_t i = 0; i < top.count && i < HOLDERS_SHOWN && top.items[i].value >= MIN_HOLDER * live; i++) {
         if (i == 0)
-            sw_write_heading(diagnosis, "Large, but not growing steadily");
-        char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
-        sw_text_line(diagnosis->body, "  %8s  %s", sw_format_size(top.items[i].value).text, stack);
-        free(stack);
+            sw_add_heading(diagnosis, "Large, but not growing steadily");
+        SW_AUTO_FREE char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
+        sw_add_row(diagnosis, "%8s  %s", sw_format_size(top.items[i].value).text, stack);
     }
     free(top.items);
     sw_profile_free(&others);
@@ -243,12 +239,12 @@ static void write_other_holders(struct sw_diagnosis *diagnosis, const struct sw_
 
 void sw_diagnose_leak(struct sw_diagnosis *diagnosis)
 {
-    struct sw_heap_series series;
+    struct sw_heap_series *series = &diagnosis->heap;
     struct sw_profile *gains = &diagnosis->profile;
     diagnosis->title = "LEAK";
     gains->unit = SW_UNIT_BYTES;
-    sw_heap_series_read(&series, &diagnosis->tracer, diagnosis->recording, diagnosis->incident);
-    SW_EACH(site, &series.sites) {
+    sw_heap_series_read(series, &diagnosis->tracer, diagnosis->recording, diagnosis->incident);
+    SW_EACH(site, &series->sites) {
         if (site->growing)
             sw_profile_add(gains, site->trace, site->gain.bytes);
         site->growing &= !site->trace->suppressed;
@@ -257,19 +253,17 @@ void sw_diagnose_leak(struct sw_diagnosis *diagnosis)
     sw_pass_over_allocation_wrappers(gains, &diagnosis->tracer, diagnosis->recording);
     diagnosis->blame = sw_blame_on(gains, sw_blame_choose(gains, &diagnosis->tracer));
     if (diagnosis->blame.function)
-        summarise_growth(diagnosis, &series);
-    else if (!grew && series.count && passed_the_limit(diagnosis))
-        summarise_limit(diagnosis, &series);
+        summarise_growth(diagnosis, series);
+    else if (!grew && series->count && passed_the_limit(diagnosis))
+        summarise_limit(diagnosis, series);
     else
-        summarise_no_growth(diagnosis, &series);
+        summarise_no_growth(diagnosis, series);
 
-    write_lead(diagnosis, &series);
-    sw_write_resident_lead(diagnosis, &series);
+    add_facts(diagnosis, series);
+    sw_add_resident_facts(diagnosis, series);
     if (grew)
-        write_growing_sites(diagnosis, &series);
-    write_other_holders(diagnosis, &series);
-    sw_write_resident_parts(diagnosis, &series);
-    sw_write_counters(diagnosis);
-    sw_heap_series_write(&series, diagnosis->files);
-    sw_heap_series_free(&series);
+        describe_growing_sites(diagnosis, series);
+    describe_other_holders(diagnosis, series);
+    sw_add_resident_parts(diagnosis, series);
+    sw_add_counters(diagnosis);
 }

@@ -1,7 +1,5 @@
-/* An inversion: the orders that threads took locks in, and where. Its evidence is the deadlock that would be.
- */
-#include <stdlib.h>
-
+/* Locks taken in opposite orders: by which threads, and where. The evidence has the form of the deadlock that
+ * could follow. */
 #include "analyzers/diagnose/sections.h"
 #include "analyzers/diagnose/waits.h"
 
@@ -10,21 +8,21 @@ static bool is_whole(const struct sw_waiter *thread)
     return thread->wants && thread->holds.count;
 }
 
-static void write_step(FILE *out, const char *verb, const struct sw_lock *lock, const struct sw_trace *trace)
+static void describe_step(struct sw_diagnosis *diagnosis, const char *verb, const struct sw_lock *lock,
+                          const struct sw_trace *trace)
 {
-    char *stack = trace ? sw_trace_own_text(trace, SW_FRAMES_SHOWN) : sw_copy_text("an unknown place");
-    sw_text_line(out, "      %-5s %s in %s", verb, lock->name, stack);
-    free(stack);
+    SW_AUTO_FREE char *stack =
+        trace ? sw_trace_own_text(trace, SW_FRAMES_SHOWN) : sw_copy_text("an unknown place");
+    sw_add_row(diagnosis, "    %-5s %s in %s", verb, lock->name, stack);
 }
 
-static void write_order(struct sw_diagnosis *diagnosis, const struct sw_waiter *thread)
+static void describe_order(struct sw_diagnosis *diagnosis, const struct sw_waiter *thread)
 {
     const struct sw_lock *first = thread->holds.items[0];
-    fputc('\n', diagnosis->body);
-    sw_text_line(diagnosis->body, "  \"%s\" (tid %u) took %s, then %s", thread->name.text, thread->row->tid,
-                 first->name, thread->wants->name);
-    write_step(diagnosis->body, "first", first, first->taken);
-    write_step(diagnosis->body, "then", thread->wants, thread->trace);
+    sw_add_paragraph(diagnosis);
+    sw_add_row(diagnosis, "%s took %s, then %s", thread->label.text, first->name, thread->wants->name);
+    describe_step(diagnosis, "first", first, first->taken);
+    describe_step(diagnosis, "then", thread->wants, thread->trace);
     json_t *culprit = sw_add_culprit(diagnosis, thread->trace, 1);
     sw_waiter_json(culprit, thread);
     json_object_del(culprit, "waited_ns");
@@ -32,24 +30,21 @@ static void write_order(struct sw_diagnosis *diagnosis, const struct sw_waiter *
 
 static char *summarise(const struct sw_waits *waits)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = sw_text_stream(&text, &size);
+    struct sw_buffer text;
+    FILE *out = sw_buffer_open(&text);
     fprintf(out, "%zu threads took locks in orders that can deadlock", waits->thread_count);
     const char *separator = ": ";
     for (size_t i = 0; i < waits->thread_count && i < 3; i++) {
         const struct sw_waiter *thread = &waits->threads[i];
         if (!is_whole(thread))
             continue;
-        char *place =
+        SW_AUTO_FREE char *place =
             sw_trace_place(thread->trace, (size_t)(sw_trace_owner(thread->trace) - thread->trace->frames));
         fprintf(out, "%s%s then %s in %s", separator, thread->holds.items[0]->name, thread->wants->name,
                 place);
-        free(place);
         separator = "; ";
     }
-    fclose(out);
-    return text;
+    return sw_buffer_close(&text);
 }
 
 void sw_diagnose_lock_order(struct sw_diagnosis *diagnosis)
@@ -71,9 +66,8 @@ void sw_diagnose_lock_order(struct sw_diagnosis *diagnosis)
     diagnosis->headline = sw_format("%zu threads took locks in orders that can deadlock", waits.thread_count);
     for (size_t i = 0; i < waits.thread_count; i++)
         if (is_whole(&waits.threads[i]))
-            write_order(diagnosis, &waits.threads[i]);
-    sw_write_heading(diagnosis, advice);
-    json_array_append_new(sw_json_array_at(diagnosis->details, "advice"), sw_json_text(advice));
-    sw_waits_draw(&waits, diagnosis);
+            describe_order(diagnosis, &waits.threads[i]);
+    sw_add_advice(diagnosis, advice);
+    sw_add_lock_graph(&waits, diagnosis);
     sw_waits_free(&waits);
 }

@@ -1,11 +1,10 @@
 /* A capture on request: the weights of one event while it lasted. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "analyzers/blame/heap_series.h"
-#include "analyzers/diagnose/calm.h"
+#include "analyzers/diagnose/baseline.h"
 #include "analyzers/diagnose/requests.h"
 #include "analyzers/diagnose/sections.h"
 
@@ -37,15 +36,11 @@ bool sw_sampled_only_on_request(const struct sw_recording *recording, enum sw_ev
 /* Returns whether the weights are estimates. */
 static bool weigh_heap(struct sw_diagnosis *diagnosis)
 {
-    struct sw_heap_series series;
-    sw_heap_series_read(&series, &diagnosis->tracer, diagnosis->recording, diagnosis->incident);
-    SW_EACH(site, &series.sites)
-        sw_profile_add(&diagnosis->profile, site->trace, site->levels[series.count - 1].bytes);
-    if (series.count)
-        sw_heap_series_write(&series, diagnosis->files);
-    bool estimated = !series.exact;
-    sw_heap_series_free(&series);
-    return estimated;
+    struct sw_heap_series *series = &diagnosis->heap;
+    sw_heap_series_read(series, &diagnosis->tracer, diagnosis->recording, diagnosis->incident);
+    SW_EACH(site, &series->sites)
+        sw_profile_add(&diagnosis->profile, site->trace, site->levels[series->count - 1].bytes);
+    return !series->exact;
 }
 
 /* An I/O call is sampled as it returns, and may have begun long before the capture. */
@@ -61,7 +56,7 @@ static void weigh_io(struct sw_diagnosis *diagnosis)
 }
 
 /* Returns whether the weights may be estimates. */
-static bool weigh(struct sw_diagnosis *diagnosis, enum sw_event event, uint64_t from_ns)
+static bool weigh(struct sw_diagnosis *diagnosis, enum sw_event event, uint64_t from_ns, double *left_out_ns)
 {
     const struct sw_incident_head *head = &diagnosis->incident->head;
     struct sw_profile *profile = &diagnosis->profile;
@@ -72,7 +67,7 @@ static bool weigh(struct sw_diagnosis *diagnosis, enum sw_event event, uint64_t 
         estimated = weigh_heap(diagnosis);
     else if (event == SW_EVENT_IO)
         weigh_io(diagnosis);
-    else if (event != SW_EVENT_WALL || !sw_weigh_busy_wall(diagnosis, from_ns))
+    else if (event != SW_EVENT_WALL || !sw_weigh_busy_wall(diagnosis, from_ns, left_out_ns))
         sw_profile_add_samples(profile, &diagnosis->tracer, diagnosis->recording, event, from_ns,
                                head->captured_ns);
     if (event == SW_EVENT_HEAP || event == SW_EVENT_ALLOC)
@@ -90,11 +85,10 @@ static char *summarise(const struct sw_diagnosis *diagnosis, enum sw_event event
         return sw_format("%s is empty: %s", subject,
                          why_empty[event] ? why_empty[event]
                                           : "the event did not occur, or too seldom to be sampled");
-    char *place = blame->function ? sw_blame_place(blame) : sw_copy_text("unknown code");
+    SW_AUTO_FREE char *place = blame->function ? sw_blame_place(blame) : sw_copy_text("unknown code");
     char *summary = sw_format("%s comes to %s%s, and %s of that is in %s", subject, estimated ? "about " : "",
                               sw_format_value(profile->total, profile->unit).text,
                               sw_format_percent(blame->function ? blame->share : 1).text, place);
-    free(place);
     return summary;
 }
 
@@ -103,27 +97,32 @@ static void diagnose_event(struct sw_diagnosis *diagnosis, enum sw_event event, 
 {
     const struct sw_incident_head *head = &diagnosis->incident->head;
     double ns = head->captured_ns > from_ns ? (double)(head->captured_ns - from_ns) : 0;
-    bool estimated = weigh(diagnosis, event, from_ns);
-    char *subject = event == SW_EVENT_HEAP ? sw_copy_text("the live heap")
-                                           : sw_format("%s over %s", name, sw_format_duration(ns).text);
+    double left_out_ns = 0;
+    bool estimated = weigh(diagnosis, event, from_ns, &left_out_ns);
+    if (left_out_ns > 0)
+        sw_json_set_number(diagnosis->details, "left_out_ns", left_out_ns);
+    SW_AUTO_FREE char *subject = event == SW_EVENT_HEAP
+                                     ? sw_copy_text("the live heap")
+                                     : sw_format("%s over %s", name, sw_format_duration(ns).text);
     diagnosis->summary = summarise(diagnosis, event, subject, estimated);
-    free(subject);
     sw_json_set_number(diagnosis->details, "seconds", ns / 1e9);
     sw_json_set_number(diagnosis->details, "total", diagnosis->profile.total);
     sw_json_set_text(diagnosis->details, "unit", sw_unit_name(diagnosis->profile.unit));
     if (diagnosis->profile.total <= 0)
         return;
-    sw_write_blame(diagnosis);
-    sw_write_top_functions(diagnosis);
-    sw_write_top_stacks(diagnosis);
-    const json_t *left_out = json_object_get(diagnosis->details, "left_out_ns");
-    if (left_out)
-        fprintf(diagnosis->body,
-                "\nLeft out: %s in threads that were idle or have no part in the counter. `event = wall` "
-                "keeps that.\n",
-                sw_format_duration(json_number_value(left_out)).text);
+    if (diagnosis->blame.function)
+        sw_add_blame(diagnosis);
+    else
+        sw_add_paragraph(diagnosis);
+    sw_add_top_functions(diagnosis);
+    sw_add_top_stacks(diagnosis);
+    if (left_out_ns > 0)
+        sw_add_note(diagnosis,
+                    "Left out: %s in threads that were idle or have no part in the counter. `event = wall` "
+                    "keeps that.",
+                    sw_format_duration(left_out_ns).text);
     else if (event != SW_EVENT_HEAP && ns > 0)
-        sw_calm_write_if_sampled(diagnosis, event, MIN(from_ns, head->began_ns), 0, ns);
+        sw_add_baseline_if_sampled(diagnosis, event, MIN(from_ns, head->began_ns), 0, ns);
 }
 
 void sw_diagnose_capture(struct sw_diagnosis *diagnosis, uint64_t from_ns)
@@ -135,7 +134,7 @@ void sw_diagnose_capture(struct sw_diagnosis *diagnosis, uint64_t from_ns)
                                           "selfwatch knows");
         return;
     }
-    char *name = sw_format("%.*s", (int)sizeof request->name, request->name);
+    SW_AUTO_FREE char *name = sw_format("%.*s", (int)sizeof request->name, request->name);
     sw_json_set_text(diagnosis->details, "event", name);
     if (diagnosis->incident->head.kind == SW_INCIDENT_MANUAL)
         sw_json_set_number(diagnosis->details, "request", (double)request->ticket);
@@ -146,8 +145,7 @@ void sw_diagnose_capture(struct sw_diagnosis *diagnosis, uint64_t from_ns)
     else
         diagnose_event(diagnosis, request->event, name, from_ns);
     if (request->flags & SW_REQUEST_WITHDRAWN)
-        sw_write_heading(diagnosis, "The capture was interrupted.");
-    free(name);
+        sw_add_note(diagnosis, "The capture was interrupted.");
 }
 
 void sw_diagnose_manual(struct sw_diagnosis *diagnosis)

@@ -23,7 +23,7 @@ static void blame(struct sw_diagnosis *diagnosis, const sw_pause_list *pauses,
 
 static void summarise(struct sw_diagnosis *diagnosis, const struct sw_pause_row *longest)
 {
-    char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
+    SW_AUTO_FREE char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
     struct sw_pause_words cause = sw_pause_cause_words(longest->cause);
     diagnosis->summary = sw_format(
         "the program stood still for %s%s %s%s%s", longest->length_ns < longest->span_ns ? "about " : "",
@@ -33,10 +33,9 @@ static void summarise(struct sw_diagnosis *diagnosis, const struct sw_pause_row 
     if (*longest->label)
         sw_json_set_text(diagnosis->details, "label", sw_pause_phrase_of(longest).label);
     sw_json_set_number(diagnosis->details, "longest_ns", (double)sw_pause_mean_ns(longest));
-    free(place);
 }
 
-static void write_pause(struct sw_diagnosis *diagnosis, const struct sw_pause_row *row)
+static void describe_pause(struct sw_diagnosis *diagnosis, const struct sw_pause_row *row)
 {
     const struct sw_recording *recording = diagnosis->recording;
     char *detail;
@@ -47,21 +46,21 @@ static void write_pause(struct sw_diagnosis *diagnosis, const struct sw_pause_ro
                            sw_format_duration((double)row->span_ns).text);
     else
         detail = sw_copy_text("");
-    sw_text_line(diagnosis->body, "  %s  %8s  %-9s  %s", sw_pause_time(recording, row->start_ns).text,
-                 sw_format_duration((double)row->length_ns).text, sw_pause_phrase_of(row).label, detail);
+    sw_add_row(diagnosis, "%s  %8s  %-9s  %s", sw_pause_time(recording, row->start_ns).text,
+               sw_format_duration((double)row->length_ns).text, sw_pause_phrase_of(row).label, detail);
     json_array_append_new(sw_json_array_at(diagnosis->details, "pauses"), sw_pause_json(recording, row));
     free(detail);
 }
 
-static void write_totals(struct sw_diagnosis *diagnosis, const struct sw_pauses_head *totals)
+static void describe_totals(struct sw_diagnosis *diagnosis, const struct sw_pauses_head *totals)
 {
-    sw_write_heading(diagnosis, "Since the process began (causes may overlap)");
+    sw_add_heading(diagnosis, "Since the process began (causes may overlap)");
     for (uint32_t cause = 0; cause < SW_PAUSE_CAUSE_COUNT; cause++) {
         const struct sw_pause_total *total = &totals->causes[cause];
         if (total->count)
-            sw_text_line(diagnosis->body, "  %8s  %-9s  %s pause%s",
-                         sw_format_duration((double)total->ns).text, sw_pause_cause_words(cause).name,
-                         sw_format_count((double)total->count).text, sw_plural(total->count));
+            sw_add_row(diagnosis, "%8s  %-9s  %s pause%s", sw_format_duration((double)total->ns).text,
+                       sw_pause_cause_words(cause).name, sw_format_count((double)total->count).text,
+                       sw_plural(total->count));
     }
     json_object_set_new(diagnosis->details, "by_cause", sw_pause_totals_json(totals));
 }
@@ -83,11 +82,10 @@ void sw_diagnose_pause(struct sw_diagnosis *diagnosis)
             longest = row;
     blame(diagnosis, &shown, longest);
     summarise(diagnosis, longest);
-    if (diagnosis->blame.function)
-        sw_write_blame(diagnosis);
-    sw_write_heading(diagnosis, shown.count < evidence->row_count ? "The longest pauses" : "Pauses");
+    sw_add_blame(diagnosis);
+    sw_add_heading(diagnosis, shown.count < evidence->row_count ? "The longest pauses" : "Pauses");
     SW_EACH(row, &shown)
-        write_pause(diagnosis, row);
-    write_totals(diagnosis, evidence->head);
+        describe_pause(diagnosis, row);
+    describe_totals(diagnosis, evidence->head);
     free(shown.items);
 }

@@ -65,19 +65,17 @@ void sw_diagnose_rule(struct sw_diagnosis *diagnosis)
     const struct sw_incident *incident = diagnosis->incident;
     const struct sw_evidence *evidence = sw_incident_evidence(incident, SW_RECORD_RULE_TRIPPED, NULL);
     const struct sw_rule_head *rule = evidence ? evidence->head : &(struct sw_rule_head){0};
-    char *counter = sw_format("%.*s", (int)sizeof rule->counter, rule->counter);
+    SW_AUTO_FREE char *counter = sw_format("%.*s", (int)sizeof rule->counter, rule->counter);
     sw_json_set_text(diagnosis->details, "rule", *incident->rule ? incident->rule : NULL);
     if (evidence)
         add_trigger(diagnosis, rule, counter);
     diagnose_evidence(diagnosis);
     diagnosis->title = "RULE";
     if (evidence) {
-        char *finding = diagnosis->summary;
+        SW_AUTO_FREE char *finding = diagnosis->summary;
         diagnosis->summary =
             sw_format("%s tripped: %s was %s%s, %s %s; %s", incident->rule, counter,
                       rule->flags & SW_RULE_ESTIMATE ? "about " : "", amount(rule, incident->head.value).text,
                       direction(rule), amount(rule, incident->head.threshold).text, finding);
-        free(finding);
     }
-    free(counter);
 }

@@ -1,14 +1,12 @@
 /* A stall: what keeps a thread from its event loop, or from its heartbeat. */
-#include <stdlib.h>
-
 #include "analyzers/diagnose/all_waiting.h"
-#include "analyzers/diagnose/calm.h"
+#include "analyzers/diagnose/baseline.h"
 #include "analyzers/diagnose/sections.h"
 
 struct stall {
     const struct sw_thread_state_row *thread;  /* of a loop, with the stack of its poll */
     const struct sw_heartbeat_head *heartbeat; /* NULL for a loop */
-    struct sw_words name;
+    struct sw_words name, label;
     double turns, ns, blocked_ns;
     size_t samples;
     bool ended;
@@ -49,46 +47,40 @@ static const char *activity(const struct sw_diagnosis *diagnosis, const struct s
 
 static void summarise(struct sw_diagnosis *diagnosis, const struct stall *stall)
 {
-    char *place =
+    SW_AUTO_FREE char *place =
         diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : sw_copy_text("unknown code");
-    char *what = stall->heartbeat
-                     ? sw_format("heartbeat \"%.*s\"", SW_HEARTBEAT_NAME_SIZE, stall->heartbeat->name)
-                     : sw_copy_text("the event loop");
+    SW_AUTO_FREE char *what =
+        stall->heartbeat ? sw_format("heartbeat \"%.*s\"", SW_HEARTBEAT_NAME_SIZE, stall->heartbeat->name)
+                         : sw_copy_text("the event loop");
     diagnosis->summary = sw_format("%s %s up %s for %s %s, %s", place, stall->ended ? "held" : "has held",
                                    what, stall->ended ? "about" : "at least",
                                    sw_format_duration(stall->ns).text, activity(diagnosis, stall));
-    free(what);
-    free(place);
 }
 
-static void write_loop(struct sw_diagnosis *diagnosis, const struct stall *stall)
+static void describe_loop(struct sw_diagnosis *diagnosis, const struct stall *stall)
 {
     const struct sw_trace *poll = sw_trace_of(&diagnosis->tracer, diagnosis->recording, stall->thread->stack);
-    char *where = sw_trace_text(poll, 0, SW_FRAMES_SHOWN);
-    sw_text_line(diagnosis->body, "  thread      \"%s\" (tid %u) had gone round its loop %s times",
-                 stall->name.text, stall->thread->tid, sw_format_count(stall->turns).text);
-    sw_text_line(diagnosis->body, "  loop        %s", where);
-    free(where);
+    SW_AUTO_FREE char *where = sw_trace_text(poll, 0, SW_FRAMES_SHOWN);
+    sw_add_fact(diagnosis, "thread", "%s had gone round its loop %s times", stall->label.text,
+                sw_format_count(stall->turns).text);
+    sw_add_fact(diagnosis, "loop", "%s", where);
     json_object_set_new(diagnosis->details, "loop", sw_trace_json(poll));
 }
 
-static void write_heartbeat(struct sw_diagnosis *diagnosis, const struct stall *stall)
+static void describe_heartbeat(struct sw_diagnosis *diagnosis, const struct stall *stall)
 {
-    char *name = sw_format("%.*s", SW_HEARTBEAT_NAME_SIZE, stall->heartbeat->name);
+    SW_AUTO_FREE char *name = sw_format("%.*s", SW_HEARTBEAT_NAME_SIZE, stall->heartbeat->name);
     double deadline_ns = (double)stall->heartbeat->deadline_ns;
-    sw_text_line(diagnosis->body,
-                 "  thread      \"%s\" (tid %u) beat last, and the next beat was due within %s",
-                 stall->name.text, stall->thread->tid, sw_format_duration(deadline_ns).text);
+    sw_add_fact(diagnosis, "thread", "%s beat last, and the next beat was due within %s", stall->label.text,
+                sw_format_duration(deadline_ns).text);
     sw_json_set_text(diagnosis->details, "heartbeat", name);
     sw_json_set_number(diagnosis->details, "deadline_seconds", deadline_ns / 1e9);
-    free(name);
 }
 
-static void write_evidence(struct sw_diagnosis *diagnosis, const struct stall *stall)
+static void describe_evidence(struct sw_diagnosis *diagnosis, const struct stall *stall)
 {
-    sw_text_line(diagnosis->body,
-                 "  evidence    seen blocked for %s, and %s CPU samples; shares are estimates",
-                 sw_format_duration(stall->blocked_ns).text, sw_format_count((double)stall->samples).text);
+    sw_add_fact(diagnosis, "evidence", "seen blocked for %s, and %s CPU samples; shares are estimates",
+                sw_format_duration(stall->blocked_ns).text, sw_format_count((double)stall->samples).text);
     sw_json_set_text(diagnosis->details, "thread", stall->name.text);
     sw_json_set_number(diagnosis->details, "tid", stall->thread->tid);
     sw_json_set_text(diagnosis->details, "activity", activity(diagnosis, stall));
@@ -99,24 +91,25 @@ static void diagnose_thread(struct sw_diagnosis *diagnosis, struct stall stall,
                             const struct sw_evidence *states)
 {
     stall.name = sw_thread_name(diagnosis->recording, stall.thread->tid, stall.thread->name);
+    stall.label = sw_thread_label(stall.name.text, stall.thread->tid, SW_LABEL_IN_PROSE);
     weigh(diagnosis, &stall, states);
     diagnosis->blame =
         sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
     summarise(diagnosis, &stall);
-    sw_write_blame(diagnosis);
+    sw_add_blame(diagnosis);
     if (stall.heartbeat)
-        write_heartbeat(diagnosis, &stall);
+        describe_heartbeat(diagnosis, &stall);
     else
-        write_loop(diagnosis, &stall);
-    write_evidence(diagnosis, &stall);
+        describe_loop(diagnosis, &stall);
+    describe_evidence(diagnosis, &stall);
     if (diagnosis->profile.total > 0)
-        sw_write_top_stacks(diagnosis);
-    sw_write_counters(diagnosis);
-    /* Where the loop blocked in the calm is not on record, so only a running one can be compared. */
+        sw_add_top_stacks(diagnosis);
+    sw_add_counters(diagnosis);
+    /* Where the loop blocked in the baseline is not on record, so only a running one can be compared. */
     const struct sw_incident_head *head = &diagnosis->incident->head;
     if (stall.blocked_ns == 0 && head->captured_ns > head->began_ns)
-        sw_calm_write_if_sampled(diagnosis, SW_EVENT_CPU, head->began_ns, stall.thread->tid,
-                                 (double)(head->captured_ns - head->began_ns));
+        sw_add_baseline_if_sampled(diagnosis, SW_EVENT_CPU, head->began_ns, stall.thread->tid,
+                                   (double)(head->captured_ns - head->began_ns));
 }
 
 void sw_diagnose_stall(struct sw_diagnosis *diagnosis)
@@ -132,6 +125,6 @@ void sw_diagnose_stall(struct sw_diagnosis *diagnosis)
                         (struct stall){.thread = loop->rows,
                                        .turns = (double)((const struct sw_loop_head *)loop->head)->turns},
                         sw_incident_evidence(diagnosis->incident, SW_RECORD_THREAD_STATES, NULL));
-    else if (!sw_diagnose_standstill(diagnosis))
+    else if (!sw_diagnose_all_waiting(diagnosis))
         diagnosis->summary = sw_copy_text("the program stalled, but the evidence is missing");
 }

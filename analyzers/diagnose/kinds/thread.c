@@ -1,9 +1,9 @@
-/* Threads that pile up, or that ended and were never joined: which stacks created them. */
-#include "analyzers/diagnose/pile.h"
+/* Threads that accumulate, or that ended and were never joined: which stacks created them. */
+#include "analyzers/diagnose/resource_leak.h"
 
 void sw_diagnose_thread(struct sw_diagnosis *diagnosis)
 {
-    static const struct sw_pile_wording wording = {
+    static const struct sw_resource_wording wording = {
         .title = "THREAD LEAK",
         .things = "threads",
         .made = "created",
@@ -12,5 +12,5 @@ void sw_diagnose_thread(struct sw_diagnosis *diagnosis)
         .label_lead = "named",
         .why_unknown = "the main thread, or started by a call that selfwatch does not see",
     };
-    sw_diagnose_pile(diagnosis, &wording);
+    sw_diagnose_resource_leak(diagnosis, &wording);
 }

@@ -1,4 +1,4 @@
-#include "analyzers/diagnose/pile.h"
+#include "analyzers/diagnose/resource_leak.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 #define MIN_SHARE 0.02
 #define UNJOINED "ended and were never joined"
 
-/* The things that one stack made. */
+/* The descriptors or threads that one stack made. */
 struct site {
     const struct sw_trace *trace;
     double count, recent, earlier, unjoined, gained;
@@ -20,9 +20,9 @@ struct site {
     SW_ARRAY(const struct sw_pile_row *) groups; /* largest first */
 };
 
-struct pile {
+struct leak {
     struct sw_diagnosis *diagnosis;
-    const struct sw_pile_wording *wording;
+    const struct sw_resource_wording *wording;
     struct sw_pile_head head;
     SW_ARRAY(struct site) sites; /* the one that gained most first */
     double untraced;
@@ -71,44 +71,44 @@ static double gain_of(const struct site *site, const struct sw_pile_head *head)
     return fmax(0, fmin(site->recent, round(2 * at_that_pace)));
 }
 
-static void read_sites(struct pile *pile)
+static void read_sites(struct leak *leak)
 {
-    struct sw_diagnosis *diagnosis = pile->diagnosis;
+    struct sw_diagnosis *diagnosis = leak->diagnosis;
     const struct sw_evidence *evidence = sw_incident_evidence(diagnosis->incident, SW_RECORD_PILE, NULL);
     if (!evidence)
         return;
-    pile->head = *(const struct sw_pile_head *)evidence->head;
+    leak->head = *(const struct sw_pile_head *)evidence->head;
     struct sw_map by_trace = {0};
     for (size_t i = 0; i < evidence->row_count && i < MAX_ROWS; i++) {
         const struct sw_pile_row *row = (const struct sw_pile_row *)evidence->rows + i;
         if (row->flags & SW_PILE_UNTRACED) {
-            pile->untraced += row->count;
+            leak->untraced += row->count;
             continue;
         }
         const struct sw_trace *trace = sw_trace_of(&diagnosis->tracer, diagnosis->recording, row->stack);
         uint64_t *position = sw_map_at(&by_trace, trace->index);
-        if (!pile->sites.items || !*position) {
-            SW_PUSH(&pile->sites)->trace = trace;
-            *position = pile->sites.count;
+        if (!leak->sites.items || !*position) {
+            SW_PUSH(&leak->sites)->trace = trace;
+            *position = leak->sites.count;
         }
-        add_row(&pile->sites.items[*position - 1], row);
+        add_row(&leak->sites.items[*position - 1], row);
     }
     sw_map_free(&by_trace);
-    double total = pile->untraced;
-    SW_EACH(site, &pile->sites) {
+    double total = leak->untraced;
+    SW_EACH(site, &leak->sites) {
         total += site->count;
-        site->gained = gain_of(site, &pile->head);
+        site->gained = gain_of(site, &leak->head);
         sw_sort(site->groups.items, site->groups.count, sizeof(void *), by_count);
     }
     /* The census comes a little after the reading of the counter. */
-    if (total > (double)pile->head.count)
-        pile->head.count = (uint64_t)total;
-    SW_SORT(&pile->sites, by_gain);
+    if (total > (double)leak->head.count)
+        leak->head.count = (uint64_t)total;
+    SW_SORT(&leak->sites, by_gain);
 }
 
-static const char *start_function(const struct pile *pile, const struct sw_pile_row *row)
+static const char *start_function(const struct leak *leak, const struct sw_pile_row *row)
 {
-    const struct sw_diagnosis *diagnosis = pile->diagnosis;
+    const struct sw_diagnosis *diagnosis = leak->diagnosis;
     if (!row->start)
         return NULL;
     return sw_symbols_frame(diagnosis->tracer.symbols, diagnosis->recording, row->start, SW_DETAIL_NAMES)
@@ -117,21 +117,21 @@ static const char *start_function(const struct pile *pile, const struct sw_pile_
 }
 
 /* "on /var/log/app.log", or "named worker-*, started in serve". */
-static char *group_text(const struct pile *pile, const struct sw_pile_row *row)
+static char *group_text(const struct leak *leak, const struct sw_pile_row *row)
 {
-    const char *start = start_function(pile, row);
+    const char *start = start_function(leak, row);
     bool labelled = row->label[0];
-    return sw_format("%s%s%.*s%s%s%s", labelled ? pile->wording->label_lead : "", labelled ? " " : "",
+    return sw_format("%s%s%.*s%s%s%s", labelled ? leak->wording->label_lead : "", labelled ? " " : "",
                      SW_PILE_LABEL_SIZE, row->label, labelled && start ? ", " : "",
                      start ? "started in " : "", start ? start : "");
 }
 
 /* The sum of the sites under the blamed function; with none, of those that have no stack. */
-static struct site blamed_sites(const struct pile *pile)
+static struct site blamed_sites(const struct leak *leak)
 {
-    const struct sw_function *function = pile->diagnosis->blame.function;
+    const struct sw_function *function = leak->diagnosis->blame.function;
     struct site sum = {0};
-    SW_EACH(site, &pile->sites)
+    SW_EACH(site, &leak->sites)
         if (site->gained > 0 &&
             (function ? sw_trace_find(site->trace, function) < site->trace->depth : !has_stack(site)))
             SW_EACH(group, &site->groups)
@@ -140,11 +140,11 @@ static struct site blamed_sites(const struct pile *pile)
     return sum;
 }
 
-static void summarise(const struct pile *pile)
+static void summarise(const struct leak *leak)
 {
-    struct sw_diagnosis *diagnosis = pile->diagnosis;
-    const struct sw_pile_wording *wording = pile->wording;
-    struct site sum = blamed_sites(pile);
+    struct sw_diagnosis *diagnosis = leak->diagnosis;
+    const struct sw_resource_wording *wording = leak->wording;
+    struct site sum = blamed_sites(leak);
     if (!sum.groups.count) {
         diagnosis->summary =
             sw_format("%s piled up, but no call stack is known to have gained any", wording->things);
@@ -153,110 +153,104 @@ static void summarise(const struct pile *pile)
     const struct sw_pile_row *largest = sum.groups.items[0];
     bool unjoined = sum.unjoined > sum.count / 2;
     double count = unjoined ? sum.unjoined : sum.count - sum.unjoined;
-    char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame)
-                                            : sw_copy_text("code with no known stack");
-    char *group = group_text(pile, largest);
-    bool over = sw_incident_status(diagnosis->incident) != SW_STATUS_ONGOING;
+    SW_AUTO_FREE char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame)
+                                                         : sw_copy_text("code with no known stack");
+    SW_AUTO_FREE char *group = group_text(leak, largest);
+    bool over = diagnosis->status != SW_STATUS_ONGOING;
     diagnosis->summary =
         sw_format("%s %s %s %s that %s, %s %s%s", place, wording->made, sw_format_count(count).text,
                   wording->things, unjoined ? UNJOINED : wording->remain,
                   largest->count == count ? "all" : sw_format_count(largest->count).text, group,
                   over ? "; the growth has since stopped" : "");
-    free(group);
-    free(place);
     free(sum.groups.items);
 }
 
-static void write_totals(const struct pile *pile)
+static void describe_totals(const struct leak *leak)
 {
-    const struct sw_pile_head *head = &pile->head;
-    FILE *body = pile->diagnosis->body;
-    json_t *json = sw_json_object_at(pile->diagnosis->details, pile->wording->things);
+    const struct sw_pile_head *head = &leak->head;
+    json_t *json = sw_json_object_at(leak->diagnosis->details, leak->wording->things);
     double count = (double)head->count, gained = count - (double)head->count_before;
-    fprintf(body, "  in all      %s %s", sw_format_count(count).text, pile->wording->things);
+    struct sw_row *row =
+        sw_add_fact(leak->diagnosis, "in all", "%s %s", sw_format_count(count).text, leak->wording->things);
     sw_json_set_number(json, "count", count);
     if (head->span_ns && gained > 0) {
-        fprintf(body, ", %s more than %s before", sw_format_count(gained).text,
-                sw_format_duration((double)head->span_ns).text);
+        sw_extend_row(row, ", %s more than %s before", sw_format_count(gained).text,
+                      sw_format_duration((double)head->span_ns).text);
         sw_json_set_number(json, "gained", gained);
         sw_json_set_number(json, "seconds", (double)head->span_ns / 1e9);
     }
-    fputc('\n', body);
     if (!head->limit)
         return;
     sw_json_set_number(json, "limit", (double)head->limit);
-    fprintf(body, "  limit       %s, of which %s is used", sw_format_count((double)head->limit).text,
-            sw_format_percent(count / (double)head->limit).text);
+    row = sw_add_fact(leak->diagnosis, "limit", "%s, of which %s is used",
+                      sw_format_count((double)head->limit).text,
+                      sw_format_percent(count / (double)head->limit).text);
     if (head->span_ns && gained > 0 && head->count < head->limit)
-        fprintf(body, "; about %s left at that pace",
-                sw_format_duration(((double)head->limit - count) / gained * (double)head->span_ns).text);
-    fputc('\n', body);
+        sw_extend_row(
+            row, "; about %s left at that pace",
+            sw_format_duration(((double)head->limit - count) / gained * (double)head->span_ns).text);
 }
 
-static void write_site(const struct pile *pile, const struct site *site)
+static void describe_site(const struct leak *leak, const struct site *site)
 {
-    FILE *body = pile->diagnosis->body;
-    char *stack = has_stack(site) ? sw_trace_own_text(site->trace, SW_FRAMES_SHOWN)
-                                  : sw_format("no known stack: %s", pile->wording->why_unknown);
-    sw_text_line(body, "  %7s  %s", sw_format_count(site->count).text, stack);
-    free(stack);
+    SW_AUTO_FREE char *stack = has_stack(site) ? sw_trace_own_text(site->trace, SW_FRAMES_SHOWN)
+                                               : sw_format("no known stack: %s", leak->wording->why_unknown);
+    sw_add_row(leak->diagnosis, "%7s  %s", sw_format_count(site->count).text, stack);
     double rest = site->count;
     for (size_t i = 0; i < site->groups.count && i < GROUPS_SHOWN; i++) {
         const struct sw_pile_row *row = site->groups.items[i];
         if (row->count < MIN_SHARE * site->count)
             break;
-        char *group = group_text(pile, row);
-        sw_text_line(body, "           %s %s%s", sw_format_count(row->count).text, group,
-                     row->flags & SW_PILE_UNJOINED ? ", " UNJOINED : "");
-        free(group);
+        SW_AUTO_FREE char *group = group_text(leak, row);
+        sw_add_row(leak->diagnosis, "         %s %s%s", sw_format_count(row->count).text, group,
+                   row->flags & SW_PILE_UNJOINED ? ", " UNJOINED : "");
         rest -= row->count;
     }
     if (rest > 0)
-        sw_text_line(body, "           and %s more", sw_format_count(rest).text);
+        sw_add_row(leak->diagnosis, "         and %s more", sw_format_count(rest).text);
 }
 
-static void write_sites(const struct pile *pile, bool growing, const char *heading)
+static void describe_sites(const struct leak *leak, bool growing, const char *heading)
 {
     size_t shown = 0;
-    SW_EACH(site, &pile->sites) {
-        if ((site->gained > 0) != growing || (!growing && site->count < MIN_SHARE * (double)pile->head.count))
+    SW_EACH(site, &leak->sites) {
+        if ((site->gained > 0) != growing || (!growing && site->count < MIN_SHARE * (double)leak->head.count))
             continue;
         if (shown == 0)
-            sw_write_heading(pile->diagnosis, heading);
+            sw_add_heading(leak->diagnosis, "%s", heading);
         if (shown++ < SITES_SHOWN)
-            write_site(pile, site);
+            describe_site(leak, site);
     }
     if (shown > SITES_SHOWN)
-        sw_text_line(pile->diagnosis->body, "  and %zu more stacks", shown - SITES_SHOWN);
+        sw_add_row(leak->diagnosis, "and %zu more stacks", shown - SITES_SHOWN);
 }
 
-static void add_culprit(const struct pile *pile, const struct site *site)
+static void add_culprit(const struct leak *leak, const struct site *site)
 {
-    json_t *culprit = sw_add_culprit(pile->diagnosis, site->trace, site->gained);
+    json_t *culprit = sw_add_culprit(leak->diagnosis, site->trace, site->gained);
     sw_json_set_number(culprit, "count", site->count);
     if (site->oldest_age_ns)
         sw_json_set_number(culprit, "oldest_age_ns", (double)site->oldest_age_ns);
     SW_EACH(group, &site->groups) {
         const struct sw_pile_row *row = *group;
         json_t *json = sw_json_append_object(sw_json_array_at(culprit, "groups"));
-        char *label = sw_format("%.*s", SW_PILE_LABEL_SIZE, row->label);
+        SW_AUTO_FREE char *label = sw_format("%.*s", SW_PILE_LABEL_SIZE, row->label);
         sw_json_set_number(json, "count", row->count);
-        sw_json_set_text(json, pile->wording->label_key, *label ? label : NULL);
-        free(label);
+        sw_json_set_text(json, leak->wording->label_key, *label ? label : NULL);
         if (row->start) {
-            sw_json_set_text(json, "start", start_function(pile, row));
+            sw_json_set_text(json, "start", start_function(leak, row));
             json_object_set_new(json, "unjoined", json_boolean(row->flags & SW_PILE_UNJOINED));
         }
     }
 }
 
-/* What has no stack is not put down to a stack that happens to be known. */
-static void choose_blame(const struct pile *pile)
+/* If half of the gain has no known stack, no function is blamed for it. */
+static void choose_blame(const struct leak *leak)
 {
-    struct sw_diagnosis *diagnosis = pile->diagnosis;
+    struct sw_diagnosis *diagnosis = leak->diagnosis;
     struct sw_profile *gains = &diagnosis->profile;
     double unknown = 0;
-    SW_EACH(site, &pile->sites) {
+    SW_EACH(site, &leak->sites) {
         sw_profile_add(gains, site->trace, site->gained);
         unknown += has_stack(site) ? 0 : site->gained;
     }
@@ -266,27 +260,27 @@ static void choose_blame(const struct pile *pile)
     diagnosis->blame = sw_blame_on(gains, sw_blame_choose(gains, &diagnosis->tracer));
 }
 
-void sw_diagnose_pile(struct sw_diagnosis *diagnosis, const struct sw_pile_wording *wording)
+void sw_diagnose_resource_leak(struct sw_diagnosis *diagnosis, const struct sw_resource_wording *wording)
 {
-    struct pile pile = {.diagnosis = diagnosis, .wording = wording};
+    struct leak leak = {.diagnosis = diagnosis, .wording = wording};
     diagnosis->title = wording->title;
     diagnosis->profile.unit = SW_UNIT_COUNT;
     diagnosis->profile.counted = wording->things;
-    read_sites(&pile);
-    choose_blame(&pile);
-    summarise(&pile);
+    read_sites(&leak);
+    choose_blame(&leak);
+    summarise(&leak);
 
-    sw_write_blame(diagnosis);
-    write_totals(&pile);
-    write_sites(&pile, true, pile.head.span_ns ? "Piling up" : "Held");
-    write_sites(&pile, false, "Many, but not growing");
-    if (pile.untraced > 0)
-        sw_text_line(diagnosis->body, "  Not traced: the %s with numbers below %d.",
-                     sw_format_count(pile.untraced).text, SW_FIRST_TRACED_DESCRIPTOR);
-    sw_write_counters(diagnosis);
-    for (size_t i = 0; i < pile.sites.count && i < MAX_CULPRITS && pile.sites.items[i].gained > 0; i++)
-        add_culprit(&pile, &pile.sites.items[i]);
-    SW_EACH(site, &pile.sites)
+    sw_add_blame(diagnosis);
+    describe_totals(&leak);
+    describe_sites(&leak, true, leak.head.span_ns ? "Piling up" : "Held");
+    describe_sites(&leak, false, "Many, but not growing");
+    if (leak.untraced > 0)
+        sw_add_row(diagnosis, "Not traced: the %s with numbers below %d.",
+                   sw_format_count(leak.untraced).text, SW_FIRST_TRACED_DESCRIPTOR);
+    sw_add_counters(diagnosis);
+    for (size_t i = 0; i < leak.sites.count && i < MAX_CULPRITS && leak.sites.items[i].gained > 0; i++)
+        add_culprit(&leak, &leak.sites.items[i]);
+    SW_EACH(site, &leak.sites)
         free(site->groups.items);
-    free(pile.sites.items);
+    free(leak.sites.items);
 }

@@ -1,8 +1,8 @@
-/* The diagnosis of the kinds that are a count which keeps growing. Context: tool. */
+/* The diagnosis of descriptors or threads whose number keeps growing. Context: tool. */
 #pragma once
 #include "analyzers/diagnose/diagnosis.h"
 
-struct sw_pile_wording {
+struct sw_resource_wording {
     const char *title;
     const char *things;      /* "descriptors" */
     const char *made;        /* "opened" */
@@ -12,4 +12,4 @@ struct sw_pile_wording {
     const char *why_unknown; /* how things come to have no stack */
 };
 
-void sw_diagnose_pile(struct sw_diagnosis *diagnosis, const struct sw_pile_wording *wording);
+void sw_diagnose_resource_leak(struct sw_diagnosis *diagnosis, const struct sw_resource_wording *wording);

@@ -1,0 +1,57 @@
+#include "analyzers/diagnose/baseline.h"
+
+#include "analyzers/diagnose/requests.h"
+
+#define MAX_BASELINE_NS 60000000000ULL
+#define MIN_BASELINE_NS 500000000ULL
+
+struct sw_baseline sw_baseline_read(struct sw_diagnosis *diagnosis, enum sw_event event, uint64_t until_ns,
+                                    uint32_t tid)
+{
+    const struct sw_recording *recording = diagnosis->recording;
+    struct sw_baseline baseline = {0};
+    uint64_t from_ns = until_ns > MAX_BASELINE_NS ? until_ns - MAX_BASELINE_NS : 0;
+    if (from_ns < recording->process.started_ns)
+        from_ns = recording->process.started_ns;
+    if (until_ns < from_ns || until_ns - from_ns < MIN_BASELINE_NS)
+        return baseline;
+    /* Trouble mostly starts partway through the interval before the first one that shows it. Even a little of
+     * it would outweigh a quiet baseline. */
+    if (until_ns - from_ns - MIN_BASELINE_NS >= recording->process.head.interval_ns)
+        until_ns -= recording->process.head.interval_ns;
+    baseline.ns = (double)(until_ns - from_ns);
+    if (!tid) {
+        sw_profile_add_samples(&baseline.profile, &diagnosis->tracer, recording, event, from_ns,
+                               until_ns - 1);
+        return baseline;
+    }
+    SW_EACH(sample, &recording->samples[event])
+        if (sample->tid == tid && sample->time_ns >= from_ns && sample->time_ns < until_ns)
+            sw_profile_add_in_thread(&baseline.profile,
+                                     sw_trace_of(&diagnosis->tracer, recording, sample->stack),
+                                     (double)sample->weight, recording, tid);
+    return baseline;
+}
+
+void sw_add_baseline(struct sw_diagnosis *diagnosis, struct sw_baseline baseline, double incident_ns)
+{
+    if (baseline.ns == 0 || !(diagnosis->profile.total > 0)) {
+        sw_profile_free(&baseline.profile);
+        return;
+    }
+    sw_profile_scale(&baseline.profile, incident_ns / baseline.ns);
+    baseline.scaled_ns = incident_ns;
+    diagnosis->before = baseline;
+}
+
+void sw_add_baseline_if_sampled(struct sw_diagnosis *diagnosis, enum sw_event event, uint64_t until_ns,
+                                uint32_t tid, double incident_ns)
+{
+    if (sw_sampled_only_on_request(diagnosis->recording, event))
+        return;
+    struct sw_baseline baseline = sw_baseline_read(diagnosis, event, until_ns, tid);
+    if (baseline.profile.total > 0)
+        sw_add_baseline(diagnosis, baseline, incident_ns);
+    else
+        sw_profile_free(&baseline.profile);
+}
