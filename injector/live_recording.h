@@ -1,16 +1,12 @@
-/* The recording of a process that has a ring. Context: tool. */
+/* Finds the recording of a ring's process, though the ring's owner chose what the ring says. Context: tool.
+ */
 #pragma once
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "agent/abi/ring.h"
-#include "analyzers/read/symbols.h"
+#include "analyzers/run/names.h"
 
-#define SW_ANY_OWNER ((uid_t)-1)
-
-/* Looks in the ring's output directory, at the files of this owner alone. Returns a descriptor or -1. */
-int sw_open_recording_of(const struct sw_ring *ring, uid_t owner);
-/* Returns `file` if it holds that process's recording. Otherwise closes it, if it is open, and returns -1. */
-int sw_if_recording_of(const struct sw_ring *ring, int file);
-
-/* From the process's perf map, if it has one. */
-void sw_name_generated_code(struct sw_symbols *symbols, const struct sw_recording *recording);
+/* `name` and `file` are those of the ring in shared memory. Root first becomes the process's user for good,
+ * so that no file which the ring or the recording names can be read unless that user could read it. Returns
+ * a descriptor; -ENOENT; or -EPERM if root could not do so, and must then read nothing of the process. */
+int sw_open_live_recording(const struct sw_ring *ring, const char *name, const struct stat *file);

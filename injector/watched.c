@@ -6,7 +6,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analyzers/base/proc.h"
 #include "injector/say.h"
+
+#define MAX_ANCESTORS 64
 
 pid_t sw_parse_pid(const char *text)
 {
@@ -24,29 +27,63 @@ int sw_refuse_unwatched(pid_t pid)
         "process %d is not being watched, or not by this user; `selfwatch status` lists those that are", pid);
 }
 
-bool sw_has_mapped(pid_t pid, const char *ending)
+bool sw_has_mapped(pid_t pid, const char *text)
 {
-    char *path = sw_format("/proc/%d/maps", pid), *line = NULL;
+    SW_AUTO_FREE char *path = sw_format("/proc/%d/maps", pid);
+    SW_AUTO_FREE char *line = NULL;
     FILE *maps = fopen(path, "re");
     size_t size = 0;
     bool found = false;
     while (maps && !found && getline(&line, &size, maps) > 0)
-        found = strstr(line, ending) != NULL;
+        found = strstr(line, text) != NULL;
     if (maps)
         fclose(maps);
-    free(line);
-    free(path);
     return found;
 }
 
-bool sw_is_launcher(pid_t pid)
+/* The kernel ends the line of a mapping with its path, and no two files have one name. */
+bool sw_maps_ring(pid_t pid, const char *name, ino_t inode)
 {
-    return sw_has_mapped(pid, "/selfwatch\n");
+    SW_AUTO_FREE char *number = sw_format(" %llu ", (unsigned long long)inode);
+    SW_AUTO_FREE char *path = sw_format(" " SW_SHM_DIRECTORY "/%s\n", name);
+    return sw_has_mapped(pid, path) && sw_has_mapped(pid, number);
+}
+
+/* An upgrade deletes or renames the file of a running launcher, but the process keeps its name. */
+static bool is_launcher(pid_t pid)
+{
+    SW_AUTO_FREE char *path = sw_format("/proc/%d/comm", pid);
+    char name[32];
+    return (sw_read_small_file(path, name, sizeof name) && strcmp(name, "selfwatch\n") == 0) ||
+           sw_has_mapped(pid, "/selfwatch\n") || sw_has_mapped(pid, "/selfwatch (deleted)\n");
 }
 
 bool sw_may_get_ring(pid_t pid)
 {
-    return sw_is_launcher(pid) || sw_has_mapped(pid, "/libselfwatch.so");
+    return is_launcher(pid) || sw_has_mapped(pid, "/libselfwatch.so");
+}
+
+struct sw_ring_query sw_ring_query(pid_t pid, enum sw_ring_match weakest)
+{
+    return (struct sw_ring_query){pid, weakest, is_launcher(pid)};
+}
+
+enum sw_ring_match sw_match_ring(const struct sw_ring_query *query, uint32_t ring_pid, const char *name,
+                                 ino_t inode)
+{
+    pid_t pid = (pid_t)ring_pid;
+    if (pid == query->pid)
+        return sw_maps_ring(pid, name, inode) ? SW_MATCH_MAPPED : SW_MATCH_SAME_PID;
+    enum sw_ring_match match = query->is_launcher ? SW_MATCH_LAUNCHED : SW_MATCH_CHILD;
+    struct sw_process_stat stat;
+    for (int step = 0; match >= query->weakest && step < MAX_ANCESTORS && sw_process_stat(pid, &stat);
+         step++) {
+        if (stat.parent == query->pid)
+            return match;
+        pid = stat.parent;
+        match = SW_MATCH_DESCENDANT;
+    }
+    return SW_MATCH_NONE;
 }
 
 const char *sw_ring_trouble(int error)

@@ -13,10 +13,33 @@ pid_t sw_parse_pid(const char *text);
 int sw_refuse_unwatched(pid_t pid);
 
 /* Whether a line of the process's maps holds this text. */
-bool sw_has_mapped(pid_t pid, const char *ending);
-bool sw_is_launcher(pid_t pid);
+bool sw_has_mapped(pid_t pid, const char *text);
+/* Whether the process has this very ring mapped. Several rings may bear one pid: those of other pid
+ * namespaces, and forged ones. */
+bool sw_maps_ring(pid_t pid, const char *name, ino_t inode);
 /* Whether it is worth waiting for a ring of this process, or of its child. */
 bool sw_may_get_ring(pid_t pid);
+
+/* How well a ring answers for a pid that the user gave, which is often the launcher's. Better is higher. */
+enum sw_ring_match {
+    SW_MATCH_NONE,
+    SW_MATCH_DESCENDANT,
+    SW_MATCH_CHILD,
+    SW_MATCH_LAUNCHED, /* a child of a launcher */
+    SW_MATCH_SAME_PID,
+    SW_MATCH_MAPPED, /* the same pid, and the process has the ring mapped */
+};
+
+struct sw_ring_query {
+    pid_t pid;
+    enum sw_ring_match weakest; /* any weaker match is given as SW_MATCH_NONE */
+    bool is_launcher;
+};
+
+struct sw_ring_query sw_ring_query(pid_t pid, enum sw_ring_match weakest);
+/* `ring_pid` is the pid that the ring bears. */
+enum sw_ring_match sw_match_ring(const struct sw_ring_query *query, uint32_t ring_pid, const char *name,
+                                 ino_t inode);
 
 /* A phrase to follow the ring's name, for an errno from sw_ring_read. */
 const char *sw_ring_trouble(int error);

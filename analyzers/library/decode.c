@@ -4,6 +4,7 @@
 
 #include "agent/abi/sample_labels.h"
 #include "analyzers/library/library.h"
+#include "analyzers/run/notes.h"
 
 #define NOTE_SIZE 4096
 
@@ -154,14 +155,10 @@ static void decode_incident(struct sw_stream *stream, const struct sw_record *re
 
 static void decode_note(struct sw_stream *stream, const struct sw_record *record)
 {
-    static const char *const kinds[] = {[SW_NOTE_INFO] = "info",
-                                        [SW_NOTE_BAD_SETTING] = "bad_setting",
-                                        [SW_NOTE_FEATURE_OFF] = "feature_off",
-                                        [SW_NOTE_AGENT_OFF] = "agent_off"};
     char text[NOTE_SIZE];
     copy_text(text, sizeof text, record->stored_rows, record->row_count);
-    struct selfwatch_note_event note = {SW_WORD_AT(kinds, ((const struct sw_note_head *)record->head)->kind),
-                                        text};
+    uint32_t kind = ((const struct sw_note_head *)record->head)->kind;
+    struct selfwatch_note_event note = {sw_note_names(kind).in_events, text};
     sw_deliver(stream, (struct selfwatch_event){SELFWATCH_EVENT_NOTE, 0, record->time_ns, .note = &note}, 0);
 }
 

@@ -2,11 +2,11 @@
  * Every public function that allocates does so within sw_try, so whatever is allocated must at once be
  * reachable from the reader, which frees it on closing. */
 #pragma once
-#include <dirent.h>
 #include <stdatomic.h>
 
 #include "analyzers/library/stacks.h"
 #include "analyzers/read/symbols.h"
+#include "analyzers/run/listing.h"
 
 #define SW_TYPE_COUNT (SELFWATCH_EVENT_CALL_EXIT + 1)
 #define SW_TYPE_BIT(type) (1U << SELFWATCH_EVENT_##type)
@@ -107,7 +107,7 @@ struct selfwatch_reader {
     uint32_t wanted_types; /* in this pass */
     uint64_t lost[2][SW_LOSS_COUNT];
 
-    DIR *listing;
+    struct sw_listing listing; /* while the input is being listed */
     struct sw_interner paths;
     SW_ARRAY(struct sw_queued_file) queue;
     size_t next_queued;

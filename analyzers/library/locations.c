@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analyzers/library/library.h"
+#include "analyzers/run/names.h"
 
 /* Naming generated code reads the whole recording and its map, so that may take one part in this many of the
  * time. */
@@ -44,8 +45,7 @@ static void name_generated(struct question *question)
     gather_generated(source);
     question->map = sw_perf_map_find(source->outline);
     sw_generated_sort(&source->generated);
-    if (question->map >= 0 && sw_perf_map_read(question->map, &source->generated))
-        sw_symbols_name_generated(source->reader->symbols, source->outline, &source->generated);
+    sw_name_from_map(source->reader->symbols, source->outline, question->map, &source->generated);
     source->next_naming_ns = began_ns + (sw_library_now_ns() - began_ns) * NAMING_RESTRAINT;
 }
 

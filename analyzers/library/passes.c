@@ -1,5 +1,6 @@
 /* Finds the input's recordings, and takes each pass through them. */
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -7,32 +8,28 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "agent/abi/run.h"
+#include "analyzers/base/clock.h"
 #include "analyzers/library/library.h"
 
-#define SECOND_NS 1000000000ULL
 #define NAP_NS 50000000L
 #define MAX_TRIM_WAITS 200
-#define LISTING_GAP_NS (SECOND_NS / 5)
+#define LISTING_GAP_NS (SW_SECOND_NS / 5)
 /* A program that was started a moment ago has yet to make its directory. */
-#define WAIT_FOR_INPUT_NS (3 * SECOND_NS)
+#define WAIT_FOR_INPUT_NS (3 * SW_SECOND_NS)
 /* No recording is being written between a process's two programs, or in the first interval of an orphan. */
-#define QUIET_BEYOND_INTERVAL_NS (SECOND_NS / 2)
-#define MAX_QUIET_NS (10 * SECOND_NS)
+#define QUIET_BEYOND_INTERVAL_NS (SW_SECOND_NS / 2)
+#define MAX_QUIET_NS (10 * SW_SECOND_NS)
 
 struct search {
-    char folder[PATH_MAX]; /* that holds the recordings; empty for a single file */
     int error;
-    bool is_output_directory;
+    bool is_directory, is_output_directory;
     uint64_t began_ns, next_listing_ns;
     uint64_t active_ns, interval_ns; /* when a recording was last seen to be written */
 };
 
 uint64_t sw_library_now_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+    return sw_clock_read_ns(CLOCK_BOOTTIME);
 }
 
 static void nap(void)
@@ -65,15 +62,8 @@ enum sw_read_result sw_library_next(struct selfwatch_reader *reader, struct sw_r
 /* By the wall clock; the latest time of all if that is not known. */
 static uint64_t start_of(const char *path)
 {
-    struct sw_record record;
-    struct sw_reader *file = sw_reader_open(path);
-    if (!file)
-        sw_out_of_memory();
-    enum sw_read_result result = sw_reader_next(file, &record);
-    bool is_known = result == SW_READ_RECORD && record.kind == SW_RECORD_PROCESS;
-    uint64_t began_ns = is_known ? ((const struct sw_process_head *)record.head)->realtime_ns : UINT64_MAX;
-    sw_reader_close(file);
-    return began_ns;
+    struct sw_process_head head = sw_read_process_head(sw_reader_open(path));
+    return head.pid ? head.realtime_ns : UINT64_MAX;
 }
 
 static void enqueue(struct selfwatch_reader *reader, struct search *search, const char *path)
@@ -82,7 +72,7 @@ static void enqueue(struct selfwatch_reader *reader, struct search *search, cons
     if (number < reader->queue.count)
         return;
     struct sw_queued_file file = {reader->paths.keys.items[number].bytes,
-                                  *search->folder ? start_of(path) : 0};
+                                  search->is_directory ? start_of(path) : 0};
     *SW_PUSH(&reader->queue) = file;
     struct stat status;
     if (reader->follows && stat(path, &status) == 0 && status.st_mtime >= time(NULL) - 2)
@@ -96,42 +86,25 @@ static int earliest_first(const void *left, const void *right)
     return a->began_ns != b->began_ns ? SW_COMPARE(a->began_ns, b->began_ns) : strcmp(a->path, b->path);
 }
 
-/* An output directory, or any other that holds recordings. */
-static DIR *open_folder(const char *input, struct search *search)
-{
-    int length = (int)strnlen(input, PATH_MAX);
-    while (length && input[length - 1] == '/')
-        length--;
-    snprintf(search->folder, sizeof search->folder, "%.*s/" SW_RECORDINGS_FOLDER "/", length, input);
-    DIR *listing = opendir(search->folder);
-    search->is_output_directory = listing != NULL;
-    if (listing || (errno != ENOENT && errno != ENOTDIR))
-        return listing;
-    snprintf(search->folder, sizeof search->folder, "%.*s/", length, input);
-    return opendir(search->folder);
-}
-
 static void find_recordings(struct selfwatch_reader *reader, struct search *search)
 {
     struct stat status;
     search->error = stat(reader->input, &status) == 0 ? 0 : errno;
     if (!search->error && !S_ISDIR(status.st_mode))
         enqueue(reader, search, reader->input);
-    else if (!search->error && !(reader->listing = open_folder(reader->input, search)))
-        search->error = errno;
+    else if (!search->error)
+        search->error = -sw_list_run(&reader->listing, reader->input);
     if (search->error == ENOMEM)
         sw_out_of_memory();
-    if (!reader->listing)
-        return;
-    for (const struct dirent *entry; !sw_is_cancelled(reader) && (entry = readdir(reader->listing));) {
-        const char *dot = strrchr(entry->d_name, '.');
+    search->is_directory |= reader->listing.folder != NULL;
+    if (reader->listing.folder)
+        search->is_output_directory = reader->listing.is_output_directory;
+    for (size_t i = 0; i < reader->listing.names.count && !sw_is_cancelled(reader); i++) {
         char path[PATH_MAX + NAME_MAX + 1];
-        snprintf(path, sizeof path, "%s%s", search->folder, entry->d_name);
-        if (dot && strcmp(dot, SW_RECORDING_SUFFIX) == 0)
-            enqueue(reader, search, path);
+        snprintf(path, sizeof path, "%s%s", reader->listing.folder, reader->listing.names.items[i]);
+        enqueue(reader, search, path);
     }
-    closedir(reader->listing);
-    reader->listing = NULL;
+    sw_listing_free(&reader->listing);
     if (reader->next_queued < reader->queue.count)
         sw_sort(reader->queue.items + reader->next_queued, reader->queue.count - reader->next_queued,
                 sizeof *reader->queue.items, earliest_first);
@@ -200,7 +173,7 @@ static bool may_get_more(const struct selfwatch_reader *reader, const struct sea
     if (!reader->queue.count)
         return search->is_output_directory || listed_ns < search->began_ns + WAIT_FOR_INPUT_NS;
     uint64_t quiet_ns = MIN(search->interval_ns, MAX_QUIET_NS) + QUIET_BEYOND_INTERVAL_NS;
-    return *search->folder && search->active_ns && listed_ns < search->active_ns + quiet_ns;
+    return search->is_directory && search->active_ns && listed_ns < search->active_ns + quiet_ns;
 }
 
 static void explain_nothing(struct selfwatch_reader *reader, const struct search *search)

@@ -38,8 +38,7 @@ void selfwatch_reader_close(struct selfwatch_reader *reader)
 {
     if (!reader)
         return;
-    if (reader->listing)
-        closedir(reader->listing);
+    sw_listing_free(&reader->listing);
     SW_EACH(stream, &reader->streams)
         sw_stream_free(*stream);
     SW_EACH(source, &reader->sources)

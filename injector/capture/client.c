@@ -15,44 +15,46 @@
 #include "injector/watched.h"
 
 #define POLL_US 50000
-#define DESK_FIELD(client, field) \
+#define SLOT_FIELD(client, field) \
     ((off_t)((client)->header.request_slot_offset + offsetof(struct sw_request_slot, field)))
 
 struct search {
     struct sw_client *client;
-    pid_t pid;
-    bool is_launcher;
+    struct sw_ring_query query;
+    enum sw_ring_match best;
 };
 
 static void consider(void *context, const struct sw_shm_file *file)
 {
     struct search *search = context;
     struct sw_ring_view view;
-    struct sw_process_stat stat;
-    if (search->client->ring >= 0 || sw_ring_read(file->descriptor, &view) != 0)
+    if (sw_ring_read(file->descriptor, &view) != 0)
         return;
-    pid_t pid = (pid_t)view.header.pid;
-    bool wanted = pid == search->pid ||
-                  (search->is_launcher && sw_process_stat(pid, &stat) && stat.parent == search->pid);
-    if (!wanted || !sw_shm_is_held(file->descriptor))
+    enum sw_ring_match match = sw_match_ring(&search->query, view.header.pid, file->name, file->stat.st_ino);
+    if (match <= search->best || !sw_shm_is_held(file->descriptor))
         return;
     /* By descriptor, since the name may be another file's by now. */
-    char *path = sw_format("/proc/self/fd/%d", file->descriptor);
-    search->client->ring = open(path, O_RDWR | O_CLOEXEC);
+    SW_AUTO_FREE char *path = sw_format("/proc/self/fd/%d", file->descriptor);
+    int ring = open(path, O_RDWR | O_CLOEXEC);
+    if (ring < 0)
+        return;
+    if (search->client->ring >= 0)
+        close(search->client->ring);
+    search->client->ring = ring;
+    search->best = match;
     memcpy(&search->client->header, &view.header, sizeof view.header);
-    free(path);
 }
 
 static bool find_ring(struct sw_client *client, pid_t pid)
 {
-    struct search search = {.client = client, .pid = pid};
+    struct search search = {.client = client};
     for (int64_t deadline = sw_now_ms() + SW_RING_PATIENCE_MS;; usleep(POLL_US)) {
         struct sw_process_stat stat;
         if (!sw_process_stat(pid, &stat) || stat.state == 'Z') {
             sw_say("there is no process %d", pid);
             return false;
         }
-        search.is_launcher = sw_is_launcher(pid);
+        search.query = sw_ring_query(pid, SW_MATCH_LAUNCHED);
         sw_shm_each(SW_SHM_DIRECTORY, SW_RING_PREFIX, consider, &search);
         if (client->ring >= 0)
             return true;
@@ -84,16 +86,14 @@ bool sw_client_open(struct sw_client *client, pid_t pid)
 
 static bool write_ticket(const struct sw_client *client, uint64_t ticket)
 {
-    return pwrite(client->ring, &ticket, sizeof ticket, DESK_FIELD(client, asked)) == sizeof ticket;
+    return pwrite(client->ring, &ticket, sizeof ticket, SLOT_FIELD(client, asked)) == sizeof ticket;
 }
 
-bool sw_client_ask(struct sw_client *client, const struct sw_capture_request *wish)
+bool sw_client_ask(struct sw_client *client, const struct sw_capture_request *request)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    client->ticket = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+    client->ticket = sw_clock_read_ns(CLOCK_REALTIME) / 1000;
     return write_ticket(client, 0) &&
-           pwrite(client->ring, wish, sizeof *wish, DESK_FIELD(client, wish)) == sizeof *wish &&
+           pwrite(client->ring, request, sizeof *request, SLOT_FIELD(client, wish)) == sizeof *request &&
            write_ticket(client, client->ticket);
 }
 
@@ -105,7 +105,7 @@ void sw_client_withdraw(const struct sw_client *client)
 static bool is_answered(const struct sw_client *client)
 {
     uint64_t ticket;
-    return pread(client->ring, &ticket, sizeof ticket, DESK_FIELD(client, answered)) == sizeof ticket &&
+    return pread(client->ring, &ticket, sizeof ticket, SLOT_FIELD(client, answered)) == sizeof ticket &&
            ticket == client->ticket;
 }
 
@@ -113,7 +113,7 @@ struct sw_answer sw_client_answer(const struct sw_client *client)
 {
     struct sw_answer answer;
     if (!is_answered(client) ||
-        pread(client->ring, &answer, sizeof answer, DESK_FIELD(client, answer)) != sizeof answer)
+        pread(client->ring, &answer, sizeof answer, SLOT_FIELD(client, answer)) != sizeof answer)
         return (struct sw_answer){.state = SW_SLOT_IDLE};
     answer.refusal[sizeof answer.refusal - 1] = '\0';
     return answer;

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,6 +13,7 @@
 #include "analyzers/base/output.h"
 #include "analyzers/base/text.h"
 #include "analyzers/report/reporter.h"
+#include "injector/privileges.h"
 #include "injector/say.h"
 
 #define LAUNCHERS_TURN_MS 1000
@@ -24,10 +24,7 @@
 static bool act_as_owner(int directory)
 {
     struct stat status;
-    if (fstat(directory, &status) != 0)
-        return false;
-    return geteuid() != 0 || status.st_uid == 0 ||
-           (setgroups(0, NULL) == 0 && setgid(status.st_gid) == 0 && setuid(status.st_uid) == 0);
+    return fstat(directory, &status) == 0 && sw_become_owner(&status);
 }
 
 static bool print_text(int folder)

@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "analyzers/base/memory.h"
-#include "analyzers/base/proc.h"
 #include "analyzers/base/text.h"
 #include "analyzers/profile/meters.h"
 #include "analyzers/read/ring_meters.h"
@@ -27,17 +26,25 @@ struct process {
 };
 
 struct listing {
-    long pid; /* 0 for all */
+    struct sw_ring_query query; /* its pid is 0 for all */
+    enum sw_ring_match best;
     struct process *items;
     size_t count, capacity;
 };
 
-/* The pid that a user has to hand is often the launcher's. */
-static bool is_wanted(const struct listing *listing, uint32_t pid)
+/* Keeps only the best matches, so that a watched process that was asked for is shown without its children. */
+static bool is_wanted(struct listing *listing, uint32_t pid, const struct sw_shm_file *file)
 {
-    struct sw_process_stat stat;
-    return !listing->pid || listing->pid == pid ||
-           (sw_process_stat((pid_t)pid, &stat) && stat.parent == listing->pid);
+    if (!listing->query.pid)
+        return true;
+    enum sw_ring_match match = sw_match_ring(&listing->query, pid, file->name, file->stat.st_ino);
+    if (match <= listing->best)
+        return match == listing->best && match != SW_MATCH_NONE && match < SW_MATCH_SAME_PID;
+    SW_EACH(process, listing)
+        sw_ring_meters_free(&process->meters);
+    listing->count = 0;
+    listing->best = match;
+    return true;
 }
 
 static void collect(void *context, const struct sw_shm_file *file)
@@ -49,7 +56,7 @@ static void collect(void *context, const struct sw_shm_file *file)
         return;
     if (error) {
         sw_say("warning: " SW_SHM_DIRECTORY "/%s %s", file->name, sw_ring_trouble(error));
-    } else if (is_wanted(listing, view.header.pid)) {
+    } else if (is_wanted(listing, view.header.pid, file)) {
         struct process *process = SW_PUSH(listing);
         memcpy(&process->view, &view, sizeof view);
         if ((error = -sw_ring_read_meters(file->descriptor, &process->meters)))
@@ -63,20 +70,6 @@ static int by_pid(const void *one, const void *other)
     uint32_t a = ((const struct process *)one)->view.header.pid,
              b = ((const struct process *)other)->view.header.pid;
     return SW_COMPARE(a, b);
-}
-
-/* A watched process that was asked for is shown without its children. */
-static void arrange(struct listing *listing)
-{
-    for (size_t i = 0; listing->pid && i < listing->count; i++)
-        if (listing->items[i].view.header.pid == listing->pid) {
-            SW_EACH(other, listing)
-                if (other != &listing->items[i])
-                    sw_ring_meters_free(&other->meters);
-            memmove(listing->items, &listing->items[i], sizeof *listing->items);
-            listing->count = 1;
-        }
-    SW_SORT(listing, by_pid);
 }
 
 static void print_rule(const struct sw_ring_view *view, const struct sw_ring_rule *rule)
@@ -225,13 +218,15 @@ static int status(const struct sw_arguments *arguments)
 {
     struct listing listing = {0};
     const char *asked = arguments->operands[0];
-    if (asked && !(listing.pid = sw_parse_pid(asked)))
+    pid_t pid = asked ? sw_parse_pid(asked) : 0;
+    if (asked && !pid)
         return SW_EXIT_USAGE;
+    listing.query = sw_ring_query(pid, SW_MATCH_CHILD);
     sw_sweep_shared_memory();
     sw_shm_each(SW_SHM_DIRECTORY, SW_RING_PREFIX, collect, &listing);
     if (asked && !listing.count)
-        return sw_refuse_unwatched((pid_t)listing.pid);
-    arrange(&listing);
+        return sw_refuse_unwatched(pid);
+    SW_SORT(&listing, by_pid);
     (arguments->flags[AS_JSON] ? print_json : print_text)(&listing);
     SW_EACH(process, &listing)
         sw_ring_meters_free(&process->meters);

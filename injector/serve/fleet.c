@@ -11,7 +11,6 @@
 #include "analyzers/base/proc.h"
 #include "analyzers/read/ring_meters.h"
 #include "injector/serve/labels.h"
-#include "injector/serve/own_recording.h"
 #include "injector/watched.h"
 
 #define PATIENCE_MS 200
@@ -63,7 +62,7 @@ static void admit(void *context, const struct sw_shm_file *file)
         return;
     struct sw_member *member = sw_alloc(1, sizeof *member);
     member->ring = fleet->members.count < SW_MAX_MEMBERS ? fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0) : -1;
-    /* The name is beyond the reach of a process that has only the mapping. */
+    /* The pid comes from the file's name, which a process cannot change through its mapping. */
     member->pid = (uint32_t)strtoul(file->name + strlen(SW_RING_PREFIX), NULL, 10);
     if (!sw_member_read(member, search->began_ms)) {
         fleet->left_out++;
@@ -102,8 +101,8 @@ static bool still_runs(const struct sw_member *member)
            process.state != 'Z' && process.state != 'X';
 }
 
-/* False if it is too early to tell. One that lets go of its ring without a word and lives on has become
- * another program by a raw system call. */
+/* Counts a crash. False if it is too early to tell: a process that drops its ring without marking an end, and
+ * lives on, has called exec by a raw system call. */
 static bool judge_end(struct sw_fleet *fleet, const struct sw_member *member, int64_t now_ms)
 {
     uint64_t end = SW_RING_END_PLAIN;
@@ -119,7 +118,7 @@ static bool judge_end(struct sw_fleet *fleet, const struct sw_member *member, in
     return true;
 }
 
-static void see_off(struct sw_fleet *fleet, int64_t now_ms)
+static void retire_ended(struct sw_fleet *fleet, int64_t now_ms)
 {
     size_t kept = 0;
     SW_EACH(member, &fleet->members) {
@@ -165,12 +164,12 @@ static int by_pid(const void *one, const void *other)
 void sw_fleet_look(struct sw_fleet *fleet)
 {
     int64_t now_ms = sw_now_ms();
-    see_off(fleet, now_ms);
+    retire_ended(fleet, now_ms);
     struct search search = {.fleet = fleet, .began_ms = now_ms};
     SW_EACH(member, &fleet->members)
         *sw_map_at(&search.known, (*member)->file.st_ino) = true;
     SW_EACH(member, &fleet->dying)
-        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): see_off leaves none that it has freed
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): retire_ended leaves none that it has freed
         *sw_map_at(&search.known, (*member)->file.st_ino) = true;
     fleet->left_out = 0;
     sw_shm_each(SW_SHM_DIRECTORY, SW_RING_PREFIX, admit, &search);
@@ -192,26 +191,20 @@ void sw_fleet_free(struct sw_fleet *fleet)
     free(fleet->crashes.items);
 }
 
-static struct sw_member *only_child(const struct sw_fleet *fleet, pid_t parent)
-{
-    struct sw_member *found = NULL;
-    SW_EACH(member, &fleet->members) {
-        struct sw_process_stat process;
-        if (!sw_process_stat((pid_t)(*member)->pid, &process) || process.parent != parent)
-            continue;
-        if (found)
-            return NULL;
-        found = *member;
-    }
-    return found;
-}
-
-/* Several rings may give one pid: those of other pid namespaces, and forged ones. */
 struct sw_member *sw_fleet_find(const struct sw_fleet *fleet, pid_t pid)
 {
+    struct sw_ring_query query = sw_ring_query(pid, SW_MATCH_LAUNCHED);
     struct sw_member *found = NULL;
-    SW_EACH(member, &fleet->members)
-        if ((*member)->pid == (uint32_t)pid && (!found || sw_maps_its_ring(*member)))
+    enum sw_ring_match best = SW_MATCH_NONE;
+    SW_EACH(member, &fleet->members) {
+        enum sw_ring_match match =
+            sw_match_ring(&query, (*member)->pid, (*member)->name, (*member)->file.st_ino);
+        if (match > best) {
             found = *member;
-    return found || !sw_is_launcher(pid) ? found : only_child(fleet, pid);
+            best = match;
+        } else if (match == best && best == SW_MATCH_LAUNCHED) { /* neither of two children is the answer */
+            found = NULL;
+        }
+    }
+    return found;
 }

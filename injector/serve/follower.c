@@ -12,8 +12,8 @@
 
 #include "analyzers/base/clock.h"
 #include "injector/launch/process.h"
+#include "injector/live_recording.h"
 #include "injector/serve/history.h"
-#include "injector/serve/own_recording.h"
 
 #define IDLE_POLL_MS 1000
 #define EAGER_POLL_MS 20
@@ -125,8 +125,8 @@ void sw_follow_for_server(const struct sw_member *member, int channel)
     sw_keep_only((int[]){channel, STDERR_FILENO}, 2);
     setpriority(PRIO_PROCESS, 0, NICENESS);
     struct follower follower = {.channel = channel};
-    int file = sw_open_own_recording(member);
-    prctl(PR_SET_PDEATHSIG, SIGKILL); /* a change of user clears it */
+    int file = sw_open_live_recording(&member->view.header, member->name, &member->file);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (file < 0)
         refuse_all(&follower, member->pid);
     sw_history_open(&follower.history, file, member->name);

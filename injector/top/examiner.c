@@ -11,7 +11,7 @@
 #include "injector/top/threads.h"
 #include "injector/watched.h"
 
-enum request { ABOUT_THE_LIVING, ABOUT_THE_ENDED };
+enum request { EXAMINE_RUNNING, EXAMINE_ENDED };
 
 /* A ring from another pid namespace bears a number that is some other process's here. */
 static bool is_another_process(const struct sw_top_process *process)
@@ -22,22 +22,24 @@ static bool is_another_process(const struct sw_top_process *process)
 
 static _Noreturn void serve(int channel, const struct sw_top_process *process, struct sw_top_detail *detail)
 {
-    struct sw_recorded recorded = {.ring = &process->view.header, .symbols = sw_symbols_new(NULL, 0)};
+    struct sw_recorded recorded = {.process = process, .symbols = sw_symbols_new(NULL, 0)};
     struct sw_thread_survey survey = {0};
-    if (!process->ended && !is_another_process(process))
+    bool is_running_here = !process->ended && !is_another_process(process);
+    if (!sw_recorded_open(&recorded))
+        _exit(1);
+    if (is_running_here)
         sw_survey_begin(&survey, (pid_t)process->view.header.pid, recorded.symbols);
     for (char request; read(channel, &request, 1) == 1;) {
         bool was_running = detail->threads.count && !detail->ending[0];
         sw_recorded_update(&recorded, detail);
         detail->threads.count = 0;
-        if (survey.pid && request == ABOUT_THE_LIVING)
+        if (survey.pid && request == EXAMINE_RUNNING)
             sw_survey_threads(&survey, recorded.recording, &detail->threads);
-        /* A look that overlaps the end sees threads being torn down, so the one before it stands. */
+        /* A survey that overlaps the end sees threads being torn down, so the previous survey is kept. */
         sw_recorded_update(&recorded, detail);
         if (was_running && detail->ending[0])
             detail->threads.count = 0;
-        detail->is_final =
-            request == ABOUT_THE_ENDED && (!recorded.recording || recorded.recording->finished);
+        detail->is_final = request == EXAMINE_ENDED && (!recorded.recording || recorded.recording->finished);
         send(channel, &request, 1, MSG_NOSIGNAL);
     }
     _exit(0);
@@ -76,7 +78,7 @@ void sw_examiner_ask(struct sw_examiner *examiner, struct sw_top_process *proces
     } else if (strcmp(examiner->ring_name, process->ring_name) != 0 && !start(examiner, process)) {
         give_up(examiner, process, strerror(errno));
     } else if (!examiner->busy) {
-        char request = process->ended ? ABOUT_THE_ENDED : ABOUT_THE_LIVING;
+        char request = process->ended ? EXAMINE_ENDED : EXAMINE_RUNNING;
         send(examiner->helper.channel, &request, 1, MSG_NOSIGNAL);
         examiner->busy = true;
     }

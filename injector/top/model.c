@@ -9,7 +9,6 @@
 #include "injector/watched.h"
 
 #define LINGER_MS 15000
-#define MAX_ANCESTORS 64
 
 #define CHART_ROW(id, label, measure, counter, added, scale) \
     {label, SW_AS_##measure, SW_COUNTER_##counter, SW_COUNTER_##added, scale},
@@ -18,6 +17,7 @@ const struct sw_top_chart sw_top_charts[SW_CHART_COUNT] = {SW_TOP_CHARTS(CHART_R
 struct refresh {
     struct sw_top_model *model;
     int64_t now_ms;
+    struct sw_ring_query query;
 };
 
 static double value_of(const struct sw_ring_slot *before, const struct sw_ring_slot *slot,
@@ -63,14 +63,6 @@ static void extend_history(struct sw_top_process *process, int ring, uint64_t kn
     }
 }
 
-static bool descends_from(pid_t pid, pid_t root)
-{
-    struct sw_process_stat stat;
-    for (int step = 0; pid != root && step < MAX_ANCESTORS && sw_process_stat(pid, &stat); step++)
-        pid = stat.parent;
-    return pid == root;
-}
-
 static struct sw_top_process *find(const struct sw_top_model *model, const char *ring_name)
 {
     SW_EACH(process, &model->processes)
@@ -79,14 +71,17 @@ static struct sw_top_process *find(const struct sw_top_model *model, const char 
     return NULL;
 }
 
-static struct sw_top_process *admit(struct sw_top_model *model, const char *ring_name, uint32_t pid)
+static struct sw_top_process *admit(const struct refresh *refresh, const struct sw_shm_file *file,
+                                    uint32_t pid)
 {
-    if (model->root && !descends_from((pid_t)pid, model->root))
+    struct sw_top_model *model = refresh->model;
+    if (model->root && sw_match_ring(&refresh->query, pid, file->name, file->stat.st_ino) == SW_MATCH_NONE)
         return NULL;
     struct sw_top_process *process = sw_alloc(1, sizeof *process);
-    snprintf(process->ring_name, sizeof process->ring_name, "%s", ring_name);
+    snprintf(process->ring_name, sizeof process->ring_name, "%s", file->name);
+    process->ring_file = file->stat;
     *SW_PUSH(&model->processes) = process;
-    /* It has called exec. */
+    /* The chosen process has called exec. */
     if (model->chosen && model->chosen->view.header.pid == pid)
         model->chosen = process;
     return process;
@@ -103,7 +98,7 @@ static void visit(void *context, const struct sw_shm_file *file)
         return;
     if (error && (process || !model->root))
         snprintf(model->warning, sizeof model->warning, "%s %s", file->name, sw_ring_trouble(error));
-    if (!process && (error || !(process = admit(model, file->name, view.header.pid))))
+    if (!process && (error || !(process = admit(refresh, file, view.header.pid))))
         return;
     if (!error) {
         uint64_t known = process->view.header.published;
@@ -147,7 +142,8 @@ void sw_top_refresh(struct sw_top_model *model, const char *directory, int64_t n
     model->warning[0] = '\0';
     SW_EACH(process, &model->processes)
         (*process)->ended = true;
-    sw_shm_each(directory, SW_RING_PREFIX, visit, &(struct refresh){model, now_ms});
+    struct refresh refresh = {model, now_ms, sw_ring_query(model->root, SW_MATCH_DESCENDANT)};
+    sw_shm_each(directory, SW_RING_PREFIX, visit, &refresh);
     size_t kept = 0;
     SW_EACH(process, &model->processes) {
         if (*process == model->chosen || now_ms - (*process)->seen_ms < LINGER_MS)
@@ -183,6 +179,32 @@ void sw_top_choose(struct sw_top_model *model, long steps)
         model->chosen = model->processes.items[MAX(index, 0)];
 }
 
+#define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
+
+/* Root's helper has become another user, so what it wrote must not lead top astray. */
+static void sanitize(struct sw_top_detail *detail)
+{
+    TERMINATE(detail->ending);
+    TERMINATE(detail->threads.remark);
+    TERMINATE(detail->incidents.remark);
+    detail->threads.count = MIN(detail->threads.count, SW_TOP_MAX_THREADS);
+    detail->incidents.count = MIN(detail->incidents.count, SW_TOP_MAX_INCIDENTS);
+    for (unsigned i = 0; i < detail->threads.count; i++) {
+        struct sw_top_thread *thread = &detail->threads.items[i];
+        TERMINATE(thread->name);
+        TERMINATE(thread->call);
+        TERMINATE(thread->place);
+        thread->activity = MIN((unsigned)thread->activity, SW_TOP_STOPPED);
+    }
+    for (unsigned i = 0; i < detail->incidents.count; i++) {
+        struct sw_top_incident *incident = &detail->incidents.items[i];
+        TERMINATE(incident->status);
+        TERMINATE(incident->summary);
+        TERMINATE(incident->report);
+        incident->kind = MIN((unsigned)incident->kind, SW_INCIDENT_COUNT - 1);
+    }
+}
+
 void sw_top_take_detail(struct sw_top_process *process, const struct sw_top_detail *detail)
 {
     if (!process->detail)
@@ -193,6 +215,7 @@ void sw_top_take_detail(struct sw_top_process *process, const struct sw_top_deta
     kept->incidents = detail->incidents;
     if (detail->threads.count || !kept->threads.count)
         kept->threads = detail->threads;
+    sanitize(kept);
 }
 
 const struct sw_top_point *sw_top_point(const struct sw_top_process *process, size_t age)

@@ -48,6 +48,7 @@ struct sw_top_point {
 
 struct sw_top_process {
     char ring_name[NAME_MAX + 1];
+    struct stat ring_file;
     struct sw_ring_view view;
     struct sw_ring_meters meters;
     bool stopped, ended;

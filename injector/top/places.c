@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/arch/system_calls.h"
 #include "analyzers/blame/blame.h"
-#include "injector/top/system_calls.h"
 
 #define MAX_FRAMES 6
 #define RECENT_NS 1000000000ULL /* beyond the interval, at whose end samples are written */

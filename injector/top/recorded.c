@@ -1,20 +1,24 @@
 #include "injector/top/recorded.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analyzers/base/clock.h"
 #include "analyzers/diagnose/diagnosis.h"
-#include "analyzers/diagnose/loop_exit.h"
-#include "analyzers/diagnose/suppression.h"
+#include "analyzers/run/incidents.h"
+#include "analyzers/run/names.h"
 #include "injector/live_recording.h"
 
 #define NAMING_GAP_MS 5000 /* a perf map may be large */
 
-static struct sw_recording *find_recording(const struct sw_ring *ring)
+bool sw_recorded_open(struct sw_recorded *recorded)
 {
-    int file = sw_open_recording_of(ring, SW_ANY_OWNER);
-    return file < 0 ? NULL : sw_recording_adopt(file, ring->program);
+    const struct sw_top_process *process = recorded->process;
+    int file = sw_open_live_recording(&process->view.header, process->ring_name, &process->ring_file);
+    if (file >= 0)
+        recorded->recording = sw_recording_adopt(file, process->view.header.program);
+    return file != -EPERM;
 }
 
 static void name_generated_code(struct sw_recorded *recorded)
@@ -39,17 +43,15 @@ static void copy_report_text(const struct sw_bundle *files, struct sw_top_incide
     }
 }
 
-/* False if the reporter would leave it out. */
+/* False if the incident does not count. */
 static bool diagnose(const struct sw_recorded *recorded, const struct sw_incident *incident,
                      struct sw_top_incident *shown)
 {
     const struct sw_recording *recording = recorded->recording;
-    if (incident->head.kind >= SW_INCIDENT_COUNT || sw_loop_was_left(recorded->symbols, recording, incident))
+    struct sw_incident capture;
+    if (sw_judge_incident(recorded->symbols, NULL, recording, incident, false, &capture) != SW_OUTCOME_COUNTS)
         return false;
-    const char *patterns = sw_incident_patterns(recording, incident);
-    struct sw_incident capture = *incident;
-    if (patterns && !sw_find_unsuppressed(recorded->symbols, recording, incident, patterns, &capture))
-        return false;
+    SW_AUTO_FREE char *patterns = sw_patterns_for(NULL, recording, incident);
     struct sw_report report = sw_diagnose_without(recorded->symbols, recording, &capture, patterns, NULL);
     const char *summary = json_string_value(json_object_get(report.json, "summary"));
     enum sw_incident_status status = sw_incident_status(&capture);
@@ -117,7 +119,9 @@ void sw_recorded_update(struct sw_recorded *recorded, struct sw_top_detail *deta
 {
     char *remark = detail->incidents.remark;
     size_t room = sizeof detail->incidents.remark;
-    if (!recorded->recording && !(recorded->recording = find_recording(recorded->ring))) {
+    if (!recorded->recording)
+        sw_recorded_open(recorded);
+    if (!recorded->recording) {
         snprintf(remark, room, "unknown: no recording of it can be read");
         return;
     }

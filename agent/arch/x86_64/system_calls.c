@@ -1,7 +1,7 @@
+#include <stddef.h>
 #include <sys/syscall.h>
 
-#include "analyzers/base/memory.h"
-#include "injector/top/system_calls.h"
+#include "agent/arch/system_calls.h"
 
 // clang-format off
 #define CALL(name) {SYS_##name, #name, false}
@@ -24,7 +24,7 @@ static const struct sw_system_call calls[] = {
 
 const struct sw_system_call *sw_system_call(long number)
 {
-    for (size_t i = 0; i < SW_COUNT_OF(calls); i++)
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
         if (calls[i].number == number)
             return &calls[i];
     return NULL;
