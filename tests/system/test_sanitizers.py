@@ -37,6 +37,7 @@ class Sanitizers(profiled.Case):
     def test_clang_thread(self):
         self.check(self.sanitized("clang", "thread"), THREAD_FAULTS)
 
+    @harness.slow
     def test_a_program_with_default_options_of_its_own(self):
         options = self.scratch / "options.c"
         options.write_text('const char *__asan_default_options(void) { return "exitcode=42"; }\n')

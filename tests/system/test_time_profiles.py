@@ -30,6 +30,7 @@ class Cpu(Shares):
         self.assert_shares(*self.profile("cpu", "cpu", "--cpu-timer", "perf", "--cpu-hz", "10000"), 3)
 
 
+@harness.slow
 class CpuOfAnOrdinaryUser(Cpu):
     ordinary_user = True
 
