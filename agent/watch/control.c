@@ -45,7 +45,7 @@ static struct {
     bool running;
     pthread_t thread;
     int tid;
-    struct sw_fd_stash locker;
+    struct sw_fd_stash stash;
 } control;
 
 extern void sw_thread_sanitizer(void) __asm__("__tsan_init") __attribute__((weak));
@@ -64,18 +64,18 @@ static void find_thread_sanitizer(void)
 
 void sw_control_reset(void)
 {
-    /* A fork came while the watcher stood aside. */
+    /* A fork came while the watcher thread was stopped. */
     if (control.owner)
-        sw_fd_stash_close(&control.locker);
-    control = (__typeof__(control)){.locker.fd = -1};
+        sw_fd_stash_close(&control.stash);
+    control = (__typeof__(control)){.stash.fd = -1};
     sw_agent.watcher_tid = 0;
     sw_proc_directory = -1;
 }
 
-bool sw_control_lock(uint64_t patience_ns)
+bool sw_control_lock(uint64_t timeout_ns)
 {
     int tid = (int)SW_SYSCALL(gettid);
-    uint64_t deadline = sw_now() + patience_ns;
+    uint64_t deadline = sw_now() + timeout_ns;
     if (control.owner == tid)
         return false;
     sw_fatal_hold();
@@ -127,10 +127,10 @@ static bool take_own_descriptors(int kept)
     return true;
 }
 
-static void take_from_locker(void)
+static void take_from_stash(void)
 {
     int fds[SW_FD_STASH_SLOTS] = {-1, -1, -1};
-    sw_fd_stash_take(&control.locker, fds);
+    sw_fd_stash_take(&control.stash, fds);
     sw_recording_fd = fds[0];
     sw_proc_directory = fds[1];
     sw_ring_fd = fds[2];
@@ -166,7 +166,7 @@ static void serve(enum sw_watcher_request request)
         break;
     case SW_REQUEST_STEP_ASIDE:
         sw_watcher_pause();
-        sw_fd_stash_put(&control.locker, (int[]){sw_recording_fd, sw_proc_directory, sw_ring_fd});
+        sw_fd_stash_put(&control.stash, (int[]){sw_recording_fd, sw_proc_directory, sw_ring_fd});
         sw_counters_watcher_ends();
         break;
     case SW_REQUEST_SWITCH_OFF:
@@ -186,16 +186,16 @@ static void *watch(void *unused)
     SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
     SW_SYSCALL(prctl, PR_SET_NAME, SW_WATCHER_NAME);
     control.tid = (int)SW_SYSCALL(gettid);
-    if (!take_own_descriptors(control.locker.fd)) {
+    if (!take_own_descriptors(control.stash.fd)) {
         sw_agent.tally->sandboxed++;
         sw_agent.phase = SW_OFF;
         sw_announce(&control.ready, true);
         SW_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
         return unused;
     }
-    take_from_locker();
-    if (control.locker.fd >= 0)
-        SW_SYSCALL(close, control.locker.fd);
+    take_from_stash();
+    if (control.stash.fd >= 0)
+        SW_SYSCALL(close, control.stash.fd);
     sw_proc_open();
     sw_agent.wake_sent = false;
     sw_agent.watcher_tid = control.tid;
@@ -222,7 +222,8 @@ static void *watch(void *unused)
         ignore_races_end(__FILE__, __LINE__);
     /* A setuid that is under way waits for this thread to take the signal. */
     SW_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
-    /* Nobody will join it, and the C library's way out is not safe beside a program that seems alone. */
+    /* Nobody will join this thread, and glibc's thread exit is unsafe while glibc takes the process to be
+     * single-threaded. */
     if (sw_watcher_must_leave())
         SW_SYSCALL(exit, 0);
     return unused;
@@ -267,17 +268,17 @@ int sw_control_start(void)
     if (self)
         sw_leave(self);
     control.running = !error;
-    /* Until then it may hold copies of the program's descriptors. */
+    /* Until the new thread is ready it may hold copies of the program's descriptors. */
     if (control.running) {
         sw_await_change(&control.ready, false, SW_FOR_EVER);
-        sw_fd_stash_close(&control.locker);
+        sw_fd_stash_close(&control.stash);
     }
     return error;
 }
 
-bool sw_control_request(enum sw_watcher_request request, uint64_t patience_ns)
+bool sw_control_request(enum sw_watcher_request request, uint64_t timeout_ns)
 {
-    uint64_t began = sw_now(), deadline = began + patience_ns;
+    uint64_t began = sw_now(), deadline = began + timeout_ns;
     int earlier = control.request;
     if (!control.running || (earlier && !sw_await_change(&control.request, earlier, deadline)))
         return false;
@@ -289,10 +290,10 @@ bool sw_control_request(enum sw_watcher_request request, uint64_t patience_ns)
     return served;
 }
 
-bool sw_control_end(enum sw_end_kind kind, int status, uint64_t patience_ns)
+bool sw_control_end(enum sw_end_kind kind, int status, uint64_t timeout_ns)
 {
     control.end = (struct sw_end_head){kind, status};
-    return sw_control_request(SW_REQUEST_END, patience_ns);
+    return sw_control_request(SW_REQUEST_END, timeout_ns);
 }
 
 static void join(void)
@@ -308,29 +309,29 @@ static void join(void)
     sw_await_thread_gone(control.tid);
 }
 
-bool sw_control_stop(enum sw_watcher_request request, uint64_t patience_ns)
+bool sw_control_stop(enum sw_watcher_request request, uint64_t timeout_ns)
 {
     if (!sw_agent.watcher_tid)
         return false;
     if (request == SW_REQUEST_STEP_ASIDE)
-        sw_fd_stash_open(&control.locker);
-    bool stopped = sw_control_request(request, patience_ns);
+        sw_fd_stash_open(&control.stash);
+    bool stopped = sw_control_request(request, timeout_ns);
     control.running = false;
     if (stopped) {
         join();
         return true;
     }
-    /* It hangs in the kernel, and is to end by itself when it comes out. */
+    /* The watcher hangs in the kernel, and is to end by itself when it comes out. */
     sw_note(SW_NOTE_AGENT_OFF, "the agent switched off, because the watcher did not answer in time");
     sw_agent_turn_off();
-    sw_fd_stash_close(&control.locker);
+    sw_fd_stash_close(&control.stash);
     sw_watcher_dismiss();
     return false;
 }
 
 void sw_control_abandon(void)
 {
-    take_from_locker();
+    take_from_stash();
     sw_ring_close();
     if (sw_recording_fd >= 0) {
         sw_writer_flush();
@@ -338,5 +339,5 @@ void sw_control_abandon(void)
     }
     if (sw_proc_directory >= 0)
         SW_SYSCALL(close, sw_proc_directory);
-    sw_fd_stash_close(&control.locker);
+    sw_fd_stash_close(&control.stash);
 }

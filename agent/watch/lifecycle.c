@@ -34,24 +34,24 @@
 #include "agent/watch/watcher.h"
 
 /* Long enough for a snapshot of millions of blocks; it runs out only if the disk hangs. */
-#define PATIENCE (5 * SW_SECOND)
-#define BRIEF_PATIENCE (700 * SW_MICROSECOND)
-#define PATIENCE_FOR_CALLBACK (250 * SW_MILLISECOND)
+#define TIMEOUT (5 * SW_SECOND)
+#define BRIEF_TIMEOUT (700 * SW_MICROSECOND)
+#define CALLBACK_TIMEOUT (250 * SW_MILLISECOND)
 #define REST_AFTER_NO_ANSWER (30 * SW_SECOND)
 
 SW_REAL_SLOT(exit);
 
 static atomic_bool ended, awaiting_watcher;
 
-/* No handler may run meanwhile: one that jumped away or waited for this thread would keep the lock for good.
- */
-static bool ask(enum sw_watcher_request request, uint64_t patience_ns)
+/* No signal handler may run during a request: one that jumped away or waited for this thread would keep the
+ * lock for good. */
+static bool ask(enum sw_watcher_request request, uint64_t timeout_ns)
 {
     uint64_t all = ~SW_SIGNAL_BIT, before = 0;
     SW_SYSCALL(rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all);
     bool served = false;
-    if (sw_control_lock(patience_ns)) {
-        served = sw_control_request(request, patience_ns);
+    if (sw_control_lock(timeout_ns)) {
+        served = sw_control_request(request, timeout_ns);
         sw_control_unlock();
     }
     SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof all);
@@ -146,17 +146,17 @@ static bool is_recorded_for_meters(void)
 
 static void record_end(enum sw_end_kind kind, int status)
 {
-    /* The image that follows an exec will stand for the program. */
+    /* An exec alone needs no recording, since the next image has its own. */
     bool must_record = (kind == SW_END_SIGNAL && sw_is_fault(status)) || sw_chains_may_invert() ||
                        sw_breakpoints_placed() || sw_own_pause_was_long() ||
                        (kind != SW_END_EXEC && sw_process()->flags & SW_PROCESS_ROOT);
     if (awaiting_watcher || (!must_record && !sw_call_profile_needs_recording(kind) && sw_files_forbid() &&
                              !is_recorded_for_meters())) {
         sw_agent.tally->brief += !atomic_exchange(&ended, true) && kind != SW_END_EXEC;
-    } else if (sw_control_lock(PATIENCE)) {
+    } else if (sw_control_lock(TIMEOUT)) {
         /* Under the lock, so that a second thread to leave waits for the first one's record. */
         if (!atomic_exchange(&ended, true))
-            sw_control_end(kind, status, PATIENCE);
+            sw_control_end(kind, status, TIMEOUT);
         sw_control_unlock();
     }
 }
@@ -175,39 +175,39 @@ static void exec_failed(void)
     if (sw_files_forbid())
         sw_files_allow();
     else
-        ask(SW_REQUEST_RESUME, PATIENCE);
+        ask(SW_REQUEST_RESUME, TIMEOUT);
 }
 
 static void open_files(void)
 {
-    ask(SW_REQUEST_OPEN_FILES, PATIENCE);
+    ask(SW_REQUEST_OPEN_FILES, TIMEOUT);
 }
 
 static void collect(void)
 {
-    ask(SW_REQUEST_COLLECT, BRIEF_PATIENCE);
+    ask(SW_REQUEST_COLLECT, BRIEF_TIMEOUT);
 }
 
 static void serve_own_captures(void)
 {
-    ask(SW_REQUEST_OWN_CAPTURES, PATIENCE);
+    ask(SW_REQUEST_OWN_CAPTURES, TIMEOUT);
 }
 
 static bool stop_watcher(void)
 {
-    if (!sw_control_lock(PATIENCE))
+    if (!sw_control_lock(TIMEOUT))
         return false;
-    bool stopped = sw_control_stop(SW_REQUEST_STEP_ASIDE, PATIENCE);
+    bool stopped = sw_control_stop(SW_REQUEST_STEP_ASIDE, TIMEOUT);
     if (!stopped)
         sw_control_unlock();
     return stopped;
 }
 
-/* Among other threads of the program, the confinement of one is none of the callbacks' business. */
+/* The callback thread is restarted only with the program's last thread: among others, one thread's
+ * confinement does not concern it. */
 static bool step_aside(void)
 {
-    if (sw_threads_living() <= 1 && !sw_on_callback_thread() &&
-        !sw_callback_thread_stop(PATIENCE_FOR_CALLBACK))
+    if (sw_threads_living() <= 1 && !sw_on_callback_thread() && !sw_callback_thread_stop(CALLBACK_TIMEOUT))
         sw_note(SW_NOTE_INFO,
                 "a callback was running while the program confined its thread, so the callbacks' "
                 "thread was left as it was");
@@ -236,17 +236,17 @@ static void step_back(void)
 static void switch_off(const char *why)
 {
     sw_note(SW_NOTE_AGENT_OFF, "the agent switched off, because %s", why);
-    sw_callback_thread_stop(PATIENCE_FOR_CALLBACK);
-    bool locked = sw_control_lock(PATIENCE);
+    sw_callback_thread_stop(CALLBACK_TIMEOUT);
+    bool locked = sw_control_lock(TIMEOUT);
     sw_agent_turn_off();
     if (locked) {
-        sw_control_stop(SW_REQUEST_SWITCH_OFF, PATIENCE);
+        sw_control_stop(SW_REQUEST_SWITCH_OFF, TIMEOUT);
         sw_control_unlock();
     }
 }
 
-/* Those that have just ended take a moment to go. The main thread is counted for as long as any other lives.
- */
+/* Threads that have just ended take a moment to go. The main thread is counted for as long as any other
+ * lives. */
 static bool unmet_threads_remain(void)
 {
     nlink_t expected = 4U + (SW_SYSCALL(gettid) != sw_agent.pid) + (sw_callback_thread_tid() != 0);
@@ -262,7 +262,7 @@ static bool unmet_threads_remain(void)
 /* The process ends with its last thread, and that must not be ours. */
 static void last_thread_ending(void)
 {
-    bool callback_hangs = !sw_callback_thread_stop(PATIENCE_FOR_CALLBACK);
+    bool callback_hangs = !sw_callback_thread_stop(CALLBACK_TIMEOUT);
     if (sw_threads_living()) { /* a callback has started one */
         resume_callbacks();
         return;
@@ -271,7 +271,7 @@ static void last_thread_ending(void)
         switch_off("the only threads left are ones that it did not see begin");
         return;
     }
-    /* As the C library would, were this the last thread. */
+    /* Exits as the C library would if this were the last thread. */
     if (callback_hangs)
         ((void (*)(int))sw_real_function(&sw_real_exit))(0);
     ending(SW_END_EXIT, 0);
@@ -285,7 +285,7 @@ static void last_thread_ending(void)
 static void address_space_limited(uint64_t limit)
 {
     if (limit < SW_AMPLE_ADDRESS_SPACE && !atomic_exchange(&sw_agent.short_of_space, true))
-        ask(SW_REQUEST_SHRINK, PATIENCE);
+        ask(SW_REQUEST_SHRINK, TIMEOUT);
     if (limit < SW_MIN_ADDRESS_SPACE) {
         switch_off("the program limited its address space to less than 48 MiB");
     }
@@ -330,14 +330,14 @@ static size_t tls_table_size(void)
     return count * SW_TLS_ENTRY_SIZE;
 }
 
-/* What they do as they load is not the program's doing. */
+/* What the libraries allocate and lock as they load is not charged to the program. */
 static void load_libraries(struct sw_thread *self)
 {
     sw_self = &sw_ignored_thread;
     size_t without_agent = tls_table_size() - SW_TLS_ENTRY_SIZE;
     sw_modules_init();
     sw_probe_load();
-    /* First, so that the private heap knows that the library is not its alone. */
+    /* This comes first, so that the private heap knows that it shares mimalloc with the program. */
     if (sw_agent.settings.watch_allocator == SW_ALLOCATOR_MIMALLOC)
         sw_allocator_use_mimalloc();
     if (!sw_agent.short_of_space)

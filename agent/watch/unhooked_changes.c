@@ -6,7 +6,7 @@
 #include "agent/core/base/notes.h"
 #include "agent/core/base/text.h"
 #include "agent/core/threads/timer.h"
-#include "agent/watch/process/proc.h"
+#include "agent/watch/inspect/host.h"
 
 /* A thread's directory belongs to its effective user. */
 static bool alone_as_root(void)
@@ -39,9 +39,9 @@ static bool alone_in_process(uint64_t threads)
 
 bool sw_watcher_may_stay(uint64_t threads)
 {
-    /* setuid reaches the threads one by one, so once may be chance. */
+    /* setuid reaches the threads one by one, so being the only root thread once proves nothing. */
     static int times_alone_as_root;
-    /* None of this happens while the main thread sleeps. */
+    /* Neither change can happen while the main thread sleeps. */
     static uint64_t main_cpu_ns;
     uint64_t before = main_cpu_ns;
     main_cpu_ns = sw_thread_cpu_ns(sw_agent.pid);

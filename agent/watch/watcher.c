@@ -171,7 +171,7 @@ static void look(uint64_t now)
     if (watcher.looks / watcher.looks_per_interval > intervals &&
         now - watcher.reading.time_ns >= sw_agent.settings.watch_interval / 2)
         end_interval();
-    else if (sw_heap_profile_is_outrun() ||
+    else if (sw_heap_profile_is_stale() ||
              (!sw_recording_wanted() && sw_process()->flags & SW_PROCESS_ROOT)) {
         checkpoint();
         sw_watcher_open_files();
@@ -196,7 +196,7 @@ void sw_watcher_work(void)
     for (size_t i = 0; i < SW_COUNT_OF(features); i++)
         if (features[i]->work)
             due = SW_MIN(due, features[i]->work(&tick));
-    if (sw_cases_have_news())
+    if (sw_cases_wrote_incident())
         sw_watcher_open_files();
     else if (sw_writer_full())
         sw_writer_flush();

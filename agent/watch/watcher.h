@@ -14,8 +14,7 @@ void sw_watcher_forked(void);
 void sw_watcher_sleep(void);
 void sw_watcher_work(void);
 
-/* Whether the thread must end with nobody waiting for it. Context: hook, for the second, which makes it so.
- */
+/* Whether the thread must end with nobody waiting for it. sw_watcher_dismiss (context: hook) makes it so. */
 bool sw_watcher_must_leave(void);
 void sw_watcher_dismiss(void);
 

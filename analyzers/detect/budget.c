@@ -2,11 +2,12 @@
 
 /* An idle program has the allowance of one that uses this much of a core. */
 #define MIN_USE 0.1
-/* Narrowing leaves this part of the allowance unused, so that it is not undone at once. */
+/* Gaps narrow only if this part of the allowance stays unused, so that they do not widen again at once. */
 #define MARGIN 0.25
 #define MAX_NARROWINGS 3
 
-/* Each doubling is taken to halve a cost. The cheaper sampler is left alone while it takes little. */
+/* Doubling a sampler's gap is taken to halve its cost. The cheaper sampler is left alone while it costs
+ * little. */
 static void widen(struct sw_budget *budget, double *cost, double allowed)
 {
     while (cost[SW_SAMPLER_HEAP] + cost[SW_SAMPLER_CPU] > allowed) {
@@ -31,8 +32,8 @@ static void narrow(struct sw_budget *budget, double *cost, double allowed)
 
 void sw_budget_decide(struct sw_budget *budget, const struct sw_spending *spending, double share)
 {
-    double used = (double)spending->program_ns, least = MIN_USE * (double)spending->wall_ns;
-    double allowed = share * (used > least ? used : least), cost[SW_SAMPLER_COUNT];
+    double used = (double)spending->program_ns, min_used = MIN_USE * (double)spending->wall_ns;
+    double allowed = share * (used > min_used ? used : min_used), cost[SW_SAMPLER_COUNT];
     for (int sampler = 0; sampler < SW_SAMPLER_COUNT; sampler++)
         cost[sampler] = (double)spending->cost_ns[sampler];
     bool over = cost[SW_SAMPLER_HEAP] + cost[SW_SAMPLER_CPU] > allowed;

@@ -20,6 +20,6 @@ struct sw_spending {
     uint64_t cost_ns[SW_SAMPLER_COUNT]; /* 0 for a sampler that is exempt */
 };
 
-/* Takes one period's spending. A single period over the share is let pass, since new code costs most when it
+/* Takes one period's spending. A single period over the share is tolerated, since new code costs most when it
  * is first seen. */
 void sw_budget_decide(struct sw_budget *budget, const struct sw_spending *spending, double share);

@@ -20,7 +20,7 @@ struct sw_crossing_terms {
 struct sw_crossing {
     struct sw_sustained past; /* "above" means beyond the threshold, whichever way that is */
     double value;             /* the latest; for a rate that is beyond, its mean since it crossed */
-    uint64_t heard_ns;        /* of that value */
+    uint64_t measured_ns;     /* of that value */
 };
 
 /* Takes the value for [from_ns, to_ns). In the verdict too, "above" means beyond the threshold. */

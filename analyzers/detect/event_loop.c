@@ -8,7 +8,7 @@ uint64_t sw_event_loop_look(struct sw_event_loop *loop, struct sw_loop_look look
         loop->left_ns = look.time_ns;
         loop->away_ns = 0;
     } else if (elapsed <= 4 * gap_ns) {
-        /* A look that comes much later was held up by a stop, as the thread was. */
+        /* A very late look means that the process was stopped, and the thread with it. */
         loop->away_ns += elapsed < 2 * gap_ns ? elapsed : gap_ns;
     }
     loop->passes = look.passes;

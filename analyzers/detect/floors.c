@@ -1,6 +1,7 @@
 #include "analyzers/detect/floors.h"
 
-/* A third that gains less than this share of the one before is warm-up coming to an end. */
+/* The windows are judged in thirds. A third that gains less than this share of the one before means that
+ * warm-up is ending. */
 #define MIN_PACE 0.65
 
 void sw_floors_add(struct sw_floors *floors, struct sw_trend_point floor)

@@ -16,7 +16,7 @@ void sw_floors_add(struct sw_floors *floors, struct sw_trend_point floor);
 /* 0 is the newest. Here and below, `steps` is less than SW_FLOORS. */
 struct sw_trend_point sw_floors_back(const struct sw_floors *floors, unsigned steps);
 
-/* The lowest floor since then. */
+/* The lowest floor of the last `steps` windows. */
 double sw_floors_lowest(const struct sw_floors *floors, unsigned steps);
 
 /* About the standard deviation of a step. Neither a slope nor a few jumps add to it. */
@@ -25,7 +25,7 @@ double sw_floors_noise(const struct sw_floors *floors);
 /* The last floor from which the level had yet to rise. */
 struct sw_trend_point sw_floors_foot(const struct sw_floors *floors, unsigned steps);
 
-/* What was gained in `steps` windows. The first third counts for no more than the rest bears out. */
+/* The gain over `steps` windows. The first third's gain is capped by the pace of the other two. */
 double sw_floors_gain(const struct sw_floors *floors, unsigned steps);
 
 /* Whether the floors rose in each third, and are not slowing down, as far as `noise` lets one tell. */

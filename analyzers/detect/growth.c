@@ -18,7 +18,8 @@ static double level_of(const struct sw_growth *self, const struct sw_growth_read
     return self->plan.subject == SW_GROWTH_OF_COUNTED ? reading->counted : reading->resident;
 }
 
-/* No more than sampling can add to the difference of two readings. The agent has no libm, hence Newton. */
+/* Caps the noise at the sampling error of two readings' difference. The square root is Newton's, since the
+ * agent has no libm. */
 static double within_sampling_error(double noise, const struct sw_growth_reading *reading)
 {
     double variance = 2 * reading->sample_bytes * reading->counted;
@@ -86,7 +87,7 @@ static void keep_newest(struct sw_growth *self, struct sw_growth_lane *lane, uns
         self->plan.release(self->plan.context, sw_growth_slot(self, lane, 0));
 }
 
-/* Nobody knows a trough until it is past, so each clearly lower level replaces the window's snapshot. */
+/* A trough is known only afterwards, so each clearly lower level replaces the window's snapshot. */
 static void seek_trough(struct sw_growth *self, struct sw_growth_lane *lane, double level)
 {
     struct sw_growth_trough *candidate = trough(lane, lane->kept);
@@ -100,7 +101,7 @@ static void seek_trough(struct sw_growth *self, struct sw_growth_lane *lane, dou
     lane->has_candidate = true;
 }
 
-/* A snapshot on the same stair as the last would show nothing. */
+/* A snapshot at the same level as the last would show no growth. */
 static void settle_candidate(struct sw_growth *self, struct sw_growth_lane *lane)
 {
     if (!lane->has_candidate)
@@ -138,10 +139,10 @@ static void follow_climb(struct sw_growth *self, struct sw_growth_lane *lane)
     if (climb->top.time_ns && lane->low.level < (climb->foot.level + lane->crest) / 2 &&
         lane->low.time_ns > climb->top.time_ns) {
         climb->top.level -= 2 * lane->noise;
-        /* A jump would pass for a slope of a window or two. */
+        /* Over a window or two, a single jump would look like a slope. */
         if (climb->top.level - climb->foot.level > self->plan.growth / 2 + 2 * lane->noise &&
             climb->top.time_ns > climb->foot.time_ns + lane->window_ns / 2 * 5)
-            sw_sawtooth_remember(&self->teeth, climb);
+            sw_sawtooth_remember(&self->sawtooth, climb);
         *climb = (struct sw_climb){0};
     }
 }
@@ -181,7 +182,7 @@ static bool looks_like_a_leak(const struct sw_growth *self, const struct sw_grow
         height = lane->gain;
     climb.foot.level = climb.top.level - height;
     climb.top.time_ns = climb.foot.time_ns + (uint64_t)(height / step * (double)lane->window_ns);
-    return !sw_sawtooth_explain(&self->teeth, &climb);
+    return !sw_sawtooth_explain(&self->sawtooth, &climb);
 }
 
 static bool snapshots_confirm(const struct sw_growth *self, struct sw_growth_lane *lane)
@@ -194,7 +195,8 @@ static bool snapshots_confirm(const struct sw_growth *self, struct sw_growth_lan
     bool heap_grows = sw_leak_confirmed(series, lane->kept);
     if (self->plan.subject == SW_GROWTH_OF_COUNTED)
         return heap_grows;
-    /* While less is resident than is counted, growth is the first touch of what is counted. */
+    /* While less is resident than is counted, resident growth is only counted memory being touched for the
+     * first time. */
     const struct sw_growth_reading *first = &trough(lane, 0)->reading,
                                    *last = &trough(lane, lane->kept - 1)->reading;
     double gain = last->resident - first->resident;
@@ -239,7 +241,7 @@ bool sw_growth_had_stopped(const struct sw_growth *self)
            level_of(self, &self->now) < pace->mark + pace->step / 2;
 }
 
-/* Slower lanes must not report again what is over. */
+/* Slower lanes must not report growth that has already ended. */
 static void start_afresh(struct sw_growth *self)
 {
     self->pace = (struct sw_growth_pace){0};
@@ -268,7 +270,7 @@ enum sw_growth_change sw_growth_add(struct sw_growth *self, const struct sw_grow
     self->now = *reading;
     struct sw_trend_point point = {reading->time_ns, level_of(self, reading)};
     uint64_t interval_ns = self->plan.interval_ns;
-    enum sw_growth_change news = SW_GROWTH_NO_CHANGE;
+    enum sw_growth_change outcome = SW_GROWTH_NO_CHANGE;
     for (struct sw_growth_lane *lane = self->lanes; lane < self->lanes + self->lane_count; lane++) {
         if (!lane->ends_ns) {
             lane->ends_ns = point.time_ns + lane->window_ns - interval_ns - interval_ns / 2;
@@ -286,10 +288,10 @@ enum sw_growth_change sw_growth_add(struct sw_growth *self, const struct sw_grow
         lane->ends_ns = 0;
         const struct sw_growth_lane *witness = self->witness;
         enum sw_growth_change found = end_window(self, lane);
-        if (found > news || found == SW_GROWTH_LEVELLED_OFF)
-            news = found;
+        if (found > outcome || found == SW_GROWTH_LEVELLED_OFF)
+            outcome = found;
         else
             self->witness = witness;
     }
-    return news;
+    return outcome;
 }

@@ -57,7 +57,7 @@ struct sw_growth {
     struct sw_growth_plan plan;
     struct sw_growth_lane lanes[SW_GROWTH_LANES];
     unsigned lane_count;
-    struct sw_sawtooth teeth;
+    struct sw_sawtooth sawtooth;
     struct sw_growth_reading now;
     /* The growth that was confirmed and has not levelled off. */
     struct sw_growth_pace {

@@ -1,6 +1,6 @@
 #include "analyzers/detect/leak_verdict.h"
 
-/* The question is put again and again for weeks, so chance must be very unlikely. */
+/* The test is repeated for weeks, so a pass by chance must be very unlikely. */
 #define SIGMAS 4.5
 /* Each interval must grow at this share of the mean rate, or it was warm-up coming to an end. */
 #define MIN_SHARE 0.25
@@ -86,8 +86,8 @@ static bool grows(const struct sw_leak_snapshot *snapshots, size_t count, struct
     return true;
 }
 
-/* Churn elsewhere can drown the total. But a part that only takes over the memory of another is no leak, and
- * nor does a small part explain a large gain. */
+/* Churn elsewhere can hide a leak in the total, so parts are tested too. A part that only takes over
+ * another's memory is no leak, and a small part does not explain a large gain. */
 static bool explains(struct gain part, struct gain whole)
 {
     return !beyond_error((struct gain){part.bytes / 2 - whole.bytes, whole.variance}, 2) &&

@@ -11,7 +11,7 @@ struct search {
 
 static uint32_t bucket_of(uint64_t lock)
 {
-    return (uint32_t)(lock * 0x9e3779b97f4a7c15ULL >> 40) % SW_MAX_ORDERS;
+    return (uint32_t)(lock * 0x9e3779b97f4a7c15ULL >> 40) % SW_MAX_ORDER_EDGES;
 }
 
 void sw_order_graph_add(struct sw_order_graph *graph, const struct sw_order_edge *order)

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #define SW_MAX_GUARDS 6U
-#define SW_MAX_ORDERS 4096U
+#define SW_MAX_ORDER_EDGES 4096U
 #define SW_MAX_INVERSION_LENGTH 16U
 
 struct sw_order_lock {
@@ -24,9 +24,10 @@ struct sw_order_edge {
 /* Zeroed, it is empty. */
 struct sw_order_graph {
     uint32_t count;
-    uint32_t abandoned;                                 /* searches that ran out of steps */
-    uint16_t first[SW_MAX_ORDERS], next[SW_MAX_ORDERS]; /* positions plus one, chained by the held lock */
-    struct sw_order_edge orders[SW_MAX_ORDERS];
+    uint32_t abandoned; /* searches that ran out of steps */
+    uint16_t first[SW_MAX_ORDER_EDGES],
+        next[SW_MAX_ORDER_EDGES]; /* positions plus one, chained by the held lock */
+    struct sw_order_edge orders[SW_MAX_ORDER_EDGES];
 };
 
 /* Positions of orders, each of which takes what the next one holds. */
@@ -35,10 +36,10 @@ struct sw_inversion {
     uint32_t orders[SW_MAX_INVERSION_LENGTH];
 };
 
-/* There must be room. `order` may be one of the graph's own, at or after `count`. */
+/* The graph must have room. `order` may be one of its own, at or after `count`. */
 void sw_order_graph_add(struct sw_order_graph *graph, const struct sw_order_edge *order);
 
-/* Empties it, but leaves `orders` as they are, so that some can be added again. */
+/* Empties the graph, but leaves `orders` as they are, so that some can be added again. */
 void sw_order_graph_clear(struct sw_order_graph *graph);
 
 /* Finds a shortest cycle through the newest order in which each order is another thread's, no lock keeps two

@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-static double least(double a, double b)
+static double minimum(double a, double b)
 {
     return a < b ? a : b;
 }
@@ -12,7 +12,7 @@ static bool is_scheduler_state(uint32_t cause)
     return cause == SW_PAUSE_STOP || cause == SW_PAUSE_THROTTLED || cause == SW_PAUSE_CPU_WAIT;
 }
 
-/* Their spans may overlap, but they were measured so that the pauses do not. */
+/* Whether two rows count separate time, even where their spans overlap. */
 static bool known_apart(const struct sw_pause_row *a, const struct sw_pause_row *b)
 {
     if (is_scheduler_state(a->cause) && is_scheduler_state(b->cause))
@@ -30,7 +30,7 @@ static uint64_t shared_ns(const struct sw_pause_row *a, const struct sw_pause_ro
 
 static uint64_t uncounted_ns(const struct sw_pause_row *row, double counted_ns)
 {
-    double share = counted_ns > 0 ? least(1, counted_ns / (double)row->span_ns) : 0;
+    double share = counted_ns > 0 ? minimum(1, counted_ns / (double)row->span_ns) : 0;
     return row->length_ns - (uint64_t)((double)row->length_ns * share);
 }
 
@@ -59,9 +59,9 @@ uint64_t sw_throttled_ns(const struct sw_throttling *throttling, uint64_t demand
         return 0;
     double periods = (double)throttling->periods, summed = (double)throttling->summed_ns;
     double allowed = periods * (double)throttling->quota_ns;
-    /* Each CPU that it used spent those periods either running or throttled. */
+    /* Each CPU that the cgroup used spent those periods either running or throttled. */
     double cpus = (summed + allowed) / (periods * (double)throttling->period_ns);
     /* A program that slept while its neighbours used the quota was not held up. */
-    double involved = least(1, 2 * (double)demand_ns / allowed);
+    double involved = minimum(1, 2 * (double)demand_ns / allowed);
     return (uint64_t)(summed / (cpus > 1 ? cpus : 1) * involved);
 }

@@ -26,5 +26,5 @@ struct sw_throttling {
     uint64_t quota_ns, period_ns;
 };
 
-/* For how long that held up a program which ran, or waited to, for `demand_ns`. */
+/* For how long the throttling delayed a program that ran, or was ready to, for `demand_ns`. */
 uint64_t sw_throttled_ns(const struct sw_throttling *throttling, uint64_t demand_ns);

@@ -26,9 +26,9 @@ enum sw_pile_state sw_pile_judge(struct sw_pile *pile, const struct sw_pile_term
     if (!pile->troubled_ns)
         return SW_PILE_CALM;
     rise = pile->rise;
-    uint64_t patience_ns = rise.from.time_ns ? (rise.to.time_ns - rise.from.time_ns) / 2 : terms->for_ns;
+    uint64_t timeout_ns = rise.from.time_ns ? (rise.to.time_ns - rise.from.time_ns) / 2 : terms->for_ns;
     bool given_back = now.level < (rise.from.level + rise.to.level) / 2;
-    return given_back || now.time_ns - pile->troubled_ns > patience_ns ? SW_PILE_CALM : SW_PILE_PAUSED;
+    return given_back || now.time_ns - pile->troubled_ns > timeout_ns ? SW_PILE_CALM : SW_PILE_PAUSED;
 }
 
 bool sw_pile_went_on(const struct sw_rise *rise, struct sw_trend_point now)

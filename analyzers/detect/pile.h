@@ -20,7 +20,7 @@ enum sw_pile_state {
     SW_PILE_CALM,
     SW_PILE_PAUSED, /* it grew lately, and may go on */
     SW_PILE_RISING,
-    SW_PILE_FULL, /* `rise` is what brought it there, or begins at time 0 if that is not known */
+    SW_PILE_FULL, /* `rise` led to the limit; it begins at time 0 if its start is unknown */
 };
 
 enum sw_pile_state sw_pile_judge(struct sw_pile *pile, const struct sw_pile_terms *terms,

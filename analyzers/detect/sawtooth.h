@@ -15,10 +15,10 @@ struct sw_sawtooth {
         double height, ns;
         uint64_t seen_ns;
         bool recurs;
-    } teeth[SW_SAWTOOTH_CLIMBS];
+    } climbs[SW_SAWTOOTH_CLIMBS];
 };
 
-void sw_sawtooth_remember(struct sw_sawtooth *teeth, const struct sw_climb *climb);
+void sw_sawtooth_remember(struct sw_sawtooth *history, const struct sw_climb *climb);
 
 /* Whether a climb about as steep, and not much lower, has been given back. */
-bool sw_sawtooth_explain(const struct sw_sawtooth *teeth, const struct sw_climb *climb);
+bool sw_sawtooth_explain(const struct sw_sawtooth *history, const struct sw_climb *climb);

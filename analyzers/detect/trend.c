@@ -20,7 +20,7 @@ void sw_trend_add(struct sw_trend *trend, uint64_t time_ns, double level)
     }
 }
 
-/* The lowest that the level has been since then. */
+/* The lowest that the level has been in the last `steps` buckets. */
 static double floor_since(const struct sw_trend_scale *scale, uint64_t steps, double now)
 {
     for (uint64_t i = 0; i <= steps; i++)

@@ -20,7 +20,7 @@ static void open_node(struct search *search, uint32_t at, uint32_t parent)
     search->top = at;
 }
 
-/* Components close after all that they wait for, so those roles are known. */
+/* A component is completed after all that it waits for, so their roles are known. */
 static enum sw_thread_role role_alone(const struct search *search, uint32_t at)
 {
     enum sw_thread_role role = search->nodes[at].doomed ? SW_ROLE_CULPRIT : SW_ROLE_BYSTANDER;

@@ -17,12 +17,12 @@
 struct module {
     struct sw_loaded loaded;
     uint64_t inode;
-    unsigned scan; /* the last that saw it */
+    unsigned scan; /* the last scan that saw it */
 };
 static SW_ARRAY(struct module) modules; /* by id, less one */
 static unsigned scan;
 
-/* The latest mapping of a file's beginning. It is a module's if one of code follows. */
+/* The latest mapping of a file's first page. The file is a module if an executable mapping of it follows. */
 struct beginning {
     uintptr_t address;
     uint64_t inode;
@@ -92,7 +92,7 @@ static void record_module(struct sw_module_head *head, char *name)
     free(rooted);
 }
 
-static void meet(const struct beginning *beginning, char *name)
+static void add_module(const struct beginning *beginning, char *name)
 {
     SW_EACH(module, &modules)
         if (module->loaded.start == beginning->address && module->inode == beginning->inode) {
@@ -128,7 +128,7 @@ static bool read_mapping(char *line, void *context)
     if (strtoull(fields[OFFSET], NULL, 16) == 0 && (inode != beginning->inode || !beginning->address))
         *beginning = (struct beginning){strtoull(fields[RANGE], NULL, 16), inode};
     if (strchr(fields[PERMISSIONS], 'x') && inode == beginning->inode && beginning->address)
-        meet(beginning, line);
+        add_module(beginning, line);
     return true;
 }
 

@@ -63,7 +63,7 @@ static bool look_once(int tid, struct sw_peek *peek)
                              .owner = sw_owner_awaited(&thread),
                              .mutex = sw_module_frame(thread.call.arguments[0])};
     trace_blocked(&thread.call, &trace);
-    /* If it has run meanwhile, the stack may be that of another call. */
+    /* If the thread has run meanwhile, the stack may be that of another call. */
     if (sw_host->thread_cpu_ns(tid) == cpu_ns)
         peek->stack = sw_record_stack(&trace);
     return true;

@@ -5,7 +5,7 @@
 
 /* Takes over the descriptor of a new, empty file, and writes the PROCESS record with these further flags. */
 void sw_recorder_begin(int fd, const char *program, uint32_t flags);
-/* Lets a reader see what has been recorded, but for samples. */
+/* Lets a reader see all records so far. Samples stay in their batches. */
 void sw_recorder_flush(void);
 /* Returns 0, or the errno of a write that failed. */
 int sw_recorder_end(void);

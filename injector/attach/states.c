@@ -20,7 +20,7 @@
 
 enum { DUMP = 1, DEADLOCK }; /* the incidents' numbers */
 
-/* Other things sleep on futexes too, so all of it must look like a mutex. */
+/* Futexes serve more than mutexes, so every field must be as a locked mutex has it. */
 int sw_owner_awaited(const struct sw_seen_thread *thread)
 {
     const uint64_t *arguments = thread->call.arguments;

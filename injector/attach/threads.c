@@ -95,7 +95,7 @@ static void visit(int tid)
         thread->stack = 0;
 }
 
-static void let_go(struct sw_seen_thread *thread)
+static void finish_thread(struct sw_seen_thread *thread)
 {
     sw_cpu_ring_close(thread);
     record_wall(thread, thread->blocked ? 0 : thread->stack, thread->running_ns,
@@ -115,7 +115,7 @@ static bool look(void)
             threads.items[kept++] = *thread;
             *sw_map_at(&by_tid, (uint64_t)thread->tid) = kept;
         } else {
-            let_go(thread);
+            finish_thread(thread);
             record_thread(thread, SW_THREAD_ENDED);
         }
     }
@@ -168,7 +168,7 @@ sw_seen_threads sw_sample_threads(uint64_t duration_ns)
         cpu_ns = SW_MAX(cpu_ns, so_far_ns);
     } while (look() && look_ns - began_ns < duration_ns && rest());
     SW_EACH(thread, &threads)
-        let_go(thread);
+        finish_thread(thread);
     record_counters(cpu_ns - first_cpu_ns);
     if (!threads.count)
         sw_record_note(SW_NOTE_FEATURE_OFF, "the process ended meanwhile, so there is no thread dump");

@@ -21,7 +21,7 @@ struct program {
     double slow_rate;
     bool thin;
     double cache, turnover; /* the share of it that is replaced in a second */
-    double tooth, period, teeth_until, daily, warm, warm_time;
+    double climb, period, climbs_until, daily, warm, warm_time;
     double unseen_rate, untouched; /* resident memory that grows, and counted memory that is not resident */
 };
 
@@ -144,22 +144,22 @@ static void advance(const struct program *p, double t, double phase)
     double cycle = p->daily > 0 ? p->daily * (1 - cos(2 * M_PI * (t / DAY + phase))) / 2 : 0;
     if (p->warm > 0)
         cycle += p->warm * (1 - exp(-t / p->warm_time));
-    if (p->tooth > 0 && (p->teeth_until <= 0 || t < p->teeth_until)) {
+    if (p->climb > 0 && (p->climbs_until <= 0 || t < p->climbs_until)) {
         double part = fmod(t, p->period) / p->period;
         if (part * p->period < 1 && p->daily <= 0) {
             resize(CYCLE, 0, 0);
             world.emptied_ns = world.now_ns;
         }
-        cycle += p->tooth * part;
+        cycle += p->climb * part;
     }
     resize(CYCLE, cycle, 0);
 }
 
-static void note(struct outcome *outcome, enum sw_growth_change news, double t)
+static void note(struct outcome *outcome, enum sw_growth_change change, double t)
 {
-    if (news == SW_GROWTH_LEVELLED_OFF && !outcome->levelled_off++)
+    if (change == SW_GROWTH_LEVELLED_OFF && !outcome->levelled_off++)
         outcome->levelled_at = t;
-    if (news != SW_GROWTH_CONFIRMED)
+    if (change != SW_GROWTH_CONFIRMED)
         return;
     outcome->last_at = t;
     if (outcome->confirmed++)
@@ -212,7 +212,7 @@ static struct outcome run(struct program program, double seconds, unsigned seed)
 }
 
 /* Of 200 runs at least `least` are in time, and none takes three times as long. */
-static void assert_found(struct program program, double within, unsigned least)
+static void assert_found(struct program program, double within, unsigned min_found)
 {
     unsigned in_time = 0;
     for (unsigned seed = 0; seed < 200; seed++) {
@@ -223,7 +223,7 @@ static void assert_found(struct program program, double within, unsigned least)
         in_time += outcome.first_at <= shifted.from + within;
     }
     print_message("%u of 200 within %.0f s\n", in_time, within);
-    assert_in_range(in_time, least, 200);
+    assert_in_range(in_time, min_found, 200);
 }
 
 static void assert_silent(struct program program, double seconds, unsigned seeds)
@@ -253,7 +253,7 @@ TEST(and_beside_a_churning_cache)
 
 TEST(and_after_a_transient)
 {
-    assert_found((struct program){.rate = 5, .from = 6, .tooth = 1000, .period = 5, .teeth_until = 5}, 15,
+    assert_found((struct program){.rate = 5, .from = 6, .climb = 1000, .period = 5, .climbs_until = 5}, 15,
                  198);
 }
 
@@ -317,28 +317,28 @@ TEST(a_short_warm_up_is_no_leak)
     assert_silent((struct program){.warm = 200, .warm_time = 4 * HOUR}, 2 * WEEK, 3);
 }
 
-TEST(only_the_first_tooth_can_raise_an_alarm)
+TEST(only_the_first_climb_can_raise_an_alarm)
 {
     const double periods[] = {2, 3, 5, 7, 9, 11, 14, 20, 33, 60, 150, 600, 3600},
                  heights[] = {20, 40, 100, 1000};
     unsigned late = 0;
     for (unsigned i = 0; i < 13 * 4 * 3; i++) {
-        struct program program = {.period = periods[i % 13], .tooth = heights[i / 13 % 4]};
+        struct program program = {.period = periods[i % 13], .climb = heights[i / 13 % 4]};
         struct outcome outcome = run(program, fmax(HOUR, 12 * program.period), i);
         if (outcome.last_at > (program.period > 7 ? program.period + 2 : 0)) {
-            print_message("%.0f MiB every %.0f s: alarm at %.0f s\n", program.tooth, program.period,
+            print_message("%.0f MiB every %.0f s: alarm at %.0f s\n", program.climb, program.period,
                           outcome.last_at);
             late++;
         }
         assert_int_equal(outcome.levelled_off, outcome.confirmed);
     }
     assert_int_equal(late, 0);
-    assert_in_range(run((struct program){.period = 300, .tooth = 200}, 3 * WEEK, 1).last_at, 0, 310);
+    assert_in_range(run((struct program){.period = 300, .climb = 200}, 3 * WEEK, 1).last_at, 0, 310);
 }
 
 TEST(a_leak_is_found_beneath_a_sawtooth)
 {
-    assert_found((struct program){.rate = 1, .period = 5, .tooth = 100}, 180, 190);
+    assert_found((struct program){.rate = 1, .period = 5, .climb = 100}, 180, 190);
 }
 
 TEST(growth_levels_off_and_resumes)
@@ -385,7 +385,7 @@ int main(void)
         cmocka_unit_test(a_daily_cycle_is_no_leak),
         cmocka_unit_test(a_plateau_is_no_leak_and_takes_few_snapshots),
         cmocka_unit_test(a_short_warm_up_is_no_leak),
-        cmocka_unit_test(only_the_first_tooth_can_raise_an_alarm),
+        cmocka_unit_test(only_the_first_climb_can_raise_an_alarm),
         cmocka_unit_test(a_leak_is_found_beneath_a_sawtooth),
         cmocka_unit_test(growth_levels_off_and_resumes),
         cmocka_unit_test(noise_does_not_level_a_leak_off),

@@ -74,7 +74,7 @@ const char *sw_capture_begin(struct sw_case *self, struct sw_capture *capture,
     return NULL;
 }
 
-bool sw_capture_ripen(struct sw_case *self, struct sw_capture *capture, const struct sw_reading *latest)
+bool sw_capture_advance(struct sw_case *self, struct sw_capture *capture, const struct sw_reading *latest)
 {
     if (capture->head.flags & SW_REQUEST_THREADS && sw_now() < self->head.tripped_ns + MAX_DUMP &&
         !sw_thread_dump_is_ripe(&capture->clocks)) {

@@ -16,7 +16,7 @@ const char *sw_capture_begin(struct sw_case *self, struct sw_capture *capture,
                              const struct sw_capture_request *request, unsigned counter, uint64_t began_ns);
 
 /* When the case is due. Returns whether the capture is complete; if not, the case will be due again. */
-bool sw_capture_ripen(struct sw_case *self, struct sw_capture *capture, const struct sw_reading *latest);
+bool sw_capture_advance(struct sw_case *self, struct sw_capture *capture, const struct sw_reading *latest);
 
 /* Writes the evidence and reports the case, whether or not the time is up. */
 void sw_capture_end(struct sw_case *self, struct sw_capture *capture, uint16_t flags);

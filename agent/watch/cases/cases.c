@@ -15,7 +15,7 @@ _Static_assert(MAX_CASES <= SW_RING_MAX_RULES, "the ring has a place for each ru
 static struct sw_case cases[MAX_CASES];
 static unsigned case_count;
 static uint32_t last_number;
-static bool news;
+static bool wrote_incident;
 
 #define EACH_CASE(self) for (struct sw_case * (self) = cases; (self) < cases + case_count; (self)++)
 
@@ -41,7 +41,7 @@ void sw_cases_begin(const struct sw_rule *const by_kind[SW_INCIDENT_COUNT])
 {
     rules = by_kind;
     last_number = case_count = 0;
-    news = false;
+    wrote_incident = false;
     for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
         if (kind != SW_INCIDENT_RULE)
             add_case(kind, sw_incidents[kind].name, NULL);
@@ -73,7 +73,7 @@ static void write_phase(struct sw_case *self, enum sw_incident_phase phase)
 {
     self->head.phase = (uint16_t)phase;
     sw_write_record(SW_RECORD_INCIDENT, self->number, &self->head, NULL, 0);
-    news = true;
+    wrote_incident = true;
     static const enum selfwatch_phase told[] = {[SW_PHASE_CAPTURED] = SELFWATCH_CONFIRMED,
                                                 [SW_PHASE_ENDED] = SELFWATCH_ENDED,
                                                 [SW_PHASE_LEVELLED_OFF] = SELFWATCH_LEVELLED_OFF};
@@ -141,10 +141,10 @@ uint64_t sw_cases_run_due(const struct sw_watcher_tick *tick)
     return next;
 }
 
-bool sw_cases_have_news(void)
+bool sw_cases_wrote_incident(void)
 {
-    bool had = news;
-    news = false;
+    bool had = wrote_incident;
+    wrote_incident = false;
     return had;
 }
 

@@ -12,15 +12,15 @@
 struct sw_case {
     const struct sw_kind_settings *settings;
     const struct sw_named_rule *named; /* or NULL */
-    const char *name;                  /* of that, or else of the kind */
+    const char *name;                  /* of the named rule, or else of the kind */
     struct sw_incident_head head;
     uint32_t number; /* to tag evidence with */
     bool capturing;  /* from sw_case_open until sw_case_report or sw_case_drop */
     bool ongoing;    /* from sw_case_report until sw_case_close */
     uint64_t quiet_until_ns;
     uint32_t reported;
-    uint8_t told; /* see news.h: the phase last told, while the problem lasts */
-    /* The rule sets these. */
+    uint8_t told; /* the phase that callbacks were last told, while the problem lasts */
+    /* The rule sets the members below. */
     uint64_t due_ns;         /* when to call its `due`; 0 for never */
     double value, threshold; /* for `selfwatch status` */
     bool rising;
@@ -59,13 +59,13 @@ void sw_case_open(struct sw_case *self, unsigned counter, uint64_t began_ns);
 /* The evidence is written, and a report is due. */
 void sw_case_report(struct sw_case *self, uint16_t flags);
 
-/* The suspicion did not hold. */
+/* Ends the capture without an incident. */
 void sw_case_drop(struct sw_case *self);
 
 /* The problem is over. Does nothing unless one is ongoing. */
 void sw_case_close(struct sw_case *self, enum sw_incident_phase phase);
 
-/* What follows is for the watcher's loop. */
+/* The functions below are for the watcher's loop. */
 
 void sw_cases_begin(const struct sw_rule *const by_kind[SW_INCIDENT_COUNT]);
 void sw_cases_judge(const struct sw_watcher_tick *tick);
@@ -76,6 +76,6 @@ void sw_cases_finish(const struct sw_watcher_tick *tick);
 uint64_t sw_cases_run_due(const struct sw_watcher_tick *tick);
 
 /* Whether an incident has been written since this was last asked. */
-bool sw_cases_have_news(void);
+bool sw_cases_wrote_incident(void);
 
 uint32_t sw_cases_describe(struct sw_ring_rule out[SW_RING_MAX_RULES]);

@@ -19,10 +19,10 @@
 #define MIN_UPDATE_GAP (10 * SW_SECOND)
 
 /* A heartbeat as it was last seen. */
-struct pulse {
+struct seen_heartbeat {
     struct sw_silence silence;
     struct sw_thread *thread; /* NULL unless a beat is expected */
-    struct sw_thread *beater; /* the state that had `birth`, which may since be another's */
+    struct sw_thread *beater; /* the thread state that had `birth`; another thread may have reused it */
     uint32_t birth;
     uint64_t id, deadline_ns;
 };
@@ -31,20 +31,20 @@ struct pulse {
 struct miss {
     struct sw_case incident;
     struct sw_heartbeat_head head;
-    const struct pulse *pulse; /* that is late, or NULL */
-    uint64_t beat_ns;          /* its last */
-    uint64_t report_at_ns;     /* a length of silence */
+    const struct seen_heartbeat *seen; /* the heartbeat that is late, or NULL */
+    uint64_t beat_ns;                  /* that heartbeat's last beat */
+    uint64_t report_at_ns;             /* the length of silence at which a report is due */
     uint64_t next_look_ns;
-    struct sw_late_heartbeat holdup;
+    struct sw_late_heartbeat late;
 };
 
 static struct {
     struct {
         struct miss misses[MAX_CASES];
-        struct pulse pulses[SW_MAX_HEARTBEATS];
+        struct seen_heartbeat heartbeats[SW_MAX_HEARTBEATS];
     } * all; /* NULL until the program has a heartbeat */
     uint32_t count, unshown_incidents;
-    struct sw_beat_look last_look; /* with no beat */
+    struct sw_beat_look last_look; /* `beat_ns` is 0 in it */
     uint64_t gap_ns;
 } beats;
 
@@ -68,20 +68,20 @@ static struct sw_thread *thread_born(uint32_t birth)
     return NULL;
 }
 
-/* A thread that has ended owes no beat, nor does one that a fork has copied or left behind. */
-static void take_pulse(struct pulse *pulse, struct sw_heartbeat *heartbeat, uint64_t now)
+/* No beat is expected of a thread that has ended, or of one that beat before a fork. */
+static void read_heartbeat(struct seen_heartbeat *seen, struct sw_heartbeat *heartbeat, uint64_t now)
 {
     uint64_t id = heartbeat->id;
     uint32_t birth = heartbeat->birth;
-    if (birth != pulse->birth)
-        pulse->beater = thread_born(pulse->birth = birth);
-    struct sw_thread *thread = pulse->beater;
+    if (birth != seen->birth)
+        seen->beater = thread_born(seen->birth = birth);
+    struct sw_thread *thread = seen->beater;
     bool lives = id && thread && sw_thread_running(thread) && SW_PEEK(thread->birth) == birth;
     struct sw_beat_look look = {now, lives ? heartbeat->beat_ns : 0, sw_pause_log_stopped_ns()};
-    sw_silence_look(&pulse->silence, look, beats.gap_ns);
-    pulse->id = id;
-    pulse->deadline_ns = heartbeat->deadline_ns;
-    pulse->thread = look.beat_ns ? thread : NULL;
+    sw_silence_look(&seen->silence, look, beats.gap_ns);
+    seen->id = id;
+    seen->deadline_ns = heartbeat->deadline_ns;
+    seen->thread = look.beat_ns ? thread : NULL;
 }
 
 static struct miss *miss_named(const char *name)
@@ -90,7 +90,7 @@ static struct miss *miss_named(const char *name)
     EACH_MISS(miss) {
         if (miss->incident.settings && strncmp(miss->head.name, name, sizeof miss->head.name) == 0)
             return miss;
-        if (!miss->pulse && (!spare || miss->incident.quiet_until_ns < spare->incident.quiet_until_ns))
+        if (!miss->seen && (!spare || miss->incident.quiet_until_ns < spare->incident.quiet_until_ns))
             spare = miss;
     }
     if (!spare) {
@@ -106,35 +106,35 @@ static struct miss *miss_named(const char *name)
     return spare;
 }
 
-static uint64_t time_left(const struct pulse *pulse)
+static uint64_t time_left(const struct seen_heartbeat *seen)
 {
-    return pulse->deadline_ns - SW_MIN(pulse->deadline_ns, pulse->silence.ns);
+    return seen->deadline_ns - SW_MIN(seen->deadline_ns, seen->silence.ns);
 }
 
-/* Of a name's heartbeats, the case goes to the one that is first to be missed. */
-static void suspect(const struct pulse *pulse, const char *name)
+/* Of the heartbeats that share a name, the case follows the one whose deadline comes first. */
+static void suspect(const struct seen_heartbeat *seen, const char *name)
 {
     struct miss *miss = miss_named(name);
     if (!miss || miss->incident.ongoing || !sw_case_may_open(&miss->incident) ||
-        (miss->pulse && time_left(miss->pulse) <= time_left(pulse)))
+        (miss->seen && time_left(miss->seen) <= time_left(seen)))
         return;
-    sw_late_heartbeat_end(&miss->holdup);
-    miss->pulse = pulse;
-    miss->beat_ns = pulse->silence.last.beat_ns;
-    miss->report_at_ns = miss->head.deadline_ns = pulse->deadline_ns;
+    sw_late_heartbeat_end(&miss->late);
+    miss->seen = seen;
+    miss->beat_ns = seen->silence.last.beat_ns;
+    miss->report_at_ns = miss->head.deadline_ns = seen->deadline_ns;
     miss->next_look_ns = 0;
 }
 
-static void let_go(struct miss *miss)
+static void stop_following(struct miss *miss)
 {
-    sw_late_heartbeat_end(&miss->holdup);
-    miss->pulse = NULL;
+    sw_late_heartbeat_end(&miss->late);
+    miss->seen = NULL;
 }
 
 static void report(struct miss *miss)
 {
     struct sw_case *incident = &miss->incident;
-    uint64_t silent_ns = miss->pulse->silence.ns;
+    uint64_t silent_ns = miss->seen->silence.ns;
     sw_program_is_exiting = sw_program_is_exiting || sw_any_thread_is_blocked_in_exit();
     if (sw_program_is_exiting)
         return;
@@ -142,8 +142,8 @@ static void report(struct miss *miss)
     incident->threshold = (double)miss->head.deadline_ns;
     beats.unshown_incidents += !incident->ongoing;
     sw_case_open(incident, SW_COUNTER_NONE, miss->beat_ns);
-    sw_late_heartbeat_write(&miss->holdup, incident->number, &miss->head, silent_ns);
-    sw_late_heartbeat_end(&miss->holdup);
+    sw_late_heartbeat_write(&miss->late, incident->number, &miss->head, silent_ns);
+    sw_late_heartbeat_end(&miss->late);
     sw_case_report(incident, 0);
     miss->report_at_ns =
         silent_ns + SW_MAX(SW_MAX(incident->settings->cooldown, MIN_UPDATE_GAP), miss->head.deadline_ns);
@@ -151,31 +151,31 @@ static void report(struct miss *miss)
 
 static bool has_resumed(const struct miss *miss)
 {
-    return miss->pulse->silence.last.beat_ns != miss->beat_ns;
+    return miss->seen->silence.last.beat_ns != miss->beat_ns;
 }
 
 /* Evidence is gathered from half a deadline before a report is due. Returns when to come again. */
 static uint64_t follow(struct miss *miss, uint64_t now)
 {
-    const struct pulse *pulse = miss->pulse;
+    const struct seen_heartbeat *seen = miss->seen;
     if (has_resumed(miss))
         sw_case_close(&miss->incident, SW_PHASE_ENDED);
     if (has_resumed(miss) || sw_program_is_exiting) {
-        let_go(miss);
+        stop_following(miss);
         return UINT64_MAX;
     }
-    uint64_t silent_ns = pulse->silence.ns,
+    uint64_t silent_ns = seen->silence.ns,
              gap_ns = SW_MAX(miss->head.deadline_ns / LOOKS_PER_DEADLINE, MIN_GAP);
     if (silent_ns + miss->head.deadline_ns / 2 < miss->report_at_ns)
         return now + 2 * gap_ns;
-    if (!miss->holdup.thread) {
+    if (!miss->late.thread) {
         sw_threads_notice();
-        sw_late_heartbeat_begin(&miss->holdup, pulse->thread);
+        sw_late_heartbeat_begin(&miss->late, seen->thread);
     }
     bool is_due = silent_ns >= miss->report_at_ns;
     if (is_due || now >= miss->next_look_ns) {
         miss->next_look_ns = now + gap_ns;
-        bool has_stack = sw_late_heartbeat_look(&miss->holdup);
+        bool has_stack = sw_late_heartbeat_look(&miss->late);
         if (is_due && (has_stack || silent_ns >= miss->report_at_ns + WAIT_FOR_A_STACK))
             report(miss);
     }
@@ -197,18 +197,18 @@ static uint64_t work(const struct sw_watcher_tick *tick)
     }
     uint64_t next = now + sw_look_gap_ns();
     for (; beats.count < count; beats.count++)
-        beats.all->pulses[beats.count].silence.last = last_look;
+        beats.all->heartbeats[beats.count].silence.last = last_look;
     for (uint32_t i = 0; i < count; i++) {
-        struct pulse *pulse = &beats.all->pulses[i];
-        take_pulse(pulse, &heartbeats[i], now);
-        uint64_t half = pulse->deadline_ns / 2, silent_ns = pulse->silence.ns;
-        if (pulse->id)
+        struct seen_heartbeat *seen = &beats.all->heartbeats[i];
+        read_heartbeat(seen, &heartbeats[i], now);
+        uint64_t half = seen->deadline_ns / 2, silent_ns = seen->silence.ns;
+        if (seen->id)
             next = SW_MIN(next, now + (silent_ns < half ? half - silent_ns : half));
-        if (pulse->thread && silent_ns >= half && !sw_program_is_exiting)
-            suspect(pulse, heartbeats[i].name);
+        if (seen->thread && silent_ns >= half && !sw_program_is_exiting)
+            suspect(seen, heartbeats[i].name);
     }
     EACH_MISS(miss)
-        if (miss->pulse)
+        if (miss->seen)
             next = SW_MIN(next, follow(miss, now));
     /* Many heartbeats must not keep the watcher spinning. */
     next = SW_MAX(next, now + MIN_GAP);
@@ -224,13 +224,13 @@ void sw_missed_beats_show(struct sw_case *stall)
     EACH_MISS(miss) {
         if (miss->incident.ongoing)
             stall->state_elsewhere = SW_RULE_ONGOING;
-        stall->rising |= miss->holdup.thread != NULL;
+        stall->rising |= miss->late.thread != NULL;
     }
     for (uint32_t i = 0; i < beats.count; i++) {
-        const struct pulse *pulse = &beats.all->pulses[i];
-        if ((double)pulse->silence.ns * stall->threshold > stall->value * (double)pulse->deadline_ns) {
-            stall->value = (double)pulse->silence.ns;
-            stall->threshold = (double)pulse->deadline_ns;
+        const struct seen_heartbeat *seen = &beats.all->heartbeats[i];
+        if ((double)seen->silence.ns * stall->threshold > stall->value * (double)seen->deadline_ns) {
+            stall->value = (double)seen->silence.ns;
+            stall->threshold = (double)seen->deadline_ns;
         }
     }
 }
@@ -240,9 +240,9 @@ void sw_missed_beats_finish(struct sw_case *stall)
     uint32_t count = 0;
     struct sw_heartbeat *heartbeats = sw_heartbeats(&count);
     for (uint32_t i = 0; i < beats.count; i++)
-        take_pulse(&beats.all->pulses[i], &heartbeats[i], sw_now());
+        read_heartbeat(&beats.all->heartbeats[i], &heartbeats[i], sw_now());
     EACH_MISS(miss)
-        if (miss->pulse && has_resumed(miss))
+        if (miss->seen && has_resumed(miss))
             sw_case_close(&miss->incident, SW_PHASE_ENDED);
     sw_missed_beats_show(stall);
 }
@@ -250,7 +250,7 @@ void sw_missed_beats_finish(struct sw_case *stall)
 bool sw_thread_has_heartbeat(const struct sw_thread *thread)
 {
     for (uint32_t i = 0; i < beats.count; i++)
-        if (beats.all->pulses[i].thread == thread)
+        if (beats.all->heartbeats[i].thread == thread)
             return true;
     return false;
 }
@@ -260,7 +260,7 @@ bool sw_missed_beats_cover(uint64_t since_ns)
     uint64_t noticing_ns = 4 * sw_look_gap_ns();
     EACH_MISS(miss)
         if (miss->incident.ongoing ? miss->beat_ns + miss->head.deadline_ns + noticing_ns >= since_ns
-                                   : miss->holdup.thread != NULL)
+                                   : miss->late.thread != NULL)
             return true;
     return false;
 }

@@ -11,5 +11,5 @@ void sw_missed_beats_finish(struct sw_case *stall);
 /* Whether a beat is expected of the thread. Its deadline then stands in for that of an event loop. */
 bool sw_thread_has_heartbeat(const struct sw_thread *thread);
 
-/* Whether a standstill since that time is reported as a missed heartbeat, or is about to be. */
+/* Whether a stall of all threads since that time is reported as a missed heartbeat, or is about to be. */
 bool sw_missed_beats_cover(uint64_t since_ns);

@@ -4,7 +4,7 @@
 #include "agent/core/base/text.h"
 #include "agent/core/program/callbacks.h"
 
-static bool is_news(const struct sw_case *self, enum selfwatch_phase phase)
+static bool is_worth_telling(const struct sw_case *self, enum selfwatch_phase phase)
 {
     if (phase == SELFWATCH_TRIPPED)
         return !self->told;
@@ -18,7 +18,7 @@ static const char *counter_name(const struct sw_case *self)
 
 void sw_notify_callbacks(struct sw_case *self, enum selfwatch_phase phase)
 {
-    if (!is_news(self, phase))
+    if (!is_worth_telling(self, phase))
         return;
     if (phase == SELFWATCH_CONFIRMED && self->told > SELFWATCH_TRIPPED)
         phase = SELFWATCH_UPDATED;
@@ -26,18 +26,18 @@ void sw_notify_callbacks(struct sw_case *self, enum selfwatch_phase phase)
     self->told = active ? (uint8_t)phase : 0;
     if (!sw_callbacks_exist())
         return;
-    struct sw_notification news = {.incident = {.size = sizeof news.incident,
-                                                .phase = (int)phase,
-                                                .active = active,
-                                                .id = self->number,
-                                                .kind = sw_incidents[self->head.kind].name,
-                                                .value = self->head.value,
-                                                .threshold = self->head.threshold,
-                                                .began_ns = self->head.began_ns,
-                                                .time_ns = sw_now()}};
-    sw_copy_printable(news.name, sizeof news.name, self->subject);
-    sw_copy_printable(news.counter, sizeof news.counter, counter_name(self));
-    sw_callbacks_post(&news);
+    struct sw_notification notification = {.incident = {.size = sizeof notification.incident,
+                                                        .phase = (int)phase,
+                                                        .active = active,
+                                                        .id = self->number,
+                                                        .kind = sw_incidents[self->head.kind].name,
+                                                        .value = self->head.value,
+                                                        .threshold = self->head.threshold,
+                                                        .began_ns = self->head.began_ns,
+                                                        .time_ns = sw_now()}};
+    sw_copy_printable(notification.name, sizeof notification.name, self->subject);
+    sw_copy_printable(notification.counter, sizeof notification.counter, counter_name(self));
+    sw_callbacks_post(&notification);
     if (sw_callbacks_lost())
         sw_note(
             SW_NOTE_FEATURE_OFF,

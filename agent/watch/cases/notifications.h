@@ -3,6 +3,6 @@
 #include "agent/api/selfwatch.h"
 #include "agent/watch/cases/cases.h"
 
-/* Passes over what would be no news: a second trip, or the drop of what was confirmed. A second confirmation
- * is told as an update. */
+/* Skips a second trip, and the drop of a case that was confirmed. A second confirmation is passed on as an
+ * update. */
 void sw_notify_callbacks(struct sw_case *self, enum selfwatch_phase phase);

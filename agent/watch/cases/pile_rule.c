@@ -2,7 +2,7 @@
 
 #include "agent/watch/cpu/messages.h"
 
-/* The censuses lie this part of the rise apart. */
+/* The time between the two censuses is the length of the rise divided by this. */
 #define GAP_PART 4
 
 static void count(struct sw_pile_case *state, const struct sw_pile_facts *facts, bool first_round)

@@ -6,7 +6,7 @@
 #include "agent/watch/io/census.h"
 #include "analyzers/detect/pile.h"
 
-/* How things stand now. */
+/* The count now, and the terms that it is judged by. */
 struct sw_pile_facts {
     struct sw_pile_terms terms;
     enum sw_counter counter;

@@ -50,7 +50,7 @@ static void end(struct job *job, const struct sw_reading *latest, uint16_t flags
     if (!job->incident.capturing)
         return;
     if (!is_dump(job))
-        sw_capture_ripen(&job->incident, &job->capture, latest);
+        sw_capture_advance(&job->incident, &job->capture, latest);
     sw_capture_end(&job->incident, &job->capture, flags);
     sw_case_close(&job->incident, SW_PHASE_ENDED);
     unshown_incidents++;
@@ -81,7 +81,7 @@ uint64_t sw_requested_captures_work(const struct sw_watcher_tick *tick)
         if (!used || !job->incident.capturing)
             continue;
         if (tick->now >= job->incident.due_ns &&
-            (!is_dump(job) || sw_capture_ripen(&job->incident, &job->capture, latest)))
+            (!is_dump(job) || sw_capture_advance(&job->incident, &job->capture, latest)))
             end(job, latest, 0);
         else
             next = SW_MIN(next, job->incident.due_ns);

@@ -19,7 +19,7 @@ static char places[SW_MAX_BREAKPOINTS * (SW_EVENT_NAME_SIZE + 40)];
 static atomic_bool placed;
 static struct sw_capture_request last_request;
 
-void sw_breakpoints_hear(const struct sw_capture_request *request)
+void sw_breakpoints_take_request(const struct sw_capture_request *request)
 {
     if (request->numbers[1])
         last_request = *request;

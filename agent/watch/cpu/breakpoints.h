@@ -10,11 +10,11 @@ void sw_breakpoints_init(void);
 /* Context: signal. Whether this image has a function to watch, and so needs a recording however brief. */
 bool sw_breakpoints_placed(void);
 
-/* A capture brings its function's place in its first two numbers. */
-void sw_breakpoints_hear(const struct sw_capture_request *request);
+/* Keeps the function's place, which a capture request carries in its first two numbers. */
+void sw_breakpoints_take_request(const struct sw_capture_request *request);
 
 bool sw_is_breakpoint(const char *event_name);
-/* One of the two behind --begin and --end, which have no profile of their own. */
+/* Whether the event is that of --begin or --end, which have no profile of their own. */
 bool sw_is_mark(const char *event_name);
 
 /* Readies a ring, if its event is a breakpoint. Returns the size of copy to open it with. */

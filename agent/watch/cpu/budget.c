@@ -21,7 +21,7 @@ static void reset(void)
 
 void sw_budget_charge(enum sw_sampler sampler, uint64_t cost_ns)
 {
-    bool exempt = sampler == SW_SAMPLER_HEAP ? !sw_heap_on_budget() : sw_cpu_sampler_hurried();
+    bool exempt = sampler == SW_SAMPLER_HEAP ? !sw_heap_on_budget() : sw_cpu_sampler_is_fast();
     budget.charged_ns[sampler] += exempt ? 0 : cost_ns;
 }
 

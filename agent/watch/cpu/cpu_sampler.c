@@ -192,7 +192,7 @@ static void close_events(void)
     sampler.reviewed_ns = sampler.review_gap = 0;
 }
 
-void sw_cpu_sampler_hurry(void)
+void sw_cpu_sampler_speed_up(void)
 {
     if (sampler.hurried++)
         return;
@@ -215,12 +215,12 @@ void sw_cpu_sampler_widen(unsigned doublings)
         set_background_pace();
 }
 
-bool sw_cpu_sampler_hurried(void)
+bool sw_cpu_sampler_is_fast(void)
 {
     return sampler.hurried;
 }
 
-void sw_cpu_sampler_relax(void)
+void sw_cpu_sampler_slow_down(void)
 {
     if (--sampler.hurried) {
         sw_cpu_sampler_work(sw_now());
@@ -238,7 +238,7 @@ bool sw_cpu_sampler_used_perf(void)
 static const char *start(const struct sw_capture_request *request)
 {
     (void)request;
-    sw_cpu_sampler_hurry();
+    sw_cpu_sampler_speed_up();
     return NULL;
 }
 
@@ -248,7 +248,8 @@ static void flush(bool last)
     sw_cpu_sampler_work(sw_now());
 }
 
-const struct sw_event_source sw_source_cpu = {.start = start, .flush = flush, .stop = sw_cpu_sampler_relax};
+const struct sw_event_source sw_source_cpu = {
+    .start = start, .flush = flush, .stop = sw_cpu_sampler_slow_down};
 
 static uint64_t work(const struct sw_watcher_tick *tick)
 {

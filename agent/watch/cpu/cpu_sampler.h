@@ -10,10 +10,10 @@ extern const struct sw_event_source sw_source_cpu;
 
 #define SW_MAX_PERF_RINGS 16
 
-/* Sampling is fast while anyone wants it to be. */
-void sw_cpu_sampler_hurry(void);
-void sw_cpu_sampler_relax(void);
-bool sw_cpu_sampler_hurried(void);
+/* Sampling is fast while there have been more calls to speed it up than to slow it down. */
+void sw_cpu_sampler_speed_up(void);
+void sw_cpu_sampler_slow_down(void);
+bool sw_cpu_sampler_is_fast(void);
 
 /* Doubles the gaps of the low rate so many times. */
 void sw_cpu_sampler_widen(unsigned doublings);

@@ -6,7 +6,7 @@
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/blocked.h"
-#include "agent/watch/process/modules.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/record/writer.h"
 
 #define MAX_EXIT_CODE 256U
@@ -40,63 +40,63 @@ void sw_late_heartbeats_sampled(uint32_t tid, const struct sw_backtrace *stack)
     sw_program_is_exiting = sw_program_is_exiting || (followed && is_in_exit(stack));
 }
 
-void sw_late_heartbeat_begin(struct sw_late_heartbeat *holdup, struct sw_thread *thread)
+void sw_late_heartbeat_begin(struct sw_late_heartbeat *late, struct sw_thread *thread)
 {
-    *holdup = (struct sw_late_heartbeat){.thread = thread, .tid = thread->watch.tid, .next = followed};
-    followed = holdup;
+    *late = (struct sw_late_heartbeat){.thread = thread, .tid = thread->watch.tid, .next = followed};
+    followed = late;
 }
 
-void sw_late_heartbeat_end(struct sw_late_heartbeat *holdup)
+void sw_late_heartbeat_end(struct sw_late_heartbeat *late)
 {
     for (struct sw_late_heartbeat **link = &followed; *link; link = &(*link)->next)
-        if (*link == holdup) {
-            *link = holdup->next;
+        if (*link == late) {
+            *link = late->next;
             break;
         }
-    if (holdup->hurried)
-        sw_cpu_sampler_relax();
-    *holdup = (struct sw_late_heartbeat){0};
+    if (late->sped_up)
+        sw_cpu_sampler_slow_down();
+    *late = (struct sw_late_heartbeat){0};
 }
 
 /* Where there are too many places, the newest takes the last row over. */
-static void count_place(struct sw_late_heartbeat *holdup, uint32_t stack, enum sw_wait_kind wait_kind)
+static void count_place(struct sw_late_heartbeat *late, uint32_t stack, enum sw_wait_kind wait_kind)
 {
-    struct sw_blocked_place *place = holdup->places, *last = place + SW_MAX_BLOCKED_PLACES - 1;
+    struct sw_blocked_place *place = late->places, *last = place + SW_MAX_BLOCKED_PLACES - 1;
     while (place < last && place->looks && place->stack != stack)
         place++;
     *place = (struct sw_blocked_place){stack, place->stack == stack ? place->looks + 1 : 1, wait_kind};
 }
 
-bool sw_late_heartbeat_look(struct sw_late_heartbeat *holdup)
+bool sw_late_heartbeat_look(struct sw_late_heartbeat *late)
 {
     struct sw_blocked blocked;
-    enum sw_activity activity = sw_thread_activity(holdup->tid, &blocked);
-    enum sw_wait_kind kind = SW_CALL_KIND(SW_PEEK(holdup->thread->call.tag));
-    holdup->looks++;
-    if (activity != SW_RUNNING && sw_blocked_trace(holdup->thread, &trace) && trace.count) {
-        count_place(holdup, sw_stack_intern(trace.frames, trace.count, trace.flags), kind);
-    } else if (!holdup->hurried) {
-        /* Not sooner, since many a thread sleeps for most of its deadline between beats. */
-        holdup->hurried = true;
-        sw_cpu_sampler_hurry();
+    enum sw_activity activity = sw_thread_activity(late->tid, &blocked);
+    enum sw_wait_kind kind = SW_CALL_KIND(SW_PEEK(late->thread->call.tag));
+    late->looks++;
+    if (activity != SW_RUNNING && sw_blocked_trace(late->thread, &trace) && trace.count) {
+        count_place(late, sw_stack_intern(trace.frames, trace.count, trace.flags), kind);
+    } else if (!late->sped_up) {
+        /* Sampling speeds up only now, since many threads sleep for most of the time between beats. */
+        late->sped_up = true;
+        sw_cpu_sampler_speed_up();
     }
     sw_cpu_sampler_work(sw_now());
     sw_messages_collect();
-    return holdup->samples || holdup->places->looks;
+    return late->samples || late->places->looks;
 }
 
-void sw_late_heartbeat_write(const struct sw_late_heartbeat *holdup, uint32_t incident,
+void sw_late_heartbeat_write(const struct sw_late_heartbeat *late, uint32_t incident,
                              const struct sw_heartbeat_head *head, uint64_t silent_ns)
 {
-    struct sw_thread_state_row rows[1 + SW_MAX_BLOCKED_PLACES] = {sw_thread_state(holdup->thread)};
+    struct sw_thread_state_row rows[1 + SW_MAX_BLOCKED_PLACES] = {sw_thread_state(late->thread)};
     size_t count = 1;
     rows[0].role = SW_ROLE_CULPRIT;
-    for (; count < SW_COUNT_OF(rows) && holdup->places[count - 1].looks; count++) {
-        const struct sw_blocked_place *place = &holdup->places[count - 1];
+    for (; count < SW_COUNT_OF(rows) && late->places[count - 1].looks; count++) {
+        const struct sw_blocked_place *place = &late->places[count - 1];
         rows[count] = rows[0];
         rows[count].stack = sw_write_interned_stack(place->stack);
         rows[count].wait_kind = (uint8_t)place->wait_kind;
-        rows[count].waited_ns = silent_ns / holdup->looks * place->looks;
+        rows[count].waited_ns = silent_ns / late->looks * place->looks;
     }
     sw_write_record(SW_RECORD_HEARTBEAT, incident, head, rows, count);
 }

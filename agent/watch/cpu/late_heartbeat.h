@@ -7,8 +7,8 @@
 struct sw_late_heartbeat {
     struct sw_thread *thread; /* NULL while it follows none */
     int tid;
-    struct sw_late_heartbeat *next; /* of those that follow a thread */
-    bool hurried;
+    struct sw_late_heartbeat *next; /* in the list of all that follow a thread */
+    bool sped_up;
     uint32_t looks, samples;
     struct sw_blocked_place {
         uint32_t stack, looks;
@@ -25,15 +25,15 @@ void sw_late_heartbeats_reset(void);
 /* Told of every CPU sample. */
 void sw_late_heartbeats_sampled(uint32_t tid, const struct sw_backtrace *stack);
 
-/* The struct must stay where it is from the one to the other. An end without a beginning does nothing. */
-void sw_late_heartbeat_begin(struct sw_late_heartbeat *holdup, struct sw_thread *thread);
-void sw_late_heartbeat_end(struct sw_late_heartbeat *holdup);
+/* The struct must not move between these two calls. An end without a beginning does nothing. */
+void sw_late_heartbeat_begin(struct sw_late_heartbeat *late, struct sw_thread *thread);
+void sw_late_heartbeat_end(struct sw_late_heartbeat *late);
 
-/* At even gaps. Returns whether any stack of the thread has been seen. */
-bool sw_late_heartbeat_look(struct sw_late_heartbeat *holdup);
+/* To be called at even gaps. Returns whether any stack of the thread has been seen. */
+bool sw_late_heartbeat_look(struct sw_late_heartbeat *late);
 
 /* Writes HEARTBEAT. The CPU samples are in the recording anyway. */
-void sw_late_heartbeat_write(const struct sw_late_heartbeat *holdup, uint32_t incident,
+void sw_late_heartbeat_write(const struct sw_late_heartbeat *late, uint32_t incident,
                              const struct sw_heartbeat_head *head, uint64_t silent_ns);
 
 bool sw_any_thread_is_blocked_in_exit(void);

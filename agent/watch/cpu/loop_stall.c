@@ -15,27 +15,27 @@
 #include "agent/watch/record/writer.h"
 #include "analyzers/detect/event_loop.h"
 
-/* How far above its poll a loop may be. An epoll descriptor that is still open vouches for a longer way. */
+/* How many frames above its poll a loop may be. More are allowed while its epoll descriptor is still open. */
 #define MAX_DEPTH 1U
 #define MAX_DEPTH_WITH_EPOLL 4U
 
 static struct {
     struct sw_thread *thread;
     uint32_t looks, blocked_looks;
-    uint32_t inside, outside; /* stacks that were under the loop, and not */
+    uint32_t inside, outside; /* counts of stacks that were inside the loop's function, and outside it */
     uint32_t blocked_stack;
     enum sw_wait_kind wait_kind;
-} absence;
+} stall;
 
 void sw_loop_stall_follow(struct sw_thread *thread)
 {
-    absence = (__typeof__(absence)){.thread = thread};
+    stall = (__typeof__(stall)){.thread = thread};
 }
 
 /* Returns how many frames of `trace` lie beneath the loop's function, or SW_LOOP_LEFT. */
 static size_t depth_under_loop(const struct sw_backtrace *trace)
 {
-    const struct sw_loop_marks *loop = &absence.thread->loop;
+    const struct sw_loop_marks *loop = &stall.thread->loop;
     uint32_t id = sw_stack_settled(loop->stack);
     if (!id)
         return SW_LOOP_LEFT;
@@ -51,12 +51,12 @@ static size_t depth_under_loop(const struct sw_backtrace *trace)
 
 void sw_loop_stall_sampled(uint32_t tid, const struct sw_backtrace *trace)
 {
-    if (!absence.thread || tid != (uint32_t)absence.thread->watch.tid)
+    if (!stall.thread || tid != (uint32_t)stall.thread->watch.tid)
         return;
     if (depth_under_loop(trace) != SW_LOOP_LEFT)
-        absence.inside++;
+        stall.inside++;
     else if (!(trace->flags & SW_STACK_CUT))
-        absence.outside++;
+        stall.outside++;
 }
 
 /* In an interpreter, a loop that has ended leaves the native stack as it was. */
@@ -64,7 +64,7 @@ static bool epoll_is_closed(int epoll)
 {
     static const char expected[] = "anon_inode:[eventpoll]";
     char path[64], target[sizeof expected];
-    sw_put_text(path, sizeof path, "/proc/self/task/%d/fd/%d", absence.thread->watch.tid, epoll);
+    sw_put_text(path, sizeof path, "/proc/self/task/%d/fd/%d", stall.thread->watch.tid, epoll);
     long length = SW_SYSCALL(readlinkat, AT_FDCWD, path, target, sizeof target);
     return length == -ENOENT || (length >= 0 && (length != sizeof expected - 1 ||
                                                  memcmp(target, expected, sizeof expected - 1) != 0));
@@ -94,27 +94,27 @@ static void look_if_blocked(void)
 {
     static struct sw_backtrace trace;
     struct sw_blocked blocked = {.call = SW_NOT_A_CALL};
-    if (sw_thread_activity(absence.thread->watch.tid, &blocked) == SW_RUNNING)
+    if (sw_thread_activity(stall.thread->watch.tid, &blocked) == SW_RUNNING)
         return;
-    enum sw_wait_kind kind = SW_CALL_KIND(SW_PEEK(absence.thread->call.tag));
-    if (!sw_blocked_trace(absence.thread, &trace))
+    enum sw_wait_kind kind = SW_CALL_KIND(SW_PEEK(stall.thread->call.tag));
+    if (!sw_blocked_trace(stall.thread, &trace))
         return;
     size_t depth = depth_under_loop(&trace);
     if (depth == SW_LOOP_LEFT || waits_for_work(kind, blocked.call, depth)) {
-        absence.outside++;
+        stall.outside++;
         return;
     }
-    absence.inside++;
-    absence.blocked_looks++;
-    absence.blocked_stack = sw_stack_intern(trace.frames, trace.count, trace.flags);
-    absence.wait_kind = kind;
+    stall.inside++;
+    stall.blocked_looks++;
+    stall.blocked_stack = sw_stack_intern(trace.frames, trace.count, trace.flags);
+    stall.wait_kind = kind;
 }
 
 /* Threads of a pool take turns at one epoll descriptor. */
 static bool another_serves(int epoll)
 {
     SW_EACH_THREAD(thread)
-        if (thread != absence.thread && sw_thread_known(thread) && thread->loop.turns &&
+        if (thread != stall.thread && sw_thread_known(thread) && thread->loop.turns &&
             thread->loop.epoll == epoll && SW_PEEK(thread->loop.passes) % 2)
             return true;
     return false;
@@ -122,28 +122,28 @@ static bool another_serves(int epoll)
 
 enum sw_loop_stall_verdict sw_loop_stall_look(void)
 {
-    int epoll = absence.thread->loop.epoll;
+    int epoll = stall.thread->loop.epoll;
     if (epoll != SW_NO_EPOLL && (epoll_is_closed(epoll) || another_serves(epoll)))
         return SW_LOOP_STALL_HARMLESS;
     sw_messages_collect();
-    absence.looks++;
+    stall.looks++;
     look_if_blocked();
-    if (absence.inside > absence.outside)
+    if (stall.inside > stall.outside)
         return SW_LOOP_STALL_CONFIRMED;
-    return absence.outside ? SW_LOOP_STALL_HARMLESS : SW_LOOP_STALL_UNKNOWN;
+    return stall.outside ? SW_LOOP_STALL_HARMLESS : SW_LOOP_STALL_UNKNOWN;
 }
 
 void sw_loop_stall_write(uint32_t incident)
 {
-    struct sw_thread *thread = absence.thread;
+    struct sw_thread *thread = stall.thread;
     struct sw_thread_state_row row = sw_thread_state(thread);
     row.role = SW_ROLE_CULPRIT;
     row.wait_kind = SW_WAIT_POLL;
     row.stack = sw_write_interned_stack(thread->loop.stack);
     sw_write_record(SW_RECORD_LOOP, incident, &(struct sw_loop_head){thread->loop.turns}, &row, 1);
-    row.wait_kind = (uint8_t)absence.wait_kind;
-    row.stack = sw_write_interned_stack(absence.blocked_stack);
-    row.waited_ns = thread->watch.away_ns * absence.blocked_looks / SW_MAX(absence.looks, 1U);
+    row.wait_kind = (uint8_t)stall.wait_kind;
+    row.stack = sw_write_interned_stack(stall.blocked_stack);
+    row.waited_ns = thread->watch.away_ns * stall.blocked_looks / SW_MAX(stall.looks, 1U);
     row.flags = SW_STATE_WAITED_AT_LEAST;
     sw_write_record(SW_RECORD_THREAD_STATES, incident, NULL, &row, 1);
 }

@@ -19,7 +19,7 @@
 #define COPY_SIZE (16 * SW_KIB)
 
 /* One event on one thread. */
-struct tap {
+struct probe {
     struct sw_perf_ring ring;
     struct sw_thread *thread;
     uint32_t birth;
@@ -28,13 +28,13 @@ struct tap {
 struct source {
     struct perf_event_attr attributes;
     unsigned users;
-    long error; /* the last */
+    long error; /* the latest */
 };
 
 static struct {
     struct source *sources; /* by event; these two are allocated at the first start */
-    struct tap *taps;
-    size_t tap_count;
+    struct probe *probes;
+    size_t probe_count;
     uint32_t announced; /* a bit for each event */
 } sampler;
 
@@ -62,13 +62,13 @@ static void refuse(int event, long error)
 /* Rings are locked memory, of which only root has plenty. */
 static size_t samples_in_next_ring(void)
 {
-    size_t samples = sampler.tap_count < 2 ? 128 : sampler.tap_count < 8 ? 32 : 8;
+    size_t samples = sampler.probe_count < 2 ? 128 : sampler.probe_count < 8 ? 32 : 8;
     return SW_SYSCALL(geteuid) == 0 ? 4 * samples : samples;
 }
 
-static long open_tap(int event, struct sw_thread *thread)
+static long open_probe(int event, struct sw_thread *thread)
 {
-    if (sampler.tap_count == SW_MAX_NAMED_RINGS)
+    if (sampler.probe_count == SW_MAX_NAMED_RINGS)
         return -EMFILE;
     if (sw_agent.short_of_space)
         return -SW_EVENT_NO_SPACE;
@@ -76,24 +76,24 @@ static long open_tap(int event, struct sw_thread *thread)
     if (sw_agent.filtered && sw_agent.settings.cpu_timer != SW_TIMER_PERF)
         return -SW_EVENT_FILTERED;
     struct perf_event_attr *attributes = &sampler.sources[event].attributes;
-    struct tap *tap = &sampler.taps[sampler.tap_count];
-    *tap = (struct tap){.ring = {.event = (enum sw_event)event,
-                                 .counted = true,
-                                 .kernel_frames = true,
-                                 .max_samples = samples_in_next_ring()},
-                        .thread = thread,
-                        .birth = thread->watch.birth};
-    size_t copy_size = sw_breakpoint_fit_ring(&tap->ring, COPY_SIZE);
-    long result = sw_perf_open(&tap->ring, attributes, thread->watch.tid, copy_size);
+    struct probe *probe = &sampler.probes[sampler.probe_count];
+    *probe = (struct probe){.ring = {.event = (enum sw_event)event,
+                                     .counted = true,
+                                     .kernel_frames = true,
+                                     .max_samples = samples_in_next_ring()},
+                            .thread = thread,
+                            .birth = thread->watch.birth};
+    size_t copy_size = sw_breakpoint_fit_ring(&probe->ring, COPY_SIZE);
+    long result = sw_perf_open(&probe->ring, attributes, thread->watch.tid, copy_size);
     if (result == -EACCES && !attributes->exclude_kernel && !sw_event_needs_kernel(sw_event_name(event))) {
         attributes->exclude_kernel = attributes->exclude_hv = 1;
-        result = sw_perf_open(&tap->ring, attributes, thread->watch.tid, copy_size);
+        result = sw_perf_open(&probe->ring, attributes, thread->watch.tid, copy_size);
     }
-    sampler.tap_count += result == 0;
+    sampler.probe_count += result == 0;
     return result;
 }
 
-static void open_taps(void)
+static void open_probes(void)
 {
     sw_threads_notice();
     SW_EACH_THREAD(thread) {
@@ -101,22 +101,22 @@ static void open_taps(void)
         thread->watch.named_events |= missing;
         for (; missing; missing &= missing - 1) {
             int event = __builtin_ctz(missing);
-            long result = open_tap(event, thread);
+            long result = open_probe(event, thread);
             if (result < 0 && result != -ESRCH)
                 refuse(event, result);
         }
     }
 }
 
-/* Of these events, and of threads that have ended. */
-static void close_taps(uint32_t events)
+/* Closes the rings of these events, and those of threads that have ended. */
+static void close_probes(uint32_t events)
 {
-    for (size_t i = sampler.tap_count; i--;) {
-        struct tap *tap = &sampler.taps[i];
-        if (events >> tap->ring.event & 1 || !sw_thread_known(tap->thread) ||
-            tap->thread->birth != tap->birth) {
-            sw_perf_close(&tap->ring);
-            *tap = sampler.taps[--sampler.tap_count];
+    for (size_t i = sampler.probe_count; i--;) {
+        struct probe *probe = &sampler.probes[i];
+        if (events >> probe->ring.event & 1 || !sw_thread_known(probe->thread) ||
+            probe->thread->birth != probe->birth) {
+            sw_perf_close(&probe->ring);
+            *probe = sampler.probes[--sampler.probe_count];
         }
     }
     if (events)
@@ -140,24 +140,24 @@ static long prepare(int event)
 
 long sw_named_sampler_start(int event)
 {
-    if (!sampler.taps)
-        sampler.taps = sw_allocate(SW_MAX_NAMED_RINGS * sizeof *sampler.taps);
-    if (!sampler.sources && sampler.taps)
+    if (!sampler.probes)
+        sampler.probes = sw_allocate(SW_MAX_NAMED_RINGS * sizeof *sampler.probes);
+    if (!sampler.sources && sampler.probes)
         sampler.sources = sw_allocate(SW_EVENT_LIMIT * sizeof *sampler.sources);
     if (!sampler.sources)
         return -ENOMEM;
     struct source *source = &sampler.sources[event];
     if (!source->users++ && (source->error = prepare(event)) == 0) {
         sw_agent.named_events |= 1U << event;
-        open_taps();
+        open_probes();
     }
-    for (struct tap *tap = sampler.taps; tap < sampler.taps + sampler.tap_count; tap++)
-        if ((int)tap->ring.event == event)
+    for (struct probe *probe = sampler.probes; probe < sampler.probes + sampler.probe_count; probe++)
+        if ((int)probe->ring.event == event)
             return 0;
     /* New threads need not wait for an event that no thread can have. */
     if (source->error) {
         sw_agent.named_events &= ~(1U << event);
-        close_taps(1U << event);
+        close_probes(1U << event);
     }
     return source->error;
 }
@@ -167,7 +167,7 @@ void sw_named_sampler_stop(int event)
     if (!sampler.sources || --sampler.sources[event].users)
         return;
     sw_agent.named_events &= ~(1U << event);
-    close_taps(1U << event);
+    close_probes(1U << event);
 }
 
 static void start_mark(const char *name)
@@ -195,7 +195,7 @@ static void give_up_all(void)
 {
     for (uint32_t events = atomic_exchange(&sw_agent.named_events, 0); events; events &= events - 1)
         refuse(__builtin_ctz(events), -SW_EVENT_NO_SPACE);
-    close_taps(UINT32_MAX);
+    close_probes(UINT32_MAX);
 }
 
 void sw_named_sampler_work(void)
@@ -203,26 +203,26 @@ void sw_named_sampler_work(void)
     if (!sw_agent.named_events)
         return;
     uint64_t began_ns = sw_now();
-    close_taps(0);
+    close_probes(0);
     if (sw_agent.short_of_space)
         give_up_all();
-    open_taps();
-    for (struct tap *tap = sampler.taps; tap < sampler.taps + sampler.tap_count; tap++)
-        sw_perf_drain(&tap->ring);
+    open_probes();
+    for (struct probe *probe = sampler.probes; probe < sampler.probes + sampler.probe_count; probe++)
+        sw_perf_drain(&probe->ring);
     sw_regions_settle(began_ns, false);
 }
 
 size_t sw_named_sampler_descriptors(struct pollfd out[SW_MAX_NAMED_RINGS])
 {
-    for (size_t i = 0; i < sampler.tap_count; i++)
-        out[i] = (struct pollfd){.fd = sampler.taps[i].ring.fd, .events = POLLIN};
-    return sampler.tap_count;
+    for (size_t i = 0; i < sampler.probe_count; i++)
+        out[i] = (struct pollfd){.fd = sampler.probes[i].ring.fd, .events = POLLIN};
+    return sampler.probe_count;
 }
 
 static void close_events(void)
 {
     if (sw_agent.named_events)
-        close_taps(UINT32_MAX);
+        close_probes(UINT32_MAX);
     sw_regions_settle(sw_now(), true);
 }
 

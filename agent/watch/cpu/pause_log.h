@@ -9,8 +9,8 @@ void sw_pause_log_add(struct sw_pause_row row);
 uint64_t sw_pause_log_total_ns(void);
 uint64_t sw_pause_log_stopped_ns(void);
 
-/* These three are about the longest pauses since the last clearing. The first gives NULL if there are none.
- */
+/* The three functions below are about the longest pauses since the last clearing. The first gives NULL if
+ * there are none. */
 const struct sw_pause_row *sw_pause_log_longest(void);
 void sw_pause_log_write_longest(uint32_t incident);
 void sw_pause_log_clear_longest(void);

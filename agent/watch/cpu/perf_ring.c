@@ -15,7 +15,7 @@
 #define SAMPLES_IN_RING 32U
 #define MIN_SAMPLES_IN_RING 4U
 #define MAX_KERNEL_FRAMES 64U
-#define PERIOD_STEP 7U /* a prime, so as seldom to keep step with a loop */
+#define PERIOD_STEP 7U /* a prime, so that samples seldom keep step with a loop */
 #define CALM_SAMPLE_GAP (10 * SW_MILLISECOND)
 #define CALM_TIME (200 * SW_MILLISECOND)
 

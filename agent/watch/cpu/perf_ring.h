@@ -13,9 +13,9 @@ struct sw_perf_ring {
     enum sw_event event;
     uint64_t weight;    /* of one sample, unless `counted` */
     bool counted;       /* a sample weighs what the kernel has counted since the one before */
-    bool kernel_frames; /* are wanted, where they are permitted */
-    size_t max_samples; /* that the ring should hold, a power of two; 0 for the usual number */
-    /* If set, hears of each sample and says whether to write it. What a full ring lost has no trace. */
+    bool kernel_frames; /* wanted, where they are permitted */
+    size_t max_samples; /* the ring's capacity, a power of two; 0 for the usual number */
+    /* If set, is asked whether to write each sample. `trace` is NULL for what a full ring lost. */
     bool (*screen)(enum sw_event event, uint32_t tid, uint64_t time_ns, const struct sw_backtrace *trace);
     /* sw_perf_open sets the rest. */
     int tid;
@@ -28,7 +28,7 @@ struct sw_perf_ring {
     struct perf_event_mmap_page *page;
     size_t data_size, copy_size;
     uint32_t unloads;               /* sw_unloads before the oldest sample in it */
-    uint32_t samples, short_copies; /* so far; the second had too little of the stack */
+    uint32_t samples, short_copies; /* totals; a short copy had too little of the stack */
 };
 
 /* `attributes` says what to count and how often. Returns 0 or -errno. */

@@ -20,7 +20,7 @@ struct mark {
 };
 
 static struct {
-    struct sw_vector marks, open; /* `open` has each thread's unanswered begin */
+    struct sw_vector marks, open; /* `open` has each thread's begin that has no end yet */
     struct sw_vector rows;
     uint64_t reviewed_ns;
 } regions;
@@ -54,7 +54,7 @@ static void keep(struct sw_vector *marks, struct mark mark)
 void sw_regions_mark(enum sw_mark kind, uint32_t tid, uint64_t time_ns, const struct sw_backtrace *trace)
 {
     struct mark mark = {.time_ns = time_ns, .tid = tid, .kind = kind};
-    /* The pause is the caller's. */
+    /* A pause is charged to the caller of the marked function. */
     if (kind == SW_MARK_BEGIN && marks_pauses() && trace && trace->count > 1)
         mark.stack = sw_stack_intern(trace->frames + 1, trace->count - 1, trace->flags);
     keep(&regions.marks, mark);

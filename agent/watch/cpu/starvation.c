@@ -4,8 +4,8 @@
 #include "agent/core/threads/timer.h"
 #include "agent/watch/cpu/pause_log.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/process/cgroup.h"
-#include "agent/watch/process/proc.h"
 
 /* Looks take at most one part in this many of a core. */
 #define RESTRAINT 4000
@@ -81,7 +81,7 @@ void sw_starvation_look(uint64_t now, bool last)
 
     uint64_t throttled = sw_throttled_ns(&throttling, demand.cpu_ns + demand.keenest.delay_ns);
     log_waits(SW_PAUSE_THROTTLED, now, throttled, throttling.periods);
-    /* Any time that another thread ran may have been during this one's wait, and so may the throttling. */
+    /* Other threads' run time, and the throttling, may both have fallen within this thread's wait. */
     uint64_t wanted = demand.keenest.cpu_ns + demand.keenest.delay_ns, explained = demand.cpu_ns + throttled;
     log_waits(SW_PAUSE_CPU_WAIT, now, wanted - SW_MIN(wanted, explained), demand.keenest.turns);
     looked_ns = now;

@@ -7,7 +7,7 @@
 #include "agent/watch/cpu/starvation.h"
 
 #define MIN_STOP (2 * SW_MILLISECOND)
-/* The usual delays of waking add up to far less than the shortest stop in this time. */
+/* Over this long, the usual delays of waking add up to far less than the shortest stop. */
 #define DELAY_GAP (2 * SW_SECOND)
 
 static struct {

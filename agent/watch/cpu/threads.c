@@ -6,7 +6,7 @@
 #include "agent/core/locks/locks.h"
 #include "agent/core/program/callback_thread.h"
 #include "agent/core/threads/timer.h"
-#include "agent/watch/process/proc.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/record/feature.h"
 #include "agent/watch/record/writer.h"
 
@@ -97,7 +97,7 @@ static void review(const struct sw_watcher_tick *tick)
     renames_seen = renames;
     if (running <= tick->reading->value[SW_COUNTER_THREADS] + !!sw_callback_thread_tid())
         return;
-    /* Only one that was met after its destructors had run goes without a word. */
+    /* A thread ends unnoticed only if the agent first saw it after its destructors had run. */
     SW_EACH_THREAD(thread) {
         uint32_t birth = SW_PEEK(thread->birth);
         if (sw_thread_known(thread) && thread->found &&

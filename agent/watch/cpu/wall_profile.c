@@ -11,7 +11,7 @@
 #include "agent/watch/record/identity.h"
 #include "agent/watch/record/writer.h"
 
-#define MAX_SLICE SW_MILLISECOND /* of visits, before the watcher's other work has a turn */
+#define MAX_SLICE SW_MILLISECOND /* the longest run of visits before the watcher's other work has a turn */
 #define REST_PER_WORK 19
 #define MIN_HOLD (100 * SW_MILLISECOND)
 #define HOLD_PER_THREAD SW_MILLISECOND
@@ -27,8 +27,8 @@ struct account {
     struct sw_schedule schedule;
     uint64_t blocked_ns, woken_ns; /* at `stack`; the second is waiting for a CPU */
     uint64_t runnable_ns;          /* other waiting for a CPU, which goes to the stacks of its CPU samples */
-    /* Goes to the next stack that it is seen blocked in. The scheduler tells of a wait for a CPU only when
-     * that is over, so this can be a debt. */
+    /* Time for the next stack that the thread is seen blocked in. The scheduler reports a wait for a CPU only
+     * when the wait is over, so the amount can be negative. */
     int64_t unplaced_ns;
 };
 
@@ -37,7 +37,7 @@ static struct {
     struct sw_vector accounts; /* by the index of the thread's state */
     struct sw_thread *next;    /* NULL between rounds */
     uint64_t began_ns, round_began_ns, round_ended_ns, due_ns, dice;
-    uint32_t hints[HINTS]; /* by tid, an account that may be its */
+    uint32_t hints[HINTS]; /* by tid: the index of the account that is probably that thread's */
 } wall;
 
 static size_t account_count(void)
@@ -97,7 +97,7 @@ void sw_wall_profile_ran(const struct sw_sample_row *cpu)
     struct account *account = account_of(cpu->tid);
     if (!account)
         return;
-    /* In portions, so that one stack does not answer for all the waits between two visits. */
+    /* Waiting is charged in portions, so that one stack does not get all the waits between two visits. */
     uint64_t portion = SW_MIN(account->runnable_ns, SW_MAX(account->runnable_ns / 2, cpu->weight));
     write_row(row, SW_LABEL_RUNNABLE, portion);
     account->runnable_ns -= portion;
@@ -130,8 +130,8 @@ static void close_account(struct account *account)
     account->birth = 0;
 }
 
-/* It ended at some time since its last visit. On average that is as long as it was late for the round before
- * its first, which also gives threads briefer than a round their due. */
+/* The thread ended at some time since its last visit. It is credited with the time by which it began before
+ * its first visit, which is the same on average and also covers threads briefer than a round. */
 static void close_ended_account(struct account *account, uint64_t now)
 {
     if (account->blocked && now > account->seen_ns)
@@ -153,7 +153,7 @@ static void open_account(struct account *account, const struct sw_thread *thread
     account->schedule = sw_schedule_of(tid);
 }
 
-/* Finds out whether it is blocked, and where. */
+/* Finds out whether the thread is blocked, and where. */
 static void locate(struct account *account, struct sw_thread *thread, bool moved)
 {
     static struct sw_backtrace trace;
@@ -179,7 +179,7 @@ static void count_waits_for_cpu(struct account *account)
         return;
     }
     uint64_t delay_ns = now.delay_ns - before.delay_ns;
-    /* If it was blocked, the first of its turns came as it woke. */
+    /* If the thread was blocked, its first wait for a CPU came as it woke. */
     uint64_t waking_ns = account->blocked ? delay_ns / SW_MAX(now.turns - before.turns, 1) : 0;
     account->woken_ns += waking_ns;
     account->runnable_ns += delay_ns - waking_ns;
@@ -190,7 +190,7 @@ static void count_waits_for_cpu(struct account *account)
 static void bring_up_to_date(struct account *account, struct sw_thread *thread)
 {
     uint64_t cpu_ns = sw_thread_cpu_ns((int)account->tid), now = sw_now();
-    if (cpu_ns < account->cpu_ns) /* it has just ended */
+    if (cpu_ns < account->cpu_ns) /* the thread has just ended */
         return;
     bool moved = cpu_ns != account->cpu_ns;
     account->unplaced_ns += (int64_t)(now - account->seen_ns) - (int64_t)(cpu_ns - account->cpu_ns);
@@ -265,7 +265,7 @@ static const char *start(const struct sw_capture_request *request)
     /* After fork, the accounts are the parent's, and may be half written. */
     wall = (__typeof__(wall)){.on = true, .began_ns = request ? sw_now() : sw_process_began_ns()};
     wall.dice = wall.round_ended_ns = wall.began_ns;
-    sw_cpu_sampler_hurry();
+    sw_cpu_sampler_speed_up();
     return NULL;
 }
 
@@ -285,7 +285,7 @@ static void stop(void)
 {
     wall.on = false;
     sw_vector_free(&wall.accounts);
-    sw_cpu_sampler_relax();
+    sw_cpu_sampler_slow_down();
 }
 
 const struct sw_event_source sw_source_wall = {.start = start, .work = work, .flush = flush, .stop = stop};

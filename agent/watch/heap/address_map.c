@@ -10,7 +10,7 @@
 #include "agent/watch/record/feature.h"
 
 #define MAX_MAPPINGS 65536U
-/* From here on, neighbours from one stack share an entry. */
+/* With this many mappings, neighbours from one stack share an entry. */
 #define MANY_MAPPINGS 4096U
 #define OWNER (SW_MAPPING_AGENTS | SW_MAPPING_ALLOCATORS)
 
@@ -153,7 +153,7 @@ static void leave(const struct sw_mapping *range)
     left->position = range->position;
 }
 
-/* What was not in the map, such as a file, only replaces what was. */
+/* A mapping that was not in the map, such as a file's, only removes what it lands on. */
 static void arrive(struct sw_mapping *mapping, uint64_t since)
 {
     const struct sw_mapping *left = &leaving[since % SW_COUNT_OF(leaving)];
@@ -210,8 +210,8 @@ static void take_lost_ranges(void)
         }
 }
 
-/* What is no longer known must not be blamed. A range stays in doubt until every change that was logged
- * before its loss has been applied, or one of those would bring back a mapping whose release was lost. */
+/* A range whose changes were lost must not be blamed. It stays in doubt until every change that was logged
+ * before the loss has been applied, or one of those would bring back a mapping whose release was lost. */
 static void forget_doubted(bool caught_up)
 {
     for (size_t i = 0; i < SW_LOST_RANGES; i++) {

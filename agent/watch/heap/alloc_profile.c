@@ -9,7 +9,7 @@
 
 #define MAX_ROWS ((SW_RECORD_MAX_SIZE - SW_KIB) / sizeof(struct sw_site_row))
 #define MAX_EXACT_FLOAT (1U << 24)
-/* Many stacks are written less often, which keeps the recording small. */
+/* The more stacks there are, the less often they are written, which keeps the recording small. */
 #define PAUSE_FOR_A_ROW (2 * SW_MILLISECOND)
 #define MAX_PAUSE (60 * SW_SECOND)
 
@@ -61,7 +61,7 @@ static bool heavier(const void *a, const void *b)
     return ((const struct sw_site_row *)a)->bytes > ((const struct sw_site_row *)b)->bytes;
 }
 
-/* What a record has no room for goes into its last row, without a stack. */
+/* Sites that a record has no room for are summed in its last row, without a stack. */
 static void write_rows(enum sw_record_kind kind, uint32_t incident, struct sw_sites_head head,
                        struct sw_vector *buffer)
 {

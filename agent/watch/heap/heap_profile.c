@@ -47,7 +47,7 @@ static void update(const struct sw_watcher_tick *tick)
         write_profile(reading, 0);
 }
 
-bool sw_heap_profile_is_outrun(void)
+bool sw_heap_profile_is_stale(void)
 {
     uint64_t allocated = -atomic_load(&sw_heap_freed_elsewhere);
     SW_EACH_THREAD(thread)

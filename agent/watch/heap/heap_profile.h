@@ -2,6 +2,6 @@
 #pragma once
 #include <stdbool.h>
 
-/* Whether the heap has grown so much since the last one that the OOM killer might not wait for the next
+/* Whether the heap has grown so much since the last snapshot that the OOM killer might not wait for the next
  * interval. */
-bool sw_heap_profile_is_outrun(void);
+bool sw_heap_profile_is_stale(void);

@@ -6,7 +6,7 @@
 #define SUMS 64U
 #define MAX_SUM (10 * SW_MILLISECOND)
 
-/* Like calls that come close together share a row. */
+/* Similar calls that come close together share a row. */
 static struct sum {
     struct sw_map_call first;
     uint64_t bytes, calls;

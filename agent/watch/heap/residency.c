@@ -5,7 +5,7 @@
 #define WINDOW_PAGES 4096U
 #define WINDOW (WINDOW_PAGES * SW_PAGE_SIZE)
 #define CALL_EFFORT 1024
-/* Of a mapping, only so much is weighed, or one would take up every turn. */
+/* Only this much of a mapping is measured, or one huge mapping would use up every turn. */
 #define MAX_WEIGHED ((uint64_t)64 << 30)
 /* A new mapping fills over a while, so it is weighed out of turn this often. */
 #define EARLY_WEIGHINGS 2
@@ -19,9 +19,9 @@ static struct {
 /* The turn goes down through the address space, and may stop inside a mapping. */
 static struct {
     uintptr_t below;                  /* 0 between turns */
-    uintptr_t mapping_end;            /* of the one it stopped in */
-    uint64_t found;                   /* in that, so far */
-    uint64_t resident_bytes, changes; /* when it began */
+    uintptr_t mapping_end;            /* of the mapping in which the turn stopped */
+    uint64_t found;                   /* in that mapping, so far */
+    uint64_t resident_bytes, changes; /* when the turn began */
 } turn;
 
 static bool ask_kernel(uintptr_t start, uintptr_t end, sw_effort *effort)

@@ -7,8 +7,7 @@
 #include "agent/core/heap/blocks.h"
 #include "agent/core/state/thread.h"
 #include "agent/watch/heap/residency.h"
-#include "agent/watch/process/modules.h"
-#include "agent/watch/process/proc.h"
+#include "agent/watch/inspect/host.h"
 
 /* glibc maps memory without passing the hooks, so its mappings are recognised by their first words. */
 #define GLIBC_HEAP_SIZE (64 * SW_MIB)
@@ -29,7 +28,7 @@ struct glibc_chunk {
 struct survey {
     struct sw_resident_parts *parts;
     sw_effort effort;
-    uintptr_t agent_end; /* its zeroed data comes last */
+    uintptr_t agent_end; /* of the agent's module, whose zeroed data comes last */
 };
 
 static uint64_t resident_in(struct survey *survey, uintptr_t start, uintptr_t end)
@@ -37,7 +36,7 @@ static uint64_t resident_in(struct survey *survey, uintptr_t start, uintptr_t en
     return sw_resident_in(start & -SW_PAGE_SIZE, (end + SW_PAGE_SIZE - 1) & -SW_PAGE_SIZE, &survey->effort);
 }
 
-/* Leaves out what the map holds, which is counted from there. */
+/* Leaves out the ranges in the address map, which count_mappings counts. */
 static uint64_t resident_between_mappings(struct survey *survey, uintptr_t start, uintptr_t end)
 {
     uint64_t bytes = 0;
@@ -125,7 +124,7 @@ static void count_blocks(struct survey *survey)
     }
 }
 
-/* Returns the part of the program's that the kernel counts as shared memory. */
+/* Returns how much of the program's mappings the kernel counts as shared memory. */
 static uint64_t count_mappings(struct survey *survey)
 {
     uint64_t shared = 0;
@@ -149,7 +148,7 @@ static void count_agent(struct survey *survey)
         survey->parts->agent += resident_in(survey, start, end);
 }
 
-/* The main thread's is found by its name. */
+/* The main thread's stack is found by its name. */
 static void count_stacks(struct survey *survey)
 {
     SW_EACH_THREAD(thread) {
@@ -174,7 +173,7 @@ bool sw_resident_divide(struct sw_resident_parts *parts)
     parts->files = files + shared - SW_MIN(shared, anonymous_shared);
     count_agent(&survey);
     count_stacks(&survey);
-    /* Not smaps, which holds the lock on the address space while it walks the page tables. */
+    /* smaps is not read, since it holds the lock on the address space while it walks the page tables. */
     char path[64];
     sw_put_text(path, sizeof path, "task/%d/maps", (int)sw_agent.watcher_tid);
     bool read = sw_read_lines(sw_proc_directory, path, text, sizeof text, visit_range, &survey);

@@ -5,5 +5,5 @@
 
 #include "agent/abi/records.h"
 
-/* Call it just after the mappings have been weighed. False if /proc cannot be read. */
+/* To be called just after sw_weigh_mappings. False if /proc cannot be read. */
 bool sw_resident_divide(struct sw_resident_parts *parts);

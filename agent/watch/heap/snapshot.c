@@ -178,7 +178,7 @@ void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const 
                                   : status.resident_bytes;
 }
 
-/* The smallest go into one row without a stack. */
+/* The smallest sites go into one row without a stack. */
 static size_t fold_to_fit(struct sw_heap_row *rows, size_t count)
 {
     if (count <= MAX_ROWS)

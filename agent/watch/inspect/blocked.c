@@ -27,8 +27,8 @@ enum sw_activity sw_thread_activity(int tid, struct sw_blocked *blocked)
     return SW_BLOCKED;
 }
 
-/* Old frames leave their return addresses behind, so a direct call must lead to this function, or out of its
- * module. */
+/* Finished calls leave their return addresses on the stack, so a direct call counts only if it leads to this
+ * function or out of its own module. */
 static bool could_have_called(uintptr_t return_address, uintptr_t function)
 {
     uintptr_t target;
@@ -38,8 +38,8 @@ static bool could_have_called(uintptr_t return_address, uintptr_t function)
            (!target || target == function || !same_module || !function);
 }
 
-/* The kernel gives no frame pointer. It points at a saved one, beneath a return address from which the rest
- * unwinds. */
+/* The kernel does not report the frame pointer. The stack is searched for its target: a saved frame pointer
+ * beneath a return address from which the rest unwinds. */
 static void find_frame_pointer(struct sw_backtrace *trace, const struct sw_registers *stuck,
                                const struct sw_thread *thread)
 {
@@ -76,7 +76,8 @@ static bool trace_from_hook(struct sw_thread *thread, struct sw_backtrace *trace
     return SW_PEEK(thread->call.tag) == tag;
 }
 
-/* A hook has noted its caller, which is surer than a search: its frame may hold an earlier hook's remains. */
+/* The caller that a hook has noted is surer than a search, since the hook's frame may hold an earlier hook's
+ * remains. */
 static bool resume_from_hook(struct sw_backtrace *trace, uintptr_t stuck_pc, struct sw_thread *thread)
 {
     static struct sw_backtrace rest;

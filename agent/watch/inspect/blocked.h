@@ -1,5 +1,5 @@
-/* Where a thread is blocked, by the kernel's word. This sends it no signal, and sees calls that pass no hook.
- * Context: watcher or tool. */
+/* Where a thread is blocked, as the kernel reports it. Nothing here signals the thread, and calls that pass
+ * no hook are seen too. Context: watcher or tool. */
 #pragma once
 #include "agent/core/state/thread.h"
 #include "agent/watch/inspect/unwinder.h"
@@ -25,5 +25,5 @@ enum sw_activity sw_thread_activity(int tid, struct sw_blocked *blocked);
 /* The stack of a thread that is blocked, or in a hooked call. False if it is neither, or moved on meanwhile:
  * the stack of a running thread must come from CPU samples. */
 bool sw_blocked_trace(struct sw_thread *thread, struct sw_backtrace *trace);
-/* The same, where `thread` is NULL if the agent has not met it. */
+/* The same, where `thread` is NULL if the agent has not seen it. */
 bool sw_blocked_trace_of(int tid, struct sw_thread *thread, struct sw_backtrace *trace);

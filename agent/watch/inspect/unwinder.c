@@ -33,7 +33,7 @@ static bool learn_rule(const struct sw_registers *at, uint32_t unloads, struct s
 {
     uintptr_t address = at->pc - at->in_call;
     const struct sw_loaded *module = sw_module_at(address);
-    /* It may stand where another stood when the stack was taken. */
+    /* A module loaded after the stack was copied may have the addresses of one that was unloaded. */
     if (module && !module->permanent && (int32_t)(module->first_seen - unloads) > 0)
         return false;
     sw_probe_rule(module, address, rule);

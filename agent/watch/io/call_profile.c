@@ -9,20 +9,20 @@
 #include "agent/core/glibc/mutex.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/io/call_writer.h"
 #include "agent/watch/io/targets.h"
 #include "agent/watch/locks/waits.h"
-#include "agent/watch/process/proc.h"
 #include "agent/watch/record/feature.h"
 #include "agent/watch/record/identity.h"
 #include "agent/watch/record/recording_file.h"
 #include "agent/watch/record/writer.h"
 
-/* For the row that its thread logs as a blocked call returns. */
+/* How long to wait for the row that a thread logs when its blocked call returns. */
 #define AWAIT_EXIT SW_SECOND
 /* What a brief process's recording takes of the calls' share of the disk, beside its calls. */
 #define BRIEF_RECORDING_SIZE (32 * SW_KIB)
-/* Between fork and exec, as a shell makes them for every command. */
+/* So many calls are usual between fork and exec: a shell makes them for every command. */
 #define MAX_SET_UP_CALLS 64U
 
 /* A call that has been written as BLOCKED. */
@@ -122,7 +122,7 @@ static void forget(struct followed *call, enum sw_call_phase phase, uint64_t exi
     *call = (struct followed){0};
 }
 
-/* Takes the place of the one that was seen longest ago. */
+/* The new call replaces the one that was seen longest ago. */
 static struct followed *add(struct thread_notes *notes, const struct sw_call_row *row)
 {
     struct followed *oldest = notes->calls;
@@ -214,8 +214,8 @@ static uintptr_t owner_of(uintptr_t address)
     return (uint32_t)sw_mutex_owner(&mutex);
 }
 
-/* Calls that began before the capture, stdio's writes, and waits for a lock that was still free when its hook
- * looked. Each must be seen at two looks. */
+/* Looks for calls that no hook logged: those that began before the capture, stdio's writes, and waits for a
+ * lock that was still free when its hook looked. Each must be seen at two looks. */
 static void look_for_unlogged(struct sw_thread *thread, uint64_t now)
 {
     struct sw_wait wait;
@@ -246,7 +246,7 @@ static void look_for_unlogged(struct sw_thread *thread, uint64_t now)
 }
 
 /* A call on a hook's short path logs nothing, but tells the rule about slow calls how it ended. */
-static void hear_of_end(struct sw_thread *thread, struct followed *call)
+static void read_logged_end(struct sw_thread *thread, struct followed *call)
 {
     uint64_t tag = __atomic_load_n(&thread->io.ended_tag, __ATOMIC_ACQUIRE);
     if (call->row.result > 0 || SW_CALL_SERIAL(tag) != call->row.serial || thread->io.result <= 0)
@@ -268,7 +268,7 @@ static void review(struct sw_thread *thread, uint64_t now, bool last)
         }
         if (!call->gone_ns) {
             call->gone_ns = now;
-            hear_of_end(thread, call);
+            read_logged_end(thread, call);
         }
         if (last || now >= call->gone_ns + AWAIT_EXIT)
             forget(call, call->row.result > 0 ? SW_CALL_RETURNED : SW_CALL_LEFT, call->gone_ns);
@@ -277,7 +277,8 @@ static void review(struct sw_thread *thread, uint64_t now, bool last)
 
 static void look(uint64_t now, bool last)
 {
-    /* A trim may have taken the rows of calls that are still blocked, and so may the one after the end. */
+    /* A trim may have removed the rows of calls that are still blocked, and so may the trim that follows the
+     * end. */
     uint64_t removed = sw_recording_trimmed() + sw_writer_lost_records();
     profile.writes_again = removed != profile.removed || (last && removed);
     profile.removed = removed;

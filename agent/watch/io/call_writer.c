@@ -6,7 +6,7 @@
 #include "agent/core/calls/io_targets.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/cpu/messages.h"
-#include "agent/watch/process/modules.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/record/files.h"
 #include "agent/watch/record/recording_file.h"
 #include "agent/watch/record/writer.h"

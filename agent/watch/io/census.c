@@ -4,14 +4,14 @@
 
 #include "agent/core/base/text.h"
 #include "agent/core/stacks/stacks.h"
-#include "agent/watch/process/modules.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/record/writer.h"
 
-#define EXACT_LABELS 6    /* for each stack; further ones share a row */
-#define ROWS_LABELLED 512 /* after which a stack has one row */
-#define MAX_ROWS 2048     /* after which stacks are not told apart */
+#define EXACT_LABELS 6    /* labels for each stack; further ones share a row */
+#define ROWS_LABELLED 512 /* past so many rows, a stack has one row */
+#define MAX_ROWS 2048     /* past so many rows, stacks are not told apart */
 
-/* Leaves what the two begin with, and a '*'. */
+/* Shortens the label to the prefix that the two share, and a '*'. */
 static void widen(char *label, const char *other)
 {
     size_t same = 0;

@@ -7,7 +7,7 @@
 struct sw_census {
     struct sw_vector rows;
     uint64_t recent_ns; /* things made since then are recent */
-    bool first_round;   /* which fills in only `earlier` */
+    bool first_round;   /* the first round fills in only `earlier` */
 };
 
 struct sw_census_item {

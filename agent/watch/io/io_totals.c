@@ -69,7 +69,8 @@ static uint64_t measure_of(const struct sw_io_target_row *row, enum measure meas
                               : row->busy_ns;
 }
 
-/* Moves the busiest to the front, after the row for all the others. Returns how many rows that makes. */
+/* Moves the busiest targets to the front, after the row for all the others. Returns how many rows that makes.
+ */
 static uint32_t keep_busiest(struct sw_io_target_row *rows, uint32_t count)
 {
     uint32_t kept = 1;

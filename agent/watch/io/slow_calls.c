@@ -12,10 +12,10 @@
 #include "agent/core/threads/timer.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/blocked.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/io/targets.h"
-#include "agent/watch/process/proc.h"
 
-/* In reads of a thread's CPU clock. */
+/* The cost of a read in /proc, where reading a thread's CPU clock costs 1. */
 #define COST_OF_PROC 8
 
 static struct sw_backtrace trace;
@@ -59,7 +59,7 @@ static bool describe_descriptor(struct sw_io_call_head *head)
     char number[16], *name = head->target;
     sw_put_text(number, sizeof number, "%d", head->fd);
     sw_put_text(name, sizeof head->target, "descriptor %d", head->fd);
-    /* The number of one that is being closed may be another's already. */
+    /* The number of a descriptor that is being closed may have been reused already. */
     if (head->wait_kind == SW_WAIT_CLOSE || !sw_targets_open(&targets))
         return !reads;
     struct stat facts = {0};

@@ -1,11 +1,11 @@
-/* What a holder's system call means. */
+/* What a lock's holder is doing, from the system call or hooked call that it is in. */
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "agent/core/base/text.h"
 #include "agent/watch/inspect/blocked.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/locks/lock_holders.h"
-#include "agent/watch/process/proc.h"
 
 static enum sw_holder_activity of_reading(int tid, uint64_t fd)
 {

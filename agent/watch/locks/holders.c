@@ -48,7 +48,7 @@ static const struct entry *find(const struct sw_holders *holders, enum topic top
     return NULL;
 }
 
-/* Names each match `entry`. */
+/* The loop's variable is `entry`. */
 #define EACH_MATCH(holders, topic, key) \
     for (const struct entry *entry = NULL; (entry = find(holders, topic, key, entry));)
 
@@ -115,7 +115,7 @@ bool sw_holders_may_be_gone(const struct sw_holders *holders, uintptr_t lock)
     return find(holders, HELD_WHEN_GONE, lock, NULL);
 }
 
-/* What a lock says of itself, as to one way of holding it. */
+/* What a lock's own fields say about one way of holding it. */
 struct lock_state {
     uint32_t holds;
     int owner; /* 0 where the lock does not say */
@@ -226,13 +226,14 @@ static const struct sw_orphan *find_holders(const struct sw_holders *holders, en
         add_found(threads, entry);
         listed++;
     }
-    /* Some of the lists are stale, and nothing says which. */
+    /* Some threads' lists of held locks are stale, and nothing says which. */
     if (listed > state->holds && !state->owner)
         threads->size = size_before;
     if (listed >= state->holds)
         return NULL;
     const struct sw_orphan *orphan = find_orphan(holders, key, state);
-    /* A list has room for only so many. Asked last, since a tid may have been a dead thread's. */
+    /* A thread's list may be too short for all its locks. The owner's tid is tried last, since it may have
+     * been a dead thread's. */
     if (!orphan && state->owner && !state->shared)
         add_found(threads, find(holders, HAS_TID, (uint64_t)state->owner, NULL));
     return orphan;

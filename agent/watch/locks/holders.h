@@ -1,5 +1,5 @@
-/* Who stands in the way of a wait. The threads' lists of what they hold may be stale, so a holder counts only
- * where the lock itself agrees. Context: watcher. */
+/* Finds the threads that block a wait. The threads' lists of what they hold may be stale, so a holder counts
+ * only where the lock itself agrees. Context: watcher. */
 #pragma once
 #include "agent/core/base/private_heap.h"
 #include "agent/core/locks/orphans.h"
@@ -19,10 +19,10 @@ void sw_holders_free(struct sw_holders *holders);
 const struct sw_orphan *sw_holders_find(const struct sw_holders *holders, enum sw_wait_kind kind,
                                         uintptr_t object, struct sw_vector *threads);
 
-/* NULL if the agent has not met it. */
+/* The thread with this tid; NULL if the agent has not seen it. */
 struct sw_thread *sw_holders_thread(const struct sw_holders *holders, int tid);
 
-/* Whether a thread that is gone was listed as holding it. This makes no system call. */
+/* Whether a thread that is gone was listed as holding the lock. Makes no system call. */
 bool sw_holders_may_be_gone(const struct sw_holders *holders, uintptr_t lock);
 
 /* A number that the caller keeps with a key, 0 at first. */

@@ -6,8 +6,8 @@
 #include "agent/core/locks/locks.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/inspect/blocked.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/locks/lock_profile.h"
-#include "agent/watch/process/proc.h"
 
 /* A lock has no holder while it changes hands, and threads that move can seem to form a cycle. */
 #define SETTLED_NS (50 * SW_MILLISECOND)
@@ -106,7 +106,8 @@ static bool is_leader(const struct queue *queue)
             SW_PEEK(holder->totals.write_bytes) == SW_PEEK(holder->written_at_lock));
 }
 
-/* A lock wrapper gives all its users one caller, but seldom one depth. The main thread's is its own. */
+/* A lock wrapper gives all its users one caller, so their stack depths are compared too, except the main
+ * thread's, which is unlike any other. */
 static bool waits_where_taken(const struct queue *queue, const struct waiter *waiter)
 {
     const struct sw_thread *a = queue->holder, *b = waiter->thread;
@@ -115,7 +116,8 @@ static bool waits_where_taken(const struct queue *queue, const struct waiter *wa
             a->stack_high - queue->held.caller.sp == b->stack_high - waiter->call.caller.sp);
 }
 
-/* Its holder has ended. Were it changing hands, some waiter would be new, or awake. */
+/* Whether the lock's holder has ended. If the lock were only changing hands, some waiter would be new, or
+ * awake. */
 static bool is_orphaned(const struct queue *queue, uint64_t now)
 {
     for (uint32_t i = 0; i < queue->count; i++) {
@@ -137,7 +139,7 @@ static void examine(struct queue *queue, uint64_t now)
     queue->holder = holder_of(queue->lock, &queue->held);
     if (queue->holder)
         queue->doing = sw_holder_doing(queue->holder);
-    /* One that another thread unlocks for its taker is a signal, like a semaphore. */
+    /* A lock that one thread takes and another unlocks is used as a signal, like a semaphore. */
     bool signal = sw_lock_is_handed_over(queue->lock), leads = queue->holder && is_leader(queue);
     bool stuck = queue->holder && is_stuck(queue->holder, now);
     bool orphaned = !queue->holder && is_orphaned(queue, now);
@@ -181,7 +183,7 @@ static void change_meter(const struct waiter *waiter, int change, uint64_t now)
         sw_lock_meter_change(meter, change, now);
 }
 
-/* Waits that began before the capture go on their meters here, and come off at the look after they end. */
+/* Waits that began before the capture start being timed here, and stop at the look after they end. */
 static void meter_early_waits(struct sw_holder_watch *watch, const struct sw_vector *waiters, uint64_t now)
 {
     for (size_t i = 0; !watch->looked_ns && i < SW_VECTOR_COUNT(waiters, struct waiter); i++) {

@@ -8,7 +8,7 @@ uint32_t sw_count_excused_waiters(uint64_t now);
 
 /* Zeroed before a capture. */
 struct sw_holder_watch {
-    struct sw_vector early; /* waits that no hook put on a meter */
+    struct sw_vector early; /* waits that no hook is timing */
     uint64_t looked_ns;
 };
 

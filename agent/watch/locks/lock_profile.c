@@ -6,8 +6,8 @@
 #include "agent/core/locks/lock_samples.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/cpu/messages.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/locks/waits.h"
-#include "agent/watch/process/modules.h"
 #include "agent/watch/record/feature.h"
 #include "agent/watch/record/writer.h"
 

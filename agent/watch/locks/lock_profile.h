@@ -15,10 +15,10 @@ uint64_t sw_lock_wait_in_progress(struct sw_thread *thread, struct sw_call *call
 /* The time that the thread has waited for locks, with a wait in progress. */
 uint64_t sw_lock_time_waited(struct sw_thread *thread, uint64_t now);
 
-/* Often, and with `all` at each end of a capture. */
+/* To be called often, and with `all` at each end of a capture. */
 void sw_lock_profile_collect(bool all);
 
-/* Between these two, sums are also kept as an incident's evidence. Incident 0 discards it. */
+/* From begin to end, sums are also kept as an incident's evidence. Incident 0 discards it. */
 bool sw_lock_evidence_begin(uint64_t now);
 void sw_lock_evidence_end(uint32_t incident);
 void sw_lock_evidence_add(const struct sw_lock_sum *sum);

@@ -85,7 +85,7 @@ static bool may_have_taken_earlier(const struct sw_thread *thread, uintptr_t loc
     return count == SW_MAX_HELD;
 }
 
-/* It has just been given the lock, or keeps a recursive mutex through a condition wait. */
+/* The waiter has just been given the lock, or keeps a recursive mutex through a condition wait. */
 static bool has_what_it_needs(const struct sw_wait_map *map, uint32_t at, const struct sw_wait *wait,
                               const struct sw_vertex *thing)
 {
@@ -93,7 +93,7 @@ static bool has_what_it_needs(const struct sw_wait_map *map, uint32_t at, const 
            (is_condition(wait->kind) || !may_have_taken_earlier(sw_vertex_at(map, at)->thread, wait->object));
 }
 
-/* Of those that wait for one thing, one that asked for it comes before one that may be idle. */
+/* Among the waiters for one object, a thread that asked to lock it ranks before one that may be idle. */
 static bool comes_before(const struct sw_wait *a, const struct sw_wait *b)
 {
     return is_condition(a->kind) == is_condition(b->kind) ? a->since_ns < b->since_ns : is_condition(b->kind);
@@ -171,7 +171,7 @@ static void assign_roles(struct sw_wait_map *map)
         vertex->role = node_at(map, at)->role;
         const struct sw_vertex *target =
             vertex->target != SW_NOWHERE ? sw_vertex_at(map, vertex->target) : NULL;
-        /* The first to wait for an orphan stands for it. */
+        /* The first waiter for an orphaned lock is the culprit in its holder's place. */
         if (target && target->orphan && target->first_waiter == at)
             vertex->role = SW_ROLE_CULPRIT;
         if (!vertex->thread && vertex->role != SW_ROLE_BYSTANDER)

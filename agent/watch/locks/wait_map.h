@@ -7,13 +7,13 @@
 #define SW_NOWHERE UINT32_MAX
 
 struct sw_vertex {
-    struct sw_thread *thread; /* NULL for a thing that is waited for */
+    struct sw_thread *thread; /* NULL for an object that is waited for */
     enum sw_thread_role role;
-    /* Of a thread. */
+    /* For a thread's vertex. */
     struct sw_wait wait; /* of kind SW_WAIT_NONE unless it has a target */
     uint32_t target;
     bool in_the_way; /* of a thread that is stuck */
-    /* Of a thing. */
+    /* For an object's vertex. */
     uint32_t first_edge, edge_count;
     const struct sw_orphan *orphan;
     uint32_t first_waiter;
@@ -22,13 +22,13 @@ struct sw_vertex {
 
 struct sw_wait_map {
     struct sw_holders holders;
-    struct sw_vector vertices, nodes, edges; /* the first two run in step */
+    struct sw_vector vertices, nodes, edges; /* vertices and nodes have the same indexes */
 };
 
 /* Whether such a wait can be part of a deadlock. */
 bool sw_wait_has_owner(enum sw_wait_kind kind);
 
-/* Of the waits that began by `cutoff_ns`, and finds each thread's role. */
+/* Builds the graph of the waits that began by `cutoff_ns`, and finds each thread's role. */
 void sw_wait_map_build(struct sw_wait_map *map, uint64_t cutoff_ns);
 void sw_wait_map_free(struct sw_wait_map *map);
 

@@ -8,9 +8,8 @@
 #include "agent/core/stacks/stacks.h"
 #include "agent/core/threads/timer.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/locks/holders.h"
-#include "agent/watch/process/modules.h"
-#include "agent/watch/process/proc.h"
 #include "agent/watch/record/writer.h"
 
 bool sw_wait_of(struct sw_thread *thread, struct sw_wait *wait)
@@ -29,7 +28,7 @@ bool sw_wait_of(struct sw_thread *thread, struct sw_wait *wait)
     return SW_PEEK(thread->call.tag) == tag;
 }
 
-/* False unless it is locked, and has an owner. */
+/* False unless the mutex is locked, and has an owner. */
 static bool read_mutex(uintptr_t address, pthread_mutex_t *mutex)
 {
     return !sw_lock_is_handed_over(address) &&
@@ -46,7 +45,7 @@ bool sw_wait_of_suspect(struct sw_thread *thread, struct sw_wait *wait)
     if (!count || last.lock != SW_HELD_ADDRESS(last.lock) || !sw_still_in_call(&last.caller))
         return false;
     pthread_mutex_t mutex;
-    /* Its CPU clock stands still for as long as it is the same wait. */
+    /* The thread's CPU clock stands still for as long as the wait is the same one. */
     *wait = (struct sw_wait){SW_WAIT_MUTEX, last.lock, last.caller, sw_thread_cpu_ns(thread->watch.tid), 0,
                              false};
     return read_mutex(last.lock, &mutex) && !sw_mutex_held_by(&mutex, thread);

@@ -31,9 +31,9 @@ void sw_list_held_locks(struct sw_thread *thread, const struct sw_backtrace *now
 struct sw_wait_evidence {
     struct sw_vector states, held;
 };
-/* Gives the row its stack. `thread` is NULL for one that the agent has not met. */
+/* Gives the row its stack. `thread` is NULL for one that the agent has not seen. */
 void sw_evidence_add_thread(struct sw_wait_evidence *evidence, struct sw_thread_state_row row,
                             struct sw_thread *thread, const struct sw_backtrace *trace);
 void sw_evidence_add_orphan(struct sw_wait_evidence *evidence, const struct sw_orphan *orphan);
-/* Also frees it. */
+/* Also frees the evidence. */
 void sw_evidence_write(struct sw_wait_evidence *evidence, uint32_t incident);

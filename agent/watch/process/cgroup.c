@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "agent/core/base/text.h"
-#include "agent/watch/process/proc.h"
+#include "agent/watch/inspect/host.h"
 
 #define PATH_SIZE 512
 #define NO_LIMIT (1ULL << 60)
@@ -140,7 +140,7 @@ void sw_cgroup_memory(uint64_t now, uint64_t *limit, uint64_t *charged)
         return;
     bool old = memory.version == 1;
     *charged = read_number(memory.folder, old ? "memory.usage_in_bytes" : "memory.current", "");
-    /* The breakdown is slow to read, and matters only near the limit. */
+    /* memory.stat is slow to read, and matters only near the limit. */
     if (*charged > memory.limit / 2) {
         uint64_t cache =
             read_number(memory.folder, "memory.stat", old ? "\ntotal_inactive_file " : "\ninactive_file ") +

@@ -8,7 +8,7 @@
 
 #include "agent/core/base/text.h"
 #include "agent/core/state/agent.h"
-#include "agent/watch/process/proc.h"
+#include "agent/watch/inspect/host.h"
 
 #define DELETED " (deleted)"
 
@@ -73,7 +73,7 @@ static bool look_in_line(char *text, void *context)
     const char *name = strchr(line, '/');
     if (search->address < start || search->address >= end || !name)
         return true;
-    /* The one character that the kernel escapes here. */
+    /* A newline is the one character that the kernel escapes here. */
     size_t length = 0;
     for (; *name && length + 1 < PATH_MAX; length++) {
         bool newline = strncmp(name, "\\012", 4) == 0;
@@ -117,7 +117,7 @@ bool sw_module_describe(uintptr_t link_map, struct sw_module_head *head, char pa
     if (head->start == getauxval(AT_SYSINFO_EHDR))
         return sw_put_text(path, PATH_MAX, "[vdso]");
 
-    /* The loader's name is the one users know, and will do when the build id vouches for the file. */
+    /* The loader's name is the one users know, and is used when the file's build id matches. */
     bool loaders_will_do = path[0] == '/' && head->build_id_size && strncmp(path, "/proc/", 6) != 0;
     if (!loaders_will_do && !mapped_path(head->start, path) && is_program)
         sw_executable_path(path);

@@ -27,7 +27,7 @@ static uintptr_t permanent[MAX_PERMANENT];
 
 void sw_modules_init(void)
 {
-    /* Not from _r_debug, of which a program may have a stale copy. */
+    /* The list is not taken from _r_debug, of which a program may have a stale copy. */
     struct dl_find_object own;
     if (_dl_find_object(modules, &own) != 0)
         return;

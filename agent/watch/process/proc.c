@@ -23,7 +23,7 @@ void sw_proc_open(void)
             (int)SW_SYSCALL(openat, AT_FDCWD, "/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     by_pipe = sw_agent.filtered;
     copy_pipe[0] = copy_pipe[1] = statm = pagemap = -1;
-    /* It cannot be opened once the program has changed its user. */
+    /* pagemap cannot be opened once the program has changed its user. */
     if (sw_agent.filtered)
         pagemap = (int)SW_SYSCALL(openat, sw_proc_directory, "pagemap", O_RDONLY | O_CLOEXEC);
 }

@@ -49,7 +49,8 @@ int sw_ask_for_recording(void)
     struct iovec data = {&request, sizeof request};
     struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
 
-    /* Once the reporter is gone anyone may take its name, so the peer must be who began the run. */
+    /* Once the reporter is gone anyone may take its socket's name, so the peer must be root or the user who
+     * began the run. */
     struct ucred peer = {.uid = (uid_t)-1};
     socklen_t peer_size = sizeof peer;
     unsigned char byte;
@@ -63,30 +64,29 @@ int sw_ask_for_recording(void)
     return fd;
 }
 
-void sw_fd_stash_open(struct sw_fd_stash *locker)
+void sw_fd_stash_open(struct sw_fd_stash *stash)
 {
     int yes = 1;
-    locker->address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    locker->address_size = sizeof locker->address;
-    locker->fd = (int)SW_SYSCALL(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    stash->address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    stash->address_size = sizeof stash->address;
+    stash->fd = (int)SW_SYSCALL(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     /* Binding to no name has the kernel pick one. */
-    if (locker->fd >= 0 &&
-        (SW_SYSCALL(setsockopt, locker->fd, SOL_SOCKET, SO_PASSCRED, &yes, sizeof yes) < 0 ||
-         SW_SYSCALL(bind, locker->fd, &locker->address, sizeof(sa_family_t)) < 0 ||
-         SW_SYSCALL(getsockname, locker->fd, &locker->address, &locker->address_size) < 0))
-        sw_fd_stash_close(locker);
+    if (stash->fd >= 0 && (SW_SYSCALL(setsockopt, stash->fd, SOL_SOCKET, SO_PASSCRED, &yes, sizeof yes) < 0 ||
+                           SW_SYSCALL(bind, stash->fd, &stash->address, sizeof(sa_family_t)) < 0 ||
+                           SW_SYSCALL(getsockname, stash->fd, &stash->address, &stash->address_size) < 0))
+        sw_fd_stash_close(stash);
 }
 
-void sw_fd_stash_close(struct sw_fd_stash *locker)
+void sw_fd_stash_close(struct sw_fd_stash *stash)
 {
-    if (locker->fd >= 0)
-        SW_SYSCALL(close, locker->fd);
-    locker->fd = -1;
+    if (stash->fd >= 0)
+        SW_SYSCALL(close, stash->fd);
+    stash->fd = -1;
 }
 
-void sw_fd_stash_put(const struct sw_fd_stash *locker, const int fds[SW_FD_STASH_SLOTS])
+void sw_fd_stash_put(const struct sw_fd_stash *stash, const int fds[SW_FD_STASH_SLOTS])
 {
-    long socket = locker->fd >= 0 ? SW_SYSCALL(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
+    long socket = stash->fd >= 0 ? SW_SYSCALL(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
     for (unsigned char slot = 0; socket >= 0 && slot < SW_FD_STASH_SLOTS; slot++) {
         if (fds[slot] < 0)
             continue;
@@ -95,16 +95,16 @@ void sw_fd_stash_put(const struct sw_fd_stash *locker, const int fds[SW_FD_STASH
         memcpy(CMSG_DATA(&control.header), &fds[slot], sizeof(int));
         struct iovec data = {&slot, 1};
         struct msghdr message = {
-            (void *)&locker->address, locker->address_size, &data, 1, &control, CMSG_SPACE(sizeof(int)), 0};
+            (void *)&stash->address, stash->address_size, &data, 1, &control, CMSG_SPACE(sizeof(int)), 0};
         SW_SYSCALL(sendmsg, socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
     }
     SW_SYSCALL(close, socket);
 }
 
-void sw_fd_stash_take(const struct sw_fd_stash *locker, int fds[SW_FD_STASH_SLOTS])
+void sw_fd_stash_take(const struct sw_fd_stash *stash, int fds[SW_FD_STASH_SLOTS])
 {
     unsigned char slot;
-    for (int fd, sender; locker->fd >= 0 && receive(locker->fd, MSG_DONTWAIT, &slot, &fd, &sender);) {
+    for (int fd, sender; stash->fd >= 0 && receive(stash->fd, MSG_DONTWAIT, &slot, &fd, &sender);) {
         if (sender == sw_agent.pid && slot < SW_FD_STASH_SLOTS)
             fds[slot] = fd;
         else

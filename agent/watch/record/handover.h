@@ -15,10 +15,10 @@ struct sw_fd_stash {
 };
 #define SW_FD_STASH_SLOTS 3
 
-/* Context: hook. If it cannot be opened, the others do nothing. */
-void sw_fd_stash_open(struct sw_fd_stash *locker);
-void sw_fd_stash_close(struct sw_fd_stash *locker);
+/* Context: hook. If the socket cannot be opened, the other functions do nothing. */
+void sw_fd_stash_open(struct sw_fd_stash *stash);
+void sw_fd_stash_close(struct sw_fd_stash *stash);
 
 /* Context: watcher. Negative descriptors stay negative. */
-void sw_fd_stash_put(const struct sw_fd_stash *locker, const int fds[SW_FD_STASH_SLOTS]);
-void sw_fd_stash_take(const struct sw_fd_stash *locker, int fds[SW_FD_STASH_SLOTS]);
+void sw_fd_stash_put(const struct sw_fd_stash *stash, const int fds[SW_FD_STASH_SLOTS]);
+void sw_fd_stash_take(const struct sw_fd_stash *stash, int fds[SW_FD_STASH_SLOTS]);

@@ -21,7 +21,7 @@
 #define ASSURED_SHARE 15U /* for all recordings that still grow */
 #define BLIND_SHARE 8U    /* for a process that cannot see the directory */
 #define CALLS_SHARE 25U   /* for the CALLS records of all processes */
-/* Others may need the room of a recording that hardly grows. */
+/* A recording that hardly grows is still checked after so many writes, since others may need its room. */
 #define MAX_UNCHECKED_WRITES 64U
 
 int sw_recording_fd = -1;
@@ -85,7 +85,8 @@ static long open_folder(void)
     long folder = SW_SYSCALL(openat, AT_FDCWD, path, flags);
     if (folder != -ENOENT || sw_agent.moved_root)
         return folder;
-    /* The launcher made it, so if what is above it is missing too, this is another file system. */
+    /* The launcher made the directory, so if its parent is missing too, the process sees another file system.
+     */
     if (sw_agent.run.has_launcher)
         SW_SYSCALL(mkdirat, AT_FDCWD, sw_agent.run.directory, 0700);
     else
@@ -123,7 +124,7 @@ static void state_limits(long folder)
     SW_SYSCALL(close, fd);
 }
 
-/* With `again`, the file that an earlier watcher thread could not hand over. */
+/* With `again`, reopens the file that an earlier watcher thread could not hand over. */
 static int open_file(bool again)
 {
     long folder = open_folder(), fd = folder;
@@ -201,7 +202,8 @@ static bool ready(void)
         file.counted_unrecordable |= file.wanted;
         return false;
     }
-    file.next_try_ns = file.size ? file.next_try_ns : 0; /* a first removal is mended at once */
+    file.next_try_ns = file.size ? file.next_try_ns
+                                 : 0; /* a file that is removed for the first time is made again at once */
     struct sw_file_header header = {.format = SW_RECORDING_FORMAT};
     memcpy(header.magic, SW_RECORDING_MAGIC, sizeof header.magic);
     if (file.size == 0 && write_at(sw_recording_fd, (const char *)&header, sizeof header, 0))
@@ -218,7 +220,7 @@ bool sw_recording_append(const void *bytes, size_t size)
 }
 
 struct usage {
-    uint64_t bytes, growing; /* the latter counts recordings */
+    uint64_t bytes, growing; /* `growing` counts recordings */
     time_t growing_since;
 };
 
@@ -253,8 +255,9 @@ static bool add_incident(int folder, const char *name, void *usage)
     return true;
 }
 
-/* What the reports and the other recordings leave. The least is a part of an even share, which may take the
- * directory past its aim: the reporter then removes recordings that have ended, and larger ones shrink. */
+/* This recording's allowance: what the reports and the other recordings leave, but at least a part of an even
+ * share. That may take the directory past its aim: the reporter then removes recordings that have ended, and
+ * larger ones shrink. */
 static uint64_t allowance(uint64_t percent)
 {
     long folder = file.name[0] ? open_folder() : -1;
@@ -280,7 +283,7 @@ bool sw_recording_calls_fit(uint64_t bytes)
     return sw_agent.tally->call_bytes + bytes <= share_of_calls();
 }
 
-/* With fewer, a trim would gain too little to be worth its cost. */
+/* With fewer calls than this, a trim would gain too little to be worth its cost. */
 static bool has_many_calls(void)
 {
     return file.call_bytes > share_of_calls() / 8;
@@ -308,7 +311,7 @@ static void halve_calls(void)
 {
     uint64_t kept = SW_MIN(file.call_bytes, share_of_calls()) / 2;
     trim_by(sw_trim_calls, file.size - SW_MIN(file.call_bytes - kept, file.size));
-    /* What a trim did not find, the disk has refused. */
+    /* Calls that the trim did not find never reached the disk. */
     if (file.call_bytes > kept)
         sw_recording_count_calls(kept - file.call_bytes);
 }
@@ -321,14 +324,14 @@ bool sw_recording_keep_small(void)
     bool due = file.size >= file.next_check_size || ++file.unchecked_writes >= MAX_UNCHECKED_WRITES;
     if (!due || file.size < percent / 4)
         return file.size < size;
-    uint64_t most = allowance(percent);
+    uint64_t max_size = allowance(percent);
     /* Calls make way before any process has to give up anything else. */
-    if (has_many_calls() && file.size > most / 4 * 3)
+    if (has_many_calls() && file.size > max_size / 4 * 3)
         halve_calls();
-    bool too_large = file.size > most;
+    bool too_large = file.size > max_size;
     if (too_large)
-        trim_by(sw_trim_recording, most / 3 * 2);
-    file.next_check_size = file.size + SW_MAX(most, file.size) / 32;
+        trim_by(sw_trim_recording, max_size / 3 * 2);
+    file.next_check_size = file.size + SW_MAX(max_size, file.size) / 32;
     file.unchecked_writes = 0;
     return too_large || file.size < size;
 }

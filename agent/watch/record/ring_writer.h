@@ -17,6 +17,6 @@ void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule
                      const struct sw_vector *meters);
 void sw_ring_close(void);
 
-/* Returns the ticket of the request that is in the request slot, and copies that; or 0 if there is none. */
+/* Copies the request that waits in the ring, and returns its ticket; or 0 if there is none. */
 uint64_t sw_request_slot_read(struct sw_capture_request *request);
 void sw_request_slot_answer(uint64_t ticket, const struct sw_answer *answer);

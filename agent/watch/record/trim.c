@@ -6,12 +6,12 @@
 #include "agent/core/base/base.h"
 #include "agent/core/base/private_heap.h"
 
-/* An incident keeps the calm before it, which its report compares it with. */
+/* The records just before an incident are kept, since its report compares it with them. */
 #define LEAD_NS (30 * SW_SECOND)
 #define TAIL_NS (2 * SW_SECOND)
 #define PIECE_SIZE (256 * SW_KIB)
 
-/* In the order in which they go. */
+/* Records are removed in this order. */
 enum worth { SPARE, QUIET, NEAR_INCIDENT, EVIDENCE, ALWAYS };
 
 struct incident {
@@ -167,7 +167,8 @@ static uint64_t measure(struct trim *trim)
     return size;
 }
 
-/* Moves the line for one worth past about `bytes` more of its records. An incident's evidence goes whole. */
+/* Moves the cut-off for one class of record past about `bytes` more of them. An incident's evidence is
+ * removed whole. */
 static void drop_more(struct trim *trim, enum worth worth, uint64_t bytes)
 {
     const struct sw_record_header *record;
@@ -186,7 +187,7 @@ static void choose(struct trim *trim, uint64_t wanted, enum worth kept)
 {
     uint64_t size = trim->size;
     for (enum worth worth = SPARE; worth < kept && !trim->failed; worth++) {
-        /* An incident's records go only for the room that the file must have, not for the room to grow in. */
+        /* An incident's records are removed only to meet the limit, never to make room for growth. */
         uint64_t goal = worth <= QUIET ? wanted : wanted / 4 * 5;
         while (size > goal && trim->drop_before[worth] < trim->size && !trim->failed) {
             drop_more(trim, worth, SW_MAX((size - goal) / 2, goal / 16));

@@ -109,7 +109,7 @@ static void close_samples(void)
 bool sw_write_record(enum sw_record_kind kind, uint32_t incident, const void *head, const void *rows,
                      size_t row_count)
 {
-    /* These two promise that all before them has been written. */
+    /* An INCIDENT or END record promises that all before it has been written. */
     if (kind == SW_RECORD_INCIDENT || kind == SW_RECORD_END)
         close_samples();
     return sw_write_record_at(sw_now(), kind, incident, head, rows, row_count);

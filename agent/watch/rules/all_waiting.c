@@ -23,14 +23,14 @@
 #define CPU_NOISE SW_MILLISECOND
 #define REST_PER_THREAD (200 * SW_MICROSECOND)
 
-/* One pass over the kernel's list of threads, which has those that the agent never met too. */
+/* One pass over the kernel's list of threads, which has those that the agent never saw too. */
 struct pass {
     struct sw_holders holders;
     struct sw_wait_evidence *evidence; /* or NULL */
     uint64_t waited_ns;
     bool child_would_wake;
-    bool reported; /* then a callback may be running because of it, and does not end it */
-    uint64_t print, threads;
+    bool reported; /* once it is reported, a running callback does not end the stall */
+    uint64_t fingerprint, threads;
     int free_tid;
 };
 
@@ -71,7 +71,7 @@ static bool is_endless_futex_wait(const struct sw_blocked *blocked)
            (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI);
 }
 
-/* Where the kernel hides the system call, the hook's word must do. */
+/* Where the kernel hides the system call, the hook's record of the call is used. */
 static bool waits_for_good(int tid, struct sw_thread *thread, struct sw_wait *wait)
 {
     struct sw_blocked blocked;
@@ -121,7 +121,7 @@ static bool visit_thread(int directory, const char *name, void *context)
         pass->free_tid = tid;
         return false;
     }
-    pass->print += calls_back ? 0 : sw_mix(sw_thread_cpu_ns(tid) + ((uint64_t)tid << 40));
+    pass->fingerprint += calls_back ? 0 : sw_mix(sw_thread_cpu_ns(tid) + ((uint64_t)tid << 40));
     pass->threads++;
     if (pass->evidence)
         describe(pass, tid, thread, &wait);
@@ -138,7 +138,7 @@ static uint64_t run_pass(struct pass *pass)
         sw_list_directory(tasks, visit_thread, pass);
     sw_holders_free(&pass->holders);
     SW_SYSCALL(close, tasks);
-    return pass->free_tid ? 0 : pass->print;
+    return pass->free_tid ? 0 : pass->fingerprint;
 }
 
 static bool is_handled_by_program(uint64_t signal)
@@ -177,100 +177,100 @@ static bool hooks_say_otherwise(void)
     return false;
 }
 
-static bool has_used_cpu(struct sw_all_waiting *standstill)
+static bool has_used_cpu(struct sw_all_waiting *state)
 {
     struct timespec all = {0}, own = {0};
     SW_SYSCALL(clock_gettime, CLOCK_THREAD_CPUTIME_ID, &own);
     SW_SYSCALL(clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &all);
-    uint64_t before = standstill->process_cpu_ns;
-    standstill->process_cpu_ns =
+    uint64_t before = state->process_cpu_ns;
+    state->process_cpu_ns =
         (uint64_t)((all.tv_sec - own.tv_sec) * (int64_t)SW_SECOND + all.tv_nsec - own.tv_nsec);
-    return standstill->process_cpu_ns > before + CPU_NOISE;
+    return state->process_cpu_ns > before + CPU_NOISE;
 }
 
 /* A thread whose clock has not moved is where it was, so an idle program costs one question to the kernel. */
-static bool free_thread_sleeps_on(const struct sw_all_waiting *standstill)
+static bool free_thread_sleeps_on(const struct sw_all_waiting *state)
 {
-    return standstill->free_cpu_ns && sw_thread_cpu_ns(standstill->free_tid) == standstill->free_cpu_ns;
+    return state->free_cpu_ns && sw_thread_cpu_ns(state->free_tid) == state->free_cpu_ns;
 }
 
-static bool same_thread_is_free(struct sw_all_waiting *standstill)
+static bool same_thread_is_free(struct sw_all_waiting *state)
 {
     struct sw_blocked blocked;
-    uint64_t cpu_ns = standstill->free_tid ? sw_thread_cpu_ns(standstill->free_tid) : 0;
-    bool is_free = cpu_ns && sw_thread_activity(standstill->free_tid, &blocked) == SW_BLOCKED &&
-                   !is_endless_futex_wait(&blocked) && !sw_proc_is_ended_main_thread(standstill->free_tid);
-    standstill->free_cpu_ns = is_free ? cpu_ns : 0;
+    uint64_t cpu_ns = state->free_tid ? sw_thread_cpu_ns(state->free_tid) : 0;
+    bool is_free = cpu_ns && sw_thread_activity(state->free_tid, &blocked) == SW_BLOCKED &&
+                   !is_endless_futex_wait(&blocked) && !sw_proc_is_ended_main_thread(state->free_tid);
+    state->free_cpu_ns = is_free ? cpu_ns : 0;
     return is_free;
 }
 
-static uint64_t check(struct sw_all_waiting *standstill, struct pass *pass)
+static uint64_t check(struct sw_all_waiting *state, struct pass *pass)
 {
-    if (sw_deadlocked.threads || hooks_say_otherwise() || free_thread_sleeps_on(standstill) ||
-        (!standstill->print && has_used_cpu(standstill)) || same_thread_is_free(standstill))
+    if (sw_deadlocked.threads || hooks_say_otherwise() || free_thread_sleeps_on(state) ||
+        (!state->fingerprint && has_used_cpu(state)) || same_thread_is_free(state))
         return 0;
-    uint64_t print = run_pass(pass);
-    standstill->free_tid = pass->free_tid == sw_callback_thread_tid() ? 0 : pass->free_tid;
-    return print;
+    uint64_t fingerprint = run_pass(pass);
+    state->free_tid = pass->free_tid == sw_callback_thread_tid() ? 0 : pass->free_tid;
+    return fingerprint;
 }
 
-static void end(struct sw_all_waiting *standstill, struct sw_case *stall)
+static void end(struct sw_all_waiting *state, struct sw_case *stall)
 {
-    if (standstill->reported)
+    if (state->reported)
         sw_case_close(stall, SW_PHASE_ENDED);
-    standstill->reported = false;
+    state->reported = false;
 }
 
-static void report(struct sw_all_waiting *standstill, struct sw_case *stall, uint64_t now)
+static void report(struct sw_all_waiting *state, struct sw_case *stall, uint64_t now)
 {
     struct sw_wait_evidence evidence = {0};
-    struct pass excuses = {0}, pass = {.evidence = &evidence, .waited_ns = now - standstill->since_ns};
-    if (!expects_no_signal(&excuses) || run_pass(&excuses) != standstill->print) {
-        standstill->since_ns = now;
+    struct pass excuses = {0}, pass = {.evidence = &evidence, .waited_ns = now - state->since_ns};
+    if (!expects_no_signal(&excuses) || run_pass(&excuses) != state->fingerprint) {
+        state->since_ns = now;
         return;
     }
     stall->value = (double)pass.waited_ns;
     pass.reported = sw_callback_thread_is_idle();
-    sw_case_open(stall, SW_COUNTER_NONE, standstill->since_ns);
+    sw_case_open(stall, SW_COUNTER_NONE, state->since_ns);
     sw_messages_collect();
-    standstill->reported = run_pass(&pass) == standstill->print;
+    state->reported = run_pass(&pass) == state->fingerprint;
     sw_evidence_write(&evidence, stall->number);
-    if (standstill->reported)
+    if (state->reported)
         sw_case_report(stall, 0);
     else
         sw_case_drop(stall);
 }
 
-/* The deadlock rule has the first word, since it can say more. */
-static uint64_t patience_ns(void)
+/* The deadlock rule is given time to report first, since it can say more. */
+static uint64_t timeout_ns(void)
 {
     const struct sw_settings *settings = &sw_agent.settings;
     uint64_t proof_ns = settings->deadlock_after + 3 * sw_look_gap_ns();
     return SW_MAX(settings->stall_after, settings->kinds[SW_INCIDENT_DEADLOCK].enabled ? proof_ns : 0);
 }
 
-void sw_all_waiting_look(struct sw_all_waiting *standstill, struct sw_case *stall, uint64_t now)
+void sw_all_waiting_look(struct sw_all_waiting *state, struct sw_case *stall, uint64_t now)
 {
-    if (now < standstill->next_check_ns)
+    if (now < state->next_check_ns)
         return;
-    struct pass pass = {.reported = standstill->reported};
-    uint64_t print = check(standstill, &pass);
-    standstill->next_check_ns = now + SW_MAX(sw_look_gap_ns() / 2, pass.threads * REST_PER_THREAD);
-    if (!print || print != standstill->print) {
-        standstill->print = print;
-        standstill->since_ns = now;
-        end(standstill, stall);
-    } else if (!stall->ongoing && now - standstill->since_ns >= patience_ns() && sw_case_may_open(stall) &&
-               !sw_missed_beats_cover(standstill->since_ns)) {
-        report(standstill, stall, now);
+    struct pass pass = {.reported = state->reported};
+    uint64_t fingerprint = check(state, &pass);
+    state->next_check_ns = now + SW_MAX(sw_look_gap_ns() / 2, pass.threads * REST_PER_THREAD);
+    if (!fingerprint || fingerprint != state->fingerprint) {
+        state->fingerprint = fingerprint;
+        state->since_ns = now;
+        end(state, stall);
+    } else if (!stall->ongoing && now - state->since_ns >= timeout_ns() && sw_case_may_open(stall) &&
+               !sw_missed_beats_cover(state->since_ns)) {
+        report(state, stall, now);
     }
 }
 
 /* A thread that ends the program by its own doing has left its wait. */
-void sw_all_waiting_finish(struct sw_all_waiting *standstill, struct sw_case *stall)
+void sw_all_waiting_finish(struct sw_all_waiting *state, struct sw_case *stall)
 {
     SW_EACH_THREAD(thread)
-        if (sw_thread_known(thread) && !thread->apart && standstill->reported &&
+        if (sw_thread_known(thread) && !thread->apart && state->reported &&
             SW_PEEK(thread->call.tag) != thread->watch.call_tag)
-            end(standstill, stall);
+            end(state, stall);
 }

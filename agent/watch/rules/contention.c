@@ -36,7 +36,7 @@ static void begin_capture(struct sw_case *self)
     look_at_holders(self, now);
 }
 
-/* The capture must bear the counter out, once idle and deadlocked waiters are left aside. */
+/* The capture must confirm the counter, once idle and deadlocked waiters are left aside. */
 static void end_capture(struct sw_case *self, const struct sw_reading *latest, uint16_t flags)
 {
     (void)latest;

@@ -14,14 +14,14 @@ static void begin_capture(struct sw_case *self)
     SW_EACH_THREAD(thread)
         if (sw_thread_known(thread))
             thread->watch.capture_cpu_ns = sw_thread_cpu_ns(thread->watch.tid);
-    sw_cpu_sampler_hurry();
+    sw_cpu_sampler_speed_up();
 }
 
 static void end_capture(struct sw_case *self, const struct sw_reading *latest, uint16_t flags)
 {
     (void)latest;
     flags |= sw_cpu_sampler_used_perf() ? SW_INCIDENT_BY_PERF : 0;
-    sw_cpu_sampler_relax();
+    sw_cpu_sampler_slow_down();
     struct sw_vector rows = {0};
     SW_EACH_THREAD(thread) {
         uint64_t cpu_ns = sw_thread_known(thread) ? sw_thread_cpu_ns(thread->watch.tid) : 0;

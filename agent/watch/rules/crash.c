@@ -10,10 +10,9 @@
 #include "agent/core/threads/fatal.h"
 #include "agent/watch/cases/cases.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/inspect/unwinder.h"
 #include "agent/watch/process/cgroup.h"
-#include "agent/watch/process/modules.h"
-#include "agent/watch/process/proc.h"
 #include "agent/watch/record/writer.h"
 
 #define KILLS_GAP (5 * SW_SECOND)
@@ -75,7 +74,7 @@ static void look_under_handler(struct sw_fault_head *fault, struct sw_registers 
         fault->flags = SW_FAULT_RAISED_AGAIN;
         if (fault->signal != SIGABRT && sw_fault_address(&context, &fault->address))
             fault->flags |= SW_FAULT_HAS_ADDRESS | (sw_fault_was_write(&context) ? SW_FAULT_WRITE : 0);
-        /* An abort in a handler is most often about the fault that it handles, too. */
+        /* An abort in a signal handler is most often caused by the fault that it handles. */
         if (fault->signal == SIGABRT && sw_fault_address(&context, &fault->address) &&
             registers->value[SW_REG_SP] - fault->address + NEAR_STACK_POINTER < 2 * NEAR_STACK_POINTER)
             fault->flags |= SW_FAULT_HAS_ADDRESS;
@@ -87,7 +86,8 @@ static bool is_overflow(const struct sw_fault_head *fault, const struct sw_regis
 {
     uintptr_t sp = registers->value[SW_REG_SP];
     char byte;
-    /* The end of the stack is between the two, or the stack pointer is past it already. */
+    /* Either the stack ends between the stack pointer and the fault, or the stack pointer is past its end
+     * already. */
     return fault->flags & SW_FAULT_HAS_ADDRESS && fault->signal != SIGBUS &&
            sp - fault->address + NEAR_STACK_POINTER < 2 * NEAR_STACK_POINTER &&
            (fault->address <= sp || !sw_read_memory(&byte, sp, sizeof byte));

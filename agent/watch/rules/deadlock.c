@@ -34,7 +34,7 @@ static uint64_t hash_wait(const struct sw_thread *thread, const struct sw_wait *
  * conditions alone make no cycle. */
 static uint64_t glance(uint64_t now, uint64_t cutoff_ns, uint64_t *longest_ns)
 {
-    uint64_t print = 0, orphans = sw_orphans_count();
+    uint64_t fingerprint = 0, orphans = sw_orphans_count();
     bool suspicious = orphans;
     SW_EACH_THREAD(thread) {
         struct sw_wait wait;
@@ -44,32 +44,32 @@ static uint64_t glance(uint64_t now, uint64_t cutoff_ns, uint64_t *longest_ns)
         if (SW_IS_LOCK_WAIT(wait.kind))
             *longest_ns = SW_MAX(*longest_ns, now - wait.since_ns);
         if (wait.since_ns <= cutoff_ns) {
-            print += hash_wait(thread, &wait);
+            fingerprint += hash_wait(thread, &wait);
             suspicious |= SW_IS_LOCK_WAIT(wait.kind) || wait.kind == SW_WAIT_JOIN;
         }
     }
-    return suspicious && print ? print + orphans : 0;
+    return suspicious && fingerprint ? fingerprint + orphans : 0;
 }
 
 /* Also counts the stuck threads, and finds when the last of the culprits began to wait. */
 static struct fingerprint fingerprint_of(const struct sw_wait_map *map, struct sw_deadlocked *counts,
                                          uint64_t *began_ns)
 {
-    struct fingerprint print = {0, 0};
+    struct fingerprint fingerprint = {0, 0};
     *counts = (struct sw_deadlocked){0, 0};
     for (uint32_t at = 0; at < sw_vertex_count(map); at++) {
         const struct sw_vertex *waiter = sw_vertex_at(map, at);
         if (!waiter->thread || waiter->role == SW_ROLE_BYSTANDER)
             continue;
-        print.stuck += hash_wait(waiter->thread, &waiter->wait);
+        fingerprint.stuck += hash_wait(waiter->thread, &waiter->wait);
         counts->threads++;
         counts->spinning += waiter->wait.kind == SW_WAIT_SPIN_LOCK;
         if (waiter->role == SW_ROLE_CULPRIT) {
-            print.culprits += hash_wait(waiter->thread, &waiter->wait);
+            fingerprint.culprits += hash_wait(waiter->thread, &waiter->wait);
             *began_ns = SW_MAX(*began_ns, waiter->wait.since_ns);
         }
     }
-    return print;
+    return fingerprint;
 }
 
 static void describe_wait(struct sw_thread_state_row *row, const struct sw_wait_map *map,
@@ -89,7 +89,7 @@ static void describe_wait(struct sw_thread_state_row *row, const struct sw_wait_
     }
 }
 
-/* A thread that only joins a stuck one is doing what it always does. */
+/* A thread that only joins a stuck one is not itself a sign of trouble. */
 static bool is_worth_listing(const struct sw_vertex *waiter)
 {
     return waiter->role == SW_ROLE_CULPRIT || waiter->in_the_way ||
@@ -127,20 +127,21 @@ static bool judge_map(struct sw_case *self, const struct sw_wait_map *map, uint6
 {
     struct deadlock *deadlock = self->state;
     uint64_t began_ns = 0;
-    struct fingerprint print = fingerprint_of(map, &deadlock->counts, &began_ns);
-    bool confirmed = print.culprits == deadlock->seen.culprits;
-    deadlock->seen = print;
-    self->rising = print.culprits;
+    struct fingerprint fingerprint = fingerprint_of(map, &deadlock->counts, &began_ns);
+    bool confirmed = fingerprint.culprits == deadlock->seen.culprits;
+    deadlock->seen = fingerprint;
+    self->rising = fingerprint.culprits;
 
-    if (confirmed && !print.culprits) {
+    if (confirmed && !fingerprint.culprits) {
         sw_case_close(self, SW_PHASE_ENDED);
         *deadlock = (struct deadlock){0};
-    } else if (confirmed && (print.culprits != deadlock->reported.culprits ||
-                             (print.stuck != deadlock->reported.stuck && now >= deadlock->next_update_ns))) {
+    } else if (confirmed &&
+               (fingerprint.culprits != deadlock->reported.culprits ||
+                (fingerprint.stuck != deadlock->reported.stuck && now >= deadlock->next_update_ns))) {
         sw_case_open(self, SW_COUNTER_NONE, began_ns ? began_ns : now);
         write_evidence(self, map, now);
         sw_case_report(self, 0);
-        deadlock->reported = print;
+        deadlock->reported = fingerprint;
         deadlock->update_gap_ns = SW_MIN(2 * deadlock->update_gap_ns + SW_SECOND / 2, MAX_UPDATE_GAP);
         deadlock->next_update_ns = now + deadlock->update_gap_ns;
     }
@@ -176,7 +177,7 @@ static void look(struct sw_case *self, uint64_t now)
     sw_deadlocked = deadlock->counts;
 }
 
-/* A program may end within a look of going on. */
+/* A program may get unstuck and end between two looks. */
 static void finish(struct sw_case *self, const struct sw_reading *last)
 {
     uint64_t longest_ns = 0;

@@ -1,4 +1,4 @@
-/* What other rules must know, so that one cause has one headline. Context: watcher. */
+/* What the deadlock rule has found, so that other rules do not report the same cause. Context: watcher. */
 #pragma once
 #include <stdint.h>
 

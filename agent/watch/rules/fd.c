@@ -48,12 +48,12 @@ static struct sw_pile_facts facts_of(const struct sw_reading *reading)
     if (count > SW_FIRST_TRACED_DESCRIPTOR)
         SW_SYSCALL(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
     /* A program that lowers its limit below what it has means to open no more. */
-    uint64_t most = limit.rlim_cur >= count ? limit.rlim_cur : 0;
+    uint64_t max_count = limit.rlim_cur >= count ? limit.rlim_cur : 0;
     return (struct sw_pile_facts){
-        .terms = {(double)settings->fd_growth, settings->fd_for, settings->fd_limit * (double)most},
+        .terms = {(double)settings->fd_growth, settings->fd_for, settings->fd_limit * (double)max_count},
         .counter = SW_COUNTER_DESCRIPTORS,
         .now = {reading->time_ns, (double)count},
-        .limit = most,
+        .limit = max_count,
         .count = sw_census_count_descriptors,
     };
 }

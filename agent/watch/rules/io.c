@@ -178,7 +178,7 @@ static void visit(struct sw_case *self, uint64_t now, bool last)
         io->stop_ended_ns = now;
     }
     io->visited_ns = now;
-    /* Ends come first: a thread tells of one call at a time. */
+    /* Ended calls are taken first, since a thread reports only one call at a time. */
     for (uint32_t i = 0; i < io->call_count; i++)
         sw_slow_call_follow(&io->calls[i].call, now);
     if (!last)

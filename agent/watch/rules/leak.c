@@ -1,4 +1,5 @@
-/* Takes the snapshots that analyzers/detect/growth.h asks for and reports what it finds; and the limit. */
+/* Takes the snapshots that analyzers/detect/growth.h asks for, and reports growth that it confirms or use
+ * that nears the memory limit. */
 #include "agent/core/heap/heap_sampler.h"
 #include "agent/watch/cases/cases.h"
 #include "agent/watch/heap/snapshot.h"
@@ -59,7 +60,7 @@ static struct subject *new_subject(enum sw_growth_subject which)
     return subject;
 }
 
-/* What comes back within the cooldown is the same incident, ongoing again. */
+/* Growth that resumes within the cooldown is the same incident, ongoing again. */
 static void open_case(struct sw_case *self, enum sw_counter counter, uint64_t began_ns)
 {
     self->ongoing |= !sw_case_may_open(self);
@@ -135,7 +136,7 @@ static bool report_limit_from_suspicion(struct sw_case *self, const struct sw_re
             sw_snapshot_write(kept(subject, lane, n), self->number, n + 1, 0);
         struct sw_snapshot last = {0};
         sw_snapshot_take(&last, kept(subject, lane, lane->kept - 1)->time_ns, now);
-        /* One taken a moment after the last would seem to show a pause. */
+        /* A snapshot taken a moment after the last would seem to show a pause in growth. */
         if (last.time_ns - kept(subject, lane, lane->kept - 1)->time_ns >= lane->window_ns / 2)
             sw_snapshot_write(&last, self->number, lane->kept + 1, 0);
         sw_snapshot_free(&last);
@@ -187,12 +188,12 @@ static void judge_growth(struct sw_case *self, struct subject *subject, const st
         .resident = (double)now->value[SW_COUNTER_ANONYMOUS_BYTES],
         .sample_bytes = (double)sw_heap_gap()};
     subject->reading = now;
-    enum sw_growth_change news = sw_growth_add(&subject->growth, &reading);
+    enum sw_growth_change change = sw_growth_add(&subject->growth, &reading);
     if (self->capturing)
         return;
-    if (news == SW_GROWTH_CONFIRMED || (news == SW_GROWTH_GOES_ON && sw_case_may_open(self)))
+    if (change == SW_GROWTH_CONFIRMED || (change == SW_GROWTH_GOES_ON && sw_case_may_open(self)))
         report_growth(self, subject);
-    else if (news == SW_GROWTH_LEVELLED_OFF && !leak->over_limit && !still_growing(leak, false))
+    else if (change == SW_GROWTH_LEVELLED_OFF && !leak->over_limit && !still_growing(leak, false))
         sw_case_close(self, SW_PHASE_LEVELLED_OFF);
 }
 

@@ -5,8 +5,8 @@
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/cases/cases.h"
 #include "agent/watch/cpu/messages.h"
+#include "agent/watch/inspect/host.h"
 #include "agent/watch/locks/waits.h"
-#include "agent/watch/process/modules.h"
 #include "agent/watch/record/writer.h"
 #include "analyzers/detect/order_graph.h"
 
@@ -20,7 +20,7 @@ _Static_assert(SW_MAX_CHAIN_LENGTH - 1 <= SW_MAX_GUARDS, "an order has room for 
 struct place {
     uintptr_t lock;
     uint64_t frame; /* the direct caller */
-    uint32_t stack; /* 0 if only that is known */
+    uint32_t stack; /* 0 if only the direct caller is known */
     enum sw_wait_kind kind;
 };
 
@@ -31,7 +31,7 @@ struct witness {
 };
 
 struct inversion {
-    uint64_t found_ns, places, locks; /* the last two are hashes of sets */
+    uint64_t found_ns, places, locks; /* `places` and `locks` are hashes of sets */
     uint32_t length;
     bool settled;
     struct witness witnesses[SW_MAX_INVERSION_LENGTH];
@@ -39,7 +39,7 @@ struct inversion {
 
 struct history {
     struct sw_order_graph graph;
-    struct witness witnesses[SW_MAX_ORDERS]; /* in step with its orders */
+    struct witness witnesses[SW_MAX_ORDER_EDGES]; /* at the indexes of the graph's orders */
     struct inversion inversions[MAX_INVERSIONS];
     uint32_t inversion_count;
 };
@@ -86,12 +86,12 @@ static void make_room(struct history *history)
 {
     struct sw_order_graph *graph = &history->graph;
     sw_order_graph_clear(graph);
-    for (uint32_t i = 0; i < SW_MAX_ORDERS; i++)
+    for (uint32_t i = 0; i < SW_MAX_ORDER_EDGES; i++)
         if (sw_lock_lives_on(graph->orders[i].held.id) && sw_lock_lives_on(graph->orders[i].taken.id)) {
             history->witnesses[graph->count] = history->witnesses[i];
             sw_order_graph_add(graph, &graph->orders[i]);
         }
-    if (graph->count > SW_MAX_ORDERS * 3 / 4) {
+    if (graph->count > SW_MAX_ORDER_EDGES * 3 / 4) {
         sw_chains_count_lost(graph->count);
         sw_order_graph_clear(graph);
         sw_chains_forget();
@@ -110,7 +110,7 @@ static void add_order(struct history *history, const struct sw_chain *chain, con
         .held = lock_of(held, held->life), .taken = lock_of(taken, taken->life), .thread = chain->birth};
     for (const struct sw_chain_link *link = chain->links; link < taken; link++)
         order.guards[order.guard_count++] = lock_of(link, SW_HELD_ADDRESS(link->held.lock));
-    if (history->graph.count == SW_MAX_ORDERS)
+    if (history->graph.count == SW_MAX_ORDER_EDGES)
         make_room(history);
     struct witness *witness = &history->witnesses[history->graph.count];
     *witness =
@@ -132,7 +132,7 @@ static void receive(const struct sw_chain *chain, void *context)
         sw_chains_count_lost(1);
         return;
     }
-    /* Its stacks were sent before it was. */
+    /* The chain's stacks were queued before the chain was. */
     sw_messages_collect();
     const struct sw_chain_link *taken = &chain->links[chain->length - 1];
     for (const struct sw_chain_link *held = chain->links; held < taken; held++)
@@ -148,7 +148,7 @@ static bool involves(const struct inversion *inversion, uintptr_t lock)
     return false;
 }
 
-/* The longest that a thread which holds one of its locks has now waited for another. */
+/* The longest that a thread which holds one of the cycle's locks has now waited for another. */
 static uint64_t stuck_for(const struct inversion *inversion, uint64_t now)
 {
     uint64_t longest = 0;
@@ -170,7 +170,7 @@ static uint32_t write_place(const struct place *place)
                         : sw_write_stack(&place->frame, 1, SW_STACK_CUT);
 }
 
-/* The evidence is the deadlock that would be. Each inversion is an incident, whatever the cooldown. */
+/* The evidence shows the deadlock that could happen. Each inversion is an incident, whatever the cooldown. */
 static void report(struct sw_case *self, const struct inversion *inversion)
 {
     struct sw_thread_state_row states[SW_MAX_INVERSION_LENGTH];

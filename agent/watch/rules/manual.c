@@ -38,7 +38,7 @@ static void look(struct sw_case *self, uint64_t now)
     uint64_t ticket = sw_request_slot_read(&request);
     if (ticket == capture->head.ticket)
         return;
-    /* It was withdrawn, or its tool is gone and another has come. */
+    /* The request was withdrawn, or its tool is gone and another has come. */
     if (self->capturing) {
         capture->head.flags |= SW_REQUEST_WITHDRAWN;
         end_capture(self, 0);
@@ -50,7 +50,7 @@ static void look(struct sw_case *self, uint64_t now)
 
 static void due(struct sw_case *self, const struct sw_reading *latest)
 {
-    if (sw_capture_ripen(self, self->state, latest))
+    if (sw_capture_advance(self, self->state, latest))
         end_capture(self, 0);
 }
 

@@ -69,15 +69,15 @@ static void begin(struct sw_case *self)
         write_rule(watch);
 }
 
-static bool meet_meter(struct sw_case *self)
+static bool learn_meter(struct sw_case *self)
 {
     struct watch *watch = self->state;
     const struct sw_named_rule *rule = self->named;
     struct sw_meter_measure measure;
-    /* A forked helper is neither short of its parent's work nor to blame for its parent's levels. */
+    /* A forked child is judged only by meters that it has used itself, not by those that it inherited. */
     if (!sw_meter_was_used(sw_meter_behind(rule->rule_counter)))
         return false;
-    /* Of a span, a threshold that is a rate can only mean how often it ends. */
+    /* For a span, a threshold that is a rate can only mean how often the span ends. */
     bool is_rate = strchr(watch->terms.below ? rule->rule_below : rule->rule_above, '/');
     sw_put_text(watch->measured, sizeof watch->measured, "%s.count", rule->rule_counter);
     if (!is_rate || !sw_meter_measure(watch->measured, &measure)) {
@@ -102,7 +102,7 @@ static bool measure(struct sw_case *self, const struct sw_reading *before, const
         return true;
     }
     struct sw_meter_measure meter;
-    if ((watch->head.flags & SW_RULE_UNSEEN && !meet_meter(self)) ||
+    if ((watch->head.flags & SW_RULE_UNSEEN && !learn_meter(self)) ||
         !sw_meter_measure(watch->measured, &meter))
         return false;
     *value = meter.value;
@@ -111,7 +111,7 @@ static bool measure(struct sw_case *self, const struct sw_reading *before, const
 
 static const char *usual_event(const struct watch *watch, double cpu_share)
 {
-    /* What is too slow is as often waiting as working. */
+    /* Slow work is as often waiting as computing. */
     if (watch->terms.sort == (watch->terms.below ? SW_OF_RATE : SW_OF_DURATIONS))
         return "wall";
     switch (watch->counter) {
@@ -181,7 +181,7 @@ static const char *begin_capture(struct sw_case *self, const char *event)
     return sw_capture_begin(self, &watch->capture, &request, watch->counter, watch->crossing.past.since_ns);
 }
 
-/* An event that cannot be had must not cost the incident. */
+/* An event that cannot be sampled must not lose the incident. */
 static void trip(struct sw_case *self, double cpu_share)
 {
     if (report_census(self))
@@ -224,7 +224,7 @@ static void end_capture(struct sw_case *self, uint16_t flags)
 
 static void due(struct sw_case *self, const struct sw_reading *latest)
 {
-    if (sw_capture_ripen(self, &((struct watch *)self->state)->capture, latest))
+    if (sw_capture_advance(self, &((struct watch *)self->state)->capture, latest))
         end_capture(self, 0);
 }
 
@@ -238,7 +238,7 @@ static void judge(struct sw_case *self, const struct sw_reading *before, const s
         sw_crossing_add(&watch->crossing, &watch->terms, before->time_ns, now->time_ns, value);
     self->value = watch->crossing.value;
     self->rising = watch->crossing.past.above;
-    /* Going on would only mix the calm into the capture. */
+    /* The value is back to normal, and capturing on would only dilute the evidence. */
     if (verdict == SW_STAYS_BELOW && self->capturing)
         due(self, now);
     if (verdict == SW_STAYS_BELOW && !self->capturing)

@@ -12,7 +12,7 @@ struct stall {
     uint64_t passes;
     bool suspected;
     uint64_t looked_ns;
-    struct sw_all_waiting standstill;
+    struct sw_all_waiting state;
 };
 
 static void stop_following(struct stall *stall)
@@ -20,11 +20,11 @@ static void stop_following(struct stall *stall)
     if (!stall->suspected)
         return;
     stall->suspected = false;
-    sw_cpu_sampler_relax();
+    sw_cpu_sampler_slow_down();
     sw_loop_stall_follow(NULL);
 }
 
-/* Returns the thread that has been away from its loop for longest without an excuse, or NULL. */
+/* Returns the thread that has been away from its loop for longest, and was not found harmless; or NULL. */
 static struct sw_thread *look_at_loops(struct stall *stall, uint64_t now)
 {
     struct sw_thread *longest = NULL;
@@ -87,16 +87,16 @@ static void look(struct sw_case *self, uint64_t now)
     }
     /* Sampling begins early, so that the evidence is there when the time is up. */
     if (!stall->thread && longest && away_ns >= after / 2 && !self->ongoing && sw_case_may_open(self)) {
-        *stall = (struct stall){longest, longest->watch.birth, longest->watch.passes, true,
-                                now,     stall->standstill};
+        *stall =
+            (struct stall){longest, longest->watch.birth, longest->watch.passes, true, now, stall->state};
         sw_loop_stall_follow(longest);
-        sw_cpu_sampler_hurry();
+        sw_cpu_sampler_speed_up();
     }
     if (stall->thread && stall->suspected)
         decide(self, stall);
     self->rising = stall->suspected;
     if (!stall->suspected)
-        sw_all_waiting_look(&stall->standstill, self, now);
+        sw_all_waiting_look(&stall->state, self, now);
     sw_missed_beats_show(self);
 }
 
@@ -105,7 +105,7 @@ static void finish(struct sw_case *self, const struct sw_reading *last)
     (void)last;
     struct stall *stall = self->state;
     sw_missed_beats_finish(self);
-    sw_all_waiting_finish(&stall->standstill, self);
+    sw_all_waiting_finish(&stall->state, self);
     if (stall->thread && !stall->suspected && is_back(stall))
         sw_case_close(self, SW_PHASE_ENDED);
 }

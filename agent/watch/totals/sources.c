@@ -94,7 +94,7 @@ static void set_started(enum sw_event event, bool started)
 const char *sw_source_start(enum sw_event event, const struct sw_capture_request *request)
 {
     if (request)
-        sw_breakpoints_hear(request);
+        sw_breakpoints_take_request(request);
     if (event >= SW_FIRST_NAMED_EVENT)
         return start_named((int)event);
     if (users[event]++) {
