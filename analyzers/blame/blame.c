@@ -2,23 +2,23 @@
 
 #define NEARLY_ALL 0.9
 
-static bool is_candidate(const struct sw_function_total *entry, bool plumbing_too)
+static bool is_candidate(const struct sw_function_total *entry, bool passed_over_too)
 {
     return entry->total > 0 && !entry->function->placeholder &&
-           (plumbing_too || !entry->function->passed_over);
+           (passed_over_too || !entry->function->passed_over);
 }
 
 static const struct sw_function *choose(const struct sw_function_total *totals, size_t count, double whole,
-                                        bool plumbing_too)
+                                        bool passed_over_too)
 {
     double largest = 0;
     for (size_t i = 0; i < count; i++)
-        if (is_candidate(&totals[i], plumbing_too) && totals[i].total > largest)
+        if (is_candidate(&totals[i], passed_over_too) && totals[i].total > largest)
             largest = totals[i].total;
     double enough = largest > whole / 2 ? whole / 2 : largest * NEARLY_ALL;
     const struct sw_function_total *best = NULL;
     for (size_t i = 0; i < count; i++)
-        if (is_candidate(&totals[i], plumbing_too) && totals[i].total > enough &&
+        if (is_candidate(&totals[i], passed_over_too) && totals[i].total > enough &&
             (!best || totals[i].distance < best->distance))
             best = &totals[i];
     return best ? best->function : NULL;
@@ -37,7 +37,7 @@ static unsigned heaviest_line(const struct sw_profile *profile, const struct sw_
 {
     struct sw_map millionths = {0};
     unsigned best = 0;
-    uint64_t most = 0;
+    uint64_t largest = 0;
     SW_EACH(stack, &profile->stacks) {
         size_t depth = sw_trace_find(stack->trace, function);
         if (depth == stack->trace->depth)
@@ -45,8 +45,8 @@ static unsigned heaviest_line(const struct sw_profile *profile, const struct sw_
         unsigned line = stack->trace->frames[depth].at->line;
         uint64_t *sum = sw_map_at(&millionths, line);
         *sum += 1 + (uint64_t)(stack->value / profile->total * 1e6);
-        if (*sum > most) {
-            most = *sum;
+        if (*sum > largest) {
+            largest = *sum;
             best = line;
         }
     }

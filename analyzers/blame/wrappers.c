@@ -11,7 +11,7 @@
 #define THIN_INSTRUCTIONS 60
 #define THIN_WRITES 2 /* a header, or a terminator */
 
-enum conduct {
+enum behavior {
     UNCLEAR,
     KEEPS,
     THIN, /* returns a block of the size that it was asked for, and does little else */
@@ -86,8 +86,8 @@ static bool result_is_taken(struct sw_tracer *tracer, const struct sw_recording 
     return use.used;
 }
 
-static enum conduct read_conduct(struct sw_tracer *tracer, const struct sw_recording *recording,
-                                 const struct sw_blame *blame, bool *several_callers)
+static enum behavior read_behavior(struct sw_tracer *tracer, const struct sw_recording *recording,
+                                   const struct sw_blame *blame, bool *several_callers)
 {
     const struct sw_location *at = blame->trace->frames[blame->depth].at;
     struct sw_code code = sw_code_open(tracer->symbols, recording, at);
@@ -115,12 +115,12 @@ static bool behaves_like_a_wrapper(const struct sw_profile *profile, struct sw_t
     if (strcasestr(function->name, "alloc") && callers.seen > 1 && callers.largest_share >= NEARLY_ALL)
         return true;
     bool several_callers = false;
-    enum conduct conduct = read_conduct(tracer, recording, &blame, &several_callers);
+    enum behavior behavior = read_behavior(tracer, recording, &blame, &several_callers);
     /* If all its callers leak alike, the function is what they have in common. */
-    if (conduct == THIN)
+    if (behavior == THIN)
         return (several_callers || callers.seen > 1) &&
                (callers.largest_share > 0.5 || callers.seen > callers.in_profile);
-    return conduct == UNCLEAR && callers.seen >= MANY_CALLERS && callers.largest_share >= NEARLY_ALL;
+    return behavior == UNCLEAR && callers.seen >= MANY_CALLERS && callers.largest_share >= NEARLY_ALL;
 }
 
 void sw_pass_over_allocation_wrappers(const struct sw_profile *profile, struct sw_tracer *tracer,

@@ -15,8 +15,8 @@ struct sw_baseline sw_baseline_read(struct sw_diagnosis *diagnosis, enum sw_even
         from_ns = recording->process.started_ns;
     if (until_ns < from_ns || until_ns - from_ns < MIN_BASELINE_NS)
         return baseline;
-    /* Trouble mostly starts partway through the interval before the first one that shows it. Even a little of
-     * it would outweigh a quiet baseline. */
+    /* A problem usually starts during the interval before the first one that shows it. Even a little of the
+     * problem would outweigh a quiet baseline. */
     if (until_ns - from_ns - MIN_BASELINE_NS >= recording->process.head.interval_ns)
         until_ns -= recording->process.head.interval_ns;
     baseline.ns = (double)(until_ns - from_ns);

@@ -25,7 +25,7 @@ static bool may_call_again(struct sw_symbols *symbols, const struct sw_recording
     const struct sw_location *at = sw_symbols_frame(symbols, recording, frame, SW_DETAIL_NAMES).items;
     if (SW_FRAME_MODULE(frame) == SW_MODULE_NONE || !at->module || !at->module_path)
         return true;
-    /* It calls main, and a thread's start function, once. */
+    /* The C library calls main, and a thread's start function, only once. */
     if (strncmp(at->module, "libc.so", strlen("libc.so")) == 0)
         return false;
     struct sw_code code = sw_code_open(symbols, recording, at);
@@ -54,7 +54,7 @@ bool sw_loop_was_left(struct sw_symbols *symbols, const struct sw_recording *rec
     if (shared == SW_LOOP_LEFT ||
         SW_FRAME_MODULE(poll->frames[shared]) != SW_FRAME_MODULE(now->frames[under]))
         return false;
-    /* Only a sample's innermost frame is not a return address less one. */
+    /* Every frame holds its return address minus one, except the innermost frame of a sample. */
     uint64_t from = SW_FRAME_ADDRESS(now->frames[under]) + (under || thread->stack);
     if (may_call_again(symbols, recording, poll->frames[shared], from))
         return false;

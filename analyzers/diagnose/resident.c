@@ -5,7 +5,7 @@
 
 #include "analyzers/diagnose/sections.h"
 
-/* Less than this is the noise of figures that are not read at one instant. */
+/* A smaller gain is noise, because the parts are not all read at one instant. */
 #define MIN_GAIN (256.0 * 1024)
 
 enum part { LIVE, KEPT, MAPPINGS, STACKS, FILES, AGENT, UNEXPLAINED, PARTS };

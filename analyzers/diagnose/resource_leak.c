@@ -62,7 +62,8 @@ static void add_row(struct site *site, const struct sw_pile_row *row)
         *SW_PUSH(&site->groups) = row;
 }
 
-/* A pool that turns over is all recent, so a stack's gain must also show between the two censuses. */
+/* In a pool that replaces its members, all are recent. So a stack's count must also rise between the two
+ * listings for it to have gained. */
 static double gain_of(const struct site *site, const struct sw_pile_head *head)
 {
     if (!head->gap_ns)
@@ -100,7 +101,7 @@ static void read_sites(struct leak *leak)
         site->gained = gain_of(site, &leak->head);
         sw_sort(site->groups.items, site->groups.count, sizeof(void *), by_count);
     }
-    /* The census comes a little after the reading of the counter. */
+    /* The agent lists them a little after it reads the counter, so the list may be longer. */
     if (total > (double)leak->head.count)
         leak->head.count = (uint64_t)total;
     SW_SORT(&leak->sites, by_gain);

@@ -10,6 +10,7 @@
 
 #include "analyzers/diagnose/render/diagnose.h"
 #include "analyzers/diagnose/render/report.h"
+#include "analyzers/page/document.h"
 #include "analyzers/profile/runtime_code.h"
 #include "tests/support/recording_builder.h"
 
@@ -78,6 +79,8 @@ static void diagnose_on(enum sw_incident_kind kind, enum sw_counter counter)
     struct sw_diagnosis diagnosis = sw_diagnose(symbols, recording, recording->incidents.items, NULL, NULL);
     sw_diagnosis_add_files(&report.files, &diagnosis);
     report.json = sw_diagnosis_json(&diagnosis);
+    SW_AUTO_FREE char *section = sw_page_diagnosis(&diagnosis, 1, "incidents/001", false);
+    fputs(section, sw_bundle_add(&report.files, "section.html"));
     sw_diagnosis_free(&diagnosis);
     sw_symbols_free(symbols);
     sw_recording_close(recording);
@@ -410,6 +413,53 @@ static void runtimes_and_wrappers_are_known_by_name(void **state)
             sw_is_runtime_code(&(struct sw_location){.function = own[i], .module = "libcrypto.so.3"}));
 }
 
+static void the_page_finds_the_subject_whatever_the_program_is_called(void **state)
+{
+    (void)state;
+    sw_builder_free(&builder);
+    sw_builder_begin(&builder);
+    sw_build_process(&builder, "a): <b>", 4242);
+    burn(STACK(AT(search), AT(serve)), 14, 3);
+    diagnose(SW_INCIDENT_CPU);
+    assert_mentions("section.html", "\"subject\">CPU SPIKE in a): &lt;b&gt; (pid 4242):</span> search (");
+}
+
+static void the_drawing_of_a_rules_change_has_the_title(void **state)
+{
+    (void)state;
+    burn(STACK(AT(tidy), AT(serve)), 5, 1);
+    burn(STACK(AT(search), AT(serve)), 14, 3);
+    builder.incident = 1;
+    sw_build_record(&builder, SW_RECORD_REQUEST,
+                    &(struct sw_request_head){.event = SW_EVENT_CPU, .name = "cpu"}, NULL, 0);
+    diagnose(SW_INCIDENT_RULE);
+    assert_mentions("change.svg", "RULE in myapp (pid 4242), against the calm before it");
+}
+
+static void the_page_cuts_a_long_report_and_the_text_does_not(void **state)
+{
+    (void)state;
+    struct sw_recording *recording = sw_builder_load(&builder);
+    struct sw_diagnosis diagnosis = {
+        .recording = recording, .incident = &(struct sw_incident){0}, .title = "THREADS"};
+    diagnosis.process = &diagnosis.recording->process;
+    diagnosis.summary = sw_copy_text("many");
+    sw_add_fact(&diagnosis, "evidence", "a dump");
+    sw_add_heading(&diagnosis, "Threads");
+    for (int i = 0; i < 10000; i++)
+        sw_add_row(&diagnosis, "thread %d", i);
+    sw_diagnosis_write_text(sw_bundle_add(&report.files, "report.txt"), &diagnosis);
+    SW_AUTO_FREE char *section = sw_page_diagnosis(&diagnosis, 1, "incidents/001", false);
+    assert_mentions("report.txt", "many\n\n  evidence    a dump\n\nThreads\n  thread 0\n");
+    assert_mentions("report.txt", "  thread 9999\n");
+    assert_non_null(strstr(section, "  evidence    a dump\n</pre>"));
+    assert_non_null(strstr(section, "<b>Threads</b>\n  thread 0\n"));
+    assert_non_null(strstr(section, "[the rest is in report.txt]</pre>"));
+    assert_in_range(strlen(section), 48 << 10, 49 << 10);
+    sw_diagnosis_free(&diagnosis);
+    sw_recording_close(recording);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
 
 int main(void)
@@ -430,6 +480,9 @@ int main(void)
         TEST(each_cycle_gets_its_own_advice),
         TEST(senseless_or_missing_evidence_still_gives_a_whole_report),
         TEST(runtimes_and_wrappers_are_known_by_name),
+        TEST(the_page_finds_the_subject_whatever_the_program_is_called),
+        TEST(the_drawing_of_a_rules_change_has_the_title),
+        TEST(the_page_cuts_a_long_report_and_the_text_does_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

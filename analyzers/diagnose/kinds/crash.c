@@ -83,7 +83,7 @@ static char *describe_fault(const struct sw_fault_head *fault)
 static void explain_fault(struct sw_diagnosis *diagnosis, const struct sw_evidence *evidence)
 {
     const struct sw_fault_head *fault = evidence->head;
-    const struct sw_thread_state_row *thread = evidence->rows; /* there is always a spare one */
+    const struct sw_thread_state_row *thread = evidence->rows; /* readable even if there are no rows */
     const struct sw_trace *trace = sw_trace_of(&diagnosis->tracer, diagnosis->recording, thread->stack);
     diagnosis->profile = (struct sw_profile){.unit = SW_UNIT_COUNT, .counted = "threads"};
     sw_profile_add(&diagnosis->profile, trace, 1);
@@ -194,8 +194,8 @@ static void explain_kill(struct sw_diagnosis *diagnosis, const struct last_momen
                             : json_null());
 }
 
-/* Returns whether an action's signal ended the process. Where it happened to be is then beside the point, so
- * nothing is blamed. */
+/* Returns whether an action's signal ended the process. The code that was running is then not at fault,
+ * so nothing is blamed. */
 static bool explain_own_kill(struct sw_diagnosis *diagnosis, const struct sw_fault_head *fault)
 {
     double value = diagnosis->incident->head.value;

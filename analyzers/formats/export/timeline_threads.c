@@ -5,31 +5,10 @@
 #include "agent/abi/sample_labels.h"
 #include "analyzers/base/text.h"
 #include "analyzers/formats/export/timeline.h"
+#include "analyzers/read/words.h"
 
 /* How closely blocked time must fill the gap between two wall samples for the gap to be a wait. */
 #define SOLID_WITHIN 0.05
-
-static const char *const wait_names[] = {
-    [SW_WAIT_MUTEX] = "mutex",
-    [SW_WAIT_READ_LOCK] = "read lock",
-    [SW_WAIT_WRITE_LOCK] = "write lock",
-    [SW_WAIT_SPIN_LOCK] = "spin lock",
-    [SW_WAIT_ONCE] = "once",
-    [SW_WAIT_TIMED_LOCK] = "timed lock",
-    [SW_WAIT_CONDITION] = "condition",
-    [SW_WAIT_TIMED_CONDITION] = "timed condition",
-    [SW_WAIT_JOIN] = "join",
-    [SW_WAIT_SEMAPHORE] = "semaphore",
-    [SW_WAIT_BARRIER] = "barrier",
-    [SW_WAIT_READ] = "read",
-    [SW_WAIT_WRITE] = "write",
-    [SW_WAIT_OPEN] = "open",
-    [SW_WAIT_CLOSE] = "close",
-    [SW_WAIT_SYNC] = "fsync",
-    [SW_WAIT_CONNECT] = "connect",
-    [SW_WAIT_ACCEPT] = "accept",
-    [SW_WAIT_POLL] = "poll",
-};
 
 typedef SW_ARRAY(struct sw_kept_sample) sample_list;
 
@@ -190,8 +169,8 @@ static void add_seen_wait(struct sw_tracks *tracks, const struct sw_incident *in
     const struct sw_evidence *evidence = sw_incident_evidence(incident, SW_RECORD_IO_CALL, NULL);
     const struct sw_io_call_head *call = evidence ? evidence->head : NULL;
     unsigned kind = call ? call->wait_kind : row->wait_kind;
-    char *what = kind < SW_COUNT_OF(wait_names) && wait_names[kind] ? sw_format("%s wait", wait_names[kind])
-                                                                    : sw_copy_text("wait");
+    const char *name = sw_wait_words(kind).name;
+    char *what = name ? sw_format("%s wait", name) : sw_copy_text("wait");
     bool goes_on = !call || call->flags & SW_IO_STILL_BLOCKED;
     struct sw_slice slice =
         sw_timeline_slice_of(wait, SW_IS_LOCK_WAIT(kind) ? "wait,lock" : "wait", what, "nanoseconds");

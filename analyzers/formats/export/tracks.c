@@ -4,6 +4,7 @@
 
 #include "analyzers/profile/meters.h"
 #include "analyzers/profile/pauses.h"
+#include "analyzers/read/words.h"
 
 /* Exact slices are placed to within this part of a microsecond, which a double holds without rounding. */
 #define TICKS_PER_US 32
@@ -88,7 +89,7 @@ static char *track_name(const struct sw_tracks *tracks, uint64_t track, uint32_t
         return sw_copy_text("other threads");
     const struct sw_recorded_thread *thread = sw_recording_thread(tracks->recording, (uint32_t)track);
     const char *name = thread && *thread->name ? thread->name : "thread";
-    return id == track ? sw_copy_text(name) : sw_format("%s (tid %u)", name, (uint32_t)track);
+    return sw_copy_text(id == track ? name : sw_thread_label(name, (uint32_t)track, SW_LABEL_IN_LIST).text);
 }
 
 static uint32_t id_of(struct sw_tracks *tracks, uint64_t track)
