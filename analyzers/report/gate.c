@@ -22,17 +22,6 @@ static size_t say_matches(const struct sw_reporter *reporter, uint64_t kinds)
     return count;
 }
 
-/* What the program that the run began with last turned into; NULL if it has no recording. */
-static const struct sw_run_process *last_of_root(const struct sw_reporter *reporter)
-{
-    const struct sw_run_process *root = NULL;
-    SW_EACH(process, &reporter->processes)
-        if ((*process)->head.flags & (SW_PROCESS_ROOT | SW_PROCESS_ATTACHED) &&
-            (!root || (*process)->head.realtime_ns > root->head.realtime_ns))
-            root = *process;
-    return root;
-}
-
 static size_t forgotten_incidents(const struct sw_reporter *reporter)
 {
     size_t count = 0;
@@ -44,9 +33,9 @@ static size_t forgotten_incidents(const struct sw_reporter *reporter)
 /* Why an incident may be missing, or NULL. */
 static const char *blind_spot(const struct sw_reporter *reporter, uint64_t kinds)
 {
-    const struct sw_run_process *root = last_of_root(reporter);
-    bool lost = sw_run_launch_count(reporter, "tally", "lost_records") ||
-                sw_run_launch_count(reporter, "tally", "unrecordable");
+    const struct sw_run_process *root = sw_run_main_process(reporter);
+    bool lost = sw_facts_count(&reporter->facts, "tally", "lost_records") ||
+                sw_facts_count(&reporter->facts, "tally", "unrecordable");
     SW_EACH(each, &reporter->processes) {
         const struct sw_run_process *process = *each;
         /* A child that is killed as it begins leaves an empty file, and has had no time for an incident. */
@@ -57,7 +46,9 @@ static const char *blind_spot(const struct sw_reporter *reporter, uint64_t kinds
     }
     if (lost)
         return "some records could not be written";
-    if (!root)
+    if (reporter->facts.unreadable)
+        return SW_RECORDINGS_FOLDER "/" SW_FACTS_FILE " cannot be read";
+    if (!root || !(root->head.flags & SW_PROCESS_ROOT))
         return "the program was not watched";
     if (root->status.cut_bytes)
         return "the program's recording is cut short";
@@ -65,7 +56,7 @@ static const char *blind_spot(const struct sw_reporter *reporter, uint64_t kinds
         return "the program turned into one that was not watched";
     if (root->ending == SW_ENDING_AGENT_OFF)
         return "the agent switched itself off before the program ended";
-    if (sw_run_launch_count(reporter, "removed", "incidents") > forgotten_incidents(reporter))
+    if (sw_facts_count(&reporter->facts, "removed", "incidents") > forgotten_incidents(reporter))
         return "incidents were removed to stay within max_disk";
     if (kinds >> SW_INCIDENT_RULE & 1 && reporter->has_unsuited_rule)
         return "a rule was off, because its threshold does not suit its meter";
@@ -77,7 +68,7 @@ static void say_gaps(const struct sw_reporter *reporter)
     static const char *const causes[] = {"sandboxed", "cramped", "threadless", "foreign"};
     uint64_t unwatched = 0, running = 0;
     for (size_t i = 0; i < SW_COUNT_OF(causes); i++)
-        unwatched += sw_run_launch_count(reporter, "tally", causes[i]);
+        unwatched += sw_facts_count(&reporter->facts, "tally", causes[i]);
     SW_EACH(process, &reporter->processes) {
         unwatched += (*process)->ending == SW_ENDING_AGENT_OFF;
         running += (*process)->readable && (*process)->ending == SW_ENDING_RUNNING;
@@ -91,15 +82,14 @@ static void say_gaps(const struct sw_reporter *reporter)
                    sw_format_count((double)running).text, running == 1 ? "" : "es");
 }
 
-/* This is no failure, since a count of errors appears only with the first. */
+/* A rule whose counter never appeared is no failure: a count of errors appears only with the first error. */
 static void say_unapplied_rules(const struct sw_reporter *reporter)
 {
-    json_t *notes = json_array();
-    sw_run_add_rule_notes(reporter, notes);
-    for (size_t i = 0; i < json_array_size(notes); i++)
-        sw_run_say(reporter, SW_LINE_WARNING, "--fail-on passes, but %s",
-                   json_string_value(json_object_get(json_array_get(notes, i), "text")));
-    json_decref(notes);
+    sw_run_notes notes = {0};
+    sw_run_add_rule_notes(reporter, &notes);
+    SW_EACH(note, &notes)
+        sw_run_say(reporter, SW_LINE_WARNING, "--fail-on passes, but %s", note->text);
+    sw_run_notes_free(&notes);
 }
 
 enum sw_verdict sw_reporter_judge(const struct sw_reporter *reporter, uint64_t kinds)

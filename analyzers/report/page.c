@@ -36,7 +36,7 @@ void sw_page_take_incident(struct sw_reporter *reporter, struct sw_run_process *
                            struct sw_run_incident *entry, const struct sw_incident *incident,
                            struct sw_report *report)
 {
-    process->page_part_is_stale = reporter->page.has_news = true;
+    process->page_part_is_stale = reporter->page.incidents_changed = true;
     size_t place = (size_t)(entry - reporter->incidents.items);
     if (place >= FIRST_INCIDENTS + LATEST_INCIDENTS)
         drop_part(entry - LATEST_INCIDENTS);
@@ -68,7 +68,7 @@ static void write_page(struct sw_reporter *reporter, bool finishing)
         sw_run_warn(reporter,
                     sw_format(SW_PAGE_FILE " does not fit in max_disk; `selfwatch report %s` writes it",
                               reporter->path));
-    reporter->page.has_news = false;
+    reporter->page.incidents_changed = false;
     sw_bundle_free(&files);
 }
 
@@ -79,7 +79,7 @@ static double cpu_ns(void)
 
 static double program_cpu_ns(const struct sw_reporter *reporter)
 {
-    double sum = (double)sw_run_launch_count(reporter, "removed", sw_counters[SW_COUNTER_CPU_NS].name);
+    double sum = (double)sw_facts_count(&reporter->facts, "removed", sw_counters[SW_COUNTER_CPU_NS].name);
     SW_EACH(process, &reporter->processes)
         sum += (double)(*process)->totals[SW_COUNTER_CPU_NS];
     return sum;
@@ -88,11 +88,11 @@ static double program_cpu_ns(const struct sw_reporter *reporter)
 static bool is_due(const struct sw_reporter *reporter, double gap_ns)
 {
     const struct sw_run_page *page = &reporter->page;
-    if (page->is_current && !page->has_news)
+    if (page->is_current && !page->incidents_changed)
         return false;
     if (page->cost_ns == 0)
-        return page->has_news || gap_ns >= FIRST_PAGE_NS;
-    const struct pace *pace = page->has_news ? &after_incident : &when_calm;
+        return page->incidents_changed || gap_ns >= FIRST_PAGE_NS;
+    const struct pace *pace = page->incidents_changed ? &after_incident : &when_calm;
     return gap_ns >= MAX_GAP_NS ||
            (gap_ns >= pace->min_gap_ns && gap_ns / SECOND_NS * pace->bytes_per_second >= (double)page->size &&
             gap_ns * pace->share_of_core +

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzers/report/page.h"
+#include "analyzers/report/summary.h"
 
 #define MAX_SHOWN 32
 #define MAX_IN_FULL 4
@@ -21,27 +22,22 @@ static int most_important_first(const void *left, const void *right)
     return order ? order : SW_COMPARE(b->head.realtime_ns, a->head.realtime_ns);
 }
 
-/* The program that the run began with is always shown. */
-static void keep_the_root(process_list *sorted)
+/* The main process is always shown. */
+static void keep_main(process_list *sorted, const struct sw_run_process *main_process)
 {
-    for (size_t i = MAX_SHOWN; i < sorted->count; i++) {
-        struct sw_run_process *process = sorted->items[i];
-        if (process->head.flags & SW_PROCESS_ROOT && process->ending != SW_ENDING_EXEC) {
+    for (size_t i = MAX_SHOWN; i < sorted->count; i++)
+        if (sorted->items[i] == main_process) {
+            struct sw_run_process *process = sorted->items[i];
             sorted->items[i] = sorted->items[MAX_SHOWN - 1];
             sorted->items[MAX_SHOWN - 1] = process;
-            return;
         }
-    }
 }
 
 static void renew_part(const struct sw_reporter *reporter, struct sw_run_process *process, bool is_brief,
                        bool finishing)
 {
-    struct sw_recording *reopened =
-        process->recording ? NULL : sw_run_open_recording(reporter, process->file);
-    if (reopened)
-        sw_recording_update(reopened);
-    else if (!process->recording)
+    struct sw_recording *reopened = process->recording ? NULL : sw_run_reread(reporter, process);
+    if (!reopened && !process->recording)
         return;
     struct sw_page_process part = {.id = process->file,
                                    .recording = reopened ? reopened : process->recording,
@@ -70,7 +66,7 @@ static void add_processes(struct sw_page *page, struct sw_reporter *reporter, bo
         if ((*process)->readable)
             *SW_PUSH(&sorted) = *process;
     SW_SORT(&sorted, most_important_first);
-    keep_the_root(&sorted);
+    keep_main(&sorted, sw_run_main_process(reporter));
     uint64_t deadline_ns = sw_run_now_ns() + PATIENCE_NS;
     for (size_t rank = 0; rank < sorted.count; rank++) {
         struct sw_run_process *process = sorted.items[rank];
@@ -107,31 +103,24 @@ static struct sw_page_place place_of(const json_t *blame)
                                   frame != blame};
 }
 
-static int by_number(const void *a, const void *b)
+static void add_findings(struct sw_page *page, const struct sw_run_summary *summary)
 {
-    return SW_COMPARE(((const struct sw_page_finding *)a)->number,
-                      ((const struct sw_page_finding *)b)->number);
-}
-
-static void add_findings(struct sw_page *page, const struct sw_reporter *reporter, const json_t *incidents)
-{
-    SW_EACH(entry, &reporter->incidents) {
+    SW_EACH(each, &summary->incidents) {
+        const struct sw_run_incident *entry = *each, *cause = sw_run_cause_of(summary->reporter, entry);
         const struct sw_reported_incident *shown = &entry->shown;
-        if (entry->json)
-            *SW_PUSH(&page->findings) = (struct sw_page_finding){
-                .number = shown->number,
-                .cause = (unsigned)number_of(sw_summary_cause_of(incidents, entry->json), "number"),
-                .is_requested = shown->kind == SW_INCIDENT_MANUAL,
-                .pid = shown->pid,
-                .kind = sw_incidents[shown->kind].name,
-                .status = sw_status_name(shown->status),
-                .summary = shown->summary,
-                .program = text_of(entry->json, "program"),
-                .folder = shown->folder,
-                .place = place_of(json_object_get(entry->json, "blame")),
-                .section = entry->page_part};
+        *SW_PUSH(&page->findings) =
+            (struct sw_page_finding){.number = shown->number,
+                                     .cause = cause ? cause->shown.number : 0,
+                                     .is_requested = shown->kind == SW_INCIDENT_MANUAL,
+                                     .pid = shown->pid,
+                                     .kind = sw_incidents[shown->kind].name,
+                                     .status = sw_status_name(shown->status),
+                                     .summary = shown->summary,
+                                     .program = text_of(entry->json, "program"),
+                                     .folder = shown->folder,
+                                     .place = place_of(json_object_get(entry->json, "blame")),
+                                     .section = entry->page_part};
     }
-    SW_SORT(&page->findings, by_number);
 }
 
 static void remark(struct sw_page *page, const char *label, const char *text)
@@ -139,20 +128,11 @@ static void remark(struct sw_page *page, const char *label, const char *text)
     *SW_PUSH(&page->remarks) = (struct sw_page_remark){label, sw_copy_text(text)};
 }
 
-static void remark_on_counts(struct sw_page *page, const char *label, json_t *counts)
+static void remark_on_counts(struct sw_page *page, const char *label, const sw_named_counts *counts)
 {
-    for (void *at = json_object_iter(counts); at; at = json_object_iter_next(counts, at)) {
-        const json_t *value = json_object_iter_value(at);
-        if (json_number_value(value) == 0 && !json_is_string(value))
-            continue;
-        SW_AUTO_FREE char *text =
-            sw_format("%s %s", json_object_iter_key(at),
-                      json_is_string(value) ? json_string_value(value)
-                                            : sw_format_count(json_number_value(value)).text);
-        for (char *letter = text; (letter = strchr(letter, '_'));)
-            *letter = ' ';
-        remark(page, label, text);
-    }
+    SW_EACH(each, counts)
+        if (each->count > 0)
+            *SW_PUSH(&page->remarks) = (struct sw_page_remark){label, sw_named_count_text(each)};
 }
 
 static void remark_on_each(struct sw_page *page, const char *label, const json_t *sentences)
@@ -161,32 +141,32 @@ static void remark_on_each(struct sw_page *page, const char *label, const json_t
         remark(page, label, json_string_value(json_array_get(sentences, i)));
 }
 
-static void add_remarks(struct sw_page *page, const json_t *summary)
+static void add_remarks(struct sw_page *page, const struct sw_run_summary *summary)
 {
-    remark_on_counts(page, "Dropped", json_object_get(summary, "dropped"));
-    remark_on_counts(page, "Incidents suppressed", json_object_get(summary, "suppressed"));
-    const json_t *notes = json_object_get(summary, "notes");
-    for (size_t i = 0; i < json_array_size(notes); i++) {
-        const json_t *note = json_array_get(notes, i);
-        remark(page, strstr(text_of(note, "kind"), "-off") ? "Switched off" : "Note", text_of(note, "text"));
+    remark_on_counts(page, "Dropped", &summary->dropped);
+    if (summary->last_error)
+        *SW_PUSH(&page->remarks) =
+            (struct sw_page_remark){"Dropped", sw_format("last error %s", summary->last_error)};
+    remark_on_counts(page, "Incidents suppressed", &summary->suppressed);
+    SW_EACH(note, &summary->notes) {
+        bool is_off = note->kind == SW_NOTE_FEATURE_OFF || note->kind == SW_NOTE_AGENT_OFF;
+        remark(page, is_off ? "Switched off" : "Note", note->text);
     }
-    remark_on_each(page, "Warning", json_object_get(summary, "warnings"));
-    remark_on_each(page, "Unnamed frames", json_object_get(summary, "unresolved"));
+    remark_on_each(page, "Warning", summary->reporter->warnings);
+    remark_on_each(page, "Unnamed frames", summary->reporter->unresolved);
 }
 
-static struct sw_page_program program_of(const json_t *process)
+static struct sw_page_program program_of(const struct sw_run_summary *summary, const char *started)
 {
-    if (!process)
-        return (struct sw_page_program){0};
-    const json_t *end = json_object_get(process, "end");
-    return (struct sw_page_program){.name = text_of(process, "program"),
-                                    .started = text_of(process, "started"),
-                                    .end = sw_summary_end_text(end),
-                                    .ended_well = number_of(end, "status") == 0 &&
-                                                  number_of(end, "signal") == 0 &&
-                                                  strcmp(text_of(end, "how"), "unknown") != 0,
-                                    .pid = (uint32_t)number_of(process, "pid"),
-                                    .watched_ns = number_of(process, "seconds") * 1e9};
+    const struct sw_run_process *process = summary->main;
+    struct sw_process_end end = sw_run_end_of(summary->reporter, process);
+    bool has_status = end.how == SW_ENDING_EXIT || end.how == SW_ENDING_SIGNAL;
+    return (struct sw_page_program){.name = process->program,
+                                    .started = started,
+                                    .end = sw_end_text(&end),
+                                    .ended_well = has_status ? end.status == 0 : end.how != SW_ENDING_UNKNOWN,
+                                    .pid = process->head.pid,
+                                    .watched_ns = sw_run_seconds_of(process) * 1e9};
 }
 
 void sw_run_write_page(FILE *out, struct sw_reporter *reporter, size_t room, bool finishing)
@@ -196,16 +176,16 @@ void sw_run_write_page(FILE *out, struct sw_reporter *reporter, size_t room, boo
                            .is_filtered = *view->include || *view->exclude || *view->threads ||
                                           view->from_ns || view->to_ns};
     add_processes(&page, reporter, finishing);
-    json_t *summary = sw_run_summary(reporter);
-    const json_t *processes = json_object_get(summary, "processes"),
-                 *totals = json_object_get(summary, "totals");
-    page.program = program_of(sw_summary_main_process(processes));
-    page.cpu_ns = number_of(totals, "cpu_ns");
-    page.peak_resident_bytes = number_of(totals, "peak_resident_bytes");
-    page.recordings = json_array_size(processes);
-    page.brief_processes = (size_t)number_of(summary, "brief_processes");
-    add_findings(&page, reporter, json_object_get(summary, "incidents"));
-    add_remarks(&page, summary);
+    struct sw_run_summary summary = sw_run_summarize(reporter);
+    struct sw_words started = sw_format_time(summary.main ? summary.main->head.realtime_ns : 0);
+    if (summary.main)
+        page.program = program_of(&summary, started.text);
+    page.cpu_ns = (double)summary.totals[SW_COUNTER_CPU_NS];
+    page.peak_resident_bytes = (double)summary.totals[SW_COUNTER_RESIDENT_BYTES];
+    page.recordings = summary.processes.count;
+    page.brief_processes = (size_t)summary.brief_processes;
+    add_findings(&page, &summary);
+    add_remarks(&page, &summary);
     sw_page_write(out, &page, room);
     SW_EACH(each, &page.remarks)
         free(each->text);
@@ -213,5 +193,5 @@ void sw_run_write_page(FILE *out, struct sw_reporter *reporter, size_t room, boo
     free(page.findings.items);
     free(page.processes.items);
     free(page.program.end);
-    json_decref(summary);
+    sw_run_summary_free(&summary);
 }

@@ -1,6 +1,5 @@
 #include "analyzers/report/reporter.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -10,40 +9,31 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "analyzers/page/page.h"
-#include "analyzers/report/state.h"
+#include "analyzers/report/page.h"
+#include "analyzers/report/summary.h"
+#include "analyzers/run/listing.h"
+#include "analyzers/run/main_process.h"
 #include "analyzers/run/silent_death.h"
 
-#define LAUNCH_FILE "run.json"
-#define RETRY_NS 2000000000ULL
+#define RETRY_NS (2 * SW_SECOND_NS)
 #define MAX_WARNINGS 100
 /* A folder can change again without its time changing, for as long as its file system's clock is coarse. */
 #define SETTLED_SECONDS 2
 /* With very many processes, summary.json may take no more than one part in this many of the time. */
-#define SUMMARY_RESTRAINT 50
+#define SUMMARY_TIME_DIVISOR 50
 /* The same for measuring the directory. */
-#define CLEARING_RESTRAINT 200
-
-uint64_t sw_run_now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
-}
+#define CLEARING_TIME_DIVISOR 200
 
 void sw_run_say(const struct sw_reporter *reporter, enum sw_line_kind kind, const char *format, ...)
 {
-    char *raw = NULL;
+    if (!reporter->say)
+        return;
     va_list arguments;
     va_start(arguments, format);
-    int length = reporter->say ? vasprintf(&raw, format, arguments) : -1;
+    SW_AUTO_FREE char *raw = sw_vformat(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        return;
-    char *line = sw_text_safe(raw, SW_TEXT_PLAIN);
+    SW_AUTO_FREE char *line = sw_text_safe(raw, SW_TEXT_PLAIN);
     reporter->say(reporter->context, kind, line);
-    free(line);
-    free(raw);
 }
 
 void sw_run_warn(struct sw_reporter *reporter, char *sentence)
@@ -74,7 +64,7 @@ static bool move_to_new_directory(struct sw_reporter *reporter)
     reporter->directory = fd;
     reporter->removed = false;
     reporter->retry_ns = 0;
-    reporter->must_list = reporter->launch_is_stale = true;
+    reporter->must_list = reporter->facts.is_stale = true;
     sw_run_warn(
         reporter,
         sw_format("%s was removed and has been made again, without the files of processes that had ended",
@@ -121,13 +111,18 @@ int sw_reporter_open(const char *directory, sw_line_callback *say, void *context
                                      .symbols = sw_symbols_new(NULL, 0),
                                      .must_list = true,
                                      .numbers = json_object(),
-                                     .launch = sw_json_load(recordings, LAUNCH_FILE),
                                      .warnings = json_array(),
                                      .unresolved = json_array()};
-    if (recordings >= 0)
-        close(recordings);
     for (size_t length = strlen(reporter->path); length > 1 && reporter->path[length - 1] == '/';)
         reporter->path[--length] = '\0';
+    struct sw_error error;
+    if (!sw_facts_load(&reporter->facts, recordings, &error))
+        sw_run_warn(reporter, sw_format("%s/" SW_RECORDINGS_FOLDER "/" SW_FACTS_FILE
+                                        " is not used, because %s; how the "
+                                        "program ended and what was dropped may be missing",
+                                        reporter->path, error.text));
+    if (recordings >= 0)
+        close(recordings);
     *out = reporter;
     return 0;
 }
@@ -144,7 +139,8 @@ void sw_reporter_omit_sources(struct sw_reporter *reporter)
     reporter->omits_sources = true;
 }
 
-struct sw_recording *sw_run_open_recording(const struct sw_reporter *reporter, const char *file)
+/* Returns NULL, with errno set, if the file cannot be opened. */
+static struct sw_recording *open_recording(const struct sw_reporter *reporter, const char *file)
 {
     int folder = sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
     int fd = folder < 0 ? folder : sw_file_open(folder, file);
@@ -157,13 +153,29 @@ struct sw_recording *sw_run_open_recording(const struct sw_reporter *reporter, c
     return sw_recording_adopt(fd, file);
 }
 
+struct sw_recording *sw_run_reread(const struct sw_reporter *reporter, const struct sw_run_process *process)
+{
+    struct sw_recording *recording = open_recording(reporter, process->file);
+    if (!recording)
+        return NULL;
+    sw_recording_update(recording);
+    if (process->death.captures)
+        *SW_PUSH(&recording->incidents) = process->death;
+    return recording;
+}
+
+const struct sw_run_process *sw_run_main_process(const struct sw_reporter *reporter)
+{
+    const struct sw_run_process *chosen = NULL;
+    SW_EACH(process, &reporter->processes)
+        if ((*process)->readable && sw_is_preferred_main(&(*process)->head, chosen ? &chosen->head : NULL))
+            chosen = *process;
+    return chosen;
+}
+
 static void add_process(struct sw_reporter *reporter, const char *file)
 {
-    size_t length = strlen(file);
-    size_t suffix = strlen(SW_RECORDING_SUFFIX);
-    if (length <= suffix || strcmp(file + length - suffix, SW_RECORDING_SUFFIX) != 0)
-        return;
-    size_t number = sw_intern(&reporter->files, file, length);
+    size_t number = sw_intern(&reporter->files, file, strlen(file));
     if (number < reporter->processes.count)
         return;
     struct sw_run_process *process = sw_alloc(1, sizeof *process);
@@ -183,23 +195,24 @@ static void find_recordings(struct sw_reporter *reporter)
         status.st_mtim.tv_nsec == reporter->listed.st_mtim.tv_nsec)
         return;
     int fd = sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    if (!folder) {
-        reporter->error = fd < 0 ? fd : -errno;
+    struct sw_listing listing = {0};
+    int result = sw_list_recordings(&listing, fd);
+    if (fd >= 0)
+        close(fd);
+    if (result < 0) {
+        reporter->error = result;
         sw_run_warn(reporter, sw_format("cannot read %s/%s: %s", reporter->path, SW_RECORDINGS_FOLDER,
-                                        strerror(-reporter->error)));
-        if (fd >= 0)
-            close(fd);
-        return;
+                                        strerror(-result)));
+    } else {
+        reporter->listed = status;
+        reporter->must_list = labs(time(NULL) - status.st_mtim.tv_sec) <= SETTLED_SECONDS;
     }
-    reporter->listed = status;
-    reporter->must_list = labs(time(NULL) - status.st_mtim.tv_sec) <= SETTLED_SECONDS;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        add_process(reporter, entry->d_name);
-    closedir(folder);
+    SW_EACH(name, &listing.names)
+        add_process(reporter, *name);
+    sw_listing_free(&listing);
 }
 
-static void let_go(struct sw_run_process *process)
+static void close_recording(struct sw_run_process *process)
 {
     if (process->recording)
         sw_recording_close(process->recording);
@@ -217,7 +230,7 @@ static struct stat status_of(const struct sw_reporter *reporter, const char *fil
     return found ? status : (struct stat){0};
 }
 
-/* A writer that leaves without a word may have moved on to a copy, because its file was removed. */
+/* A writer that stops with no end record may have moved on to a copy, because its file was removed. */
 static bool follow_to_copy(struct sw_reporter *reporter, struct sw_run_process *process)
 {
     if (process->recording->ending != SW_ENDING_UNKNOWN)
@@ -226,10 +239,10 @@ static bool follow_to_copy(struct sw_reporter *reporter, struct sw_run_process *
         move_to_new_directory(reporter);
     ino_t inode = status_of(reporter, process->file).st_ino;
     struct sw_recording *copy =
-        inode && inode != process->inode ? sw_run_open_recording(reporter, process->file) : NULL;
+        inode && inode != process->inode ? open_recording(reporter, process->file) : NULL;
     if (!copy)
         return false;
-    let_go(process);
+    close_recording(process);
     process->recording = copy;
     process->inode = inode;
     sw_recording_update(copy);
@@ -247,7 +260,7 @@ static void follow(struct sw_reporter *reporter, struct sw_run_process *process)
         return;
     if (!process->recording)
         process->inode = status_of(reporter, process->file).st_ino;
-    if (!process->recording && !(process->recording = sw_run_open_recording(reporter, process->file))) {
+    if (!process->recording && !(process->recording = open_recording(reporter, process->file))) {
         int error = errno;
         process->done = error != EMFILE && error != ENFILE;
         sw_run_warn(reporter,
@@ -262,44 +275,71 @@ static void follow(struct sw_reporter *reporter, struct sw_run_process *process)
     process->changed = process->page_part_is_stale = true;
     reporter->page.is_current = false;
     sw_run_gather_names(reporter, process, false);
-    sw_run_take_stock(reporter, process);
+    sw_run_digest(reporter, process);
 }
 
-static void see_off(struct sw_reporter *reporter, struct sw_run_process *process, bool may_wait)
+static bool is_continued(const struct sw_reporter *reporter, const struct sw_recording *recording)
+{
+    SW_EACH(other, &reporter->processes)
+        if (sw_is_continued_by(recording, &(*other)->head))
+            return true;
+    return false;
+}
+
+/* Adds a silent death to the recording. False if that must wait until the launcher says how the program
+ * ended. */
+static bool judge_end(struct sw_reporter *reporter, struct sw_run_process *process, bool may_wait)
+{
+    struct sw_recording *recording = process->recording;
+    if (!sw_may_have_been_killed(recording) || is_continued(reporter, recording))
+        return true;
+    if (may_wait && process->head.flags & SW_PROCESS_ROOT &&
+        !sw_launcher_saw_end(&reporter->facts, &process->head))
+        return false;
+    if (sw_judge_death(&reporter->facts, recording, process->file, &process->death))
+        *SW_PUSH(&recording->incidents) = process->death;
+    return true;
+}
+
+static void conclude(struct sw_reporter *reporter, struct sw_run_process *process, bool may_wait)
 {
     if (process->done || !process->recording || !process->recording->finished)
         return;
-    process->done = sw_run_judge_death(reporter, process, may_wait);
+    process->done = judge_end(reporter, process, may_wait);
     process->changed = true;
     if (process->done && !process->recording->incidents.count)
-        let_go(process);
+        close_recording(process);
 }
 
-static void stop_following_the_done(struct sw_reporter *reporter)
+static void stop_following_finished(struct sw_reporter *reporter)
 {
     size_t kept = 0;
     SW_EACH(process, &reporter->following) {
         if ((*process)->done && !(*process)->open_steps &&
             (reporter->removed || !sw_run_has_unsaved_incident(reporter, *process)))
-            let_go(*process);
+            close_recording(*process);
         else
             reporter->following.items[kept++] = *process;
     }
     reporter->following.count = kept;
 }
 
-static void save_launch(struct sw_reporter *reporter)
+static void save_facts(struct sw_reporter *reporter)
 {
+    /* A mere rebuild leaves a file that it could not read, so that the next one warns too. */
+    if (reporter->facts.unreadable && !reporter->follows)
+        return;
     int folder = sw_folder_make(reporter->directory, SW_RECORDINGS_FOLDER);
-    int result = folder < 0 ? folder : sw_json_save(folder, LAUNCH_FILE, reporter->launch);
+    sw_run_wrote(reporter, SW_RECORDINGS_FOLDER "/" SW_FACTS_FILE, sw_facts_save(&reporter->facts, folder));
     if (folder >= 0)
         close(folder);
-    reporter->launch_is_stale = !sw_run_wrote(reporter, SW_RECORDINGS_FOLDER "/" LAUNCH_FILE, result);
 }
 
-static void save_summary(struct sw_reporter *reporter, const json_t *summary)
+static void save_summary(struct sw_reporter *reporter, const struct sw_run_summary *summary)
 {
-    int result = sw_json_save(reporter->directory, "summary.json", summary);
+    json_t *json = sw_run_summary_json(summary);
+    int result = sw_json_save(reporter->directory, "summary.json", json);
+    json_decref(json);
     reporter->summary_is_stale = !sw_run_wrote(reporter, "summary.json", result);
 }
 
@@ -309,7 +349,7 @@ static void keep_small(struct sw_reporter *reporter)
     if (!reporter->follows || began_ns < reporter->next_clearing_ns)
         return;
     sw_run_keep_small(reporter);
-    reporter->next_clearing_ns = began_ns + (sw_run_now_ns() - began_ns) * CLEARING_RESTRAINT;
+    reporter->next_clearing_ns = began_ns + (sw_run_now_ns() - began_ns) * CLEARING_TIME_DIVISOR;
 }
 
 /* Returns whether writes that failed earlier may be tried now. */
@@ -319,17 +359,18 @@ static bool catch_up(struct sw_reporter *reporter, bool finishing)
     SW_EACH(process, &reporter->following) {
         follow(reporter, *process);
         if ((*process)->ending != SW_ENDING_UNKNOWN)
-            see_off(reporter, *process, false);
+            conclude(reporter, *process, false);
     }
-    /* These need to know of all the others. */
+    /* A recording with no end record may be continued by another, so it is judged after all have been read.
+     */
     SW_EACH(process, &reporter->following)
-        see_off(reporter, *process, !finishing && !reporter->awaits_no_status);
+        conclude(reporter, *process, !finishing && !reporter->awaits_no_status);
     bool may_retry = !reporter->removed && sw_run_now_ns() >= reporter->retry_ns;
     sw_run_report_incidents(reporter, may_retry);
-    stop_following_the_done(reporter);
+    stop_following_finished(reporter);
     keep_small(reporter);
-    if (reporter->launch_is_stale && may_retry)
-        save_launch(reporter);
+    if (reporter->facts.is_stale && may_retry)
+        save_facts(reporter);
     return may_retry;
 }
 
@@ -338,10 +379,10 @@ static void renew_summary(struct sw_reporter *reporter)
     uint64_t began_ns = sw_run_now_ns();
     if (began_ns < reporter->next_summary_ns)
         return;
-    json_t *summary = sw_run_summary(reporter);
-    save_summary(reporter, summary);
-    json_decref(summary);
-    reporter->next_summary_ns = began_ns + (sw_run_now_ns() - began_ns) * SUMMARY_RESTRAINT;
+    struct sw_run_summary summary = sw_run_summarize(reporter);
+    save_summary(reporter, &summary);
+    sw_run_summary_free(&summary);
+    reporter->next_summary_ns = began_ns + (sw_run_now_ns() - began_ns) * SUMMARY_TIME_DIVISOR;
 }
 
 void sw_reporter_update(struct sw_reporter *reporter)
@@ -374,10 +415,10 @@ int sw_reporter_finish(struct sw_reporter *reporter)
         sw_run_gather_names(reporter, *process, true);
     sw_run_write_profiles(reporter);
     sw_page_finish(reporter);
-    json_t *summary = sw_run_summary(reporter);
-    save_summary(reporter, summary);
-    sw_run_say_summary(reporter, summary);
-    json_decref(summary);
+    struct sw_run_summary summary = sw_run_summarize(reporter);
+    save_summary(reporter, &summary);
+    sw_run_say_summary(&summary);
+    sw_run_summary_free(&summary);
     return none_could_be_read(reporter) ? -EINVAL : reporter->error;
 }
 
@@ -394,22 +435,13 @@ bool sw_reporter_is_recording(const struct sw_reporter *reporter)
     return false;
 }
 
-/* Takes over `value`. */
-static void set_launch_fact(struct sw_reporter *reporter, const char *key, json_t *value)
-{
-    if (!json_equal(json_object_get(reporter->launch, key), value)) {
-        json_object_set(reporter->launch, key, value);
-        reporter->launch_is_stale = reporter->summary_is_stale = true;
-    }
-    json_decref(value);
-}
-
 void sw_reporter_set_root_end(struct sw_reporter *reporter, uint32_t pid, int wait_status)
 {
     bool killed = WIFSIGNALED(wait_status);
-    set_launch_fact(reporter, "root",
-                    json_pack("{sI si}", "pid", (json_int_t)pid, killed ? "signal" : "status",
-                              killed ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status)));
+    reporter->summary_is_stale |=
+        sw_facts_set_group(&reporter->facts, "root",
+                           json_pack("{sI si}", "pid", (json_int_t)pid, killed ? "signal" : "status",
+                                     killed ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status)));
 }
 
 void sw_reporter_await_no_root_end(struct sw_reporter *reporter)
@@ -432,13 +464,13 @@ void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *
     sw_json_set_number(counts, "foreign", (double)tally->foreign);
     sw_json_set_number(counts, "lost_records", (double)tally->lost_records);
     sw_json_set_number(counts, "last_error", (double)tally->last_error);
-    set_launch_fact(reporter, "tally", counts);
+    reporter->summary_is_stale |= sw_facts_set_group(&reporter->facts, "tally", counts);
 }
 
 void sw_reporter_add_note(struct sw_reporter *reporter, const char *sentence)
 {
-    sw_json_add_to_set(sw_json_array_at(reporter->launch, "notes"), sentence);
-    reporter->launch_is_stale = reporter->summary_is_stale = true;
+    sw_json_add_to_set(sw_json_array_at(reporter->facts.json, "notes"), sentence);
+    reporter->facts.is_stale = reporter->summary_is_stale = true;
 }
 
 size_t sw_reporter_incident_count(const struct sw_reporter *reporter)
@@ -453,9 +485,9 @@ const struct sw_reported_incident *sw_reporter_incident(const struct sw_reporter
 
 void sw_run_free_process(struct sw_run_process *process)
 {
-    let_go(process);
+    close_recording(process);
     json_decref(process->command);
-    json_decref(process->notes);
+    sw_run_notes_free(&process->notes);
     json_decref(process->exact_heap);
     json_decref(process->pauses);
     json_decref(process->io);
@@ -477,17 +509,15 @@ void sw_reporter_close(struct sw_reporter *reporter)
         json_decref(incident->json);
         free(incident->page_part);
     }
-    for (size_t kind = 0; kind < SW_INCIDENT_COUNT; kind++)
-        free(reporter->more_patterns[kind]);
+    sw_suppressions_free(&reporter->suppressions);
     free(reporter->processes.items);
     free(reporter->following.items);
     free(reporter->incidents.items);
     sw_interner_free(&reporter->files);
-    json_decref(reporter->more_rule_patterns);
     json_decref(reporter->awaited_counters);
     json_decref(reporter->meter_names);
     json_decref(reporter->numbers);
-    json_decref(reporter->launch);
+    sw_facts_free(&reporter->facts);
     json_decref(reporter->warnings);
     json_decref(reporter->unresolved);
     sw_symbols_free(reporter->symbols);

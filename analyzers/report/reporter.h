@@ -47,7 +47,8 @@ bool sw_reporter_is_recording(const struct sw_reporter *reporter);
 
 /* What only the launcher knows. It is kept in recordings/run.json, so that a rebuilt summary has it too. */
 void sw_reporter_set_root_end(struct sw_reporter *reporter, uint32_t pid, int wait_status);
-/* If the program has ended without a word, the next update reports that, and does not wait to hear how. */
+/* If the program has ended with no end record, the next update reports that, and does not wait to hear how.
+ */
 void sw_reporter_await_no_root_end(struct sw_reporter *reporter);
 void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *tally);
 /* One sentence without a full stop, such as why a program could not be watched. It goes into summary.json

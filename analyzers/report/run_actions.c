@@ -20,8 +20,6 @@
 #define OVERDUE_SECONDS 60
 #define LOCK_TRIES 200
 #define LOCK_NAP_US 5000
-/* A process that dies of a signal later than this may well have had another. */
-#define DYING_NS 30000000000ULL
 
 void sw_reporter_set_actor(struct sw_reporter *reporter, const struct sw_actor *actor)
 {
@@ -84,8 +82,9 @@ void sw_run_load_actions(struct sw_reporter *reporter, struct sw_run_process *pr
     char *path = sw_format(SW_RECORDINGS_FOLDER "/%s" SW_ACTIONS_SUFFIX, process->file);
     struct stat status;
     if (fstatat(reporter->directory, path, &status, AT_SYMLINK_NOFOLLOW) == 0) {
-        uint64_t version = status.st_ino ^ (uint64_t)status.st_size << 32 ^
-                           ((uint64_t)status.st_mtim.tv_sec * 1000000000U + (uint64_t)status.st_mtim.tv_nsec);
+        uint64_t version =
+            status.st_ino ^ (uint64_t)status.st_size << 32 ^
+            ((uint64_t)status.st_mtim.tv_sec * SW_SECOND_NS + (uint64_t)status.st_mtim.tv_nsec);
         int folder = version == process->actions_version
                          ? -1
                          : sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
@@ -133,18 +132,7 @@ static void end_change(struct sw_reporter *reporter, struct sw_run_process *proc
 
 json_t *sw_run_fatal_signals(const struct sw_run_process *process)
 {
-    json_t *signals = json_object();
-    for (void *at = json_object_iter(process->actions); at;
-         at = json_object_iter_next(process->actions, at)) {
-        const json_t *sent = json_object_get(json_object_iter_value(at), "sent");
-        uint64_t signal = count_of(sent, "signal");
-        const char *incident = json_string_value(json_object_get(sent, "for"));
-        uint64_t last_ns = process->head.realtime_ns + process->duration_ns;
-        if (incident && signal < NSIG &&
-            (signal == SIGKILL || last_ns < count_of(sent, "time_ns") + DYING_NS))
-            sw_json_set_text(signals, sw_format_signal((int)signal).text, incident);
-    }
-    return signals;
+    return sw_fatal_signals(process->actions, process->head.realtime_ns + process->duration_ns);
 }
 
 static bool is_current(const struct sw_run_process *process, const struct sw_incident *incident)
@@ -169,7 +157,7 @@ static void open_steps(struct sw_run_process *process, struct sw_run_incident *e
     json_t *record = sw_json_object_at(process->actions, key_of(incident->number).text);
     json_t *steps = sw_json_array_at(record, "steps");
     set_count(record, "captured_ns", incident->head.captured_ns);
-    set_count(record, "overdue", (uint64_t)time(NULL) + plan->timeout_ns / 1000000000U + OVERDUE_SECONDS);
+    set_count(record, "overdue", (uint64_t)time(NULL) + plan->timeout_ns / SW_SECOND_NS + OVERDUE_SECONDS);
     for (size_t i = 0; i < json_array_size(steps); i++)
         if (sw_step_is_open(json_array_get(steps, i)))
             sw_step_give_up(json_array_get(steps, i));

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "agent/abi/limits_file.h"
-#include "analyzers/page/page.h"
+#include "analyzers/report/page.h"
 #include "analyzers/report/state.h"
 
 /* Percentages of max_disk. The agents aim at less than FULL, and profile/ needs what is above it. */
@@ -16,7 +16,7 @@
 #define UNMEASURED 3U /* growth after which the directory is measured, whatever that costs */
 /* Below this, the excess is the quiet data of live processes, which their agents are about to trim. */
 #define INCIDENTS_SHARE 55U
-/* These bound the reporter's memory and summary.json, however small the files are. */
+/* The next two limits bound the reporter's memory and summary.json, however small the files are. */
 #define MAX_ENDED 5000U
 #define MAX_INCIDENTS 2000U
 #define SUMMARY_ENTRY_BYTES 1000ULL
@@ -115,10 +115,9 @@ static uint64_t less(uint64_t amount, uint64_t part)
 
 static void count_removed(struct sw_reporter *reporter, const char *key, uint64_t amount, bool highest)
 {
-    json_t *removed = sw_json_object_at(reporter->launch, "removed");
-    uint64_t before = sw_run_launch_count(reporter, "removed", key);
-    sw_json_set_number(removed, key, (double)(highest ? before + less(amount, before) : before + amount));
-    reporter->launch_is_stale = reporter->summary_is_stale = true;
+    uint64_t before = sw_facts_count(&reporter->facts, "removed", key);
+    sw_facts_set_count(&reporter->facts, "removed", key, before + (highest ? less(amount, before) : amount));
+    reporter->summary_is_stale = true;
     reporter->next_summary_ns = 0;
 }
 
@@ -136,16 +135,12 @@ static int first_ended_first(const void *left, const void *right)
     return SW_COMPARE(a->head.realtime_ns + a->duration_ns, b->head.realtime_ns + b->duration_ns);
 }
 
-/* The latest recording of the program that the run began with stays: the summary is about it. */
+/* The main process's recording stays: the summary is about it. */
 static void find_ended(struct clearing *clearing)
 {
-    const struct sw_run_process *root = NULL;
+    const struct sw_run_process *main_process = sw_run_main_process(clearing->reporter);
     SW_EACH(process, &clearing->reporter->processes)
-        if ((*process)->head.flags & SW_PROCESS_ROOT &&
-            (!root || (*process)->head.realtime_ns > root->head.realtime_ns))
-            root = *process;
-    SW_EACH(process, &clearing->reporter->processes)
-        if ((*process)->done && !(*process)->recording && *process != root)
+        if ((*process)->done && !(*process)->recording && *process != main_process)
             *SW_PUSH(&clearing->ended) = *process;
     SW_SORT(&clearing->ended, first_ended_first);
 }

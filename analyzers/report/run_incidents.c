@@ -3,8 +3,7 @@
 #include <unistd.h>
 
 #include "analyzers/diagnose/causes.h"
-#include "analyzers/diagnose/loop_exit.h"
-#include "analyzers/page/page.h"
+#include "analyzers/report/page.h"
 #include "analyzers/report/state.h"
 
 /* Incidents are numbered in the order they are found, and two processes may race. Keeping the numbers beside
@@ -47,13 +46,9 @@ static void find_due(struct sw_reporter *reporter, struct sw_run_process *proces
     SW_EACH(incident, &process->recording->incidents) {
         const struct sw_run_incident *entry = sw_run_entry_of(reporter, process, incident);
         struct sw_incident capture;
-        if (incident->head.kind >= SW_INCIDENT_COUNT)
-            sw_run_warn(reporter, sw_format("%s has an incident of a kind that needs a newer selfwatch",
-                                            process->file));
-        else if ((!entry || entry->has_new_steps ||
-                  (retry ? entry->saved : entry->announced) != incident->revision) &&
-                 (entry || !sw_loop_was_left(reporter->symbols, process->recording, incident)) &&
-                 !sw_run_suppresses(reporter, process, incident, &capture))
+        if ((!entry || entry->has_new_steps ||
+             (retry ? entry->saved : entry->announced) != incident->revision) &&
+            sw_run_incident_counts(reporter, process, incident, &capture))
             *SW_PUSH(dues) =
                 (struct due){process, incident,
                              sw_recording_realtime(process->recording, incident->first_captured_ns), capture};
@@ -144,11 +139,11 @@ void sw_run_forget_incident(struct sw_reporter *reporter, struct sw_run_incident
     incident->json = NULL;
     free(incident->page_part);
     incident->page_part = NULL;
-    reporter->page.has_news = true;
+    reporter->page.incidents_changed = true;
     incident->shown.folder = incident->shown.summary = "";
 }
 
-static void enrol_the_new(struct sw_reporter *reporter, const due_list *dues)
+static void number_new_incidents(struct sw_reporter *reporter, const due_list *dues)
 {
     /* Read afresh, since another reporter may be following the same run. */
     int folder = sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
@@ -221,6 +216,24 @@ static json_t *ties_of(const struct sw_reporter *reporter, const struct due *due
     return ties;
 }
 
+/* Its place in the run's list, plus one; or 0. */
+static size_t first_cause(const struct sw_reporter *reporter, const struct due *due)
+{
+    const struct sw_recording *recording = due->process->recording;
+    SW_EACH(other, &recording->incidents)
+        if (tied_entry(reporter, due, other) && sw_incident_causes(recording, other, due->incident))
+            return sw_map_get(&due->process->incidents, other->number);
+    return 0;
+}
+
+const struct sw_run_incident *sw_run_cause_of(const struct sw_reporter *reporter,
+                                              const struct sw_run_incident *incident)
+{
+    const struct sw_run_incident *cause =
+        incident->cause ? &reporter->incidents.items[incident->cause - 1] : NULL;
+    return cause && cause->json ? cause : NULL;
+}
+
 /* What to put before an incident whose problem has had its headline. Free it. */
 static char *lead_in(const struct sw_reporter *reporter, const struct due *due)
 {
@@ -266,7 +279,7 @@ static int save(const struct sw_reporter *reporter, const struct sw_bundle *file
     return result;
 }
 
-/* A deadlock is captured again when another thread queues behind it, which is no news. */
+/* A deadlock is captured again when another thread queues behind it, which is not announced again. */
 static bool says_the_same(const struct sw_run_incident *entry, const json_t *report)
 {
     return json_equal(json_object_get(entry->json, "summary"), json_object_get(report, "summary")) &&
@@ -282,24 +295,25 @@ static void report(struct sw_reporter *reporter, const struct due *due)
     bool only_status = entry->announced && sw_incident_status(incident) != SW_STATUS_ONGOING;
     char *name = folder_name(entry, incident);
     char *folder = sw_format("incidents/%s", name);
-    char *patterns = sw_run_patterns(reporter, due->process->recording, incident);
+    char *patterns = sw_patterns_for(&reporter->suppressions, due->process->recording, incident);
     json_t *ties = ties_of(reporter, due);
     json_object_set_new(ties, "sent", sw_run_fatal_signals(due->process));
     struct sw_report made =
         sw_diagnose_without(reporter->symbols, due->process->recording, incident, patterns, ties);
     json_decref(ties);
     bool only_steps = entry->has_new_steps && entry->announced == incident->revision;
-    bool no_news = entry->saved == entry->announced && (only_steps || says_the_same(entry, made.json));
+    bool is_repeat = entry->saved == entry->announced && (only_steps || says_the_same(entry, made.json));
     struct sw_action_plan plan = sw_run_claim_actions(reporter, due->process, entry, incident, made.json);
     sw_run_show_actions(due->process, entry, incident, &made);
     describe(entry, due, made.json, folder);
+    entry->cause = first_cause(reporter, due);
     const json_t *unresolved = json_object_get(made.json, "unresolved");
     for (size_t i = 0; i < json_array_size(unresolved); i++)
         sw_json_add_to_set(reporter->unresolved, json_string_value(json_array_get(unresolved, i)));
 
     bool saved = sw_run_wrote(reporter, folder, save(reporter, &made.files, name));
     entry->saved = saved ? incident->revision : 0;
-    if (saved ? !no_news : entry->announced != incident->revision)
+    if (saved ? !is_repeat : entry->announced != incident->revision)
         announce(reporter, entry, due, only_status);
     entry->announced = incident->revision;
     reporter->summary_is_stale = true;
@@ -324,7 +338,7 @@ static void update_ties(struct sw_reporter *reporter, struct sw_run_process *pro
         bool same = json_equal(json_object_get(ties, "causes"), json_object_get(entry->json, "causes")) &&
                     json_equal(json_object_get(ties, "caused_by"), json_object_get(entry->json, "caused_by"));
         json_decref(ties);
-        if (!same && !sw_run_suppresses(reporter, process, incident, &due.capture))
+        if (!same && sw_run_incident_counts(reporter, process, incident, &due.capture))
             report(reporter, &due);
     }
 }
@@ -340,7 +354,7 @@ void sw_run_report_incidents(struct sw_reporter *reporter, bool retry)
     if (!dues.count)
         return;
     SW_SORT(&dues, earliest_first);
-    enrol_the_new(reporter, &dues);
+    number_new_incidents(reporter, &dues);
     SW_EACH(due, &dues)
         report(reporter, due);
     SW_EACH(due, &dues)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analyzers/read/perf_map.h"
 #include "analyzers/report/state.h"
+#include "analyzers/run/names.h"
 
 static bool is_in_another_namespace(uint32_t pid)
 {
@@ -43,7 +43,7 @@ static void look_for_map(struct sw_run_process *process)
     process->has_perf_map = process->perf_map >= 0;
 }
 
-/* What was kept serves once the process has ended, unless its own map is still at hand. */
+/* The saved names serve once the process has ended, unless its own map is still open. */
 static void name_generated(struct sw_reporter *reporter, struct sw_run_process *process,
                            sw_generated_names *names)
 {
@@ -53,14 +53,11 @@ static void name_generated(struct sw_reporter *reporter, struct sw_run_process *
     if (kept < 0)
         look_for_map(process);
     int map = process->has_perf_map ? process->perf_map : kept;
-    if (map >= 0 && !sw_perf_map_read(map, names)) {
+    if (!sw_name_from_map(reporter->symbols, process->recording, map, names))
         sw_run_warn(reporter, sw_format("the perf map of process %u is too large to use",
                                         process->recording->process.head.pid));
-    } else if (map >= 0) {
-        sw_symbols_name_generated(reporter->symbols, process->recording, names);
-        if (process->has_perf_map)
-            save_names(reporter, folder, file, names);
-    }
+    else if (process->has_perf_map)
+        save_names(reporter, folder, file, names);
     if (kept >= 0)
         close(kept);
     if (folder >= 0)

@@ -9,6 +9,7 @@
 #include "analyzers/profile/filter.h"
 #include "analyzers/profile/whole_run.h"
 #include "analyzers/report/state.h"
+#include "analyzers/run/main_process.h"
 
 /* One part in this many of max_disk is left for the last summary to grow in. */
 #define SUMMARY_RESERVE 32
@@ -97,18 +98,16 @@ static void add_recording(struct gathered *all, const struct sw_recording *recor
         save_exit_snapshot(all, recording);
 }
 
-/* Recordings that were let go are read again, one at a time, so that memory stays bounded. */
+/* Recordings that were closed are read again, one at a time, so that memory stays bounded. */
 static void add_process(struct gathered *all, const struct sw_run_process *process)
 {
     if (process->recording) {
         add_recording(all, process->recording);
         return;
     }
-    struct sw_recording *recording =
-        process->readable ? sw_run_open_recording(all->reporter, process->file) : NULL;
+    struct sw_recording *recording = process->readable ? sw_run_reread(all->reporter, process) : NULL;
     if (!recording)
         return;
-    sw_recording_update(recording);
     add_recording(all, recording);
     sw_recording_close(recording);
 }
@@ -116,14 +115,10 @@ static void add_process(struct gathered *all, const struct sw_run_process *proce
 /* The file is sent on alone, so it names the program. */
 static char *subtitle_of(const struct sw_reporter *reporter, const struct sw_event_info *event)
 {
-    const struct sw_run_process *chosen = NULL;
-    SW_EACH(process, &reporter->processes)
-        if ((*process)->command && (!chosen || sw_speaks_for_run(&(*process)->head, &chosen->head)))
-            chosen = *process;
-    const char *program = chosen ? json_string_value(json_object_get(chosen->command, "program")) : NULL;
+    const struct sw_run_process *main_process = sw_run_main_process(reporter);
     bool is_heap = event->name == sw_events[SW_EVENT_HEAP].name;
     return sw_format("%s of %s", is_heap ? "Each process's last snapshot in a run" : "The whole run",
-                     program ? program : "a program");
+                     main_process ? main_process->program : "a program");
 }
 
 static int save_profile(struct sw_reporter *reporter, int folder, const struct sw_profile *profile,
@@ -166,13 +161,13 @@ static int save_last_snapshot(struct sw_reporter *reporter, int folder, struct s
 {
     const struct sw_run_process *chosen = NULL;
     SW_EACH(process, &reporter->processes)
-        if ((*process)->has_snapshot && (!chosen || sw_speaks_for_run(&(*process)->head, &chosen->head)))
+        if ((*process)->has_snapshot &&
+            sw_is_preferred_main(&(*process)->head, chosen ? &chosen->head : NULL))
             chosen = *process;
-    struct sw_recording *recording = chosen ? sw_run_open_recording(reporter, chosen->file) : NULL;
+    struct sw_recording *recording = chosen ? sw_run_reread(reporter, chosen) : NULL;
     if (!recording)
         return 0;
     struct sw_bundle files = {0};
-    sw_recording_update(recording);
     if (recording->heap.head)
         sw_heap_write_last(sw_bundle_add(&files, "heap.heap"), tracer, recording);
     int result = save_what_fits(reporter, &files, folder);

@@ -2,16 +2,26 @@
 #pragma once
 #include <sys/stat.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/diagnose/diagnosis.h"
+#include "analyzers/profile/filter.h"
 #include "analyzers/report/acting.h"
+#include "analyzers/run/facts.h"
+#include "analyzers/run/incidents.h"
+#include "analyzers/run/sent_signals.h"
 
-/* After a recording's name: the file that keeps what was done about its incidents. */
-#define SW_ACTIONS_SUFFIX ".actions"
+struct sw_run_note {
+    uint32_t kind; /* enum sw_note_kind */
+    uint32_t pid;  /* 0 for a note about the whole run */
+    bool by_launcher;
+    char *text;
+};
+typedef SW_ARRAY(struct sw_run_note) sw_run_notes;
 
 /* One recording. Once it is finished and reported, only this much of it stays in memory. */
 struct sw_run_process {
     char *file;                     /* its name in recordings/ */
-    struct sw_recording *recording; /* NULL before it is opened and after it is let go */
+    struct sw_recording *recording; /* NULL before it is opened and after it is closed */
     bool done;                      /* nothing more will be read */
     bool changed;                   /* it may have incidents to report */
     bool readable;                  /* it has a PROCESS record, or has ended with others */
@@ -29,12 +39,14 @@ struct sw_run_process {
     uint64_t duration_ns, last_tick_ns;
     uint64_t totals[SW_COUNTER_COUNT]; /* a total's last value, and a gauge's highest */
     struct sw_read_status status;
+    struct sw_incident death; /* its silent death, if `captures` is not 0 */
+    const char *program;      /* in `command` */
     json_t *command;          /* program, executable and arguments */
     json_t *meters;           /* NULL if it has none */
     uint64_t refused_updates; /* of meters */
     json_t *exact_heap;       /* NULL unless every block was recorded */
     json_t *pauses;           /* NULL if there were none */
-    json_t *notes;            /* [{kind, text}] */
+    sw_run_notes notes;
     struct sw_map incidents;  /* from the recording's numbers to places in the run's list, plus one */
     json_t *io;               /* the busiest descriptors */
     struct sw_map suppressed; /* from the same numbers to the revisions that were suppressed */
@@ -49,6 +61,7 @@ struct sw_run_process {
 
 struct sw_run_incident {
     struct sw_reported_incident shown;
+    size_t cause; /* the place in the run's list, plus one, of the incident that caused this one */
     uint64_t announced, saved; /* revisions */
     json_t *json;              /* its entry in summary.json; `shown` points into it. NULL once removed */
     char *page_part;           /* its section of index.html, or NULL */
@@ -63,8 +76,8 @@ struct sw_run_incident {
 
 struct sw_run_page {
     bool is_current;
-    bool has_news; /* of incidents */
-    size_t size;   /* as last written */
+    bool incidents_changed;
+    size_t size; /* as last written */
     uint64_t last_ns;
     double cost_ns;        /* the CPU time that it took; 0 before the first */
     double program_cpu_ns; /* as of then */
@@ -79,25 +92,23 @@ struct sw_reporter {
     struct sw_view view;
 
     SW_ARRAY(struct sw_run_process *) processes;
-    SW_ARRAY(struct sw_run_process *) following; /* those not yet let go */
+    SW_ARRAY(struct sw_run_process *) following; /* those whose recordings are still needed */
     struct sw_interner files;
     struct stat listed; /* recordings/, when it was last listed */
     bool must_list;
 
-    char *more_patterns[SW_INCIDENT_COUNT];
-    json_t *meter_names;        /* as keys, to suggest; or NULL */
-    json_t *more_rule_patterns; /* by the id of a named rule; or NULL */
+    struct sw_suppressions suppressions;
+    json_t *meter_names;      /* as keys, to suggest; or NULL */
     json_t *awaited_counters; /* by the name of a rule: its counter, or null once a process had it; or NULL */
     bool has_unsuited_rule;
-    bool ignores_recorded_patterns;
     int suppressed[SW_INCIDENT_COUNT];
 
     SW_ARRAY(struct sw_run_incident) incidents;
-    json_t *numbers;    /* recordings/incidents.json */
-    json_t *launch;     /* recordings/run.json */
+    json_t *numbers; /* recordings/incidents.json */
+    struct sw_run_facts facts;
     json_t *warnings;   /* those already said */
     json_t *unresolved; /* sentences about modules without names */
-    bool launch_is_stale, summary_is_stale, removed;
+    bool summary_is_stale, removed;
     bool follows;         /* the run, as it goes on; a mere rebuild removes nothing */
     uint64_t max_disk;    /* 0 while unknown */
     uint64_t grown_bytes; /* since the directory was measured */
@@ -109,7 +120,10 @@ struct sw_reporter {
     struct sw_actor actor;
 };
 
-uint64_t sw_run_now_ns(void);
+static inline uint64_t sw_run_now_ns(void)
+{
+    return sw_clock_read_ns(CLOCK_MONOTONIC);
+}
 
 void sw_run_say(const struct sw_reporter *reporter, enum sw_line_kind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
@@ -118,8 +132,10 @@ void sw_run_warn(struct sw_reporter *reporter, char *sentence);
 /* Returns whether `result`, 0 or -errno, means that `what` was written; if not, warns and plans a retry. */
 bool sw_run_wrote(struct sw_reporter *reporter, const char *what, int result);
 
-/* Returns NULL, with errno set, if the file cannot be opened. */
-struct sw_recording *sw_run_open_recording(const struct sw_reporter *reporter, const char *file);
+/* Reads again the recording of a process, with its silent death. Close it. NULL if it cannot be opened. */
+struct sw_recording *sw_run_reread(const struct sw_reporter *reporter, const struct sw_run_process *process);
+/* NULL if no recording can be read. */
+const struct sw_run_process *sw_run_main_process(const struct sw_reporter *reporter);
 
 void sw_run_free_process(struct sw_run_process *process);
 
@@ -141,6 +157,9 @@ struct sw_run_incident *sw_run_entry_of(const struct sw_reporter *reporter,
 bool sw_run_has_unsaved_incident(const struct sw_reporter *reporter, const struct sw_run_process *process);
 /* Leaves only enough of it to keep it from being reported as new. */
 void sw_run_forget_incident(struct sw_reporter *reporter, struct sw_run_incident *incident);
+/* The incident that this one is listed under, or NULL if it is a problem of its own. */
+const struct sw_run_incident *sw_run_cause_of(const struct sw_reporter *reporter,
+                                              const struct sw_run_incident *incident);
 void sw_run_save_numbers(const struct sw_reporter *reporter, int recordings);
 /* Removes the folder that an earlier reporter made for an incident. */
 void sw_run_remove_old_report(const struct sw_reporter *reporter, const struct sw_run_process *process,
@@ -162,14 +181,10 @@ void sw_run_show_actions(const struct sw_run_process *process, struct sw_run_inc
 void sw_run_start_actions(struct sw_reporter *reporter, struct sw_run_incident *entry,
                           const struct sw_action_plan *plan, const json_t *report, bool saved);
 
-/* run_suppression.c. Counts the incident if it is suppressed; if not, sets `capture` to what is to be
- * reported. */
-bool sw_run_suppresses(struct sw_reporter *reporter, struct sw_run_process *process,
-                       const struct sw_incident *incident, struct sw_incident *capture);
-/* Free the result. */
-char *sw_run_patterns(const struct sw_reporter *reporter, const struct sw_recording *recording,
-                      const struct sw_incident *incident);
-json_t *sw_run_suppressed_json(const struct sw_reporter *reporter);
+/* run_suppression.c. Whether the incident counts; if so, sets `capture` to what is to be reported. Keeps the
+ * count of those that are suppressed. */
+bool sw_run_incident_counts(struct sw_reporter *reporter, struct sw_run_process *process,
+                            const struct sw_incident *incident, struct sw_incident *capture);
 
 /* exact_heap.c. The recording's snapshot at exit, if every block was recorded; else NULL. */
 const struct sw_evidence *sw_exact_exit(const struct sw_recording *recording);
@@ -183,26 +198,13 @@ void sw_run_drop_perf_map(struct sw_run_process *process);
 /* run_profiles.c */
 void sw_run_write_profiles(struct sw_reporter *reporter);
 
-/* summary.c. Takes from the process's recording what the summary needs. */
-void sw_run_take_stock(struct sw_reporter *reporter, struct sw_run_process *process);
-/* A count from run.json; 0 if it is missing or no count. */
-uint64_t sw_run_launch_count(const struct sw_reporter *reporter, const char *group, const char *key);
-json_t *sw_run_summary(const struct sw_reporter *reporter);
+/* process_digest.c. Takes from the process's recording what the summary needs. */
+void sw_run_digest(struct sw_reporter *reporter, struct sw_run_process *process);
+void sw_run_notes_free(sw_run_notes *notes);
 
 /* summary_io.c */
 json_t *sw_io_targets_json(const struct sw_recording *recording);
-/* Says where I/O took most time, if that is much. */
-void sw_run_say_io(const struct sw_reporter *reporter, const json_t *processes);
 
 /* summary_rules.c. Returns whether the summary has changed. */
 bool sw_run_take_rules(struct sw_reporter *reporter, const struct sw_recording *recording);
-void sw_run_add_rule_notes(const struct sw_reporter *reporter, json_t *notes);
-
-/* summary_lines.c */
-void sw_run_say_summary(const struct sw_reporter *reporter, const json_t *summary);
-/* Of summary.json's processes, the program that the first one last turned into; NULL if there are none. */
-const json_t *sw_summary_main_process(const json_t *processes);
-/* "exited with status 0". Free it. */
-char *sw_summary_end_text(const json_t *end);
-/* The incident that this one is listed under, or NULL if it is a problem of its own. */
-const json_t *sw_summary_cause_of(const json_t *incidents, const json_t *incident);
+void sw_run_add_rule_notes(const struct sw_reporter *reporter, sw_run_notes *notes);

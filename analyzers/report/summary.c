@@ -1,187 +1,50 @@
-/* summary.json. */
+#include "analyzers/report/summary.h"
+
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzers/profile/meters.h"
-#include "analyzers/profile/pauses.h"
-#include "analyzers/report/state.h"
+#include "analyzers/run/silent_death.h"
 
-#define MAX_NOTES_OF_A_PROCESS 100
-
-static json_t *command_json(const struct sw_process *process)
+static int fact(const struct sw_reporter *reporter, const char *group, const char *key)
 {
-    json_t *command = json_object();
-    sw_json_set_text(command, "program", process->program);
-    sw_json_set_text(command, "executable", process->executable);
-    json_t *arguments = sw_json_array_at(command, "arguments");
-    SW_EACH(argument, &process->arguments)
-        json_array_append_new(arguments, sw_json_text(*argument));
-    return command;
-}
-
-static bool take_notes(struct sw_run_process *process)
-{
-    static const char *const kinds[] = {[SW_NOTE_INFO] = "info",
-                                        [SW_NOTE_BAD_SETTING] = "bad-setting",
-                                        [SW_NOTE_FEATURE_OFF] = "feature-off",
-                                        [SW_NOTE_AGENT_OFF] = "agent-off"};
-    const struct sw_recording *recording = process->recording;
-    size_t known = json_array_size(process->notes);
-    for (size_t i = known; i < recording->notes.count && i < MAX_NOTES_OF_A_PROCESS; i++) {
-        const struct sw_note *note = &recording->notes.items[i];
-        if (!process->notes)
-            process->notes = json_array();
-        json_t *entry = sw_json_append_object(process->notes);
-        sw_json_set_text(entry, "kind", kinds[note->kind < SW_COUNT_OF(kinds) ? note->kind : SW_NOTE_INFO]);
-        sw_json_set_text(entry, "text", note->text);
-    }
-    return json_array_size(process->notes) > known;
-}
-
-static void take_totals(struct sw_run_process *process)
-{
-    const struct sw_recording *recording = process->recording;
-    uint64_t started_ns = recording->process.started_ns;
-    size_t first = recording->ticks.count;
-    while (first > 0 && recording->ticks.items[first - 1].time_ns >= process->last_tick_ns)
-        first--;
-    for (size_t i = first; i < recording->ticks.count; i++)
-        for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++)
-            if (recording->ticks.items[i].values[counter] > process->totals[counter])
-                process->totals[counter] = recording->ticks.items[i].values[counter];
-    if (recording->ticks.count)
-        process->last_tick_ns = recording->ticks.items[recording->ticks.count - 1].time_ns;
-    process->duration_ns = recording->last_ns > started_ns ? recording->last_ns - started_ns : 0;
-}
-
-static void warn_of_damage(struct sw_reporter *reporter, const struct sw_run_process *process)
-{
-    const struct sw_read_status *status = &process->status;
-    char *path = sw_format("%s/%s/%s", reporter->path, SW_RECORDINGS_FOLDER, process->file);
-    if (status->refusal[0])
-        sw_run_warn(reporter, sw_format("%s: %s", path, status->refusal));
-    if (status->damaged_bytes)
-        sw_run_warn(reporter, sw_format("%s is damaged; every whole record was used", path));
-    if (status->cut_bytes)
-        sw_run_warn(reporter, sw_format("%s is cut short; every whole record was used", path));
-    if (status->unknown_records)
-        sw_run_warn(reporter,
-                    sw_format("%s has records that need a newer selfwatch; they were skipped", path));
-    free(path);
-}
-
-void sw_run_take_stock(struct sw_reporter *reporter, struct sw_run_process *process)
-{
-    const struct sw_recording *recording = process->recording;
-    bool readable = recording->process.head.pid != 0 || (recording->finished && recording->status.records);
-    if (take_notes(process) || readable != process->readable || recording->ending != process->ending)
-        reporter->summary_is_stale = true;
-    reporter->summary_is_stale |= sw_run_take_rules(reporter, recording);
-    if (readable && !process->readable) {
-        process->readable = true;
-        process->head = recording->process.head;
-        process->command = command_json(&recording->process);
-        sw_run_meet_process(reporter, process);
-    }
-    process->ending = recording->ending;
-    process->end_status = recording->end_status;
-    process->status = recording->status;
-    process->has_snapshot = recording->heap.head != NULL;
-    take_totals(process);
-    json_decref(process->pauses);
-    process->pauses = sw_pauses_json(recording);
-    json_decref(process->exact_heap);
-    process->exact_heap = sw_exact_heap_json(recording);
-    json_decref(process->io);
-    process->io = sw_io_targets_json(recording);
-    json_decref(process->meters);
-    process->meters = sw_meters_json(recording);
-    process->refused_updates = recording->meters.refused;
-    warn_of_damage(reporter, process);
-}
-
-static json_t *end_json(enum sw_ending ending, int status)
-{
-    static const char *const names[] = {[SW_ENDING_RUNNING] = "running",     [SW_ENDING_EXIT] = "exit",
-                                        [SW_ENDING_EXEC] = "exec",           [SW_ENDING_SIGNAL] = "signal",
-                                        [SW_ENDING_AGENT_OFF] = "agent-off", [SW_ENDING_UNKNOWN] = "unknown",
-                                        [SW_ENDING_DETACHED] = "detached"};
-    json_t *end = json_pack("{ss}", "how", names[ending]);
-    if (ending == SW_ENDING_EXIT)
-        sw_json_set_number(end, "status", status & 0xff);
-    if (ending == SW_ENDING_SIGNAL) {
-        sw_json_set_number(end, "signal", status);
-        sw_json_set_text(end, "name", sw_format_signal(status).text);
-    }
-    return end;
-}
-
-uint64_t sw_run_launch_count(const struct sw_reporter *reporter, const char *group, const char *key)
-{
-    json_int_t number = json_integer_value(json_object_get(json_object_get(reporter->launch, group), key));
-    return number > 0 ? (uint64_t)number : 0;
-}
-
-static int launch_number(const struct sw_reporter *reporter, const char *group, const char *key)
-{
-    uint64_t number = sw_run_launch_count(reporter, group, key);
+    uint64_t number = sw_facts_count(&reporter->facts, group, key);
     return number <= INT32_MAX ? (int)number : 0;
 }
 
-/* How the launcher saw the program end; NULL if it has not. */
-static json_t *root_end_json(const struct sw_reporter *reporter)
+bool sw_run_root_end(const struct sw_reporter *reporter, struct sw_process_end *end)
 {
-    if (!launch_number(reporter, "root", "pid"))
-        return NULL;
-    int signal = launch_number(reporter, "root", "signal");
-    return signal ? end_json(SW_ENDING_SIGNAL, signal)
-                  : end_json(SW_ENDING_EXIT, launch_number(reporter, "root", "status"));
+    if (!fact(reporter, "root", "pid"))
+        return false;
+    int signal = fact(reporter, "root", "signal");
+    *end = (struct sw_process_end){.how = signal ? SW_ENDING_SIGNAL : SW_ENDING_EXIT,
+                                   .status = signal ?: fact(reporter, "root", "status")};
+    return true;
 }
 
-static json_t *totals_json(const uint64_t totals[SW_COUNTER_COUNT])
+struct sw_process_end sw_run_end_of(const struct sw_reporter *reporter, const struct sw_run_process *process)
 {
-    json_t *object = json_object();
-    for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++) {
-        char *key = sw_format("%s%s", sw_counters[counter].type == SW_GAUGE ? "peak_" : "",
-                              sw_counters[counter].name);
-        sw_json_set_number(object, key, (double)totals[counter]);
-        free(key);
-    }
-    return object;
-}
-
-static json_t *process_json(const struct sw_reporter *reporter, const struct sw_run_process *process)
-{
-    json_t *object = json_object();
-    sw_json_set_number(object, "pid", process->head.pid);
-    sw_json_set_number(object, "parent_pid", process->head.parent_pid);
-    json_object_update(object, process->command);
-    char *path = sw_format("%s/%s", SW_RECORDINGS_FOLDER, process->file);
-    sw_json_set_text(object, "recording", path);
-    free(path);
-    sw_json_set_text(object, "started", sw_format_time(process->head.realtime_ns).text);
-    sw_json_set_number(object, "seconds", (double)process->duration_ns / 1e9);
-    bool seen_by_launcher = process->head.pid == (uint32_t)launch_number(reporter, "root", "pid") &&
-                            process->ending != SW_ENDING_EXEC;
+    struct sw_process_end end = {.how = process->ending, .status = process->end_status};
+    if (end.how != SW_ENDING_EXEC && sw_launcher_saw_end(&reporter->facts, &process->head))
+        sw_run_root_end(reporter, &end);
     json_t *sent = sw_run_fatal_signals(process);
     /* SIGKILL leaves no record, but an action that sent it knows. */
-    bool killed_by_action = process->ending == SW_ENDING_UNKNOWN && json_object_get(sent, "SIGKILL");
-    json_t *end = seen_by_launcher   ? root_end_json(reporter)
-                  : killed_by_action ? end_json(SW_ENDING_SIGNAL, SIGKILL)
-                                     : end_json(process->ending, process->end_status);
-    json_object_set(end, "sent_for", json_object_get(sent, json_string_value(json_object_get(end, "name"))));
+    if (end.how == SW_ENDING_UNKNOWN && json_object_get(sent, "SIGKILL"))
+        end = (struct sw_process_end){.how = SW_ENDING_SIGNAL, .status = SIGKILL};
+    if (end.how == SW_ENDING_SIGNAL)
+        snprintf(end.sent_for.text, sizeof end.sent_for.text, "%s",
+                 json_string_value(json_object_get(sent, sw_format_signal(end.status).text)) ?: "");
+    if (end.how == SW_ENDING_EXIT)
+        end.status &= 0xff;
     json_decref(sent);
-    json_object_set_new(object, "end", end);
-    json_object_set_new(object, "totals", totals_json(process->totals));
-    json_object_set(object, "io", process->io);
-    if (process->meters)
-        json_object_set(object, "meters", process->meters);
-    if (process->pauses)
-        json_object_set(object, "pauses", process->pauses);
-    if (process->exact_heap)
-        json_object_set(object, "exact_heap", process->exact_heap);
-    return object;
+    return end;
+}
+
+double sw_run_seconds_of(const struct sw_run_process *process)
+{
+    double seconds = (double)process->duration_ns / 1e9;
+    return seconds < 1000 ? round(seconds * 1000) / 1000 : round(seconds);
 }
 
 static int oldest_first(const void *left, const void *right)
@@ -192,28 +55,45 @@ static int oldest_first(const void *left, const void *right)
     return order ? order : strcmp(a->file, b->file);
 }
 
-static void add_notes(json_t *notes, const struct sw_run_process *process)
+static void add_processes(struct sw_run_summary *summary)
 {
-    for (size_t i = 0; i < json_array_size(process->notes); i++) {
-        json_t *note = json_copy(json_array_get(process->notes, i));
-        sw_json_set_number(note, "pid", process->head.pid);
-        json_array_append_new(notes, note);
+    SW_EACH(process, &summary->reporter->processes)
+        if ((*process)->readable)
+            *SW_PUSH(&summary->processes) = *process;
+    SW_SORT(&summary->processes, oldest_first);
+    uint64_t *totals = summary->totals;
+    for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++) {
+        totals[counter] = sw_facts_count(&summary->reporter->facts, "removed", sw_counters[counter].name);
+        SW_EACH(process, &summary->processes) {
+            uint64_t value = (*process)->totals[counter];
+            if (sw_counters[counter].type == SW_TOTAL)
+                totals[counter] += value;
+            else if (value > totals[counter])
+                totals[counter] = value;
+        }
     }
 }
 
-static void add_launch_notes(json_t *notes, const struct sw_reporter *reporter)
+static void add_notes(struct sw_run_summary *summary)
 {
-    const json_t *stored = json_object_get(reporter->launch, "notes");
+    const json_t *stored = json_object_get(summary->reporter->facts.json, "notes");
     for (size_t i = 0; i < json_array_size(stored); i++) {
         const char *text = json_string_value(json_array_get(stored, i));
         if (text)
-            json_array_append_new(
-                notes, json_pack("{ss so sn}", "kind", "launcher", "text", sw_json_text(text), "pid"));
+            *SW_PUSH(&summary->notes) =
+                (struct sw_run_note){.by_launcher = true, .text = sw_text_safe(text, SW_TEXT_PLAIN)};
     }
+    sw_run_add_rule_notes(summary->reporter, &summary->notes);
+    SW_EACH(process, &summary->processes)
+        SW_EACH(note, &(*process)->notes)
+            *SW_PUSH(&summary->notes) = (struct sw_run_note){
+                .kind = note->kind, .pid = (*process)->head.pid, .text = sw_copy_text(note->text)};
 }
 
-static json_t *dropped_json(const struct sw_reporter *reporter, const uint64_t totals[SW_COUNTER_COUNT])
+static void add_dropped(struct sw_run_summary *summary)
 {
+    const struct sw_reporter *reporter = summary->reporter;
+    const uint64_t *totals = summary->totals;
     double damaged = 0;
     double unknown = 0;
     double unreadable = 0;
@@ -228,92 +108,67 @@ static json_t *dropped_json(const struct sw_reporter *reporter, const uint64_t t
         unreadable += (*process)->done && !(*process)->readable;
     }
     /* A process that cannot write cannot record that either, so the launcher's count may be the higher. */
-    uint64_t lost_records = sw_run_launch_count(reporter, "tally", "lost_records");
+    uint64_t lost_records = sw_facts_count(&reporter->facts, "tally", "lost_records");
     if (lost_records < totals[SW_COUNTER_LOST_RECORDS])
         lost_records = totals[SW_COUNTER_LOST_RECORDS];
-    int error = launch_number(reporter, "tally", "last_error");
-
-    json_t *dropped = json_object();
-    sw_json_set_number(dropped, "samples", (double)totals[SW_COUNTER_LOST_SAMPLES]);
-    sw_json_set_number(dropped, "stacks", (double)totals[SW_COUNTER_LOST_STACKS]);
-    sw_json_set_number(
-        dropped, "calls",
-        (double)(totals[SW_COUNTER_LOST_CALLS] + sw_run_launch_count(reporter, "tally", "lost_calls")));
-    sw_json_set_number(dropped, "records", (double)lost_records);
-    sw_json_set_number(dropped, "trimmed_records", (double)totals[SW_COUNTER_TRIMMED_RECORDS]);
-    sw_json_set_number(dropped, "meter_updates", refused_updates);
-    sw_json_set_number(dropped, "meters_of_brief_processes", launch_number(reporter, "tally", "meters_lost"));
-    sw_json_set_number(dropped, "unknown_records", unknown);
-    sw_json_set_number(dropped, "damaged_bytes", damaged);
-    sw_json_set_number(dropped, "unreadable_recordings", unreadable);
-    sw_json_set_number(dropped, "unrecorded_processes", launch_number(reporter, "tally", "unrecordable"));
-    sw_json_set_number(dropped, "sandboxed_processes", launch_number(reporter, "tally", "sandboxed"));
-    sw_json_set_number(dropped, "cramped_processes", launch_number(reporter, "tally", "cramped"));
-    sw_json_set_number(dropped, "threadless_processes", launch_number(reporter, "tally", "threadless"));
-    sw_json_set_number(dropped, "foreign_processes", launch_number(reporter, "tally", "foreign"));
-    sw_json_set_number(dropped, "switched_off_processes", switched_off);
-    sw_json_set_number(dropped, "removed_recordings", launch_number(reporter, "removed", "recordings"));
-    sw_json_set_number(dropped, "removed_incidents", launch_number(reporter, "removed", "incidents"));
-    sw_json_set_text(dropped, "last_error", error ? strerror(error) : NULL);
-    return dropped;
-}
-
-static void add_processes(json_t *summary, const struct sw_reporter *reporter,
-                          uint64_t totals[SW_COUNTER_COUNT])
-{
-    SW_ARRAY(struct sw_run_process *) sorted = {0};
-    SW_EACH(process, &reporter->processes)
-        if ((*process)->readable)
-            *SW_PUSH(&sorted) = *process;
-    SW_SORT(&sorted, oldest_first);
-    SW_EACH(process, &sorted) {
-        json_array_append_new(json_object_get(summary, "processes"), process_json(reporter, *process));
-        add_notes(json_object_get(summary, "notes"), *process);
-        for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++) {
-            uint64_t value = (*process)->totals[counter];
-            if (sw_counters[counter].type == SW_TOTAL)
-                totals[counter] += value;
-            else if (value > totals[counter])
-                totals[counter] = value;
-        }
-    }
-    free(sorted.items);
+    uint64_t lost_calls =
+        totals[SW_COUNTER_LOST_CALLS] + sw_facts_count(&reporter->facts, "tally", "lost_calls");
+    const struct sw_named_count counts[] = {
+        {"samples", (double)totals[SW_COUNTER_LOST_SAMPLES]},
+        {"stacks", (double)totals[SW_COUNTER_LOST_STACKS]},
+        {"calls", (double)lost_calls},
+        {"records", (double)lost_records},
+        {"trimmed_records", (double)totals[SW_COUNTER_TRIMMED_RECORDS]},
+        {"meter_updates", refused_updates},
+        {"meters_of_brief_processes", fact(reporter, "tally", "meters_lost")},
+        {"unknown_records", unknown},
+        {"damaged_bytes", damaged},
+        {"unreadable_recordings", unreadable},
+        {"unrecorded_processes", fact(reporter, "tally", "unrecordable")},
+        {"sandboxed_processes", fact(reporter, "tally", "sandboxed")},
+        {"cramped_processes", fact(reporter, "tally", "cramped")},
+        {"threadless_processes", fact(reporter, "tally", "threadless")},
+        {"foreign_processes", fact(reporter, "tally", "foreign")},
+        {"switched_off_processes", switched_off},
+        {"removed_recordings", fact(reporter, "removed", "recordings")},
+        {"removed_incidents", fact(reporter, "removed", "incidents")},
+    };
+    for (size_t i = 0; i < SW_COUNT_OF(counts); i++)
+        *SW_PUSH(&summary->dropped) = counts[i];
+    int error = fact(reporter, "tally", "last_error");
+    summary->last_error = error ? strerror(error) : NULL;
 }
 
 static int by_number(const void *left, const void *right)
 {
-    return SW_COMPARE(((const struct sw_run_incident *)left)->shown.number,
-                      ((const struct sw_run_incident *)right)->shown.number);
+    return SW_COMPARE((*(const struct sw_run_incident *const *)left)->shown.number,
+                      (*(const struct sw_run_incident *const *)right)->shown.number);
 }
 
-static void add_incidents(json_t *summary, const struct sw_reporter *reporter)
+struct sw_run_summary sw_run_summarize(const struct sw_reporter *reporter)
 {
-    SW_ARRAY(struct sw_run_incident) sorted = {0};
+    struct sw_run_summary summary = {.reporter = reporter,
+                                     .main = sw_run_main_process(reporter),
+                                     .brief_processes = fact(reporter, "tally", "brief")};
+    add_processes(&summary);
+    add_notes(&summary);
+    add_dropped(&summary);
     SW_EACH(incident, &reporter->incidents)
         if (incident->json)
-            *SW_PUSH(&sorted) = *incident;
-    SW_SORT(&sorted, by_number);
-    SW_EACH(incident, &sorted)
-        json_array_append(json_object_get(summary, "incidents"), incident->json);
-    free(sorted.items);
+            *SW_PUSH(&summary.incidents) = incident;
+    SW_SORT(&summary.incidents, by_number);
+    for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
+        if (reporter->suppressed[kind])
+            *SW_PUSH(&summary.suppressed) =
+                (struct sw_named_count){sw_incidents[kind].name, reporter->suppressed[kind]};
+    return summary;
 }
 
-json_t *sw_run_summary(const struct sw_reporter *reporter)
+void sw_run_summary_free(struct sw_run_summary *summary)
 {
-    uint64_t totals[SW_COUNTER_COUNT];
-    for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++)
-        totals[counter] = sw_run_launch_count(reporter, "removed", sw_counters[counter].name);
-    json_t *summary = json_pack("{si ss so? s[] s[] s[]}", "format", SW_REPORT_FORMAT, "version", SW_VERSION,
-                                "end", root_end_json(reporter), "incidents", "processes", "notes");
-    add_incidents(summary, reporter);
-    json_object_set_new(summary, "suppressed", sw_run_suppressed_json(reporter));
-    add_launch_notes(json_object_get(summary, "notes"), reporter);
-    sw_run_add_rule_notes(reporter, json_object_get(summary, "notes"));
-    add_processes(summary, reporter, totals);
-    sw_json_set_number(summary, "brief_processes", launch_number(reporter, "tally", "brief"));
-    json_object_set_new(summary, "totals", totals_json(totals));
-    json_object_set_new(summary, "dropped", dropped_json(reporter, totals));
-    json_object_set(summary, "unresolved", reporter->unresolved);
-    json_object_set(summary, "warnings", reporter->warnings);
-    return summary;
+    free(summary->processes.items);
+    free(summary->incidents.items);
+    free(summary->dropped.items);
+    free(summary->suppressed.items);
+    sw_run_notes_free(&summary->notes);
 }

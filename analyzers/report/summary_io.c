@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analyzers/report/state.h"
+#include "analyzers/report/summary.h"
 
 #define MAX_ROWS 64
 /* A closing line needs this much time, and this share of the process's. */
@@ -70,16 +70,16 @@ static double number_at(const json_t *object, const char *key)
     return json_number_value(json_object_get(object, key));
 }
 
-void sw_run_say_io(const struct sw_reporter *reporter, const json_t *processes)
+void sw_run_say_io(const struct sw_run_summary *summary)
 {
     const json_t *worst = NULL;
-    double most = NOTABLE_NS;
-    for (size_t i = 0; i < json_array_size(processes); i++) {
-        const json_t *process = json_array_get(processes, i), *targets = json_object_get(process, "io");
+    double longest = NOTABLE_NS;
+    SW_EACH(process, &summary->processes) {
+        const json_t *targets = (*process)->io;
         for (size_t j = 0; j < json_array_size(targets); j++) {
             double busy = number_at(json_object_get(json_array_get(targets, j), "latency"), "busy_ns");
-            if (busy > most && busy > number_at(process, "seconds") * 1e9 * NOTABLE_SHARE) {
-                most = busy;
+            if (busy > longest && busy > sw_run_seconds_of(*process) * 1e9 * NOTABLE_SHARE) {
+                longest = busy;
                 worst = json_array_get(targets, j);
             }
         }
@@ -87,10 +87,10 @@ void sw_run_say_io(const struct sw_reporter *reporter, const json_t *processes)
     if (!worst)
         return;
     const json_t *latency = json_object_get(worst, "latency");
-    sw_run_say(reporter, SW_LINE_SUMMARY, "I/O: %s%s on %s, in %s calls of %s in all; 99%% within %s",
-               json_is_true(json_object_get(latency, "estimated")) ? "about " : "",
-               sw_format_duration(most).text, json_string_value(json_object_get(worst, "target")),
-               sw_format_count(number_at(worst, "calls")).text,
-               sw_format_size(number_at(worst, "read_bytes") + number_at(worst, "write_bytes")).text,
-               sw_format_duration(number_at(latency, "p99_ns")).text);
+    sw_run_say(
+        summary->reporter, SW_LINE_SUMMARY, "I/O: %s%s on %s, in %s calls of %s in all; 99%% within %s",
+        json_is_true(json_object_get(latency, "estimated")) ? "about " : "", sw_format_duration(longest).text,
+        json_string_value(json_object_get(worst, "target")), sw_format_count(number_at(worst, "calls")).text,
+        sw_format_size(number_at(worst, "read_bytes") + number_at(worst, "write_bytes")).text,
+        sw_format_duration(number_at(latency, "p99_ns")).text);
 }

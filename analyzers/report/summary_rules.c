@@ -58,7 +58,7 @@ static char *suggestion_for(const char *counter, json_t *meter_names)
     return near ? sw_format("; did you mean %s?", nearest.best.text) : sw_copy_text("");
 }
 
-void sw_run_add_rule_notes(const struct sw_reporter *reporter, json_t *notes)
+void sw_run_add_rule_notes(const struct sw_reporter *reporter, sw_run_notes *notes)
 {
     json_t *awaited = reporter->awaited_counters;
     for (void *at = json_object_iter(awaited); at; at = json_object_iter_next(awaited, at)) {
@@ -68,8 +68,8 @@ void sw_run_add_rule_notes(const struct sw_reporter *reporter, json_t *notes)
         char *suggestion = suggestion_for(counter, reporter->meter_names);
         char *text = sw_format("rule %s was not applied, because no counter named %s appeared%s",
                                json_object_iter_key(at), counter, suggestion);
-        json_array_append_new(
-            notes, json_pack("{ss so sn}", "kind", "bad-setting", "text", sw_json_text(text), "pid"));
+        *SW_PUSH(notes) =
+            (struct sw_run_note){.kind = SW_NOTE_BAD_SETTING, .text = sw_text_safe(text, SW_TEXT_PLAIN)};
         free(text);
         free(suggestion);
     }

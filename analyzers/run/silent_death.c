@@ -1,18 +1,25 @@
 #include "analyzers/run/silent_death.h"
 
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "agent/abi/run.h"
+#include "analyzers/base/clock.h"
 #include "analyzers/base/files.h"
-#include "analyzers/report/state.h"
+#include "analyzers/base/output.h"
+#include "analyzers/run/listing.h"
+#include "analyzers/run/sent_signals.h"
 
 #define LATE_SECONDS 60
-#define VERDICTS "deaths"
+/* From the record that a live process writes each interval, to the start of the program that it becomes. */
+#define MAX_EXEC_NS (2 * SW_SECOND_NS)
 
 static bool is_violent(uint64_t signal)
 {
@@ -20,20 +27,35 @@ static bool is_violent(uint64_t signal)
            signal == SIGFPE || signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
 }
 
-static bool went_on_as_another(const struct sw_reporter *reporter, const struct sw_run_process *process)
+bool sw_is_continued_by(const struct sw_recording *recording, const struct sw_process_head *later)
 {
-    SW_EACH(other, &reporter->processes)
-        if ((*other)->head.pid == process->head.pid && (*other)->head.realtime_ns > process->head.realtime_ns)
-            return true;
-    return false;
+    const struct sw_process_head *head = &recording->process.head;
+    if (later->pid != head->pid || later->realtime_ns <= head->realtime_ns ||
+        later->flags & SW_PROCESS_FORKED || (later->flags ^ head->flags) & SW_PROCESS_ROOT)
+        return false;
+    uint64_t last_ns = sw_recording_realtime(recording, recording->last_ns);
+    return later->realtime_ns + SW_MILLISECOND_NS >= last_ns &&
+           later->realtime_ns <= last_ns + head->interval_ns + MAX_EXEC_NS;
 }
 
-/* Otherwise its last word may be among what is missing. */
-static bool is_whole(const struct sw_reporter *reporter, const struct sw_run_process *process)
+bool sw_launcher_saw_end(const struct sw_run_facts *facts, const struct sw_process_head *head)
 {
-    return !process->status.refusal[0] && !process->status.damaged_bytes && !process->status.cut_bytes &&
-           !process->totals[SW_COUNTER_LOST_RECORDS] &&
-           !sw_run_launch_count(reporter, "tally", "lost_records");
+    return head->flags & SW_PROCESS_ROOT && sw_facts_count(facts, "root", "pid") == head->pid;
+}
+
+bool sw_may_have_been_killed(const struct sw_recording *recording)
+{
+    return recording->ending == SW_ENDING_UNKNOWN && recording->process.head.flags & SW_PROCESS_BLACK_BOX;
+}
+
+/* If anything is missing, the end record may be among it. */
+static bool is_complete(const struct sw_run_facts *facts, const struct sw_recording *recording)
+{
+    const struct sw_read_status *status = &recording->status;
+    size_t ticks = recording->ticks.count;
+    return !status->refusal[0] && !status->damaged_bytes && !status->cut_bytes &&
+           !(ticks && recording->ticks.items[ticks - 1].values[SW_COUNTER_LOST_RECORDS]) &&
+           !sw_facts_count(facts, "tally", "lost_records");
 }
 
 /* Returns false unless this is the very file that the agent read. */
@@ -60,44 +82,35 @@ static bool read_kills(const struct sw_recording *recording, uint64_t *kills)
 }
 
 /* The cgroup does not last, so the answer is kept for a rebuild. */
-static uint16_t oom_flags(struct sw_reporter *reporter, const struct sw_run_process *process)
+static uint16_t oom_flags(struct sw_run_facts *facts, const struct sw_recording *recording, const char *file)
 {
-    const struct sw_recording *recording = process->recording;
-    char *key = sw_text_safe(process->file, SW_TEXT_PLAIN);
-    uint64_t flags = sw_run_launch_count(reporter, VERDICTS, key), kills;
+    uint64_t flags = sw_facts_death(facts, file), kills;
     if (!flags && read_kills(recording, &kills)) {
         bool late = (uint64_t)time(NULL) >
-                    sw_recording_realtime(recording, recording->last_ns) / 1000000000 + LATE_SECONDS;
+                    sw_recording_realtime(recording, recording->last_ns) / SW_SECOND_NS + LATE_SECONDS;
         bool rose = kills > ((const struct sw_oom_kills_head *)recording->oom_kills.head)->kills;
         flags = rose ? SW_DEATH_BY_OOM | (late ? SW_DEATH_LOOKED_LATE : 0) : SW_DEATH_NOT_BY_OOM;
-        sw_json_set_number(sw_json_object_at(reporter->launch, VERDICTS), key, (double)flags);
-        reporter->launch_is_stale = true;
+        sw_facts_set_death(facts, file, flags);
     }
-    free(key);
     return (uint16_t)(flags & (SW_DEATH_BY_OOM | SW_DEATH_NOT_BY_OOM | SW_DEATH_LOOKED_LATE));
 }
 
-bool sw_run_judge_death(struct sw_reporter *reporter, struct sw_run_process *process, bool may_wait)
+bool sw_judge_death(struct sw_run_facts *facts, const struct sw_recording *recording, const char *file,
+                    struct sw_incident *death)
 {
-    struct sw_recording *recording = process->recording;
-    uint32_t flags = process->head.flags;
-    if (recording->ending != SW_ENDING_UNKNOWN || !(flags & SW_PROCESS_BLACK_BOX) ||
-        went_on_as_another(reporter, process))
-        return true;
-    bool witnessed =
-        flags & SW_PROCESS_ROOT && sw_run_launch_count(reporter, "root", "pid") == process->head.pid;
-    if (flags & SW_PROCESS_ROOT && !witnessed && may_wait)
+    const struct sw_process_head *head = &recording->process.head;
+    bool witnessed = sw_launcher_saw_end(facts, head);
+    uint64_t signal = witnessed ? sw_facts_count(facts, "root", "signal") : 0;
+    if (witnessed ? !is_violent(signal)
+                  : head->flags & SW_PROCESS_LEAVES_SILENTLY || !is_complete(facts, recording))
         return false;
-    uint64_t signal = witnessed ? sw_run_launch_count(reporter, "root", "signal") : 0;
-    if (witnessed ? !is_violent(signal) : flags & SW_PROCESS_LEAVES_SILENTLY || !is_whole(reporter, process))
-        return true;
     uint64_t last_ns = recording->last_ns;
-    *SW_PUSH(&recording->incidents) = (struct sw_incident){
+    *death = (struct sw_incident){
         .number = UINT32_MAX,
         .head = {.kind = SW_INCIDENT_CRASH,
                  .counter = SW_COUNTER_NONE,
                  .value = (double)signal,
-                 .flags = !signal || signal == SIGKILL ? oom_flags(reporter, process) : 0,
+                 .flags = !signal || signal == SIGKILL ? oom_flags(facts, recording, file) : 0,
                  .began_ns = last_ns,
                  .tripped_ns = last_ns,
                  .captured_ns = last_ns},
@@ -107,4 +120,47 @@ bool sw_run_judge_death(struct sw_reporter *reporter, struct sw_run_process *pro
         .changed_ns = last_ns,
         .revision = 1};
     return true;
+}
+
+static bool is_continued_in(int folder, const struct sw_recording *recording)
+{
+    struct sw_listing listing = {0};
+    bool continued = false;
+    sw_list_recordings(&listing, folder);
+    SW_EACH(name, &listing.names) {
+        if (continued || !sw_may_be_recording_of(*name, recording->process.head.pid))
+            continue;
+        struct sw_process_head other = sw_read_process_head(sw_reader_adopt(sw_file_open(folder, *name)));
+        continued = sw_is_continued_by(recording, &other);
+    }
+    sw_listing_free(&listing);
+    return continued;
+}
+
+/* A recording that was copied out of its run lacks the facts to be judged by. Returns -1 for such a one. */
+static int open_folder_of(const char *path, const char *file)
+{
+    SW_AUTO_FREE char *given = sw_format("%.*s.", (int)(file - path), path);
+    SW_AUTO_FREE char *real = realpath(given, NULL);
+    return real && strcmp(basename(real), SW_RECORDINGS_FOLDER) == 0 ? sw_folder_open(AT_FDCWD, real) : -1;
+}
+
+bool sw_find_death(const struct sw_recording *recording, struct sw_incident *death, json_t **signals_sent)
+{
+    const char *file = basename(recording->path);
+    int folder = sw_may_have_been_killed(recording) ? open_folder_of(recording->path, file) : -1;
+    if (folder < 0)
+        return false;
+    struct sw_run_facts facts;
+    sw_facts_load(&facts, folder, NULL);
+    bool died = !is_continued_in(folder, recording) && sw_judge_death(&facts, recording, file, death);
+    if (died) {
+        SW_AUTO_FREE char *name = sw_format("%s" SW_ACTIONS_SUFFIX, file);
+        json_t *actions = sw_json_load(folder, name);
+        *signals_sent = sw_fatal_signals(actions, sw_recording_realtime(recording, recording->last_ns));
+        json_decref(actions);
+    }
+    sw_facts_free(&facts);
+    close(folder);
+    return died;
 }

@@ -1,13 +1,12 @@
 #include "analyzers/formats/export/timeline.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analyzers/diagnose/diagnosis.h"
-#include "analyzers/diagnose/loop_exit.h"
-#include "analyzers/diagnose/suppression.h"
 #include "analyzers/profile/pauses.h"
+#include "analyzers/run/incidents.h"
+#include "analyzers/run/silent_death.h"
 
 static bool is_share_of_time(const struct sw_counter_info *counter)
 {
@@ -129,12 +128,10 @@ static void add_incident(struct sw_tracks *tracks, struct sw_tracer *tracer,
 {
     const struct sw_recording *recording = tracks->recording;
     unsigned kind = incident->head.kind;
-    if (kind >= SW_INCIDENT_COUNT || sw_loop_was_left(tracer->symbols, recording, incident))
-        return;
-    const char *patterns = sw_incident_patterns(recording, incident) ?: "";
     struct sw_incident capture;
-    if (!sw_find_unsuppressed(tracer->symbols, recording, incident, patterns, &capture))
+    if (sw_judge_incident(tracer->symbols, NULL, recording, incident, false, &capture) != SW_OUTCOME_COUNTS)
         return;
+    SW_AUTO_FREE char *patterns = sw_patterns_for(NULL, recording, incident);
     struct sw_report report = sw_diagnose_without(tracer->symbols, recording, &capture, patterns, NULL);
     uint64_t from_ns = capture.head.began_ns ? capture.head.began_ns : capture.head.tripped_ns;
     uint64_t to_ns =
@@ -144,29 +141,23 @@ static void add_incident(struct sw_tracks *tracks, struct sw_tracer *tracer,
     sw_timeline_add_seen_waits(tracks, tracer, &capture);
 }
 
-/* A killed process writes no incident. The reporter knew more, and left its verdict in the run's summary. */
-static void add_silent_death(struct sw_tracks *tracks)
+static void add_silent_death(struct sw_tracks *tracks, struct sw_tracer *tracer)
 {
     const struct sw_recording *recording = tracks->recording;
-    const char *slash = strrchr(recording->path, '/');
-    char *path =
-        sw_format("%.*s../summary.json", slash ? (int)(slash + 1 - recording->path) : 0, recording->path);
-    json_t *summary = sw_json_load(AT_FDCWD, path);
-    struct sw_words time = sw_format_time(sw_recording_realtime(recording, recording->last_ns));
-    json_t *wanted = json_pack("{ss sI ss}", "kind", sw_incidents[SW_INCIDENT_CRASH].name, "pid",
-                               (json_int_t)recording->process.head.pid, "time", time.text);
-    const json_t *incidents = json_object_get(summary, "incidents");
-    for (size_t i = 0; i < json_array_size(incidents); i++) {
-        json_t *incident = json_array_get(incidents, i);
-        json_t *found = json_copy(wanted);
-        json_object_update_existing(found, incident);
-        if (json_equal(found, wanted) && json_is_string(json_object_get(incident, "summary")))
-            sw_tracks_instant(tracks, slice_of_incident(incident, SW_INCIDENT_CRASH, 0, recording->last_ns));
-        json_decref(found);
+    struct sw_incident death, capture;
+    json_t *sent;
+    if (!sw_find_death(recording, &death, &sent))
+        return;
+    json_t *ties = json_pack("{so}", "sent", sent);
+    if (sw_judge_incident(tracer->symbols, NULL, recording, &death, false, &capture) == SW_OUTCOME_COUNTS) {
+        SW_AUTO_FREE char *patterns = sw_patterns_for(NULL, recording, &death);
+        struct sw_report report = sw_diagnose_without(tracer->symbols, recording, &capture, patterns, ties);
+        struct sw_slice slice = slice_of_incident(report.json, SW_INCIDENT_CRASH, 0, recording->last_ns);
+        json_object_del(slice.args, "trigger"); /* no rule tripped */
+        sw_tracks_instant(tracks, slice);
+        sw_report_free(&report);
     }
-    json_decref(wanted);
-    json_decref(summary);
-    free(path);
+    json_decref(ties);
 }
 
 /* NULL while it runs. */
@@ -201,8 +192,7 @@ void sw_timeline_add(struct sw_tracks *tracks, struct sw_tracer *tracer, const s
         add_pause(tracks, row);
     SW_EACH(incident, &recording->incidents)
         add_incident(tracks, tracer, incident);
-    if (recording->ending == SW_ENDING_UNKNOWN)
-        add_silent_death(tracks);
+    add_silent_death(tracks, tracer);
     struct sw_timeline_calls *calls = sw_timeline_add_calls(tracks, tracer);
     sw_timeline_add_samples(tracks, tracer, calls, sampled);
     char *ending = ending_text(recording);

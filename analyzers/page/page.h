@@ -1,3 +1,0 @@
-/* Context: tool. */
-#pragma once
-#include "analyzers/report/page.h"
