@@ -11,14 +11,14 @@
 
 #define MAX_ANCESTORS 64
 
-pid_t sw_parse_pid(const char *text)
+bool sw_parse_pid(const char *text, pid_t *pid, struct sw_error *error)
 {
     char *end;
-    long pid = strtol(text, &end, 10);
-    if (pid > 0 && pid <= INT_MAX && !*end)
-        return (pid_t)pid;
-    sw_say("\"%s\" is not a process id", text);
-    return 0;
+    long number = strtol(text, &end, 10);
+    if (number <= 0 || number > INT_MAX || *end)
+        return sw_fail(error, "\"%s\" is not a process id", text);
+    *pid = (pid_t)number;
+    return true;
 }
 
 int sw_refuse_unwatched(pid_t pid)
@@ -86,11 +86,11 @@ enum sw_ring_match sw_match_ring(const struct sw_ring_query *query, uint32_t rin
     return SW_MATCH_NONE;
 }
 
-const char *sw_ring_trouble(int error)
+const char *sw_ring_failure_text(int result)
 {
-    if (error == EPROTONOSUPPORT)
+    if (result == -EPROTONOSUPPORT)
         return "was written by a newer selfwatch";
-    return error == EAGAIN ? "is in the middle of an update; its process may be stopped" : "is damaged";
+    return result == -EAGAIN ? "is in the middle of an update; its process may be stopped" : "is damaged";
 }
 
 double sw_watched_ns(const struct sw_ring_view *view)

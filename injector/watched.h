@@ -2,13 +2,13 @@
 #pragma once
 #include <sys/types.h>
 
+#include "analyzers/base/error.h"
 #include "analyzers/base/text.h"
 #include "analyzers/read/ring_reader.h"
 
 #define SW_RING_PATIENCE_MS 3000 /* a process makes its ring at the end of its first interval */
 
-/* Says why, and returns 0, if the text is not a process id. */
-pid_t sw_parse_pid(const char *text);
+bool sw_parse_pid(const char *text, pid_t *pid, struct sw_error *error);
 /* Returns SW_EXIT_USAGE. */
 int sw_refuse_unwatched(pid_t pid);
 
@@ -41,8 +41,8 @@ struct sw_ring_query sw_ring_query(pid_t pid, enum sw_ring_match weakest);
 enum sw_ring_match sw_match_ring(const struct sw_ring_query *query, uint32_t ring_pid, const char *name,
                                  ino_t inode);
 
-/* A phrase to follow the ring's name, for an errno from sw_ring_read. */
-const char *sw_ring_trouble(int error);
+/* A phrase to follow the ring's name, for a -errno from sw_ring_read. */
+const char *sw_ring_failure_text(int result);
 
 double sw_watched_ns(const struct sw_ring_view *view);
 

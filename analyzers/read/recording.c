@@ -344,11 +344,6 @@ static struct sw_recording *new_recording(struct sw_reader *reader, const char *
     recording->path = sw_copy_text(path);
     recording->state = sw_alloc(1, sizeof *recording->state);
     start_empty(recording, reader);
-    if (!reader) {
-        snprintf(recording->status.refusal, sizeof recording->status.refusal,
-                 "cannot be read: out of memory");
-        recording->finished = true;
-    }
     return recording;
 }
 

@@ -8,6 +8,7 @@
 #include "agent/settings/quantity.h"
 #include "agent/watch/inspect/host.h"
 #include "agent/watch/inspect/unwind_probe.h"
+#include "analyzers/base/memory.h"
 #include "analyzers/report/reporter.h"
 #include "injector/attach/recorder.h"
 #include "injector/attach/target.h"
@@ -34,13 +35,13 @@ static void on_line(void *context, enum sw_line_kind kind, const char *line)
     sw_say_verbatim(line);
 }
 
-/* Returns 0 or an errno. */
+/* Returns 0 or -errno. */
 static int examine(const struct sw_output *output, const char *name, const char *program,
                    uint64_t duration_ns, bool with_sources)
 {
     int fd = openat(output->recordings, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
-        return errno;
+        return -errno;
     sw_say("examining %s (pid %d) from outside; " NEEDS_AGENT, program, sw_target.pid);
     sw_recorder_begin(fd, program, with_sources ? 0 : SW_PROCESS_NO_SOURCES);
     sw_record_note(SW_NOTE_INFO, "examined from outside; " NEEDS_AGENT);
@@ -56,9 +57,9 @@ static int examine(const struct sw_output *output, const char *name, const char 
 static int report(const char *directory, const struct sw_view *view)
 {
     struct sw_reporter *reporter = NULL;
-    int error = -sw_reporter_open(directory, on_line, NULL, &reporter);
-    if (error)
-        return sw_refuse("cannot read %s: %s", directory, strerror(error));
+    int result = sw_reporter_open(directory, on_line, NULL, &reporter);
+    if (result)
+        return sw_refuse("cannot read %s: %s", directory, strerror(-result));
     sw_reporter_set_view(reporter, view);
     int status = sw_reporter_finish(reporter) == 0 ? 0 : SW_EXIT_USAGE;
     sw_reporter_close(reporter);
@@ -77,21 +78,18 @@ static int attach(const struct sw_arguments *arguments)
         return sw_refuse("--duration \"%s\" is not a time such as 500ms or 10s", duration);
     struct sw_configuration configuration;
     struct sw_error error;
-    if (!sw_configuration_load(arguments, &configuration, &error))
+    if (!sw_configuration_load(arguments, &configuration, &error) || !sw_target_open((int)pid, &error))
         return sw_refuse_error(&error);
-    if (!sw_target_open((int)pid))
-        return SW_EXIT_USAGE;
     long length = sw_proc_read_task((int)pid, "comm", program, sizeof program);
     program[length > 0 ? length - 1 : 0] = '\0';
     umask(077);
     struct sw_output output;
     if (!sw_output_make(arguments->flags[OUTPUT] ? arguments->flags[OUTPUT] : "", program, &output, &error))
         return sw_refuse_error(&error);
-    char *name = sw_format("%s-%ld" SW_RECORDING_SUFFIX, sw_file_word(program).text, pid);
+    SW_AUTO_FREE char *name = sw_format("%s-%ld" SW_RECORDING_SUFFIX, sw_file_word(program).text, pid);
     int result = examine(&output, name, program, duration_ns, configuration.settings.watch_sources);
-    free(name);
     if (result)
-        return sw_refuse("cannot write in %s: %s", output.shown, strerror(result));
+        return sw_refuse("cannot write in %s: %s", output.shown, strerror(-result));
     return report(output.shown, &arguments->view);
 }
 

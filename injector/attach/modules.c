@@ -79,7 +79,7 @@ static void record_module(struct sw_module_head *head, char *name)
     bool deleted = length > suffix && strcmp(name + length - suffix, DELETED) == 0;
     if (deleted)
         name[length - suffix] = '\0';
-    char *rooted = sw_format("/proc/%d/root%s", sw_target.reader, name);
+    SW_AUTO_FREE char *rooted = sw_format("/proc/%d/root%s", sw_target.reader, name);
     const char *path = name;
     struct stat theirs, ours;
     if (!deleted && name[0] == '/' && stat(rooted, &theirs) == 0) {
@@ -89,7 +89,6 @@ static void record_module(struct sw_module_head *head, char *name)
             path = rooted;
     }
     sw_record(SW_RECORD_MODULE, 0, head, path, strlen(path) + 1);
-    free(rooted);
 }
 
 static void add_module(const struct beginning *beginning, char *name)

@@ -6,6 +6,7 @@
 
 #include "agent/watch/inspect/host.h"
 #include "agent/watch/inspect/unwind_probe.h"
+#include "analyzers/base/memory.h"
 #include "injector/attach/modules.h"
 #include "injector/attach/prologue.h"
 #include "injector/attach/recorder.h"
@@ -19,17 +20,15 @@ static bool scanned;
 
 int sw_peek_begin(int pid)
 {
-    int file = sw_target_open(pid) ? memfd_create("selfwatch-stacks", MFD_CLOEXEC) : -1;
+    int file = sw_target_open(pid, NULL) ? memfd_create("selfwatch-stacks", MFD_CLOEXEC) : -1;
     if (file < 0)
         return -1;
     sw_recorder_begin(file, "", 0);
     sw_probe_load();
     sw_recorder_flush();
     /* A reader must not share the writer's lock. */
-    char *path = sw_format("/proc/self/fd/%d", file);
-    int reader = open(path, O_RDONLY | O_CLOEXEC);
-    free(path);
-    return reader;
+    SW_AUTO_FREE char *path = sw_format("/proc/self/fd/%d", file);
+    return open(path, O_RDONLY | O_CLOEXEC);
 }
 
 void sw_peek_prepare(void)

@@ -35,7 +35,7 @@ void sw_record(enum sw_record_kind kind, uint32_t incident, const void *head, co
     const struct sw_record_info *info = &sw_records[kind];
     size_t row_bytes = count * info->row_size;
     size_t size = (sizeof(struct sw_record_header) + info->head_size + row_bytes + 7) & ~(size_t)7;
-    struct sw_record_header *record = sw_alloc(1, size);
+    SW_AUTO_FREE struct sw_record_header *record = sw_alloc(1, size);
     *record = (struct sw_record_header){.size = (uint32_t)size,
                                         .mark = SW_RECORD_MARK,
                                         .kind = (uint16_t)kind,
@@ -51,7 +51,6 @@ void sw_record(enum sw_record_kind kind, uint32_t incident, const void *head, co
         memcpy((char *)(record + 1) + info->head_size, rows, row_bytes);
     record->checksum = sw_checksum(0, &record->size, size - sizeof record->checksum);
     put(record, size);
-    free(record);
 }
 
 void sw_record_note(enum sw_note_kind kind, const char *format, ...)
@@ -137,5 +136,5 @@ int sw_recorder_end(void)
         flush_samples(event);
     if (recorder.file && fclose(recorder.file) != 0 && !recorder.error)
         recorder.error = errno;
-    return recorder.error;
+    return -recorder.error;
 }

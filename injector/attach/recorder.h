@@ -7,7 +7,7 @@
 void sw_recorder_begin(int fd, const char *program, uint32_t flags);
 /* Lets a reader see all records so far. Samples stay in their batches. */
 void sw_recorder_flush(void);
-/* Returns 0, or the errno of a write that failed. */
+/* Returns 0, or -errno of a write that failed. */
 int sw_recorder_end(void);
 
 void sw_record(enum sw_record_kind kind, uint32_t incident, const void *head, const void *rows, size_t count);

@@ -8,6 +8,7 @@
 #include "agent/core/glibc/mutex.h"
 #include "agent/watch/inspect/host.h"
 #include "analyzers/base/map.h"
+#include "analyzers/base/memory.h"
 #include "analyzers/detect/wait_graph.h"
 #include "injector/attach/modules.h"
 #include "injector/attach/recorder.h"
@@ -134,14 +135,11 @@ static void record_deadlock(struct sw_thread_state_row *rows, const struct sw_wa
 void sw_record_states(const sw_seen_threads *threads)
 {
     size_t count = threads->count;
-    struct sw_thread_state_row *rows = sw_alloc(count, sizeof *rows);
-    struct sw_wait_node *nodes = sw_alloc(count, sizeof *nodes);
-    struct sw_wait_edge *edges = sw_alloc(count, sizeof *edges);
+    SW_AUTO_FREE struct sw_thread_state_row *rows = sw_alloc(count, sizeof *rows);
+    SW_AUTO_FREE struct sw_wait_node *nodes = sw_alloc(count, sizeof *nodes);
+    SW_AUTO_FREE struct sw_wait_edge *edges = sw_alloc(count, sizeof *edges);
     size_t culprits = sw_find_deadlocks(nodes, count, edges, find_waits(threads, rows, edges));
     record_dump(rows, count);
     if (culprits)
         record_deadlock(rows, nodes, count);
-    free(edges);
-    free(nodes);
-    free(rows);
 }

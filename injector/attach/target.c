@@ -13,7 +13,6 @@
 #include "agent/watch/inspect/host.h"
 #include "injector/attach/modules.h"
 #include "injector/attach/recorder.h"
-#include "injector/say.h"
 
 #define STATUS_SIZE 16384
 
@@ -97,7 +96,7 @@ int sw_target_inner_tid(int tid)
     return tid;
 }
 
-static void explain_refusal(const char *status)
+static void explain_refusal(const char *status, struct sw_error *error)
 {
     int pid = sw_target.pid;
     uint64_t uid = sw_number_after(status, "\nUid:", 0), gid = sw_number_after(status, "\nGid:", 0);
@@ -106,49 +105,50 @@ static void explain_refusal(const char *status)
     /* The kernel gives root the files of a process that is not dumpable. */
     bool dumpable = fstatat(sw_proc_directory, "status", &file, 0) != 0 || file.st_uid == uid;
     if (scope >= 3)
-        sw_say("cannot attach to %d: kernel.yama.ptrace_scope is 3, which forbids it until a reboot; "
-               "start the program under selfwatch",
-               pid);
+        sw_fail(error,
+                "cannot attach to %d: kernel.yama.ptrace_scope is 3, which forbids it until a reboot; "
+                "start the program under selfwatch",
+                pid);
     else if (uid != getuid() || gid != getgid())
-        sw_say("cannot attach to %d: it runs as uid %lu and gid %lu, and you are uid %u and gid %u; "
-               "run selfwatch as that user, or with CAP_SYS_PTRACE (sudo)",
-               pid, uid, gid, getuid(), getgid());
+        sw_fail(error,
+                "cannot attach to %d: it runs as uid %lu and gid %lu, and you are uid %u and gid %u; "
+                "run selfwatch as that user, or with CAP_SYS_PTRACE (sudo)",
+                pid, uid, gid, getuid(), getgid());
     else if (!dumpable)
-        sw_say("cannot attach to %d: it is not dumpable, as after a change of user or PR_SET_DUMPABLE; "
-               "run selfwatch with CAP_SYS_PTRACE (sudo)",
-               pid);
+        sw_fail(error,
+                "cannot attach to %d: it is not dumpable, as after a change of user or PR_SET_DUMPABLE; "
+                "run selfwatch with CAP_SYS_PTRACE (sudo)",
+                pid);
     else if (scope > 0)
-        sw_say("cannot attach to %d: kernel.yama.ptrace_scope is %ld; run selfwatch with CAP_SYS_PTRACE "
-               "(sudo), or `sysctl kernel.yama.ptrace_scope=0`",
-               pid, scope);
+        sw_fail(error,
+                "cannot attach to %d: kernel.yama.ptrace_scope is %ld; run selfwatch with CAP_SYS_PTRACE "
+                "(sudo), or `sysctl kernel.yama.ptrace_scope=0`",
+                pid, scope);
     else
-        sw_say("cannot attach to %d: its memory may not be read; it may have capabilities that you lack, or "
-               "a sandbox forbids it; run selfwatch with CAP_SYS_PTRACE (sudo, or --cap-add in a container)",
-               pid);
+        sw_fail(error,
+                "cannot attach to %d: its memory may not be read; it may have capabilities that you lack, or "
+                "a sandbox forbids it; run selfwatch with CAP_SYS_PTRACE (sudo, or --cap-add in a container)",
+                pid);
 }
 
-bool sw_target_open(int pid)
+bool sw_target_open(int pid, struct sw_error *error)
 {
     char text[256], status[STATUS_SIZE];
     sw_put_text(text, sizeof text, "/proc/%d", pid);
     sw_target = (struct sw_target){pid, pid};
     sw_host = &host;
     sw_proc_directory = open(text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (sw_read_text(sw_proc_directory, "status", status, sizeof status) <= 0 ||
-        !sw_target_each_thread(NULL)) {
-        sw_say("cannot attach to %d: no such process is running, or /proc hides it from you", pid);
-        return false;
-    }
+    if (sw_read_text(sw_proc_directory, "status", status, sizeof status) <= 0 || !sw_target_each_thread(NULL))
+        return sw_fail(error, "cannot attach to %d: no such process is running, or /proc hides it from you",
+                       pid);
     uint64_t process = sw_number_after(status, "\nTgid:", (uint64_t)pid);
-    if (process != (uint64_t)pid) {
-        sw_say("cannot attach to %d: it is a thread; its process is %lu", pid, process);
-        return false;
-    }
+    if (process != (uint64_t)pid)
+        return sw_fail(error, "cannot attach to %d: it is a thread; its process is %lu", pid, process);
     /* Nothing is mapped at 0, but permission is checked first. */
     errno = 0;
     bool readable = sw_read_memory(text, 0, 1) || errno == EFAULT;
     if (readable && sw_proc_read_task(sw_target.reader, "syscall", text, sizeof text) > 0)
         return true;
-    explain_refusal(status);
+    explain_refusal(status, error);
     return false;
 }

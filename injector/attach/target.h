@@ -3,15 +3,17 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "analyzers/base/error.h"
+
 struct sw_target {
     int pid;
     int reader; /* a live thread, through which memory is read: the main one may have ended */
 };
 extern struct sw_target sw_target;
 
-/* Makes the process the one that agent/watch/inspect looks at. If a permission is missing it says which, with
- * the remedy, and returns false. */
-bool sw_target_open(int pid);
+/* Makes the process the one that agent/watch/inspect looks at. If a permission is missing the error says
+ * which, with the remedy. */
+bool sw_target_open(int pid, struct sw_error *error);
 
 /* Calls `visit` for each thread that has not ended. Returns how many there are. */
 size_t sw_target_each_thread(void (*visit)(int tid));

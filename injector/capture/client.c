@@ -11,7 +11,6 @@
 #include "analyzers/base/proc.h"
 #include "analyzers/base/text.h"
 #include "analyzers/read/ring_reader.h"
-#include "injector/say.h"
 #include "injector/watched.h"
 
 #define POLL_US 50000
@@ -45,15 +44,13 @@ static void consider(void *context, const struct sw_shm_file *file)
     memcpy(&search->client->header, &view.header, sizeof view.header);
 }
 
-static bool find_ring(struct sw_client *client, pid_t pid)
+static bool find_ring(struct sw_client *client, pid_t pid, struct sw_error *error)
 {
     struct search search = {.client = client};
     for (int64_t deadline = sw_now_ms() + SW_RING_PATIENCE_MS;; usleep(POLL_US)) {
         struct sw_process_stat stat;
-        if (!sw_process_stat(pid, &stat) || stat.state == 'Z') {
-            sw_say("there is no process %d", pid);
-            return false;
-        }
+        if (!sw_process_stat(pid, &stat) || stat.state == 'Z')
+            return sw_fail(error, "there is no process %d", pid);
         search.query = sw_ring_query(pid, SW_MATCH_LAUNCHED);
         sw_shm_each(SW_SHM_DIRECTORY, SW_RING_PREFIX, consider, &search);
         if (client->ring >= 0)
@@ -61,27 +58,29 @@ static bool find_ring(struct sw_client *client, pid_t pid)
         if (sw_now_ms() > deadline || !sw_may_get_ring(pid))
             break;
     }
-    sw_say("process %d is not being watched, or not by this user; `selfwatch attach %d` examines it from "
-           "outside",
-           pid, pid);
-    return false;
+    return sw_fail(
+        error,
+        "process %d is not being watched, or not by this user; `selfwatch attach %d` examines it from "
+        "outside",
+        pid, pid);
 }
 
-bool sw_client_open(struct sw_client *client, pid_t pid)
+bool sw_client_open(struct sw_client *client, pid_t pid, struct sw_error *error)
 {
     client->ring = -1;
-    if (!find_ring(client, pid))
+    if (!find_ring(client, pid, error))
         return false;
     unsigned watched = client->header.pid;
     if (client->header.request_slot_offset != sizeof(struct sw_ring))
-        sw_say("process %u takes no requests: manual.enabled is off there, or its agent is older", watched);
-    else if (fcntl(client->ring, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0)
+        return sw_fail(error,
+                       "process %u takes no requests: manual.enabled is off there, or its agent is older",
+                       watched);
+    if (fcntl(client->ring, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0)
         return true;
-    else if (errno == EAGAIN || errno == EACCES)
-        sw_say("another capture of process %u is under way; try again when it is over", watched);
-    else
-        sw_say("cannot lock the ring of process %u: %s", watched, strerror(errno));
-    return false;
+    if (errno == EAGAIN || errno == EACCES)
+        return sw_fail(error, "another capture of process %u is under way; try again when it is over",
+                       watched);
+    return sw_fail_errno(error, errno, "cannot lock the ring of process %u", watched);
 }
 
 static bool write_ticket(const struct sw_client *client, uint64_t ticket)
@@ -89,12 +88,15 @@ static bool write_ticket(const struct sw_client *client, uint64_t ticket)
     return pwrite(client->ring, &ticket, sizeof ticket, SLOT_FIELD(client, asked)) == sizeof ticket;
 }
 
-bool sw_client_ask(struct sw_client *client, const struct sw_capture_request *request)
+bool sw_client_ask(struct sw_client *client, const struct sw_capture_request *request, struct sw_error *error)
 {
     client->ticket = sw_clock_read_ns(CLOCK_REALTIME) / 1000;
-    return write_ticket(client, 0) &&
-           pwrite(client->ring, request, sizeof *request, SLOT_FIELD(client, wish)) == sizeof *request &&
-           write_ticket(client, client->ticket);
+    bool written =
+        write_ticket(client, 0) &&
+        pwrite(client->ring, request, sizeof *request, SLOT_FIELD(client, wish)) == sizeof *request &&
+        write_ticket(client, client->ticket);
+    return written ||
+           sw_fail_errno(error, errno, "cannot write to the ring of process %u", client->header.pid);
 }
 
 void sw_client_withdraw(const struct sw_client *client)

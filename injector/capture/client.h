@@ -1,9 +1,10 @@
-/* The tool's side of a watched process's desk (agent/abi/ring.h). Context: tool. */
+/* The tool's side of a watched process's request slot (agent/abi/ring.h). Context: tool. */
 #pragma once
 #include <stdbool.h>
 #include <sys/types.h>
 
 #include "agent/abi/ring.h"
+#include "analyzers/base/error.h"
 
 struct sw_client {
     int ring;
@@ -11,11 +12,12 @@ struct sw_client {
     uint64_t ticket;
 };
 
-/* Finds the ring of this process, or of the program that this launcher runs, and takes its desk for as long
- * as the tool lives. Says why if it cannot. */
-bool sw_client_open(struct sw_client *client, pid_t pid);
+/* Finds the ring of this process, or of the program that this launcher runs, and locks its slot for as long
+ * as the tool lives. */
+bool sw_client_open(struct sw_client *client, pid_t pid, struct sw_error *error);
 
-bool sw_client_ask(struct sw_client *client, const struct sw_capture_request *wish);
+bool sw_client_ask(struct sw_client *client, const struct sw_capture_request *request,
+                   struct sw_error *error);
 void sw_client_withdraw(const struct sw_client *client);
 
 /* SW_SLOT_IDLE until this client's request has been noticed. The refusal ends with a NUL. */

@@ -33,11 +33,10 @@ static bool print_text(int folder)
     FILE *text = file < 0 ? NULL : fdopen(file, "r");
     if (!text)
         return false;
-    char *line = NULL;
+    SW_AUTO_FREE char *line = NULL;
     size_t size = 0;
     while (getline(&line, &size, text) > 0)
         sw_text_line(stdout, "%.*s", (int)strcspn(line, "\n"), line);
-    free(line);
     fclose(text);
     fflush(stdout);
     return true;
@@ -94,22 +93,21 @@ static bool build_and_print(int directory, const char *output, uint64_t ticket)
     return printed;
 }
 
-bool sw_deliver_report(const char *output, uint64_t ticket)
+bool sw_deliver_report(const char *output, uint64_t ticket, struct sw_error *error)
 {
     int directory = open(output, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (directory < 0 || !act_as_owner(directory)) {
-        sw_say("the capture is over, but %s cannot be read: %s", output, strerror(errno));
-        return false;
-    }
+    if (directory < 0 || !act_as_owner(directory))
+        return sw_fail_errno(error, errno, "the capture is over, but %s cannot be read", output);
     int64_t deadline = sw_now_ms() + LAUNCHERS_TURN_MS;
     bool printed;
     while (!(printed = print_report(directory, output, ticket)) && sw_now_ms() < deadline)
         usleep(POLL_US);
     printed = printed || build_and_print(directory, output, ticket);
     if (!printed)
-        sw_say("the capture is over, but has no report: it is suppressed, or could not be recorded; try "
-               "`selfwatch report --no-suppress %s`",
-               output);
+        sw_fail(error,
+                "the capture is over, but has no report: it is suppressed, or could not be recorded; try "
+                "`selfwatch report --no-suppress %s`",
+                output);
     close(directory);
     return printed;
 }

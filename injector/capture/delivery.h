@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Prints the report of the request with this ticket, which it builds itself if no launcher does. Says why if
- * it cannot. Root becomes the owner of the output directory, for good. */
-bool sw_deliver_report(const char *output, uint64_t ticket);
+#include "analyzers/base/error.h"
+
+/* Prints the report of the request with this ticket, which it builds itself if no launcher does.
+ * Root becomes the owner of the output directory, for good. */
+bool sw_deliver_report(const char *output, uint64_t ticket, struct sw_error *error);

@@ -113,9 +113,9 @@ static int ask_and_report(struct capture *capture)
     const sigset_t ending = ending_signals();
     unsigned pid = capture->client.header.pid;
     sigprocmask(SIG_BLOCK, &ending, NULL);
-    if (!sw_client_ask(&capture->client, &capture->request))
-        return sw_refuse("cannot write to the ring of process %u: %s", pid, strerror(errno));
     struct sw_error error;
+    if (!sw_client_ask(&capture->client, &capture->request, &error))
+        return sw_refuse_error(&error);
     bool answered = await_answer(capture, &error);
     sw_client_withdraw(&capture->client);
     close(capture->client.ring);
@@ -127,7 +127,9 @@ static int ask_and_report(struct capture *capture)
     if (capture->answer.state == SW_SLOT_REFUSED)
         return sw_refuse("cannot capture \"%s\" in process %u: %s", capture->request.name, pid,
                          capture->answer.refusal);
-    return sw_deliver_report(capture->client.header.output, capture->client.ticket) ? 0 : SW_EXIT_USAGE;
+    return sw_deliver_report(capture->client.header.output, capture->client.ticket, &error)
+               ? 0
+               : sw_refuse_error(&error);
 }
 
 static int run(const struct sw_arguments *arguments)
@@ -135,18 +137,17 @@ static int run(const struct sw_arguments *arguments)
     struct capture capture = {0};
     struct sw_capture_request *request = &capture.request;
     const char *event = arguments->operands[1], *duration = arguments->flags[DURATION];
-    pid_t pid = sw_parse_pid(arguments->operands[0]);
-    if (!pid)
-        return SW_EXIT_USAGE;
+    pid_t pid;
+    struct sw_error error;
+    if (!sw_parse_pid(arguments->operands[0], &pid, &error))
+        return sw_refuse_error(&error);
     if (snprintf(request->name, sizeof request->name, "%s", event) >= (int)sizeof request->name)
         return sw_refuse("the name of an event has %zu bytes at most", sizeof request->name - 1);
     if (duration && (sw_quantity_parse(&sw_durations, duration, &request->duration_ns) ||
                      request->duration_ns < SW_MILLISECOND_NS || request->duration_ns > SW_MAX_CAPTURE_NS))
         return sw_refuse("--duration takes a time from 1ms to 1h, such as 5s, and not \"%s\"", duration);
-    if (!sw_client_open(&capture.client, pid))
-        return SW_EXIT_USAGE;
-    struct sw_error error;
-    if (!sw_breakpoints_complete_request((int)capture.client.header.pid, request, &error))
+    if (!sw_client_open(&capture.client, pid, &error) ||
+        !sw_breakpoints_complete_request((int)capture.client.header.pid, request, &error))
         return sw_refuse_error(&error);
     int status = ask_and_report(&capture);
     return capture.signal ? 128 + capture.signal : status;

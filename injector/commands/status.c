@@ -51,17 +51,17 @@ static void collect(void *context, const struct sw_shm_file *file)
 {
     struct listing *listing = context;
     struct sw_ring_view view;
-    int error = -sw_ring_read(file->descriptor, &view);
-    if (error == ENODATA || !sw_shm_is_held(file->descriptor))
+    int error = sw_ring_read(file->descriptor, &view);
+    if (error == -ENODATA || !sw_shm_is_held(file->descriptor))
         return;
     if (error) {
-        sw_say("warning: " SW_SHM_DIRECTORY "/%s %s", file->name, sw_ring_trouble(error));
+        sw_say("warning: " SW_SHM_DIRECTORY "/%s %s", file->name, sw_ring_failure_text(error));
     } else if (is_wanted(listing, view.header.pid, file)) {
         struct process *process = SW_PUSH(listing);
         memcpy(&process->view, &view, sizeof view);
-        if ((error = -sw_ring_read_meters(file->descriptor, &process->meters)))
+        if ((error = sw_ring_read_meters(file->descriptor, &process->meters)))
             sw_say("warning: the meters of process %u are left out, because its ring %s", view.header.pid,
-                   sw_ring_trouble(error));
+                   sw_ring_failure_text(error));
     }
 }
 
@@ -105,9 +105,9 @@ static void print_meters(const struct sw_ring_meters *meters)
     if (meters->count || meters->refused)
         putchar('\n');
     SW_EACH(meter, meters) {
-        char *words = sw_meter_words(meter->type, &meter->latest, sw_ring_meter_rate(meters, meter));
+        SW_AUTO_FREE char *words =
+            sw_meter_words(meter->type, &meter->latest, sw_ring_meter_rate(meters, meter));
         printf("  %-17s %s\n", meter->name, words);
-        free(words);
     }
     if (meters->refused)
         printf("  %s update%s of meters refused; the run's notes say why\n",
@@ -144,10 +144,8 @@ static void print_text(const struct listing *listing)
 
 static json_t *safe_string(const char *untrusted)
 {
-    char *safe = sw_text_safe(untrusted, SW_TEXT_PLAIN);
-    json_t *string = json_string(safe);
-    free(safe);
-    return string;
+    SW_AUTO_FREE char *safe = sw_text_safe(untrusted, SW_TEXT_PLAIN);
+    return json_string(safe);
 }
 
 static json_t *whole_number(uint64_t number)
@@ -218,9 +216,10 @@ static int status(const struct sw_arguments *arguments)
 {
     struct listing listing = {0};
     const char *asked = arguments->operands[0];
-    pid_t pid = asked ? sw_parse_pid(asked) : 0;
-    if (asked && !pid)
-        return SW_EXIT_USAGE;
+    pid_t pid = 0;
+    struct sw_error error;
+    if (asked && !sw_parse_pid(asked, &pid, &error))
+        return sw_refuse_error(&error);
     listing.query = sw_ring_query(pid, SW_MATCH_CHILD);
     sw_sweep_shared_memory();
     sw_shm_each(SW_SHM_DIRECTORY, SW_RING_PREFIX, collect, &listing);

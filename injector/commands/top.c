@@ -75,8 +75,9 @@ static int show(struct sw_top_model *model)
 static int top(const struct sw_arguments *arguments)
 {
     struct sw_top_model model = {0};
-    if (arguments->operands[0] && !(model.root = sw_parse_pid(arguments->operands[0])))
-        return SW_EXIT_USAGE;
+    struct sw_error error;
+    if (arguments->operands[0] && !sw_parse_pid(arguments->operands[0], &model.root, &error))
+        return sw_refuse_error(&error);
     sw_fill_closed_streams();
     await_process(&model, false);
     int status = model.root && !model.chosen ? sw_refuse_unwatched(model.root) : show(&model);

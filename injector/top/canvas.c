@@ -106,10 +106,9 @@ static size_t add_character(cell_list *cells, const char *text, bool unicode)
 static cell_list cells_of(const char *untrusted, bool unicode)
 {
     cell_list cells = {0};
-    char *safe = sw_text_safe(untrusted, SW_TEXT_PLAIN);
+    SW_AUTO_FREE char *safe = sw_text_safe(untrusted, SW_TEXT_PLAIN);
     for (const char *at = safe; *at;)
         at += add_character(&cells, at, unicode);
-    free(safe);
     return cells;
 }
 

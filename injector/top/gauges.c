@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analyzers/base/memory.h"
 #include "injector/top/sections.h"
 #include "injector/watched.h"
 
@@ -102,13 +103,11 @@ static void draw_title(struct sw_area area, const struct sw_top_process *process
         span_ns =
             (double)sw_top_point(process, 0)->ended_ns - (double)sw_top_point(process, count - 1)->began_ns;
     const char *ending = process->ended && process->detail ? process->detail->ending : "";
-    char *title = sw_format("%s (pid %u)%s%s%s", header->program, header->pid, process->ended ? " ended" : "",
-                            *ending ? ": " : "", ending);
-    char *remark = sw_format("%s last %s; output in %s", process->ended ? "its" : "the",
-                             sw_format_duration(span_ns).text, header->output);
+    SW_AUTO_FREE char *title = sw_format("%s (pid %u)%s%s%s", header->program, header->pid,
+                                         process->ended ? " ended" : "", *ending ? ": " : "", ending);
+    SW_AUTO_FREE char *remark = sw_format("%s last %s; output in %s", process->ended ? "its" : "the",
+                                          sw_format_duration(span_ns).text, header->output);
     sw_draw_heading(area, title, count ? remark : "");
-    free(remark);
-    free(title);
 }
 
 void sw_draw_charts(struct sw_area area, const struct sw_top_process *process)

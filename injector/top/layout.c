@@ -16,7 +16,7 @@ static void (*const drawers[PART_COUNT])(struct sw_area, const struct sw_top_pro
     [THREADS] = sw_draw_threads, [INCIDENTS] = sw_draw_incidents,
 };
 
-/* Grants wishes for rows in order, for as long as there are any. Returns how many are left. */
+/* Gives each part its rows, by priority, while rows are left. Returns how many are left over. */
 static int share_rows(const struct sw_canvas *canvas, int height, const struct sw_top_model *model, int *rows)
 {
     const struct sw_top_process *process = model->chosen;
@@ -27,7 +27,7 @@ static int share_rows(const struct sw_canvas *canvas, int height, const struct s
         enum part part;
         int rows;
         bool all_or_nothing;
-    } wishes[] = {
+    } demands[] = {
         {PROCESSES, 1, false},
         {CHARTS, 3, false},
         {INCIDENTS, MIN(incidents, 2), true},
@@ -56,11 +56,11 @@ static int share_rows(const struct sw_canvas *canvas, int height, const struct s
         {PROCESSES, processes, false},
         {THREADS, sw_thread_rows(process, width, true), true},
     };
-    for (size_t i = 0; i < SW_COUNT_OF(wishes); i++) {
-        int more = wishes[i].rows - rows[wishes[i].part];
-        if (more <= 0 || (more > height && wishes[i].all_or_nothing))
+    for (size_t i = 0; i < SW_COUNT_OF(demands); i++) {
+        int more = demands[i].rows - rows[demands[i].part];
+        if (more <= 0 || (more > height && demands[i].all_or_nothing))
             continue;
-        rows[wishes[i].part] += MIN(more, height);
+        rows[demands[i].part] += MIN(more, height);
         height -= MIN(more, height);
     }
     return height;

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analyzers/base/memory.h"
 #include "analyzers/profile/meters.h"
 #include "injector/top/sections.h"
 
@@ -21,15 +22,14 @@ static void draw_meter(struct sw_pen pen, const struct sw_top_process *process,
     sw_meter_since(&meter->previous, &meter->latest, &lately);
     bool is_busy_span = meter->type == SW_METER_SPAN && lately.count;
     double rate = sw_ring_meter_rate(&process->meters, meter);
-    char *words = is_busy_span ? sw_meter_count_words(meter->type, &meter->latest, rate)
-                               : sw_meter_words(meter->type, &meter->latest, rate);
+    SW_AUTO_FREE char *words = is_busy_span ? sw_meter_count_words(meter->type, &meter->latest, rate)
+                                            : sw_meter_words(meter->type, &meter->latest, rate);
     sw_pen_write(&pen, process->ended ? SW_STYLE_FAINT : SW_STYLE_STRONG, "%s", words);
     if (is_busy_span)
         sw_pen_write(&pen, SW_STYLE_PLAIN, "; lately mean %s, p99 ~%s; worst ever %s",
                      sw_format_duration(sw_span_mean(&lately)).text,
                      sw_format_duration(sw_span_quantile(&lately, 0.99)).text,
                      sw_format_duration((double)meter->latest.worst_ns).text);
-    free(words);
 }
 
 void sw_draw_meters(struct sw_area area, const struct sw_top_process *process)

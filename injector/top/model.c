@@ -92,12 +92,12 @@ static void visit(void *context, const struct sw_shm_file *file)
     const struct refresh *refresh = context;
     struct sw_top_model *model = refresh->model;
     struct sw_ring_view view;
-    int error = -sw_ring_read(file->descriptor, &view);
+    int error = sw_ring_read(file->descriptor, &view);
     struct sw_top_process *process = find(model, file->name);
-    if ((error == ENODATA && !process) || !sw_shm_is_held(file->descriptor))
+    if ((error == -ENODATA && !process) || !sw_shm_is_held(file->descriptor))
         return;
     if (error && (process || !model->root))
-        snprintf(model->warning, sizeof model->warning, "%s %s", file->name, sw_ring_trouble(error));
+        snprintf(model->warning, sizeof model->warning, "%s %s", file->name, sw_ring_failure_text(error));
     if (!process && (error || !(process = admit(refresh, file, view.header.pid))))
         return;
     if (!error) {

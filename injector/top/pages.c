@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "agent/abi/events.h"
+#include "analyzers/base/memory.h"
 #include "injector/top/layout.h"
 #include "injector/top/sections.h"
 
@@ -71,9 +72,8 @@ static int draw_events(struct sw_canvas *canvas, int top, const struct sw_top_pr
     free(title);
     int row = top + 1;
     for (int key = '0'; key <= '9' && sw_top_event_of_key(key); key++) {
-        char *term = sw_format("%c  %s", key, sw_top_event_of_key(key));
+        SW_AUTO_FREE char *term = sw_format("%c  %s", key, sw_top_event_of_key(key));
         row += draw_entry(canvas, row, term, key == '0' ? "every thread's stack" : sw_events[key - '1'].help);
-        free(term);
     }
     return row - top;
 }
@@ -103,10 +103,9 @@ static int draw_reports(struct sw_canvas *canvas, int top, const struct sw_top_p
     const struct sw_top_incidents *list = &process->detail->incidents;
     int row = top;
     for (unsigned i = 0; i < list->count; i++) {
-        char *title = sw_format("Report %u of %u", i + 1, list->count);
+        SW_AUTO_FREE char *title = sw_format("Report %u of %u", i + 1, list->count);
         sw_draw_heading((struct sw_area){canvas, row++, 1}, title, i ? "" : "the newest");
         row += draw_report(canvas, row, list->items[i].report);
-        free(title);
     }
     return row - top;
 }

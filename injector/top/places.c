@@ -6,21 +6,22 @@
 #include <unistd.h>
 
 #include "agent/arch/system_calls.h"
+#include "analyzers/base/clock.h"
+#include "analyzers/base/memory.h"
 #include "analyzers/blame/blame.h"
 
 #define MAX_FRAMES 6
-#define RECENT_NS 1000000000ULL /* beyond the interval, at whose end samples are written */
+#define RECENT_NS SW_SECOND_NS /* beyond the interval, at whose end samples are written */
 
 /* As in a report, but with single spaces. */
 static void set_place(struct sw_top_thread *thread, const struct sw_trace *trace, size_t depth)
 {
-    char *text = sw_trace_text(trace, depth, MAX_FRAMES);
+    SW_AUTO_FREE char *text = sw_trace_text(trace, depth, MAX_FRAMES);
     size_t length = 0;
     for (const char *at = text; *at && length + 1 < sizeof thread->place; at++)
         if (at[0] != ' ' || at[1] != ' ')
             thread->place[length++] = *at;
     thread->place[length] = '\0';
-    free(text);
 }
 
 void sw_place_running(struct sw_top_thread *thread, struct sw_tracer *tracer,

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <time.h>
 
+#include "analyzers/base/clock.h"
 #include "injector/watched.h"
 
 #define WIDE 120  /* columns from which a thread's stack fits beside it */
@@ -220,7 +221,7 @@ static int draw_incident(struct sw_pen pen, const struct sw_top_incident *incide
 {
     char clock[16] = "";
     struct tm parts;
-    if (localtime_r(&(time_t){(time_t)(incident->realtime_ns / 1000000000)}, &parts))
+    if (localtime_r(&(time_t){(time_t)(incident->realtime_ns / SW_SECOND_NS)}, &parts))
         strftime(clock, sizeof clock, "%H:%M:%S", &parts);
     enum sw_style style = incident->ongoing && !ended ? SW_STYLE_ALARM : SW_STYLE_STRONG;
     sw_pen_left(&pen, 8, SW_STYLE_FAINT, clock);
