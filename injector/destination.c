@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "injector/inputs.h"
-#include "injector/say.h"
 
 static const char *volatile unfinished_draft;
 
@@ -72,7 +71,19 @@ static void forget_draft(struct sw_destination *destination, bool remove)
     free(destination->target);
 }
 
-bool sw_destination_open(struct sw_destination *destination, const char *path)
+bool sw_destination_is_input(const char *path, char *const *inputs, size_t count)
+{
+    struct stat in, out;
+    if (!path || strcmp(path, "-") == 0 || stat(path, &out) != 0 || !S_ISREG(out.st_mode))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if ((strcmp(inputs[i], "-") == 0 ? fstat(STDIN_FILENO, &in) : stat(inputs[i], &in)) == 0 &&
+            in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+            return true;
+    return false;
+}
+
+bool sw_destination_open(struct sw_destination *destination, const char *path, struct sw_error *error)
 {
     *destination = (struct sw_destination){.stream = stdout, .label = "standard output"};
     signal(SIGXFSZ, SIG_IGN); /* the write then fails, and is reported */
@@ -82,17 +93,15 @@ bool sw_destination_open(struct sw_destination *destination, const char *path)
     bool exists = stat(path, &old) == 0;
     if (exists && is_standard_output(&old))
         return true;
-    if (exists && S_ISREG(old.st_mode) && sw_is_recorded_input(path)) {
-        sw_say("%s is a recording, and is not overwritten; give -o another file", path);
-        return false;
-    }
+    if (exists && S_ISREG(old.st_mode) && sw_is_recorded_input(path))
+        return sw_fail(error, "%s is a recording, and is not overwritten; give -o another file", path);
     destination->label = path;
     destination->stream = exists && !S_ISREG(old.st_mode)
                               ? fopen(path, "we")
                               : open_draft(destination, path, exists ? &old : NULL);
     if (destination->stream)
         return true;
-    sw_say("cannot write %s: %s", path, strerror(errno));
+    sw_fail_errno(error, errno, "cannot write %s", path);
     forget_draft(destination, true);
     return false;
 }
@@ -101,7 +110,7 @@ bool sw_destination_open(struct sw_destination *destination, const char *path)
 static int close_stream(FILE *stream)
 {
     int error = 0;
-    if (ferror(stream)) { /* the cause is long gone from errno, but will strike again */
+    if (ferror(stream)) { /* errno has lost the cause, so one more write brings it back */
         errno = EIO;
         fputc('\n', stream);
     }
@@ -112,13 +121,11 @@ static int close_stream(FILE *stream)
     return error;
 }
 
-bool sw_destination_close(struct sw_destination *destination, bool complete)
+bool sw_destination_close(struct sw_destination *destination, bool complete, struct sw_error *error)
 {
-    int error = close_stream(destination->stream);
-    if (complete && !error && destination->draft && rename(destination->draft, destination->target) != 0)
-        error = errno;
-    if (error)
-        sw_say("cannot write %s: %s", destination->label, strerror(error));
-    forget_draft(destination, !complete || error);
-    return complete && !error;
+    int number = close_stream(destination->stream);
+    if (complete && !number && destination->draft && rename(destination->draft, destination->target) != 0)
+        number = errno;
+    forget_draft(destination, !complete || number);
+    return !number || sw_fail_errno(error, number, "cannot write %s", destination->label);
 }

@@ -26,7 +26,6 @@ struct sw_inputs {
     struct sw_recording *recording;
     struct sw_filter filter;
     struct sw_tracer tracer;
-    struct sw_interner thread_names;
 };
 
 static bool is_named_like_a_recording(const char *path)
@@ -238,7 +237,6 @@ void sw_inputs_close(struct sw_inputs *inputs)
     sw_recording_close(inputs->recording);
     sw_interner_free(&inputs->identities);
     sw_interner_free(&inputs->profile_names);
-    sw_interner_free(&inputs->thread_names);
     sw_map_free(&inputs->coverage);
     sw_tracer_free(&inputs->tracer);
     sw_symbols_free(inputs->tracer.symbols);
@@ -340,61 +338,12 @@ bool sw_inputs_finish(const struct sw_inputs *inputs, const struct sw_profile_ki
     return profile->total > 0;
 }
 
-struct merging {
-    struct sw_inputs *inputs;
-    struct sw_merged_profile *merged;
-    struct sw_map places; /* from a thread and a trace of this recording to an index of by_thread, plus one */
-};
-
-static const char *thread_label(struct sw_inputs *inputs, uint32_t tid)
+bool sw_inputs_merge(struct sw_inputs *inputs, const struct sw_profile_kind *kind, struct sw_profile *profile)
 {
-    if (!tid)
-        return NULL;
-    const struct sw_recorded_thread *thread = sw_recording_thread(inputs->recording, tid);
-    char *text = sw_format("%s (%u)", thread && *thread->name ? thread->name : "thread", tid);
-    const char *label = sw_intern_text(&inputs->thread_names, text);
-    free(text);
-    return label;
-}
-
-static void add_to_thread(void *context, const struct sw_kept_sample *sample)
-{
-    struct merging *merging = context;
-    struct sw_merged_profile *merged = merging->merged;
-    uint64_t *place = sw_map_at(&merging->places, (uint64_t)sample->tid << 32 | sample->trace->index);
-    if (!*place) {
-        *SW_PUSH(&merged->by_thread) =
-            (struct sw_thread_stack){sample->trace, thread_label(merging->inputs, sample->tid), 0};
-        *place = merged->by_thread.count;
-    }
-    merged->by_thread.items[*place - 1].value += sample->value;
-}
-
-bool sw_inputs_merge(struct sw_inputs *inputs, const char *name, struct sw_merged_profile *merged)
-{
-    *merged = (struct sw_merged_profile){.kind = sw_profile_kind_called(name)};
-    if (!sw_inputs_hold(inputs, &merged->kind))
+    *profile = sw_profile_of_kind(kind);
+    if (!sw_inputs_hold(inputs, kind))
         return false;
-    struct merging merging = {.inputs = inputs, .merged = merged};
-    merged->profile = sw_profile_of_kind(&merged->kind);
-    merged->profile.on_sample = add_to_thread;
-    merged->profile.context = &merging;
-    while (sw_inputs_next(inputs)) {
-        sw_inputs_add(inputs, &merged->kind, &merged->profile);
-        sw_map_free(&merging.places);
-        merging.places = (struct sw_map){0};
-    }
-    merged->profile.on_sample = NULL;
-    merged->profile.context = NULL;
-    if (sw_inputs_finish(inputs, &merged->kind, &merged->profile))
-        return true;
-    sw_merged_profile_free(merged);
-    return false;
-}
-
-void sw_merged_profile_free(struct sw_merged_profile *merged)
-{
-    sw_profile_free(&merged->profile);
-    free(merged->by_thread.items);
-    *merged = (struct sw_merged_profile){0};
+    while (sw_inputs_next(inputs))
+        sw_inputs_add(inputs, kind, profile);
+    return sw_inputs_finish(inputs, kind, profile);
 }

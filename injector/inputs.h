@@ -32,19 +32,7 @@ void sw_inputs_add(struct sw_inputs *inputs, const struct sw_profile_kind *kind,
 bool sw_inputs_finish(const struct sw_inputs *inputs, const struct sw_profile_kind *kind,
                       struct sw_profile *profile);
 
-struct sw_thread_stack {
-    const struct sw_trace *trace;
-    const char *thread; /* "worker (4250)", in raw bytes; NULL if it was not recorded */
-    double value;
-};
-
-/* Its traces and names last until the inputs are closed. */
-struct sw_merged_profile {
-    struct sw_profile_kind kind;
-    struct sw_profile profile;
-    SW_ARRAY(struct sw_thread_stack) by_thread; /* the same, divided by thread */
-};
-
-/* All of the above for one profile, such as "cpu". Returns false, with nothing to free, if it is empty. */
-bool sw_inputs_merge(struct sw_inputs *inputs, const char *name, struct sw_merged_profile *merged);
-void sw_merged_profile_free(struct sw_merged_profile *merged);
+/* All of the above for one profile, whose traces last until the inputs are closed. Free it even if it fails.
+ */
+bool sw_inputs_merge(struct sw_inputs *inputs, const struct sw_profile_kind *kind,
+                     struct sw_profile *profile);

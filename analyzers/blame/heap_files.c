@@ -5,7 +5,6 @@
 
 #include "analyzers/base/text.h"
 #include "analyzers/blame/heap_series.h"
-#include "analyzers/formats/comparison.h"
 
 static void write_frames(FILE *out, const struct sw_trace *trace)
 {

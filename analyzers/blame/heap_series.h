@@ -4,6 +4,7 @@
 #include "analyzers/detect/heap_diff.h"
 #include "analyzers/profile/trace.h"
 
+#define SW_HEAP_FORMAT 1     /* the version of .heap files */
 #define SW_MAX_SNAPSHOTS 100 /* of more, the first are used */
 
 /* What a site's blocks are like in one snapshot. */

@@ -1,10 +1,8 @@
 /* Captures that were asked for. Context: tool. */
 #pragma once
 #include "analyzers/diagnose/diagnosis.h"
-
-/* Whether the recording's samples of this event cover only such captures, and so say nothing of the whole
- * run. */
-bool sw_sampled_only_on_request(const struct sw_recording *recording, enum sw_event event);
+#include "analyzers/draw/flame.h"
+#include "analyzers/profile/whole_run.h"
 
 /* Diagnoses an incident that has a REQUEST, but sets no title. Weighs the samples from `from_ns` to the
  * capture's end. */

@@ -16,34 +16,17 @@ enum { MAX_BOXES = 5000 }; /* few, since a browser parses them all before the sc
 static const double NARROWEST = 0.5;
 static const double change_steps[] = {0.25, 1, 5, 20}; /* in percentage points */
 
-static const char *const origin_classes[] = {
-    [SW_FRAME_KIND_PROGRAM] = "from-program", [SW_FRAME_KIND_LIBRARY] = "from-library",
-    [SW_FRAME_KIND_KERNEL] = "from-kernel",   [SW_FRAME_KIND_JIT] = "from-jit",
-    [SW_FRAME_KIND_OTHER] = "from-other",
-};
-
-static const enum sw_unit units[] = {
-    [SW_FLAME_COUNT] = SW_UNIT_COUNT, [SW_FLAME_NANOSECONDS] = SW_UNIT_NS, [SW_FLAME_BYTES] = SW_UNIT_BYTES};
-
+/* The drawing for viewers that run no script. */
 struct still {
     FILE *out;
     const struct sw_flame *flame;
+    enum sw_unit unit;
+    const char *counted;
+    bool differential;
     const struct sw_flame_tree *tree; /* of the opening view */
     double narrowest;
     size_t rows;
 };
-
-enum sw_flame_unit sw_flame_unit_of(enum sw_unit unit)
-{
-    return unit == SW_UNIT_NS      ? SW_FLAME_NANOSECONDS
-           : unit == SW_UNIT_BYTES ? SW_FLAME_BYTES
-                                   : SW_FLAME_COUNT;
-}
-
-static const char *counted(const struct sw_flame *flame)
-{
-    return flame->counted ? flame->counted : "samples";
-}
 
 static double part(double some, double all)
 {
@@ -75,13 +58,14 @@ static void measure(struct still *still)
 }
 
 /* The shade comes from the name, so that neighbours differ and a function has one colour in every graph. */
-static struct sw_words origin_class(const struct sw_flame_frame *frame)
+static struct sw_words kind_class(const struct sw_function *frame)
 {
     unsigned hash = 0;
     for (const char *name = frame->name; *name; name++)
         hash = hash * 31 + (unsigned char)*name;
     struct sw_words words;
-    snprintf(words.text, sizeof words.text, "%s shade%u", origin_classes[frame->origin], hash % 251 % SHADES);
+    snprintf(words.text, sizeof words.text, "%s shade%u", sw_frame_kinds[frame->origin].css_class,
+             hash % 251 % SHADES);
     return words;
 }
 
@@ -104,16 +88,17 @@ static void write_key(FILE *out, int x, const char *class_name, const char *text
             class_name, x, x + 17, text);
 }
 
-static void write_origin_legend(FILE *out, const struct sw_flame_tree *tree)
+static void write_kind_legend(FILE *out, const struct sw_flame_tree *tree)
 {
     enum { KEY_WIDTH = 84 };
-    bool present[SW_FRAME_KIND_OTHER + 1] = {0};
-    for (size_t i = 0; i < tree->label_count; i++)
-        present[tree->labels[i].origin] = true;
+    bool present[SW_FRAME_KIND_COUNT] = {0};
+    SW_EACH(label, &tree->labels)
+        present[label->origin] = true;
     int keys = 0;
-    for (enum sw_frame_kind origin = 0; origin < SW_FRAME_KIND_OTHER; origin++)
-        if (present[origin])
-            write_key(out, MARGIN + keys++ * KEY_WIDTH, origin_classes[origin], sw_flame_origin_name(origin));
+    for (enum sw_frame_kind kind = 0; kind < SW_FRAME_KIND_COUNT; kind++)
+        if (present[kind] && kind != SW_FRAME_KIND_OTHER)
+            write_key(out, MARGIN + keys++ * KEY_WIDTH, sw_frame_kinds[kind].css_class,
+                      sw_frame_kinds[kind].name);
 }
 
 static void write_change_legend(FILE *out)
@@ -130,10 +115,10 @@ static void write_change_legend(FILE *out)
 
 static void write_amount(const struct still *still, double value, double whole)
 {
-    fputs(sw_format_value(value, units[still->flame->unit]).text, still->out);
-    if (still->flame->unit == SW_FLAME_COUNT && *counted(still->flame)) {
+    fputs(sw_format_value(value, still->unit).text, still->out);
+    if (still->unit == SW_UNIT_COUNT && *still->counted) {
         fputc(' ', still->out);
-        sw_text_write(still->out, counted(still->flame), SW_TEXT_XML);
+        sw_text_write(still->out, still->counted, SW_TEXT_XML);
     }
     fprintf(still->out, ", %.1f%%", 100 * part(value, whole));
 }
@@ -142,11 +127,11 @@ static void begin_frame(const struct still *still, const struct sw_flame_node *n
 {
     FILE *out = still->out;
     const struct sw_flame_node *root = still->tree->nodes;
-    const struct sw_flame_frame *label = &still->tree->labels[node->label];
-    bool differential = still->flame->differential;
+    const struct sw_function *label = &still->tree->labels.items[node->label];
+    bool differential = still->differential;
     double points = 100 * (part(node->total, root->total) - part(node->before, root->before));
     fprintf(out, "<g class=\"frame %s\"><title>",
-            (differential ? change_class(points) : origin_class(label)).text);
+            (differential ? change_class(points) : kind_class(label)).text);
     sw_text_write(out, label->name, SW_TEXT_XML);
     fputs(" (", out);
     if (differential) {
@@ -186,7 +171,7 @@ static void write_frame(const struct still *still, const struct sw_flame_node *n
     double room = (width - 2 * TEXT_INSET) / SW_SVG_CHAR_WIDTH;
     if (room >= 3) {
         fprintf(out, "<text x=\"%.1f\" y=\"%zu\">", x + TEXT_INSET, y + ROW - 6);
-        write_name(out, still->tree->labels[node->label].name, (size_t)room);
+        write_name(out, still->tree->labels.items[node->label].name, (size_t)room);
         fputs("</text>", out);
     }
     fputs("</g>\n", out);
@@ -200,22 +185,23 @@ static void write_datum(FILE *out, const char *key, const char *untrusted)
 }
 
 /* Opens the still drawing's group, whose attributes tell the script what the tables do not. */
-static void begin_still(FILE *out, const struct sw_flame *flame, const struct sw_flame_tree *whole)
+static void begin_still(const struct still *still, const struct sw_flame_tree *whole)
 {
+    FILE *out = still->out;
+    const struct sw_flame *flame = still->flame;
     fprintf(out, "<g class=\"still\" data-nodes=\"%zu\" data-view=\"%s %s %s\"", whole->node_count,
             flame->inverted ? "inverted" : "", flame->by_thread ? "byThread" : "",
-            flame->differential ? "differential" : "");
+            still->differential ? "differential" : "");
     write_datum(out, "title", flame->title);
     write_datum(out, "subtitle", flame->subtitle);
-    write_datum(out, "unit", sw_unit_name(units[flame->unit]));
-    write_datum(out, "counted", counted(flame));
-    if (flame->differential || whole->nodes[0].before > 0) {
+    write_datum(out, "unit", sw_unit_name(still->unit));
+    write_datum(out, "counted", still->counted);
+    if (still->differential) {
         write_datum(out, "before", flame->before_label);
         write_datum(out, "after", flame->after_label);
     }
     fputs(">\n", out);
-    /* Taken out of the document while still empty, it is never laid out. flame_file.js reads it from there.
-     */
+    /* The group leaves the document while empty, so it is never laid out. flame_file.js still reads it. */
     if (whole->row_count)
         fputs("<script>const flameStill = document.querySelector('.still'); flameStill.remove();</script>\n",
               out);
@@ -227,12 +213,12 @@ static void write_graph(struct still *still, const struct sw_flame_tree *whole)
     const struct sw_flame *flame = still->flame;
     measure(still);
     sw_svg_begin(out, "sw-flame", WIDTH, HEADER + still->rows * ROW + FOOTER, sw_flame_file_css);
-    begin_still(out, flame, whole);
+    begin_still(still, whole);
     sw_svg_heading(out, flame->title, flame->subtitle, WIDTH);
-    if (flame->differential)
+    if (still->differential)
         write_change_legend(out);
     else
-        write_origin_legend(out, still->tree);
+        write_kind_legend(out, still->tree);
     if (!still->rows)
         fprintf(out, "<text class=\"note\" x=\"%d\" y=\"%d\">Nothing was sampled%s.</text>\n", MARGIN, HEADER,
                 whole->row_count ? " in the new profile" : "");
@@ -246,15 +232,33 @@ static void write_graph(struct still *still, const struct sw_flame_tree *whole)
     }
 }
 
-bool sw_flame_write_svg(FILE *out, const struct sw_flame *flame)
+bool sw_flame_write_svg(FILE *out, const struct sw_profile *before, const struct sw_profile *after,
+                        const struct sw_flame *flame)
 {
-    struct sw_flame_tree whole, view = {0};
     bool reshaped = flame->inverted || flame->by_thread;
-    bool built = sw_flame_tree_build(&whole, flame->stacks, flame->stack_count) &&
-                 (!reshaped || sw_flame_tree_build_view(&view, flame));
-    if (built)
-        write_graph(&(struct still){.out = out, .flame = flame, .tree = reshaped ? &view : &whole}, &whole);
+    struct sw_flame_tree whole = sw_flame_tree_build(before, after, &(struct sw_flame){0});
+    struct sw_flame_tree view =
+        reshaped ? sw_flame_tree_build(before, after, flame) : (struct sw_flame_tree){0};
+    write_graph(&(struct still){.out = out,
+                                .flame = flame,
+                                .unit = after->unit,
+                                .counted = after->counted ? after->counted : "samples",
+                                .differential = before != NULL,
+                                .tree = reshaped ? &view : &whole},
+                &whole);
     sw_flame_tree_free(&view);
     sw_flame_tree_free(&whole);
-    return built && sw_svg_end(out);
+    return sw_svg_end(out);
+}
+
+void sw_profile_write_flame(FILE *out, const struct sw_profile *profile, const char *title,
+                            const char *subtitle)
+{
+    sw_flame_write_svg(out, NULL, profile, &(struct sw_flame){.title = title, .subtitle = subtitle});
+}
+
+void sw_profile_write_change(FILE *out, const struct sw_profile *before, const struct sw_profile *after,
+                             struct sw_flame flame)
+{
+    sw_flame_write_svg(out, before, after, &flame);
 }

@@ -11,16 +11,6 @@
 enum { ITEMS_IN_ELEMENT = 10000 };
 static const double LARGEST = 1e308; /* a sum may overflow, and JSON has no infinity */
 
-const char *sw_flame_origin_name(enum sw_frame_kind origin)
-{
-    static const char *const names[] = {
-        [SW_FRAME_KIND_PROGRAM] = "program", [SW_FRAME_KIND_LIBRARY] = "library",
-        [SW_FRAME_KIND_KERNEL] = "kernel",   [SW_FRAME_KIND_JIT] = "JIT",
-        [SW_FRAME_KIND_OTHER] = "other",
-    };
-    return names[origin];
-}
-
 static void begin_item(FILE *out, const char *table, size_t index)
 {
     if (index % ITEMS_IN_ELEMENT == 0)
@@ -33,16 +23,16 @@ static void end_table(FILE *out, size_t count)
         fputs("</metadata>\n", out);
 }
 
-/* A line for each label: its origin and its name. */
+/* A line for each label: its kind and its name. */
 static void write_labels(FILE *out, const struct sw_flame_tree *tree)
 {
-    for (size_t i = 0; i < tree->label_count; i++) {
+    for (size_t i = 0; i < tree->labels.count; i++) {
         begin_item(out, "labels", i);
-        fprintf(out, "%s ", sw_flame_origin_name(tree->labels[i].origin));
-        sw_text_write(out, tree->labels[i].name, SW_TEXT_XML);
+        fprintf(out, "%s ", sw_frame_kinds[tree->labels.items[i].origin].name);
+        sw_text_write(out, tree->labels.items[i].name, SW_TEXT_XML);
         fputc('\n', out);
     }
-    end_table(out, tree->label_count);
+    end_table(out, tree->labels.count);
 }
 
 /* The first labels that were seen right above one label. */
@@ -84,7 +74,7 @@ static void write_callee(FILE *out, struct callees *known, size_t label, int *he
 static void write_nodes(FILE *out, const struct sw_flame_tree *tree)
 {
     size_t *path = sw_alloc(tree->node_count, sizeof *path);
-    struct callees *callees = sw_alloc(tree->label_count, sizeof *callees);
+    struct callees *callees = sw_alloc(tree->labels.count, sizeof *callees);
     int held = 0;
     for (size_t i = 1; i < tree->node_count; i++) {
         const struct sw_flame_node *node = &tree->nodes[i];
@@ -102,7 +92,7 @@ static void write_nodes(FILE *out, const struct sw_flame_tree *tree)
         }
     }
     end_table(out, tree->node_count - 1);
-    for (size_t i = 0; i < tree->label_count; i++)
+    for (size_t i = 0; i < tree->labels.count; i++)
         free(callees[i].labels.items);
     free(callees);
     free(path);

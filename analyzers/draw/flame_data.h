@@ -2,7 +2,4 @@
 #pragma once
 #include "analyzers/draw/flame_tree.h"
 
-/* "program", "library", "kernel", "JIT" or "other", as the scripts know them. */
-const char *sw_flame_origin_name(enum sw_frame_kind origin);
-
 void sw_flame_write_tables(FILE *out, const struct sw_flame_tree *tree);

@@ -1,41 +1,64 @@
 #include "analyzers/draw/flame_tree.h"
 
 #include <math.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "analyzers/base/map.h"
+/* One thread's share of a stack, as a path from the root. */
+struct path {
+    const struct sw_frame *first; /* the trace's frame that is nearest the root */
+    const char *thread;           /* or NULL */
+    double value;
+    uint32_t depth; /* with the thread's frame, if it has one */
+    int8_t step;    /* from one of the trace's frames to the next */
+    bool has_thread_frame, is_before;
+};
+typedef SW_ARRAY(struct path) path_list;
 
-struct builder {
-    struct sw_flame_tree *tree;
-    size_t *path;       /* the node at each depth of the latest stack */
-    void *label_search; /* a tsearch tree of pointers into tree->labels */
-    /* By origin: from the address of a name to its label + 1, which spares most searches. */
-    struct sw_map label_by_address[SW_FRAME_KIND_OTHER + 1];
+struct label {
+    const char *name;
+    enum sw_frame_kind kind;
 };
 
-static int compare_frames(const void *left, const void *right)
+struct builder {
+    struct sw_flame_tree tree;
+    size_t *nodes; /* the node at each depth of the latest path */
+    struct sw_interner names;
+    /* By kind, to a label + 1: from a name's number, and from its address, which spares most interning. */
+    struct sw_map by_name[SW_FRAME_KIND_COUNT], by_address[SW_FRAME_KIND_COUNT];
+};
+
+static inline struct label label_at(const struct path *path, size_t depth)
 {
-    const struct sw_flame_frame *a = left, *b = right;
-    if (a->name == b->name || strcmp(a->name, b->name) == 0)
-        return (int)a->origin - (int)b->origin;
-    int order = strcasecmp(a->name, b->name);
-    return order ? order : strcmp(a->name, b->name);
+    if (path->has_thread_frame && depth == 0)
+        return (struct label){path->thread ? path->thread : "[other threads]", SW_FRAME_KIND_OTHER};
+    const struct sw_function *function =
+        path->first[(ptrdiff_t)(depth - path->has_thread_frame) * path->step].function;
+    return (struct label){function->name, function->origin};
 }
 
-static bool is_same_frame(const struct sw_flame_frame *a, const struct sw_flame_frame *b)
+static inline int compare_labels(struct label a, struct label b)
 {
-    return a->origin == b->origin && (a->name == b->name || strcmp(a->name, b->name) == 0);
+    if (a.name == b.name || strcmp(a.name, b.name) == 0)
+        return (int)a.kind - (int)b.kind;
+    int order = strcasecmp(a.name, b.name);
+    return order ? order : strcmp(a.name, b.name);
 }
 
-static size_t shared_depth(const struct sw_flame_stack *a, const struct sw_flame_stack *b)
+/* How many frames the paths share. `*order` compares the first that differ, or is 0 if a path ends there. */
+static size_t shared_depth(const struct path *a, const struct path *b, int *order)
 {
-    size_t depth = 0;
-    while (depth < a->depth && depth < b->depth && is_same_frame(&a->frames[depth], &b->frames[depth]))
-        depth++;
-    return depth;
+    size_t limit = a->depth < b->depth ? a->depth : b->depth;
+    for (size_t depth = 0; depth < limit; depth++) {
+        int difference = compare_labels(label_at(a, depth), label_at(b, depth));
+        if (difference) {
+            *order = difference;
+            return depth;
+        }
+    }
+    *order = 0;
+    return limit;
 }
 
 static int compare_threads(const char *a, const char *b)
@@ -43,158 +66,127 @@ static int compare_threads(const char *a, const char *b)
     return a && b ? strcmp(a, b) : (a != NULL) - (b != NULL);
 }
 
-/* A stack comes after those that extend it, which leaves a frame's own share to the right of its children. */
-static int compare_stacks(const void *left, const void *right)
+/* A path comes after those that extend it, which leaves a frame's own share to the right of its children. */
+static int compare_paths(const void *left, const void *right)
 {
-    const struct sw_flame_stack *a = left, *b = right;
-    size_t depth = shared_depth(a, b);
-    if (depth < a->depth && depth < b->depth)
-        return compare_frames(&a->frames[depth], &b->frames[depth]);
-    if (a->depth == b->depth)
-        return compare_threads(a->thread, b->thread);
-    return a->depth < b->depth ? 1 : -1;
+    const struct path *a = left, *b = right;
+    int order = 0;
+    shared_depth(a, b, &order);
+    order = order ? order : SW_COMPARE(b->depth, a->depth);
+    return order ? order : compare_threads(a->thread, b->thread);
 }
 
-/* Returns the frame's label + 1, or 0 if memory ran out. */
-static size_t search_label(struct builder *builder, const struct sw_flame_frame *frame)
+static void add_node(struct builder *builder, struct label label, size_t depth)
 {
-    struct sw_flame_tree *tree = builder->tree;
-    struct sw_flame_frame *candidate = &tree->labels[tree->label_count];
-    *candidate = *frame;
-    struct sw_flame_frame **label = tsearch(candidate, &builder->label_search, compare_frames);
-    if (!label)
-        return 0;
-    tree->label_count += *label == candidate;
-    return (size_t)(*label - tree->labels) + 1;
-}
-
-static bool add_node(struct builder *builder, const struct sw_flame_frame *frame, size_t depth)
-{
-    struct sw_flame_tree *tree = builder->tree;
-    uint64_t *known = sw_map_at(&builder->label_by_address[frame->origin], (uintptr_t)frame->name);
-    if (!*known)
-        *known = search_label(builder, frame);
-    if (!*known)
-        return false;
-    builder->path[depth] = tree->node_count;
+    struct sw_flame_tree *tree = &builder->tree;
+    uint64_t *known = sw_map_at(&builder->by_address[label.kind], (uintptr_t)label.name);
+    if (!*known) {
+        size_t name = sw_intern(&builder->names, label.name, strlen(label.name));
+        uint64_t *same = sw_map_at(&builder->by_name[label.kind], name);
+        if (!*same) {
+            *SW_PUSH(&tree->labels) = (struct sw_function){.name = label.name, .origin = label.kind};
+            *same = tree->labels.count;
+        }
+        *known = *same;
+    }
+    builder->nodes[depth] = tree->node_count;
     tree->nodes[tree->node_count++] =
         (struct sw_flame_node){.label = *known - 1, .depth = depth, .start = tree->nodes[0].total};
-    return true;
 }
 
-static void add_row(struct sw_flame_tree *tree, size_t node, const struct sw_flame_stack *stack)
+static struct sw_flame_row *row_for(struct sw_flame_tree *tree, size_t node, const char *thread)
 {
     size_t last = tree->row_count - 1;
     if (!tree->row_count || tree->rows[last].node != node ||
-        compare_threads(tree->rows[last].thread, stack->thread) != 0)
-        tree->rows[tree->row_count++] = (struct sw_flame_row){.node = node, .thread = stack->thread};
-    tree->rows[tree->row_count - 1].value += stack->value;
-    tree->rows[tree->row_count - 1].before += stack->before;
+        compare_threads(tree->rows[last].thread, thread) != 0)
+        tree->rows[tree->row_count++] = (struct sw_flame_row){.node = node, .thread = thread};
+    return &tree->rows[tree->row_count - 1];
 }
 
-static bool add_stack(struct builder *builder, const struct sw_flame_stack *stack, size_t shared)
+static void add_path(struct builder *builder, const struct path *path, size_t shared)
 {
-    for (size_t i = shared; i < stack->depth; i++)
-        if (!add_node(builder, &stack->frames[i], i + 1))
-            return false;
-    for (size_t depth = 0; depth <= stack->depth; depth++) {
-        builder->tree->nodes[builder->path[depth]].total += stack->value;
-        builder->tree->nodes[builder->path[depth]].before += stack->before;
+    struct sw_flame_tree *tree = &builder->tree;
+    double value = path->is_before ? 0 : path->value;
+    double before = path->is_before ? path->value : 0;
+    for (size_t depth = shared; depth < path->depth; depth++)
+        add_node(builder, label_at(path, depth), depth + 1);
+    for (size_t depth = 0; depth <= path->depth; depth++) {
+        tree->nodes[builder->nodes[depth]].total += value;
+        tree->nodes[builder->nodes[depth]].before += before;
     }
-    add_row(builder->tree, builder->path[stack->depth], stack);
-    builder->tree->nodes[builder->path[stack->depth]].self += stack->value;
-    return true;
+    tree->nodes[builder->nodes[path->depth]].self += value;
+    struct sw_flame_row *row = row_for(tree, builder->nodes[path->depth], path->thread);
+    row->value += value;
+    row->before += before;
 }
 
-static size_t shared_with_previous(const struct sw_flame_stack *sorted, size_t index)
+static struct sw_flame_tree merge_sorted(const struct path *sorted, size_t count)
 {
-    return index ? shared_depth(&sorted[index - 1], &sorted[index]) : 0;
-}
-
-static void keep_label(void *label)
-{
-    (void)label;
-}
-
-static bool merge_sorted(struct sw_flame_tree *tree, const struct sw_flame_stack *sorted, size_t count)
-{
-    static const struct sw_flame_frame root = {"all", SW_FRAME_KIND_OTHER};
+    size_t *shared = sw_alloc(count, sizeof *shared);
     size_t nodes = 1, deepest = 0;
     for (size_t i = 0; i < count; i++) {
-        nodes += sorted[i].depth - shared_with_previous(sorted, i);
+        shared[i] = i ? shared_depth(&sorted[i - 1], &sorted[i], &(int){0}) : 0;
+        nodes += sorted[i].depth - shared[i];
         deepest = sorted[i].depth > deepest ? sorted[i].depth : deepest;
     }
-    tree->nodes = calloc(nodes, sizeof *tree->nodes);
-    tree->labels = calloc(nodes, sizeof *tree->labels);
-    tree->rows = calloc(count + 1, sizeof *tree->rows);
-    struct builder builder = {.tree = tree, .path = calloc(deepest + 1, sizeof *builder.path)};
-    bool built = tree->nodes && tree->labels && tree->rows && builder.path && add_node(&builder, &root, 0);
-    for (size_t i = 0; built && i < count; i++)
-        built = add_stack(&builder, &sorted[i], shared_with_previous(sorted, i));
-    tdestroy(builder.label_search, keep_label);
-    for (size_t i = 0; i < SW_COUNT_OF(builder.label_by_address); i++)
-        sw_map_free(&builder.label_by_address[i]);
-    free(builder.path);
-    return built;
-}
-
-static double usable(double value)
-{
-    return value > 0 && isfinite(value) ? value : 0;
-}
-
-bool sw_flame_tree_build(struct sw_flame_tree *tree, const struct sw_flame_stack *stacks, size_t count)
-{
-    *tree = (struct sw_flame_tree){0};
-    struct sw_flame_stack *sorted = calloc(count + 1, sizeof *sorted);
-    if (!sorted)
-        return false;
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        sorted[kept] = stacks[i];
-        sorted[kept].value = usable(stacks[i].value);
-        sorted[kept].before = usable(stacks[i].before);
-        kept += sorted[kept].value > 0 || sorted[kept].before > 0;
+    struct builder builder = {.tree.nodes = sw_alloc(nodes, sizeof(struct sw_flame_node)),
+                              .tree.rows = sw_alloc(count, sizeof(struct sw_flame_row)),
+                              .nodes = sw_alloc(deepest + 1, sizeof *builder.nodes)};
+    add_node(&builder, (struct label){"all", SW_FRAME_KIND_OTHER}, 0);
+    for (size_t i = 0; i < count; i++)
+        add_path(&builder, &sorted[i], shared[i]);
+    for (size_t kind = 0; kind < SW_FRAME_KIND_COUNT; kind++) {
+        sw_map_free(&builder.by_name[kind]);
+        sw_map_free(&builder.by_address[kind]);
     }
-    qsort(sorted, kept, sizeof *sorted, compare_stacks);
-    bool built = merge_sorted(tree, sorted, kept);
-    free(sorted);
-    return built;
+    sw_interner_free(&builder.names);
+    free(builder.nodes);
+    free(shared);
+    return builder.tree;
 }
 
-bool sw_flame_tree_build_view(struct sw_flame_tree *tree, const struct sw_flame *flame)
+static void add_paths(path_list *paths, const struct sw_profile *profile, bool is_before, bool inverted)
 {
-    *tree = (struct sw_flame_tree){0};
-    size_t frame_count = 1;
+    sw_part_list parts = sw_profile_by_thread(profile);
+    SW_EACH(part, &parts) {
+        const struct sw_trace *trace = profile->stacks.items[part->stack].trace;
+        const char *thread =
+            part->thread == SW_NO_THREAD ? "" : profile->threads.keys.items[part->thread].bytes;
+        if (part->value > 0 && isfinite(part->value))
+            *SW_PUSH(paths) = (struct path){.first = &trace->frames[inverted ? 0 : trace->depth - 1],
+                                            .thread = *thread ? thread : NULL,
+                                            .value = part->value,
+                                            .depth = (uint32_t)trace->depth,
+                                            .step = inverted ? 1 : -1,
+                                            .is_before = is_before};
+    }
+    free(parts.items);
+}
+
+struct sw_flame_tree sw_flame_tree_build(const struct sw_profile *before, const struct sw_profile *after,
+                                         const struct sw_flame *flame)
+{
+    path_list paths = {0};
+    if (before)
+        add_paths(&paths, before, true, flame->inverted);
+    add_paths(&paths, after, false, flame->inverted);
     bool by_thread = false;
-    for (size_t i = 0; i < flame->stack_count; i++) {
-        frame_count += flame->stacks[i].depth + 1;
-        by_thread |= flame->by_thread && flame->stacks[i].thread;
+    SW_EACH(path, &paths)
+        by_thread |= flame->by_thread && path->thread;
+    SW_EACH(path, &paths) {
+        path->has_thread_frame = by_thread;
+        path->depth += by_thread;
     }
-    struct sw_flame_frame *frames = calloc(frame_count, sizeof *frames);
-    struct sw_flame_stack *stacks = calloc(flame->stack_count + 1, sizeof *stacks);
-    struct sw_flame_frame *next = frames;
-    for (size_t i = 0; frames && stacks && i < flame->stack_count; i++) {
-        const struct sw_flame_stack *given = &flame->stacks[i];
-        stacks[i] = *given;
-        stacks[i].frames = next;
-        stacks[i].depth += by_thread;
-        if (by_thread)
-            *next++ = (struct sw_flame_frame){given->thread ? given->thread : "[other threads]",
-                                              SW_FRAME_KIND_OTHER};
-        for (size_t depth = 0; depth < given->depth; depth++)
-            *next++ = given->frames[flame->inverted ? given->depth - 1 - depth : depth];
-    }
-    bool built = frames && stacks && sw_flame_tree_build(tree, stacks, flame->stack_count);
-    free(stacks);
-    free(frames);
-    return built;
+    SW_SORT(&paths, compare_paths);
+    struct sw_flame_tree tree = merge_sorted(paths.items, paths.count);
+    free(paths.items);
+    return tree;
 }
 
 void sw_flame_tree_free(struct sw_flame_tree *tree)
 {
     free(tree->nodes);
-    free(tree->labels);
+    free(tree->labels.items);
     free(tree->rows);
     *tree = (struct sw_flame_tree){0};
 }

@@ -18,17 +18,15 @@ struct sw_flame_row {
 };
 
 struct sw_flame_tree {
-    struct sw_flame_node
-        *nodes; /* a parent, then its children in alphabetical order; the first is the root */
+    /* A parent, then its children in alphabetical order. The first is the root. */
+    struct sw_flame_node *nodes;
     size_t node_count;
-    struct sw_flame_frame *labels; /* each distinct frame once; the names are the caller's */
-    size_t label_count;
+    SW_ARRAY(struct sw_function) labels; /* each distinct name and kind once; the names are the profiles' */
     struct sw_flame_row *rows;
     size_t row_count;
 };
 
-/* Returns false if memory ran out. The tree must be freed either way. */
-bool sw_flame_tree_build(struct sw_flame_tree *tree, const struct sw_flame_stack *stacks, size_t count);
-/* The same for the view that `flame` opens in. */
-bool sw_flame_tree_build_view(struct sw_flame_tree *tree, const struct sw_flame *flame);
+/* In the view that `flame` opens in. `before` may be NULL. Frames are merged by name and kind. */
+struct sw_flame_tree sw_flame_tree_build(const struct sw_profile *before, const struct sw_profile *after,
+                                         const struct sw_flame *flame);
 void sw_flame_tree_free(struct sw_flame_tree *tree);

@@ -22,8 +22,7 @@ static void write_node(FILE *out, const struct sw_lock_drawing *drawing, const s
 bool sw_lock_graph_write_dot(FILE *out, const struct sw_lock_drawing *drawing)
 {
     struct sw_lock_layout layout;
-    if (!sw_lock_lay_out(&layout, drawing))
-        return false;
+    sw_lock_lay_out(&layout, drawing);
     fputs("digraph locks {\n    labelloc=t;\n    label=\"", out);
     sw_text_write(out, drawing->title, SW_TEXT_QUOTED);
     fputs("\";\n    node [shape=box];\n", out);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyzers/base/memory.h"
 #include "analyzers/base/text.h"
 
 /* With more leaves than this on one node, the last that is drawn stands for the rest. */
@@ -98,16 +99,11 @@ static void place_in_tree(struct sw_lock_layout *layout, struct sw_lock_node *no
     target->rows_given += rows_of(node);
 }
 
-bool sw_lock_lay_out(struct sw_lock_layout *layout, const struct sw_lock_drawing *drawing)
+void sw_lock_lay_out(struct sw_lock_layout *layout, const struct sw_lock_drawing *drawing)
 {
     size_t count = drawing->thread_count + drawing->lock_count;
-    struct sw_lock_node *nodes = calloc(count + 1, sizeof *nodes);
-    size_t *order = calloc(count + 1, sizeof *order);
-    if (!nodes || !order) {
-        free(nodes);
-        free(order);
-        return false;
-    }
+    struct sw_lock_node *nodes = sw_alloc(count + 1, sizeof *nodes);
+    size_t *order = sw_alloc(count + 1, sizeof *order);
     *layout = (struct sw_lock_layout){.nodes = nodes, .count = count};
     link_nodes(nodes, count, drawing);
     hide_crowds(nodes, count);
@@ -119,7 +115,6 @@ bool sw_lock_lay_out(struct sw_lock_layout *layout, const struct sw_lock_drawing
         if (!nodes[order[i]].hidden)
             place_in_tree(layout, &nodes[order[i]]);
     free(order);
-    return true;
 }
 
 static char *describe_place(const char *verb, const char *place)

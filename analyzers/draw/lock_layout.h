@@ -22,8 +22,8 @@ struct sw_lock_layout {
     long first_column, last_column;
 };
 
-/* Returns false if memory ran out. The caller frees layout->nodes. */
-bool sw_lock_lay_out(struct sw_lock_layout *layout, const struct sw_lock_drawing *drawing);
+/* The caller frees layout->nodes. */
+void sw_lock_lay_out(struct sw_lock_layout *layout, const struct sw_lock_drawing *drawing);
 
 /* The three lines of a node's box, each for the caller to free. */
 struct sw_lock_caption {

@@ -137,8 +137,7 @@ static void write_arrowhead(FILE *out, const char *kind)
 bool sw_lock_graph_write_svg(FILE *out, const struct sw_lock_drawing *drawing)
 {
     struct canvas canvas = {.out = out, .drawing = drawing};
-    if (!sw_lock_lay_out(&canvas.layout, drawing))
-        return false;
+    sw_lock_lay_out(&canvas.layout, drawing);
     size_boxes(&canvas);
     const struct sw_lock_layout *layout = &canvas.layout;
     size_t width =

@@ -28,8 +28,9 @@ struct changes {
 };
 
 struct comparison {
-    const struct sw_text_profile *sides[SIDES];
-    struct sw_interner same_builds; /* modules */
+    const struct sw_side *sides[SIDES];
+    struct sw_interner modules; /* first those whose build is the same on both sides */
+    size_t same_builds;
     struct change whole;
     struct changes functions, stacks;
     bool merged_unnamed;
@@ -38,33 +39,37 @@ struct comparison {
 static void find_same_builds(struct comparison *comparison)
 {
     struct sw_interner old = {0};
-    SW_EACH(build, &comparison->sides[OLD]->builds)
-        sw_intern_text(&old, *build);
+    SW_EACH(build, &comparison->sides[OLD]->builds.keys)
+        sw_intern_text(&old, build->bytes);
     size_t count = old.keys.count;
-    SW_EACH(build, &comparison->sides[NEW]->builds)
-        if (sw_intern(&old, *build, strlen(*build)) < count && strchr(*build, ' '))
-            sw_intern_text(&comparison->same_builds, strchr(*build, ' ') + 1);
+    SW_EACH(build, &comparison->sides[NEW]->builds.keys) {
+        const char *gap = strchr(build->bytes, ' ');
+        if (sw_intern(&old, build->bytes, build->size) < count && gap)
+            sw_intern_text(&comparison->modules, gap + 1);
+    }
+    comparison->same_builds = comparison->modules.keys.count;
     sw_interner_free(&old);
 }
 
-/* An offset means nothing in another build. NULL for a frame that is left out. */
-static const char *name_of(struct comparison *comparison, size_t same_builds,
-                           const struct sw_text_frame *frame)
+/* The name by which a frame is matched, or NULL if it is left out. An offset means nothing in another build.
+ */
+static const char *name_of(struct comparison *comparison, const struct sw_frame *frame)
 {
-    if (comparison->sides[OLD]->is_heap &&
-        sw_is_runtime_code(&(struct sw_location){.function = frame->function, .module = frame->module}))
+    const char *name = frame->function->name;
+    const char *module = frame->at->module ? frame->at->module : "";
+    if (comparison->sides[OLD]->is_heap && sw_is_runtime_code(frame->at))
         return NULL;
-    if (!strstr(frame->function, "+0x") ||
-        sw_intern(&comparison->same_builds, frame->module, strlen(frame->module)) < same_builds)
-        return frame->function;
+    if (!strstr(name, "+0x") ||
+        sw_intern(&comparison->modules, module, strlen(module)) < comparison->same_builds)
+        return name;
     comparison->merged_unnamed = true;
     return UNNAMED;
 }
 
-static void add_to(struct change *change, int side, const struct sw_text_site *site)
+static void add_to(struct change *change, int side, const struct sw_weighted *site)
 {
     change->value[side] += site->value;
-    change->variance[side] += site->error * site->error;
+    change->variance[side] += site->variance;
 }
 
 /* Frees `name`. */
@@ -78,17 +83,15 @@ static struct change *change_of(struct changes *changes, char *name, size_t grou
     return &changes->list.items[index];
 }
 
-static void add_site(struct comparison *comparison, size_t same_builds, int side,
-                     const struct sw_text_site *site)
+static void add_site(struct comparison *comparison, int side, const struct sw_weighted *site)
 {
-    char *stack = NULL;
-    size_t size = 0;
-    FILE *out = sw_text_stream(&stack, &size);
+    struct sw_buffer text;
+    FILE *out = sw_buffer_open(&text);
     const char *owner = NULL;
     const char *first = NULL;
     const char *last = NULL;
-    SW_EACH(frame, &site->frames) {
-        const char *name = name_of(comparison, same_builds, frame);
+    for (size_t depth = 0; depth < site->trace->depth; depth++) {
+        const char *name = name_of(comparison, &site->trace->frames[depth]);
         if (!name || (last && strcmp(name, last) == 0))
             continue;
         fprintf(out, "%s%s", last ? "  <  " : "", name);
@@ -97,12 +100,10 @@ static void add_site(struct comparison *comparison, size_t same_builds, int side
         last = name;
     }
     if (!last)
-        fputs(first = site->frames.items->function, out);
-    char *source = *site->source && strcmp(site->source, "malloc") != 0
-                       ? sw_format(" (%s, not malloc)", site->source)
-                       : sw_copy_text("");
+        fputs(first = site->trace->frames->function->name, out);
+    char *source = site->source ? sw_format(" (%s, not malloc)", site->source) : sw_copy_text("");
     fputs(source, out);
-    fclose(out);
+    char *stack = sw_buffer_close(&text);
     char *name = owner && owner != first ? sw_format("%s under %s%s", first, owner, source)
                                          : sw_format("%s%s", first, source);
     struct change *function = change_of(&comparison->functions, name, NO_GROUP);
@@ -142,14 +143,14 @@ static int largest_first(const void *left, const void *right)
 }
 
 /* A folded file does not say what it measures, so it is taken to be like the other side. */
-static const struct sw_text_profile *better_known(const struct comparison *comparison)
+static const struct sw_side *better_known(const struct comparison *comparison)
 {
     return comparison->sides[comparison->sides[OLD]->is_recorded ? OLD : NEW];
 }
 
 static enum sw_unit unit_of(const struct comparison *comparison)
 {
-    return comparison->sides[OLD]->is_heap ? SW_UNIT_BYTES : better_known(comparison)->unit;
+    return comparison->sides[OLD]->is_heap ? SW_UNIT_BYTES : better_known(comparison)->profile.unit;
 }
 
 static struct sw_words amount(const struct comparison *comparison, double value)
@@ -220,15 +221,14 @@ static void write_caveats(FILE *out, const struct comparison *comparison)
         fputs("Frames without names may be of different builds, so they are merged as " UNNAMED ".\n", out);
 }
 
-void sw_write_comparison(FILE *out, const struct sw_text_profile *old, const struct sw_text_profile *new)
+void sw_write_comparison(FILE *out, const struct sw_side *old, const struct sw_side *new)
 {
     struct comparison comparison = {.sides = {old, new},
                                     .whole.name = old->is_heap ? "The whole heap" : "The whole profile"};
     find_same_builds(&comparison);
-    size_t same_builds = comparison.same_builds.keys.count;
     for (int side = OLD; side < SIDES; side++)
-        SW_EACH(site, &comparison.sides[side]->sites)
-            add_site(&comparison, same_builds, side, site);
+        SW_EACH(site, &comparison.sides[side]->profile.stacks)
+            add_site(&comparison, side, site);
     SW_SORT(&comparison.functions.list, largest_first);
     SW_SORT(&comparison.stacks.list, largest_first);
     write_functions(out, &comparison);
@@ -238,97 +238,61 @@ void sw_write_comparison(FILE *out, const struct sw_text_profile *old, const str
     free(comparison.stacks.list.items);
     sw_interner_free(&comparison.functions.names);
     sw_interner_free(&comparison.stacks.names);
-    sw_interner_free(&comparison.same_builds);
+    sw_interner_free(&comparison.modules);
 }
 
-static enum sw_frame_kind origin_of(const struct sw_text_frame *frame)
+/* Frames are named as in the text, so that the two agree on which stacks are the same. They are matched by
+ * name alone, since a folded file knows no modules, so each name gets one kind. */
+static const struct sw_trace *drawn_trace(struct comparison *comparison, struct sw_tracer *tracer,
+                                          const struct sw_trace *trace)
 {
-    if (strcmp(frame->module, SW_KERNEL_MODULE) == 0)
-        return SW_FRAME_KIND_KERNEL;
-    if (strcmp(frame->module, SW_JIT_MODULE) == 0)
-        return SW_FRAME_KIND_JIT;
-    if (strstr(frame->module, ".so") || *frame->module == '[')
-        return SW_FRAME_KIND_LIBRARY;
-    return *frame->function == '[' ? SW_FRAME_KIND_OTHER : SW_FRAME_KIND_PROGRAM;
-}
-
-/* The frames are named as in the text, so that the two agree on which stacks are the same. Free them. */
-static struct sw_flame_stack stack_of(struct comparison *comparison, size_t same_builds,
-                                      const struct sw_text_site *site)
-{
-    struct sw_flame_frame *frames = sw_alloc(site->frames.count, sizeof *frames);
-    size_t depth = 0;
-    for (size_t i = site->frames.count; i-- > 0;) {
-        const struct sw_text_frame *frame = &site->frames.items[i];
-        const char *name = name_of(comparison, same_builds, frame);
-        if (!name && i == 0 && depth == 0)
-            name = frame->function;
-        bool repeats_unnamed =
-            name && depth && strcmp(name, UNNAMED) == 0 && strcmp(frames[depth - 1].name, UNNAMED) == 0;
-        if (name && !repeats_unnamed)
-            frames[depth++] = (struct sw_flame_frame){name, origin_of(frame)};
+    sw_frame_list frames = {0};
+    const char *caller = "";
+    for (size_t depth = trace->depth; depth-- > 0;) {
+        const struct sw_function *function = trace->frames[depth].function;
+        const char *name = name_of(comparison, &trace->frames[depth]);
+        if (!name && depth == 0 && !frames.count)
+            name = function->name;
+        if (!name || (strcmp(name, UNNAMED) == 0 && strcmp(caller, UNNAMED) == 0))
+            continue;
+        struct sw_frame frame = sw_frame_named(tracer, name, NULL, SW_FRAME_KIND_PROGRAM);
+        if (function->origin > frame.function->origin)
+            frame.function->origin = function->origin;
+        *SW_PUSH(&frames) = frame;
+        caller = name;
     }
-    return (struct sw_flame_stack){.frames = frames, .depth = depth};
+    sw_frames_reverse(&frames);
+    const struct sw_trace *drawn = sw_trace_of_frames(tracer, &frames);
+    free(frames.items);
+    return drawn;
 }
 
-typedef SW_ARRAY(struct sw_flame_stack) stack_list;
-
-/* Frames are matched by name alone, since a folded file knows no modules: each name gets one origin. */
-static void unify_origins(stack_list *stacks)
-{
-    struct sw_interner names = {0};
-    struct sw_map origins = {0};
-    for (int pass = 0; pass < 2; pass++)
-        SW_EACH(stack, stacks)
-            for (size_t i = 0; i < stack->depth; i++) {
-                struct sw_flame_frame *frame = (struct sw_flame_frame *)&stack->frames[i];
-                uint64_t *origin = sw_map_at(&origins, sw_intern(&names, frame->name, strlen(frame->name)));
-                if (frame->origin > *origin)
-                    *origin = frame->origin;
-                frame->origin = (enum sw_frame_kind) * origin;
-            }
-    sw_map_free(&origins);
-    sw_interner_free(&names);
-}
-
-bool sw_draw_comparison(FILE *out, const struct sw_text_profile *old, const struct sw_text_profile *new,
-                        const char *old_name, const char *new_name)
+bool sw_draw_comparison(FILE *out, const struct sw_side *old, const struct sw_side *new, const char *old_name,
+                        const char *new_name)
 {
     struct comparison comparison = {.sides = {old, new}};
     find_same_builds(&comparison);
-    size_t same_builds = comparison.same_builds.keys.count;
-    stack_list stacks = {0};
+    const struct sw_side *known = better_known(&comparison);
+    struct sw_tracer tracer = {0};
+    struct sw_profile drawn[SIDES] = {
+        [NEW] = {.unit = unit_of(&comparison), .counted = known->is_recorded ? known->profile.counted : ""}};
     for (int side = OLD; side < SIDES; side++)
-        SW_EACH(site, &comparison.sides[side]->sites) {
-            struct sw_flame_stack stack = stack_of(&comparison, same_builds, site);
-            *(side == OLD ? &stack.before : &stack.value) = site->value;
-            *SW_PUSH(&stacks) = stack;
-            add_to(&comparison.whole, side, site);
-        }
-    unify_origins(&stacks);
+        SW_EACH(site, &comparison.sides[side]->profile.stacks)
+            sw_profile_add(&drawn[side], drawn_trace(&comparison, &tracer, site->trace), site->value);
 
-    const struct sw_text_profile *known = better_known(&comparison);
     char *title = sw_format("%s against %s", new_name, old_name);
     char *subtitle = sw_format(
         "Each side is normalised by its total (%s before, %s after), so colours show changes of share.%s",
-        amount(&comparison, comparison.whole.value[OLD]).text,
-        amount(&comparison, comparison.whole.value[NEW]).text,
+        amount(&comparison, drawn[OLD].total).text, amount(&comparison, drawn[NEW].total).text,
         comparison.merged_unnamed ? " Frames without names are merged." : "");
-    bool written =
-        sw_flame_write_svg(out, &(struct sw_flame){.title = title,
-                                                   .subtitle = subtitle,
-                                                   .unit = sw_flame_unit_of(unit_of(&comparison)),
-                                                   .counted = known->is_recorded ? known->counted : "",
-                                                   .stacks = stacks.items,
-                                                   .stack_count = stacks.count,
-                                                   .differential = true,
-                                                   .before_label = old_name,
-                                                   .after_label = new_name});
+    struct sw_flame flame = {
+        .title = title, .subtitle = subtitle, .before_label = old_name, .after_label = new_name};
+    bool written = sw_flame_write_svg(out, &drawn[OLD], &drawn[NEW], &flame);
     free(subtitle);
     free(title);
-    SW_EACH(stack, &stacks)
-        free((void *)stack->frames);
-    free(stacks.items);
-    sw_interner_free(&comparison.same_builds);
+    sw_profile_free(&drawn[OLD]);
+    sw_profile_free(&drawn[NEW]);
+    sw_tracer_free(&tracer);
+    sw_interner_free(&comparison.modules);
     return written;
 }

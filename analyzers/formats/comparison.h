@@ -1,44 +1,27 @@
-/* Heap snapshots and folded profiles read from text, and compared. Context: tool. */
+/* Two heap snapshots or two profiles, compared. Context: tool. */
 #pragma once
-#include <stdbool.h>
-#include <stdio.h>
+#include "analyzers/base/error.h"
+#include "analyzers/profile/profile.h"
 
-#include "agent/abi/counters.h"
-#include "analyzers/base/memory.h"
-
-#define SW_HEAP_FORMAT 1
-
-/* The modules of frames that have no file. */
-#define SW_KERNEL_MODULE "[kernel]"
-#define SW_JIT_MODULE "[JIT]"
-
-struct sw_text_frame {
-    const char *function, *module; /* the module is "" in a folded profile */
-};
-
-struct sw_text_site {
-    double value, error;
-    const char *source;
-    SW_ARRAY(struct sw_text_frame) frames; /* innermost first */
-};
-
-struct sw_text_profile {
+/* One side of a comparison. All zeros is an empty one. */
+struct sw_side {
+    struct sw_profile profile; /* its unit is SW_UNIT_COUNT if it is not known */
+    struct sw_tracer tracer;   /* owns the traces of a text or a snapshot */
     bool is_heap;
-    enum sw_unit unit;   /* SW_UNIT_COUNT if it is not known */
-    const char *counted; /* as in a profile */
-    bool is_recorded;    /* it was gathered from recordings, so the two above are known */
+    bool is_recorded; /* a profile gathered from recordings, so its unit is known */
     double sample_bytes;
-    SW_ARRAY(const char *) builds; /* "ID MODULE" */
-    SW_ARRAY(struct sw_text_site) sites;
-    char *text; /* which the rest points into */
+    struct sw_interner builds; /* "ID MODULE" */
 };
 
-/* Returns NULL, or why the text is refused, to free. Either way, free the profile. */
-char *sw_text_profile_read(struct sw_text_profile *profile, const char *text, size_t size);
-void sw_text_profile_free(struct sw_text_profile *profile);
+/* Reads a heap snapshot or folded stacks: whole, or not at all. Free the side even if it fails. */
+bool sw_side_read_text(struct sw_side *side, const char *text, size_t size, struct sw_error *error);
+/* Takes the recording's latest snapshot, which it must have. The side then does not need the recording. */
+void sw_side_read_snapshot(struct sw_side *side, const struct sw_recording *recording);
+void sw_side_add_builds(struct sw_side *side, const struct sw_recording *recording);
+void sw_side_free(struct sw_side *side);
 
-/* Both must be of one sort. */
-void sw_write_comparison(FILE *out, const struct sw_text_profile *old, const struct sw_text_profile *new);
+/* Both sides must be heaps, or neither. */
+void sw_write_comparison(FILE *out, const struct sw_side *old, const struct sw_side *new);
 /* The same as a differential flame graph. Returns false, with errno set, if the write failed. */
-bool sw_draw_comparison(FILE *out, const struct sw_text_profile *old, const struct sw_text_profile *new,
-                        const char *old_name, const char *new_name);
+bool sw_draw_comparison(FILE *out, const struct sw_side *old, const struct sw_side *new, const char *old_name,
+                        const char *new_name);

@@ -65,23 +65,9 @@ static void write_lock_graph(FILE *out, const struct sw_lock_drawing *graph)
         fprintf(out, "<h3>Lock graph</h3>\n<div class=\"drawing scrolls\" tabindex=\"0\">%s</div>\n", svg);
 }
 
-static int alphabetically(const void *left, const void *right)
-{
-    const struct sw_trace *a = ((const struct sw_weighted *)left)->trace;
-    const struct sw_trace *b = ((const struct sw_weighted *)right)->trace;
-    for (size_t i = 1; i <= a->depth && i <= b->depth; i++) {
-        const char *in_a = a->frames[a->depth - i].function->name;
-        const char *in_b = b->frames[b->depth - i].function->name;
-        if (in_a != in_b)
-            return strcmp(in_a, in_b);
-    }
-    return SW_COMPARE(a->depth, b->depth);
-}
-
 static void add_before(struct sw_page_stacks *stacks, const struct sw_profile *before)
 {
-    sw_weighted_list merged = sw_profile_top_stacks(before, false);
-    SW_SORT(&merged, alphabetically);
+    sw_weighted_list merged = sw_profile_folded_stacks(before);
     SW_EACH(stack, &merged) {
         struct sw_page_row row = {.time_ms = SW_PAGE_UNTIMED, .node = sw_page_node_of(stacks, stack->trace)};
         sw_page_weigh(&stacks->before, row, rint(stack->value));
@@ -158,7 +144,7 @@ static void fill(FILE *out, const char *slot, const void *context)
 }
 
 char *sw_page_diagnosis(const struct sw_diagnosis *diagnosis, unsigned number, const char *folder,
-                       bool with_sources)
+                        bool with_sources)
 {
     struct section section = {diagnosis, number, folder, with_sources, sw_diagnosis_lines(diagnosis), 0};
     while (section.evidence < section.lines.count && !section.lines.items[section.evidence].is_heading)

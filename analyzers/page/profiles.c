@@ -1,11 +1,13 @@
 /* A process's whole-run profiles, with the times and threads that the heat map and flame graph need. */
 #include <stdlib.h>
 
-#include "analyzers/diagnose/requests.h"
 #include "analyzers/page/parts.h"
 #include "analyzers/page/stacks.h"
+#include "analyzers/profile/filter.h"
 #include "analyzers/profile/sample_sums.h"
+#include "analyzers/profile/whole_run.h"
 #include "analyzers/read/regions.h"
+#include "analyzers/read/words.h"
 
 #define SLOT_MS 10
 #define MAX_HEAT_MAP_MS 3600000
@@ -24,10 +26,9 @@ static uint32_t thread_number(struct gathering *all, uint32_t tid)
     uint64_t *number = sw_map_at(&all->thread_of_tid, tid);
     if (!*number && tid && json_array_size(all->threads) <= MAX_THREADS) {
         const struct sw_recorded_thread *thread = sw_recording_thread(all->recording, tid);
-        char *label = sw_format("%s (tid %u)", thread ? thread->name : "thread", tid);
+        struct sw_words label = sw_thread_label(thread ? thread->name : "thread", tid, SW_LABEL_IN_LIST);
         *number = json_array_size(all->threads);
-        json_array_append_new(all->threads, sw_json_text(label));
-        free(label);
+        json_array_append_new(all->threads, sw_json_text(label.text));
     }
     return (uint32_t)*number;
 }
@@ -84,14 +85,14 @@ static int64_t add_samples(struct gathering *all, enum sw_event event, size_t st
 }
 
 /* Returns the profile, which belongs to the list; NULL if it is empty. */
-static json_t *add_profile(json_t *list, struct sw_page_stacks *stacks, const struct sw_event_info *info,
+static json_t *add_profile(json_t *list, struct sw_page_stacks *stacks, struct sw_profile_kind kind,
                            const struct sw_page_detail *detail)
 {
     bool empty = !stacks->rows.values.count;
     json_t *profile = sw_page_stacks_finish(stacks, detail->nodes);
-    sw_json_set_text(profile, "name", info->name);
-    sw_json_set_text(profile, "help", info->help);
-    sw_json_set_text(profile, "unit", sw_unit_name(info->unit));
+    sw_json_set_text(profile, "name", kind.info.name);
+    sw_json_set_text(profile, "help", kind.page_help ? kind.page_help : kind.info.help);
+    sw_json_set_text(profile, "unit", sw_unit_name(kind.info.unit));
     if (!empty)
         json_array_append(list, profile);
     json_decref(profile);
@@ -104,14 +105,14 @@ static void add_event(json_t *list, struct sw_tracer *tracer, const struct sw_re
     size_t count = recording->samples[event].count;
     if (!count || sw_sampled_only_on_request(recording, event))
         return;
-    struct sw_event_info named = {recording->event_names[event], SW_UNIT_COUNT, "which stacks it happens in"};
-    /* These rows are sums over an interval, and their times say nothing finer. */
-    bool has_times = event != SW_EVENT_ALLOC && event != SW_EVENT_LOCK;
+    struct sw_profile_kind kind = event < SW_EVENT_COUNT
+                                      ? sw_profile_kind_at((int)event)
+                                      : sw_profile_kind_of_named(recording->event_names[event]);
+    bool has_times = !sw_event_traits(event)->is_summed;
     size_t stride = (count - 1) / detail->samples + 1;
     struct gathering all = {tracer, recording, .threads = json_pack("[s]", "other threads")};
     int64_t timed_from_ms = add_samples(&all, event, stride, has_times ? detail->rows : 0);
-    json_t *profile =
-        add_profile(list, &all.stacks, event < SW_EVENT_COUNT ? &sw_events[event] : &named, detail);
+    json_t *profile = add_profile(list, &all.stacks, kind, detail);
     if (profile) {
         json_object_set(profile, "threads", all.threads);
         sw_json_set_text(profile, "counted", "events");
@@ -124,34 +125,25 @@ static void add_event(json_t *list, struct sw_tracer *tracer, const struct sw_re
     sw_map_free(&all.thread_of_tid);
 }
 
-static void add_held(struct sw_page_stacks *stacks, const struct sw_trace *trace, double bytes)
+/* Returns the same as add_profile. */
+static json_t *add_snapshot(json_t *list, struct sw_tracer *tracer, const struct sw_recording *recording,
+                            struct sw_profile_kind kind, const struct sw_page_detail *detail)
 {
-    if (!trace->filtered)
-        sw_page_weigh(
-            &stacks->rows,
-            (struct sw_page_row){.time_ms = SW_PAGE_UNTIMED, .node = sw_page_node_of(stacks, trace)}, bytes);
+    struct sw_profile profile = {.by_weight = true};
+    sw_profile_add_recording(&profile, tracer, recording, &kind);
+    struct sw_page_stacks stacks = {0};
+    sw_page_weigh_profile(&stacks, &stacks.rows, &profile);
+    sw_profile_free(&profile);
+    return add_profile(list, &stacks, kind, detail);
 }
 
 static void add_snapshots(json_t *list, struct sw_tracer *tracer, const struct sw_recording *recording,
                           const struct sw_page_detail *detail)
 {
-    static const struct sw_event_info last = {"heap", SW_UNIT_BYTES,
-                                              "which stacks held live memory at the last snapshot"};
-    static const struct sw_event_info largest = {"peak", SW_UNIT_BYTES,
-                                                 "which stacks held the heap at its largest"};
-    struct sw_page_stacks heap = {0};
-    const struct sw_heap_row *rows = recording->heap.rows;
-    for (size_t i = 0; recording->heap.head && i < recording->heap.row_count; i++)
-        add_held(&heap, sw_trace_of(tracer, recording, rows[i].stack), (double)rows[i].bytes);
-    json_t *profile = add_profile(list, &heap, &last, detail);
-    if (profile)
-        json_object_set_new(profile, "estimate", json_boolean(!recording->peak.head));
-
-    struct sw_page_stacks peak = {0};
-    const struct sw_site_row *sites = recording->peak.rows;
-    for (size_t i = 0; recording->peak.head && i < recording->peak.row_count; i++)
-        add_held(&peak, sw_trace_of(tracer, recording, sites[i].stack), (double)sites[i].bytes);
-    add_profile(list, &peak, &largest, detail);
+    json_t *heap = add_snapshot(list, tracer, recording, sw_profile_kind_at(SW_EVENT_HEAP), detail);
+    if (heap)
+        json_object_set_new(heap, "estimate", json_boolean(!recording->peak.head));
+    add_snapshot(list, tracer, recording, sw_profile_kind_at(SW_PROFILE_PEAK), detail);
 }
 
 json_t *sw_page_profiles(struct sw_tracer *tracer, const struct sw_recording *recording,

@@ -13,9 +13,9 @@ struct node {
 };
 
 uint32_t sw_page_node(struct sw_page_stacks *stacks, uint32_t parent, const char *name,
-                      enum sw_frame_kind origin)
+                      enum sw_frame_kind kind)
 {
-    char key[1 + MAX_NAME_LENGTH + sizeof "..."] = {(char)('0' + origin)};
+    char key[1 + MAX_NAME_LENGTH + sizeof "..."] = {(char)('0' + kind)};
     size_t length = strnlen(name, MAX_NAME_LENGTH);
     char *end = mempcpy(key + 1, name, length);
     if (name[length])
@@ -44,6 +44,15 @@ void sw_page_weigh(struct sw_page_rows *rows, struct sw_page_row row, double val
     rows->values.items[index] += value;
 }
 
+void sw_page_weigh_profile(struct sw_page_stacks *stacks, struct sw_page_rows *rows,
+                           const struct sw_profile *profile)
+{
+    SW_EACH(stack, &profile->stacks) {
+        struct sw_page_row row = {.time_ms = SW_PAGE_UNTIMED, .node = sw_page_node_of(stacks, stack->trace)};
+        sw_page_weigh(rows, row, stack->value);
+    }
+}
+
 static const struct node *node_at(const struct sw_page_stacks *stacks, size_t number)
 {
     return stacks->nodes.keys.items[number - 1].bytes;
@@ -70,7 +79,7 @@ struct ranked {
     size_t node;
 };
 
-/* A node therefore never comes before its parent. */
+/* A parent is at least as heavy as its child and has a lower number, so it always comes first. */
 static int heaviest_first(const void *left, const void *right)
 {
     const struct ranked *a = left;
@@ -134,18 +143,13 @@ static void thin_out(struct sw_page_stacks *thin, const struct sw_page_stacks *s
 
 static json_t *table_json(const struct sw_page_stacks *stacks)
 {
-    static const char *const origins[] = {[SW_FRAME_KIND_PROGRAM] = "program",
-                                          [SW_FRAME_KIND_LIBRARY] = "library",
-                                          [SW_FRAME_KIND_KERNEL] = "kernel",
-                                          [SW_FRAME_KIND_JIT] = "JIT",
-                                          [SW_FRAME_KIND_OTHER] = "other"};
     json_t *frames = json_array();
     json_t *parents = json_pack("[i]", 0);
     json_t *frame_numbers = json_pack("[i]", 0);
     SW_EACH(key, &stacks->frames.keys) {
         const char *frame = key->bytes;
-        json_array_append_new(
-            frames, json_pack("{so ss}", "name", sw_json_text(frame + 1), "origin", origins[*frame - '0']));
+        json_array_append_new(frames, json_pack("{so ss}", "name", sw_json_text(frame + 1), "origin",
+                                                sw_frame_kinds[*frame - '0'].name));
     }
     for (size_t number = 1; number <= stacks->nodes.keys.count; number++) {
         json_array_append_new(parents, json_integer(node_at(stacks, number)->parent));

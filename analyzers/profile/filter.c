@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "agent/abi/sample_labels.h"
-#include "analyzers/diagnose/suppression.h"
 #include "analyzers/report/state.h"
 
 struct sw_filter sw_filter_of_run(const struct sw_reporter *reporter)
@@ -21,8 +20,8 @@ struct sw_filter sw_filter_of_run(const struct sw_reporter *reporter)
 bool sw_filter_drops(const struct sw_filter *filter, const struct sw_trace *trace)
 {
     const struct sw_view *view = filter ? filter->view : NULL;
-    return view && ((*view->include && !sw_patterns_match(view->include, trace)) ||
-                    (*view->exclude && sw_patterns_match(view->exclude, trace)));
+    return view && ((*view->include && !sw_trace_matches(trace, view->include)) ||
+                    (*view->exclude && sw_trace_matches(trace, view->exclude)));
 }
 
 static uint64_t since_start(const struct sw_filter *filter, const struct sw_recording *recording,
@@ -74,11 +73,12 @@ bool sw_filter_takes_thread(const struct sw_filter *filter, const struct sw_reco
     return tid && sw_thread_is_listed(filter->view->threads, thread ? thread->name : "", tid);
 }
 
-static const struct sw_trace *under_thread(struct sw_tracer *tracer, const struct sw_trace *trace,
-                                           const char *name, uint32_t tid)
+const struct sw_trace *sw_trace_under_thread(struct sw_tracer *tracer, const struct sw_trace *trace,
+                                             struct sw_thread_id thread)
 {
-    char *label =
-        tid ? sw_format("[%s%stid=%u]", name, *name ? " " : "", tid) : sw_copy_text("[other threads]");
+    const char *name = thread.name;
+    char *label = thread.tid ? sw_format("[%s%stid=%u]", name, *name ? " " : "", thread.tid)
+                             : sw_format("[%s]", *name ? name : "other threads");
     trace = sw_trace_under(tracer, trace, label);
     free(label);
     return trace;
@@ -95,7 +95,10 @@ static void keep(struct sw_profile *profile, const struct sw_recording *recordin
                  const struct sw_kept_sample *sample)
 {
     sw_profile_add_in_thread(profile, sample->trace, sample->value, recording, recording ? sample->tid : 0);
-    if (profile->on_sample && sample->value > 0 && !sample->trace->filtered && !sample->trace->suppressed)
+    if (!(sample->value > 0) || sample->trace->filtered || sample->trace->suppressed)
+        return;
+    profile->has_threads |= sample->tid != 0;
+    if (profile->on_sample)
         profile->on_sample(profile->context, sample);
 }
 
@@ -117,7 +120,8 @@ void sw_filter_add_sample(struct sw_profile *profile, struct sw_tracer *tracer,
     }
     if (view->by_thread) {
         const struct sw_recorded_thread *thread = sw_recording_thread(recording, sample->tid);
-        trace = under_thread(tracer, trace, thread ? thread->name : "", sample->tid);
+        struct sw_thread_id id = {thread && sample->tid ? thread->name : "", sample->tid};
+        trace = sw_trace_under_thread(tracer, trace, id);
     }
     keep(profile, view->by_thread ? NULL : recording,
          &(struct sw_kept_sample){trace, sample->time_ns, sample->tid, SW_LABEL_OF(sample->flags),
@@ -127,7 +131,7 @@ void sw_filter_add_sample(struct sw_profile *profile, struct sw_tracer *tracer,
 void sw_filter_add_held(struct sw_profile *profile, const struct sw_tracer *tracer,
                         const struct sw_trace *trace, double bytes, double blocks)
 {
-    bool by_count = tracer->filter->view->by_count;
+    bool by_count = tracer->filter->view->by_count && !profile->by_weight;
     profile->is_snapshot = true;
     profile->counted = by_count ? "blocks" : NULL;
     keep(profile, NULL,

@@ -19,14 +19,18 @@ bool sw_filter_takes_span(const struct sw_filter *filter, const struct sw_record
                           uint64_t from_ns, uint64_t to_ns);
 /* Whether a list such as that of --thread has the id, or a glob that matches the name. */
 bool sw_thread_is_listed(const char *threads, const char *name, uint32_t tid);
-/* Cuts a span of which they take a part down to that part. */
+/* Cuts a span down to the part that --from and --to take, which must not be empty. */
 void sw_filter_narrow(const struct sw_filter *filter, const struct sw_recording *recording, uint64_t *from_ns,
                       uint64_t *to_ns);
-/* Whether --thread takes this one. */
+/* Whether --thread takes the thread. */
 bool sw_filter_takes_thread(const struct sw_filter *filter, const struct sw_recording *recording,
                             uint32_t tid);
 
-/* Adds one sample, whose stack is `trace`, as the tracer's filter has it, if there is one. */
+/* The same stack under a frame for its thread, as --by-thread shows it. */
+const struct sw_trace *sw_trace_under_thread(struct sw_tracer *tracer, const struct sw_trace *trace,
+                                             struct sw_thread_id thread);
+
+/* Adds one sample, whose stack is `trace`, through the tracer's filter if it has one. */
 void sw_filter_add_sample(struct sw_profile *profile, struct sw_tracer *tracer,
                           const struct sw_recording *recording, const struct sw_sample_row *sample,
                           const struct sw_trace *trace);

@@ -8,45 +8,87 @@
 #include "analyzers/profile/sample_sums.h"
 #include "analyzers/read/regions.h"
 
-void sw_profile_add(struct sw_profile *profile, const struct sw_trace *trace, double value)
+/* What is left of a stack after its threads' parts is only rounding, if it is less than this share of it. */
+#define ROUNDING 1e-9
+
+static size_t thread_number(struct sw_profile *profile, const struct sw_thread_id *thread)
 {
-    if (!(value > 0))
-        return;
-    if (trace->suppressed) {
-        profile->suppressed += value;
-        return;
-    }
-    if (trace->filtered) {
-        profile->filtered += value;
-        return;
-    }
-    uint64_t *place = sw_map_at(&profile->by_trace, trace->index);
+    uint64_t *latest = sw_map_at(&profile->thread_of_tid, thread->tid);
+    if (*latest && strcmp(profile->thread_ids.items[*latest - 1].name, thread->name) == 0)
+        return *latest - 1;
+    char *label = thread->tid ? sw_format("%s (%u)", *thread->name ? thread->name : "thread", thread->tid)
+                              : sw_copy_text(thread->name);
+    *latest = sw_intern(&profile->threads, label, strlen(label)) + 1;
+    free(label);
+    if (*latest > profile->thread_ids.count)
+        *SW_PUSH(&profile->thread_ids) =
+            (struct sw_thread_id){sw_intern_text(&profile->thread_names, thread->name), thread->tid};
+    return *latest - 1;
+}
+
+static void add_part(struct sw_profile *profile, struct sw_thread_part part)
+{
+    uint64_t *place = sw_map_at(&profile->part_places, (uint64_t)part.thread << 32 | part.stack);
     if (!*place) {
-        SW_PUSH(&profile->stacks)->trace = trace;
+        *SW_PUSH(&profile->parts) = (struct sw_thread_part){.stack = part.stack, .thread = part.thread};
+        *place = profile->parts.count;
+    }
+    profile->parts.items[*place - 1].value += part.value;
+    profile->parts.items[*place - 1].count += part.count;
+}
+
+void sw_profile_put(struct sw_profile *profile, struct sw_weighted stack, const struct sw_thread_id *thread)
+{
+    uint64_t source = stack.source ? sw_intern(&profile->sources, stack.source, strlen(stack.source)) + 1 : 0;
+    uint64_t *place = sw_map_at(&profile->by_trace, source << 32 | stack.trace->index);
+    if (!*place) {
+        *SW_PUSH(&profile->stacks) = (struct sw_weighted){
+            .trace = stack.trace, .source = source ? profile->sources.keys.items[source - 1].bytes : NULL};
         *place = profile->stacks.count;
     }
-    profile->stacks.items[*place - 1].value += value;
-    profile->total += value;
+    struct sw_weighted *sum = &profile->stacks.items[*place - 1];
+    sum->value += stack.value;
+    sum->count += stack.count;
+    sum->variance += stack.variance;
+    profile->total += stack.value;
+    if (thread)
+        add_part(profile, (struct sw_thread_part){*place - 1, thread_number(profile, thread), stack.value,
+                                                  stack.count});
+}
+
+void sw_profile_add(struct sw_profile *profile, const struct sw_trace *trace, double value)
+{
+    sw_profile_add_in_thread(profile, trace, value, NULL, 0);
 }
 
 void sw_profile_add_in_thread(struct sw_profile *profile, const struct sw_trace *trace, double value,
                               const struct sw_recording *recording, uint32_t tid)
 {
-    sw_profile_add(profile, trace, value);
-    uint64_t stack = sw_map_get(&profile->by_trace, trace->index);
-    if (!tid || !stack || !(value > 0))
+    if (!(value > 0))
         return;
-    const struct sw_recorded_thread *known = sw_recording_thread(recording, tid);
-    char label[64];
-    snprintf(label, sizeof label, "%.*s (%u)", SW_THREAD_NAME_SIZE,
-             known && *known->name ? known->name : "thread", tid);
-    size_t thread = sw_intern(&profile->threads, label, strlen(label));
-    uint64_t *place = sw_map_at(&profile->part_places, (uint64_t)thread << 32 | stack);
-    if (!*place) {
-        *SW_PUSH(&profile->parts) = (struct sw_thread_part){.stack = stack - 1, .thread = thread};
-        *place = profile->parts.count;
+    if (trace->suppressed || trace->filtered) {
+        *(trace->suppressed ? &profile->suppressed : &profile->filtered) += value;
+        return;
     }
-    profile->parts.items[*place - 1].value += value;
+    const struct sw_recorded_thread *known = tid ? sw_recording_thread(recording, tid) : NULL;
+    struct sw_thread_id thread = {known ? known->name : "", tid};
+    sw_profile_put(profile, (struct sw_weighted){.trace = trace, .value = value}, tid ? &thread : NULL);
+}
+
+sw_part_list sw_profile_by_thread(const struct sw_profile *profile)
+{
+    sw_part_list rows = {0};
+    struct sw_weighted *rests = sw_copy(profile->stacks.items, profile->stacks.count * sizeof *rests);
+    SW_EACH(part, &profile->parts) {
+        *SW_PUSH(&rows) = *part;
+        rests[part->stack].value -= part->value;
+        rests[part->stack].count -= part->count;
+    }
+    for (size_t i = 0; i < profile->stacks.count; i++)
+        if (rests[i].value > ROUNDING * profile->stacks.items[i].value)
+            *SW_PUSH(&rows) = (struct sw_thread_part){i, SW_NO_THREAD, rests[i].value, rests[i].count};
+    free(rests);
+    return rows;
 }
 
 static void add_sample(struct sw_profile *profile, struct sw_tracer *tracer,
@@ -97,8 +139,10 @@ size_t sw_profile_add_samples(struct sw_profile *profile, struct sw_tracer *trac
 
 void sw_profile_scale(struct sw_profile *profile, double factor)
 {
-    SW_EACH(stack, &profile->stacks)
+    SW_EACH(stack, &profile->stacks) {
         stack->value *= factor;
+        stack->variance *= factor * factor;
+    }
     SW_EACH(part, &profile->parts)
         part->value *= factor;
     profile->total *= factor;
@@ -112,7 +156,11 @@ void sw_profile_free(struct sw_profile *profile)
     sw_map_free(&profile->by_trace);
     free(profile->parts.items);
     sw_interner_free(&profile->threads);
+    free(profile->thread_ids.items);
     sw_map_free(&profile->part_places);
+    sw_map_free(&profile->thread_of_tid);
+    sw_interner_free(&profile->sources);
+    sw_interner_free(&profile->thread_names);
 }
 
 double sw_profile_under(const struct sw_profile *profile, const struct sw_function *function)
@@ -207,16 +255,23 @@ static int alphabetically(const void *left, const void *right)
     for (size_t i = 1; i <= a->depth && i <= b->depth; i++) {
         const char *in_a = a->frames[a->depth - i].function->name;
         const char *in_b = b->frames[b->depth - i].function->name;
-        if (in_a != in_b)
-            return strcmp(in_a, in_b);
+        int order = in_a == in_b ? 0 : strcmp(in_a, in_b);
+        if (order)
+            return order;
     }
     return SW_COMPARE(a->depth, b->depth);
 }
 
-void sw_profile_write_folded(FILE *out, const struct sw_profile *profile)
+sw_weighted_list sw_profile_folded_stacks(const struct sw_profile *profile)
 {
     sw_weighted_list stacks = sw_profile_top_stacks(profile, false);
     SW_SORT(&stacks, alphabetically);
+    return stacks;
+}
+
+void sw_profile_write_folded(FILE *out, const struct sw_profile *profile)
+{
+    sw_weighted_list stacks = sw_profile_folded_stacks(profile);
     SW_EACH(stack, &stacks) {
         for (size_t depth = stack->trace->depth; depth-- > 0;) {
             sw_text_write(out, stack->trace->frames[depth].function->name, SW_TEXT_FOLDED);

@@ -1,11 +1,11 @@
 #include "analyzers/profile/trace.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "agent/abi/sample_labels.h"
 #include "analyzers/base/text.h"
-#include "analyzers/diagnose/suppression.h"
 #include "analyzers/profile/filter.h"
 #include "analyzers/profile/runtime_code.h"
 
@@ -14,26 +14,75 @@ static const struct sw_location cut = {.function = "[cut]"};
 #define LABEL(id, text) [SW_LABEL_##id] = {.function = (text)},
 static const struct sw_location labels[SW_LABEL_COUNT] = {SW_SAMPLE_LABELS(LABEL)};
 
-typedef SW_ARRAY(struct sw_frame) frame_list;
+/* A recorded function's key. A named frame's key is an empty one of these, followed by its texts and kind. */
+struct function_key {
+    const char *name, *module;
+};
 
-static void add_frame(struct sw_tracer *tracer, frame_list *frames, const struct sw_location *at,
-                      enum sw_frame_kind origin)
+/* Freed through `function`, which must come first. */
+struct named_function {
+    struct sw_function function;
+    struct sw_location at;
+};
+
+static void add_function(struct sw_tracer *tracer, struct sw_function *function, const char *name,
+                         enum sw_frame_kind kind)
 {
-    const char *key[] = {at->function, at->module};
-    size_t index = sw_intern(&tracer->function_keys, key, sizeof key);
+    *function = (struct sw_function){.name = name,
+                                     .index = tracer->functions.count,
+                                     .origin = kind,
+                                     .passed_over = !sw_frame_kinds[kind].can_be_blamed,
+                                     .placeholder = kind == SW_FRAME_KIND_OTHER};
+    *SW_PUSH(&tracer->functions) = function;
+}
+
+static void add_frame(struct sw_tracer *tracer, sw_frame_list *frames, const struct sw_location *at,
+                      enum sw_frame_kind kind)
+{
+    struct function_key key = {at->function, at->module};
+    size_t index = sw_intern(&tracer->function_keys, &key, sizeof key);
     if (index == tracer->functions.count) {
         struct sw_function *function = sw_alloc(1, sizeof *function);
-        *function = (struct sw_function){.name = at->function, .index = index, .origin = origin};
-        function->placeholder = origin == SW_FRAME_KIND_OTHER;
-        function->passed_over =
-            function->placeholder || origin == SW_FRAME_KIND_KERNEL || sw_is_runtime_code(at);
-        *SW_PUSH(&tracer->functions) = function;
+        add_function(tracer, function, at->function, kind);
+        function->passed_over = function->passed_over || sw_is_runtime_code(at);
     }
     *SW_PUSH(frames) = (struct sw_frame){at, tracer->functions.items[index]};
 }
 
-static enum sw_frame_kind origin_of(const struct sw_recording *recording, const struct sw_module *module,
-                                    uint64_t frame)
+struct sw_frame sw_frame_named(struct sw_tracer *tracer, const char *name, const char *module,
+                               enum sw_frame_kind kind)
+{
+    module = module ? module : "";
+    size_t name_offset = sizeof(struct function_key);
+    size_t module_offset = name_offset + strlen(name) + 1;
+    size_t size = module_offset + strlen(module) + 2;
+    if (size > tracer->key_capacity) {
+        tracer->key = sw_resize(tracer->key, 2, size);
+        tracer->key_capacity = 2 * size;
+    }
+    memset(tracer->key, 0, name_offset);
+    memcpy(tracer->key + name_offset, name, module_offset - name_offset);
+    memcpy(tracer->key + module_offset, module, size - 1 - module_offset);
+    tracer->key[size - 1] = (char)kind;
+    size_t index = sw_intern(&tracer->function_keys, tracer->key, size);
+    if (index == tracer->functions.count) {
+        const char *kept = tracer->function_keys.keys.items[index].bytes;
+        struct named_function *added = sw_alloc(1, sizeof *added);
+        added->at.function = kept + name_offset;
+        added->at.module = *module ? kept + module_offset : NULL;
+        add_function(tracer, &added->function, added->at.function, kind);
+    }
+    struct named_function *named = (struct named_function *)tracer->functions.items[index];
+    return (struct sw_frame){&named->at, &named->function};
+}
+
+struct sw_frame sw_frame_placeholder(struct sw_tracer *tracer, const char *name)
+{
+    return sw_frame_named(tracer, name, NULL, SW_FRAME_KIND_OTHER);
+}
+
+static enum sw_frame_kind kind_of(const struct sw_recording *recording, const struct sw_module *module,
+                                  uint64_t frame)
 {
     if (!module)
         return SW_FRAME_MODULE(frame) == SW_MODULE_KERNEL ? SW_FRAME_KIND_KERNEL : SW_FRAME_KIND_JIT;
@@ -61,40 +110,50 @@ static void note_if_unresolved(struct sw_tracer *tracer, const struct sw_module 
 }
 
 static void resolve(struct sw_tracer *tracer, const struct sw_recording *recording, uint64_t frame,
-                    frame_list *frames)
+                    sw_frame_list *frames)
 {
     const struct sw_module *module = sw_recording_module(recording, SW_FRAME_MODULE(frame));
     /* Lines inside libc help nobody, and its debug file is slow to load. */
-    bool plumbing = module && sw_is_runtime_module(module->name);
-    enum sw_detail detail = plumbing || tracer->names_only ? SW_DETAIL_NAMES : SW_DETAIL_LINES;
+    bool is_runtime = module && sw_is_runtime_module(module->name);
+    enum sw_detail detail = is_runtime || tracer->names_only ? SW_DETAIL_NAMES : SW_DETAIL_LINES;
     struct sw_locations found = sw_symbols_frame(tracer->symbols, recording, frame, detail);
     for (size_t i = 0; i < found.count; i++)
-        add_frame(tracer, frames, &found.items[i], origin_of(recording, module, frame));
+        add_frame(tracer, frames, &found.items[i], kind_of(recording, module, frame));
     if (module)
         note_if_unresolved(tracer, module, &found.items[found.count - 1]);
 }
 
 /* A stripped program's entry point has no name to know it by. */
-static void pass_over_entry_point(const frame_list *frames)
+static void pass_over_entry_point(const sw_frame_list *frames)
 {
     if (frames->count > 1 && strncmp(frames->items[frames->count - 2].at->function, "__libc_start_main",
                                      strlen("__libc_start_main")) == 0)
         frames->items[frames->count - 1].function->passed_over = true;
 }
 
-/* Frees the list. */
-static const struct sw_trace *keep_trace(struct sw_tracer *tracer, frame_list *frames)
+void sw_frames_reverse(sw_frame_list *frames)
 {
+    for (size_t low = 0; low < frames->count / 2; low++) {
+        struct sw_frame frame = frames->items[low];
+        frames->items[low] = frames->items[frames->count - 1 - low];
+        frames->items[frames->count - 1 - low] = frame;
+    }
+}
+
+const struct sw_trace *sw_trace_of_frames(struct sw_tracer *tracer, sw_frame_list *frames)
+{
+    if (!frames->count)
+        *SW_PUSH(frames) = sw_frame_placeholder(tracer, no_stack.function);
     size_t index = sw_intern(&tracer->trace_keys, frames->items, frames->count * sizeof *frames->items);
     if (index == tracer->traces.count) {
         struct sw_trace *trace = sw_alloc(1, sizeof *trace);
         *trace = (struct sw_trace){
             .frames = tracer->trace_keys.keys.items[index].bytes, .depth = frames->count, .index = index};
-        trace->suppressed = sw_patterns_match(tracer->suppress, trace);
+        trace->suppressed = sw_trace_matches(trace, tracer->suppress);
         trace->filtered = sw_filter_drops(tracer->filter, trace);
         *SW_PUSH(&tracer->traces) = trace;
     }
-    free(frames->items);
+    frames->count = 0;
     return tracer->traces.items[index];
 }
 
@@ -102,7 +161,7 @@ static const struct sw_trace *labelled_trace(struct sw_tracer *tracer, const str
                                              uint32_t stack_id, uint32_t label)
 {
     const struct sw_stack *stack = sw_recording_stack(recording, stack_id);
-    frame_list frames = {0};
+    sw_frame_list frames = {0};
     for (size_t i = 0; stack && i < stack->depth; i++)
         resolve(tracer, recording, stack->frames[i], &frames);
     pass_over_entry_point(&frames);
@@ -112,21 +171,21 @@ static const struct sw_trace *labelled_trace(struct sw_tracer *tracer, const str
         add_frame(tracer, &frames, &cut, SW_FRAME_KIND_OTHER);
     if (label != SW_LABEL_NONE && label < SW_LABEL_COUNT)
         add_frame(tracer, &frames, &labels[label], SW_FRAME_KIND_OTHER);
-    return keep_trace(tracer, &frames);
+    const struct sw_trace *result = sw_trace_of_frames(tracer, &frames);
+    free(frames.items);
+    return result;
 }
 
 const struct sw_trace *sw_trace_under(struct sw_tracer *tracer, const struct sw_trace *trace,
                                       const char *label)
 {
-    struct sw_location at;
-    memset(&at, 0, sizeof at); /* its padding is part of the key */
-    at.function = sw_intern_text(&tracer->labels, label);
-    size_t index = sw_intern(&tracer->label_locations, &at, sizeof at);
-    frame_list frames = {0};
+    sw_frame_list frames = {0};
     for (size_t depth = 0; depth < trace->depth; depth++)
         *SW_PUSH(&frames) = trace->frames[depth];
-    add_frame(tracer, &frames, tracer->label_locations.keys.items[index].bytes, SW_FRAME_KIND_OTHER);
-    return keep_trace(tracer, &frames);
+    *SW_PUSH(&frames) = sw_frame_placeholder(tracer, label);
+    const struct sw_trace *result = sw_trace_of_frames(tracer, &frames);
+    free(frames.items);
+    return result;
 }
 
 const struct sw_trace *sw_trace_of(struct sw_tracer *tracer, const struct sw_recording *recording,
@@ -151,10 +210,32 @@ void sw_tracer_free(struct sw_tracer *tracer)
     free(tracer->traces.items);
     sw_interner_free(&tracer->function_keys);
     sw_interner_free(&tracer->trace_keys);
-    sw_interner_free(&tracer->labels);
-    sw_interner_free(&tracer->label_locations);
+    free(tracer->key);
     sw_map_free(&tracer->checked_modules);
     json_decref(tracer->unresolved);
+}
+
+static bool matches_frame(const char *pattern, const struct sw_location *at)
+{
+    const char *names[] = {at->function, at->file, at->path, at->module, at->module_path};
+    for (size_t i = 0; i < SW_COUNT_OF(names); i++)
+        if (names[i] && (strcmp(pattern, names[i]) == 0 || fnmatch(pattern, names[i], 0) == 0))
+            return true;
+    return false;
+}
+
+bool sw_trace_matches(const struct sw_trace *trace, const char *patterns)
+{
+    if (!patterns)
+        return false;
+    SW_AUTO_FREE char *list = sw_copy_text(patterns);
+    char *rest = NULL;
+    for (char *pattern = strtok_r(list, SW_PATTERN_SEPARATORS, &rest); pattern;
+         pattern = strtok_r(NULL, SW_PATTERN_SEPARATORS, &rest))
+        for (size_t depth = 0; depth < trace->depth; depth++)
+            if (matches_frame(pattern, trace->frames[depth].at))
+                return true;
+    return false;
 }
 
 size_t sw_trace_find(const struct sw_trace *trace, const struct sw_function *function)
@@ -223,9 +304,8 @@ static size_t end_of_run(const struct sw_trace *trace, size_t start, bool fold_u
 
 char *sw_trace_text(const struct sw_trace *trace, size_t from, size_t limit)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = sw_text_stream(&text, &size);
+    struct sw_buffer text;
+    FILE *out = sw_buffer_open(&text);
     size_t depth = from;
     for (size_t shown = 0; depth < trace->depth && shown < limit; shown++) {
         const struct sw_frame *frame = &trace->frames[depth];
@@ -240,8 +320,7 @@ char *sw_trace_text(const struct sw_trace *trace, size_t from, size_t limit)
     }
     if (depth < trace->depth)
         fputs("  <  ...", out);
-    fclose(out);
-    return text;
+    return sw_buffer_close(&text);
 }
 
 char *sw_trace_own_text(const struct sw_trace *trace, size_t limit)

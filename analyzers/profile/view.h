@@ -11,7 +11,7 @@
 
 struct sw_view {
     bool by_count, by_thread;
-    char include[SW_VIEW_LIST_SIZE], exclude[SW_VIEW_LIST_SIZE]; /* as for sw_patterns_match */
+    char include[SW_VIEW_LIST_SIZE], exclude[SW_VIEW_LIST_SIZE]; /* as for sw_trace_matches */
     char threads[SW_VIEW_LIST_SIZE]; /* ids and globs of names, separated by commas */
     uint64_t from_ns, to_ns;         /* since the run began; a `to_ns` of 0 is its end */
     char debug_dirs[SW_MAX_DEBUG_DIRS][PATH_MAX];

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analyzers/diagnose/requests.h"
 #include "analyzers/profile/filter.h"
 
 static const struct sw_profile_kind further[] = {
@@ -12,6 +11,7 @@ static const struct sw_profile_kind further[] = {
      .by_count = true},
     {.info = {"peak", SW_UNIT_BYTES, "which stacks held the heap when it was largest"},
      .event = SW_EVENT_HEAP,
+     .page_help = "which stacks held the heap at its largest",
      .is_peak = true},
     {.info = {"mmap-count", SW_UNIT_COUNT, "which stacks map or protect memory most often"},
      .event = SW_EVENT_MMAP,
@@ -23,7 +23,9 @@ struct sw_profile_kind sw_profile_kind_at(int index)
 {
     if (index >= SW_EVENT_COUNT)
         return further[index - SW_EVENT_COUNT];
-    return (struct sw_profile_kind){.info = sw_events[index], .event = (enum sw_event)index};
+    enum sw_event event = (enum sw_event)index;
+    return (struct sw_profile_kind){
+        .info = sw_events[event], .event = event, .page_help = sw_event_traits(event)->page_help};
 }
 
 struct sw_profile_kind sw_profile_kind_called(const char *name)
@@ -31,6 +33,11 @@ struct sw_profile_kind sw_profile_kind_called(const char *name)
     for (int index = 0; index < SW_PROFILE_COUNT; index++)
         if (strcmp(sw_profile_kind_at(index).info.name, name) == 0)
             return sw_profile_kind_at(index);
+    return sw_profile_kind_of_named(name);
+}
+
+struct sw_profile_kind sw_profile_kind_of_named(const char *name)
+{
     return (struct sw_profile_kind){.info = {name, SW_UNIT_COUNT, "which stacks it happens in"},
                                     .event = SW_FIRST_NAMED_EVENT,
                                     .counted = "events"};
@@ -49,6 +56,19 @@ int sw_event_in(const struct sw_recording *recording, const struct sw_profile_ki
         if (recording->event_names[event] && strcmp(recording->event_names[event], kind->info.name) == 0)
             return event;
     return SW_NO_EVENT;
+}
+
+bool sw_sampled_only_on_request(const struct sw_recording *recording, enum sw_event event)
+{
+    if (event == SW_EVENT_CPU) /* the CPU is sampled all the time */
+        return false;
+    SW_EACH(incident, &recording->incidents) {
+        const struct sw_evidence *evidence = sw_incident_evidence(incident, SW_RECORD_REQUEST, NULL);
+        const struct sw_request_head *request = evidence ? evidence->head : NULL;
+        if (request && request->event == event)
+            return !(request->flags & SW_REQUEST_ALSO_WHOLE_RUN);
+    }
+    return false;
 }
 
 enum sw_coverage sw_coverage_of(const struct sw_recording *recording, const struct sw_profile_kind *kind)

@@ -1,27 +1,35 @@
 /* The profiles of a whole run, by name: what profile/NAME.folded holds, and what export and flame merge.
  * Context: tool. */
 #pragma once
+#include "analyzers/profile/events.h"
 #include "analyzers/profile/profile.h"
 
-/* Each event's profile, and then these. */
+/* The profiles that follow those of the events. */
 enum { SW_PROFILE_ALLOC_COUNT = SW_EVENT_COUNT, SW_PROFILE_PEAK, SW_PROFILE_MMAP_COUNT, SW_PROFILE_COUNT };
 
 struct sw_profile_kind {
     struct sw_event_info info;
     enum sw_event event; /* SW_FIRST_NAMED_EVENT for any named one, since each process has its own numbers */
     const char *counted; /* as in a profile */
+    const char *page_help; /* NULL if the page uses `info.help` */
     bool by_count, is_peak;
 };
 
 /* `index` is below SW_PROFILE_COUNT. */
 struct sw_profile_kind sw_profile_kind_at(int index);
-/* Any other name is taken for a named event, and must outlast the result. */
+/* `name` must outlast the result. */
+struct sw_profile_kind sw_profile_kind_of_named(const char *name);
+/* A name that is not in the table is taken for a named event. */
 struct sw_profile_kind sw_profile_kind_called(const char *name);
 /* An empty profile of that kind. */
 struct sw_profile sw_profile_of_kind(const struct sw_profile_kind *kind);
 
 /* The event's number in this recording, or SW_NO_EVENT. */
 int sw_event_in(const struct sw_recording *recording, const struct sw_profile_kind *kind);
+
+/* Whether the recording's samples of this event cover only the captures that were asked for, and so say
+ * nothing of the whole run. */
+bool sw_sampled_only_on_request(const struct sw_recording *recording, enum sw_event event);
 
 enum sw_coverage {
     SW_COVERS_NOTHING,

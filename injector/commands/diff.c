@@ -10,6 +10,7 @@
 #include "analyzers/blame/heap_series.h"
 #include "analyzers/formats/comparison.h"
 #include "injector/commands.h"
+#include "injector/destination.h"
 #include "injector/inputs.h"
 #include "injector/say.h"
 
@@ -25,20 +26,17 @@ static const struct sw_flag flags[] = {
     {0},
 };
 
-struct side {
+struct operand {
     char *path;
-    struct sw_text_profile profile;
-    struct sw_inputs *inputs;  /* owns the names of a recorded profile */
-    struct sw_interner builds; /* and this its builds */
+    struct sw_side side;
+    struct sw_inputs *inputs; /* owns the traces of a recorded profile */
 };
 
-/* A function with an `out` writes the input's text there, and returns NULL, or why not, to free. */
-
-static char *copy_file(const char *path, FILE *out)
+static bool copy_file(const char *path, FILE *out, struct sw_error *error)
 {
     FILE *in = fopen(path, "re");
     if (!in)
-        return sw_copy_text(strerror(errno));
+        return sw_fail(error, "%s", strerror(errno));
     char buffer[65536];
     size_t total = 0;
     for (size_t got = 0; total <= MAX_TEXT_BYTES && (got = fread(buffer, 1, sizeof buffer, in));
@@ -47,26 +45,30 @@ static char *copy_file(const char *path, FILE *out)
         if (memmem(buffer, got, "\0\0\0", 4)) /* not even UTF-16, so it will be refused */
             break;
     }
-    const char *fault = ferror(in)               ? strerror(errno)
-                        : total > MAX_TEXT_BYTES ? "it is larger than 1 GiB"
-                                                 : NULL;
+    bool good = !ferror(in) || sw_fail(error, "%s", strerror(errno));
     fclose(in);
-    return fault ? sw_copy_text(fault) : NULL;
+    return good && (total <= MAX_TEXT_BYTES || sw_fail(error, "it is larger than 1 GiB"));
 }
 
-static char *last_snapshot(const struct sw_recording *recording, FILE *out)
+static bool read_text(struct sw_side *side, const char *path, struct sw_error *error)
+{
+    struct sw_buffer buffer;
+    bool copied = copy_file(path, sw_buffer_open(&buffer), error);
+    SW_AUTO_FREE char *text = sw_buffer_close(&buffer);
+    return copied && sw_side_read_text(side, text, buffer.size, error);
+}
+
+static bool read_snapshot(struct sw_side *side, const struct sw_recording *recording, struct sw_error *error)
 {
     if (!recording || !recording->heap.head)
-        return sw_copy_text(recording && recording->status.refusal[0]
-                                ? recording->status.refusal
-                                : "it has no recording with a heap snapshot");
+        return sw_fail(error, "%s",
+                       recording && recording->status.refusal[0]
+                           ? recording->status.refusal
+                           : "it has no recording with a heap snapshot");
     if (recording->status.damaged_bytes || recording->status.cut_bytes)
         sw_say("%s is damaged; its last whole snapshot is used", recording->path);
-    struct sw_tracer tracer = {.symbols = sw_symbols_new(NULL, 0)};
-    sw_heap_write_last(out, &tracer, recording);
-    sw_symbols_free(tracer.symbols);
-    sw_tracer_free(&tracer);
-    return NULL;
+    sw_side_read_snapshot(side, recording);
+    return true;
 }
 
 static struct sw_recording *load(const char *path)
@@ -76,7 +78,8 @@ static struct sw_recording *load(const char *path)
     return recording;
 }
 
-static char *snapshot_of_run(const char *directory, FILE *out)
+/* The recording whose snapshot stands for the run, or NULL. */
+static struct sw_recording *snapshot_of_run(const char *directory)
 {
     char *recordings = sw_format("%s/" SW_RECORDINGS_FOLDER, directory);
     DIR *folder = opendir(recordings);
@@ -90,128 +93,74 @@ static char *snapshot_of_run(const char *directory, FILE *out)
         best = better ? other : best;
         free(path);
     }
-    char *fault = last_snapshot(best, out);
-    sw_recording_close(best);
     if (folder)
         closedir(folder);
     free(recordings);
-    return fault;
+    return best;
 }
 
-static char *text_of(const char *path, FILE *out)
+static bool read_path(struct sw_side *side, const char *path, struct sw_error *error)
 {
     struct stat status;
     if (stat(path, &status) != 0)
-        return sw_copy_text(strerror(errno));
-    if (S_ISDIR(status.st_mode))
-        return snapshot_of_run(path, out);
+        return sw_fail(error, "%s", strerror(errno));
     const char *suffix = strrchr(path, '.');
-    struct sw_recording *recording = S_ISREG(status.st_mode) ? load(path) : NULL;
+    bool is_run = S_ISDIR(status.st_mode);
+    struct sw_recording *recording = is_run                    ? snapshot_of_run(path)
+                                     : S_ISREG(status.st_mode) ? load(path)
+                                                               : NULL;
     bool is_recording =
         recording && (recording->status.records || (suffix && strcmp(suffix, SW_RECORDING_SUFFIX) == 0));
-    char *fault = is_recording ? last_snapshot(recording, out) : copy_file(path, out);
+    bool good = is_run || is_recording ? read_snapshot(side, recording, error) : read_text(side, path, error);
     sw_recording_close(recording);
-    return fault;
-}
-
-static bool read_input(const char *path, struct sw_text_profile *profile)
-{
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = sw_text_stream(&text, &size);
-    char *fault = text_of(path, out);
-    fclose(out);
-    if (!fault)
-        fault = sw_text_profile_read(profile, text, size);
-    bool good = !fault;
-    if (fault)
-        sw_say("cannot compare %s: %s", path, fault);
-    free(fault);
-    free(text);
     return good;
 }
 
-static void add_builds(struct side *side, const struct sw_recording *recording)
+static bool read_event(struct operand *operand, const char *event, const struct sw_view *view)
 {
-    SW_EACH(module, &recording->modules) {
-        char *build = sw_heap_build_text(module);
-        size_t known = side->builds.keys.count;
-        if (build && sw_intern(&side->builds, build, strlen(build)) == known)
-            *SW_PUSH(&side->profile.builds) = side->builds.keys.items[known].bytes;
-        free(build);
-    }
-}
-
-static void add_stack(struct sw_text_profile *profile, const struct sw_weighted *stack)
-{
-    struct sw_text_site *site = SW_PUSH(&profile->sites);
-    *site = (struct sw_text_site){.value = stack->value, .source = ""};
-    for (size_t depth = 0; depth < stack->trace->depth; depth++) {
-        const struct sw_frame *frame = &stack->trace->frames[depth];
-        enum sw_frame_kind origin = frame->function->origin;
-        const char *module = origin == SW_FRAME_KIND_KERNEL ? SW_KERNEL_MODULE
-                             : origin == SW_FRAME_KIND_JIT  ? SW_JIT_MODULE
-                                                            : frame->at->module;
-        *SW_PUSH(&site->frames) = (struct sw_text_frame){frame->function->name, module ? module : ""};
-    }
-}
-
-static bool read_event(struct side *side, const char *event, const struct sw_view *view)
-{
-    struct sw_merged_profile merged;
-    side->inputs = sw_inputs_open(&side->path, 1, view);
-    if (!side->inputs || !sw_inputs_merge(side->inputs, event, &merged)) {
-        sw_say("cannot compare %s", side->path);
+    struct sw_profile_kind kind = sw_profile_kind_called(event);
+    operand->side.is_recorded = true;
+    operand->inputs = sw_inputs_open(&operand->path, 1, view);
+    if (!operand->inputs || !sw_inputs_merge(operand->inputs, &kind, &operand->side.profile))
         return false;
-    }
-    side->profile = (struct sw_text_profile){
-        .is_recorded = true, .unit = merged.profile.unit, .counted = merged.profile.counted};
-    SW_EACH(stack, &merged.profile.stacks)
-        add_stack(&side->profile, stack);
-    sw_merged_profile_free(&merged);
-    for (const struct sw_recording *recording; (recording = sw_inputs_next(side->inputs));)
-        add_builds(side, recording);
+    for (const struct sw_recording *recording; (recording = sw_inputs_next(operand->inputs));)
+        sw_side_add_builds(&operand->side, recording);
     return true;
 }
 
-static bool read_side(struct side *side, const struct sw_arguments *arguments)
+static bool read_operand(struct operand *operand, const struct sw_arguments *arguments,
+                         struct sw_error *error)
 {
-    if (arguments->flags[EVENT] && sw_is_recorded_input(side->path))
-        return read_event(side, arguments->flags[EVENT], &arguments->view);
-    return read_input(side->path, &side->profile);
+    const char *event = arguments->flags[EVENT];
+    if (event && sw_is_recorded_input(operand->path))
+        return read_event(operand, event, &arguments->view) ||
+               sw_fail(error, "cannot compare %s", operand->path);
+    return read_path(&operand->side, operand->path, error) ||
+           sw_fail(error, "cannot compare %s: %s", operand->path, error->text);
 }
 
-static void free_side(struct side *side)
+static void free_operand(struct operand *operand)
 {
-    sw_text_profile_free(&side->profile);
-    sw_interner_free(&side->builds);
-    sw_inputs_close(side->inputs);
+    sw_side_free(&operand->side);
+    sw_inputs_close(operand->inputs);
 }
 
-static bool is_same_file(const char *one, const char *other)
+static int write_results(const char *path, const struct operand *old, const struct operand *new)
 {
-    struct stat a, b;
-    return stat(one, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
-static int write_results(const char *path, const struct side *old, const struct side *new)
-{
-    FILE *file = path && strcmp(path, "-") != 0 ? fopen(path, "we") : stdout;
-    if (!file)
-        return sw_refuse("cannot write %s: %s", path, strerror(errno));
+    struct sw_destination destination;
+    struct sw_error error;
+    if (!sw_destination_open(&destination, path, &error))
+        return sw_refuse_error(&error);
     const char *suffix = path ? strrchr(path, '.') : NULL;
     bool draws = suffix && strcasecmp(suffix, ".svg") == 0;
-    bool written = !draws || sw_draw_comparison(file, &old->profile, &new->profile, old->path, new->path);
-    if (!draws)
-        sw_write_comparison(file, &old->profile, &new->profile);
-    if (file != stdout) {
-        written &= !ferror(file);
-        if (fclose(file) != 0 || !written)
-            return sw_refuse("cannot write %s: %s", path, strerror(errno));
-    }
+    if (draws)
+        sw_draw_comparison(destination.stream, &old->side, &new->side, old->path, new->path);
+    else
+        sw_write_comparison(destination.stream, &old->side, &new->side);
+    if (!sw_destination_close(&destination, true, &error))
+        return sw_refuse_error(&error);
     if (draws) {
-        sw_write_comparison(stdout, &old->profile, &new->profile);
+        sw_write_comparison(stdout, &old->side, &new->side);
         sw_text_line(stdout,
                      "The flame graph in %s normalises each side by its total, so it shows changes of share.",
                      path);
@@ -219,19 +168,20 @@ static int write_results(const char *path, const struct side *old, const struct 
     return fflush(stdout) == 0 ? 0 : sw_refuse("cannot write the comparison: %s", strerror(errno));
 }
 
-static int compare(struct side *old, struct side *new, const struct sw_arguments *arguments)
+static int compare(struct operand *old, struct operand *new, const struct sw_arguments *arguments)
 {
     const char *output = arguments->flags[OUTPUT];
-    if (output && (is_same_file(output, old->path) || is_same_file(output, new->path)))
+    if (sw_destination_is_input(output, arguments->operands, arguments->operand_count))
         return sw_refuse("%s is one of the inputs; give -o another name", output);
-    if (!read_side(old, arguments) || !read_side(new, arguments))
-        return SW_EXIT_USAGE;
+    struct sw_error error;
+    if (!read_operand(old, arguments, &error) || !read_operand(new, arguments, &error))
+        return sw_refuse_error(&error);
     if (arguments->flags[EVENT] && !old->inputs && !new->inputs)
         return sw_refuse(
             "--event chooses from recordings and output directories, and neither input is one; leave it out");
-    if (old->profile.is_heap != new->profile.is_heap) {
-        const struct side *heap = old->profile.is_heap ? old : new;
-        const struct side *other = old->profile.is_heap ? new : old;
+    if (old->side.is_heap != new->side.is_heap) {
+        const struct operand *heap = old->side.is_heap ? old : new;
+        const struct operand *other = old->side.is_heap ? new : old;
         return sw_refuse("%s is a heap snapshot and %s is a %s profile; name two of one sort%s", heap->path,
                          other->path, other->inputs ? "recorded" : "folded",
                          sw_is_recorded_input(heap->path) ? ", or add --event EVENT" : "");
@@ -241,11 +191,11 @@ static int compare(struct side *old, struct side *new, const struct sw_arguments
 
 static int diff(const struct sw_arguments *arguments)
 {
-    struct side old = {.path = arguments->operands[0]};
-    struct side new = {.path = arguments->operands[1]};
+    struct operand old = {.path = arguments->operands[0]};
+    struct operand new = {.path = arguments->operands[1]};
     int status = compare(&old, &new, arguments);
-    free_side(&old);
-    free_side(&new);
+    free_operand(&old);
+    free_operand(&new);
     return status;
 }
 

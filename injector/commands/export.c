@@ -28,13 +28,11 @@ struct job {
     FILE *out;
 };
 
-/* Each of these returns false, having said why, if it has nothing to write. */
+/* Each writer returns false, having said why, if it has nothing to write. */
 
 static bool write_folded(struct job *job)
 {
-    while (sw_inputs_next(job->inputs))
-        sw_inputs_add(job->inputs, &job->kind, &job->profile);
-    if (!sw_inputs_finish(job->inputs, &job->kind, &job->profile))
+    if (!sw_inputs_merge(job->inputs, &job->kind, &job->profile))
         return false;
     sw_profile_write_folded(job->out, &job->profile);
     return true;
@@ -54,8 +52,8 @@ static bool write_pprof(struct job *job)
         sw_pprof_end_recording(pprof, recording, from_ns, to_ns);
     }
     bool done = sw_inputs_finish(job->inputs, &job->kind, &job->profile);
-    if (done && !(done = sw_pprof_write(pprof, job->out)))
-        sw_say("cannot compress the profile: out of memory");
+    if (done)
+        sw_pprof_write(pprof, job->out);
     sw_pprof_free(pprof);
     return done;
 }
@@ -95,7 +93,7 @@ static const struct format {
     const char *name;
     bool (*write)(struct job *job);
     bool is_binary, needs_times;
-    bool shows_more; /* than samples, so it is worth writing without any */
+    bool shows_more; /* it shows more than samples, so it is worth writing without any */
 } formats[] = {
     {"folded", .write = write_folded},
     {"pprof", write_pprof, .is_binary = true},
@@ -145,10 +143,13 @@ static int export_inputs(const struct sw_arguments *arguments)
         return sw_refuse("%s is a snapshot, with no times for --format %s; use folded or pprof",
                          kind.info.name, format->name);
     struct sw_destination destination;
-    if (!sw_destination_open(&destination, arguments->flags[OUTPUT]))
-        return SW_EXIT_USAGE;
+    struct sw_error error;
+    if (!sw_destination_open(&destination, arguments->flags[OUTPUT], &error))
+        return sw_refuse_error(&error);
     bool complete = convert(arguments, format, kind, destination.stream);
-    return sw_destination_close(&destination, complete) ? 0 : SW_EXIT_USAGE;
+    if (!sw_destination_close(&destination, complete, &error))
+        return sw_refuse_error(&error);
+    return complete ? 0 : SW_EXIT_USAGE;
 }
 
 const struct sw_command sw_command_export = {

@@ -1,11 +1,10 @@
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyzers/base/text.h"
+#include "analyzers/draw/flame.h"
 #include "analyzers/formats/import/scan.h"
 #include "injector/commands.h"
 #include "injector/destination.h"
@@ -41,15 +40,6 @@ static bool is_standard(const char *path)
     return strcmp(path, "-") == 0;
 }
 
-static bool is_same_file(const char *input, const char *output)
-{
-    struct stat in;
-    struct stat out;
-    return (is_standard(input) ? fstat(STDIN_FILENO, &in) : stat(input, &in)) == 0 &&
-           stat(output, &out) == 0 && S_ISREG(out.st_mode) && in.st_dev == out.st_dev &&
-           in.st_ino == out.st_ino;
-}
-
 /* Returns 0, or the exit status after saying what is wrong. */
 static int check(const struct request *request, bool has_operands)
 {
@@ -66,18 +56,16 @@ static int check(const struct request *request, bool has_operands)
         return sw_refuse("name an input, or pipe one in, as in: perf script | selfwatch flame -o flame.svg");
     if (!request->output && !request->is_folded && isatty(STDOUT_FILENO))
         return sw_refuse("will not write SVG to a terminal; give -o FILE, or redirect the output");
-    for (size_t i = 0; request->output && i < request->count; i++)
-        if (is_same_file(request->paths[i], request->output))
-            return sw_refuse("%s is an input; give -o another file", request->output);
+    if (sw_destination_is_input(request->output, request->paths, request->count))
+        return sw_refuse("%s is an input; give -o another file", request->output);
     return 0;
 }
 
 /* What was left out is said in the graph too, since it travels without our messages. */
 static char *subtitle_of(const struct request *request, const struct sw_gathering *gathering)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = sw_text_stream(&text, &size);
+    struct sw_buffer text;
+    FILE *out = sw_buffer_open(&text);
     if (request->flags[SUBTITLE])
         fputs(request->flags[SUBTITLE], out);
     else if (request->count > 1)
@@ -92,43 +80,38 @@ static char *subtitle_of(const struct request *request, const struct sw_gatherin
         fprintf(out, "%s%s thread%s without frames left out", ftell(out) ? "; " : "",
                 sw_format_count((double)gathering->stackless_threads).text,
                 sw_plural(gathering->stackless_threads));
-    fclose(out);
-    return text;
+    return sw_buffer_close(&text);
 }
 
-static bool write_svg(FILE *out, const struct request *request, const struct sw_gathering *gathering)
+static void write_svg(FILE *out, const struct request *request, const struct sw_gathering *gathering)
 {
     const struct sw_measure *measure = &gathering->measure;
     char *title = measure->event ? sw_format("Flame graph: %s", measure->event) : sw_copy_text("Flame graph");
     char *subtitle = subtitle_of(request, gathering);
     struct sw_flame flame = {.title = request->flags[TITLE] ? request->flags[TITLE] : title,
                              .subtitle = *subtitle ? subtitle : NULL,
-                             .unit = measure->unit,
-                             .counted = measure->counted,
                              .inverted = request->flags[INVERTED] != NULL,
-                             .by_thread = request->by_thread,
-                             .differential = gathering->is_differential};
-    bool written = sw_collection_write_svg(out, &gathering->collection, flame);
+                             .by_thread = request->by_thread};
+    const struct sw_collection *collection = &gathering->collection;
+    sw_flame_write_svg(out, gathering->is_differential ? &collection->before : NULL, &collection->profile,
+                       &flame);
     free(subtitle);
     free(title);
-    return written;
 }
 
 static int write_result(const struct request *request, const struct sw_gathering *gathering)
 {
     struct sw_destination destination;
-    if (!sw_destination_open(&destination, request->output))
-        return SW_EXIT_USAGE;
+    struct sw_error error;
+    if (!sw_destination_open(&destination, request->output, &error))
+        return sw_refuse_error(&error);
     FILE *out = destination.stream;
-    bool complete = true;
     if (request->is_folded)
         sw_collection_write_folded(out, &gathering->collection, request->flags[INVERTED] != NULL,
                                    gathering->is_differential);
     else
-        complete = write_svg(out, request, gathering);
-    if (!complete && !ferror(out))
-        sw_say("cannot draw the graph: %s", strerror(errno));
-    return sw_destination_close(&destination, complete) ? 0 : SW_EXIT_USAGE;
+        write_svg(out, request, gathering);
+    return sw_destination_close(&destination, true, &error) ? 0 : sw_refuse_error(&error);
 }
 
 static int draw(const struct request *request, struct sw_gathering *gathering)
@@ -141,7 +124,7 @@ static int draw(const struct request *request, struct sw_gathering *gathering)
                          sw_plural(unread));
     if (unread)
         sw_say("%zu unreadable line%s left out; the rest is used", unread, sw_plural(unread));
-    if (request->by_thread && !sw_set_has_threads(&gathering->collection.set))
+    if (request->by_thread && !gathering->collection.has_threads)
         sw_say("no input names its threads, so --by-thread does not apply");
     return write_result(request, gathering);
 }

@@ -22,63 +22,64 @@ struct text_input {
     const char *unit; /* of folded stacks, or NULL */
 };
 
+static bool agrees_on_measure(struct sw_gathering *gathering, struct sw_measured measured, const char *input)
+{
+    struct sw_error error;
+    bool agrees = sw_measure_agree(&gathering->measure, &measured, input, &error);
+    if (!agrees)
+        sw_say_error(&error);
+    return agrees;
+}
+
 static bool add_recordings(struct sw_gathering *gathering, char *const *paths, size_t count)
 {
-    static const enum sw_flame_unit units[] = {[SW_UNIT_COUNT] = SW_FLAME_COUNT,
-                                               [SW_UNIT_BYTES] = SW_FLAME_BYTES,
-                                               [SW_UNIT_NS] = SW_FLAME_NANOSECONDS};
     struct sw_inputs *inputs = sw_inputs_open(paths, count, gathering->collection.view);
-    struct sw_merged_profile merged;
-    bool good =
-        inputs && sw_inputs_merge(inputs, gathering->event ? gathering->event : DEFAULT_EVENT, &merged);
-    if (good) {
-        struct sw_series series = {.event = merged.kind.info.name,
-                                   .has_unit = true,
-                                   .unit = units[merged.profile.unit],
-                                   .counted = merged.profile.counted};
-        good = sw_measure_agree(&gathering->measure, &series, paths[0]);
-        SW_EACH(stack, &merged.by_thread)
-            sw_collection_add_trace(&gathering->collection, stack->trace, stack->thread, stack->value);
-        sw_merged_profile_free(&merged);
-    }
+    struct sw_profile_kind kind = sw_profile_kind_called(gathering->event ? gathering->event : DEFAULT_EVENT);
+    struct sw_profile profile = {0};
+    bool good = inputs && sw_inputs_merge(inputs, &kind, &profile) &&
+                agrees_on_measure(gathering,
+                                  (struct sw_measured){kind.info.name, true, profile.unit, profile.counted},
+                                  paths[0]);
+    if (good)
+        sw_collection_add_recorded(&gathering->collection, &profile);
+    sw_profile_free(&profile);
     sw_inputs_close(inputs);
     return good;
 }
 
 /* Higher is better: the very name that was asked for, the same event, CPU time, anything else. */
-static int rank_of(const struct sw_series *series, const char *wanted)
+static int rank_of(const char *event, const char *wanted)
 {
-    if (wanted && sw_is_same_event(series->event, wanted))
-        return strcmp(series->event, wanted) == 0 ? 3 : 2;
-    return sw_is_same_event(series->event, DEFAULT_EVENT) || strstr(series->event, "cycles");
+    if (wanted && sw_is_same_event(event, wanted))
+        return strcmp(event, wanted) == 0 ? 3 : 2;
+    return sw_is_same_event(event, DEFAULT_EVENT) || strstr(event, "cycles");
 }
 
 /* Returns NULL, having said why, if the input lacks the event that the user asked for. */
-static const struct sw_series *choose_series(const struct sw_gathering *gathering,
-                                             const struct sw_import *import, const char *name)
+static const struct sw_imported_event *choose_event(const struct sw_gathering *gathering,
+                                                    const struct sw_import *import, const char *name)
 {
     const char *wanted = gathering->event ? gathering->event : gathering->measure.event;
-    const struct sw_series *best = import->series.items;
-    char *list = NULL;
-    size_t size = 0;
-    FILE *out = sw_text_stream(&list, &size);
-    SW_EACH(series, &import->series) {
-        int lead = rank_of(series, wanted) - rank_of(best, wanted);
-        if (lead > 0 || (lead == 0 && series->samples > best->samples))
-            best = series;
-        fprintf(out, "%s%s (%s sample%s)", ftell(out) ? ", " : "",
-                *series->event ? series->event : "no event", sw_format_count((double)series->samples).text,
-                sw_plural(series->samples));
+    const struct sw_imported_event *best = import->events.items;
+    struct sw_buffer text;
+    FILE *out = sw_buffer_open(&text);
+    SW_EACH(each, &import->events) {
+        const char *event = each->measured.event;
+        int lead = rank_of(event, wanted) - rank_of(best->measured.event, wanted);
+        if (lead > 0 || (lead == 0 && each->samples > best->samples))
+            best = each;
+        fprintf(out, "%s%s (%s sample%s)", ftell(out) ? ", " : "", *event ? event : "no event",
+                sw_format_count((double)each->samples).text, sw_plural(each->samples));
     }
-    fclose(out);
-    if (gathering->event && *best->event && !sw_is_same_event(best->event, gathering->event)) {
+    SW_AUTO_FREE char *list = sw_buffer_close(&text);
+    const char *chosen = best->measured.event;
+    if (gathering->event && *chosen && !sw_is_same_event(chosen, gathering->event)) {
         sw_say("%s has no samples of \"%s\"; it has %s", name, gathering->event, list);
-        best = NULL;
-    } else if (import->series.count > 1 && !gathering->event) {
-        sw_say("%s has several events, which cannot be added: %s. Only %s is used; --event chooses another",
-               name, list, *best->event ? best->event : "what has no event");
+        return NULL;
     }
-    free(list);
+    if (import->events.count > 1 && !gathering->event)
+        sw_say("%s has several events, which cannot be added: %s. Only %s is used; --event chooses another",
+               name, list, *chosen ? chosen : "what has no event");
     return best;
 }
 
@@ -87,7 +88,7 @@ static void say_what_does_not_apply(const struct sw_view *view, const struct sw_
 {
     if ((view->from_ns || view->to_ns) && !import->format->has_times)
         sw_say("%s has no times, so --from and --to do not apply to it", name);
-    if (*view->threads && !sw_set_has_threads(&import->set))
+    if (*view->threads && !import->has_threads)
         sw_say("%s names no threads, so --thread does not apply to it", name);
     if (view->by_count && !import->format->has_counts)
         sw_say("%s has only totals, so --by count does not apply to it", name);
@@ -96,7 +97,7 @@ static void say_what_does_not_apply(const struct sw_view *view, const struct sw_
 static bool agrees_on_sides(struct sw_gathering *gathering, const struct sw_import *import, const char *name)
 {
     bool is_differential = import->format == &sw_folded_diff_text;
-    bool has_others = gathering->text_count || gathering->collection.set.stacks.count;
+    bool has_others = gathering->text_count || !sw_collection_is_empty(&gathering->collection);
     if (has_others && is_differential != gathering->is_differential) {
         sw_say("%s is %sa differential, unlike the other inputs; draw them apart", name,
                is_differential ? "" : "not ");
@@ -111,23 +112,25 @@ static bool add_import(struct sw_gathering *gathering, const struct sw_import *i
                        struct text_input input)
 {
     const struct sw_view *view = gathering->collection.view;
-    const struct sw_series *chosen = choose_series(gathering, import, input.name);
+    const struct sw_imported_event *chosen = choose_event(gathering, import, input.name);
     if (!chosen || !agrees_on_sides(gathering, import, input.name))
         return false;
-    struct sw_series series = *chosen;
-    struct sw_selection selection = {.series = (uint32_t)(chosen - import->series.items),
+    struct sw_measured measured = chosen->measured;
+    struct sw_selection selection = {.has_threads = import->has_threads,
                                      .scale = 1,
                                      .by_count = view->by_count && import->format->has_counts};
     if (selection.by_count)
-        series = (struct sw_series){.event = chosen->event, .has_unit = true};
-    else if (!series.has_unit && input.unit)
-        series = sw_series_of_unit(input.unit, &selection.scale);
-    else if (!series.has_unit && !gathering->unitless_input)
+        measured = (struct sw_measured){.event = measured.event, .has_unit = true};
+    else if (!measured.has_unit && input.unit)
+        measured = sw_measured_in(input.unit, &selection.scale);
+    else if (!measured.has_unit && !gathering->unitless_input)
         gathering->unitless_input = sw_copy_text(input.name);
-    if (!sw_measure_agree(&gathering->measure, &series, input.name))
+    if (!agrees_on_measure(gathering, measured, input.name))
         return false;
     say_what_does_not_apply(view, import, input.name);
-    sw_collection_add_set(&gathering->collection, &import->set, selection);
+    sw_collection_add_text(&gathering->collection, &chosen->profile, selection);
+    selection.is_before = true;
+    sw_collection_add_text(&gathering->collection, &chosen->before, selection);
     return true;
 }
 
@@ -146,7 +149,8 @@ static bool add_text(struct sw_gathering *gathering, FILE *in, struct text_input
 {
     const struct sw_view *view = gathering->collection.view;
     struct sw_fault_log log = {.input = input.name};
-    struct sw_import import = {.format = input.format,
+    struct sw_import import = {.tracer = &gathering->collection.tracer,
+                               .format = input.format,
                                .from_ns = view->from_ns,
                                .to_ns = view->to_ns,
                                .on_fault = sw_fault_log_add,
@@ -160,7 +164,7 @@ static bool add_text(struct sw_gathering *gathering, FILE *in, struct text_input
     bool good = !import.refusal;
     if (import.refusal)
         sw_say("cannot read %s: %s", input.name, import.refusal);
-    else if (import.series.count)
+    else if (import.events.count)
         good = add_import(gathering, &import, input);
     else
         say_why_empty(&import, input.name);
@@ -231,7 +235,10 @@ static bool add_all(struct sw_gathering *gathering, char *const *paths, size_t c
     bool good = true;
     for (size_t i = 0; good && i < count; i++) {
         if (strcmp(paths[i], "-") == 0 && sw_stdin_is_recording()) {
-            good = sw_piped_recording_save(&piped);
+            struct sw_error error;
+            good = sw_piped_recording_save(&piped, &error);
+            if (!good)
+                sw_say_error(&error);
             *SW_PUSH(&recorded) = piped.path;
         } else if (is_recorded(paths[i])) {
             *SW_PUSH(&recorded) = paths[i];
@@ -254,15 +261,17 @@ bool sw_gather(struct sw_gathering *gathering, char *const *paths, size_t count)
     struct sw_measure *measure = &gathering->measure;
     if (gathering->unit) {
         double scale = 1;
-        struct sw_series given = sw_series_of_unit(gathering->unit, &scale);
-        sw_measure_agree(measure, &given, "--unit");
+        struct sw_measured given = sw_measured_in(gathering->unit, &scale);
+        sw_measure_agree(measure, &given, "--unit", NULL);
     }
     if (!add_all(gathering, paths, count))
         return false;
     if (gathering->unitless_input && measure->unit_from)
         sw_say("%s states no unit, so its counts are taken as %s, like those of %s; --unit states it",
                gathering->unitless_input, sw_measure_unit_name(measure), measure->unit_from);
-    if (gathering->collection.set.stacks.count)
+    gathering->collection.profile.unit = measure->unit;
+    gathering->collection.profile.counted = measure->counted;
+    if (!sw_collection_is_empty(&gathering->collection))
         return true;
     if (gathering->collection.filtered)
         sw_say("the filters leave no stack to draw");
@@ -273,7 +282,7 @@ bool sw_gather(struct sw_gathering *gathering, char *const *paths, size_t count)
 
 void sw_gathering_free(struct sw_gathering *gathering)
 {
-    sw_set_free(&gathering->collection.set);
+    sw_collection_free(&gathering->collection);
     sw_measure_free(&gathering->measure);
     free(gathering->unitless_input);
 }

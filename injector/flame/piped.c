@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "analyzers/profile/trace.h"
-#include "injector/say.h"
 
 bool sw_stdin_is_recording(void)
 {
@@ -15,7 +14,7 @@ bool sw_stdin_is_recording(void)
     return size == sizeof header.magic && memcmp(header.magic, SW_RECORDING_MAGIC, size) == 0;
 }
 
-bool sw_piped_recording_save(struct sw_piped_recording *piped)
+bool sw_piped_recording_save(struct sw_piped_recording *piped, struct sw_error *error)
 {
     piped->file = tmpfile();
     bool good = piped->file != NULL;
@@ -24,10 +23,9 @@ bool sw_piped_recording_save(struct sw_piped_recording *piped)
         size_t size = fread(block, 1, sizeof block, stdin);
         good = !ferror(stdin) && fwrite(block, 1, size, piped->file) == size;
     }
-    if (!good || fflush(piped->file) != 0) {
-        sw_say("cannot keep the recording from standard input: %s; name its file instead", strerror(errno));
-        return false;
-    }
+    if (!good || fflush(piped->file) != 0)
+        return sw_fail(error, "cannot keep the recording from standard input: %s; name its file instead",
+                       strerror(errno));
     snprintf(piped->path, sizeof piped->path, "/proc/self/fd/%d", fileno(piped->file));
     return true;
 }

@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "analyzers/base/error.h"
+
 struct sw_piped_recording {
     FILE *file; /* closing it removes it */
     char path[32];
@@ -10,5 +12,4 @@ struct sw_piped_recording {
 
 /* Consumes nothing. */
 bool sw_stdin_is_recording(void);
-/* Returns false, having said why, if it cannot. */
-bool sw_piped_recording_save(struct sw_piped_recording *piped);
+bool sw_piped_recording_save(struct sw_piped_recording *piped, struct sw_error *error);

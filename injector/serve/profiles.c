@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <time.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/base/text.h"
 #include "analyzers/formats/export/pprof.h"
 #include "injector/live_recording.h"
@@ -11,7 +12,7 @@
 struct job {
     struct sw_history *history;
     struct sw_pprof *pprof;
-    struct sw_tracer tracer; /* goes with the job, since there is no end to the stacks of CPU samples */
+    struct sw_tracer tracer; /* freed with the job, or the traces of CPU samples would pile up */
     bool is_span;
     uint64_t from_ns, to_ns;
 };
@@ -123,20 +124,13 @@ struct sw_reply sw_history_profile(struct sw_history *history, const struct sw_o
     add_profile(&job, order->profile, now_ns);
     sw_pprof_end_recording(job.pprof, recording, job.from_ns, job.to_ns);
     /* The wall clock may have been set since the process began. Parca takes a duration to mean a delta. */
-    struct timespec wall;
-    clock_gettime(CLOCK_REALTIME, &wall);
-    uint64_t wall_ns = (uint64_t)wall.tv_sec * 1000000000 + (uint64_t)wall.tv_nsec;
+    uint64_t wall_ns = sw_clock_read_ns(CLOCK_REALTIME);
     sw_pprof_set_time(job.pprof, wall_ns - (now_ns - job.from_ns),
                       order->profile == SW_SERVED_HEAP ? 0 : job.to_ns - job.from_ns);
 
-    struct sw_reply reply = {.status = SW_HTTP_OK, .type = SW_TYPE_PROFILE};
-    FILE *out = sw_text_stream(&reply.body, &reply.size);
-    bool written = sw_pprof_write(job.pprof, out);
-    fclose(out);
+    struct sw_buffer body;
+    sw_pprof_write(job.pprof, sw_buffer_open(&body));
     sw_pprof_free(job.pprof);
     sw_tracer_free(&job.tracer);
-    if (written)
-        return reply;
-    free(reply.body);
-    return sw_refusal(SW_HTTP_UNAVAILABLE, "cannot compress the profile: out of memory");
+    return sw_reply_of(SW_HTTP_OK, SW_TYPE_PROFILE, &body);
 }

@@ -7,18 +7,13 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct sw_text_profile profile;
-    char *fault = sw_text_profile_read(&profile, (const char *)data, size);
-    if (!fault) {
-        char *text = NULL;
-        size_t length = 0;
-        FILE *out = sw_text_stream(&text, &length);
-        sw_write_comparison(out, &profile, &profile);
-        fclose(out);
+    struct sw_side side = {0};
+    if (sw_side_read_text(&side, (const char *)data, size, NULL)) {
+        struct sw_buffer buffer;
+        sw_write_comparison(sw_buffer_open(&buffer), &side, &side);
+        SW_AUTO_FREE char *text = sw_buffer_close(&buffer);
         REQUIRE(strstr(text, "No function changed.") == text);
-        free(text);
     }
-    free(fault);
-    sw_text_profile_free(&profile);
+    sw_side_free(&side);
     return 0;
 }

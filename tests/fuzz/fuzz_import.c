@@ -11,19 +11,12 @@ static void check_fault(void *context, size_t line, const char *cause, const cha
     REQUIRE(line >= 1 && line <= *(size_t *)context && *cause && text);
 }
 
-static void write_folded(const struct sw_stack_set *set)
+static void write_folded(struct sw_collection *collection)
 {
-    static const struct sw_view view = {.by_thread = true};
-    struct sw_collection collection = {.view = &view};
-    sw_collection_add_set(&collection, set, (struct sw_selection){.scale = 1});
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = sw_text_stream(&text, &size);
-    sw_collection_write_folded(out, &collection, false, false);
-    fclose(out);
-    REQUIRE(!size == !collection.set.stacks.count);
-    free(text);
-    sw_set_free(&collection.set);
+    struct sw_buffer buffer;
+    sw_collection_write_folded(sw_buffer_open(&buffer), collection, false, false);
+    free(sw_buffer_close(&buffer));
+    REQUIRE(!buffer.size == sw_collection_is_empty(collection));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -33,15 +26,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         &sw_gdb_text, &sw_jstack_text, &sw_heap_text};
     for (size_t i = 0; size && i < sizeof formats / sizeof(void *); i++) {
         FILE *in = fmemopen((void *)data, size, "r");
-        struct sw_import import = {.format = formats[i], .on_fault = check_fault, .context = &size};
+        static const struct sw_view view = {.by_thread = true};
+        struct sw_collection collection = {.view = &view};
+        struct sw_import import = {
+            .tracer = &collection.tracer, .format = formats[i], .on_fault = check_fault, .context = &size};
         sw_import_read(&import, in);
         fclose(in);
-        SW_EACH(stack, &import.set.stacks) {
-            REQUIRE(stack->depth && isfinite(stack->sum.value) && stack->sum.value >= 0);
-            REQUIRE(stack->series < import.series.count && stack->thread < import.set.threads.count);
+        SW_EACH(event, &import.events) {
+            SW_EACH(stack, &event->profile.stacks)
+                REQUIRE(stack->trace->depth && isfinite(stack->value) && stack->value >= 0);
+            sw_collection_add_text(&collection, &event->profile,
+                                   (struct sw_selection){.scale = 1, .has_threads = import.has_threads});
         }
-        write_folded(&import.set);
+        write_folded(&collection);
         sw_import_free(&import);
+        sw_collection_free(&collection);
     }
     return 0;
 }

@@ -10,53 +10,57 @@
 
 #define HOSTILE "]]></metadata><script>window.injected=1</script>\"&\x1b[31m\n\xff"
 #define COUNT(array) (sizeof(array) / sizeof *(array))
-// clang-format off
-#define OWN(name) {name, SW_FRAME_KIND_PROGRAM}
-#define LIB(name) {name, SW_FRAME_KIND_LIBRARY}
-#define STACK(ms, ...) {.frames = (const struct sw_flame_frame[]){__VA_ARGS__}, \
-    .depth = sizeof((struct sw_flame_frame[]){__VA_ARGS__}) / sizeof(struct sw_flame_frame), .value = (ms) * 1e6}
-// clang-format on
+#define OWN(name) sw_frame_named(&tracer, name, NULL, SW_FRAME_KIND_PROGRAM)
+#define FROM(kind, name) sw_frame_named(&tracer, name, NULL, SW_FRAME_KIND_##kind)
+#define LIB(name) FROM(LIBRARY, name)
+#define STACK(...) trace_of((struct sw_frame[]){__VA_ARGS__, {0}})
+
+static struct sw_tracer tracer;
+static struct sw_profile before, after = {.unit = SW_UNIT_NS};
+
+/* The frames are outermost first, and end with an empty one. */
+static const struct sw_trace *trace_of(const struct sw_frame *frames)
+{
+    static sw_frame_list list;
+    for (; frames->at; frames++)
+        *SW_PUSH(&list) = *frames;
+    sw_frames_reverse(&list);
+    return sw_trace_of_frames(&tracer, &list);
+}
+
+static void add(double ms, const struct sw_thread_id *thread, const struct sw_trace *trace)
+{
+    sw_profile_put(&after, (struct sw_weighted){.trace = trace, .value = ms * 1e6}, thread);
+}
 
 static bool draw_flame(const char *view)
 {
-    struct sw_flame_stack stacks[] = {
-        STACK(300, OWN("main"), OWN("serve"), OWN("render"), LIB("memcpy")),
-        STACK(100, OWN("main"), OWN("serve"), OWN("parse"), OWN("parse"), LIB("operator[]")),
-        STACK(149.9, OWN("main"), OWN("serve"), OWN("parse")),
-        STACK(0.1, OWN("main"), OWN("serve"), OWN("parse"), OWN("too_narrow_to_draw")),
-        STACK(150, OWN("main"), OWN("Log"), LIB("write"), {"vfs_write", SW_FRAME_KIND_KERNEL}),
-        STACK(100, OWN("main"), OWN("eval"), {"compiled_script", SW_FRAME_KIND_JIT}),
-        STACK(200, OWN("main"), OWN(HOSTILE)),
-    };
-    for (size_t i = 0; i < COUNT(stacks); i++)
-        stacks[i].thread = i < 4 ? "server (7)" : i < 6 ? "thread " HOSTILE : NULL;
-    return sw_flame_write_svg(stdout, &(struct sw_flame){.title = "CPU time in " HOSTILE,
-                                                         .inverted = strcmp(view, "inverted") == 0,
-                                                         .by_thread = strcmp(view, "by-thread") == 0,
-                                                         .subtitle = "5 s at 999 Hz",
-                                                         .unit = SW_FLAME_NANOSECONDS,
-                                                         .stacks = stacks,
-                                                         .stack_count = COUNT(stacks)});
+    const struct sw_thread_id server = {"server", 7}, odd = {"thread " HOSTILE, 0};
+    add(300, &server, STACK(OWN("main"), OWN("serve"), OWN("render"), LIB("memcpy")));
+    add(100, &server, STACK(OWN("main"), OWN("serve"), OWN("parse"), OWN("parse"), LIB("operator[]")));
+    add(149.9, &server, STACK(OWN("main"), OWN("serve"), OWN("parse")));
+    add(0.1, &server, STACK(OWN("main"), OWN("serve"), OWN("parse"), OWN("too_narrow_to_draw")));
+    add(150, &odd, STACK(OWN("main"), OWN("Log"), LIB("write"), FROM(KERNEL, "vfs_write")));
+    add(100, &odd, STACK(OWN("main"), OWN("eval"), FROM(JIT, "compiled_script")));
+    add(200, NULL, STACK(OWN("main"), OWN(HOSTILE)));
+    struct sw_flame flame = {.title = "CPU time in " HOSTILE,
+                             .subtitle = "5 s at 999 Hz",
+                             .inverted = strcmp(view, "inverted") == 0,
+                             .by_thread = strcmp(view, "by-thread") == 0};
+    return sw_flame_write_svg(stdout, NULL, &after, &flame);
 }
 
 static bool draw_change(void)
 {
-    struct sw_flame_stack stacks[] = {
-        STACK(1200, OWN("main"), OWN("grows")),
-        STACK(400, OWN("main"), OWN("stays")),
-        STACK(400, OWN("main"), OWN("shrinks")),
-        STACK(0, OWN("main"), OWN("vanishes")),
-    };
-    const double before_ms[] = {100, 200, 300, 400};
-    for (size_t i = 0; i < COUNT(stacks); i++)
-        stacks[i].before = before_ms[i] * 1e6;
-    return sw_flame_write_svg(stdout, &(struct sw_flame){.title = "Change",
-                                                         .unit = SW_FLAME_NANOSECONDS,
-                                                         .stacks = stacks,
-                                                         .stack_count = COUNT(stacks),
-                                                         .differential = true,
-                                                         .before_label = HOSTILE,
-                                                         .after_label = "new"});
+    const char *const names[] = {"grows", "stays", "shrinks", "vanishes"};
+    const double before_ms[] = {100, 200, 300, 400}, after_ms[] = {1200, 400, 400, 0};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        const struct sw_trace *trace = STACK(OWN("main"), OWN(names[i]));
+        sw_profile_add(&before, trace, before_ms[i] * 1e6);
+        sw_profile_add(&after, trace, after_ms[i] * 1e6);
+    }
+    struct sw_flame flame = {.title = "Change", .before_label = HOSTILE, .after_label = "new"};
+    return sw_flame_write_svg(stdout, &before, &after, &flame);
 }
 
 /* Each stack spells a different number, a frame for each digit, under frames that all of them share. */
@@ -64,18 +68,17 @@ static bool draw_many_stacks(void)
 {
     enum { STACKS = 100000, SHARED = 10, DEPTH = 25 };
     static char names[DEPTH][10][32];
-    static struct sw_flame_frame frames[STACKS][DEPTH];
-    static struct sw_flame_stack stacks[STACKS];
     for (int depth = 0; depth < DEPTH; depth++)
         for (int digit = 0; digit < 10; digit++)
             snprintf(names[depth][digit], sizeof names[0][0], "level%d_digit%d", depth, digit);
     for (int i = 0; i < STACKS; i++) {
+        struct sw_frame frames[DEPTH + 1] = {0};
         for (int depth = 0, rest = i; depth < DEPTH; rest /= depth++ < SHARED ? 1 : 10)
-            frames[i][depth] = (struct sw_flame_frame)OWN(names[depth][depth < SHARED ? 0 : rest % 10]);
-        stacks[i] = (struct sw_flame_stack){.frames = frames[i], .depth = DEPTH, .value = 1};
+            frames[depth] = OWN(names[depth][depth < SHARED ? 0 : rest % 10]);
+        sw_profile_add(&after, trace_of(frames), 1);
     }
-    return sw_flame_write_svg(stdout,
-                              &(struct sw_flame){.title = "Many", .stacks = stacks, .stack_count = STACKS});
+    after.unit = SW_UNIT_COUNT;
+    return sw_flame_write_svg(stdout, NULL, &after, &(struct sw_flame){.title = "Many"});
 }
 
 /* Cycles of three threads and of one, a crowd and a chain behind the first, and a wait that is no cycle. */

@@ -30,35 +30,37 @@ static FILE *capture(void)
     return open_memstream(&captured, &captured_size);
 }
 
-static double value_under(const struct sw_flame_stack *stacks, size_t count, const char **path, size_t depth)
+static double value_under(const struct sw_profile *profile, const char **path, size_t depth)
 {
     double sum = 0;
-    for (size_t i = 0; i < count; i++) {
+    SW_EACH(stack, &profile->stacks) {
+        const struct sw_trace *trace = stack->trace;
         size_t same = 0;
-        while (same < depth && same < stacks[i].depth && !strcmp(stacks[i].frames[same].name, path[same + 1]))
+        while (same < depth && same < trace->depth &&
+               !strcmp(trace->frames[trace->depth - 1 - same].function->name, path[same + 1]))
             same++;
-        sum += same == depth ? stacks[i].value : 0;
+        sum += same == depth ? stack->value : 0;
     }
     return sum;
 }
 
-static void check_tree(const struct sw_flame_tree *tree, const struct sw_flame_stack *stacks, size_t count)
+static void check_tree(const struct sw_flame_tree *tree, const struct sw_profile *profile)
 {
     const char *path[MAX_DEPTH + 2] = {0};
     double next_start[MAX_DEPTH + 2] = {0}, own = 0;
     for (size_t i = 0; i < tree->node_count; i++) {
         const struct sw_flame_node *node = &tree->nodes[i];
-        const char *name = tree->labels[node->label].name;
+        const char *name = tree->labels.items[node->label].name;
         assert_true(!path[node->depth] || strcasecmp(path[node->depth], name) < 0);
         path[node->depth] = name;
         path[node->depth + 1] = NULL;
-        assert_true(node->total == value_under(stacks, count, path, node->depth));
+        assert_true(node->total == value_under(profile, path, node->depth));
         assert_true(node->start == next_start[node->depth]);
         next_start[node->depth] += node->total;
         next_start[node->depth + 1] = node->start;
         own += node->self;
     }
-    assert_true(own == value_under(stacks, count, path, 0));
+    assert_true(own == value_under(profile, path, 0));
 }
 
 static void flame_siblings_are_sorted_and_as_wide_as_their_stacks(void **state)
@@ -66,30 +68,43 @@ static void flame_siblings_are_sorted_and_as_wide_as_their_stacks(void **state)
     (void)state;
     static const char *const names[] = {"a", "B", "c", "cc"};
     for (int round = 0; round < ROUNDS; round++) {
-        struct sw_flame_frame frames[MAX_ITEMS][MAX_DEPTH];
-        struct sw_flame_stack stacks[MAX_ITEMS];
-        size_t count = pick(MAX_ITEMS);
-        for (size_t i = 0; i < count; i++) {
-            for (size_t depth = 0; depth < MAX_DEPTH; depth++)
-                frames[i][depth] = (struct sw_flame_frame){names[pick(4)], SW_FRAME_KIND_PROGRAM};
-            stacks[i] = (struct sw_flame_stack){
-                .frames = frames[i], .depth = pick(MAX_DEPTH + 1), .value = (double)pick(9)};
+        struct sw_tracer tracer = {0};
+        struct sw_profile profile = {0};
+        sw_frame_list frames = {0};
+        for (size_t count = pick(MAX_ITEMS); count > 0; count--) {
+            /* Frames that differ only in their modules are drawn as one. */
+            for (size_t depth = 1 + pick(MAX_DEPTH); depth > 0; depth--)
+                *SW_PUSH(&frames) =
+                    sw_frame_named(&tracer, names[pick(4)], names[pick(2)], SW_FRAME_KIND_PROGRAM);
+            sw_profile_add(&profile, sw_trace_of_frames(&tracer, &frames), (double)pick(9));
         }
-        struct sw_flame_tree tree;
-        assert_true(sw_flame_tree_build(&tree, stacks, count));
-        check_tree(&tree, stacks, count);
+        struct sw_flame_tree tree = sw_flame_tree_build(NULL, &profile, &(struct sw_flame){0});
+        check_tree(&tree, &profile);
         sw_flame_tree_free(&tree);
+        free(frames.items);
+        sw_profile_free(&profile);
+        sw_tracer_free(&tracer);
     }
 }
 
 static void flame_with_no_usable_value_says_so(void **state)
 {
     (void)state;
-    const struct sw_flame_frame frame = {"unseen", SW_FRAME_KIND_PROGRAM};
-    const struct sw_flame_stack stacks[] = {
-        {&frame, 1, 0, NULL, 0}, {&frame, 1, -1, NULL, 0}, {&frame, 1, NAN, NULL, 0}};
+    const double values[] = {0, -1, NAN, INFINITY};
+    struct sw_tracer tracer = {0};
+    struct sw_profile profile = {0};
+    sw_frame_list frames = {0};
+    for (size_t i = 0; i < SW_COUNT_OF(values); i++) {
+        for (size_t depth = 0; depth <= i; depth++)
+            *SW_PUSH(&frames) = sw_frame_named(&tracer, "unseen", NULL, SW_FRAME_KIND_PROGRAM);
+        struct sw_weighted stack = {.trace = sw_trace_of_frames(&tracer, &frames), .value = values[i]};
+        sw_profile_put(&profile, stack, NULL);
+    }
     FILE *out = capture();
-    assert_true(sw_flame_write_svg(out, &(struct sw_flame){.stacks = stacks, .stack_count = 3}));
+    assert_true(sw_flame_write_svg(out, NULL, &profile, &(struct sw_flame){0}));
+    free(frames.items);
+    sw_profile_free(&profile);
+    sw_tracer_free(&tracer);
     fclose(out);
     assert_non_null(strstr(captured, "Nothing was sampled"));
     assert_null(strstr(captured, "unseen"));
@@ -99,7 +114,7 @@ static void a_failed_write_is_reported(void **state)
 {
     (void)state;
     FILE *full = fopen("/dev/full", "w");
-    assert_false(sw_flame_write_svg(full, &(struct sw_flame){0}));
+    assert_false(sw_flame_write_svg(full, NULL, &(struct sw_profile){0}, &(struct sw_flame){0}));
     assert_false(sw_lock_graph_write_svg(full, &(struct sw_lock_drawing){0}));
     assert_false(sw_lock_graph_write_dot(full, &(struct sw_lock_drawing){0}));
     fclose(full);
@@ -156,7 +171,7 @@ static void any_lock_graph_has_its_cycles_found_and_a_place_for_each_node(void *
             locks[i] = (struct sw_drawn_lock){.holder = pick(drawing.thread_count + 1)};
         }
         struct sw_lock_layout layout;
-        assert_true(sw_lock_lay_out(&layout, &drawing));
+        sw_lock_lay_out(&layout, &drawing);
         check_layout(&layout);
         free(layout.nodes);
     }

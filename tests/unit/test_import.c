@@ -95,15 +95,19 @@ static uint64_t write_random_stack(FILE *out, const struct writer *writer, unsig
     return hash * stack.value;
 }
 
-static uint64_t digest_of(const struct sw_stack_set *set)
+static uint64_t digest_of(const struct sw_profile *profile)
 {
     uint64_t digest = 0;
-    SW_EACH(stack, &set->stacks) {
-        uint64_t hash = mixed(1, set->threads.items[stack->thread].name);
-        for (size_t i = 0; i < stack->depth; i++)
-            hash = mixed(hash, set->frames.items[stack->frames[i]].name);
-        digest += hash * (uint64_t)stack->sum.value;
+    sw_part_list parts = sw_profile_by_thread(profile);
+    SW_EACH(part, &parts) {
+        const struct sw_trace *trace = profile->stacks.items[part->stack].trace;
+        uint64_t hash =
+            mixed(1, part->thread == SW_NO_THREAD ? "" : profile->thread_ids.items[part->thread].name);
+        for (size_t depth = trace->depth; depth-- > 0;)
+            hash = mixed(hash, trace->frames[depth].function->name);
+        digest += hash * (uint64_t)part->value;
     }
+    free(parts.items);
     return digest;
 }
 
@@ -174,13 +178,16 @@ static void check_round(const struct writer *writer, unsigned round, size_t stac
     fclose(out);
     FILE *in =
         saved_as(text, endings[round % SW_COUNT_OF(endings)], encodings[round % SW_COUNT_OF(encodings)]);
-    struct sw_import import = {.on_fault = expect_junk, .context = &junk};
+    struct sw_tracer tracer = {0};
+    struct sw_import import = {.tracer = &tracer, .on_fault = expect_junk, .context = &junk};
     sw_import_read(&import, in);
     assert_null(import.refusal);
     assert_string_equal(import.format->name, writer->format->name);
     assert_int_equal(junk.reported, junk.count);
-    assert_int_equal(digest_of(&import.set), digest);
+    assert_int_equal(import.events.count, 1);
+    assert_int_equal(digest_of(&import.events.items->profile), digest);
     sw_import_free(&import);
+    sw_tracer_free(&tracer);
     fclose(in);
     free(text);
 }

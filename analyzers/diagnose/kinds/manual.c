@@ -7,30 +7,12 @@
 #include "analyzers/diagnose/baseline.h"
 #include "analyzers/diagnose/requests.h"
 #include "analyzers/diagnose/sections.h"
-
-static const char *const why_empty[SW_EVENT_LIMIT] = {
-    [SW_EVENT_CPU] = "the program used too little CPU time to be sampled; `threads` shows where it waits",
-    [SW_EVENT_HEAP] = "no sampled block is live; a smaller --alloc-sample sees smaller heaps",
-    [SW_EVENT_ALLOC] = "the program allocated nothing, or too little to be sampled; see --alloc-sample",
-    [SW_EVENT_LOCK] = "no thread was seen to wait for a lock",
-    [SW_EVENT_IO] = "no watched I/O call returned; `threads` shows those that are still blocked",
-};
+#include "analyzers/profile/events.h"
 
 static const struct sw_request_head *request_of(const struct sw_incident *incident)
 {
     const struct sw_evidence *evidence = sw_incident_evidence(incident, SW_RECORD_REQUEST, NULL);
     return evidence ? evidence->head : NULL;
-}
-
-bool sw_sampled_only_on_request(const struct sw_recording *recording, enum sw_event event)
-{
-    SW_EACH(incident, &recording->incidents) {
-        const struct sw_request_head *request = request_of(incident);
-        /* The CPU is sampled all the time. */
-        if (request && request->event == event && event != SW_EVENT_CPU)
-            return !(request->flags & SW_REQUEST_ALSO_WHOLE_RUN);
-    }
-    return false;
 }
 
 /* Returns whether the weights are estimates. */
@@ -82,9 +64,7 @@ static char *summarise(const struct sw_diagnosis *diagnosis, enum sw_event event
     const struct sw_profile *profile = &diagnosis->profile;
     const struct sw_blame *blame = &diagnosis->blame;
     if (profile->total <= 0)
-        return sw_format("%s is empty: %s", subject,
-                         why_empty[event] ? why_empty[event]
-                                          : "the event did not occur, or too seldom to be sampled");
+        return sw_format("%s is empty: %s", subject, sw_event_traits(event)->why_empty);
     SW_AUTO_FREE char *place = blame->function ? sw_blame_place(blame) : sw_copy_text("unknown code");
     char *summary = sw_format("%s comes to %s%s, and %s of that is in %s", subject, estimated ? "about " : "",
                               sw_format_value(profile->total, profile->unit).text,

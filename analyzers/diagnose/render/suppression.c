@@ -1,38 +1,12 @@
 #include "analyzers/diagnose/suppression.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analyzers/diagnose/render/diagnose.h"
 
-#define SEPARATORS ", \t\r\n"
 /* Growth adds up, so even this share of it would trip the rule in time. */
 #define GROWTH_THAT_MATTERS 0.1
-
-static bool matches_frame(const char *pattern, const struct sw_location *at)
-{
-    const char *names[] = {at->function, at->file, at->path, at->module, at->module_path};
-    for (size_t i = 0; i < SW_COUNT_OF(names); i++)
-        if (names[i] && (strcmp(pattern, names[i]) == 0 || fnmatch(pattern, names[i], 0) == 0))
-            return true;
-    return false;
-}
-
-bool sw_patterns_match(const char *patterns, const struct sw_trace *trace)
-{
-    if (!patterns)
-        return false;
-    char *list = sw_copy_text(patterns);
-    char *rest = NULL;
-    bool found = false;
-    for (char *pattern = strtok_r(list, SEPARATORS, &rest); pattern && !found;
-         pattern = strtok_r(NULL, SEPARATORS, &rest))
-        for (size_t depth = 0; depth < trace->depth && !found; depth++)
-            found = matches_frame(pattern, trace->frames[depth].at);
-    free(list);
-    return found;
-}
 
 static bool trigger_is(const struct sw_incident_head *head, enum sw_counter_type type)
 {
@@ -48,7 +22,7 @@ static double share_unsuppressed(struct sw_symbols *symbols, const struct sw_rec
     double all = 0;
     SW_EACH(stack, &whole.profile.stacks) {
         all += stack->value;
-        left += sw_patterns_match(patterns, stack->trace) ? 0 : stack->value;
+        left += sw_trace_matches(stack->trace, patterns) ? 0 : stack->value;
     }
     sw_diagnosis_free(&whole);
     return all > 0 ? left / all : 1;
@@ -72,7 +46,7 @@ bool sw_find_unsuppressed(struct sw_symbols *symbols, const struct sw_recording 
                           struct sw_incident *capture)
 {
     *capture = *incident;
-    if (!patterns[strspn(patterns, SEPARATORS)])
+    if (!patterns[strspn(patterns, SW_PATTERN_SEPARATORS)])
         return true;
     for (size_t earlier = incident->earlier.count;
          !matters(&capture->head, share_unsuppressed(symbols, recording, capture, patterns));) {

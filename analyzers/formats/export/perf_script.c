@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/base/text.h"
 
-#define SECOND_NS 1000000000U
 #define FINEST_PERIOD_NS 1e6
 #define MIN_SAMPLES 10
 /* FlameScope reads the whole text again for each selection. */
@@ -16,7 +16,7 @@
 
 struct row {
     const struct sw_trace *trace;
-    const char *who; /* "worker  12/13" */
+    const char *heading; /* "worker  12/13" */
     uint64_t time_ns, span_ns;
     double value;
     size_t order;
@@ -30,7 +30,7 @@ struct sw_perf_script {
     struct sw_interner texts;
 
     const struct sw_recording *recording;
-    struct sw_map who_by_tid;
+    struct sw_map heading_by_tid;
     uint64_t origin_ns; /* the wall clock at time 0, moved on by what is skipped */
     uint64_t ended_ns;  /* the latest end so far, by the wall clock */
     uint64_t skipped_ns;
@@ -48,7 +48,7 @@ void sw_perf_script_free(struct sw_perf_script *script)
 {
     free(script->rows.items);
     sw_interner_free(&script->texts);
-    sw_map_free(&script->who_by_tid);
+    sw_map_free(&script->heading_by_tid);
     free(script);
 }
 
@@ -59,16 +59,16 @@ void sw_perf_script_begin_recording(struct sw_perf_script *script, const struct 
     uint64_t ended_ns = sw_recording_realtime(recording, recording->last_ns);
     if (!script->recording) {
         script->origin_ns = began_ns;
-    } else if (began_ns > script->ended_ns + 2ULL * SECOND_NS) {
-        uint64_t skipped_ns = ((began_ns - script->ended_ns) / SECOND_NS - 1) * SECOND_NS;
+    } else if (began_ns > script->ended_ns + 2ULL * SW_SECOND_NS) {
+        uint64_t skipped_ns = ((began_ns - script->ended_ns) / SW_SECOND_NS - 1) * SW_SECOND_NS;
         script->origin_ns += skipped_ns;
         script->skipped_ns += skipped_ns;
     }
     if (ended_ns > script->ended_ns)
         script->ended_ns = ended_ns;
     script->recording = recording;
-    sw_map_free(&script->who_by_tid);
-    script->who_by_tid = (struct sw_map){0};
+    sw_map_free(&script->heading_by_tid);
+    script->heading_by_tid = (struct sw_map){0};
 }
 
 uint64_t sw_perf_script_skipped_ns(const struct sw_perf_script *script)
@@ -85,18 +85,18 @@ static char *as_word(const char *untrusted, const char *separators)
     return word;
 }
 
-static const char *who_is(struct sw_perf_script *script, uint32_t tid)
+static const char *thread_heading(struct sw_perf_script *script, uint32_t tid)
 {
-    uint64_t *known = sw_map_at(&script->who_by_tid, tid);
+    uint64_t *known = sw_map_at(&script->heading_by_tid, tid);
     if (!*known) {
         const struct sw_process *process = &script->recording->process;
         const struct sw_recorded_thread *thread = sw_recording_thread(script->recording, tid);
         char *name = as_word(thread && *thread->name ? thread->name : process->program, " ");
         if (*name == '#') /* the line would be a comment */
             *name = '_';
-        char *who = sw_format("%s  %u/%u", name, process->head.pid, tid);
-        *known = sw_intern(&script->texts, who, strlen(who)) + 1;
-        free(who);
+        char *heading = sw_format("%s  %u/%u", name, process->head.pid, tid);
+        *known = sw_intern(&script->texts, heading, strlen(heading)) + 1;
+        free(heading);
         free(name);
     }
     return script->texts.keys.items[*known - 1].bytes;
@@ -105,18 +105,9 @@ static const char *who_is(struct sw_perf_script *script, uint32_t tid)
 /* How long before its own time a sample began to build up. */
 static double span_of(const struct sw_perf_script *script, const struct sw_kept_sample *sample)
 {
-    switch (script->kind.event) {
-    case SW_EVENT_CPU:
-    case SW_EVENT_WALL:
-    case SW_EVENT_IO:
-        return sample->weight;
-    case SW_EVENT_LOCK:
-        return fmax(sample->weight, (double)script->recording->process.head.interval_ns);
-    case SW_EVENT_ALLOC:
-        return (double)script->recording->process.head.interval_ns;
-    default:
-        return 0;
-    }
+    double duration_ns = script->kind.info.unit == SW_UNIT_NS ? sample->weight : 0;
+    bool is_summed = sw_event_traits(script->kind.event)->is_summed;
+    return fmax(duration_ns, is_summed ? (double)script->recording->process.head.interval_ns : 0);
 }
 
 void sw_perf_script_take(void *context, const struct sw_kept_sample *sample)
@@ -126,7 +117,7 @@ void sw_perf_script_take(void *context, const struct sw_kept_sample *sample)
     uint64_t age_ns = sample->time_ns > process->started_ns ? sample->time_ns - process->started_ns : 0;
     double span_ns = span_of(script, sample);
     struct row row = {.trace = sample->trace,
-                      .who = who_is(script, sample->tid),
+                      .heading = thread_heading(script, sample->tid),
                       .time_ns = process->head.realtime_ns + age_ns - script->origin_ns,
                       .span_ns = span_ns < (double)age_ns ? (uint64_t)span_ns : age_ns,
                       .value = sample->value,
@@ -158,7 +149,7 @@ static int earliest_first(const void *left, const void *right)
 }
 
 /* What a row leaves over goes to the next, so the total is kept and light stacks get their share. */
-static row_list deal_out(const row_list *rows, double period)
+static row_list resample(const row_list *rows, double period)
 {
     row_list samples = {0};
     double carried = period / 2;
@@ -184,8 +175,8 @@ static void write_frame(FILE *out, const struct sw_frame *frame)
     for (char *colon = name; (colon = strstr(colon + 1, ": "));)
         if (isdigit((unsigned char)colon[-1]) || colon[-1] == '.')
             colon[1] = '_';
-    bool in_kernel = frame->function->origin == SW_FRAME_KIND_KERNEL;
-    char *module = as_word(in_kernel ? "[kernel.kallsyms]" : at->module_path, " ()");
+    const char *of_kind = sw_frame_kinds[frame->function->origin].perf_module;
+    char *module = as_word(of_kind ? of_kind : at->module_path, " ()");
     uint64_t offset = at->address > at->function_start ? at->address - at->function_start : 0;
     fprintf(out, "\t%16" PRIx64 " %s+0x%" PRIx64 " (%s)\n", at->address, name, offset, module);
     free(module);
@@ -197,29 +188,28 @@ static const char *stack_text(struct sw_perf_script *script, struct sw_map *writ
 {
     uint64_t *known = sw_map_at(written, trace->index);
     if (!*known) {
-        char *text = NULL;
-        size_t size = 0;
-        FILE *out = sw_text_stream(&text, &size);
+        struct sw_buffer buffer;
+        FILE *out = sw_buffer_open(&buffer);
         for (size_t depth = 0; depth < trace->depth; depth++)
             write_frame(out, &trace->frames[depth]);
-        fclose(out);
-        *known = sw_intern(&script->texts, text, size) + 1;
-        free(text);
+        SW_AUTO_FREE char *text = sw_buffer_close(&buffer);
+        *known = sw_intern(&script->texts, text, buffer.size) + 1;
     }
     return script->texts.keys.items[*known - 1].bytes;
 }
 
 void sw_perf_script_write(struct sw_perf_script *script, FILE *out)
 {
-    bool is_cpu_time = script->kind.event == SW_EVENT_CPU && script->unit == SW_UNIT_NS;
-    char *event = as_word(is_cpu_time ? "cpu-clock" : script->kind.info.name, " ");
+    const char *perf_name = sw_event_traits(script->kind.event)->perf_name;
+    bool by_weight = script->unit == script->kind.info.unit;
+    char *event = as_word(perf_name && by_weight ? perf_name : script->kind.info.name, " ");
     double period = choose_period(script);
-    row_list samples = deal_out(&script->rows, period);
+    row_list samples = resample(&script->rows, period);
     struct sw_map written = {0};
     for (size_t i = 0; i < samples.count && !ferror(out); i++) {
         const struct row *sample = &samples.items[i];
-        fprintf(out, "%s %5" PRIu64 ".%06" PRIu64 ": %10.0f %s:\n%s\n", sample->who,
-                sample->time_ns / SECOND_NS, sample->time_ns % SECOND_NS / 1000, period, event,
+        fprintf(out, "%s %5" PRIu64 ".%06" PRIu64 ": %10.0f %s:\n%s\n", sample->heading,
+                sample->time_ns / SW_SECOND_NS, sample->time_ns % SW_SECOND_NS / 1000, period, event,
                 stack_text(script, &written, sample->trace));
     }
     sw_map_free(&written);

@@ -1,7 +1,7 @@
 /* Samples as the text of `perf script`, in order of time. Context: tool.
  *
- * FlameScope counts samples and ignores their periods, whereas ours differ in weight. So they are dealt out
- * again as samples of one period, each spread over the time that it stands for. */
+ * FlameScope counts samples and ignores their periods, whereas ours differ in weight. So they are resampled
+ * as samples of one period, each spread over the time that it stands for. */
 #pragma once
 #include "analyzers/profile/whole_run.h"
 

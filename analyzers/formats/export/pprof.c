@@ -14,38 +14,21 @@ enum { TYPE_NAME = 1, TYPE_UNIT = 2 };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2, SAMPLE_LABEL = 3 };
 enum { LABEL_KEY = 1, LABEL_TEXT = 2 };
 
-struct sample_types {
-    const char *count, *total, *unit;
-    const char *estimate; /* why the figures are not exact, or NULL */
-};
-
-#define HEAP_ESTIMATE "bytes and objects are estimated from sampled blocks"
-static const struct sample_types types_of_event[SW_EVENT_COUNT] = {
-    [SW_EVENT_CPU] = {"samples", "cpu", "nanoseconds",
-                      "CPU time is estimated from samples whose rate may vary; the period is their mean"},
-    [SW_EVENT_HEAP] = {"inuse_objects", "inuse_space", "bytes", HEAP_ESTIMATE},
-    [SW_EVENT_ALLOC] = {"alloc_objects", "alloc_space", "bytes", HEAP_ESTIMATE},
-    [SW_EVENT_LOCK] = {"contentions", "delay", "nanoseconds", NULL},
-    [SW_EVENT_IO] = {"io_calls", "io_time", "nanoseconds",
-                     "calls and times are estimated from sampled calls"},
-    [SW_EVENT_WALL] = {"samples", "wall", "nanoseconds", "each stack's time is estimated from samples"},
-    [SW_EVENT_MMAP] = {"mmap_calls", "mmap_space", "bytes", NULL},
-};
-
-/* By thread and trace. */
-struct sums {
-    SW_ARRAY(struct sw_kept_sample) all;
-    struct sw_map places;
-    double count; /* of all that have been written */
+/* A pair of sample types: a count and a total. */
+struct columns {
+    const char *count, *total; /* a named event has no count apart from its total */
+    enum sw_unit unit;
+    struct sw_profile profile; /* of the current recording, with a part for every sample */
+    double written_count;
 };
 
 struct sw_pprof {
     struct sw_profile_kind kind;
-    struct sample_types types; /* a named event has no count apart from its total */
+    const struct sw_event_traits *traits;
     bool by_count, shows_allocated;
     struct sw_pprof_tables tables;
 
-    struct sums sums, allocated; /* of this recording */
+    struct columns own, allocated;
 
     double total;
     uint64_t began_ns, ended_ns, duration_ns; /* by the wall clock */
@@ -53,48 +36,49 @@ struct sw_pprof {
     bool heap_is_sampled;
 };
 
+static struct columns columns_of(enum sw_event event, const char *name)
+{
+    const struct sw_event_traits *traits = sw_event_traits(event);
+    if (event >= SW_EVENT_COUNT)
+        return (struct columns){.total = name, .unit = SW_UNIT_COUNT};
+    return (struct columns){
+        .count = traits->pprof_count, .total = traits->pprof_total, .unit = sw_events[event].unit};
+}
+
 struct sw_pprof *sw_pprof_new(const struct sw_profile_kind *kind, bool by_count)
 {
     struct sw_pprof *pprof = sw_alloc(1, sizeof *pprof);
     pprof->kind = *kind;
     pprof->by_count = by_count || kind->by_count;
-    if (kind->event < SW_EVENT_COUNT)
-        pprof->types = types_of_event[kind->event];
-    else
-        pprof->types = (struct sample_types){NULL, kind->info.name, "count",
-                                             "each stack's count is an estimate if the events were sampled"};
+    pprof->traits = sw_event_traits(kind->event);
+    pprof->own = columns_of(kind->event, kind->info.name);
+    pprof->allocated = columns_of(SW_EVENT_ALLOC, NULL);
     return pprof;
 }
 
-static void clear(struct sums *sums)
+static void clear(struct columns *columns)
 {
-    sw_map_free(&sums->places);
-    free(sums->all.items);
-    *sums = (struct sums){.count = sums->count};
+    sw_profile_free(&columns->profile);
+    columns->profile = (struct sw_profile){0};
 }
 
 void sw_pprof_free(struct sw_pprof *pprof)
 {
     sw_pprof_tables_free(&pprof->tables);
-    clear(&pprof->sums);
+    clear(&pprof->own);
     clear(&pprof->allocated);
     free(pprof);
 }
 
-static void add_to(struct sums *sums, const struct sw_kept_sample *sample)
+static void add_to(struct columns *columns, const struct sw_kept_sample *sample)
 {
-    uint64_t *place = sw_map_at(&sums->places, (uint64_t)sample->tid << 32 | sample->trace->index);
-    if (!*place) {
-        *SW_PUSH(&sums->all) = (struct sw_kept_sample){.trace = sample->trace, .tid = sample->tid};
-        *place = sums->all.count;
-    }
-    sums->all.items[*place - 1].weight += sample->weight;
-    sums->all.items[*place - 1].count += sample->count;
+    struct sw_weighted stack = {.trace = sample->trace, .value = sample->weight, .count = sample->count};
+    sw_profile_put(&columns->profile, stack, &(struct sw_thread_id){"", sample->tid});
 }
 
 void sw_pprof_take(void *context, const struct sw_kept_sample *sample)
 {
-    add_to(&((struct sw_pprof *)context)->sums, sample);
+    add_to(&((struct sw_pprof *)context)->own, sample);
 }
 
 void sw_pprof_show_allocated(struct sw_pprof *pprof)
@@ -131,34 +115,38 @@ static void add_id_label(struct sw_pprof *pprof, sw_proto *sample, const char *k
 }
 
 /* Counts may be fractions. Rounding the running sum keeps their total. */
-static void add_values(const struct sw_pprof *pprof, sw_proto *values, struct sums *sums,
-                       const struct sw_kept_sample *sum)
+static void add_values(sw_proto *values, struct columns *columns, const struct sw_thread_part *part)
 {
-    if (pprof->types.count)
-        sw_proto_element(values, as_int64(sums->count + sum->count) - as_int64(sums->count));
-    sw_proto_element(values, as_int64(sum->weight));
-    sums->count += sum->count;
+    double written = columns->written_count;
+    if (columns->count)
+        sw_proto_element(values, as_int64(written + part->count) - as_int64(written));
+    sw_proto_element(values, as_int64(part->value));
+    columns->written_count += part->count;
 }
 
 static void add_sample(struct sw_pprof *pprof, const struct sw_recording *recording,
-                       const struct sw_kept_sample *sum, bool is_allocated)
+                       const struct sw_thread_part *part, bool is_allocated)
 {
+    static const struct sw_thread_part nothing;
+    const struct sw_profile *profile = is_allocated ? &pprof->allocated.profile : &pprof->own.profile;
+    uint32_t tid = profile->thread_ids.items[part->thread].tid;
     sw_proto sample = {0};
-    sw_proto locations = sw_pprof_locations(&pprof->tables, recording, sum->trace);
+    sw_proto locations =
+        sw_pprof_locations(&pprof->tables, recording, profile->stacks.items[part->stack].trace);
     sw_proto_nest(&sample, SAMPLE_LOCATIONS, &locations);
 
     sw_proto values = {0};
     if (pprof->shows_allocated)
-        add_values(pprof, &values, &pprof->allocated, is_allocated ? sum : &(struct sw_kept_sample){0});
-    add_values(pprof, &values, &pprof->sums, is_allocated ? &(struct sw_kept_sample){0} : sum);
+        add_values(&values, &pprof->allocated, is_allocated ? part : &nothing);
+    add_values(&values, &pprof->own, is_allocated ? &nothing : part);
     sw_proto_nest(&sample, SAMPLE_VALUES, &values);
-    pprof->total += sum->weight;
+    pprof->total += part->value;
 
-    const struct sw_recorded_thread *thread = sum->tid ? sw_recording_thread(recording, sum->tid) : NULL;
+    const struct sw_recorded_thread *thread = tid ? sw_recording_thread(recording, tid) : NULL;
     add_label(pprof, &sample, "host", recording->process.host);
     add_label(pprof, &sample, "program", recording->process.program);
     add_id_label(pprof, &sample, "pid", recording->process.head.pid);
-    add_id_label(pprof, &sample, "tid", sum->tid);
+    add_id_label(pprof, &sample, "tid", tid);
     add_label(pprof, &sample, "thread", thread ? thread->name : "");
     sw_proto_nest(&pprof->tables.profile, SW_PPROF_SAMPLE, &sample);
 }
@@ -179,7 +167,7 @@ static void cover(struct sw_pprof *pprof, uint64_t began_ns, uint64_t ended_ns)
 void sw_pprof_end_recording(struct sw_pprof *pprof, const struct sw_recording *recording, uint64_t from_ns,
                             uint64_t to_ns)
 {
-    if (!pprof->sums.all.count && !pprof->allocated.all.count)
+    if (!pprof->own.profile.parts.count && !pprof->allocated.profile.parts.count)
         return;
     cover(pprof, sw_recording_realtime(recording, from_ns), sw_recording_realtime(recording, to_ns));
     const struct sw_heap_head *heap = recording->heap.head;
@@ -187,11 +175,11 @@ void sw_pprof_end_recording(struct sw_pprof *pprof, const struct sw_recording *r
     if (heap && heap->sample_bytes > pprof->heap_gap)
         pprof->heap_gap = heap->sample_bytes;
     sw_pprof_mapping(&pprof->tables, recording, recording->process.executable); /* the first is the program */
-    SW_EACH(sum, &pprof->sums.all)
-        add_sample(pprof, recording, sum, false);
-    SW_EACH(sum, &pprof->allocated.all)
-        add_sample(pprof, recording, sum, true);
-    clear(&pprof->sums);
+    SW_EACH(part, &pprof->own.profile.parts)
+        add_sample(pprof, recording, part, false);
+    SW_EACH(part, &pprof->allocated.profile.parts)
+        add_sample(pprof, recording, part, true);
+    clear(&pprof->own);
     clear(&pprof->allocated);
 }
 
@@ -209,27 +197,27 @@ static void add_type(struct sw_pprof_tables *tables, unsigned field, const char 
     sw_proto_nest(&tables->profile, field, &type);
 }
 
-static void add_sample_types(struct sw_pprof_tables *tables, const struct sample_types *types)
+static const char *unit_of(const struct columns *columns)
+{
+    return columns->unit == SW_UNIT_NS ? "nanoseconds" : columns->unit == SW_UNIT_BYTES ? "bytes" : "count";
+}
+
+static void add_sample_types(struct sw_pprof_tables *tables, const struct columns *types)
 {
     if (types->count)
         add_type(tables, SW_PPROF_SAMPLE_TYPE, types->count, "count");
-    add_type(tables, SW_PPROF_SAMPLE_TYPE, types->total, types->unit);
-}
-
-static bool is_of_the_heap(const struct sw_pprof *pprof)
-{
-    return pprof->kind.event == SW_EVENT_HEAP || pprof->kind.event == SW_EVENT_ALLOC;
+    add_type(tables, SW_PPROF_SAMPLE_TYPE, types->total, unit_of(types));
 }
 
 static void add_period(struct sw_pprof *pprof)
 {
-    const struct sample_types *types = &pprof->types;
+    const struct columns *types = &pprof->own;
     struct sw_pprof_tables *tables = &pprof->tables;
     uint64_t period = 1;
-    if (pprof->kind.event == SW_EVENT_CPU || pprof->kind.event == SW_EVENT_WALL) {
-        add_type(tables, SW_PPROF_PERIOD_TYPE, types->total, types->unit);
-        period = pprof->sums.count > 0 ? as_int64(pprof->total / pprof->sums.count) : 0;
-    } else if (is_of_the_heap(pprof)) {
+    if (pprof->traits->sampling == SW_SAMPLED_BY_TIME) {
+        add_type(tables, SW_PPROF_PERIOD_TYPE, types->total, unit_of(types));
+        period = pprof->own.written_count > 0 ? as_int64(pprof->total / pprof->own.written_count) : 0;
+    } else if (pprof->traits->sampling == SW_SAMPLED_BY_BYTES) {
         add_type(tables, SW_PPROF_PERIOD_TYPE, "space", "bytes");
         period = pprof->heap_is_sampled ? pprof->heap_gap : 1;
     } else {
@@ -246,9 +234,9 @@ void sw_pprof_remark(struct sw_pprof *pprof, char *text)
 
 static void describe(struct sw_pprof *pprof)
 {
-    const struct sample_types *types = &pprof->types;
+    const struct columns *types = &pprof->own;
     struct sw_pprof_tables *tables = &pprof->tables;
-    const struct sample_types *first = pprof->shows_allocated ? &types_of_event[SW_EVENT_ALLOC] : types;
+    const struct columns *first = pprof->shows_allocated ? &pprof->allocated : types;
     add_sample_types(tables, first);
     if (first != types)
         add_sample_types(tables, types);
@@ -258,16 +246,16 @@ static void describe(struct sw_pprof *pprof)
     sw_proto_number(&tables->profile, SW_PPROF_TIME_NANOS, pprof->began_ns);
     sw_proto_number(&tables->profile, SW_PPROF_DURATION_NANOS, pprof->duration_ns);
     sw_pprof_remark(pprof, sw_format("selfwatch %s: %s", pprof->kind.info.name, pprof->kind.info.help));
-    if (types->estimate && (!is_of_the_heap(pprof) || pprof->heap_is_sampled))
-        sw_pprof_remark(pprof, sw_copy_text(types->estimate));
+    if (pprof->traits->estimate && (pprof->traits->sampling != SW_SAMPLED_BY_BYTES || pprof->heap_is_sampled))
+        sw_pprof_remark(pprof, sw_copy_text(pprof->traits->estimate));
 }
 
-static bool write_gzipped(FILE *out, const sw_proto *bytes)
+static void write_gzipped(FILE *out, const sw_proto *bytes)
 {
     z_stream stream = {.next_in = bytes->items};
     if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, ZLIB_MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
-        return false;
+        sw_out_of_memory();
     uint8_t chunk[CHUNK_SIZE];
     int result = Z_OK;
     while (result == Z_OK) {
@@ -279,11 +267,10 @@ static bool write_gzipped(FILE *out, const sw_proto *bytes)
         fwrite(chunk, 1, sizeof chunk - stream.avail_out, out);
     }
     deflateEnd(&stream);
-    return result == Z_STREAM_END;
 }
 
-bool sw_pprof_write(struct sw_pprof *pprof, FILE *out)
+void sw_pprof_write(struct sw_pprof *pprof, FILE *out)
 {
     describe(pprof);
-    return write_gzipped(out, &pprof->tables.profile);
+    write_gzipped(out, &pprof->tables.profile);
 }

@@ -18,14 +18,14 @@ void sw_pprof_take(void *context, const struct sw_kept_sample *sample);
 void sw_pprof_end_recording(struct sw_pprof *pprof, const struct sw_recording *recording, uint64_t from_ns,
                             uint64_t to_ns);
 
-/* For a heap profile that also has what was allocated, as Go's has. The first comes before any sample. */
+/* Adds what was allocated to a heap profile, as Go's has it. Call before taking any sample. */
 void sw_pprof_show_allocated(struct sw_pprof *pprof);
 void sw_pprof_take_allocated(void *context, const struct sw_kept_sample *sample);
 
-/* By the wall clock, in place of the recordings' spans. */
+/* Sets the time, by the wall clock, in place of the recordings' spans. */
 void sw_pprof_set_time(struct sw_pprof *pprof, uint64_t began_ns, uint64_t duration_ns);
 /* Takes over the text, which becomes a comment. */
 void sw_pprof_remark(struct sw_pprof *pprof, char *text);
 
-/* Call once. Returns false if zlib fails; a failed write is left on `out`. */
-bool sw_pprof_write(struct sw_pprof *pprof, FILE *out);
+/* Call once. A failed write is left on `out`. */
+void sw_pprof_write(struct sw_pprof *pprof, FILE *out);

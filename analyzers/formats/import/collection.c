@@ -5,160 +5,93 @@
 #include <string.h>
 
 #include "analyzers/base/text.h"
-#include "analyzers/diagnose/suppression.h"
 #include "analyzers/profile/filter.h"
 
-/* What a frame or a thread of one input becomes in the collection. */
-struct mapped_frame {
-    uint32_t index;
-    bool is_included, is_excluded;
-};
-struct mapped_thread {
-    uint32_t index;
-    uint32_t frame; /* if the view makes threads frames */
-    bool is_wanted;
-};
+enum { CHECKED = 1, INCLUDED = 2, EXCLUDED = 4 };
 
-static bool matches(const char *patterns, const struct sw_named_frame *named)
+/* Whether --include and --exclude keep the stack. `matches` remembers each function's flags, by index. */
+static bool is_kept(const struct sw_view *view, const struct sw_trace *trace, uint8_t *matches)
 {
-    struct sw_location at = {.function = named->name, .module = *named->module ? named->module : NULL};
-    struct sw_frame frame = {.at = &at};
-    return *patterns && sw_patterns_match(patterns, &(struct sw_trace){.frames = &frame, .depth = 1});
+    if (!*view->include && !*view->exclude)
+        return true;
+    unsigned all = *view->include ? 0 : INCLUDED;
+    for (size_t depth = 0; depth < trace->depth; depth++) {
+        uint8_t *known = &matches[trace->frames[depth].function->index];
+        struct sw_trace alone = {.frames = &trace->frames[depth], .depth = 1};
+        if (!*known)
+            *known = CHECKED | (sw_trace_matches(&alone, view->include) ? INCLUDED : 0) |
+                     (sw_trace_matches(&alone, view->exclude) ? EXCLUDED : 0);
+        all |= *known;
+    }
+    return (all & (INCLUDED | EXCLUDED)) == INCLUDED;
 }
 
-static struct mapped_frame *map_frames(struct sw_collection *collection, const struct sw_stack_set *set)
+static const struct sw_thread_id *thread_of(const struct sw_profile *profile,
+                                            const struct sw_thread_part *part)
+{
+    return part->thread == SW_NO_THREAD ? NULL : &profile->thread_ids.items[part->thread];
+}
+
+void sw_collection_add_text(struct sw_collection *collection, const struct sw_profile *profile,
+                            struct sw_selection selection)
 {
     const struct sw_view *view = collection->view;
-    struct mapped_frame *mapped = sw_alloc(set->frames.count, sizeof *mapped);
-    for (size_t i = 0; i < set->frames.count; i++) {
-        const struct sw_named_frame *frame = &set->frames.items[i];
-        mapped[i] = (struct mapped_frame){
-            .index = sw_set_frame(&collection->set, (struct sw_named_frame){frame->name, "", frame->origin}),
-            .is_included = !*view->include || matches(view->include, frame),
-            .is_excluded = matches(view->exclude, frame)};
-    }
-    return mapped;
-}
-
-bool sw_set_has_threads(const struct sw_stack_set *set)
-{
-    SW_EACH(thread, &set->threads)
-        if (*thread->name || thread->tid)
-            return true;
-    return false;
-}
-
-/* Labels are spelled as for recordings, so that the same thread merges. */
-static struct mapped_thread map_thread(struct sw_collection *collection, struct sw_stack_owner thread)
-{
-    const char *name = thread.name;
-    char *label = thread.tid ? sw_format("%s (%u)", *name ? name : "thread", thread.tid) : sw_copy_text(name);
-    char *frame = thread.tid ? sw_format("[%s%stid=%u]", name, *name ? " " : "", thread.tid)
-                             : sw_format("[%s]", *name ? name : "other threads");
-    const char *wanted = collection->view->threads;
-    struct mapped_thread mapped = {.index =
-                                       sw_set_thread(&collection->set, (struct sw_stack_owner){label, 0}),
-                                   .frame = sw_set_placeholder(&collection->set, frame),
-                                   .is_wanted = !*wanted || sw_thread_is_listed(wanted, name, thread.tid)};
-    free(label);
-    free(frame);
-    return mapped;
-}
-
-/* Appends the stack's frames. Returns whether --include and --exclude keep it. */
-static bool map_stack(const struct sw_set_stack *stack, const struct mapped_frame *mapped,
-                      sw_frame_list *frames)
-{
-    bool is_included = false;
-    for (size_t depth = 0; depth < stack->depth; depth++) {
-        const struct mapped_frame *frame = &mapped[stack->frames[depth]];
-        if (frame->is_excluded)
-            return false;
-        is_included |= frame->is_included;
-        *SW_PUSH(frames) = frame->index;
-    }
-    return is_included;
-}
-
-void sw_collection_add_set(struct sw_collection *collection, const struct sw_stack_set *set,
-                           struct sw_selection selection)
-{
-    bool has_threads = sw_set_has_threads(set);
-    struct mapped_frame *mapped = map_frames(collection, set);
-    struct mapped_thread *threads = sw_alloc(set->threads.count, sizeof *threads);
-    for (size_t i = 0; i < set->threads.count; i++)
-        threads[i] = map_thread(collection, set->threads.items[i]);
-    sw_frame_list frames = {0};
-    SW_EACH(stack, &set->stacks) {
-        const struct mapped_thread *thread = &threads[stack->thread];
-        struct sw_stack_values sum = {.value = selection.by_count ? stack->sum.count
-                                                                  : stack->sum.value * selection.scale,
-                                      .before = stack->sum.before * selection.scale};
-        if (stack->series != selection.series || !(sum.value > 0 || sum.before > 0))
+    SW_AUTO_FREE uint8_t *matches = sw_alloc(collection->tracer.functions.count, 1);
+    collection->has_threads |= selection.has_threads;
+    sw_part_list parts = sw_profile_by_thread(profile);
+    SW_EACH(part, &parts) {
+        const struct sw_thread_id *thread = selection.has_threads ? thread_of(profile, part) : NULL;
+        struct sw_weighted stack = {.trace = profile->stacks.items[part->stack].trace,
+                                    .value =
+                                        selection.by_count ? part->count : part->value * selection.scale};
+        if (!(stack.value > 0))
             continue;
-        frames.count = 0;
-        if (has_threads && collection->view->by_thread)
-            *SW_PUSH(&frames) = thread->frame;
-        if ((has_threads && !thread->is_wanted) || !map_stack(stack, mapped, &frames))
+        if ((thread && *view->threads && !sw_thread_is_listed(view->threads, thread->name, thread->tid)) ||
+            !is_kept(view, stack.trace, matches)) {
             collection->filtered++;
-        else
-            sw_set_add(&collection->set, &(struct sw_set_stack){.frames = frames.items,
-                                                                .depth = frames.count,
-                                                                .thread = thread->index,
-                                                                .sum = sum});
-    }
-    free(frames.items);
-    free(threads);
-    free(mapped);
-}
-
-void sw_collection_add_trace(struct sw_collection *collection, const struct sw_trace *trace,
-                             const char *thread, double value)
-{
-    struct sw_stack_set *set = &collection->set;
-    sw_frame_list frames = {0};
-    for (size_t depth = 0; depth < trace->depth; depth++) {
-        const struct sw_function *function = trace->frames[depth].function;
-        *SW_PUSH(&frames) = sw_set_frame(set, (struct sw_named_frame){function->name, "", function->origin});
-    }
-    uint32_t owner = sw_set_thread(set, (struct sw_stack_owner){thread ? thread : "", 0});
-    sw_set_add_backtrace(set, &frames, (struct sw_set_stack){.thread = owner, .sum.value = value});
-    free(frames.items);
-}
-
-bool sw_collection_write_svg(FILE *out, const struct sw_collection *collection, struct sw_flame flame)
-{
-    const struct sw_stack_set *set = &collection->set;
-    size_t frame_count = 0;
-    SW_EACH(stack, &set->stacks)
-        frame_count += stack->depth;
-    struct sw_flame_frame *frames = sw_alloc(frame_count, sizeof *frames);
-    struct sw_flame_stack *stacks = sw_alloc(set->stacks.count, sizeof *stacks);
-    struct sw_flame_frame *next = frames;
-    for (size_t i = 0; i < set->stacks.count; i++) {
-        const struct sw_set_stack *stack = &set->stacks.items[i];
-        const char *thread = set->threads.items[stack->thread].name;
-        stacks[i] = (struct sw_flame_stack){.frames = next,
-                                            .depth = stack->depth,
-                                            .value = stack->sum.value,
-                                            .thread = *thread ? thread : NULL,
-                                            .before = stack->sum.before};
-        for (size_t depth = 0; depth < stack->depth; depth++) {
-            const struct sw_named_frame *frame = &set->frames.items[stack->frames[depth]];
-            *next++ = (struct sw_flame_frame){frame->name, frame->origin};
+            continue;
         }
+        if (thread && view->by_thread)
+            stack.trace = sw_trace_under_thread(&collection->tracer, stack.trace, *thread);
+        sw_profile_put(selection.is_before ? &collection->before : &collection->profile, stack, thread);
     }
-    flame.stacks = stacks;
-    flame.stack_count = set->stacks.count;
-    bool written = sw_flame_write_svg(out, &flame);
-    free(stacks);
-    free(frames);
-    return written;
+    free(parts.items);
+}
+
+void sw_collection_add_recorded(struct sw_collection *collection, const struct sw_profile *profile)
+{
+    sw_frame_list frames = {0};
+    sw_part_list parts = sw_profile_by_thread(profile);
+    SW_EACH(part, &parts) {
+        const struct sw_trace *trace = profile->stacks.items[part->stack].trace;
+        for (size_t depth = 0; depth < trace->depth; depth++) {
+            const struct sw_function *function = trace->frames[depth].function;
+            *SW_PUSH(&frames) = sw_frame_named(&collection->tracer, function->name, NULL, function->origin);
+        }
+        struct sw_weighted stack = {.trace = sw_trace_of_frames(&collection->tracer, &frames),
+                                    .value = part->value};
+        sw_profile_put(&collection->profile, stack, thread_of(profile, part));
+    }
+    collection->has_threads |= profile->has_threads;
+    free(parts.items);
+    free(frames.items);
+}
+
+bool sw_collection_is_empty(const struct sw_collection *collection)
+{
+    return !collection->profile.stacks.count && !collection->before.stacks.count;
+}
+
+void sw_collection_free(struct sw_collection *collection)
+{
+    sw_profile_free(&collection->profile);
+    sw_profile_free(&collection->before);
+    sw_tracer_free(&collection->tracer);
 }
 
 struct folded_line {
     char *stack;
-    struct sw_stack_values sum;
+    double value, before;
 };
 
 static int alphabetically(const void *left, const void *right)
@@ -166,15 +99,17 @@ static int alphabetically(const void *left, const void *right)
     return strcmp(((const struct folded_line *)left)->stack, ((const struct folded_line *)right)->stack);
 }
 
-static char *join_names(char *const *names, const struct sw_set_stack *stack, bool inverted)
+static char *join_names(char *const *names, const struct sw_trace *trace, bool inverted)
 {
     size_t size = 0;
-    for (size_t depth = 0; depth < stack->depth; depth++)
-        size += strlen(names[stack->frames[depth]]) + 1;
+    for (size_t depth = 0; depth < trace->depth; depth++)
+        size += strlen(names[trace->frames[depth].function->index]) + 1;
     char *text = sw_alloc(size + 1, 1);
     char *end = text;
-    for (size_t i = 0; i < stack->depth; i++)
-        end = stpcpy(stpcpy(end, i ? ";" : ""), names[stack->frames[inverted ? stack->depth - 1 - i : i]]);
+    for (size_t i = 0; i < trace->depth; i++) {
+        const struct sw_frame *frame = &trace->frames[inverted ? i : trace->depth - 1 - i];
+        end = stpcpy(stpcpy(end, i ? ";" : ""), names[frame->function->index]);
+    }
     return text;
 }
 
@@ -186,31 +121,33 @@ static void write_count(FILE *out, double count)
 void sw_collection_write_folded(FILE *out, const struct sw_collection *collection, bool inverted,
                                 bool differential)
 {
-    const struct sw_stack_set *set = &collection->set;
-    char **names = (char **)sw_alloc(set->frames.count, sizeof *names);
-    for (size_t i = 0; i < set->frames.count; i++)
-        names[i] = sw_text_safe(set->frames.items[i].name, SW_TEXT_FOLDED);
-    size_t count = set->stacks.count;
-    struct folded_line *lines = sw_alloc(count, sizeof *lines);
-    for (size_t i = 0; i < count; i++)
-        lines[i] = (struct folded_line){join_names(names, &set->stacks.items[i], inverted),
-                                        set->stacks.items[i].sum};
+    const struct sw_tracer *tracer = &collection->tracer;
+    char **names = (char **)sw_alloc(tracer->functions.count, sizeof *names);
+    for (size_t i = 0; i < tracer->functions.count; i++)
+        names[i] = sw_text_safe(tracer->functions.items[i]->name, SW_TEXT_FOLDED);
+    size_t count = 0;
+    struct folded_line *lines =
+        sw_alloc(collection->profile.stacks.count + collection->before.stacks.count, sizeof *lines);
+    SW_EACH(stack, &collection->profile.stacks)
+        lines[count++] = (struct folded_line){join_names(names, stack->trace, inverted), stack->value, 0};
+    SW_EACH(stack, &collection->before.stacks)
+        lines[count++] = (struct folded_line){join_names(names, stack->trace, inverted), 0, stack->value};
     sw_sort(lines, count, sizeof *lines, alphabetically);
     for (size_t i = 0; i < count; i++) {
         if (i + 1 < count &&
-            alphabetically(&lines[i], &lines[i + 1]) == 0) { /* of another thread or origin */
-            lines[i + 1].sum.value += lines[i].sum.value;
-            lines[i + 1].sum.before += lines[i].sum.before;
+            alphabetically(&lines[i], &lines[i + 1]) == 0) { /* another side, kind or module */
+            lines[i + 1].value += lines[i].value;
+            lines[i + 1].before += lines[i].before;
         } else {
             fputs(lines[i].stack, out);
             if (differential)
-                write_count(out, lines[i].sum.before);
-            write_count(out, lines[i].sum.value);
+                write_count(out, lines[i].before);
+            write_count(out, lines[i].value);
             fputc('\n', out);
         }
         free(lines[i].stack);
     }
-    for (size_t i = 0; i < set->frames.count; i++)
+    for (size_t i = 0; i < tracer->functions.count; i++)
         free(names[i]);
     free((void *)names);
     free(lines);

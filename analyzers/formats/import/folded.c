@@ -7,6 +7,7 @@
 #define MAX_COUNT 1e30
 #define MAX_COUNT_LENGTH 64
 #define CLEAR_MAJORITY 4
+#define INLINED_SUFFIX "_[i]"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 static const char no_count[] = "it does not end in a count, as \"outer;inner 12\" does";
@@ -79,56 +80,61 @@ static bool is_comment(const char *line, bool has_count)
     return *line == '#' && (!has_count || !line[1] || strchr(SW_BLANKS "#", line[1]));
 }
 
-/* Takes off the suffix that tells the origin. An inlined function has its caller's. */
-static enum sw_frame_kind take_origin(char *name, enum sw_frame_kind of_caller)
+/* Takes off the suffix that tells the kind. An inlined function has its caller's. */
+static enum sw_frame_kind take_kind(char *name, enum sw_frame_kind of_caller)
 {
     size_t length = strlen(name);
-    char *suffix = length > strlen("_[k]") ? name + length - strlen("_[k]") : NULL;
-    if (!suffix || suffix[3] != ']' || !sw_after(suffix, "_[") || !strchr("kji", suffix[2]))
-        return *name == '[' && name[length - 1] == ']' ? SW_FRAME_KIND_OTHER : SW_FRAME_KIND_PROGRAM;
-    *suffix = '\0';
-    return suffix[2] == 'k' ? SW_FRAME_KIND_KERNEL : suffix[2] == 'j' ? SW_FRAME_KIND_JIT : of_caller;
+    if (!length || name[length - 1] != ']')
+        return SW_FRAME_KIND_PROGRAM;
+    char *suffix = strrchr(name + 1, '_');
+    for (enum sw_frame_kind kind = 0; suffix && kind <= SW_FRAME_KIND_COUNT; kind++) {
+        const char *known = kind < SW_FRAME_KIND_COUNT ? sw_frame_kinds[kind].folded_suffix : INLINED_SUFFIX;
+        if (known && strcmp(suffix, known) == 0) {
+            *suffix = '\0';
+            return kind < SW_FRAME_KIND_COUNT ? kind : of_caller;
+        }
+    }
+    return *name == '[' ? SW_FRAME_KIND_OTHER : SW_FRAME_KIND_PROGRAM;
 }
 
-static void split_frames(struct sw_stack_set *set, char *stack, sw_frame_list *frames)
+static const struct sw_trace *trace_of(struct sw_tracer *tracer, char *stack, sw_frame_list *frames)
 {
-    enum sw_frame_kind origin = SW_FRAME_KIND_PROGRAM;
-    frames->count = 0;
+    enum sw_frame_kind kind = SW_FRAME_KIND_PROGRAM;
     for (char *name; (name = strsep(&stack, ";"));) {
         name = sw_past_blanks(name);
         sw_cut_at(name, name + strlen(name));
         if (*name) {
-            origin = take_origin(name, origin);
-            *SW_PUSH(frames) = sw_set_frame(set, (struct sw_named_frame){name, "", origin});
+            kind = take_kind(name, kind);
+            *SW_PUSH(frames) = sw_frame_named(tracer, name, NULL, kind);
         } else if (frames->count && stack) {
-            *SW_PUSH(frames) = sw_set_placeholder(set, "[unknown]");
+            *SW_PUSH(frames) = sw_frame_placeholder(tracer, "[unknown]");
         }
     }
-    if (!frames->count)
-        *SW_PUSH(frames) = sw_set_placeholder(set, "[no stack]");
+    sw_frames_reverse(frames);
+    return sw_trace_of_frames(tracer, frames);
 }
 
 static void read_folded(struct sw_import *import, struct sw_line_reader *lines)
 {
     sw_frame_list frames = {0};
-    uint32_t thread = sw_set_thread(&import->set, (struct sw_stack_owner){"", 0});
+    bool is_differential = import->format == &sw_folded_diff_text;
     for (char *line; (line = sw_import_next_line(import, lines));) {
         if (!*line)
             continue;
-        struct sw_set_stack stack = {.thread = thread};
-        const char *fault = take_count(line, &stack.sum.value);
+        struct sw_weighted stack = {0}, before = {0};
+        const char *fault = take_count(line, &stack.value);
         if (is_comment(line, !fault))
             continue;
-        if (!fault && import->format == &sw_folded_diff_text && take_count(line, &stack.sum.before))
+        if (!fault && is_differential && take_count(line, &before.value))
             fault = "it lacks the two counts of a differential, as in \"outer;inner 12 15\"";
         sw_import_fault(import, lines, fault);
         if (fault)
             continue;
-        split_frames(&import->set, line, &frames);
-        stack.frames = frames.items;
-        stack.depth = frames.count;
-        stack.series = sw_import_sample(import, (struct sw_series){.event = ""});
-        sw_set_add(&import->set, &stack);
+        stack.trace = before.trace = trace_of(import->tracer, line, &frames);
+        struct sw_imported_event *event = sw_import_sample(import, (struct sw_measured){.event = ""});
+        sw_profile_put(&event->profile, stack, NULL);
+        if (is_differential)
+            sw_profile_put(&event->before, before, NULL);
     }
     free(frames.items);
 }

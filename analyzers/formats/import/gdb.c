@@ -79,7 +79,7 @@ struct reader {
     struct sw_import *import;
     sw_frame_list frames;
     bool has_heading; /* "Thread N (...):" */
-    uint32_t thread, no_thread;
+    struct sw_thread_id thread;
     unsigned long next_level;
     /* The last stack without a heading. gdb may repeat it under one. */
     sw_frame_list unheaded;
@@ -146,29 +146,29 @@ static char *find_arguments(char *function)
 }
 
 /* `place` is what follows the arguments. */
-static void locate(const char *place, struct sw_named_frame *frame)
+static void locate(const char *place, struct sw_parsed_frame *frame)
 {
     const char *library = sw_after(place, ") from ");
     const char *source = sw_after(place, ") at ");
     if (library) {
         frame->module = sw_last_component(library);
-        frame->origin = SW_FRAME_KIND_LIBRARY;
+        frame->kind = SW_FRAME_KIND_LIBRARY;
     }
     for (size_t i = 0; source && i < SW_COUNT_OF(libc_sources); i++)
         if (sw_after(source, libc_sources[i]))
-            frame->origin = SW_FRAME_KIND_LIBRARY;
+            frame->kind = SW_FRAME_KIND_LIBRARY;
 }
 
 /* `text` is "[ADDRESS in ]FUNCTION (ARGUMENTS)[ at FILE:LINE| from LIBRARY]". */
-static bool parse_frame(char *text, struct sw_named_frame *frame)
+static bool parse_frame(char *text, struct sw_parsed_frame *frame)
 {
     const char *digits = sw_after(text, "0x");
     char *function = digits ? sw_after(digits + strspn(digits, SW_HEX_DIGITS), " in ") : text;
     if (!function)
         return false;
-    *frame = (struct sw_named_frame){function, "", SW_FRAME_KIND_PROGRAM};
+    *frame = (struct sw_parsed_frame){function, "", SW_FRAME_KIND_PROGRAM};
     if (fnmatch("<* called*>", function, 0) == 0) {
-        frame->origin = SW_FRAME_KIND_OTHER;
+        frame->kind = SW_FRAME_KIND_OTHER;
         return true;
     }
     char *arguments = find_arguments(function);
@@ -184,17 +184,17 @@ static void end_frame(struct reader *reader)
 {
     if (!reader->text)
         return;
-    struct sw_stack_set *set = &reader->import->set;
-    struct sw_named_frame frame;
+    struct sw_tracer *tracer = reader->import->tracer;
+    struct sw_parsed_frame frame;
     if (!parse_frame(reader->text, &frame)) {
         sw_import_fault_at(reader->import, reader->line,
                            "a frame is \"#N [ADDRESS in] FUNCTION (ARGUMENTS)\"", "");
-        *SW_PUSH(&reader->frames) = sw_set_placeholder(set, "[unreadable]");
+        *SW_PUSH(&reader->frames) = sw_frame_placeholder(tracer, "[unreadable]");
     } else if (strcmp(frame.name, "??") == 0) {
-        *SW_PUSH(&reader->frames) =
-            sw_set_unnamed(set, frame.module, *frame.module ? frame.origin : SW_FRAME_KIND_OTHER);
+        struct sw_parsed_frame unnamed = {"", frame.module, *frame.module ? frame.kind : SW_FRAME_KIND_OTHER};
+        *SW_PUSH(&reader->frames) = sw_import_frame(reader->import, unnamed);
     } else {
-        *SW_PUSH(&reader->frames) = sw_set_frame(set, frame);
+        *SW_PUSH(&reader->frames) = sw_import_frame(reader->import, frame);
     }
     free(reader->text);
     reader->text = NULL;
@@ -214,7 +214,7 @@ static bool repeats_unheaded(const struct reader *reader)
 static void add_unheaded(struct reader *reader)
 {
     if (reader->unheaded.count)
-        sw_import_dumped_thread(reader->import, reader->no_thread, &reader->unheaded);
+        sw_import_dumped_thread(reader->import, (struct sw_thread_id){"", 0}, &reader->unheaded);
 }
 
 static void end_stack(struct reader *reader)
@@ -239,7 +239,7 @@ static void begin_thread(struct reader *reader, char *heading)
     end_stack(reader);
     const char *id = strstr(heading, "LWP ");
     id = id ? id : strstr(heading, "process ");
-    struct sw_stack_owner thread = {"", id ? (uint32_t)strtoul(strchr(id, ' '), NULL, 10) : 0};
+    struct sw_thread_id thread = {"", id ? (uint32_t)strtoul(strchr(id, ' '), NULL, 10) : 0};
     char *open = strchr(heading, '"');
     char *close = strrchr(heading, '"');
     if (open != close) {
@@ -249,7 +249,7 @@ static void begin_thread(struct reader *reader, char *heading)
         sw_cut_at(heading, heading + strcspn(heading, "(:"));
         thread.name = heading;
     }
-    reader->thread = sw_set_thread(&reader->import->set, thread);
+    reader->thread = sw_import_thread(reader->import, thread);
     reader->has_heading = true;
 }
 
@@ -262,7 +262,7 @@ static const char *begin_frame(struct reader *reader, const char *text, size_t l
     if (level < reader->next_level)
         return "its frame number is out of order";
     if (level > reader->next_level)
-        *SW_PUSH(&reader->frames) = sw_set_placeholder(&reader->import->set, "[cut]");
+        *SW_PUSH(&reader->frames) = sw_frame_placeholder(reader->import->tracer, "[cut]");
     reader->next_level = level + 1;
     reader->text = sw_copy_text(sw_past_blanks(rest));
     reader->line = line;
@@ -325,7 +325,7 @@ static const char *read_line(struct reader *reader, char *line, size_t number)
     if (is_heading(text))
         begin_thread(reader, text);
     else if (sw_after(text, "(More stack frames follow"))
-        *SW_PUSH(&reader->frames) = sw_set_placeholder(&reader->import->set, "[cut]");
+        *SW_PUSH(&reader->frames) = sw_frame_placeholder(reader->import->tracer, "[cut]");
     else if (!is_chatter(text))
         return foreign;
     /* Where gdb stopped is shown as a frame without a number, and wraps like one. */
@@ -335,8 +335,7 @@ static const char *read_line(struct reader *reader, char *line, size_t number)
 
 static void read_gdb(struct sw_import *import, struct sw_line_reader *lines)
 {
-    struct reader reader = {.import = import,
-                            .no_thread = sw_set_thread(&import->set, (struct sw_stack_owner){"", 0})};
+    struct reader reader = {.import = import};
     for (char *line; (line = sw_import_next_line(import, lines));)
         sw_import_fault(import, lines, read_line(&reader, without_prompts(line), lines->number));
     end_stack(&reader);

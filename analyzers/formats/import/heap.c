@@ -2,8 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analyzers/base/text.h"
-#include "analyzers/formats/comparison.h"
+#include "analyzers/blame/heap_series.h"
 #include "analyzers/formats/import/import.h"
 #include "analyzers/formats/import/scan.h"
 
@@ -11,8 +10,12 @@
 #define MAX_NUMBER 1e30
 
 struct parser {
-    struct sw_text_profile *profile;
-    double stated_total; /* negative until it is read */
+    struct sw_import *import;
+    bool has_site, has_empty_site;
+    struct sw_weighted site; /* the latest, whose frames are being read */
+    sw_frame_list frames;
+    struct sw_interner sources;
+    double total, stated_total; /* the second is negative until it is read */
 };
 
 static bool read_number(const char *text, double *number)
@@ -22,10 +25,26 @@ static bool read_number(const char *text, double *number)
     return end != text && !end[strspn(end, " \t")] && *number >= 0 && *number < MAX_NUMBER;
 }
 
-static const char *read_site(struct sw_text_profile *profile, char *pairs)
+static void end_site(struct parser *parser)
 {
-    struct sw_text_site *site = SW_PUSH(&profile->sites);
-    site->source = "malloc";
+    static const struct sw_measured heap = {.event = "heap", .has_unit = true, .unit = SW_UNIT_BYTES};
+    if (!parser->has_site)
+        return;
+    struct sw_weighted site = parser->site;
+    parser->total += site.value;
+    parser->has_empty_site |= !parser->frames.count;
+    site.value = site.value > 0 && site.value < MAX_NUMBER ? site.value : 0;
+    site.trace = sw_trace_of_frames(parser->import->tracer, &parser->frames);
+    sw_profile_put(&sw_import_sample(parser->import, heap)->profile, site, NULL);
+}
+
+static const char *read_site(struct parser *parser, char *pairs)
+{
+    end_site(parser);
+    parser->has_site = true;
+    struct sw_weighted *site = &parser->site;
+    *site = (struct sw_weighted){0};
+    double error = 0;
     bool has_bytes = false;
     pairs[strcspn(pairs, "#")] = '\0';
     for (char *value = NULL; (value = strsep(&pairs, " "));) {
@@ -35,39 +54,43 @@ static const char *read_site(struct sw_text_profile *profile, char *pairs)
         if (strcmp(key, "bytes") == 0)
             has_bytes = read_number(value, &site->value);
         else if (strcmp(key, "source") == 0)
-            site->source = value;
-        else if (strcmp(key, "error") == 0 && !read_number(value, &site->error))
+            site->source =
+                *value && strcmp(value, "malloc") != 0 ? sw_intern_text(&parser->sources, value) : NULL;
+        else if (strcmp(key, "error") == 0 && !read_number(value, &error))
             return "the site's error is not a number of bytes";
     }
+    site->variance = error * error;
     return has_bytes ? NULL : "the site lacks bytes=NUMBER";
 }
 
-static const char *read_frame(struct sw_text_profile *profile, char *fields)
+static const char *read_frame(struct parser *parser, char *fields)
 {
-    if (!profile->sites.count)
+    if (!parser->has_site)
         return "a frame comes before any site";
-    struct sw_text_site *site = &profile->sites.items[profile->sites.count - 1];
     const char *function = strsep(&fields, "\t");
-    *SW_PUSH(&site->frames) = (struct sw_text_frame){function, fields ? strsep(&fields, "\t") : ""};
+    const char *module = fields ? strsep(&fields, "\t") : "";
+    enum sw_frame_kind kind = *function == '['        ? SW_FRAME_KIND_OTHER
+                              : sw_is_library(module) ? SW_FRAME_KIND_LIBRARY
+                                                      : SW_FRAME_KIND_PROGRAM;
+    *SW_PUSH(&parser->frames) = sw_frame_named(parser->import->tracer, function, module, kind);
     return NULL;
 }
 
 static const char *read_heap_line(struct parser *parser, char *line)
 {
-    struct sw_text_profile *profile = parser->profile;
     char *rest = NULL;
     if (*line == '#')
         return NULL;
     if (*line == '\t')
-        return read_frame(profile, line + 1);
+        return read_frame(parser, line + 1);
     if ((rest = sw_after(line, "site ")))
-        return read_site(profile, rest);
+        return read_site(parser, rest);
     if ((rest = sw_after(line, "sample_bytes:")))
-        return read_number(rest, &profile->sample_bytes) ? NULL : "sample_bytes is not a number";
+        return read_number(rest, &parser->import->sample_bytes) ? NULL : "sample_bytes is not a number";
     if ((rest = sw_after(line, "live_bytes:")))
         return read_number(rest, &parser->stated_total) ? NULL : "live_bytes is not a number";
     if ((rest = sw_after(line, "build: ")))
-        *SW_PUSH(&profile->builds) = rest;
+        sw_intern_text(&parser->import->builds, rest);
     return line[strspn(line, "abcdefghijklmnopqrstuvwxyz0123456789_")] == ':'
                ? NULL
                : "it is not a site, a frame or \"key: value\"";
@@ -85,12 +108,9 @@ static const char *read_version(const char *version)
 
 static char *check_whole(const struct parser *parser)
 {
-    double total = 0;
-    SW_EACH(site, &parser->profile->sites) {
-        total += site->value;
-        if (!site->frames.count)
-            return sw_copy_text("a site has no frames, so the file is cut short or damaged");
-    }
+    double total = parser->total;
+    if (parser->has_empty_site)
+        return sw_copy_text("a site has no frames, so the file is cut short or damaged");
     if (parser->stated_total < 0)
         return sw_copy_text("it lacks live_bytes, so it is cut short or damaged");
     if (fabs(total - parser->stated_total) > 1 + total * 1e-9)
@@ -99,31 +119,12 @@ static char *check_whole(const struct parser *parser)
     return NULL;
 }
 
-/* One block for the profile to point into, with each line in its place. */
-static char *gather_text(struct sw_import *import, struct sw_line_reader *lines)
+/* Damage that no one line shows becomes the import's `remark`. */
+static void read_heap(struct sw_import *import, struct sw_line_reader *lines)
 {
-    char *text = NULL;
-    size_t size = 0;
-    size_t number = 1;
-    FILE *out = sw_text_stream(&text, &size);
-    for (const char *line; (line = sw_import_next_line(import, lines));) {
-        for (; number < lines->number; number++)
-            fputc('\n', out);
-        fputs(line, out);
-    }
-    fclose(out);
-    return text;
-}
-
-void sw_heap_text_read(struct sw_import *import, struct sw_line_reader *lines,
-                       struct sw_text_profile *profile)
-{
-    *profile = (struct sw_text_profile){.is_heap = true, .text = gather_text(import, lines)};
-    struct parser parser = {profile, -1};
+    struct parser parser = {.import = import, .stated_total = -1};
     bool has_version = false;
-    char *rest = profile->text;
-    for (size_t number = 1; rest; number++) {
-        char *line = strsep(&rest, "\n");
+    for (char *line; !import->refusal && (line = sw_import_next_line(import, lines));) {
         const char *version = sw_after(line, FIRST_WORDS);
         const char *fault = NULL;
         if (version)
@@ -131,41 +132,19 @@ void sw_heap_text_read(struct sw_import *import, struct sw_line_reader *lines,
                                 : read_version(version);
         else if (*line)
             fault = read_heap_line(&parser, line);
-        if (version && fault) {
-            import->refusal = sw_format("line %zu: %s", number, fault);
-            return;
-        }
-        if (fault)
-            sw_import_fault_at(import, number, fault, "");
+        if (version && fault)
+            import->refusal = sw_format("line %zu: %s", lines->number, fault);
+        else if (fault)
+            sw_import_fault_at(import, lines->number, fault, "");
         has_version |= version != NULL;
     }
-    if (has_version)
-        import->remark = check_whole(&parser);
-    else
+    end_site(&parser);
+    if (!has_version)
         import->refusal = sw_copy_text("it does not begin with \"" FIRST_WORDS "1\"");
-}
-
-static void read_heap(struct sw_import *import, struct sw_line_reader *lines)
-{
-    struct sw_text_profile profile;
-    sw_heap_text_read(import, lines, &profile);
-    struct sw_series series = {.event = "heap", .has_unit = true, .unit = SW_FLAME_BYTES};
-    uint32_t thread = sw_set_thread(&import->set, (struct sw_stack_owner){"", 0});
-    sw_frame_list frames = {0};
-    SW_EACH(site, &profile.sites) {
-        SW_EACH(frame, &site->frames) {
-            enum sw_frame_kind origin = *frame->function == '['        ? SW_FRAME_KIND_OTHER
-                                        : sw_is_library(frame->module) ? SW_FRAME_KIND_LIBRARY
-                                                                       : SW_FRAME_KIND_PROGRAM;
-            *SW_PUSH(&frames) =
-                sw_set_frame(&import->set, (struct sw_named_frame){frame->function, frame->module, origin});
-        }
-        struct sw_set_stack stack = {
-            .thread = thread, .series = sw_import_sample(import, series), .sum.value = site->value};
-        sw_set_add_backtrace(&import->set, &frames, stack);
-    }
-    free(frames.items);
-    sw_text_profile_free(&profile);
+    else if (!import->refusal)
+        import->remark = check_whole(&parser);
+    free(parser.frames.items);
+    sw_interner_free(&parser.sources);
 }
 
 static bool recognises(char *line)

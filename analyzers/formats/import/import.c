@@ -89,9 +89,14 @@ void sw_import_read(struct sw_import *import, FILE *in)
 
 void sw_import_free(struct sw_import *import)
 {
-    sw_set_free(&import->set);
-    free(import->series.items);
-    sw_interner_free(&import->events);
+    SW_EACH(event, &import->events) {
+        sw_profile_free(&event->profile);
+        sw_profile_free(&event->before);
+    }
+    free(import->events.items);
+    sw_interner_free(&import->event_names);
+    sw_interner_free(&import->thread_names);
+    sw_interner_free(&import->builds);
     free(import->remark);
     free(import->refusal);
 }
@@ -127,28 +132,41 @@ void sw_import_fault(struct sw_import *import, const struct sw_line_reader *line
         sw_import_fault_at(import, lines->number, cause, import->excerpt);
 }
 
-uint32_t sw_import_sample(struct sw_import *import, struct sw_series series)
+struct sw_imported_event *sw_import_sample(struct sw_import *import, struct sw_measured measured)
 {
-    size_t index = sw_intern(&import->events, series.event, strlen(series.event));
-    if (index == import->series.count) {
-        const char *kept = import->events.keys.items[index].bytes;
-        series.counted = series.counted == series.event ? kept : series.counted;
-        series.event = kept;
-        *SW_PUSH(&import->series) = series;
+    size_t index = sw_intern(&import->event_names, measured.event, strlen(measured.event));
+    if (index == import->events.count) {
+        const char *kept = import->event_names.keys.items[index].bytes;
+        measured.counted = measured.counted == measured.event ? kept : measured.counted;
+        measured.event = kept;
+        SW_PUSH(&import->events)->measured = measured;
     }
-    import->series.items[index].samples++;
-    return (uint32_t)index;
+    import->events.items[index].samples++;
+    return &import->events.items[index];
 }
 
-void sw_import_dumped_thread(struct sw_import *import, uint32_t thread, sw_frame_list *frames)
+struct sw_thread_id sw_import_thread(struct sw_import *import, struct sw_thread_id thread)
+{
+    import->has_threads |= *thread.name || thread.tid;
+    return (struct sw_thread_id){sw_intern_text(&import->thread_names, thread.name), thread.tid};
+}
+
+struct sw_frame sw_import_frame(struct sw_import *import, struct sw_parsed_frame frame)
+{
+    SW_AUTO_FREE char *unnamed = NULL;
+    if (!*frame.name)
+        unnamed = *frame.module == '[' ? sw_copy_text(frame.module)
+                                       : sw_format("[%s]", *frame.module ? frame.module : "unknown");
+    return sw_frame_named(import->tracer, unnamed ? unnamed : frame.name, frame.module, frame.kind);
+}
+
+void sw_import_dumped_thread(struct sw_import *import, struct sw_thread_id thread, sw_frame_list *frames)
 {
     if (!frames->count) {
         import->stackless_threads++;
         return;
     }
-    uint32_t series =
-        sw_import_sample(import, (struct sw_series){.event = "", .has_unit = true, .counted = "threads"});
-    sw_set_add_backtrace(
-        &import->set, frames,
-        (struct sw_set_stack){.thread = thread, .series = series, .sum = {.value = 1, .count = 1}});
+    struct sw_measured threads = {.event = "", .has_unit = true, .counted = "threads"};
+    struct sw_weighted stack = {.trace = sw_trace_of_frames(import->tracer, frames), .value = 1, .count = 1};
+    sw_profile_put(&sw_import_sample(import, threads)->profile, stack, &thread);
 }

@@ -37,7 +37,7 @@ struct reader {
     enum section section;
     sw_frame_list frames;
     bool has_thread;
-    uint32_t thread;
+    struct sw_thread_id thread;
 };
 
 static void end_thread(struct reader *reader)
@@ -60,8 +60,8 @@ static void begin_thread(struct reader *reader, char *heading)
     char *close = strrchr(heading, '"');
     const char *id = strstr(close, " nid=");
     *close = '\0';
-    struct sw_stack_owner thread = {heading + 1, id ? (uint32_t)strtoul(id + strlen(" nid="), NULL, 0) : 0};
-    reader->thread = sw_set_thread(&reader->import->set, thread);
+    struct sw_thread_id thread = {heading + 1, id ? (uint32_t)strtoul(id + strlen(" nid="), NULL, 0) : 0};
+    reader->thread = sw_import_thread(reader->import, thread);
     reader->has_thread = true;
     reader->section = THREADS;
 }
@@ -81,17 +81,17 @@ static const char *read_frame(struct reader *reader, char *method)
 {
     if (!reader->has_thread)
         return "it follows no readable thread heading";
-    struct sw_stack_set *set = &reader->import->set;
+    struct sw_tracer *tracer = reader->import->tracer;
     char *place = strchr(method, '(');
     if (!place || place == method || !strchr(place, ')')) {
-        *SW_PUSH(&reader->frames) = sw_set_placeholder(set, "[unreadable]");
+        *SW_PUSH(&reader->frames) = sw_frame_placeholder(tracer, "[unreadable]");
         return "a frame is \"at CLASS.METHOD(FILE:LINE)\"";
     }
-    enum sw_frame_kind origin = strstr(place, "Native Method") ? SW_FRAME_KIND_LIBRARY : SW_FRAME_KIND_JIT;
+    enum sw_frame_kind kind = strstr(place, "Native Method") ? SW_FRAME_KIND_LIBRARY : SW_FRAME_KIND_JIT;
     sw_cut_at(method, place);
     remove_class_address(method);
     const char *name = sw_last_component(method);
-    *SW_PUSH(&reader->frames) = sw_set_frame(set, (struct sw_named_frame){*name ? name : method, "", origin});
+    *SW_PUSH(&reader->frames) = sw_frame_named(tracer, *name ? name : method, NULL, kind);
     return NULL;
 }
 

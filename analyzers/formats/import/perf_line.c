@@ -17,7 +17,7 @@ struct word {
     size_t length, width;
 };
 
-static enum sw_frame_kind origin_of(const char *path, const char *module, bool is_high_address)
+static enum sw_frame_kind kind_of(const char *path, const char *module, bool is_high_address)
 {
     if (is_high_address || sw_after(path, "[kernel") || sw_after(path, "[guest.kernel") ||
         sw_after(module, "vmlinux") || sw_ends_with(module, ".ko") || strstr(module, ".ko."))
@@ -79,7 +79,7 @@ bool sw_perf_parse_frame(char *text, struct sw_perf_frame *frame)
     frame->is_inlined = strcmp(path, "inlined") == 0;
     const char *module = frame->is_inlined || strcmp(path, "[unknown]") == 0 ? "" : sw_last_component(path);
     bool is_high_address = digits == ADDRESS_DIGITS && sw_after(address, "ffff") && *path != '/';
-    frame->named = (struct sw_named_frame){symbol, module, origin_of(path, module, is_high_address)};
+    frame->named = (struct sw_parsed_frame){symbol, module, kind_of(path, module, is_high_address)};
     if (!*symbol && !*module) {
         address[digits] = '\0';
         frame->named.name = address;
@@ -134,7 +134,7 @@ static bool is_cpu(struct word word)
 }
 
 /* Reads the words before the time from the right, since the command may hold blanks and digits. */
-static void parse_thread(struct word *words, size_t count, size_t min_id_width, struct sw_stack_owner *thread)
+static void parse_thread(struct word *words, size_t count, size_t min_id_width, struct sw_thread_id *thread)
 {
     if (count > 1 && is_made_of(words[count - 1], "KUHGgMESp") &&
         (is_thread_id(words[count - 2]) || is_cpu(words[count - 2])))

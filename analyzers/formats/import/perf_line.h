@@ -1,16 +1,16 @@
 /* The lines of `perf script`, whose fields depend on its -F option. Context: tool.
  * The parsers cut the line up only if they succeed, and their results point into it. */
 #pragma once
-#include "analyzers/formats/import/stack_set.h"
+#include "analyzers/formats/import/import.h"
 
 struct sw_perf_frame {
-    struct sw_named_frame named; /* its name is "" if perf had none */
-    bool is_inlined;             /* so perf gives no module */
+    struct sw_parsed_frame named;
+    bool is_inlined; /* so perf gives no module */
 };
 
 /* What begins a sample. Texts that it lacks are "". */
 struct sw_perf_heading {
-    struct sw_stack_owner thread;
+    struct sw_thread_id thread;
     const char *event;
     double seconds, period;
     bool has_time, has_period, has_frame;

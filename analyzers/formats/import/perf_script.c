@@ -12,9 +12,9 @@ struct sample {
     bool is_wanted;
     bool has_chain;       /* so the frame in its heading, if any, is not needed */
     size_t doubtful_line; /* of a heading that could be any text, until a frame confirms it */
-    uint32_t thread;
+    struct sw_thread_id thread;
     double period;  /* negative if it has none */
-    size_t inlined; /* how many of the last frames await the origin of the function that holds them */
+    size_t inlined; /* how many of the last frames await the kind of the function that holds them */
 };
 
 struct reader {
@@ -36,20 +36,20 @@ static void add_sample(struct reader *reader)
 {
     struct sw_import *import = reader->import;
     bool has_period = reader->sample.period >= 0;
-    struct sw_series series = {.event = reader->event, .has_unit = true};
-    if (has_period && is_clock(series.event))
-        series.unit = SW_FLAME_NANOSECONDS;
+    struct sw_measured measured = {.event = reader->event, .has_unit = true};
+    if (has_period && is_clock(measured.event))
+        measured.unit = SW_UNIT_NS;
     else if (has_period)
-        series.counted = *series.event ? series.event : "events";
-    struct sw_set_stack stack = {.thread = reader->sample.thread,
-                                 .series = sw_import_sample(import, series),
-                                 .sum = {.value = has_period ? reader->sample.period : 1, .count = 1}};
+        measured.counted = *measured.event ? measured.event : "events";
+    struct sw_imported_event *event = sw_import_sample(import, measured);
     /* Where texts with and without periods were joined, only the number of samples is known of all. */
-    struct sw_series *known = &import->series.items[stack.series];
-    if (has_period != (known->unit == SW_FLAME_NANOSECONDS || known->counted) && !import->refusal)
+    if (has_period != (event->measured.unit == SW_UNIT_NS || event->measured.counted) && !import->refusal)
         import->refusal = sw_copy_text("only some of its samples have periods, so they cannot be added; run "
                                        "perf script with the same -F for all");
-    sw_set_add_backtrace(&import->set, &reader->frames, stack);
+    struct sw_weighted stack = {.trace = sw_trace_of_frames(import->tracer, &reader->frames),
+                                .value = has_period ? reader->sample.period : 1,
+                                .count = 1};
+    sw_profile_put(&event->profile, stack, &reader->sample.thread);
 }
 
 static void end_sample(struct reader *reader)
@@ -65,17 +65,15 @@ static void end_sample(struct reader *reader)
 
 static void push_frame(struct reader *reader, const struct sw_perf_frame *frame)
 {
-    struct sw_stack_set *set = &reader->import->set;
-    const struct sw_named_frame *named = &frame->named;
+    struct sw_tracer *tracer = reader->import->tracer;
+    const struct sw_parsed_frame *named = &frame->named;
     for (; !frame->is_inlined && reader->sample.inlined; reader->sample.inlined--) {
-        uint32_t *inner = &reader->frames.items[reader->frames.count - reader->sample.inlined];
-        if (set->frames.items[*inner].origin != SW_FRAME_KIND_KERNEL && named->origin != SW_FRAME_KIND_OTHER)
-            *inner =
-                sw_set_frame(set, (struct sw_named_frame){set->frames.items[*inner].name, "", named->origin});
+        struct sw_frame *inner = &reader->frames.items[reader->frames.count - reader->sample.inlined];
+        if (inner->function->origin != SW_FRAME_KIND_KERNEL && named->kind != SW_FRAME_KIND_OTHER)
+            *inner = sw_frame_named(tracer, inner->function->name, NULL, named->kind);
     }
     reader->sample.inlined += frame->is_inlined;
-    *SW_PUSH(&reader->frames) =
-        *named->name ? sw_set_frame(set, *named) : sw_set_unnamed(set, named->module, named->origin);
+    *SW_PUSH(&reader->frames) = sw_import_frame(reader->import, *named);
 }
 
 static bool is_in_range(struct reader *reader, double seconds)
@@ -96,7 +94,7 @@ static void begin_sample(struct reader *reader, const struct sw_perf_heading *he
     reader->event = sw_intern_text(&reader->event_names, heading->event);
     reader->sample = (struct sample){.is_open = true,
                                      .is_wanted = !heading->has_time || is_in_range(reader, heading->seconds),
-                                     .thread = sw_set_thread(&reader->import->set, heading->thread),
+                                     .thread = sw_import_thread(reader->import, heading->thread),
                                      .period = heading->has_period ? heading->period : -1};
     if (heading->has_frame)
         push_frame(reader, &heading->frame);
