@@ -182,8 +182,8 @@ struct sw_thread_state_row {
 /* A thread that is gone is listed for what it held. Its tid may since have become another's. */
 #define SW_STATE_ENDED 0x100U
 #define SW_STATE_LOST_IN_FORK 0x200U
-#define SW_STATE_OWNER_GONE 0x400U /* `owner` is one of those */
-#define SW_STATE_STANDSTILL 0x800U /* every thread waits with no timeout */
+#define SW_STATE_OWNER_GONE 0x400U  /* `owner` is one of those */
+#define SW_STATE_ALL_WAITING 0x800U /* every thread waits with no timeout */
 /* In a dump of all threads. Neither is set where the kernel hides the state. */
 #define SW_STATE_SEEN_RUNNING 0x4000U
 #define SW_STATE_SEEN_BLOCKED 0x8000U

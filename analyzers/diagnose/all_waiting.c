@@ -56,7 +56,7 @@ bool sw_diagnose_all_waiting(struct sw_diagnosis *diagnosis)
     const struct sw_evidence *states =
         sw_incident_evidence(diagnosis->incident, SW_RECORD_THREAD_STATES, NULL);
     if (!states || !states->row_count ||
-        !(((const struct sw_thread_state_row *)states->rows)->flags & SW_STATE_STANDSTILL))
+        !(((const struct sw_thread_state_row *)states->rows)->flags & SW_STATE_ALL_WAITING))
         return false;
     struct sw_waits waits;
     sw_waits_read(&waits, diagnosis);

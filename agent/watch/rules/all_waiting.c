@@ -99,7 +99,7 @@ static void describe(struct pass *pass, int tid, struct sw_thread *thread, const
     row.wait_kind = (uint8_t)wait->kind;
     row.object = sw_write_object(wait->object);
     row.waited_ns = pass->waited_ns;
-    row.flags = SW_STATE_STANDSTILL | SW_STATE_WAITED_AT_LEAST;
+    row.flags = SW_STATE_ALL_WAITING | SW_STATE_WAITED_AT_LEAST;
     sw_evidence_add_thread(pass->evidence, row, thread, &trace);
 }
 
