@@ -13,24 +13,22 @@ FILE *sw_bundle_add(struct sw_bundle *bundle, const char *name)
 {
     struct sw_bundled_file *file = sw_alloc(1, sizeof *file);
     file->name = sw_copy_text(name);
-    file->stream = sw_text_stream(&file->bytes, &file->size);
     *SW_PUSH(&bundle->files) = file;
-    return file->stream;
+    return sw_buffer_open(&file->contents);
 }
 
 FILE *sw_bundle_stream(const struct sw_bundle *bundle, const char *name)
 {
     SW_EACH(file, &bundle->files)
         if (strcmp((*file)->name, name) == 0)
-            return (*file)->stream;
+            return (*file)->contents.stream;
     return NULL;
 }
 
 void sw_bundle_free(struct sw_bundle *bundle)
 {
     SW_EACH(file, &bundle->files) {
-        fclose((*file)->stream);
-        free((*file)->bytes);
+        free(sw_buffer_close(&(*file)->contents));
         free((*file)->name);
         free(*file);
     }
@@ -84,16 +82,15 @@ static int write_all(int fd, const char *bytes, size_t size)
     return 0;
 }
 
-static int save_file(const struct sw_bundled_file *file, int folder)
+static int save_file(struct sw_bundled_file *file, int folder)
 {
-    if (fflush(file->stream) != 0 || ferror(file->stream))
-        return -ENOMEM;
+    const char *bytes = sw_buffer_flush(&file->contents);
     struct sw_words draft = unfinished_name();
     unlinkat(folder, draft.text, 0);
     int fd = openat(folder, draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return -errno;
-    int result = write_all(fd, file->bytes, file->size);
+    int result = write_all(fd, bytes, file->contents.size);
     if (close(fd) != 0 && result == 0)
         result = -errno;
     if (result == 0 && renameat(folder, draft.text, folder, file->name) != 0)

@@ -4,13 +4,13 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "analyzers/base/buffer.h"
 #include "analyzers/base/memory.h"
 
 /* Files composed in memory, to be saved together. All zeros is an empty bundle. */
 struct sw_bundled_file {
-    char *name, *bytes;
-    size_t size;
-    FILE *stream;
+    char *name;
+    struct sw_buffer contents;
 };
 struct sw_bundle {
     SW_ARRAY(struct sw_bundled_file *) files;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analyzers/blame/blame.h"
-#include "analyzers/read/elf/code.h"
+#include "analyzers/read/code.h"
 
 #define NEARLY_ALL 0.9
 #define MANY_CALLERS 4

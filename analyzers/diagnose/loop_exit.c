@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analyzers/detect/event_loop.h"
-#include "analyzers/read/elf/code.h"
+#include "analyzers/read/code.h"
 
 #define CALLERS_TRIED 2
 

@@ -118,9 +118,9 @@ static void move_rows(struct sw_page_rows *to, const struct sw_page_rows *from, 
 static void thin_out(struct sw_page_stacks *thin, const struct sw_page_stacks *stacks, size_t max_nodes)
 {
     size_t count = stacks->nodes.keys.count + 1;
-    struct ranked *ranks = rank_nodes(stacks, count);
-    bool *kept = sw_alloc(count, sizeof *kept);
-    uint32_t *moved = sw_alloc(count, sizeof *moved);
+    SW_AUTO_FREE struct ranked *ranks = rank_nodes(stacks, count);
+    SW_AUTO_FREE bool *kept = sw_alloc(count, sizeof *kept);
+    SW_AUTO_FREE uint32_t *moved = sw_alloc(count, sizeof *moved);
     for (size_t rank = 0; rank < max_nodes; rank++)
         kept[ranks[rank].node] = true;
     for (size_t number = 1; number < count; number++) {
@@ -136,9 +136,6 @@ static void thin_out(struct sw_page_stacks *thin, const struct sw_page_stacks *s
     }
     move_rows(&thin->rows, &stacks->rows, moved);
     move_rows(&thin->before, &stacks->before, moved);
-    free(moved);
-    free(kept);
-    free(ranks);
 }
 
 static json_t *table_json(const struct sw_page_stacks *stacks)

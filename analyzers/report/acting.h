@@ -11,7 +11,7 @@ struct sw_action_plan {
 };
 
 /* The texts are one safe line each, and last only for the call. */
-struct sw_action_order {
+struct sw_action_job {
     size_t ticket; /* for the results */
     struct sw_action_plan plan;
     enum sw_incident_kind kind;
@@ -27,7 +27,7 @@ struct sw_actor {
     /* `rule` may be NULL. `provoked`: a capture that was asked for, or a death by an action's signal. */
     struct sw_action_plan (*plan)(void *context, enum sw_incident_kind kind, const char *rule, bool provoked);
     /* The report has been written. Each step of the plan owes a result, now or later, the command's first. */
-    void (*start)(void *context, const struct sw_action_order *order);
+    void (*start)(void *context, const struct sw_action_job *job);
     uint64_t since_ns; /* the wall clock; what was over by then is left alone */
 };
 

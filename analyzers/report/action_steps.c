@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/base/text.h"
 
 #define MAX_LAST_WORDS 200
@@ -22,7 +23,7 @@ static bool has(const json_t *step, const char *key, const char *value)
 
 static void stamp(json_t *step)
 {
-    sw_json_set_text(step, "time", sw_format_time((uint64_t)time(NULL) * 1000000000U).text);
+    sw_json_set_text(step, "time", sw_format_time((uint64_t)time(NULL) * SW_SECOND_NS).text);
 }
 
 json_t *sw_command_step(uint32_t capture, uint64_t timeout_ns)
@@ -59,9 +60,9 @@ static void write_safely(FILE *out, const char *bytes, size_t size)
         while (end < size && bytes[end] && bytes[end] != '\n')
             end++;
         bool ends_line = end < size && bytes[end] == '\n';
-        char *piece = sw_copy(bytes + at, end - at - (ends_line && end > at && bytes[end - 1] == '\r'));
+        SW_AUTO_FREE char *piece =
+            sw_copy(bytes + at, end - at - (ends_line && end > at && bytes[end - 1] == '\r'));
         sw_text_write(out, piece, SW_TEXT_PLAIN);
-        free(piece);
         if (end < size)
             fputs(ends_line ? "\n" : "\\x00", out);
         at = end;
@@ -70,21 +71,20 @@ static void write_safely(FILE *out, const char *bytes, size_t size)
 
 static json_t *output_json(const struct sw_command_result *result)
 {
-    char kept[2 * SW_OUTPUT_KEPT] = "", *text = NULL;
+    char kept[2 * SW_OUTPUT_KEPT] = "";
     uint64_t total = result->output_bytes, left_out = total > sizeof kept ? total - sizeof kept : 0;
-    size_t count = (size_t)(total - left_out), size = 0;
+    size_t count = (size_t)(total - left_out);
     for (size_t i = 0; i < count; i++)
         kept[i] = *(i < SW_OUTPUT_KEPT ? &result->head[i] : &result->tail[(i + left_out) % SW_OUTPUT_KEPT]);
-    FILE *out = sw_text_stream(&text, &size);
+    struct sw_buffer buffer;
+    FILE *out = sw_buffer_open(&buffer);
     write_safely(out, kept, left_out ? SW_OUTPUT_KEPT : count);
     if (left_out) {
         fprintf(out, "\n[%s byte%s left out]\n", sw_format_count((double)left_out).text, sw_plural(left_out));
         write_safely(out, kept + SW_OUTPUT_KEPT, SW_OUTPUT_KEPT);
     }
-    fclose(out);
-    json_t *output = json_string(text);
-    free(text);
-    return output;
+    SW_AUTO_FREE char *text = sw_buffer_close(&buffer);
+    return json_string(text);
 }
 
 void sw_command_step_end(json_t *step, const struct sw_command_result *result)
@@ -201,9 +201,8 @@ void sw_steps_write(FILE *out, const json_t *steps)
         fputs("\nActions\n", out);
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const json_t *step = json_array_get(steps, i);
-        char *text = sw_step_text(step, false);
+        SW_AUTO_FREE char *text = sw_step_text(step, false);
         sw_text_line(out, "  %s  %s", text_of(step, "time"), text);
-        free(text);
         write_output(out, text_of(step, "output"));
     }
 }

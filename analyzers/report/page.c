@@ -12,9 +12,8 @@
 #define FIRST_INCIDENTS 10
 #define LATEST_INCIDENTS 30
 
-#define SECOND_NS 1e9
-#define FIRST_PAGE_NS SECOND_NS
-#define MAX_GAP_NS (600 * SECOND_NS)
+#define FIRST_PAGE_NS (double)SW_SECOND_NS
+#define MAX_GAP_NS (600 * (double)SW_SECOND_NS)
 /* The first page pays for the symbol tables, which says little of the next, so it counts as this. */
 #define FIRST_COST_NS 2e6
 
@@ -23,8 +22,8 @@ struct pace {
     double min_gap_ns, bytes_per_second;
     double share_of_core, share_of_program; /* the two add up */
 };
-static const struct pace after_incident = {0.25 * SECOND_NS, 1 << 20, 0.05, 0};
-static const struct pace when_calm = {5 * SECOND_NS, 8 << 10, 0.00005, 0.002};
+static const struct pace after_incident = {0.25 * (double)SW_SECOND_NS, 1 << 20, 0.05, 0};
+static const struct pace when_calm = {5 * (double)SW_SECOND_NS, 8 << 10, 0.00005, 0.002};
 
 static void drop_part(struct sw_run_incident *entry)
 {
@@ -94,7 +93,8 @@ static bool is_due(const struct sw_reporter *reporter, double gap_ns)
         return page->incidents_changed || gap_ns >= FIRST_PAGE_NS;
     const struct pace *pace = page->incidents_changed ? &after_incident : &when_calm;
     return gap_ns >= MAX_GAP_NS ||
-           (gap_ns >= pace->min_gap_ns && gap_ns / SECOND_NS * pace->bytes_per_second >= (double)page->size &&
+           (gap_ns >= pace->min_gap_ns &&
+            gap_ns / (double)SW_SECOND_NS * pace->bytes_per_second >= (double)page->size &&
             gap_ns * pace->share_of_core +
                     (program_cpu_ns(reporter) - page->program_cpu_ns) * pace->share_of_program >=
                 page->cost_ns);

@@ -1,6 +1,7 @@
 /* What the reporter keeps of a process, so that its recording can be closed. */
 #include <stdlib.h>
 
+#include "analyzers/base/memory.h"
 #include "analyzers/profile/meters.h"
 #include "analyzers/profile/pauses.h"
 #include "analyzers/report/state.h"
@@ -49,7 +50,7 @@ static void take_totals(struct sw_run_process *process)
 static void warn_of_damage(struct sw_reporter *reporter, const struct sw_run_process *process)
 {
     const struct sw_read_status *status = &process->status;
-    char *path = sw_format("%s/%s/%s", reporter->path, SW_RECORDINGS_FOLDER, process->file);
+    SW_AUTO_FREE char *path = sw_format("%s/%s/%s", reporter->path, SW_RECORDINGS_FOLDER, process->file);
     if (status->refusal[0])
         sw_run_warn(reporter, sw_format("%s: %s", path, status->refusal));
     if (status->damaged_bytes)
@@ -59,7 +60,6 @@ static void warn_of_damage(struct sw_reporter *reporter, const struct sw_run_pro
     if (status->unknown_records)
         sw_run_warn(reporter,
                     sw_format("%s has records that need a newer selfwatch; they were skipped", path));
-    free(path);
 }
 
 void sw_run_digest(struct sw_reporter *reporter, struct sw_run_process *process)

@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analyzers/base/memory.h"
 #include "analyzers/report/page.h"
 #include "analyzers/report/summary.h"
 #include "analyzers/run/listing.h"
@@ -224,9 +225,8 @@ static void close_recording(struct sw_run_process *process)
 static struct stat status_of(const struct sw_reporter *reporter, const char *file)
 {
     struct stat status;
-    char *path = sw_format(SW_RECORDINGS_FOLDER "/%s", file);
+    SW_AUTO_FREE char *path = sw_format(SW_RECORDINGS_FOLDER "/%s", file);
     bool found = fstatat(reporter->directory, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
-    free(path);
     return found ? status : (struct stat){0};
 }
 

@@ -13,6 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analyzers/base/clock.h"
+#include "analyzers/base/memory.h"
 #include "analyzers/report/action_steps.h"
 #include "analyzers/report/state.h"
 
@@ -79,7 +81,7 @@ void sw_run_load_actions(struct sw_reporter *reporter, struct sw_run_process *pr
         return;
     if (!process->actions)
         process->actions = json_object();
-    char *path = sw_format(SW_RECORDINGS_FOLDER "/%s" SW_ACTIONS_SUFFIX, process->file);
+    SW_AUTO_FREE char *path = sw_format(SW_RECORDINGS_FOLDER "/%s" SW_ACTIONS_SUFFIX, process->file);
     struct stat status;
     if (fstatat(reporter->directory, path, &status, AT_SYMLINK_NOFOLLOW) == 0) {
         uint64_t version =
@@ -96,7 +98,6 @@ void sw_run_load_actions(struct sw_reporter *reporter, struct sw_run_process *pr
             close(folder);
         }
     }
-    free(path);
 }
 
 /* Returns recordings/, locked if that can be had soon: a reporter that is stopped must not stop this one. */
@@ -119,9 +120,8 @@ static void end_change(struct sw_reporter *reporter, struct sw_run_process *proc
             json_object(); /* an incident that was trimmed from the recording has no more reports */
         SW_EACH(incident, &process->recording->incidents)
             json_object_set(kept, key_of(incident->number).text, record_of(process, incident->number));
-        char *name = sw_format("%s" SW_ACTIONS_SUFFIX, process->file);
+        SW_AUTO_FREE char *name = sw_format("%s" SW_ACTIONS_SUFFIX, process->file);
         sw_run_wrote(reporter, SW_RECORDINGS_FOLDER, folder < 0 ? folder : sw_json_save(folder, name, kept));
-        free(name);
         json_decref(kept);
     }
     if (folder >= 0) {
@@ -231,21 +231,20 @@ void sw_run_start_actions(struct sw_reporter *reporter, struct sw_run_incident *
     int recording = recordings < 0 ? -1 : sw_file_open(recordings, entry->acting.process->file);
     if (recordings >= 0)
         close(recordings);
-    char *folder = saved && reporter->absolute_path
-                       ? sw_format("%s/%s", reporter->absolute_path, entry->shown.folder)
-                       : NULL;
-    struct sw_action_order order = {.ticket = (size_t)(entry - reporter->incidents.items),
-                                    .plan = *plan,
-                                    .kind = entry->shown.kind,
-                                    .pid = entry->shown.pid,
-                                    .rule = json_string_value(json_object_get(report, "rule")),
-                                    .program = json_string_value(json_object_get(report, "program")),
-                                    .summary = entry->shown.summary,
-                                    .name = name_of(entry),
-                                    .folder = folder,
-                                    .recording = recording < 0 ? -1 : recording};
-    reporter->actor.start(reporter->actor.context, &order);
-    free(folder);
+    SW_AUTO_FREE char *folder = saved && reporter->absolute_path
+                                    ? sw_format("%s/%s", reporter->absolute_path, entry->shown.folder)
+                                    : NULL;
+    struct sw_action_job job = {.ticket = (size_t)(entry - reporter->incidents.items),
+                                .plan = *plan,
+                                .kind = entry->shown.kind,
+                                .pid = entry->shown.pid,
+                                .rule = json_string_value(json_object_get(report, "rule")),
+                                .program = json_string_value(json_object_get(report, "program")),
+                                .summary = entry->shown.summary,
+                                .name = name_of(entry),
+                                .folder = folder,
+                                .recording = recording < 0 ? -1 : recording};
+    reporter->actor.start(reporter->actor.context, &job);
 }
 
 /* The open steps are the last ones. */
@@ -258,11 +257,10 @@ static json_t *next_open_step(const struct sw_run_incident *entry)
 static void close_step(struct sw_reporter *reporter, struct sw_run_incident *entry)
 {
     struct sw_run_process *process = entry->acting.process;
-    char *text = sw_step_text(next_open_step(entry), true);
+    SW_AUTO_FREE char *text = sw_step_text(next_open_step(entry), true);
     end_change(reporter, process, begin_change(reporter, process), true);
     sw_run_say(reporter, SW_LINE_INCIDENT, "action on %s (pid %u): %s", name_of(entry), entry->shown.pid,
                text);
-    free(text);
     entry->open_steps--;
     process->open_steps--;
     entry->has_new_steps = entry->json != NULL;
@@ -284,6 +282,7 @@ void sw_reporter_signal_ended(struct sw_reporter *reporter, size_t ticket, const
     if (!refusal)
         json_object_set_new(record_of(entry->acting.process, entry->acting.number), "sent",
                             json_pack("{si sI ss}", "signal", entry->acting.signal, "time_ns",
-                                      (json_int_t)time(NULL) * 1000000000, "for", name_of(entry)));
+                                      (json_int_t)((uint64_t)time(NULL) * SW_SECOND_NS), "for",
+                                      name_of(entry)));
     close_step(reporter, entry);
 }

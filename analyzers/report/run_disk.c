@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/abi/limits_file.h"
+#include "analyzers/base/memory.h"
 #include "analyzers/report/page.h"
 #include "analyzers/report/state.h"
 
@@ -158,9 +159,8 @@ static void remove_recordings(struct clearing *clearing, bool with_incidents)
             continue;
         static const char *const suffixes[] = {SW_NAMES_SUFFIX, SW_ACTIONS_SUFFIX};
         for (size_t i = 0; i < SW_COUNT_OF(suffixes); i++) {
-            char *companion = sw_format("%s%s", process->file, suffixes[i]);
+            SW_AUTO_FREE char *companion = sw_format("%s%s", process->file, suffixes[i]);
             unlinkat(clearing->recordings, companion, 0);
-            free(companion);
         }
         process->removed = true;
         clearing->excess_bytes = less(clearing->excess_bytes, size + 2 * SUMMARY_ENTRY_BYTES);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analyzers/base/memory.h"
 #include "analyzers/diagnose/causes.h"
 #include "analyzers/report/page.h"
 #include "analyzers/report/state.h"
@@ -82,10 +83,8 @@ static unsigned highest_number(json_t *numbers)
 
 static char *key_of(const struct sw_run_process *process, const struct sw_incident *incident)
 {
-    char *file = sw_text_safe(process->file, SW_TEXT_PLAIN);
-    char *key = sw_format("%s#%u", file, incident->number);
-    free(file);
-    return key;
+    SW_AUTO_FREE char *file = sw_text_safe(process->file, SW_TEXT_PLAIN);
+    return sw_format("%s#%u", file, incident->number);
 }
 
 void sw_run_remove_old_report(const struct sw_reporter *reporter, const struct sw_run_process *process,
@@ -111,11 +110,10 @@ void sw_run_remove_old_report(const struct sw_reporter *reporter, const struct s
 /* Returns whether it needed a new number. */
 static bool enrol(struct sw_reporter *reporter, const struct due *due, unsigned *highest)
 {
-    char *key = key_of(due->process, due->incident);
+    SW_AUTO_FREE char *key = key_of(due->process, due->incident);
     unsigned stored = stored_number(json_object_get(reporter->numbers, key));
     unsigned number = stored ? stored : ++*highest;
     json_object_set_new(reporter->numbers, key, json_integer(number));
-    free(key);
     SW_PUSH(&reporter->incidents)->shown.number = number;
     *sw_map_at(&due->process->incidents, due->incident->number) = reporter->incidents.count;
     return !stored;
@@ -208,10 +206,9 @@ static json_t *ties_of(const struct sw_reporter *reporter, const struct due *due
         const struct sw_run_incident *entry = tied_entry(reporter, due, other);
         if (!entry)
             continue;
-        char *name = folder_name(entry, other);
+        SW_AUTO_FREE char *name = folder_name(entry, other);
         bool is_cause = sw_incident_causes(due->process->recording, other, due->incident);
         sw_json_add_to_set(json_object_get(ties, is_cause ? "caused_by" : "causes"), name);
-        free(name);
     }
     return ties;
 }
@@ -254,10 +251,10 @@ static void announce(const struct sw_reporter *reporter, const struct sw_run_inc
     const struct sw_reported_incident *shown = &entry->shown;
     const char *kind = sw_incidents[shown->kind].name;
     const char *program = due->process->recording->process.program;
-    char *where = entry->saved == due->incident->revision
-                      ? sw_format("%s/%s/report.txt", reporter->path, shown->folder)
-                      : sw_copy_text("the report could not be saved");
-    char *lead = lead_in(reporter, due);
+    SW_AUTO_FREE char *where = entry->saved == due->incident->revision
+                                   ? sw_format("%s/%s/report.txt", reporter->path, shown->folder)
+                                   : sw_copy_text("the report could not be saved");
+    SW_AUTO_FREE char *lead = lead_in(reporter, due);
     if (only_status)
         sw_run_say(reporter, SW_LINE_INCIDENT, "%s%s%s incident in %s (pid %u) has %s; %s",
                    due->incident->rule, *due->incident->rule ? " " : "", kind, program, shown->pid,
@@ -265,8 +262,6 @@ static void announce(const struct sw_reporter *reporter, const struct sw_run_inc
     else
         sw_run_say(reporter, SW_LINE_INCIDENT, "%s%s incident in %s (pid %u)%s: %s; %s", lead, kind, program,
                    shown->pid, entry->announced ? " goes on" : "", shown->summary, where);
-    free(lead);
-    free(where);
 }
 
 static int save(const struct sw_reporter *reporter, const struct sw_bundle *files, const char *name)
@@ -293,9 +288,9 @@ static void report(struct sw_reporter *reporter, const struct due *due)
     if (!entry)
         return;
     bool only_status = entry->announced && sw_incident_status(incident) != SW_STATUS_ONGOING;
-    char *name = folder_name(entry, incident);
-    char *folder = sw_format("incidents/%s", name);
-    char *patterns = sw_patterns_for(&reporter->suppressions, due->process->recording, incident);
+    SW_AUTO_FREE char *name = folder_name(entry, incident);
+    SW_AUTO_FREE char *folder = sw_format("incidents/%s", name);
+    SW_AUTO_FREE char *patterns = sw_patterns_for(&reporter->suppressions, due->process->recording, incident);
     json_t *ties = ties_of(reporter, due);
     json_object_set_new(ties, "sent", sw_run_fatal_signals(due->process));
     struct sw_report made =
@@ -321,9 +316,6 @@ static void report(struct sw_reporter *reporter, const struct due *due)
     sw_run_start_actions(reporter, entry, &plan, made.json, saved);
     sw_page_take_incident(reporter, due->process, entry, incident, &made);
     sw_report_free(&made);
-    free(patterns);
-    free(folder);
-    free(name);
 }
 
 /* The earlier of two incidents learns of their tie only when the later is reported. */

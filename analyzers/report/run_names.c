@@ -3,17 +3,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analyzers/base/memory.h"
 #include "analyzers/report/state.h"
 #include "analyzers/run/names.h"
 
 static bool is_in_another_namespace(uint32_t pid)
 {
     struct stat ours, theirs;
-    char *path = sw_format("/proc/%u/ns/mnt", pid);
-    bool differs =
-        stat(path, &theirs) == 0 && stat("/proc/self/ns/mnt", &ours) == 0 && ours.st_ino != theirs.st_ino;
-    free(path);
-    return differs;
+    SW_AUTO_FREE char *path = sw_format("/proc/%u/ns/mnt", pid);
+    return stat(path, &theirs) == 0 && stat("/proc/self/ns/mnt", &ours) == 0 && ours.st_ino != theirs.st_ino;
 }
 
 static void hold_modules(struct sw_reporter *reporter, struct sw_run_process *process)
@@ -47,7 +45,7 @@ static void look_for_map(struct sw_run_process *process)
 static void name_generated(struct sw_reporter *reporter, struct sw_run_process *process,
                            sw_generated_names *names)
 {
-    char *file = sw_format("%s" SW_NAMES_SUFFIX, process->file);
+    SW_AUTO_FREE char *file = sw_format("%s" SW_NAMES_SUFFIX, process->file);
     int folder = sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
     int kept = process->has_perf_map ? -1 : sw_file_open(folder, file);
     if (kept < 0)
@@ -62,7 +60,6 @@ static void name_generated(struct sw_reporter *reporter, struct sw_run_process *
         close(kept);
     if (folder >= 0)
         close(folder);
-    free(file);
 }
 
 void sw_run_drop_perf_map(struct sw_run_process *process)

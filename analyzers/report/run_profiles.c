@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analyzers/base/buffer.h"
+#include "analyzers/base/memory.h"
 #include "analyzers/blame/heap_series.h"
 #include "analyzers/diagnose/requests.h"
 #include "analyzers/profile/filter.h"
@@ -35,9 +37,10 @@ static int save_what_fits(struct sw_reporter *reporter, const struct sw_bundle *
     int result = 0;
     SW_EACH(file, &files->files) {
         struct stat old = {0};
-        fflush((*file)->stream);
+        sw_buffer_flush(&(*file)->contents);
+        size_t size = (*file)->contents.size;
         fstatat(folder, (*file)->name, &old, AT_SYMLINK_NOFOLLOW);
-        uint64_t growth = (*file)->size > (uint64_t)old.st_size ? (*file)->size - (uint64_t)old.st_size : 0;
+        uint64_t growth = size > (uint64_t)old.st_size ? size - (uint64_t)old.st_size : 0;
         if (growth + reporter->max_disk / SUMMARY_RESERVE > sw_run_disk_room(reporter))
             sw_run_warn(reporter,
                         sw_format("profile/%s does not fit in max_disk; `selfwatch report %s` writes it",
@@ -53,14 +56,13 @@ static void save_exit_snapshot(struct gathered *all, const struct sw_recording *
     struct sw_evidence snapshot = recording->heap;
     struct sw_heap_series series;
     struct sw_bundle files = {0};
-    char *name = sw_format("exit-%u.heap", recording->process.head.pid);
+    SW_AUTO_FREE char *name = sw_format("exit-%u.heap", recording->process.head.pid);
     sw_heap_series_read(&series, &all->tracer, recording,
                         &(struct sw_incident){.evidence = {&snapshot, 1, 1}});
     sw_heap_snapshot_write(sw_bundle_add(&files, name), &series, 0);
     sw_run_wrote(all->reporter, "profile", save_what_fits(all->reporter, &files, all->folder));
     sw_heap_series_free(&series);
     sw_bundle_free(&files);
-    free(name);
 }
 
 static void add_if_whole_run(struct gathered *all, struct sw_profile *profile,
@@ -125,18 +127,14 @@ static int save_profile(struct sw_reporter *reporter, int folder, const struct s
                         const struct sw_event_info *event)
 {
     struct sw_bundle files = {0};
-    char *folded = sw_format("%s.folded", event->name);
-    char *svg = sw_format("%s.svg", event->name);
-    char *title = sw_format("%s: %s", event->name, event->help);
+    SW_AUTO_FREE char *folded = sw_format("%s.folded", event->name);
+    SW_AUTO_FREE char *svg = sw_format("%s.svg", event->name);
+    SW_AUTO_FREE char *title = sw_format("%s: %s", event->name, event->help);
     sw_profile_write_folded(sw_bundle_add(&files, folded), profile);
-    char *subtitle = subtitle_of(reporter, event);
+    SW_AUTO_FREE char *subtitle = subtitle_of(reporter, event);
     sw_profile_write_flame(sw_bundle_add(&files, svg), profile, title, subtitle);
-    free(subtitle);
     int result = save_what_fits(reporter, &files, folder);
     sw_bundle_free(&files);
-    free(title);
-    free(svg);
-    free(folded);
     return result;
 }
 

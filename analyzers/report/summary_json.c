@@ -1,6 +1,7 @@
 /* summary.json. */
 #include <stdlib.h>
 
+#include "analyzers/base/memory.h"
 #include "analyzers/report/summary.h"
 #include "analyzers/run/notes.h"
 
@@ -26,10 +27,9 @@ static json_t *totals_json(const uint64_t totals[SW_COUNTER_COUNT])
 {
     json_t *object = json_object();
     for (enum sw_counter counter = 0; counter < SW_COUNTER_COUNT; counter++) {
-        char *key = sw_format("%s%s", sw_counters[counter].type == SW_GAUGE ? "peak_" : "",
-                              sw_counters[counter].name);
+        SW_AUTO_FREE char *key = sw_format("%s%s", sw_counters[counter].type == SW_GAUGE ? "peak_" : "",
+                                           sw_counters[counter].name);
         sw_json_set_number(object, key, (double)totals[counter]);
-        free(key);
     }
     return object;
 }

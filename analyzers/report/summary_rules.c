@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/settings/nearest.h"
+#include "analyzers/base/memory.h"
 #include "analyzers/report/state.h"
 
 #define MAX_NAMES 4096
@@ -18,9 +19,8 @@ static void take_meter_names(struct sw_reporter *reporter, const struct sw_recor
             json_object_size(reporter->meter_names) > MAX_NAMES)
             continue;
         for (size_t i = 0; i < (meter->type == SW_METER_SPAN ? SW_COUNT_OF(parts) : 1); i++) {
-            char *name = sw_format("%s%s", meter->name, parts[i]);
+            SW_AUTO_FREE char *name = sw_format("%s%s", meter->name, parts[i]);
             json_object_set_new(reporter->meter_names, name, json_true());
-            free(name);
         }
     }
 }
@@ -65,12 +65,10 @@ void sw_run_add_rule_notes(const struct sw_reporter *reporter, sw_run_notes *not
         const char *counter = json_string_value(json_object_iter_value(at));
         if (!counter)
             continue;
-        char *suggestion = suggestion_for(counter, reporter->meter_names);
-        char *text = sw_format("rule %s was not applied, because no counter named %s appeared%s",
-                               json_object_iter_key(at), counter, suggestion);
+        SW_AUTO_FREE char *suggestion = suggestion_for(counter, reporter->meter_names);
+        SW_AUTO_FREE char *text = sw_format("rule %s was not applied, because no counter named %s appeared%s",
+                                            json_object_iter_key(at), counter, suggestion);
         *SW_PUSH(notes) =
             (struct sw_run_note){.kind = SW_NOTE_BAD_SETTING, .text = sw_text_safe(text, SW_TEXT_PLAIN)};
-        free(text);
-        free(suggestion);
     }
 }

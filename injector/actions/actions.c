@@ -34,25 +34,25 @@ static struct sw_action_plan plan(void *context, enum sw_incident_kind kind, con
                                    settings->timeout, settings->cooldown};
 }
 
-static bool send_signal(const struct sw_action_order *order, struct sw_error *error)
+static bool send_signal(const struct sw_action_job *job, struct sw_error *error)
 {
-    if (order->kind == SW_INCIDENT_CRASH) /* the process may still be dumping its core */
+    if (job->kind == SW_INCIDENT_CRASH) /* the process may still be dumping its core */
         return sw_fail(error, "the process had died");
-    return sw_writer_signal(order->recording, order->pid, order->plan.signal, error);
+    return sw_writer_signal(job->recording, job->pid, job->plan.signal, error);
 }
 
-static void conclude(struct sw_actions *actions, const struct sw_action_order *order,
+static void conclude(struct sw_actions *actions, const struct sw_action_job *job,
                      const struct sw_command_result *result, bool interrupted)
 {
     struct sw_error error;
-    bool failed = order->plan.signal &&
-                  !(interrupted ? sw_fail(&error, "selfwatch was interrupted") : send_signal(order, &error));
+    bool failed = job->plan.signal &&
+                  !(interrupted ? sw_fail(&error, "selfwatch was interrupted") : send_signal(job, &error));
     if (result)
-        sw_reporter_command_ended(actions->reporter, order->ticket, result);
-    if (order->plan.signal)
-        sw_reporter_signal_ended(actions->reporter, order->ticket, failed ? error.text : NULL);
-    if (order->recording >= 0)
-        close(order->recording);
+        sw_reporter_command_ended(actions->reporter, job->ticket, result);
+    if (job->plan.signal)
+        sw_reporter_signal_ended(actions->reporter, job->ticket, failed ? error.text : NULL);
+    if (job->recording >= 0)
+        close(job->recording);
     actions->has_results = true;
 }
 
@@ -63,9 +63,9 @@ static struct sw_command_result not_started(const char *cause)
     return result;
 }
 
-static void each_text(struct sw_action_order *order, const char *(*change)(const char *))
+static void each_text(struct sw_action_job *job, const char *(*change)(const char *))
 {
-    const char **texts[] = {&order->rule, &order->program, &order->summary, &order->name, &order->folder};
+    const char **texts[] = {&job->rule, &job->program, &job->summary, &job->name, &job->folder};
     for (size_t i = 0; i < SW_COUNT_OF(texts); i++)
         *texts[i] = *texts[i] ? change(*texts[i]) : NULL;
 }
@@ -92,7 +92,7 @@ static bool advance(const struct sw_actions *actions, struct sw_action *action, 
         return true;
     }
     int failure =
-        place < MAX_RUNNING ? sw_supervisor_start(&action->supervisor, &action->order, actions->origin) : 0;
+        place < MAX_RUNNING ? sw_supervisor_start(&action->supervisor, &action->job, actions->origin) : 0;
     if (failure)
         *result = not_started(strerror(-failure));
     return failure != 0;
@@ -104,8 +104,8 @@ static void advance_all(struct sw_actions *actions, bool interrupted)
     SW_EACH(action, &actions->underway) {
         struct sw_command_result result;
         if (advance(actions, action, kept, interrupted, &result)) {
-            conclude(actions, &action->order, &result, interrupted);
-            each_text(&action->order, free_text);
+            conclude(actions, &action->job, &result, interrupted);
+            each_text(&action->job, free_text);
         } else {
             actions->underway.items[kept++] = *action;
         }
@@ -113,18 +113,18 @@ static void advance_all(struct sw_actions *actions, bool interrupted)
     actions->underway.count = kept;
 }
 
-static void start(void *context, const struct sw_action_order *order)
+static void start(void *context, const struct sw_action_job *job)
 {
     struct sw_actions *actions = context;
-    if (!order->plan.command) {
-        conclude(actions, order, NULL, false);
+    if (!job->plan.command) {
+        conclude(actions, job, NULL, false);
     } else if (actions->underway.count >= MAX_UNDERWAY) {
         struct sw_command_result result = not_started("too many other commands were waiting");
-        conclude(actions, order, &result, false);
+        conclude(actions, job, &result, false);
     } else {
         struct sw_action *action = SW_PUSH(&actions->underway);
-        action->order = *order;
-        each_text(&action->order, copy_text);
+        action->job = *job;
+        each_text(&action->job, copy_text);
         advance_all(actions, false);
     }
 }
@@ -149,7 +149,7 @@ int64_t sw_actions_begin_waiting(struct sw_actions *actions)
     uint64_t longest_ns = 0;
     SW_EACH(action, &actions->underway) {
         action->is_awaited = true;
-        longest_ns = MAX(longest_ns, action->order.plan.timeout_ns);
+        longest_ns = MAX(longest_ns, action->job.plan.timeout_ns);
     }
     return (int64_t)(howmany(actions->underway.count, MAX_RUNNING) *
                      (longest_ns / SW_MILLISECOND_NS + KILLING_MS));
@@ -157,9 +157,8 @@ int64_t sw_actions_begin_waiting(struct sw_actions *actions)
 
 const char *sw_actions_awaited(const struct sw_actions *actions)
 {
-    return actions->underway.count && actions->underway.items->is_awaited
-               ? actions->underway.items->order.name
-               : NULL;
+    return actions->underway.count && actions->underway.items->is_awaited ? actions->underway.items->job.name
+                                                                          : NULL;
 }
 
 void sw_actions_interrupt(struct sw_actions *actions)

@@ -9,7 +9,7 @@
 #define SW_ACTIONS_POLL_MS 50
 
 struct sw_action {
-    struct sw_action_order order;    /* with its own copies of the texts */
+    struct sw_action_job job;        /* with its own copies of the texts */
     struct sw_supervisor supervisor; /* all zeros while it waits for its turn */
     bool is_awaited;
 };

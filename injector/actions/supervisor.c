@@ -34,18 +34,18 @@ static char *path_in(const char *folder, const char *file)
 
 #define NAME_OF_FACT(name) SW_FACT_VARIABLE(name),
 
-static void export_facts(const struct sw_action_order *order, pid_t writer)
+static void export_facts(const struct sw_action_job *job, pid_t writer)
 {
     static const char *const names[] = {SW_FACTS(NAME_OF_FACT)};
-    SW_AUTO_FREE char *pid = writer < 0 ? NULL : sw_format("%u", writer ? (unsigned)writer : order->pid);
-    SW_AUTO_FREE char *text = path_in(order->folder, "report.txt");
-    SW_AUTO_FREE char *json = path_in(order->folder, "report.json");
-    const char *values[SW_FACT_COUNT] = {[SW_FACT_KIND] = sw_incidents[order->kind].name,
-                                         [SW_FACT_RULE] = order->rule,
+    SW_AUTO_FREE char *pid = writer < 0 ? NULL : sw_format("%u", writer ? (unsigned)writer : job->pid);
+    SW_AUTO_FREE char *text = path_in(job->folder, "report.txt");
+    SW_AUTO_FREE char *json = path_in(job->folder, "report.json");
+    const char *values[SW_FACT_COUNT] = {[SW_FACT_KIND] = sw_incidents[job->kind].name,
+                                         [SW_FACT_RULE] = job->rule,
                                          [SW_FACT_PID] = pid,
-                                         [SW_FACT_PROGRAM] = order->program,
-                                         [SW_FACT_SUMMARY] = order->summary,
-                                         [SW_FACT_INCIDENT] = order->folder,
+                                         [SW_FACT_PROGRAM] = job->program,
+                                         [SW_FACT_SUMMARY] = job->summary,
+                                         [SW_FACT_INCIDENT] = job->folder,
                                          [SW_FACT_REPORT] = text,
                                          [SW_FACT_REPORT_JSON] = json};
     for (enum sw_fact fact = 0; fact < SW_FACT_COUNT; fact++) {
@@ -65,9 +65,8 @@ static void set_streams(int input, int output)
 
 /* The command gets a session of its own, where a child that makes another process group, as `timeout` does,
  * is still found. A byte on `failure` says that it did not start. */
-static _Noreturn void become_command(const struct sw_action_order *order,
-                                     const struct sw_origin_state *origin, pid_t writer, int output,
-                                     int failure)
+static _Noreturn void become_command(const struct sw_action_job *job, const struct sw_origin_state *origin,
+                                     pid_t writer, int output, int failure)
 {
     setsid();
     set_streams(-1, output);
@@ -75,8 +74,8 @@ static _Noreturn void become_command(const struct sw_action_order *order,
     if (!sw_origin_enter(origin, &error)) {
         dprintf(output, "%s\n", error.text);
     } else {
-        export_facts(order, writer);
-        execl(SHELL, "sh", "-c", "--", order->plan.command, (char *)NULL);
+        export_facts(job, writer);
+        execl(SHELL, "sh", "-c", "--", job->plan.command, (char *)NULL);
         dprintf(output, "cannot run " SHELL ": %s\n", strerror(errno));
     }
     _exit(write(failure, "", 1) == 1 ? 126 : 125);
@@ -178,16 +177,16 @@ static void leave_a_drain(int output)
     _exit(0);
 }
 
-static void run(const struct sw_action_order *order, const struct sw_origin_state *origin, int channel,
+static void run(const struct sw_action_job *job, const struct sw_origin_state *origin, int channel,
                 struct sw_command_result *result)
 {
-    pid_t writer = sw_writer_pid(order->recording, order->pid);
+    pid_t writer = sw_writer_pid(job->recording, job->pid);
     int output[2] = {-1, -1}, failure[2] = {-1, -1};
     int64_t began_ms = sw_now_ms();
     pid_t command =
         pipe2(output, O_CLOEXEC) == 0 && pipe2(failure, O_CLOEXEC | O_NONBLOCK) == 0 ? fork() : -1;
     if (command == 0)
-        become_command(order, origin, writer, output[1], failure[1]);
+        become_command(job, origin, writer, output[1], failure[1]);
     if (command < 0) {
         const char *cause = strerror(errno);
         result->end = SW_COMMAND_NOT_STARTED;
@@ -195,7 +194,7 @@ static void run(const struct sw_action_order *order, const struct sw_origin_stat
         return;
     }
     close(output[1]);
-    await_command(command, output[0], channel, order->plan.timeout_ns, result);
+    await_command(command, output[0], channel, job->plan.timeout_ns, result);
     result->duration_ns = (uint64_t)(sw_now_ms() - began_ms) * SW_MILLISECOND_NS;
     gather_the_rest(output[0], result);
     if (read(failure[0], &(char){0}, 1) > 0)
@@ -203,24 +202,24 @@ static void run(const struct sw_action_order *order, const struct sw_origin_stat
     leave_a_drain(output[0]);
 }
 
-static _Noreturn void become_supervisor(const struct sw_action_order *order,
-                                        const struct sw_origin_state *origin, int channel)
+static _Noreturn void become_supervisor(const struct sw_action_job *job, const struct sw_origin_state *origin,
+                                        int channel)
 {
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     setsid();
-    int kept[] = {channel, order->recording};
+    int kept[] = {channel, job->recording};
     sw_keep_only(kept, SW_COUNT_OF(kept));
     prctl(PR_SET_NAME, "sw-action");
     struct sw_command_result result = {0};
-    run(order, origin, channel, &result);
+    run(job, origin, channel, &result);
     send(channel, &result, sizeof result, MSG_NOSIGNAL);
     _exit(0);
 }
 
-int sw_supervisor_start(struct sw_supervisor *supervisor, const struct sw_action_order *order,
+int sw_supervisor_start(struct sw_supervisor *supervisor, const struct sw_action_job *job,
                         const struct sw_origin_state *origin)
 {
     int ends[2];
@@ -228,7 +227,7 @@ int sw_supervisor_start(struct sw_supervisor *supervisor, const struct sw_action
         return -errno;
     pid_t pid = fork();
     if (pid == 0)
-        become_supervisor(order, origin, ends[1]);
+        become_supervisor(job, origin, ends[1]);
     int result = pid < 0 ? -errno : 0;
     close(ends[1]);
     if (result)

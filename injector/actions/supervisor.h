@@ -11,7 +11,7 @@ struct sw_supervisor {
 };
 
 /* Returns 0 or -errno. */
-int sw_supervisor_start(struct sw_supervisor *supervisor, const struct sw_action_order *order,
+int sw_supervisor_start(struct sw_supervisor *supervisor, const struct sw_action_job *job,
                         const struct sw_origin_state *origin);
 
 /* Has the command killed now. */

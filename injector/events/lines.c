@@ -98,11 +98,9 @@ static size_t put_beyond_ascii(struct sw_lines_out *out, const char *text)
     size_t length = 0;
     while ((unsigned char)text[length] >= 0x80)
         length++;
-    char *part = sw_copy(text, length);
-    char *safe = sw_text_safe(part, SW_TEXT_QUOTED);
+    SW_AUTO_FREE char *part = sw_copy(text, length);
+    SW_AUTO_FREE char *safe = sw_text_safe(part, SW_TEXT_QUOTED);
     sw_out_raw(out, safe);
-    free(safe);
-    free(part);
     return length;
 }
 

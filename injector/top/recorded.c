@@ -35,10 +35,10 @@ static void copy_report_text(const struct sw_bundle *files, struct sw_top_incide
 {
     static const char cut[] = "\n(The rest is in report.txt.)\n";
     SW_EACH(file, &files->files) {
-        if (strcmp((*file)->name, "report.txt") != 0 || fflush((*file)->stream) != 0)
+        if (strcmp((*file)->name, "report.txt") != 0)
             continue;
-        if ((size_t)snprintf(shown->report, sizeof shown->report, "%s", (*file)->bytes) >=
-            sizeof shown->report)
+        if ((size_t)snprintf(shown->report, sizeof shown->report, "%s",
+                             sw_buffer_flush(&(*file)->contents)) >= sizeof shown->report)
             memcpy(shown->report + sizeof shown->report - sizeof cut, cut, sizeof cut);
     }
 }

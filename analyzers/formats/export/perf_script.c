@@ -91,13 +91,11 @@ static const char *thread_heading(struct sw_perf_script *script, uint32_t tid)
     if (!*known) {
         const struct sw_process *process = &script->recording->process;
         const struct sw_recorded_thread *thread = sw_recording_thread(script->recording, tid);
-        char *name = as_word(thread && *thread->name ? thread->name : process->program, " ");
+        SW_AUTO_FREE char *name = as_word(thread && *thread->name ? thread->name : process->program, " ");
         if (*name == '#') /* the line would be a comment */
             *name = '_';
-        char *heading = sw_format("%s  %u/%u", name, process->head.pid, tid);
+        SW_AUTO_FREE char *heading = sw_format("%s  %u/%u", name, process->head.pid, tid);
         *known = sw_intern(&script->texts, heading, strlen(heading)) + 1;
-        free(heading);
-        free(name);
     }
     return script->texts.keys.items[*known - 1].bytes;
 }
@@ -170,17 +168,15 @@ static row_list resample(const row_list *rows, double period)
 static void write_frame(FILE *out, const struct sw_frame *frame)
 {
     const struct sw_location *at = frame->at;
-    char *name = as_word(at->function, "");
+    SW_AUTO_FREE char *name = as_word(at->function, "");
     /* FlameScope takes any line with " 12.5: " in it for the start of a sample. */
     for (char *colon = name; (colon = strstr(colon + 1, ": "));)
         if (isdigit((unsigned char)colon[-1]) || colon[-1] == '.')
             colon[1] = '_';
     const char *of_kind = sw_frame_kinds[frame->function->origin].perf_module;
-    char *module = as_word(of_kind ? of_kind : at->module_path, " ()");
+    SW_AUTO_FREE char *module = as_word(of_kind ? of_kind : at->module_path, " ()");
     uint64_t offset = at->address > at->function_start ? at->address - at->function_start : 0;
     fprintf(out, "\t%16" PRIx64 " %s+0x%" PRIx64 " (%s)\n", at->address, name, offset, module);
-    free(module);
-    free(name);
 }
 
 static const char *stack_text(struct sw_perf_script *script, struct sw_map *written,
@@ -202,7 +198,7 @@ void sw_perf_script_write(struct sw_perf_script *script, FILE *out)
 {
     const char *perf_name = sw_event_traits(script->kind.event)->perf_name;
     bool by_weight = script->unit == script->kind.info.unit;
-    char *event = as_word(perf_name && by_weight ? perf_name : script->kind.info.name, " ");
+    SW_AUTO_FREE char *event = as_word(perf_name && by_weight ? perf_name : script->kind.info.name, " ");
     double period = choose_period(script);
     row_list samples = resample(&script->rows, period);
     struct sw_map written = {0};
@@ -214,5 +210,4 @@ void sw_perf_script_write(struct sw_perf_script *script, FILE *out)
     }
     sw_map_free(&written);
     free(samples.items);
-    free(event);
 }

@@ -31,9 +31,8 @@ uint64_t sw_pprof_string(struct sw_pprof_tables *tables, const char *untrusted)
 {
     if (!tables->strings.keys.count) /* the format wants this one first */
         intern_string(tables, "");
-    char *text = sw_text_safe(untrusted, SW_TEXT_PLAIN);
+    SW_AUTO_FREE char *text = sw_text_safe(untrusted, SW_TEXT_PLAIN);
     uint64_t index = intern_string(tables, text);
-    free(text);
     return index;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/base/memory.h"
 #include "analyzers/diagnose/diagnosis.h"
 #include "analyzers/profile/pauses.h"
 #include "analyzers/run/incidents.h"
@@ -46,7 +47,7 @@ static void add_counter(struct sw_tracks *tracks, enum sw_counter index)
 {
     const struct sw_recording *recording = tracks->recording;
     const struct sw_counter_info *counter = &sw_counters[index];
-    char *name = counter_name(counter);
+    SW_AUTO_FREE char *name = counter_name(counter);
     uint64_t before_ns = recording->process.started_ns;
     uint64_t before = 0;
     bool before_is_known = !(recording->process.head.flags & SW_PROCESS_ATTACHED);
@@ -65,7 +66,6 @@ static void add_counter(struct sw_tracks *tracks, enum sw_counter index)
         before_is_known = true;
     }
     end_counter(tracks, name);
-    free(name);
 }
 
 /* "jobs/s", "queue_length", "request.mean ms", "request.p99 ms (estimate)", "request.count/s" */
@@ -74,9 +74,9 @@ static void add_meter(void *context, const struct sw_meter_series *series)
     struct sw_tracks *tracks = context;
     const struct sw_recording *recording = tracks->recording;
     bool is_duration = series->unit == SW_UNIT_NS;
-    char *name = sw_format("%s%s%s%s%s", series->meter->name,
-                           is_duration && !*series->part ? ".mean" : series->part, is_duration ? " ms" : "",
-                           series->is_rate ? "/s" : "", series->is_estimate ? " (estimate)" : "");
+    SW_AUTO_FREE char *name = sw_format(
+        "%s%s%s%s%s", series->meter->name, is_duration && !*series->part ? ".mean" : series->part,
+        is_duration ? " ms" : "", series->is_rate ? "/s" : "", series->is_estimate ? " (estimate)" : "");
     uint64_t before_ns = recording->process.started_ns;
     for (size_t i = 0; i < recording->ticks.count; i++) {
         uint64_t end_ns = recording->ticks.items[i].time_ns;
@@ -86,7 +86,6 @@ static void add_meter(void *context, const struct sw_meter_series *series)
         before_ns = end_ns;
     }
     end_counter(tracks, name);
-    free(name);
 }
 
 static void add_pause(struct sw_tracks *tracks, const struct sw_pause_row *row)

@@ -42,14 +42,13 @@ struct sw_slice sw_timeline_slice_of(const struct sw_kept_sample *sample, const 
                                      const char *what, const char *unit)
 {
     const struct sw_trace *trace = sample->trace;
-    char *stack = NULL;
-    size_t size = 0;
-    FILE *out = sw_text_stream(&stack, &size);
+    struct sw_buffer buffer;
+    FILE *out = sw_buffer_open(&buffer);
     for (size_t depth = trace->depth; depth-- > 0;) {
         sw_text_write(out, trace->frames[depth].function->name, SW_TEXT_FOLDED);
         fputs(depth ? ";" : "", out);
     }
-    fclose(out);
+    char *stack = sw_buffer_close(&buffer);
     json_t *args = json_pack("{so ss}", unit, sw_json_number(sample->weight), "stack", stack);
     free(stack);
     return (struct sw_slice){.track = sample->tid,
@@ -180,9 +179,8 @@ static void add_seen_wait(struct sw_tracks *tracks, const struct sw_incident *in
     if (row->owner)
         sw_json_set_number(slice.args, "waits_for_tid", row->owner);
     if (call) {
-        char *target = sw_format("%.*s", (int)sizeof call->target, call->target);
+        SW_AUTO_FREE char *target = sw_format("%.*s", (int)sizeof call->target, call->target);
         sw_json_set_text(slice.args, "target", target);
-        free(target);
         slice.category = "wait,io";
     }
     if (goes_on) {
