@@ -51,11 +51,11 @@
 #define DECLARE(name) extern const struct sw_feature sw_feature_##name;
 #define ADDRESS(name) &sw_feature_##name,
 FEATURES(DECLARE)
-static const struct sw_feature *const features[] = {FEATURES(ADDRESS)};
+static const struct sw_feature *const features[] = {FEATURES(ADDRESS) NULL};
 
-#define EACH_FEATURE(step, ...)                        \
-    for (size_t i = 0; i < SW_COUNT_OF(features); i++) \
-        if (features[i]->step)                         \
+#define EACH_FEATURE(step, ...)          \
+    for (size_t i = 0; features[i]; i++) \
+        if (features[i]->step)           \
     features[i]->step(__VA_ARGS__)
 
 static struct {
@@ -193,7 +193,7 @@ void sw_watcher_work(void)
         checkpoint();
     struct sw_watcher_tick tick = tick_at(now);
     uint64_t due = next_look_ns();
-    for (size_t i = 0; i < SW_COUNT_OF(features); i++)
+    for (size_t i = 0; features[i]; i++)
         if (features[i]->work)
             due = SW_MIN(due, features[i]->work(&tick));
     if (sw_cases_wrote_incident())
