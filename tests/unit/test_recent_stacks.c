@@ -58,12 +58,11 @@ TEST(no_history_gives_a_wrong_id)
     for (int i = 0; i < 100000; i++) {
         struct sw_caller caller = {.pc = 1000 + pick(&seed, 300), .sp = 16};
         stack[0] = pick(&seed, 16);
-        uint32_t id = (uint32_t)(caller.pc * 16 + stack[0]),
-                 recalled = sw_recent_stacks_find(&thread, &caller);
-        hits += recalled != 0;
-        if (!recalled)
+        uint32_t id = (uint32_t)(caller.pc * 16 + stack[0]), found = sw_recent_stacks_find(&thread, &caller);
+        hits += found != 0;
+        if (!found)
             remember(caller, 1 + pick(&seed, DEPTH), id, false);
-        assert_int_equal(recalled ? recalled : sw_recent_stacks_find(&thread, &caller), id);
+        assert_int_equal(found ? found : sw_recent_stacks_find(&thread, &caller), id);
     }
     assert_in_range(hits, 5000, 90000);
 }
