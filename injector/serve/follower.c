@@ -24,7 +24,7 @@
 
 struct follower {
     int channel;
-    SW_ARRAY(struct sw_order) orders;
+    SW_ARRAY(struct sw_profile_job) jobs;
     struct sw_history history;
 };
 
@@ -57,39 +57,39 @@ static void send_reply(int channel, uint64_t ticket, struct sw_reply reply)
 }
 
 /* Waits up to `wait_ms` for the first job, and takes all that have come. */
-static void take_orders(struct follower *follower, int wait_ms)
+static void take_jobs(struct follower *follower, int wait_ms)
 {
     for (; poll(&(struct pollfd){.fd = follower->channel, .events = POLLIN}, 1, wait_ms) > 0; wait_ms = 0) {
-        struct sw_order order;
-        if (recv(follower->channel, &order, sizeof order, MSG_WAITALL) != sizeof order)
+        struct sw_profile_job job;
+        if (recv(follower->channel, &job, sizeof job, MSG_WAITALL) != sizeof job)
             _exit(0);
-        if (!order.withdrawn)
-            *SW_PUSH(&follower->orders) = order;
-        for (size_t i = 0; order.withdrawn && i < follower->orders.count; i++)
-            if (follower->orders.items[i].ticket == order.ticket)
-                follower->orders.items[i] = follower->orders.items[--follower->orders.count];
+        if (!job.withdrawn)
+            *SW_PUSH(&follower->jobs) = job;
+        for (size_t i = 0; job.withdrawn && i < follower->jobs.count; i++)
+            if (follower->jobs.items[i].ticket == job.ticket)
+                follower->jobs.items[i] = follower->jobs.items[--follower->jobs.count];
     }
 }
 
 /* Ends once the server has stopped asking, so that a later request tries afresh. */
 static _Noreturn void refuse_all(struct follower *follower, uint32_t pid)
 {
-    for (take_orders(follower, IDLE_POLL_MS); follower->orders.count; take_orders(follower, 0)) {
-        SW_EACH(order, &follower->orders)
-            send_reply(follower->channel, order->ticket,
+    for (take_jobs(follower, IDLE_POLL_MS); follower->jobs.count; take_jobs(follower, 0)) {
+        SW_EACH(job, &follower->jobs)
+            send_reply(follower->channel, job->ticket,
                        sw_refusal(SW_HTTP_NOT_FOUND, "no recording of process %u can be read", pid));
-        follower->orders.count = 0;
+        follower->jobs.count = 0;
     }
     _exit(0);
 }
 
-static bool is_due(const struct sw_history *history, const struct sw_order *order, uint64_t now)
+static bool is_due(const struct sw_history *history, const struct sw_profile_job *job, uint64_t now)
 {
-    uint64_t to_ns = order->from_ns + order->span_ns;
+    uint64_t to_ns = job->from_ns + job->span_ns;
     if (history->recording->finished)
         return true;
     return sw_history_is_whole(history) &&
-           (!order->span_ns || (now >= to_ns && history->recording->last_ns >= to_ns) ||
+           (!job->span_ns || (now >= to_ns && history->recording->last_ns >= to_ns) ||
             now >= to_ns + MAX_WAIT_NS);
 }
 
@@ -100,23 +100,23 @@ static bool has_grown_too_large(void)
 }
 
 /* Returns how long to wait before calling it again. */
-static int fill_orders(struct follower *follower)
+static int answer_jobs(struct follower *follower)
 {
     struct sw_history *history = &follower->history;
     uint64_t now = now_ns(), next_ns = now + IDLE_POLL_MS * SW_MILLISECOND_NS, needed_ns = now;
-    SW_EACH(order, &follower->orders)
-        needed_ns = MIN(needed_ns, order->from_ns);
+    SW_EACH(job, &follower->jobs)
+        needed_ns = MIN(needed_ns, job->from_ns);
     sw_history_update(history, needed_ns, now);
     size_t kept = 0;
-    SW_EACH(order, &follower->orders) {
-        if (is_due(history, order, now)) {
-            send_reply(follower->channel, order->ticket, sw_history_profile(history, order, now));
+    SW_EACH(job, &follower->jobs) {
+        if (is_due(history, job, now)) {
+            send_reply(follower->channel, job->ticket, sw_history_profile(history, job, now));
             continue;
         }
-        next_ns = MIN(next_ns, MAX(order->from_ns + order->span_ns, now + EAGER_POLL_MS * SW_MILLISECOND_NS));
-        follower->orders.items[kept++] = *order;
+        next_ns = MIN(next_ns, MAX(job->from_ns + job->span_ns, now + EAGER_POLL_MS * SW_MILLISECOND_NS));
+        follower->jobs.items[kept++] = *job;
     }
-    follower->orders.count = kept;
+    follower->jobs.count = kept;
     return (int)((next_ns - now) / SW_MILLISECOND_NS);
 }
 
@@ -132,8 +132,8 @@ void sw_follow_for_server(const struct sw_member *member, int channel)
     sw_history_open(&follower.history, file, member->name);
     int wait_ms = IDLE_POLL_MS;
     do {
-        take_orders(&follower, wait_ms);
-        wait_ms = fill_orders(&follower);
+        take_jobs(&follower, wait_ms);
+        wait_ms = answer_jobs(&follower);
     } while (!follower.history.recording->finished && !has_grown_too_large());
     _exit(0);
 }

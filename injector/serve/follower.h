@@ -2,5 +2,5 @@
 #pragma once
 #include "injector/serve/fleet.h"
 
-/* Fills the orders that come over the channel, until the server closes it or the recording ends. */
+/* Answers the jobs that come over the channel, until the server closes it or the recording ends. */
 _Noreturn void sw_follow_for_server(const struct sw_member *member, int channel);

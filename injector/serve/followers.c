@@ -18,25 +18,23 @@
 #define EACH_FOLLOWER(follower, followers)                   \
     for (struct sw_follower * (follower) = (followers)->all; \
          (follower) < (followers)->all + SW_MAX_FOLLOWERS; (follower)++)
-#define EACH_ORDER(order, followers)                             \
-    for (struct sw_placed_order * (order) = (followers)->orders; \
-         (order) < (followers)->orders + SW_MAX_ORDERS; (order)++)
+#define EACH_JOB(job, followers) \
+    for (struct sw_pending_job * (job) = (followers)->jobs; (job) < (followers)->jobs + SW_MAX_JOBS; (job)++)
 
 /* With NULL, finds a free place. */
-static struct sw_placed_order *first_order_of(struct sw_followers *followers,
-                                              const struct sw_follower *follower)
+static struct sw_pending_job *first_job_of(struct sw_followers *followers, const struct sw_follower *follower)
 {
-    EACH_ORDER(order, followers)
-    if (order->follower == follower)
-        return order;
+    EACH_JOB(job, followers)
+    if (job->follower == follower)
+        return job;
     return NULL;
 }
 
-static struct sw_placed_order *order_with(struct sw_followers *followers, uint64_t ticket)
+static struct sw_pending_job *job_with(struct sw_followers *followers, uint64_t ticket)
 {
-    EACH_ORDER(order, followers)
-    if (order->follower && order->ticket == ticket)
-        return order;
+    EACH_JOB(job, followers)
+    if (job->follower && job->ticket == ticket)
+        return job;
     return NULL;
 }
 
@@ -47,9 +45,9 @@ static void end_follower(struct sw_followers *followers, struct sw_follower *fol
     close(follower->channel);
     free(follower->body);
     *follower = (struct sw_follower){0};
-    for (struct sw_placed_order *order; (order = first_order_of(followers, follower));) {
-        order->follower = NULL;
-        followers->deliver(followers->context, order->ticket, sw_refusal(SW_HTTP_UNAVAILABLE, "%s", reason));
+    for (struct sw_pending_job *job; (job = first_job_of(followers, follower));) {
+        job->follower = NULL;
+        followers->deliver(followers->context, job->ticket, sw_refusal(SW_HTTP_UNAVAILABLE, "%s", reason));
     }
 }
 
@@ -71,7 +69,7 @@ static struct sw_follower *free_place(struct sw_followers *followers)
     {
         if (!follower->pid)
             return follower;
-        if ((!idlest || follower->used_ms < idlest->used_ms) && !first_order_of(followers, follower))
+        if ((!idlest || follower->used_ms < idlest->used_ms) && !first_job_of(followers, follower))
             idlest = follower;
     }
     if (idlest)
@@ -102,44 +100,44 @@ static struct sw_follower *follower_of(struct sw_followers *followers, const str
     return follower;
 }
 
-static bool send_order(struct sw_followers *followers, struct sw_follower *follower,
-                       const struct sw_order *order)
+static bool send_job(struct sw_followers *followers, struct sw_follower *follower,
+                     const struct sw_profile_job *job)
 {
     follower->used_ms = sw_now_ms();
-    if (send(follower->channel, order, sizeof *order, MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof *order)
+    if (send(follower->channel, job, sizeof *job, MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof *job)
         return true;
     end_follower(followers, follower, "the reader of the recording takes no requests");
     return false;
 }
 
-struct sw_reply sw_followers_place(struct sw_followers *followers, const struct sw_member *member,
-                                   const struct sw_order *order)
+struct sw_reply sw_followers_submit(struct sw_followers *followers, const struct sw_member *member,
+                                    const struct sw_profile_job *job)
 {
-    struct sw_placed_order *placed = first_order_of(followers, NULL);
-    struct sw_follower *follower = placed ? follower_of(followers, member) : NULL;
-    if (!follower || !send_order(followers, follower, order))
+    struct sw_pending_job *pending = first_job_of(followers, NULL);
+    struct sw_follower *follower = pending ? follower_of(followers, member) : NULL;
+    if (!follower || !send_job(followers, follower, job))
         return sw_refusal(SW_HTTP_UNAVAILABLE, "too many profiles are being taken; ask again later");
-    *placed = (struct sw_placed_order){
-        follower, order->ticket, sw_now_ms() + (int64_t)(order->span_ns / SW_MILLISECOND_NS) + TIMEOUT_MS};
+    *pending = (struct sw_pending_job){
+        follower, job->ticket, sw_now_ms() + (int64_t)(job->span_ns / SW_MILLISECOND_NS) + TIMEOUT_MS};
     return (struct sw_reply){0};
 }
 
 void sw_followers_withdraw(struct sw_followers *followers, uint64_t ticket)
 {
-    struct sw_placed_order *order = order_with(followers, ticket);
-    struct sw_follower *follower = order ? order->follower : NULL;
+    struct sw_pending_job *job = job_with(followers, ticket);
+    struct sw_follower *follower = job ? job->follower : NULL;
     if (!follower)
         return;
-    order->follower = NULL;
-    send_order(followers, follower, &(struct sw_order){.ticket = ticket, .withdrawn = true});
+    job->follower = NULL;
+    send_job(followers, follower, &(struct sw_profile_job){.ticket = ticket, .withdrawn = true});
 }
 
 static void hand_over(struct sw_followers *followers, struct sw_follower *follower)
 {
     const struct sw_reply_header *header = &follower->header;
-    struct sw_placed_order *order = order_with(followers, header->ticket);
-    if (order && order->follower == follower) {
-        order->follower = NULL;
+    struct sw_pending_job *job = job_with(followers, header->ticket);
+    if (job && job->follower == follower) {
+        job->follower = NULL;
         bool made = header->status == SW_HTTP_OK;
         enum sw_http_status refusal =
             header->status == SW_HTTP_NOT_FOUND ? SW_HTTP_NOT_FOUND : SW_HTTP_UNAVAILABLE;
@@ -187,9 +185,9 @@ void sw_followers_work(struct sw_followers *followers, const struct pollfd ready
     if (follower->pid && ready[follower - followers->all].revents && !receive(followers, follower))
         end_follower(followers, follower, "the reader of the recording has ended");
     int64_t now_ms = sw_now_ms();
-    EACH_ORDER(order, followers)
-    if (order->follower && now_ms > order->deadline_ms)
-        end_follower(followers, order->follower, "reading the recording and its symbols took too long");
+    EACH_JOB(job, followers)
+    if (job->follower && now_ms > job->deadline_ms)
+        end_follower(followers, job->follower, "reading the recording and its symbols took too long");
     reap(followers);
 }
 
@@ -198,7 +196,7 @@ void sw_followers_prune(struct sw_followers *followers, const struct sw_fleet *f
     int64_t now_ms = sw_now_ms();
     EACH_FOLLOWER(follower, followers)
     {
-        if (!follower->pid || first_order_of(followers, follower))
+        if (!follower->pid || first_job_of(followers, follower))
             continue;
         bool lives = false;
         SW_EACH(member, &fleet->members)

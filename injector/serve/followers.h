@@ -5,14 +5,14 @@
 #include <poll.h>
 
 #include "injector/serve/fleet.h"
-#include "injector/serve/order.h"
+#include "injector/serve/job.h"
 #include "injector/serve/reply.h"
 
 #define SW_MAX_FOLLOWERS 128U
 
 /* Set the first three and zero the rest to begin. */
 struct sw_followers {
-    /* Gets the one reply to each order that was placed and not withdrawn. */
+    /* Gets the one reply to each job that was submitted and not withdrawn. */
     void (*deliver)(void *context, uint64_t ticket, struct sw_reply reply);
     void (*in_child)(void *context);
     void *context;
@@ -25,16 +25,16 @@ struct sw_followers {
         size_t received; /* of the header and its body */
         char *body;
     } all[SW_MAX_FOLLOWERS];
-    struct sw_placed_order {
+    struct sw_pending_job {
         struct sw_follower *follower; /* NULL for a free place */
         uint64_t ticket;
         int64_t deadline_ms;
-    } orders[SW_MAX_ORDERS];
+    } jobs[SW_MAX_JOBS];
 };
 
-/* Returns a refusal, or a reply with a status of 0 if the order has been placed. */
-struct sw_reply sw_followers_place(struct sw_followers *followers, const struct sw_member *member,
-                                   const struct sw_order *order);
+/* Returns a refusal, or a reply with a status of 0 if the job has been submitted. */
+struct sw_reply sw_followers_submit(struct sw_followers *followers, const struct sw_member *member,
+                                    const struct sw_profile_job *job);
 void sw_followers_withdraw(struct sw_followers *followers, uint64_t ticket);
 
 /* Poll these, and then pass them to sw_followers_work. */

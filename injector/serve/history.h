@@ -2,7 +2,7 @@
  * not take back, and the latest samples. Context: tool. */
 #pragma once
 #include "analyzers/profile/trace.h"
-#include "injector/serve/order.h"
+#include "injector/serve/job.h"
 #include "injector/serve/reply.h"
 
 enum sw_series { SW_SERIES_CPU, SW_SERIES_ALLOC, SW_SERIES_LOCK, SW_SERIES_COUNT };
@@ -44,4 +44,5 @@ uint64_t sw_history_lag_ns(const struct sw_history *history);
 bool sw_history_is_whole(const struct sw_history *history);
 
 /* As gzipped pprof. A span whose end has not been recorded yet is moved back, by an interval at most. */
-struct sw_reply sw_history_profile(struct sw_history *history, const struct sw_order *order, uint64_t now_ns);
+struct sw_reply sw_history_profile(struct sw_history *history, const struct sw_profile_job *job,
+                                   uint64_t now_ns);

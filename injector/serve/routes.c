@@ -63,11 +63,11 @@ static struct sw_reply answer_profile(struct sw_site *site, const struct sw_http
         return refuse_to_choose(fleet, pid);
     if (strcmp(request->method, "HEAD") == 0)
         return (struct sw_reply){.status = SW_HTTP_OK, .type = SW_TYPE_PROFILE};
-    struct sw_order order = {.ticket = request->ticket,
-                             .from_ns = (uint64_t)sw_now_ms() * SW_MILLISECOND_NS,
-                             .span_ns = (uint64_t)seconds * SW_SECOND_NS,
-                             .profile = route->profile};
-    return sw_followers_place(&site->followers, member, &order);
+    struct sw_profile_job job = {.ticket = request->ticket,
+                                 .from_ns = (uint64_t)sw_now_ms() * SW_MILLISECOND_NS,
+                                 .span_ns = (uint64_t)seconds * SW_SECOND_NS,
+                                 .profile = route->profile};
+    return sw_followers_submit(&site->followers, member, &job);
 }
 
 static const struct route routes[] = {
