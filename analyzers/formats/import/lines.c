@@ -1,7 +1,7 @@
 #include "analyzers/formats/import/lines.h"
 
 #include <errno.h>
-#include <stdint.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,49 +12,33 @@
 #define SNIFFED_SIZE 512
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MARK_SIZE 3
-#define REPLACEMENT_CHARACTER 0xfffd
-
-static char *put_utf8(char *out, uint32_t code)
-{
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *out++ = (char)(leads[following] | code >> 6 * following);
-    while (following-- > 0)
-        *out++ = (char)(0x80 | (code >> 6 * following & 0x3f));
-    return out;
-}
-
-static uint32_t unit_at(const struct sw_line_reader *lines, const unsigned char *bytes)
-{
-    bool is_big = lines->encoding == SW_UTF16_BIG;
-    return (uint32_t)bytes[!is_big] << 8 | bytes[is_big];
-}
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 /* Replaces the `size` bytes of UTF-16 at the buffer's end with UTF-8, and returns its size. */
 static size_t decode_utf16(struct sw_line_reader *lines, size_t size)
 {
-    char *out = lines->buffer + lines->end;
-    unsigned char *raw = sw_copy(out, size);
-    size_t at = 0;
-    for (; at + 2 <= size; at += 2) {
-        uint32_t code = unit_at(lines, raw + at);
-        bool begins_pair = (code & 0xfc00) == 0xd800;
-        if (begins_pair && at + 4 > size)
-            break;
-        if (begins_pair && (unit_at(lines, raw + at + 2) & 0xfc00) == 0xdc00) {
-            at += 2;
-            code = 0x10000 + ((code & 0x3ff) << 10 | (unit_at(lines, raw + at) & 0x3ff));
-        } else if ((code & 0xf800) == 0xd800) {
-            code = REPLACEMENT_CHARACTER;
-        }
-        out = put_utf8(out, code);
+    iconv_t decoder = iconv_open("UTF-8", lines->encoding == SW_UTF16_BIG ? "UTF-16BE" : "UTF-16LE");
+    if (decoder == (iconv_t)-1) {
+        lines->error = errno;
+        lines->ended = true;
+        return 0;
     }
-    lines->undecoded_size = size - at;
-    memcpy(lines->undecoded, raw + at, lines->undecoded_size);
-    if (lines->ended && lines->undecoded_size)
-        out = put_utf8(out, REPLACEMENT_CHARACTER);
-    free(raw);
-    return (size_t)(out - (lines->buffer + lines->end));
+    char *start = lines->buffer + lines->end, *out = start;
+    SW_AUTO_FREE char *raw = sw_copy(start, size);
+    char *in = raw;
+    size_t room = lines->capacity - lines->end;
+    while (iconv(decoder, &in, &size, &out, &room) == (size_t)-1 && errno == EILSEQ) { /* a lone surrogate */
+        out = stpcpy(out, REPLACEMENT_CHARACTER);
+        room -= strlen(REPLACEMENT_CHARACTER);
+        in += 2;
+        size -= 2;
+    }
+    iconv_close(decoder);
+    memcpy(lines->undecoded, in, size);
+    lines->undecoded_size = size;
+    if (lines->ended && size)
+        out = stpcpy(out, REPLACEMENT_CHARACTER);
+    return (size_t)(out - start);
 }
 
 /* Without a mark, UTF-16 shows by the zero that accompanies each ASCII character. */

@@ -1,11 +1,10 @@
 /* The text of `perf script`: a heading for each sample, with its frame or above its call chain. */
 #include <stdlib.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/formats/import/import.h"
 #include "analyzers/formats/import/perf_line.h"
 #include "analyzers/formats/import/scan.h"
-
-#define NS_PER_SECOND 1e9
 
 struct sample {
     bool is_open;
@@ -81,7 +80,7 @@ static bool is_in_range(struct reader *reader, double seconds)
     if (!reader->has_times)
         reader->first_seconds = seconds;
     reader->has_times = true;
-    double since_ns = seconds > reader->first_seconds ? (seconds - reader->first_seconds) * NS_PER_SECOND : 0;
+    double since_ns = seconds > reader->first_seconds ? (seconds - reader->first_seconds) * SW_SECOND_NS : 0;
     const struct sw_import *import = reader->import;
     return since_ns >= (double)import->from_ns && (!import->to_ns || since_ns <= (double)import->to_ns);
 }
