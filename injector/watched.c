@@ -109,9 +109,9 @@ int sw_rule_name_width(const struct sw_ring_view *view)
 const char *sw_rule_state_name(const struct sw_ring_rule *rule)
 {
     static const char *const names[] = {
-        [SW_RULE_OFF] = "off",         [SW_RULE_CALM] = "calm",
-        [SW_RULE_RISING] = "rising",   [SW_RULE_CAPTURING] = "capturing",
-        [SW_RULE_ONGOING] = "ongoing", [SW_RULE_COOLDOWN] = "cooldown",
+        [SW_RULE_STATE_OFF] = "off",         [SW_RULE_STATE_CALM] = "calm",
+        [SW_RULE_STATE_RISING] = "rising",   [SW_RULE_STATE_CAPTURING] = "capturing",
+        [SW_RULE_STATE_ONGOING] = "ongoing", [SW_RULE_STATE_COOLDOWN] = "cooldown",
     };
     return names[rule->state];
 }

@@ -18,12 +18,12 @@
 #define SW_RING_MAX_SLOTS 36000U /* an hour, unless the interval is under 0.1 s */
 
 enum sw_rule_state {
-    SW_RULE_OFF,
-    SW_RULE_CALM,
-    SW_RULE_RISING, /* over the threshold, but not yet for long enough */
-    SW_RULE_CAPTURING,
-    SW_RULE_ONGOING, /* reported, and not over */
-    SW_RULE_COOLDOWN,
+    SW_RULE_STATE_OFF,
+    SW_RULE_STATE_CALM,
+    SW_RULE_STATE_RISING, /* over the threshold, but not yet for long enough */
+    SW_RULE_STATE_CAPTURING,
+    SW_RULE_STATE_ONGOING, /* reported, and not over */
+    SW_RULE_STATE_COOLDOWN,
 };
 
 struct sw_ring_rule {
@@ -60,7 +60,7 @@ struct sw_answer {
  * other tools. Each side writes its ticket last, and trusts nothing that the other has written. */
 struct sw_request_slot {
     _Atomic uint64_t asked; /* a ticket that is new for each request; 0 withdraws it */
-    struct sw_capture_request wish;
+    struct sw_capture_request request;
     _Atomic uint64_t answered;
     struct sw_answer answer;
 };

@@ -13,15 +13,16 @@
     SW_TOKEN_VARIABLE "," SW_RUN_VARIABLE "," SW_CONFIG_VARIABLE "," SW_FUNCTIONS_VARIABLE SW_FACT_VARIABLES
 #define MAX_QUOTE_LENGTH 120
 
-#define ROW(owner, section, key, type, initial, least, most, help) \
-    {#section,                                                     \
-     #key,                                                         \
-     &sw_type_##type,                                              \
-     initial,                                                      \
-     {least, most},                                                \
-     help,                                                         \
-     offsetof(struct owner, section##_##key),                      \
-     SW_NO_SETTING},
+#define ROW(owner, section, key, type, initial, min, max, help) \
+    {                                                           \
+        #section,                                               \
+        #key,                                                   \
+        &sw_type_##type,                                        \
+        initial,                                                \
+        {min, max},                                             \
+        help,                                                   \
+        offsetof(struct owner, section##_##key),                \
+        SW_NO_SETTING},
 #define PLAIN_ROW(...) ROW(sw_settings, __VA_ARGS__)
 static const struct sw_setting plain_rows[] = {SW_SETTINGS(PLAIN_ROW)};
 #define RULE_ROW(...) ROW(sw_named_rule, __VA_ARGS__)

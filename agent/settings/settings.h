@@ -24,7 +24,7 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
 #define SW_MIMALLOC_LIBRARY "libmimalloc.so.2"
 
 // clang-format off
-#define SW_SETTINGS(X) /* section, key, type, default, least (or the choices), most, help */ \
+#define SW_SETTINGS(X) /* section, key, type, default, min (or the choices), max, help */ \
     X(watch,    interval,      DURATION, "1s",     "10ms", "1m",    "how often counters are published and rules applied") \
     X(watch,    enabled,       SWITCH,   "yes",    "",     "",      "look for incidents") \
     X(watch,    capture,       DURATION, "5s",     "10ms", "1h",    "how long a capture lasts") \

@@ -16,13 +16,13 @@
 
 static const char *parse_quantity(type_row *type, limits range, const char *text, void *value)
 {
-    uint64_t number, least, most;
+    uint64_t number, min, max;
     const char *cause = sw_quantity_parse(type->quantity, text, &number);
     if (cause)
         return cause;
-    if (!sw_quantity_parse(type->quantity, range.least, &least) && number < least)
+    if (!sw_quantity_parse(type->quantity, range.min, &min) && number < min)
         return "it is too small";
-    if (!sw_quantity_parse(type->quantity, range.most, &most) && number > most)
+    if (!sw_quantity_parse(type->quantity, range.max, &max) && number > max)
         return "it is too large";
     *(uint64_t *)value = number;
     return NULL;
@@ -38,9 +38,9 @@ static void describe_quantity(type_row *type, limits range, struct sw_phrase *ou
 {
     sw_phrase_add(out, type->noun);
     sw_phrase_add(out, " from ");
-    sw_phrase_add(out, range.least);
+    sw_phrase_add(out, range.min);
     sw_phrase_add(out, " to ");
-    sw_phrase_add(out, range.most);
+    sw_phrase_add(out, range.max);
 }
 
 /* The "/s" may be left out. */
@@ -138,7 +138,7 @@ static void format_switch(type_row *type, limits range, const void *value, struc
 static const char *parse_choice(type_row *type, limits range, const char *text, void *value)
 {
     (void)type;
-    int position = position_of(range.least, text);
+    int position = position_of(range.min, text);
     if (position < 0)
         return "";
     *(sw_setting_CHOICE *)value = (unsigned)position;
@@ -148,7 +148,7 @@ static const char *parse_choice(type_row *type, limits range, const char *text, 
 static void format_choice(type_row *type, limits range, const void *value, struct sw_phrase *out)
 {
     (void)type;
-    const char *choice = range.least;
+    const char *choice = range.min;
     for (unsigned i = 0; i < *(const sw_setting_CHOICE *)value; i++)
         choice += strcspn(choice, ",") + 1;
     sw_phrase_add_bytes(out, choice, strcspn(choice, ","));
@@ -157,7 +157,7 @@ static void format_choice(type_row *type, limits range, const void *value, struc
 static void describe_choice(type_row *type, limits range, struct sw_phrase *out)
 {
     sw_phrase_add(out, type->noun);
-    for (const char *at = range.least; *at; at++)
+    for (const char *at = range.min; *at; at++)
         sw_phrase_add_bytes(out, *at == ',' ? ", " : at, *at == ',' ? 2 : 1);
 }
 

@@ -35,8 +35,8 @@ extern const struct sw_setting_type sw_type_LIMIT, sw_type_SWITCH, sw_type_NUMBE
     sw_type_COUNTER, sw_type_THRESHOLD, sw_type_CAPTURE;
 
 struct sw_setting_range {
-    const char *least; /* or the choices, separated by commas */
-    const char *most;
+    const char *min; /* or the choices, separated by commas */
+    const char *max;
 };
 
 struct sw_setting_type {

@@ -83,8 +83,8 @@ static void drop_what_is_unknown(struct sw_ring_view *view)
     uint32_t kept = 0;
     for (uint32_t i = 0; i < header->rule_count; i++) {
         struct sw_ring_rule rule = header->rules[i];
-        if (rule.kind < SW_INCIDENT_COUNT && rule.state <= SW_RULE_COOLDOWN && rule.unit <= SW_UNIT_NS &&
-            isfinite(rule.value) && isfinite(rule.threshold) &&
+        if (rule.kind < SW_INCIDENT_COUNT && rule.state <= SW_RULE_STATE_COOLDOWN &&
+            rule.unit <= SW_UNIT_NS && isfinite(rule.value) && isfinite(rule.threshold) &&
             (rule.kind != SW_INCIDENT_RULE || has_its_own_name(view, &rule, kept)))
             header->rules[kept++] = rule;
     }

@@ -93,7 +93,7 @@ bool sw_client_ask(struct sw_client *client, const struct sw_capture_request *re
     client->ticket = sw_clock_read_ns(CLOCK_REALTIME) / 1000;
     bool written =
         write_ticket(client, 0) &&
-        pwrite(client->ring, request, sizeof *request, SLOT_FIELD(client, wish)) == sizeof *request &&
+        pwrite(client->ring, request, sizeof *request, SLOT_FIELD(client, request)) == sizeof *request &&
         write_ticket(client, client->ticket);
     return written ||
            sw_fail_errno(error, errno, "cannot write to the ring of process %u", client->header.pid);

@@ -80,7 +80,7 @@ static void print_rule(const struct sw_ring_view *view, const struct sw_ring_rul
     bool has_threshold = rule->kind == SW_INCIDENT_RULE || rule->threshold != 0;
     if (rule->flags & SW_RULE_UNSEEN)
         fputs(" its counter has not appeared", stdout);
-    else if (rule->state != SW_RULE_OFF && has_threshold)
+    else if (rule->state != SW_RULE_STATE_OFF && has_threshold)
         printf(" %s, %s %s the threshold of %s", sw_rule_amount(rule, rule->value).text,
                sw_rule_amount(rule, MAX(distance, -distance)).text, distance < 0 ? "above" : "below",
                sw_rule_amount(rule, rule->threshold).text);

@@ -144,7 +144,7 @@ static bool is_new(struct sw_interner *seen, const char *labels)
 static void add_rule(struct scrape *scrape, const struct sw_ring_rule *rule, const char *labels)
 {
     add(scrape, FAMILY_INCIDENTS, labels, whole(rule->incidents));
-    for (int state = 0; state <= SW_RULE_COOLDOWN; state++) {
+    for (int state = 0; state <= SW_RULE_STATE_COOLDOWN; state++) {
         SW_AUTO_FREE char *in_state =
             with_label(labels, "state", sw_rule_state_name(&(struct sw_ring_rule){.state = (uint16_t)state}));
         add(scrape, FAMILY_STATE, in_state, whole(state == rule->state));

@@ -123,9 +123,9 @@ void sw_draw_charts(struct sw_area area, const struct sw_top_process *process)
 enum sw_style sw_rule_style(const struct sw_ring_rule *rule)
 {
     static const enum sw_style styles[] = {
-        [SW_RULE_OFF] = SW_STYLE_FAINT,      [SW_RULE_CALM] = SW_STYLE_GOOD,
-        [SW_RULE_RISING] = SW_STYLE_WARNING, [SW_RULE_CAPTURING] = SW_STYLE_ALARM,
-        [SW_RULE_ONGOING] = SW_STYLE_ALARM,  [SW_RULE_COOLDOWN] = SW_STYLE_CHART,
+        [SW_RULE_STATE_OFF] = SW_STYLE_FAINT,      [SW_RULE_STATE_CALM] = SW_STYLE_GOOD,
+        [SW_RULE_STATE_RISING] = SW_STYLE_WARNING, [SW_RULE_STATE_CAPTURING] = SW_STYLE_ALARM,
+        [SW_RULE_STATE_ONGOING] = SW_STYLE_ALARM,  [SW_RULE_STATE_COOLDOWN] = SW_STYLE_CHART,
     };
     return styles[rule->state];
 }
@@ -150,12 +150,12 @@ static void draw_rule(struct sw_pen pen, const struct sw_top_process *process,
                       const struct sw_ring_rule *rule, bool with_amounts)
 {
     enum sw_style style = sw_rule_style(rule);
-    bool quiet = rule->state <= SW_RULE_CALM;
+    bool quiet = rule->state <= SW_RULE_STATE_CALM;
     sw_pen_left(&pen, name_width(process), quiet ? SW_STYLE_PLAIN : style,
                 sw_ring_rule_name(&process->view, rule));
     sw_pen_left(&pen, STATE_WIDTH, quiet ? SW_STYLE_FAINT : style,
                 rule->flags & SW_RULE_UNSEEN ? "no value" : sw_rule_state_name(rule));
-    if (rule->state == SW_RULE_OFF || rule->flags & SW_RULE_UNSEEN ||
+    if (rule->state == SW_RULE_STATE_OFF || rule->flags & SW_RULE_UNSEEN ||
         (rule->kind != SW_INCIDENT_RULE && rule->threshold <= 0))
         return;
     double share = share_reached(rule);
@@ -202,7 +202,7 @@ int sw_rule_rows(const struct sw_top_process *process, int width, bool with_amou
 
 static int urgency(const struct sw_ring_rule *rule)
 {
-    return rule->state == SW_RULE_COOLDOWN ? SW_RULE_CALM : rule->state;
+    return rule->state == SW_RULE_STATE_COOLDOWN ? SW_RULE_STATE_CALM : rule->state;
 }
 
 static int most_urgent_first(const void *one, const void *other)

@@ -66,7 +66,7 @@ static void draw_state(struct sw_pen *pen, const struct sw_top_process *process)
         return;
     }
     const char *separator = "";
-    for (unsigned state = SW_RULE_ONGOING; state >= SW_RULE_RISING; state--)
+    for (unsigned state = SW_RULE_STATE_ONGOING; state >= SW_RULE_STATE_RISING; state--)
         for (const struct sw_ring_rule *rule = header->rules; rule < header->rules + header->rule_count;
              rule++)
             if (rule->state == state) {

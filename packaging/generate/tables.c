@@ -41,7 +41,7 @@ static struct sw_option option_of_setting(int index)
         .placeholder = row.type->placeholder,
         .help = row.help,
         .choices =
-            row.type == &sw_type_CHOICE ? with_spaces(row.range.least) : choices_in(row.type->placeholder),
+            row.type == &sw_type_CHOICE ? with_spaces(row.range.min) : choices_in(row.type->placeholder),
     };
 }
 

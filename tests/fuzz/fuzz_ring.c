@@ -24,7 +24,7 @@ static void check(const struct sw_ring_view *view)
     REQUIRE(memchr(header->output, 0, sizeof header->output));
     REQUIRE(header->rule_count <= SW_RING_MAX_RULES);
     for (const struct sw_ring_rule *rule = header->rules; rule < header->rules + header->rule_count; rule++) {
-        REQUIRE(rule->kind < SW_INCIDENT_COUNT && rule->state <= SW_RULE_COOLDOWN);
+        REQUIRE(rule->kind < SW_INCIDENT_COUNT && rule->state <= SW_RULE_STATE_COOLDOWN);
         REQUIRE(isfinite(rule->value) && isfinite(rule->threshold));
     }
     for (int counter = 0; counter < SW_COUNTER_COUNT; counter++) {

@@ -27,7 +27,7 @@ static const struct image {
      .pid = 7,
      .published = 4,
      .rule_count = 1,
-     .rules = {{.kind = SW_INCIDENT_LEAK, .state = SW_RULE_CALM, .threshold = 5}}},
+     .rules = {{.kind = SW_INCIDENT_LEAK, .state = SW_RULE_STATE_CALM, .threshold = 5}}},
     {{4000000000, 900, 40}, {1000000000, 100, 20}, {2000000000, 300, 30}},
 };
 
@@ -83,7 +83,7 @@ static void a_damaged_ring_is_refused_or_made_safe(void **state)
         assert_true(sw_ring_rate(&view, 0) >= 0);
         for (uint32_t i = 0; i < view.header.rule_count; i++) {
             const struct sw_ring_rule *rule = &view.header.rules[i];
-            assert_true(rule->kind < SW_INCIDENT_COUNT && rule->state <= SW_RULE_COOLDOWN &&
+            assert_true(rule->kind < SW_INCIDENT_COUNT && rule->state <= SW_RULE_STATE_COOLDOWN &&
                         rule->unit <= SW_UNIT_NS && isfinite(rule->threshold));
         }
     }

@@ -39,8 +39,8 @@ static void every_default_and_bound_is_a_value_in_its_usual_spelling(void **stat
         assert_int_equal(sw_setting_find(flag.text, strlen(flag.text), SW_AS_FLAG), index);
         assert_true(set(&settings, flag.text, row.initial));
         if (row.type->quantity) {
-            assert_true(set(&settings, flag.text, row.range.least));
-            assert_true(set(&settings, flag.text, row.range.most));
+            assert_true(set(&settings, flag.text, row.range.min));
+            assert_true(set(&settings, flag.text, row.range.max));
         }
     }
 }

@@ -50,7 +50,7 @@ TEST(stacks_get_shorter_as_the_table_fills_and_say_so)
     uint32_t early = intern_variant(1, 2), depth = DEPTH, shortenings = 0, id;
     uint64_t number = 100;
     for (; (id = intern_variant(number, 0)); number++) {
-        const struct sw_stack *stack = sw_stack_at(id);
+        const struct sw_interned_stack *stack = sw_stack_at(id);
         assert_in_range(stack->count, 1, depth);
         shortenings += stack->count < depth;
         depth = stack->count;

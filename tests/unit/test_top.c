@@ -114,7 +114,7 @@ static void invent_process(unsigned *seed, struct sw_top_process *process)
     header->rule_count = pick(seed, SW_RING_MAX_RULES + 1);
     for (uint32_t i = 0; i < header->rule_count; i++)
         header->rules[i] = (struct sw_ring_rule){.kind = pick(seed, SW_INCIDENT_COUNT),
-                                                 .state = pick(seed, SW_RULE_COOLDOWN + 1),
+                                                 .state = pick(seed, SW_RULE_STATE_COOLDOWN + 1),
                                                  .value = pick(seed, 2) ? 1e300 : -5,
                                                  .threshold = pick(seed, 3)};
     process->points = pick(seed, 2 * SW_TOP_HISTORY);

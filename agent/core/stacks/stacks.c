@@ -6,7 +6,7 @@
 /* An id counts words from the start of the first chunk. */
 #define CHUNK_WORDS (1U << 15)
 #define MAX_CHUNKS 4096U
-#define HEAD_WORDS (sizeof(struct sw_stack) / sizeof(uint64_t))
+#define HEAD_WORDS (sizeof(struct sw_interned_stack) / sizeof(uint64_t))
 #define TICKETS_KEPT 4096U
 
 static _Atomic(void *) chunks[MAX_CHUNKS];
@@ -33,13 +33,13 @@ uint64_t sw_stack_hash(const uint64_t *frames, uint32_t count, uint32_t flags)
     return sw_mix(hash);
 }
 
-static struct sw_stack *node_at(uint32_t id)
+static struct sw_interned_stack *node_at(uint32_t id)
 {
     uint64_t *chunk = atomic_load_explicit(&chunks[id / CHUNK_WORDS], memory_order_relaxed);
-    return (struct sw_stack *)(chunk + id % CHUNK_WORDS);
+    return (struct sw_interned_stack *)(chunk + id % CHUNK_WORDS);
 }
 
-const struct sw_stack *sw_stack_at(uint32_t id)
+const struct sw_interned_stack *sw_stack_at(uint32_t id)
 {
     return node_at(id);
 }
@@ -92,7 +92,7 @@ uint32_t sw_stack_intern(const uint64_t *frames, uint32_t count, uint32_t flags)
         return id;
 
     /* Threads that race here each add a copy, which costs only the room. */
-    struct sw_stack *stack = node_at(id);
+    struct sw_interned_stack *stack = node_at(id);
     stack->count = (uint16_t)count;
     stack->flags = (uint16_t)flags;
     stack->hash = hash;

@@ -7,7 +7,7 @@
 /* An id with this bit is a ticket: the watcher has yet to finish the walk. */
 #define SW_STACK_TICKET 0x80000000U
 
-struct sw_stack {
+struct sw_interned_stack {
     _Atomic uint32_t next;
     uint16_t count, flags;
     uint64_t hash;
@@ -25,7 +25,7 @@ uint64_t sw_stack_hash(const uint64_t *frames, uint32_t count, uint32_t flags);
 uint32_t sw_stack_intern(const uint64_t *frames, uint32_t count, uint32_t flags);
 
 /* Context: signal. `id` is neither 0 nor a ticket. */
-const struct sw_stack *sw_stack_at(uint32_t id);
+const struct sw_interned_stack *sw_stack_at(uint32_t id);
 
 /* Context: signal. The `site` of the stack with this id. */
 _Atomic uint32_t *sw_stack_site(uint32_t id);

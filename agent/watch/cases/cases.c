@@ -151,16 +151,16 @@ bool sw_cases_wrote_incident(void)
 static enum sw_rule_state state_of(const struct sw_case *self)
 {
     if (!self->state)
-        return SW_RULE_OFF;
+        return SW_RULE_STATE_OFF;
     if (self->capturing)
-        return SW_RULE_CAPTURING;
+        return SW_RULE_STATE_CAPTURING;
     if (self->ongoing)
-        return SW_RULE_ONGOING;
+        return SW_RULE_STATE_ONGOING;
     if (self->state_elsewhere)
         return self->state_elsewhere;
     if (!sw_case_may_open(self))
-        return SW_RULE_COOLDOWN;
-    return self->rising ? SW_RULE_RISING : SW_RULE_CALM;
+        return SW_RULE_STATE_COOLDOWN;
+    return self->rising ? SW_RULE_STATE_RISING : SW_RULE_STATE_CALM;
 }
 
 uint32_t sw_cases_describe(struct sw_ring_rule out[SW_RING_MAX_RULES])

@@ -220,10 +220,10 @@ void sw_missed_beats_show(struct sw_case *stall)
 {
     stall->reported += beats.unshown_incidents;
     beats.unshown_incidents = 0;
-    stall->state_elsewhere = SW_RULE_OFF;
+    stall->state_elsewhere = SW_RULE_STATE_OFF;
     EACH_MISS(miss) {
         if (miss->incident.ongoing)
-            stall->state_elsewhere = SW_RULE_ONGOING;
+            stall->state_elsewhere = SW_RULE_STATE_ONGOING;
         stall->rising |= miss->late.thread != NULL;
     }
     for (uint32_t i = 0; i < beats.count; i++) {

@@ -93,10 +93,10 @@ void sw_requested_captures_show(struct sw_case *manual)
 {
     manual->reported += unshown_incidents;
     unshown_incidents = 0;
-    manual->state_elsewhere = SW_RULE_OFF;
+    manual->state_elsewhere = SW_RULE_STATE_OFF;
     for (size_t i = 0; used && i < SW_MAX_OWN_CAPTURES; i++)
         if (jobs[i].incident.capturing)
-            manual->state_elsewhere = SW_RULE_CAPTURING;
+            manual->state_elsewhere = SW_RULE_STATE_CAPTURING;
 }
 
 static void end_all(const struct sw_watcher_tick *tick)

@@ -39,7 +39,7 @@ static size_t depth_under_loop(const struct sw_backtrace *trace)
     uint32_t id = sw_stack_settled(loop->stack);
     if (!id)
         return SW_LOOP_LEFT;
-    const struct sw_stack *poll = sw_stack_at(id);
+    const struct sw_interned_stack *poll = sw_stack_at(id);
     size_t under = 0,
            depth = sw_event_loop_shared_depth((struct sw_frames){poll->frames, poll->count},
                                               (struct sw_frames){trace->frames, trace->count}, &under);

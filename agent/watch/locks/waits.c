@@ -59,7 +59,7 @@ void sw_wait_trace(const struct sw_thread *thread, const struct sw_wait *wait, s
 }
 
 /* Whether the two stacks part within one function, which is then still running. */
-static bool parts_within_a_function(const struct sw_stack *earlier, const struct sw_backtrace *now)
+static bool parts_within_a_function(const struct sw_interned_stack *earlier, const struct sw_backtrace *now)
 {
     uint32_t a = earlier->count, b = now->count;
     while (a && b && earlier->frames[a - 1] == now->frames[b - 1])

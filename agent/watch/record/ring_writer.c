@@ -146,7 +146,7 @@ uint64_t sw_request_slot_read(struct sw_capture_request *request)
     uint64_t ticket = file ? atomic_load(&file->request_slot.asked) : 0;
     if (!ticket)
         return 0;
-    *request = file->request_slot.wish;
+    *request = file->request_slot.request;
     request->name[sizeof request->name - 1] = '\0';
     atomic_thread_fence(memory_order_acquire);
     return atomic_load(&file->request_slot.asked) == ticket ? ticket : 0;

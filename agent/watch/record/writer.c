@@ -210,7 +210,7 @@ uint32_t sw_write_stack(const uint64_t *frames, uint32_t count, uint32_t flags)
 uint32_t sw_write_interned_stack(uint32_t id_or_ticket)
 {
     uint32_t id = sw_stack_settled(id_or_ticket);
-    const struct sw_stack *stack = id ? sw_stack_at(id) : NULL;
+    const struct sw_interned_stack *stack = id ? sw_stack_at(id) : NULL;
     return stack && stack->count ? write_hashed_stack(stack->hash, stack->frames, stack->count, stack->flags)
                                  : 0;
 }

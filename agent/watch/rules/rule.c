@@ -270,7 +270,7 @@ static void describe(const struct sw_case *self, struct sw_ring_rule *out)
     out->per_second = !!(watch->head.flags & SW_RULE_PER_SECOND);
     out->flags = (uint8_t)(watch->head.flags & (SW_RULE_BELOW | SW_RULE_UNSEEN));
     if (watch->unusable)
-        out->state = SW_RULE_OFF;
+        out->state = SW_RULE_STATE_OFF;
 }
 
 const struct sw_rule sw_rule_rule = {
