@@ -1,14 +1,16 @@
 #include "injector/inputs.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzers/base/text.h"
 #include "analyzers/profile/filter.h"
-#include "analyzers/report/state.h"
+#include "analyzers/run/listing.h"
+#include "analyzers/run/names.h"
 #include "injector/say.h"
 
 struct input {
@@ -28,18 +30,12 @@ struct sw_inputs {
     struct sw_tracer tracer;
 };
 
-static bool is_named_like_a_recording(const char *path)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && strcmp(dot, SW_RECORDING_SUFFIX) == 0;
-}
-
 bool sw_is_recorded_input(const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0)
-        return is_named_like_a_recording(path);
-    if (S_ISDIR(status.st_mode) || is_named_like_a_recording(path))
+        return sw_is_recording_name(path);
+    if (S_ISDIR(status.st_mode) || sw_is_recording_name(path))
         return true;
     struct sw_file_header header = {0};
     int fd = S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
@@ -130,36 +126,27 @@ static bool survey_file(struct sw_inputs *inputs, const char *path, uint64_t *ru
     return usable;
 }
 
-static int is_recording_entry(const struct dirent *entry)
+static int by_name(const void *left, const void *right)
 {
-    return is_named_like_a_recording(entry->d_name);
+    return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-/* An output directory, or any other that holds recordings. */
 static bool survey_directory(struct sw_inputs *inputs, const char *directory, uint64_t *run_began_ns)
 {
-    int length = (int)strlen(directory);
-    while (length && directory[length - 1] == '/')
-        length--;
-    char *folder = sw_format("%.*s/" SW_RECORDINGS_FOLDER "/", length, directory);
-    if (access(folder, F_OK) != 0)
-        folder[length + 1] = '\0';
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_recording_entry, alphasort);
-    if (count < 0)
-        sw_say("cannot read %s: %s", folder, strerror(errno));
+    struct sw_listing listing = {0};
+    int result = sw_list_run(&listing, directory);
+    SW_SORT(&listing.names, by_name);
     bool usable = false;
-    for (int i = 0; i < count; i++) {
-        char *path = sw_format("%s%s", folder, entries[i]->d_name);
+    SW_EACH(name, &listing.names) {
+        SW_AUTO_FREE char *path = sw_format("%s%s", listing.folder, *name);
         usable |= survey_file(inputs, path, run_began_ns);
-        free(path);
-        free(entries[i]);
     }
-    if (count >= 0 && !usable)
+    if (result < 0)
+        sw_say("cannot read %s: %s", listing.folder, strerror(-result));
+    else if (!usable)
         sw_say("%s holds no recording that can be read; name the output directory of a run, or a .swr file",
                directory);
-    free(entries);
-    free(folder);
+    sw_listing_free(&listing);
     return usable;
 }
 
@@ -243,20 +230,6 @@ void sw_inputs_close(struct sw_inputs *inputs)
     free(inputs);
 }
 
-static void name_generated_code(struct sw_symbols *symbols, const struct sw_recording *recording)
-{
-    sw_generated_names names = sw_generated_addresses(recording);
-    int map = names.count ? sw_perf_map_find(recording) : -1;
-    if (map >= 0) {
-        if (sw_perf_map_read(map, &names))
-            sw_symbols_name_generated(symbols, recording, &names);
-        else
-            sw_say("the perf map of %s is too large to use", recording->path);
-        close(map);
-    }
-    sw_generated_free(&names);
-}
-
 const struct sw_recording *sw_inputs_next(struct sw_inputs *inputs)
 {
     sw_recording_close(inputs->recording);
@@ -272,7 +245,8 @@ const struct sw_recording *sw_inputs_next(struct sw_inputs *inputs)
         say_what_is_missing(recording);
     recording->process.head.realtime_ns = file->began_ns;
     inputs->filter.began_ns = file->run_began_ns;
-    name_generated_code(inputs->tracer.symbols, recording);
+    if (!sw_name_generated_code_of_file(inputs->tracer.symbols, recording))
+        sw_say("the perf map of %s is too large to use", recording->path);
     return recording;
 }
 

@@ -20,6 +20,7 @@ struct sw_process_head {
     uint32_t pid, parent_pid, uid, flags;
     uint64_t realtime_ns; /* the wall clock at the header's time */
     uint64_t interval_ns;
+    uint64_t start_ticks; /* the kernel's start time of the process, which exec keeps; 0 if unknown */
 };
 #define SW_PROCESS_ROOT 1U            /* the program that the run began with */
 #define SW_PROCESS_BLACK_BOX 4U       /* an end that leaves no record is to be reported as a crash */

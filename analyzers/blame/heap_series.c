@@ -196,13 +196,6 @@ void sw_heap_series_read_last(struct sw_heap_series *series, struct sw_tracer *t
     line_up(series, tracer);
 }
 
-bool sw_speaks_for_run(const struct sw_process_head *one, const struct sw_process_head *other)
-{
-    if ((one->flags ^ other->flags) & SW_PROCESS_ROOT)
-        return one->flags & SW_PROCESS_ROOT;
-    return (one->realtime_ns > other->realtime_ns) == (one->pid == other->pid);
-}
-
 void sw_heap_series_free(struct sw_heap_series *series)
 {
     SW_EACH(site, &series->sites) {

@@ -52,10 +52,6 @@ void sw_heap_series_read_last(struct sw_heap_series *series, struct sw_tracer *t
                               const struct sw_recording *recording);
 /* Writes that snapshot as a .heap file. */
 void sw_heap_write_last(FILE *out, struct sw_tracer *tracer, const struct sw_recording *recording);
-/* Whether one process's snapshot stands for a run rather than the other's: that of the first process's last
- * program, or else of the oldest process. */
-bool sw_speaks_for_run(const struct sw_process_head *one, const struct sw_process_head *other);
-
 /* Adds snapshot-N.heap and heap.diff. */
 void sw_heap_series_write(const struct sw_heap_series *series, struct sw_bundle *files);
 

@@ -44,7 +44,7 @@ static json_t *process_json(const struct sw_reporter *reporter, const struct sw_
     sw_json_set_text(object, "recording", path);
     free(path);
     sw_json_set_text(object, "started", sw_format_time(process->head.realtime_ns).text);
-    sw_json_set_number(object, "seconds", sw_run_seconds_of(process));
+    sw_json_set_number(object, "seconds", (double)process->duration_ns / 1e9);
     json_object_set_new(object, "end", end_json(sw_run_end_of(reporter, process)));
     json_object_set_new(object, "totals", totals_json(process->totals));
     json_object_set(object, "io", process->io);

@@ -32,16 +32,6 @@ static json_t *parse(int file, struct sw_error *error)
     return NULL;
 }
 
-bool sw_facts_load(struct sw_run_facts *facts, int recordings, struct sw_error *error)
-{
-    int file = recordings < 0 ? -ENOENT : sw_file_open(recordings, SW_FACTS_FILE);
-    json_t *json = file < 0 ? NULL : parse(file, error);
-    *facts = (struct sw_run_facts){.json = json ?: json_object(), .unreadable = !json && file != -ENOENT};
-    if (facts->unreadable && file < 0)
-        sw_fail_errno(error, file, "it cannot be opened");
-    return !facts->unreadable;
-}
-
 static void prune_deaths(struct sw_run_facts *facts, int recordings)
 {
     const json_t *deaths = json_object_get(facts->json, DEATHS);
@@ -52,9 +42,20 @@ static void prune_deaths(struct sw_run_facts *facts, int recordings)
             SW_AUTO_FREE char *key = sw_text_safe(*name, SW_TEXT_PLAIN);
             json_object_set(kept, key, json_object_get(deaths, key));
         }
-        json_object_set_new(facts->json, DEATHS, kept);
+        sw_facts_set_group(facts, DEATHS, kept);
     }
     sw_listing_free(&listing);
+}
+
+bool sw_facts_load(struct sw_run_facts *facts, int recordings, struct sw_error *error)
+{
+    int file = recordings < 0 ? -ENOENT : sw_file_open(recordings, SW_FACTS_FILE);
+    json_t *json = file < 0 ? NULL : parse(file, error);
+    *facts = (struct sw_run_facts){.json = json ?: json_object(), .unreadable = !json && file != -ENOENT};
+    prune_deaths(facts, recordings);
+    if (facts->unreadable && file < 0)
+        sw_fail_errno(error, file, "it cannot be opened");
+    return !facts->unreadable;
 }
 
 int sw_facts_save(struct sw_run_facts *facts, int recordings)

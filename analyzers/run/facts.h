@@ -21,7 +21,7 @@ struct sw_run_facts {
 /* `recordings` is the open folder, or negative. A missing file gives no facts and is no failure. Free the
  * facts in either case. */
 bool sw_facts_load(struct sw_run_facts *facts, int recordings, struct sw_error *error);
-/* Forgets the deaths of recordings that are gone, so that the file stays small. Returns 0 or -errno. */
+/* Returns 0 or -errno. Loading and saving both forget the deaths of recordings that are gone. */
 int sw_facts_save(struct sw_run_facts *facts, int recordings);
 void sw_facts_free(struct sw_run_facts *facts);
 

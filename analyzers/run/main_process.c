@@ -6,7 +6,5 @@ bool sw_is_preferred_main(const struct sw_process_head *one, const struct sw_pro
         return true;
     if ((one->flags ^ other->flags) & SW_PROCESS_ROOT)
         return one->flags & SW_PROCESS_ROOT;
-    if (!one->pid != !other->pid) /* a recording that has lost its first record has no pid and no time */
-        return one->pid;
     return (one->realtime_ns > other->realtime_ns) == (one->pid == other->pid);
 }

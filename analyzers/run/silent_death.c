@@ -34,7 +34,12 @@ bool sw_is_continued_by(const struct sw_recording *recording, const struct sw_pr
         later->flags & SW_PROCESS_FORKED || (later->flags ^ head->flags) & SW_PROCESS_ROOT)
         return false;
     uint64_t last_ns = sw_recording_realtime(recording, recording->last_ns);
-    return later->realtime_ns + SW_MILLISECOND_NS >= last_ns &&
+    if (later->realtime_ns + SW_MILLISECOND_NS < last_ns) /* both ran at once, in two pid namespaces */
+        return false;
+    if (head->start_ticks && later->start_ticks)
+        return head->start_ticks == later->start_ticks;
+    /* Older recordings have no start time. */
+    return later->parent_pid == head->parent_pid &&
            later->realtime_ns <= last_ns + head->interval_ns + MAX_EXEC_NS;
 }
 

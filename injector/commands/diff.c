@@ -1,14 +1,14 @@
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "agent/abi/run.h"
 #include "analyzers/base/text.h"
 #include "analyzers/blame/heap_series.h"
 #include "analyzers/formats/comparison.h"
+#include "analyzers/run/listing.h"
+#include "analyzers/run/main_process.h"
 #include "injector/commands.h"
 #include "injector/destination.h"
 #include "injector/inputs.h"
@@ -81,21 +81,18 @@ static struct sw_recording *load(const char *path)
 /* The recording whose snapshot stands for the run, or NULL. */
 static struct sw_recording *snapshot_of_run(const char *directory)
 {
-    char *recordings = sw_format("%s/" SW_RECORDINGS_FOLDER, directory);
-    DIR *folder = opendir(recordings);
+    struct sw_listing listing = {0};
+    sw_list_run(&listing, directory);
     struct sw_recording *best = NULL;
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        char *path = sw_format("%s/%s", recordings, entry->d_name);
+    SW_EACH(name, &listing.names) {
+        SW_AUTO_FREE char *path = sw_format("%s%s", listing.folder, *name);
         struct sw_recording *other = load(path);
         bool better =
-            other->heap.head && (!best || sw_speaks_for_run(&other->process.head, &best->process.head));
+            other->heap.head && sw_is_preferred_main(&other->process.head, best ? &best->process.head : NULL);
         sw_recording_close(better ? best : other);
         best = better ? other : best;
-        free(path);
     }
-    if (folder)
-        closedir(folder);
-    free(recordings);
+    sw_listing_free(&listing);
     return best;
 }
 
@@ -104,13 +101,11 @@ static bool read_path(struct sw_side *side, const char *path, struct sw_error *e
     struct stat status;
     if (stat(path, &status) != 0)
         return sw_fail(error, "%s", strerror(errno));
-    const char *suffix = strrchr(path, '.');
     bool is_run = S_ISDIR(status.st_mode);
     struct sw_recording *recording = is_run                    ? snapshot_of_run(path)
                                      : S_ISREG(status.st_mode) ? load(path)
                                                                : NULL;
-    bool is_recording =
-        recording && (recording->status.records || (suffix && strcmp(suffix, SW_RECORDING_SUFFIX) == 0));
+    bool is_recording = recording && (recording->status.records || sw_is_recording_name(path));
     bool good = is_run || is_recording ? read_snapshot(side, recording, error) : read_text(side, path, error);
     sw_recording_close(recording);
     return good;

@@ -28,6 +28,17 @@ void sw_proc_open(void)
         pagemap = (int)SW_SYSCALL(openat, sw_proc_directory, "pagemap", O_RDONLY | O_CLOEXEC);
 }
 
+uint64_t sw_proc_start_ticks(void)
+{
+    enum { NAME_FIELD = 2, START_FIELD = 22 };
+    char text[1024];
+    sw_read_text(sw_proc_directory, "stat", text, sizeof text);
+    const char *at = strrchr(text, ')');
+    for (int field = NAME_FIELD; at && field < START_FIELD; field++)
+        at = strchr(at + 1, ' ');
+    return at ? sw_take_number(&at, 10) : 0;
+}
+
 static int open_task(int tid, const char *name, int flags)
 {
     char path[64];

@@ -5,6 +5,9 @@
 /* For a new watcher thread. Sets sw_proc_directory. */
 void sw_proc_open(void);
 
+/* When the process began, in clock ticks since boot; 0 if that cannot be read. */
+uint64_t sw_proc_start_ticks(void);
+
 /* The main thread is listed for as long as any other lives. */
 bool sw_proc_is_ended_main_thread(int tid);
 

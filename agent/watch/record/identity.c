@@ -8,6 +8,7 @@
 #include "agent/core/base/text.h"
 #include "agent/core/state/agent.h"
 #include "agent/watch/process/module_file.h"
+#include "agent/watch/process/proc.h"
 #include "agent/watch/record/writer.h"
 
 static struct sw_process_head process;
@@ -90,6 +91,7 @@ void sw_identity_write(void)
     sw_executable_path(end);
     end = stpcpy(end + strlen(end) + 1, system.nodename) + 1;
     end = mempcpy(end, command, command_size);
+    process.start_ticks = sw_proc_start_ticks();
     sw_write_record_at(began_ns, SW_RECORD_PROCESS, 0, &process, text, (size_t)(end - text));
     sw_release(text);
     write_patterns();
