@@ -4,6 +4,8 @@
 #include "analyzers/blame/blame.h"
 #include "analyzers/read/code.h"
 
+/* A function whose machine code is unclear is a wrapper if it has MANY_CALLERS and NEARLY_ALL of its growth
+ * comes through one: a leak in the function itself would show under all of them. */
 #define NEARLY_ALL 0.9
 #define MANY_CALLERS 4
 #define MAX_WRAPPER_LAYERS 6

@@ -2,6 +2,7 @@
 
 #define NARROWEST_GAP_BITS 18U /* about a quarter of a millisecond */
 #define MAX_GAP_BITS 52U
+/* The gap doubles after so many samples, so a million times the waiting takes only 320 more. */
 #define SAMPLES_A_DOUBLING 16U
 
 enum { FREE, FILLING, FULL };

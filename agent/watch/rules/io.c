@@ -7,6 +7,7 @@
 
 #define MAX_CALLS 64U
 #define MAX_PLACES 32U
+/* A slow disk makes every place slow, so only this many new ones are reported in a cooldown. */
 #define NEW_IN_A_COOLDOWN 4U
 #define HOOKED_ALLOWANCE 2048
 #define UNHOOKED_ALLOWANCE 256

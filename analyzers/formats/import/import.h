@@ -1,4 +1,4 @@
-/* Stacks read from text, ours or another tool's; docs/importing.md gives the formats. Context: tool. */
+/* Stacks read from text, ours or another tool's; docs/export.md lists the formats. Context: tool. */
 #pragma once
 #include "analyzers/formats/import/lines.h"
 #include "analyzers/profile/profile.h"
