@@ -70,18 +70,25 @@ void sw_map_free(struct sw_map *map)
     *map = (struct sw_map){0};
 }
 
+/* One multiplication for 16 bytes, since the key of a trace has hundreds. */
+static uint64_t fold(uint64_t a, uint64_t b)
+{
+    unsigned __int128 product = (unsigned __int128)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 static uint64_t hash_bytes(uint64_t seed, const uint8_t *bytes, size_t size)
 {
     uint64_t hash = mix(seed ^ size);
-    uint64_t word;
-    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
-        memcpy(&word, bytes, sizeof word);
-        hash = mix(hash ^ word);
+    uint64_t words[2];
+    for (; size > sizeof words; bytes += sizeof words, size -= sizeof words) {
+        memcpy(words, bytes, sizeof words);
+        hash = fold(hash ^ words[0], seed ^ words[1]);
     }
-    word = 0;
+    words[0] = words[1] = 0;
     if (size)
-        memcpy(&word, bytes, size);
-    return mix(hash ^ word);
+        memcpy(words, bytes, size);
+    return fold(hash ^ words[0], seed ^ words[1]);
 }
 
 size_t sw_intern(struct sw_interner *interner, const void *bytes, size_t size)

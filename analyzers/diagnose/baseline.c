@@ -1,6 +1,6 @@
 #include "analyzers/diagnose/baseline.h"
 
-#include "analyzers/diagnose/requests.h"
+#include "analyzers/profile/whole_run.h"
 
 #define MAX_BASELINE_NS 60000000000ULL
 #define MIN_BASELINE_NS 500000000ULL

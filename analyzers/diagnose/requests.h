@@ -1,8 +1,6 @@
 /* Captures that were asked for. Context: tool. */
 #pragma once
 #include "analyzers/diagnose/diagnosis.h"
-#include "analyzers/draw/flame.h"
-#include "analyzers/profile/whole_run.h"
 
 /* Diagnoses an incident that has a REQUEST, but sets no title. Weighs the samples from `from_ns` to the
  * capture's end. */

@@ -29,12 +29,16 @@ struct builder {
     struct sw_map by_name[SW_FRAME_KIND_COUNT], by_address[SW_FRAME_KIND_COUNT];
 };
 
+static inline const struct sw_function *function_at(const struct path *path, size_t depth)
+{
+    return path->first[(ptrdiff_t)(depth - path->has_thread_frame) * path->step].function;
+}
+
 static inline struct label label_at(const struct path *path, size_t depth)
 {
     if (path->has_thread_frame && depth == 0)
         return (struct label){path->thread ? path->thread : "[other threads]", SW_FRAME_KIND_OTHER};
-    const struct sw_function *function =
-        path->first[(ptrdiff_t)(depth - path->has_thread_frame) * path->step].function;
+    const struct sw_function *function = function_at(path, depth);
     return (struct label){function->name, function->origin};
 }
 
@@ -51,6 +55,8 @@ static size_t shared_depth(const struct path *a, const struct path *b, int *orde
 {
     size_t limit = a->depth < b->depth ? a->depth : b->depth;
     for (size_t depth = 0; depth < limit; depth++) {
+        if (depth >= a->has_thread_frame && function_at(a, depth) == function_at(b, depth))
+            continue;
         int difference = compare_labels(label_at(a, depth), label_at(b, depth));
         if (difference) {
             *order = difference;

@@ -32,6 +32,6 @@ struct sw_lock_drawing {
     size_t lock_count;
 };
 
-/* Each returns false, with errno set, if memory ran out or the write failed. */
+/* The writers return false, with errno set, if the write failed. */
 bool sw_lock_graph_write_dot(FILE *out, const struct sw_lock_drawing *drawing);
 bool sw_lock_graph_write_svg(FILE *out, const struct sw_lock_drawing *drawing);

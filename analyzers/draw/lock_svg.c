@@ -89,7 +89,7 @@ struct point {
     long x, y;
 };
 
-/* Each of these two finishes the path's data and returns where its label is centred. */
+/* Each of the next two functions finishes the path's data and returns where its label is centred. */
 static struct point trace_along_column(const struct canvas *canvas, const struct sw_lock_node *from,
                                        const struct sw_lock_node *to)
 {

@@ -6,16 +6,6 @@
 #include <string.h>
 
 #include "agent/abi/sample_labels.h"
-#include "analyzers/report/state.h"
-
-struct sw_filter sw_filter_of_run(const struct sw_reporter *reporter)
-{
-    struct sw_filter filter = {&reporter->view, UINT64_MAX};
-    SW_EACH(process, &reporter->processes)
-        if ((*process)->head.pid && (*process)->head.realtime_ns < filter.began_ns)
-            filter.began_ns = (*process)->head.realtime_ns;
-    return filter;
-}
 
 bool sw_filter_drops(const struct sw_filter *filter, const struct sw_trace *trace)
 {
@@ -148,13 +138,4 @@ char *sw_filter_complaint(const struct sw_view *view, const struct sw_profile *p
     if (profile->filtered > 0 && !(profile->total > 0))
         return sw_format("the filters leave nothing of the %s profile", name);
     return NULL;
-}
-
-void sw_filter_finish(struct sw_reporter *reporter, struct sw_profile *profile, const char *name)
-{
-    if (reporter->view.by_count)
-        profile->unit = SW_UNIT_COUNT;
-    char *complaint = sw_filter_complaint(&reporter->view, profile, name);
-    if (complaint)
-        sw_run_warn(reporter, complaint);
 }

@@ -8,9 +8,6 @@ struct sw_filter {
     uint64_t began_ns; /* the wall clock at the start of the run */
 };
 
-struct sw_reporter;
-struct sw_filter sw_filter_of_run(const struct sw_reporter *reporter);
-
 /* Whether --include or --exclude leaves the stack out. `filter` may be NULL. */
 bool sw_filter_drops(const struct sw_filter *filter, const struct sw_trace *trace);
 
@@ -41,5 +38,3 @@ void sw_filter_add_held(struct sw_profile *profile, const struct sw_tracer *trac
 
 /* A sentence to free, if the filters left nothing of the profile or could not be applied; else NULL. */
 char *sw_filter_complaint(const struct sw_view *view, const struct sw_profile *profile, const char *name);
-/* Call once the profile has its unit. Warns with any complaint. */
-void sw_filter_finish(struct sw_reporter *reporter, struct sw_profile *profile, const char *name);

@@ -9,7 +9,7 @@ struct sw_words sw_format_level(double level);
 /* The same without rounding. */
 json_t *sw_level_json(double level);
 
-/* Both are for the caller to free. "1,500 ended, now 30/s"; a rate of 0 is left out. */
+/* Text for the caller to free: "1,500 ended, now 30/s"; a rate of 0 is left out. */
 char *sw_meter_count_words(enum sw_meter_type type, const struct sw_meter_value *value, double rate);
 /* The same with a span's durations, or else a gauge's level. */
 char *sw_meter_words(enum sw_meter_type type, const struct sw_meter_value *value, double rate);

@@ -46,26 +46,26 @@ static int oldest_first(const void *left, const void *right)
                       ((const struct sw_pause_row *)right)->start_ns);
 }
 
-static void cut_to(sw_pause_list *list, size_t most)
+static void cut_to(sw_pause_list *list, size_t limit)
 {
     SW_SORT(list, longest_first);
-    if (list->count > most)
-        list->count = most;
+    if (list->count > limit)
+        list->count = limit;
 }
 
-sw_pause_list sw_longest_pauses(const struct sw_pause_row *rows, size_t count, size_t most)
+sw_pause_list sw_longest_pauses(const struct sw_pause_row *rows, size_t count, size_t limit)
 {
     sw_pause_list list = {0};
     uint64_t to_beat = 0;
     for (size_t i = 0; i < count; i++) {
         if (sw_pause_mean_ns(&rows[i]) >= to_beat)
             *SW_PUSH(&list) = rows[i];
-        if (list.count > 2 * most) {
-            cut_to(&list, most);
-            to_beat = sw_pause_mean_ns(&list.items[most - 1]) + 1;
+        if (list.count > 2 * limit) {
+            cut_to(&list, limit);
+            to_beat = sw_pause_mean_ns(&list.items[limit - 1]) + 1;
         }
     }
-    cut_to(&list, most);
+    cut_to(&list, limit);
     SW_SORT(&list, oldest_first);
     return list;
 }

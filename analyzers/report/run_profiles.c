@@ -7,7 +7,7 @@
 #include "analyzers/base/buffer.h"
 #include "analyzers/base/memory.h"
 #include "analyzers/blame/heap_series.h"
-#include "analyzers/diagnose/requests.h"
+#include "analyzers/draw/flame.h"
 #include "analyzers/profile/filter.h"
 #include "analyzers/profile/whole_run.h"
 #include "analyzers/report/state.h"
@@ -30,6 +30,25 @@ struct gathered {
     int folder;
     bool attached; /* so the heap was not seen */
 };
+
+struct sw_filter sw_filter_of_run(const struct sw_reporter *reporter)
+{
+    struct sw_filter filter = {&reporter->view, UINT64_MAX};
+    SW_EACH(process, &reporter->processes)
+        if ((*process)->head.pid && (*process)->head.realtime_ns < filter.began_ns)
+            filter.began_ns = (*process)->head.realtime_ns;
+    return filter;
+}
+
+/* Gives the profile its final unit, and warns if the filters did not work as the user expects. */
+static void finish_profile(struct sw_reporter *reporter, struct sw_profile *profile, const char *name)
+{
+    if (reporter->view.by_count)
+        profile->unit = SW_UNIT_COUNT;
+    char *complaint = sw_filter_complaint(&reporter->view, profile, name);
+    if (complaint)
+        sw_run_warn(reporter, complaint);
+}
 
 /* Saves those of the files for which max_disk leaves room. */
 static int save_what_fits(struct sw_reporter *reporter, const struct sw_bundle *files, int folder)
@@ -142,7 +161,7 @@ static void save_named_profiles(struct gathered *all)
 {
     SW_EACH(named, &all->named) {
         struct sw_event_info info = sw_profile_kind_called(named->name).info;
-        sw_filter_finish(all->reporter, &named->profile, named->name);
+        finish_profile(all->reporter, &named->profile, named->name);
         if (named->profile.total + named->profile.filtered > 0)
             sw_run_wrote(all->reporter, "profile",
                          save_profile(all->reporter, all->folder, &named->profile, &info));
@@ -191,7 +210,7 @@ void sw_run_write_profiles(struct sw_reporter *reporter)
     for (int kind = 0; kind < SW_PROFILE_COUNT; kind++) {
         struct sw_event_info info = sw_profile_kind_at(kind).info;
         struct sw_profile *profile = &all.profiles[kind];
-        sw_filter_finish(reporter, profile, info.name);
+        finish_profile(reporter, profile, info.name);
         if (profile->total + profile->filtered > 0 || kind == SW_EVENT_CPU ||
             (kind == SW_EVENT_HEAP && !all.attached))
             sw_run_wrote(reporter, "profile", save_profile(reporter, folder, profile, &info));

@@ -196,6 +196,7 @@ void sw_run_gather_names(struct sw_reporter *reporter, struct sw_run_process *pr
 void sw_run_drop_perf_map(struct sw_run_process *process);
 
 /* run_profiles.c */
+struct sw_filter sw_filter_of_run(const struct sw_reporter *reporter);
 void sw_run_write_profiles(struct sw_reporter *reporter);
 
 /* process_digest.c. Takes from the process's recording what the summary needs. */

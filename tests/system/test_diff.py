@@ -1,5 +1,7 @@
 """selfwatch diff, and the .heap format that it promises to go on reading."""
 # schedule: sleeps
+import shutil
+
 import harness
 
 SAMPLE = (harness.SOURCE / "tests/samples/format-1.heap").read_text()
@@ -33,6 +35,30 @@ class Diff(harness.Case):
     def test_folded_profiles(self):
         self.assertEqual(self.first_line("main;parse 10\nmain;draw 30\n", "main;parse 70\nmain;draw 30\n"),
                          "parse gained 60, from 10 to 70 (25% to 70% of the profile)")
+
+    def test_no_command_overwrites_a_recording(self):
+        run = harness.SOURCE / "tests/samples/format-1"
+        recording = min(run.glob("recordings/*.swr")).read_bytes()
+        (self.scratch / "stacks").write_text("a;b 1\n")
+        for command in ["diff", "stacks", "stacks"], ["flame", "stacks"], ["export", str(run), "--format", "trace"]:
+            for name in "kept.swr", "renamed.svg":
+                (self.scratch / name).write_bytes(recording)
+                result = self.selfwatch(*command, "-o", name)
+                self.assertEqual(result.status, 125, command)
+                self.assertIn(f"{name} is a recording, and is not overwritten", result.stderr)
+                self.assertEqual((self.scratch / name).read_bytes(), recording)
+
+    def test_a_recording_matches_its_own_snapshot(self):
+        shutil.copytree(harness.SOURCE / "tests/samples/format-1/recordings", self.scratch / "run/recordings")
+        self.selfwatch("report", "run")
+        as_text = self.selfwatch("diff", "run/profile/heap.heap", "run/profile/heap.heap")
+        self.assertTrue(as_text.stdout.startswith("No function changed."), as_text.stderr)
+        self.assertEqual(self.selfwatch("diff", "run", "run/profile/heap.heap").stdout, as_text.stdout)
+
+    def test_a_frame_keeps_its_kind_in_the_graph(self):
+        self.diff("main;write;vfs_write_[k] 1\n", "main;write;vfs_write_[k] 2\n")
+        self.selfwatch("diff", "old", "new", "-o", "change.svg")
+        self.assertIn("\nkernel vfs_write\n", (self.scratch / "change.svg").read_text())
 
     def test_bad_input_is_refused(self):
         for text, reason in [("", "no stacks"), ("hello\n", "line 1"), ("a\0b", "not UTF-8"), ("a;b 1\n", "one sort"),

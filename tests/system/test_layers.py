@@ -3,6 +3,7 @@
 Run by hand with prefixes, `python3 test_layers.py agent/core`, it prints the faults of those folders.
 """
 # schedule: sleeps
+# side: build
 import collections
 import functools
 import json
@@ -25,7 +26,7 @@ SHARED = rooms("agent", "arch abi api settings") + ["analyzers/detect"]
 CORE = rooms("agent/core", "base glibc state stacks threads calls heap locks program .")
 HOOKS = ["hooks"]
 WATCH = rooms("agent/watch", "inspect process record cpu heap locks io totals cases rules .")
-ANALYZERS = rooms("analyzers", "base read/arch read/elf read draw profile blame diagnose diagnose/kinds diagnose/render run library "
+ANALYZERS = rooms("analyzers", "base read/arch read/elf read profile draw blame diagnose diagnose/kinds diagnose/render run library "
                                "formats formats/import formats/export page report")
 INJECTOR = ["injector"]
 ATTACH = ["injector/attach"]

@@ -82,7 +82,8 @@ uint64_t sw_pprof_mapping(struct sw_pprof_tables *tables, const struct sw_record
     return id;
 }
 
-/* It has no system name, because pprof would then simplify the name and drop whatever is in <> or (). */
+/* A function gets no system name, because pprof would then simplify the name and drop whatever is in <> or
+ * (). */
 static uint64_t function_id(struct sw_pprof_tables *tables, const struct sw_location *at)
 {
     uint64_t key[] = {sw_pprof_string(tables, at->function),

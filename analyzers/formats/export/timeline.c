@@ -32,7 +32,7 @@ static bool ever_moves(const struct sw_recording *recording, enum sw_counter ind
     return false;
 }
 
-/* Or it would seem to go on while other processes do. */
+/* A counter that is not ended would seem to go on while other processes do. */
 static void end_counter(struct sw_tracks *tracks, const char *name)
 {
     const struct sw_recording *recording = tracks->recording;

@@ -26,7 +26,7 @@ static void take_row(struct sw_timeline_calls *calls, struct call call)
         const struct call *earlier = &calls->all.items[place - 1];
         call.target = call.target ? call.target : earlier->target;
         call.row.stack = call.row.stack ? call.row.stack : earlier->row.stack;
-        /* It is known to have lasted only until it was last seen. */
+        /* An unfinished call is known to have lasted only until it was last seen. */
         if (call.row.phase == SW_CALL_LEFT)
             call.row.exit_ns = earlier->row.exit_ns;
         calls->all.items[place - 1] = call;

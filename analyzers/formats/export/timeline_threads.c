@@ -80,7 +80,7 @@ static void add_io_calls(struct sw_tracks *tracks, struct sw_tracer *tracer,
     free(samples.items);
 }
 
-/* These are sums since the last were written, so no single wait's start is known. */
+/* Lock samples are sums over an interval, so no single wait's start is known. */
 static void add_lock_sums(struct sw_tracks *tracks, struct sw_tracer *tracer)
 {
     sample_list samples = samples_of(tracks, tracer, sw_profile_kind_at(SW_EVENT_LOCK));
@@ -151,13 +151,12 @@ void sw_timeline_add_samples(struct sw_tracks *tracks, struct sw_tracer *tracer,
     add_io_calls(tracks, tracer, calls);
     add_lock_sums(tracks, tracer);
     add_blocked_stretches(tracks, tracer);
-    bool is_shown =
-        sampled->event == SW_EVENT_IO || sampled->event == SW_EVENT_LOCK || sampled->event == SW_EVENT_WALL;
+    bool is_shown = sw_event_traits(sampled->event)->has_track;
     struct sw_profile_kind kind = is_shown ? sw_profile_kind_at(SW_EVENT_CPU) : *sampled;
-    enum sw_unit unit = kind.event < SW_EVENT_COUNT ? sw_events[kind.event].unit : SW_UNIT_COUNT;
     sample_list samples = samples_of(tracks, tracer, kind);
     SW_EACH(sample, &samples)
-        sw_tracks_instant(tracks, sw_timeline_slice_of(sample, "sample", kind.info.name, sw_unit_name(unit)));
+        sw_tracks_instant(
+            tracks, sw_timeline_slice_of(sample, "sample", kind.info.name, sw_unit_name(kind.info.unit)));
     free(samples.items);
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 #include "analyzers/profile/filter.h"
 
-/* A track is a thread's id, 0 for the threads that were not told apart, or one of these. */
+/* A track is a thread's id, 0 for the threads that were not told apart, or one of the following. */
 #define SW_TRACK_INCIDENTS (1ULL << 32)
 #define SW_TRACK_PAUSES (2ULL << 32)
 
