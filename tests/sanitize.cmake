@@ -18,12 +18,20 @@ foreach(layer sw_arch sw_abi sw_settings sw_detect)
   endif()
 endforeach()
 
+# The tool uses only part of sw_inspect, so its second copy is an archive too, which takes the plain one's place.
+add_library(sw_inspect_sanitized STATIC $<TARGET_PROPERTY:sw_inspect,SOURCES>)
+target_compile_options(sw_inspect_sanitized PRIVATE ${sanitizers})
+target_link_libraries(sw_inspect_sanitized PUBLIC sw_core ${CMAKE_DL_LIBS})
+
 # What these folders build is the tool's alone.
 foreach(folder analyzers injector)
   get_directory_property(targets DIRECTORY ${PROJECT_SOURCE_DIR}/${folder} BUILDSYSTEM_TARGETS)
   foreach(target ${targets})
     target_compile_options(${target} PRIVATE ${sanitizers})
     target_link_options(${target} INTERFACE ${sanitizers})
+    get_property(libraries TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES)
+    list(TRANSFORM libraries REPLACE "^sw_inspect$" sw_inspect_sanitized)
+    set_property(TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES ${libraries})
   endforeach()
 endforeach()
 

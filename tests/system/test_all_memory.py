@@ -1,5 +1,6 @@
 """Memory that does not come through malloc is counted once, and resident memory adds up."""
 # schedule: sleeps
+# side: agent
 import harness
 
 MIB = 1 << 20
