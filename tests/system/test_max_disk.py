@@ -10,8 +10,9 @@ from test_faults import EXTREMES, FAST, recorded_bytes, send
 
 class MaxDisk(harness.Case):
     def test_a_short_soak(self):
+        # ASan's quarantine of freed blocks would look like a leak in a sanitized reporter.
         run = self.spawn(sys.executable, harness.SOURCE / "scripts/soak", "--seconds", 6, "--max-disk-kib", 256,
-                         "--build", harness.BUILD)
+                         "--build", harness.BUILD, env={"ASAN_OPTIONS": "quarantine_size_mb=0"})
         self.assertEqual(run.wait(60), 0, run.stdout + run.stderr)
 
     def test_trimming_keeps_an_incident_whole(self):
