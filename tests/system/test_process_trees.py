@@ -54,8 +54,9 @@ class Children(profiled.Case):
             self.assert_result(run, "ok\n")
             self.assertGreater(harness.folded_share(run.output / "profile/cpu.folded", "spin_masked"), 0.8)
 
+    @unittest.skipIf(harness.tool_is_sanitized(), "a sanitized tool cannot start with another malloc preloaded")
     def test_the_users_own_preload_still_sees_the_calls_of_a_child(self):
-        env = {"LD_PRELOAD": harness.program("libcounts_mallocs.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        env = {"LD_PRELOAD": harness.program("libcounts_mallocs.so")}
         child = "print(len([bytearray(10000) for _ in range(2000)]))"
         run = self.watch("sh", "-c", '"$0" -c "$1" >child; true', sys.executable, child, env=env,
                          options=["--interval", "10ms"])
