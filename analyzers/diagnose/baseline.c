@@ -3,6 +3,7 @@
 #include "analyzers/profile/whole_run.h"
 
 #define MAX_BASELINE_NS 60000000000ULL
+/* A shorter baseline has too few samples to compare with. */
 #define MIN_BASELINE_NS 500000000ULL
 
 struct sw_baseline sw_baseline_read(struct sw_diagnosis *diagnosis, enum sw_event event, uint64_t until_ns,
