@@ -106,26 +106,26 @@ bool sw_destination_open(struct sw_destination *destination, const char *path, s
     return false;
 }
 
-/* Returns 0 or an errno. */
+/* Returns 0 or -errno. */
 static int close_stream(FILE *stream)
 {
-    int error = 0;
+    int result = 0;
     if (ferror(stream)) { /* errno has lost the cause, so one more write brings it back */
         errno = EIO;
         fputc('\n', stream);
     }
     if (fflush(stream) != 0 || ferror(stream))
-        error = errno;
-    if (stream != stdout && fclose(stream) != 0 && !error)
-        error = errno;
-    return error;
+        result = -errno;
+    if (stream != stdout && fclose(stream) != 0 && !result)
+        result = -errno;
+    return result;
 }
 
 bool sw_destination_close(struct sw_destination *destination, bool complete, struct sw_error *error)
 {
     int number = close_stream(destination->stream);
     if (complete && !number && destination->draft && rename(destination->draft, destination->target) != 0)
-        number = errno;
+        number = -errno;
     forget_draft(destination, !complete || number);
     return !number || sw_fail_errno(error, number, "cannot write %s", destination->label);
 }

@@ -47,16 +47,21 @@ bool sw_is_recorded_input(const char *path)
     return found;
 }
 
+static bool has_records(const struct sw_recording *recording, struct sw_error *error)
+{
+    if (recording->status.records)
+        return true;
+    return recording->status.refusal[0]
+               ? sw_fail_more(error, "%s: %s", recording->path, recording->status.refusal)
+               : sw_fail_more(error, "%s holds no whole record", recording->path);
+}
+
 static void say_what_is_missing(const struct sw_recording *recording)
 {
     const struct sw_read_status *status = &recording->status;
     const char *path = recording->path;
     if (status->refusal[0])
         sw_say("%s: %s", path, status->refusal);
-    else if (!status->records)
-        sw_say("%s holds no whole record", path);
-    if (!status->records)
-        return;
     if (status->damaged_bytes || status->cut_bytes)
         sw_say("%s is %s; every whole record was used", path,
                status->damaged_bytes ? "damaged" : "cut short");
@@ -111,15 +116,14 @@ static void enrol(struct sw_inputs *inputs, const struct sw_recording *recording
 }
 
 /* Returns whether it can be used, and lowers `run_began_ns` to its start. */
-static bool survey_file(struct sw_inputs *inputs, const char *path, uint64_t *run_began_ns)
+static bool survey_file(struct sw_inputs *inputs, const char *path, uint64_t *run_began_ns,
+                        struct sw_error *error)
 {
     struct sw_recording *recording = sw_recording_open(path);
     sw_recording_update(recording);
-    bool usable = recording->status.records > 0;
+    bool usable = has_records(recording, error);
     if (usable)
         enrol(inputs, recording);
-    else
-        say_what_is_missing(recording);
     if (recording->process.head.pid && recording->process.head.realtime_ns < *run_began_ns)
         *run_began_ns = recording->process.head.realtime_ns;
     sw_recording_close(recording);
@@ -131,7 +135,8 @@ static int by_name(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-static bool survey_directory(struct sw_inputs *inputs, const char *directory, uint64_t *run_began_ns)
+static bool survey_directory(struct sw_inputs *inputs, const char *directory, uint64_t *run_began_ns,
+                             struct sw_error *error)
 {
     struct sw_listing listing = {0};
     int result = sw_list_run(&listing, directory);
@@ -139,28 +144,30 @@ static bool survey_directory(struct sw_inputs *inputs, const char *directory, ui
     bool usable = false;
     SW_EACH(name, &listing.names) {
         SW_AUTO_FREE char *path = sw_format("%s%s", listing.folder, *name);
-        usable |= survey_file(inputs, path, run_began_ns);
+        struct sw_error skipped = {0};
+        usable |= survey_file(inputs, path, run_began_ns, &skipped);
+        sw_say_error(&skipped);
     }
     if (result < 0)
-        sw_say("cannot read %s: %s", listing.folder, strerror(-result));
+        sw_fail_more(error, "cannot read %s: %s", listing.folder, strerror(-result));
     else if (!usable)
-        sw_say("%s holds no recording that can be read; name the output directory of a run, or a .swr file",
-               directory);
+        sw_fail_more(
+            error,
+            "%s holds no recording that can be read; name the output directory of a run, or a .swr file",
+            directory);
     sw_listing_free(&listing);
     return usable;
 }
 
-static bool survey_run(struct sw_inputs *inputs, const char *path)
+static bool survey_run(struct sw_inputs *inputs, const char *path, struct sw_error *error)
 {
     struct stat status;
-    if (stat(path, &status) != 0) {
-        sw_say("cannot read %s: %s; name the output directory of a run, or a .swr file", path,
-               strerror(errno));
-        return false;
-    }
+    if (stat(path, &status) != 0)
+        return sw_fail_more(error, "cannot read %s: %s; name the output directory of a run, or a .swr file",
+                            path, strerror(errno));
     size_t first = inputs->files.count;
     uint64_t began_ns = UINT64_MAX;
-    bool usable = (S_ISDIR(status.st_mode) ? survey_directory : survey_file)(inputs, path, &began_ns);
+    bool usable = (S_ISDIR(status.st_mode) ? survey_directory : survey_file)(inputs, path, &began_ns, error);
     for (size_t i = first; i < inputs->files.count; i++)
         inputs->files.items[i].run_began_ns = began_ns;
     return usable;
@@ -188,16 +195,18 @@ static void put_in_order(struct sw_inputs *inputs)
     SW_SORT(&inputs->files, earliest_first);
 }
 
-struct sw_inputs *sw_inputs_open(char *const *paths, size_t count, const struct sw_view *view)
+struct sw_inputs *sw_inputs_open(char *const *paths, size_t count, const struct sw_view *view,
+                                 struct sw_error *error)
 {
     struct sw_inputs *inputs = sw_alloc(1, sizeof *inputs);
     inputs->filter.view = view;
     inputs->tracer = (struct sw_tracer){.symbols = sw_symbols_new(NULL, 0), .filter = &inputs->filter};
     for (size_t i = 0; i < view->debug_dir_count; i++)
         sw_symbols_add_debug_dir(inputs->tracer.symbols, view->debug_dirs[i]);
+    *error = (struct sw_error){0};
     bool usable = count > 0;
     for (size_t i = 0; i < count; i++)
-        usable &= survey_run(inputs, paths[i]);
+        usable &= survey_run(inputs, paths[i], error);
     if (!usable) {
         sw_inputs_close(inputs);
         return NULL;
@@ -241,8 +250,9 @@ const struct sw_recording *sw_inputs_next(struct sw_inputs *inputs)
     const struct input *file = &inputs->files.items[inputs->next++];
     struct sw_recording *recording = inputs->recording = sw_recording_open(file->path);
     sw_recording_update(recording);
-    if (!recording->status.records) /* it has been removed since the survey */
-        say_what_is_missing(recording);
+    struct sw_error skipped = {0};
+    if (!has_records(recording, &skipped)) /* the file has been removed since the survey */
+        sw_say_error(&skipped);
     recording->process.head.realtime_ns = file->began_ns;
     inputs->filter.began_ns = file->run_began_ns;
     if (!sw_name_generated_code_of_file(inputs->tracer.symbols, recording))
@@ -268,22 +278,20 @@ static enum sw_coverage best_coverage(const struct sw_inputs *inputs, const stru
     return SW_COVERS_NOTHING;
 }
 
-bool sw_inputs_hold(const struct sw_inputs *inputs, const struct sw_profile_kind *kind)
+bool sw_inputs_hold(const struct sw_inputs *inputs, const struct sw_profile_kind *kind,
+                    struct sw_error *error)
 {
     if (best_coverage(inputs, kind) != SW_COVERS_NOTHING)
         return true;
-    char *held = NULL;
-    size_t size = 0;
-    FILE *list = sw_text_stream(&held, &size);
+    struct sw_buffer buffer;
+    FILE *list = sw_buffer_open(&buffer);
     for (size_t number = 0; number < inputs->profile_names.keys.count; number++)
         if (sw_map_get(&inputs->coverage, number) != SW_COVERS_NOTHING)
             fprintf(list, "%s%s", ftell(list) ? ", " : "",
                     (const char *)inputs->profile_names.keys.items[number].bytes);
-    fclose(list);
-    sw_say("no input holds samples of \"%s\"; %s%s. A run records more with --profile EVENT", kind->info.name,
-           size ? "--event can be " : "they hold none of any event", held);
-    free(held);
-    return false;
+    char *held = sw_buffer_close(&buffer);
+    return sw_fail(error, "no input holds samples of \"%s\"; %s%s. A run records more with --profile EVENT",
+                   kind->info.name, buffer.size ? "--event can be " : "they hold none of any event", held);
 }
 
 void sw_inputs_add(struct sw_inputs *inputs, const struct sw_profile_kind *kind, struct sw_profile *profile)
@@ -299,25 +307,26 @@ void sw_inputs_add(struct sw_inputs *inputs, const struct sw_profile_kind *kind,
 }
 
 bool sw_inputs_finish(const struct sw_inputs *inputs, const struct sw_profile_kind *kind,
-                      struct sw_profile *profile)
+                      struct sw_profile *profile, struct sw_error *error)
 {
     if (inputs->filter.view->by_count)
         profile->unit = SW_UNIT_COUNT;
-    char *complaint = sw_filter_complaint(inputs->filter.view, profile, kind->info.name);
+    SW_AUTO_FREE char *complaint = sw_filter_complaint(inputs->filter.view, profile, kind->info.name);
+    if (!(profile->total > 0))
+        return complaint ? sw_fail(error, "%s", complaint)
+                         : sw_fail(error, "the %s profile is empty", kind->info.name);
     if (complaint)
         sw_say("%s", complaint);
-    else if (!(profile->total > 0))
-        sw_say("the %s profile is empty", kind->info.name);
-    free(complaint);
-    return profile->total > 0;
+    return true;
 }
 
-bool sw_inputs_merge(struct sw_inputs *inputs, const struct sw_profile_kind *kind, struct sw_profile *profile)
+bool sw_inputs_merge(struct sw_inputs *inputs, const struct sw_profile_kind *kind, struct sw_profile *profile,
+                     struct sw_error *error)
 {
     *profile = sw_profile_of_kind(kind);
-    if (!sw_inputs_hold(inputs, kind))
+    if (!sw_inputs_hold(inputs, kind, error))
         return false;
     while (sw_inputs_next(inputs))
         sw_inputs_add(inputs, kind, profile);
-    return sw_inputs_finish(inputs, kind, profile);
+    return sw_inputs_finish(inputs, kind, profile, error);
 }

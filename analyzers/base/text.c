@@ -91,14 +91,6 @@ void sw_text_write(FILE *out, const char *untrusted, enum sw_text_style style)
     fwrite(unwritten, 1, (size_t)(at - unwritten), out);
 }
 
-FILE *sw_text_stream(char **text, size_t *size)
-{
-    FILE *out = open_memstream(text, size);
-    if (!out)
-        sw_out_of_memory();
-    return out;
-}
-
 char *sw_text_safe(const char *untrusted, enum sw_text_style style)
 {
     struct sw_buffer text;

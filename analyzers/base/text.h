@@ -24,9 +24,6 @@ char *sw_text_safe(const char *untrusted, enum sw_text_style style);
 /* printf of one line, made safe in the plain style, and then a newline. */
 void sw_text_line(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* open_memstream that ends the tool if memory runs out. */
-FILE *sw_text_stream(char **text, size_t *size) __attribute__((returns_nonnull));
-
 /* Returned by value, so that `sw_format_size(n).text` can be an argument of printf. */
 struct sw_words {
     char text[48];

@@ -111,12 +111,13 @@ static bool read_path(struct sw_side *side, const char *path, struct sw_error *e
     return good;
 }
 
-static bool read_event(struct operand *operand, const char *event, const struct sw_view *view)
+static bool read_event(struct operand *operand, const char *event, const struct sw_view *view,
+                       struct sw_error *error)
 {
     struct sw_profile_kind kind = sw_profile_kind_called(event);
     operand->side.is_recorded = true;
-    operand->inputs = sw_inputs_open(&operand->path, 1, view);
-    if (!operand->inputs || !sw_inputs_merge(operand->inputs, &kind, &operand->side.profile))
+    operand->inputs = sw_inputs_open(&operand->path, 1, view, error);
+    if (!operand->inputs || !sw_inputs_merge(operand->inputs, &kind, &operand->side.profile, error))
         return false;
     for (const struct sw_recording *recording; (recording = sw_inputs_next(operand->inputs));)
         sw_side_add_builds(&operand->side, recording);
@@ -128,8 +129,8 @@ static bool read_operand(struct operand *operand, const struct sw_arguments *arg
 {
     const char *event = arguments->flags[EVENT];
     if (event && sw_is_recorded_input(operand->path))
-        return read_event(operand, event, &arguments->view) ||
-               sw_fail(error, "cannot compare %s", operand->path);
+        return read_event(operand, event, &arguments->view, error) ||
+               sw_fail_more(error, "cannot compare %s", operand->path);
     return read_path(&operand->side, operand->path, error) ||
            sw_fail(error, "cannot compare %s: %s", operand->path, error->text);
 }

@@ -28,17 +28,17 @@ struct job {
     FILE *out;
 };
 
-/* Each writer returns false, having said why, if it has nothing to write. */
+/* Each writer fails if it has nothing to write. */
 
-static bool write_folded(struct job *job)
+static bool write_folded(struct job *job, struct sw_error *error)
 {
-    if (!sw_inputs_merge(job->inputs, &job->kind, &job->profile))
+    if (!sw_inputs_merge(job->inputs, &job->kind, &job->profile, error))
         return false;
     sw_profile_write_folded(job->out, &job->profile);
     return true;
 }
 
-static bool write_pprof(struct job *job)
+static bool write_pprof(struct job *job, struct sw_error *error)
 {
     struct sw_pprof *pprof = sw_pprof_new(&job->kind, job->view->by_count);
     job->profile.on_sample = sw_pprof_take;
@@ -51,15 +51,16 @@ static bool write_pprof(struct job *job)
             sw_filter_narrow(sw_inputs_tracer(job->inputs)->filter, recording, &from_ns, &to_ns);
         sw_pprof_end_recording(pprof, recording, from_ns, to_ns);
     }
-    bool done = sw_inputs_finish(job->inputs, &job->kind, &job->profile);
+    bool done = sw_inputs_finish(job->inputs, &job->kind, &job->profile, error);
     if (done)
         sw_pprof_write(pprof, job->out);
     sw_pprof_free(pprof);
     return done;
 }
 
-static bool write_trace(struct job *job)
+static bool write_trace(struct job *job, struct sw_error *error)
 {
+    (void)error;
     struct sw_tracks tracks = {.out = job->out, .origin_ns = sw_inputs_began_ns(job->inputs)};
     sw_tracks_open(&tracks);
     for (const struct sw_recording *recording;
@@ -69,7 +70,7 @@ static bool write_trace(struct job *job)
     return true;
 }
 
-static bool write_perf_script(struct job *job)
+static bool write_perf_script(struct job *job, struct sw_error *error)
 {
     enum sw_unit unit = job->view->by_count ? SW_UNIT_COUNT : job->kind.info.unit;
     struct sw_perf_script *script = sw_perf_script_new(&job->kind, unit);
@@ -79,7 +80,7 @@ static bool write_perf_script(struct job *job)
         sw_perf_script_begin_recording(script, recording);
         sw_inputs_add(job->inputs, &job->kind, &job->profile);
     }
-    bool done = sw_inputs_finish(job->inputs, &job->kind, &job->profile);
+    bool done = sw_inputs_finish(job->inputs, &job->kind, &job->profile, error);
     if (done && sw_perf_script_skipped_ns(script))
         sw_say("the times leave out %s in which nothing was recorded",
                sw_format_duration((double)sw_perf_script_skipped_ns(script)).text);
@@ -91,7 +92,7 @@ static bool write_perf_script(struct job *job)
 
 static const struct format {
     const char *name;
-    bool (*write)(struct job *job);
+    bool (*write)(struct job *job, struct sw_error *error);
     bool is_binary, needs_times;
     bool shows_more; /* it shows more than samples, so it is worth writing without any */
 } formats[] = {
@@ -115,16 +116,15 @@ static const char *choice(int flag, size_t index)
 }
 
 static bool convert(const struct sw_arguments *arguments, const struct format *format,
-                    struct sw_profile_kind kind, FILE *out)
+                    struct sw_profile_kind kind, FILE *out, struct sw_error *error)
 {
-    if (format->is_binary && isatty(fileno(out))) {
-        sw_say("%s is binary, and is not written to a terminal; give -o FILE", format->name);
-        return false;
-    }
-    struct job job = {sw_inputs_open(arguments->operands, arguments->operand_count, &arguments->view),
+    if (format->is_binary && isatty(fileno(out)))
+        return sw_fail(error, "%s is binary, and is not written to a terminal; give -o FILE", format->name);
+    struct job job = {sw_inputs_open(arguments->operands, arguments->operand_count, &arguments->view, error),
                       &arguments->view, kind, sw_profile_of_kind(&kind), out};
     bool needs_samples = !format->shows_more || kind.event != SW_EVENT_CPU;
-    bool done = job.inputs && (!needs_samples || sw_inputs_hold(job.inputs, &kind)) && format->write(&job);
+    bool done = job.inputs && (!needs_samples || sw_inputs_hold(job.inputs, &kind, error)) &&
+                format->write(&job, error);
     sw_profile_free(&job.profile);
     sw_inputs_close(job.inputs);
     return done;
@@ -146,7 +146,9 @@ static int export_inputs(const struct sw_arguments *arguments)
     struct sw_error error;
     if (!sw_destination_open(&destination, arguments->flags[OUTPUT], &error))
         return sw_refuse_error(&error);
-    bool complete = convert(arguments, format, kind, destination.stream);
+    bool complete = convert(arguments, format, kind, destination.stream, &error);
+    if (!complete)
+        sw_say_error(&error);
     if (!sw_destination_close(&destination, complete, &error))
         return sw_refuse_error(&error);
     return complete ? 0 : SW_EXIT_USAGE;

@@ -86,8 +86,9 @@ static char *subtitle_of(const struct request *request, const struct sw_gatherin
 static void write_svg(FILE *out, const struct request *request, const struct sw_gathering *gathering)
 {
     const struct sw_measure *measure = &gathering->measure;
-    char *title = measure->event ? sw_format("Flame graph: %s", measure->event) : sw_copy_text("Flame graph");
-    char *subtitle = subtitle_of(request, gathering);
+    SW_AUTO_FREE char *title =
+        measure->event ? sw_format("Flame graph: %s", measure->event) : sw_copy_text("Flame graph");
+    SW_AUTO_FREE char *subtitle = subtitle_of(request, gathering);
     struct sw_flame flame = {.title = request->flags[TITLE] ? request->flags[TITLE] : title,
                              .subtitle = *subtitle ? subtitle : NULL,
                              .inverted = request->flags[INVERTED] != NULL,
@@ -95,8 +96,6 @@ static void write_svg(FILE *out, const struct request *request, const struct sw_
     const struct sw_collection *collection = &gathering->collection;
     sw_flame_write_svg(out, gathering->is_differential ? &collection->before : NULL, &collection->profile,
                        &flame);
-    free(subtitle);
-    free(title);
 }
 
 static int write_result(const struct request *request, const struct sw_gathering *gathering)
@@ -116,8 +115,9 @@ static int write_result(const struct request *request, const struct sw_gathering
 
 static int draw(const struct request *request, struct sw_gathering *gathering)
 {
-    if (!sw_gather(gathering, request->paths, request->count))
-        return SW_EXIT_USAGE;
+    struct sw_error error;
+    if (!sw_gather(gathering, request->paths, request->count, &error))
+        return sw_refuse_error(&error);
     size_t unread = gathering->unread_lines;
     if (unread && request->flags[STRICT])
         return sw_refuse("%zu line%s cannot be read, so with --strict nothing is written", unread,

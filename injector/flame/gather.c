@@ -22,24 +22,16 @@ struct text_input {
     const char *unit; /* of folded stacks, or NULL */
 };
 
-static bool agrees_on_measure(struct sw_gathering *gathering, struct sw_measured measured, const char *input)
+static bool add_recordings(struct sw_gathering *gathering, char *const *paths, size_t count,
+                           struct sw_error *error)
 {
-    struct sw_error error;
-    bool agrees = sw_measure_agree(&gathering->measure, &measured, input, &error);
-    if (!agrees)
-        sw_say_error(&error);
-    return agrees;
-}
-
-static bool add_recordings(struct sw_gathering *gathering, char *const *paths, size_t count)
-{
-    struct sw_inputs *inputs = sw_inputs_open(paths, count, gathering->collection.view);
+    struct sw_inputs *inputs = sw_inputs_open(paths, count, gathering->collection.view, error);
     struct sw_profile_kind kind = sw_profile_kind_called(gathering->event ? gathering->event : DEFAULT_EVENT);
     struct sw_profile profile = {0};
-    bool good = inputs && sw_inputs_merge(inputs, &kind, &profile) &&
-                agrees_on_measure(gathering,
-                                  (struct sw_measured){kind.info.name, true, profile.unit, profile.counted},
-                                  paths[0]);
+    bool good = inputs && sw_inputs_merge(inputs, &kind, &profile, error) &&
+                sw_measure_agree(&gathering->measure,
+                                 &(struct sw_measured){kind.info.name, true, profile.unit, profile.counted},
+                                 paths[0], error);
     if (good)
         sw_collection_add_recorded(&gathering->collection, &profile);
     sw_profile_free(&profile);
@@ -55,9 +47,10 @@ static int rank_of(const char *event, const char *wanted)
     return sw_is_same_event(event, DEFAULT_EVENT) || strstr(event, "cycles");
 }
 
-/* Returns NULL, having said why, if the input lacks the event that the user asked for. */
+/* Returns NULL if the input lacks the event that the user asked for. */
 static const struct sw_imported_event *choose_event(const struct sw_gathering *gathering,
-                                                    const struct sw_import *import, const char *name)
+                                                    const struct sw_import *import, const char *name,
+                                                    struct sw_error *error)
 {
     const char *wanted = gathering->event ? gathering->event : gathering->measure.event;
     const struct sw_imported_event *best = import->events.items;
@@ -74,7 +67,7 @@ static const struct sw_imported_event *choose_event(const struct sw_gathering *g
     SW_AUTO_FREE char *list = sw_buffer_close(&text);
     const char *chosen = best->measured.event;
     if (gathering->event && *chosen && !sw_is_same_event(chosen, gathering->event)) {
-        sw_say("%s has no samples of \"%s\"; it has %s", name, gathering->event, list);
+        sw_fail(error, "%s has no samples of \"%s\"; it has %s", name, gathering->event, list);
         return NULL;
     }
     if (import->events.count > 1 && !gathering->event)
@@ -94,26 +87,25 @@ static void say_what_does_not_apply(const struct sw_view *view, const struct sw_
         sw_say("%s has only totals, so --by count does not apply to it", name);
 }
 
-static bool agrees_on_sides(struct sw_gathering *gathering, const struct sw_import *import, const char *name)
+static bool agrees_on_sides(struct sw_gathering *gathering, const struct sw_import *import, const char *name,
+                            struct sw_error *error)
 {
     bool is_differential = import->format == &sw_folded_diff_text;
     bool has_others = gathering->text_count || !sw_collection_is_empty(&gathering->collection);
-    if (has_others && is_differential != gathering->is_differential) {
-        sw_say("%s is %sa differential, unlike the other inputs; draw them apart", name,
-               is_differential ? "" : "not ");
-        return false;
-    }
+    if (has_others && is_differential != gathering->is_differential)
+        return sw_fail(error, "%s is %sa differential, unlike the other inputs; draw them apart", name,
+                       is_differential ? "" : "not ");
     gathering->is_differential = is_differential;
     gathering->text_count++;
     return true;
 }
 
 static bool add_import(struct sw_gathering *gathering, const struct sw_import *import,
-                       struct text_input input)
+                       struct text_input input, struct sw_error *error)
 {
     const struct sw_view *view = gathering->collection.view;
-    const struct sw_imported_event *chosen = choose_event(gathering, import, input.name);
-    if (!chosen || !agrees_on_sides(gathering, import, input.name))
+    const struct sw_imported_event *chosen = choose_event(gathering, import, input.name, error);
+    if (!chosen || !agrees_on_sides(gathering, import, input.name, error))
         return false;
     struct sw_measured measured = chosen->measured;
     struct sw_selection selection = {.has_threads = import->has_threads,
@@ -125,7 +117,7 @@ static bool add_import(struct sw_gathering *gathering, const struct sw_import *i
         measured = sw_measured_in(input.unit, &selection.scale);
     else if (!measured.has_unit && !gathering->unitless_input)
         gathering->unitless_input = sw_copy_text(input.name);
-    if (!agrees_on_measure(gathering, measured, input.name))
+    if (!sw_measure_agree(&gathering->measure, &measured, input.name, error))
         return false;
     say_what_does_not_apply(view, import, input.name);
     sw_collection_add_text(&gathering->collection, &chosen->profile, selection);
@@ -134,18 +126,19 @@ static bool add_import(struct sw_gathering *gathering, const struct sw_import *i
     return true;
 }
 
-static void say_why_empty(const struct sw_import *import, const char *name)
+static void fail_as_empty(const struct sw_import *import, const char *name, struct sw_error *error)
 {
     if (import->faults)
-        sw_say("%s has no stack that can be read as %s; --from-format names another format", name,
-               import->format->description);
+        sw_fail(error, "%s has no stack that can be read as %s; --from-format names another format", name,
+                import->format->description);
     else if (import->format->has_times && (import->from_ns || import->to_ns))
-        sw_say("%s has no samples between --from and --to", name);
+        sw_fail(error, "%s has no samples between --from and --to", name);
     else
-        sw_say("%s is empty: it holds no stacks", name);
+        sw_fail(error, "%s is empty: it holds no stacks", name);
 }
 
-static bool add_text(struct sw_gathering *gathering, FILE *in, struct text_input input)
+static bool add_text(struct sw_gathering *gathering, FILE *in, struct text_input input,
+                     struct sw_error *error)
 {
     const struct sw_view *view = gathering->collection.view;
     struct sw_fault_log log = {.input = input.name};
@@ -161,48 +154,46 @@ static bool add_text(struct sw_gathering *gathering, FILE *in, struct text_input
     gathering->stackless_threads += import.stackless_threads;
     if (import.remark)
         sw_say("%s: %s", input.name, import.remark);
-    bool good = !import.refusal;
+    bool good = false;
     if (import.refusal)
-        sw_say("cannot read %s: %s", input.name, import.refusal);
+        sw_fail(error, "cannot read %s: %s", input.name, import.refusal);
     else if (import.events.count)
-        good = add_import(gathering, &import, input);
+        good = add_import(gathering, &import, input, error);
     else
-        say_why_empty(&import, input.name);
+        fail_as_empty(&import, input.name, error);
     sw_import_free(&import);
     return good;
 }
 
-static bool add_file(struct sw_gathering *gathering, struct text_input input)
+static bool add_file(struct sw_gathering *gathering, struct text_input input, struct sw_error *error)
 {
     FILE *in = fopen(input.name, "re");
-    if (!in) {
-        sw_say("cannot read %s: %s", input.name, strerror(errno));
-        return false;
-    }
-    bool good = add_text(gathering, in, input);
+    if (!in)
+        return sw_fail(error, "cannot read %s: %s", input.name, strerror(errno));
+    bool good = add_text(gathering, in, input, error);
     fclose(in);
     return good;
 }
 
 static bool has_file(const char *folder, const char *name)
 {
-    char *path = sw_format("%s/%s", folder, name);
-    bool found = access(path, F_OK) == 0;
-    free(path);
-    return found;
+    SW_AUTO_FREE char *path = sw_format("%s/%s", folder, name);
+    return access(path, F_OK) == 0;
 }
 
 /* An incident's stacks are in the unit of its report's culprits. */
-static bool add_incident_stacks(struct sw_gathering *gathering, const char *path)
+static bool add_incident_stacks(struct sw_gathering *gathering, const char *path, struct sw_error *error)
 {
-    char *report_path = sw_format("%.*s" INCIDENT_REPORT, (int)(sw_last_component(path) - path), path);
+    SW_AUTO_FREE char *report_path =
+        sw_format("%.*s" INCIDENT_REPORT, (int)(sw_last_component(path) - path), path);
     json_t *report = json_load_file(report_path, 0, NULL);
     json_t *culprit = json_array_get(json_object_get(report, "culprits"), 0);
     const char *unit = json_string_value(json_object_get(culprit, "unit"));
-    bool good = add_file(gathering, unit ? (struct text_input){path, &sw_folded_text, unit}
-                                         : (struct text_input){path, gathering->format, gathering->unit});
+    bool good = add_file(gathering,
+                         unit ? (struct text_input){path, &sw_folded_text, unit}
+                              : (struct text_input){path, gathering->format, gathering->unit},
+                         error);
     json_decref(report);
-    free(report_path);
     return good;
 }
 
@@ -211,23 +202,23 @@ static bool is_recorded(const char *path)
     return strcmp(path, "-") != 0 && !has_file(path, INCIDENT_STACKS) && sw_is_recorded_input(path);
 }
 
-static bool add_unrecorded(struct sw_gathering *gathering, const char *path)
+static bool add_unrecorded(struct sw_gathering *gathering, const char *path, struct sw_error *error)
 {
     if (strcmp(path, "-") == 0)
         return add_text(gathering, stdin,
-                        (struct text_input){"standard input", gathering->format, gathering->unit});
+                        (struct text_input){"standard input", gathering->format, gathering->unit}, error);
     if (has_file(path, INCIDENT_STACKS)) {
-        char *stacks = sw_format("%s%s" INCIDENT_STACKS, path, sw_ends_with(path, "/") ? "" : "/");
-        bool good = add_incident_stacks(gathering, stacks);
-        free(stacks);
+        SW_AUTO_FREE char *stacks =
+            sw_format("%s%s" INCIDENT_STACKS, path, sw_ends_with(path, "/") ? "" : "/");
+        bool good = add_incident_stacks(gathering, stacks, error);
         return good;
     }
     if (strcmp(sw_last_component(path), INCIDENT_STACKS) == 0)
-        return add_incident_stacks(gathering, path);
-    return add_file(gathering, (struct text_input){path, gathering->format, gathering->unit});
+        return add_incident_stacks(gathering, path, error);
+    return add_file(gathering, (struct text_input){path, gathering->format, gathering->unit}, error);
 }
 
-static bool add_all(struct sw_gathering *gathering, char *const *paths, size_t count)
+static bool add_all(struct sw_gathering *gathering, char *const *paths, size_t count, struct sw_error *error)
 {
     SW_ARRAY(char *) recorded = {0};
     SW_ARRAY(char *) others = {0};
@@ -235,10 +226,7 @@ static bool add_all(struct sw_gathering *gathering, char *const *paths, size_t c
     bool good = true;
     for (size_t i = 0; good && i < count; i++) {
         if (strcmp(paths[i], "-") == 0 && sw_stdin_is_recording()) {
-            struct sw_error error;
-            good = sw_piped_recording_save(&piped, &error);
-            if (!good)
-                sw_say_error(&error);
+            good = sw_piped_recording_save(&piped, error);
             *SW_PUSH(&recorded) = piped.path;
         } else if (is_recorded(paths[i])) {
             *SW_PUSH(&recorded) = paths[i];
@@ -246,9 +234,9 @@ static bool add_all(struct sw_gathering *gathering, char *const *paths, size_t c
             *SW_PUSH(&others) = paths[i];
         }
     }
-    good = good && (!recorded.count || add_recordings(gathering, recorded.items, recorded.count));
+    good = good && (!recorded.count || add_recordings(gathering, recorded.items, recorded.count, error));
     SW_EACH(path, &others)
-        good = good && add_unrecorded(gathering, *path);
+        good = good && add_unrecorded(gathering, *path, error);
     if (piped.file)
         fclose(piped.file);
     free((void *)recorded.items);
@@ -256,7 +244,7 @@ static bool add_all(struct sw_gathering *gathering, char *const *paths, size_t c
     return good;
 }
 
-bool sw_gather(struct sw_gathering *gathering, char *const *paths, size_t count)
+bool sw_gather(struct sw_gathering *gathering, char *const *paths, size_t count, struct sw_error *error)
 {
     struct sw_measure *measure = &gathering->measure;
     if (gathering->unit) {
@@ -264,7 +252,7 @@ bool sw_gather(struct sw_gathering *gathering, char *const *paths, size_t count)
         struct sw_measured given = sw_measured_in(gathering->unit, &scale);
         sw_measure_agree(measure, &given, "--unit", NULL);
     }
-    if (!add_all(gathering, paths, count))
+    if (!add_all(gathering, paths, count, error))
         return false;
     if (gathering->unitless_input && measure->unit_from)
         sw_say("%s states no unit, so its counts are taken as %s, like those of %s; --unit states it",
@@ -273,11 +261,8 @@ bool sw_gather(struct sw_gathering *gathering, char *const *paths, size_t count)
     gathering->collection.profile.counted = measure->counted;
     if (!sw_collection_is_empty(&gathering->collection))
         return true;
-    if (gathering->collection.filtered)
-        sw_say("the filters leave no stack to draw");
-    else if (gathering->text_count)
-        sw_say("every count is 0, so there is nothing to draw");
-    return false;
+    return gathering->collection.filtered ? sw_fail(error, "the filters leave no stack to draw")
+                                          : sw_fail(error, "every count is 0, so there is nothing to draw");
 }
 
 void sw_gathering_free(struct sw_gathering *gathering)

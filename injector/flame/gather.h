@@ -16,6 +16,6 @@ struct sw_gathering {
     char *unitless_input; /* the first whose unit nothing tells, or NULL */
 };
 
-/* "-" is standard input. Returns false, having said why, if there is nothing to draw. */
-bool sw_gather(struct sw_gathering *gathering, char *const *paths, size_t count);
+/* "-" is standard input. Fails if there is nothing to draw. `error` must not be NULL. */
+bool sw_gather(struct sw_gathering *gathering, char *const *paths, size_t count, struct sw_error *error);
 void sw_gathering_free(struct sw_gathering *gathering);

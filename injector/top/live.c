@@ -146,7 +146,7 @@ static void hear_signal(struct session *session)
     session->fatal_signal = info.ssi_signo == SIGINT ? 0 : (int)info.ssi_signo;
 }
 
-static void wait_for_news(struct session *session)
+static void wait_for_input(struct session *session)
 {
     enum { SIGNALS, TERMINAL, KEYBOARD, EXAMINER, CAPTURER, SOURCE_COUNT };
     struct pollfd sources[SOURCE_COUNT] = {
@@ -188,7 +188,7 @@ static void run(struct session *session)
             session->refresh_due_ms = sw_now_ms() + REFRESH_MS;
         }
         draw(session);
-        wait_for_news(session);
+        wait_for_input(session);
     }
 }
 

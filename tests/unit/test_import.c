@@ -114,25 +114,22 @@ static uint64_t digest_of(const struct sw_profile *profile)
 /* Returns a stream of the text with other line endings and in another encoding. */
 static FILE *saved_as(const char *text, const char *ending, const char *encoding)
 {
-    char *ended = NULL;
-    size_t size = 0;
-    FILE *out = sw_text_stream(&ended, &size);
+    struct sw_buffer buffer;
+    FILE *out = sw_buffer_open(&buffer);
     for (; *text; text++)
         (void)(*text == '\n' ? fputs(ending, out) : fputc(*text, out));
-    fclose(out);
-    size_t room = 2 * size + 2;
-    char *encoded = sw_alloc(room, 1);
+    SW_AUTO_FREE char *ended = sw_buffer_close(&buffer);
+    size_t room = 2 * buffer.size + 2;
+    SW_AUTO_FREE char *encoded = sw_alloc(room, 1);
     char *from = ended;
     char *to = encoded;
     iconv_t converter = iconv_open(encoding, "UTF-8");
-    assert_int_equal(iconv(converter, &from, &size, &to, &room), 0);
+    assert_int_equal(iconv(converter, &from, &buffer.size, &to, &room), 0);
     iconv_close(converter);
     FILE *file = tmpfile();
     assert_non_null(file);
     fwrite(encoded, 1, (size_t)(to - encoded), file);
     assert_int_equal(fseek(file, 0, SEEK_SET), 0);
-    free(encoded);
-    free(ended);
     return file;
 }
 
@@ -161,9 +158,8 @@ static void check_round(const struct writer *writer, unsigned round, size_t stac
     static const char *const endings[] = {"\n", "\r\n", "\r"};
     static const char *const encodings[] = {"UTF-8", "UTF-16", "UTF-16LE", "UTF-16BE"};
     unsigned seed = round;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = sw_text_stream(&text, &size);
+    struct sw_buffer buffer;
+    FILE *out = sw_buffer_open(&buffer);
     struct junk junk = {0};
     uint64_t digest = 0;
     for (size_t i = 0; i < stacks; i++) {
@@ -171,11 +167,10 @@ static void check_round(const struct writer *writer, unsigned round, size_t stac
         digest += write_random_stack(out, writer, &seed);
         if (junk.count < MAX_JUNK && !pick(&seed, 10)) {
             fputs("not a stack\n", out);
-            fflush(out);
-            junk.lines[junk.count++] = count_lines(text);
+            junk.lines[junk.count++] = count_lines(sw_buffer_flush(&buffer));
         }
     }
-    fclose(out);
+    SW_AUTO_FREE char *text = sw_buffer_close(&buffer);
     FILE *in =
         saved_as(text, endings[round % SW_COUNT_OF(endings)], encodings[round % SW_COUNT_OF(encodings)]);
     struct sw_tracer tracer = {0};
@@ -189,7 +184,6 @@ static void check_round(const struct writer *writer, unsigned round, size_t stac
     sw_import_free(&import);
     sw_tracer_free(&tracer);
     fclose(in);
-    free(text);
 }
 
 static const struct writer writers[] = {

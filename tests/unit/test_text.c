@@ -12,9 +12,8 @@
 
 static void assert_safe(const char *untrusted, enum sw_text_style style, const char *expected)
 {
-    char *safe = sw_text_safe(untrusted, style);
+    SW_AUTO_FREE char *safe = sw_text_safe(untrusted, style);
     assert_string_equal(safe, expected);
-    free(safe);
 }
 
 static void unsafe_characters_are_spelled_out(void **state)
@@ -67,16 +66,14 @@ static void the_largest_number_leaves_json_readable(void **state)
 {
     (void)state;
     json_t *numbers = json_pack("[oo]", sw_json_number(DBL_MAX), sw_json_number(-1e300));
-    char *text;
-    size_t size;
-    FILE *out = sw_text_stream(&text, &size);
+    struct sw_buffer buffer;
+    FILE *out = sw_buffer_open(&buffer);
     sw_json_write(out, numbers);
-    fclose(out);
+    SW_AUTO_FREE char *text = sw_buffer_close(&buffer);
     json_t *read_back = json_loads(text, 0, NULL);
     assert_true(json_equal(read_back, numbers));
     json_decref(read_back);
     json_decref(numbers);
-    free(text);
 }
 
 int main(void)
