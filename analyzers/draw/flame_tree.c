@@ -29,16 +29,12 @@ struct builder {
     struct sw_map by_name[SW_FRAME_KIND_COUNT], by_address[SW_FRAME_KIND_COUNT];
 };
 
-static inline const struct sw_function *function_at(const struct path *path, size_t depth)
-{
-    return path->first[(ptrdiff_t)(depth - path->has_thread_frame) * path->step].function;
-}
-
 static inline struct label label_at(const struct path *path, size_t depth)
 {
     if (path->has_thread_frame && depth == 0)
         return (struct label){path->thread ? path->thread : "[other threads]", SW_FRAME_KIND_OTHER};
-    const struct sw_function *function = function_at(path, depth);
+    const struct sw_function *function =
+        path->first[(ptrdiff_t)(depth - path->has_thread_frame) * path->step].function;
     return (struct label){function->name, function->origin};
 }
 
@@ -54,9 +50,12 @@ static inline int compare_labels(struct label a, struct label b)
 static size_t shared_depth(const struct path *a, const struct path *b, int *order)
 {
     size_t limit = a->depth < b->depth ? a->depth : b->depth;
-    for (size_t depth = 0; depth < limit; depth++) {
-        if (depth >= a->has_thread_frame && function_at(a, depth) == function_at(b, depth))
-            continue;
+    size_t depth = 0;
+    /* Frames of one function are equal, which spares reading most names. */
+    while (!a->has_thread_frame && depth < limit &&
+           a->first[(ptrdiff_t)depth * a->step].function == b->first[(ptrdiff_t)depth * a->step].function)
+        depth++;
+    for (; depth < limit; depth++) {
         int difference = compare_labels(label_at(a, depth), label_at(b, depth));
         if (difference) {
             *order = difference;

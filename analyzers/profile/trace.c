@@ -8,6 +8,7 @@
 #include "analyzers/base/text.h"
 #include "analyzers/profile/filter.h"
 #include "analyzers/profile/runtime_code.h"
+#include "analyzers/read/glibc/start.h"
 
 static const struct sw_location no_stack = {.function = "[no stack]"};
 static const struct sw_location cut = {.function = "[cut]"};
@@ -126,8 +127,8 @@ static void resolve(struct sw_tracer *tracer, const struct sw_recording *recordi
 /* A stripped program's entry point has no name to know it by. */
 static void pass_over_entry_point(const sw_frame_list *frames)
 {
-    if (frames->count > 1 && strncmp(frames->items[frames->count - 2].at->function, "__libc_start_main",
-                                     strlen("__libc_start_main")) == 0)
+    if (frames->count > 1 && strncmp(frames->items[frames->count - 2].at->function, SW_GLIBC_START_FUNCTION,
+                                     strlen(SW_GLIBC_START_FUNCTION)) == 0)
         frames->items[frames->count - 1].function->passed_over = true;
 }
 

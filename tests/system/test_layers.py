@@ -27,7 +27,7 @@ CORE = rooms("agent/core", "base glibc state stacks threads calls heap locks pro
 HOOKS = ["hooks"]
 WATCH = rooms("agent/watch", "inspect process record cpu heap locks io totals cases rules .")
 ANALYZERS = rooms("analyzers", "base read/arch read/elf read profile draw blame diagnose diagnose/kinds diagnose/render run library "
-                               "formats formats/import formats/export page report")
+                               "formats/import formats formats/export page report")
 INJECTOR = ["injector"]
 ATTACH = ["injector/attach"]
 INSPECTION = ["agent/core/base", "agent/core/glibc", "agent/core/stacks", "agent/watch/inspect"]

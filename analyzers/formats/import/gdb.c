@@ -12,7 +12,7 @@
 #define OLD_PAGER_PROMPT "---Type <return> to continue, or q <return> to quit---"
 
 /* What gdb says around backtraces, as globs. */
-static const char *const chatter[] = {
+static const char *const known_messages[] = {
     /* starting */
     "GNU gdb *",
     "Copyright (C) *",
@@ -278,10 +278,10 @@ static void continue_frame(struct reader *reader, const char *text)
     reader->text = joined;
 }
 
-static bool is_chatter(const char *text)
+static bool is_known_message(const char *text)
 {
-    for (size_t i = 0; i < SW_COUNT_OF(chatter); i++)
-        if (fnmatch(chatter[i], text, 0) == 0)
+    for (size_t i = 0; i < SW_COUNT_OF(known_messages); i++)
+        if (fnmatch(known_messages[i], text, 0) == 0)
             return true;
     return false;
 }
@@ -307,7 +307,7 @@ static const char *read_line(struct reader *reader, char *line, size_t number)
         return NULL;
     if (reader->within_frame && indent > reader->indent && !is_frame(text)) {
         if (!belongs_to_frame(reader, text))
-            return is_chatter(text) ? NULL : foreign;
+            return is_known_message(text) ? NULL : foreign;
         reader->breaks_off = breaks_off(text);
         if (reader->text && indent - reader->indent < VARIABLE_INDENT)
             continue_frame(reader, text);
@@ -326,7 +326,7 @@ static const char *read_line(struct reader *reader, char *line, size_t number)
         begin_thread(reader, text);
     else if (sw_after(text, "(More stack frames follow"))
         *SW_PUSH(&reader->frames) = sw_frame_placeholder(reader->import->tracer, "[cut]");
-    else if (!is_chatter(text))
+    else if (!is_known_message(text))
         return foreign;
     /* Where gdb stopped is shown as a frame without a number, and wraps like one. */
     reader->within_frame = strchr(text, '(') != NULL;

@@ -6,7 +6,7 @@
 #include "analyzers/formats/import/scan.h"
 
 /* What the JVM says besides threads and frames, as globs. */
-static const char *const chatter[] = {
+static const char *const known_messages[] = {
     /* within a thread */
     "java.lang.Thread.State: *",
     "- *",
@@ -132,10 +132,10 @@ static const char *read_line(struct reader *reader, char *line)
     if (!*text || changes_section(reader, text) || (reader->section == HEAP && text > line) ||
         (reader->section == DEADLOCKS && is_about_deadlock(text)))
         return NULL;
-    for (size_t i = 0; i < SW_COUNT_OF(chatter); i++)
-        if (fnmatch(chatter[i], text, 0) == 0)
+    for (size_t i = 0; i < SW_COUNT_OF(known_messages); i++)
+        if (fnmatch(known_messages[i], text, 0) == 0)
             return NULL;
-    /* It may be a damaged heading, whose frames must not join those of the thread before. */
+    /* The line may be a damaged heading, whose frames must not join those of the thread before. */
     if (*text == '"' || strstr(text, " nid="))
         end_thread(reader);
     return "it is not a thread, a frame or a known line of a Java thread dump";
