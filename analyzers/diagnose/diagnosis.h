@@ -56,6 +56,7 @@ struct sw_diagnosis {
     const char *title; /* "CPU SPIKE" */
     char *summary;     /* one sentence that names the blamed function */
     char *headline;    /* NULL, or what the first line says in place of the summary */
+    bool is_provoked;  /* a death by an action's signal, which is no fault of the program's */
     struct sw_blame blame;
     sw_row_list facts;
     SW_ARRAY(struct sw_section) sections;
@@ -104,17 +105,3 @@ void sw_add_advice(struct sw_diagnosis *diagnosis, const char *advice);
 
 /* Appends {value, unit, share, stack} to the culprits and returns it, for the kind to add to. */
 json_t *sw_add_culprit(struct sw_diagnosis *diagnosis, const struct sw_trace *trace, double value);
-
-/* The old interface, until its callers use render/. */
-struct sw_report {
-    struct sw_bundle files;
-    json_t *json;
-    struct sw_diagnosis diagnosis;
-};
-struct sw_report sw_diagnose_without(struct sw_symbols *symbols, const struct sw_recording *recording,
-                                     const struct sw_incident *incident, const char *patterns,
-                                     const json_t *ties);
-void sw_report_free(struct sw_report *report);
-char *sw_page_incident(struct sw_report *report, const struct sw_reported_incident *shown,
-                       const struct sw_recording *recording, const struct sw_incident *incident,
-                       bool with_sources);

@@ -3,7 +3,7 @@
 
 struct sw_incident;
 
-#include "analyzers/report/reporter.h"
+enum sw_incident_status { SW_STATUS_ONGOING, SW_STATUS_ENDED, SW_STATUS_LEVELLED_OFF };
 
 enum sw_incident_status sw_incident_status(const struct sw_incident *incident);
 /* "ongoing", "ended" or "levelled-off". */

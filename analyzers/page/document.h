@@ -5,7 +5,10 @@
 
 /* An incident's section, to free. */
 char *sw_page_diagnosis(const struct sw_diagnosis *diagnosis, unsigned number, const char *folder,
-                       bool with_sources);
+                        bool with_sources);
+
+/* Where to look, for the list at the top; to free. Empty if nothing is blamed. */
+char *sw_page_place(const struct sw_blame *blame);
 
 /* An incident on its process's timeline. */
 struct sw_page_mark {
@@ -35,12 +38,8 @@ struct sw_page_finding {
     bool is_requested;
     uint32_t pid;
     const char *kind, *status, *summary, *program, *folder;
-    struct sw_page_place {
-        const char *function, *file, *module; /* each may be empty */
-        unsigned line;
-        bool is_caller; /* of a blamed function that has no name */
-    } place;
-    const char *section; /* from sw_page_incident, or NULL */
+    const char *place;   /* from sw_page_place */
+    const char *section; /* from sw_page_diagnosis, or NULL */
 };
 
 /* Something that was dropped, switched off or not understood. */

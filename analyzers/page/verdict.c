@@ -46,18 +46,26 @@ static void write_run(FILE *out, const struct sw_page *page)
     fputs(".</p>\n", out);
 }
 
-static void write_place(FILE *out, const struct sw_page_place *place)
+char *sw_page_place(const struct sw_blame *blame)
 {
-    if (!*place->function)
-        return;
-    sw_html(out, "%s <code>%s</code> ", place->is_caller ? "Look under" : "Open", place->function);
-    if (*place->file) {
-        sw_html(out, "at %s", place->file);
-        fprintf(out, ":%u", place->line);
+    if (!blame->function)
+        return sw_copy_text("");
+    const struct sw_frame *blamed = &blame->trace->frames[blame->depth];
+    /* Nobody can open an offset in a stripped file. */
+    const struct sw_frame *caller =
+        blamed->at->named ? NULL : sw_trace_named_caller(blame->trace, blame->depth);
+    const struct sw_location *at = (caller ?: blamed)->at;
+    struct sw_buffer html;
+    FILE *out = sw_buffer_open(&html);
+    sw_html(out, "%s <code>%s</code> ", caller ? "Look under" : "Open", at->function);
+    if (at->file) {
+        sw_html(out, "at %s", at->file);
+        fprintf(out, ":%u", at->line);
     } else {
-        sw_html(out, "in %s", place->module);
+        sw_html(out, "in %s", at->module);
     }
     fputs(" &middot; ", out);
+    return sw_buffer_close(&html);
 }
 
 static void write_finding(FILE *out, const struct sw_page_finding *finding, bool is_shown)
@@ -68,7 +76,7 @@ static void write_finding(FILE *out, const struct sw_page_finding *finding, bool
         fprintf(out, "<a href=\"#incident-%u\">", finding->number);
     sw_html(out, "%s", finding->summary);
     fputs(is_shown ? "</a><p>" : "<p>", out);
-    write_place(out, &finding->place);
+    fputs(finding->place, out);
     sw_html(out, "%s &middot; %s", finding->status, finding->program);
     fprintf(out, " (pid %u)", finding->pid);
     if (finding->cause)

@@ -8,7 +8,6 @@
 #include "analyzers/base/text.h"
 
 #define MAX_LAST_WORDS 200
-#define LINES_SHOWN 15U /* at each end */
 
 static const char *text_of(const json_t *step, const char *key)
 {
@@ -177,32 +176,9 @@ char *sw_step_text(const json_t *step, bool with_last_words)
     return longer;
 }
 
-static const char *next_line(const char *line)
+void sw_diagnosis_add_step(struct sw_diagnosis *diagnosis, json_t *step)
 {
-    const char *end = strchrnul(line, '\n');
-    return end + (*end == '\n');
-}
-
-static void write_output(FILE *out, const char *output)
-{
-    size_t count = 0, number = 0;
-    for (const char *line = output; *line; line = next_line(line))
-        count++;
-    for (const char *line = output; *line; line = next_line(line), number++)
-        if (number < LINES_SHOWN || count - number <= LINES_SHOWN)
-            sw_text_line(out, "      | %.*s", (int)strcspn(line, "\n"), line);
-        else if (number == LINES_SHOWN)
-            fputs("      [more in report.json]\n", out);
-}
-
-void sw_steps_write(FILE *out, const json_t *steps)
-{
-    if (json_array_size(steps))
-        fputs("\nActions\n", out);
-    for (size_t i = 0; i < json_array_size(steps); i++) {
-        const json_t *step = json_array_get(steps, i);
-        SW_AUTO_FREE char *text = sw_step_text(step, false);
-        sw_text_line(out, "  %s  %s", text_of(step, "time"), text);
-        write_output(out, text_of(step, "output"));
-    }
+    const char *result = sw_diagnosis_keep(diagnosis, sw_step_text(step, false));
+    *SW_PUSH(&diagnosis->steps) =
+        (struct sw_action_step){text_of(step, "time"), result, text_of(step, "output"), step};
 }

@@ -1,7 +1,7 @@
 /* One step of acting on an incident, a command or a signal: its entry in report.json, and its words.
  * Context: tool. A step may have been read from a file, so nothing in it is trusted. */
 #pragma once
-#include "analyzers/base/json.h"
+#include "analyzers/diagnose/diagnosis.h"
 #include "analyzers/report/acting.h"
 
 /* Steps that have yet to get their results. */
@@ -18,5 +18,5 @@ void sw_step_give_up(json_t *step);
 /* "failed with status 3 after 12 ms", with the last line of a failure's output if asked. Free it. */
 char *sw_step_text(const json_t *step, bool with_last_words);
 
-/* The section of report.txt; nothing if there are no steps. */
-void sw_steps_write(FILE *out, const json_t *steps);
+/* Adds a step to those that the diagnosis shows, and takes over the reference. */
+void sw_diagnosis_add_step(struct sw_diagnosis *diagnosis, json_t *step);

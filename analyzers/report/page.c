@@ -32,18 +32,19 @@ static void drop_part(struct sw_run_incident *entry)
 }
 
 void sw_page_take_incident(struct sw_reporter *reporter, struct sw_run_process *process,
-                           struct sw_run_incident *entry, const struct sw_incident *incident,
-                           struct sw_report *report)
+                           struct sw_run_incident *entry, const struct sw_diagnosis *diagnosis)
 {
     process->page_part_is_stale = reporter->page.incidents_changed = true;
     size_t place = (size_t)(entry - reporter->incidents.items);
     if (place >= FIRST_INCIDENTS + LATEST_INCIDENTS)
         drop_part(entry - LATEST_INCIDENTS);
     drop_part(entry);
+    free(entry->page_place);
+    entry->page_place = sw_page_place(&diagnosis->blame);
     bool with_sources = !reporter->omits_sources && !(process->head.flags & SW_PROCESS_NO_SOURCES);
     if (place < FIRST_INCIDENTS || place + LATEST_INCIDENTS >= reporter->incidents.count)
         entry->page_part =
-            sw_page_incident(report, &entry->shown, process->recording, incident, with_sources);
+            sw_page_diagnosis(diagnosis, entry->shown.number, entry->shown.folder, with_sources);
 }
 
 static bool fits(const struct sw_reporter *reporter, size_t size)

@@ -5,10 +5,9 @@
 
 #define SW_PAGE_FILE "index.html"
 
-/* Call when an incident's report has been saved and announced. The report's tracer is used further. */
+/* Call when an incident's report has been saved and announced. */
 void sw_page_take_incident(struct sw_reporter *reporter, struct sw_run_process *process,
-                           struct sw_run_incident *entry, const struct sw_incident *incident,
-                           struct sw_report *report);
+                           struct sw_run_incident *entry, const struct sw_diagnosis *diagnosis);
 
 /* Writes the page if that is due: soon after an incident, and otherwise seldom. Cheap when it is not. */
 void sw_page_update(struct sw_reporter *reporter);

@@ -83,26 +83,6 @@ static void add_processes(struct sw_page *page, struct sw_reporter *reporter, bo
     free(sorted.items);
 }
 
-static const char *text_of(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key)) ?: "";
-}
-
-static double number_of(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
-static struct sw_page_place place_of(const json_t *blame)
-{
-    /* Nobody can open an offset in a stripped file. */
-    const json_t *caller = json_object_get(blame, "named_caller");
-    const json_t *frame = *text_of(caller, "function") ? caller : blame;
-    return (struct sw_page_place){text_of(frame, "function"), text_of(frame, "file"),
-                                  text_of(frame, "module"), (unsigned)number_of(frame, "line"),
-                                  frame != blame};
-}
-
 static void add_findings(struct sw_page *page, const struct sw_run_summary *summary)
 {
     SW_EACH(each, &summary->incidents) {
@@ -116,9 +96,9 @@ static void add_findings(struct sw_page *page, const struct sw_run_summary *summ
                                      .kind = sw_incidents[shown->kind].name,
                                      .status = sw_status_name(shown->status),
                                      .summary = shown->summary,
-                                     .program = text_of(entry->json, "program"),
+                                     .program = shown->program,
                                      .folder = shown->folder,
-                                     .place = place_of(json_object_get(entry->json, "blame")),
+                                     .place = entry->page_place,
                                      .section = entry->page_part};
     }
 }

@@ -508,6 +508,7 @@ void sw_reporter_close(struct sw_reporter *reporter)
     SW_EACH(incident, &reporter->incidents) {
         json_decref(incident->json);
         free(incident->page_part);
+        free(incident->page_place);
     }
     sw_suppressions_free(&reporter->suppressions);
     free(reporter->processes.items);

@@ -7,6 +7,7 @@
 
 #include "agent/abi/incidents.h"
 #include "agent/abi/run.h"
+#include "analyzers/diagnose/status.h"
 #include "analyzers/profile/view.h"
 
 struct sw_reporter;
@@ -60,15 +61,15 @@ void sw_reporter_add_note(struct sw_reporter *reporter, const char *sentence);
  * that was found could be read. */
 int sw_reporter_finish(struct sw_reporter *reporter);
 
-enum sw_incident_status { SW_STATUS_ONGOING, SW_STATUS_ENDED, SW_STATUS_LEVELLED_OFF };
-
 struct sw_reported_incident {
     unsigned number; /* as in incidents/NNN-KIND */
     enum sw_incident_kind kind;
     enum sw_incident_status status;
     uint32_t pid;
     const char *folder;  /* "incidents/001-cpu" */
-    const char *summary; /* one line, safe for a terminal */
+    const char *summary; /* one line, safe for a terminal, as are the next two */
+    const char *program;
+    const char *rule; /* NULL unless a named rule tripped */
 };
 
 /* Incidents in the order they were found. The result lasts until the next update. */

@@ -173,17 +173,16 @@ static void open_steps(struct sw_run_process *process, struct sw_run_incident *e
 }
 
 struct sw_action_plan sw_run_claim_actions(struct sw_reporter *reporter, struct sw_run_process *process,
-                                           struct sw_run_incident *entry, const struct sw_incident *incident,
-                                           const json_t *report)
+                                           struct sw_run_incident *entry,
+                                           const struct sw_diagnosis *diagnosis)
 {
+    const struct sw_incident *incident = diagnosis->incident;
     /* A capture that comes while the last one's command runs gets its turn when that has ended. */
     if (!reporter->actor.plan || entry->open_steps || !is_current(process, incident))
         return (struct sw_action_plan){0};
-    bool provoked =
-        incident->head.kind == SW_INCIDENT_MANUAL || json_is_string(json_object_get(report, "sent_for"));
+    bool provoked = incident->head.kind == SW_INCIDENT_MANUAL || diagnosis->is_provoked;
     struct sw_action_plan plan =
-        reporter->actor.plan(reporter->actor.context, incident->head.kind,
-                             json_string_value(json_object_get(report, "rule")), provoked);
+        reporter->actor.plan(reporter->actor.context, incident->head.kind, entry->shown.rule, provoked);
     if ((!plan.command && !plan.signal) ||
         !is_fresh(record_of(process, incident->number), incident, plan.cooldown_ns))
         return (struct sw_action_plan){0};
@@ -196,24 +195,19 @@ struct sw_action_plan sw_run_claim_actions(struct sw_reporter *reporter, struct 
 }
 
 void sw_run_show_actions(const struct sw_run_process *process, struct sw_run_incident *entry,
-                         const struct sw_incident *incident, struct sw_report *report)
+                         struct sw_diagnosis *diagnosis)
 {
-    const json_t *record = record_of(process, incident->number), *steps = json_object_get(record, "steps");
+    const json_t *record = record_of(process, diagnosis->incident->number),
+                 *steps = json_object_get(record, "steps");
     bool abandoned = !entry->open_steps && (uint64_t)time(NULL) > count_of(record, "overdue");
-    json_t *shown = sw_json_array_at(report->json, "actions");
     for (size_t i = 0; i < json_array_size(steps) && i < MAX_STEPS; i++) {
-        json_t *step = sw_json_append_object(shown);
+        json_t *step = json_object();
         json_object_update(step, json_array_get(steps, i));
         if (abandoned && sw_step_is_open(step))
             sw_step_give_up(step);
+        sw_diagnosis_add_step(diagnosis, step);
     }
     entry->has_new_steps = false;
-    if (!json_array_size(shown))
-        return;
-    sw_steps_write(sw_bundle_stream(&report->files, "report.txt"), shown);
-    FILE *json = sw_bundle_stream(&report->files, "report.json");
-    rewind(json); /* it only grows */
-    sw_json_write(json, report->json);
 }
 
 static const char *name_of(const struct sw_run_incident *entry)
@@ -223,7 +217,7 @@ static const char *name_of(const struct sw_run_incident *entry)
 }
 
 void sw_run_start_actions(struct sw_reporter *reporter, struct sw_run_incident *entry,
-                          const struct sw_action_plan *plan, const json_t *report, bool saved)
+                          const struct sw_action_plan *plan, bool saved)
 {
     if (!plan->command && !plan->signal)
         return;
@@ -238,8 +232,8 @@ void sw_run_start_actions(struct sw_reporter *reporter, struct sw_run_incident *
                                 .plan = *plan,
                                 .kind = entry->shown.kind,
                                 .pid = entry->shown.pid,
-                                .rule = json_string_value(json_object_get(report, "rule")),
-                                .program = json_string_value(json_object_get(report, "program")),
+                                .rule = entry->shown.rule,
+                                .program = entry->shown.program,
                                 .summary = entry->shown.summary,
                                 .name = name_of(entry),
                                 .folder = folder,

@@ -1,9 +1,12 @@
 /* Numbers the incidents of all processes, and saves and announces their reports. */
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "analyzers/base/memory.h"
 #include "analyzers/diagnose/causes.h"
+#include "analyzers/diagnose/render/diagnose.h"
+#include "analyzers/diagnose/render/report.h"
 #include "analyzers/report/page.h"
 #include "analyzers/report/state.h"
 
@@ -136,9 +139,11 @@ void sw_run_forget_incident(struct sw_reporter *reporter, struct sw_run_incident
     json_decref(incident->json);
     incident->json = NULL;
     free(incident->page_part);
-    incident->page_part = NULL;
+    free(incident->page_place);
+    incident->page_part = incident->page_place = NULL;
     reporter->page.incidents_changed = true;
-    incident->shown.folder = incident->shown.summary = "";
+    incident->shown.folder = incident->shown.summary = incident->shown.program = "";
+    incident->shown.rule = NULL;
 }
 
 static void number_new_incidents(struct sw_reporter *reporter, const due_list *dues)
@@ -160,22 +165,23 @@ static void number_new_incidents(struct sw_reporter *reporter, const due_list *d
     close(folder);
 }
 
-static void describe(struct sw_run_incident *entry, const struct due *due, const json_t *report,
-                     const char *folder)
+static void describe(struct sw_run_incident *entry, const struct due *due,
+                     const struct sw_diagnosis *diagnosis, const char *folder)
 {
-    static const char *const copied[] = {"kind",    "status", "pid",       "program", "time",
-                                         "summary", "blame",  "caused_by", "causes",  "rule"};
+    static const char *const copied[] = {"kind",  "status",    "pid",    "program", "time", "summary",
+                                         "blame", "caused_by", "causes", "rule",    NULL};
     json_decref(entry->json);
     entry->json = json_object();
     sw_json_set_number(entry->json, "number", entry->shown.number);
     sw_json_set_text(entry->json, "folder", folder);
-    for (size_t i = 0; i < SW_COUNT_OF(copied); i++)
-        json_object_set(entry->json, copied[i], json_object_get(report, copied[i]));
-    entry->shown.kind = due->incident->head.kind;
-    entry->shown.status = sw_incident_status(&due->capture);
+    sw_diagnosis_add_members(entry->json, diagnosis, copied);
+    entry->shown.kind = diagnosis->kind;
+    entry->shown.status = diagnosis->status;
     entry->shown.pid = due->process->head.pid;
     entry->shown.folder = json_string_value(json_object_get(entry->json, "folder"));
     entry->shown.summary = json_string_value(json_object_get(entry->json, "summary"));
+    entry->shown.program = json_string_value(json_object_get(entry->json, "program"));
+    entry->shown.rule = json_string_value(json_object_get(entry->json, "rule"));
 }
 
 static bool is_tied(const struct sw_recording *recording, const struct sw_incident *a,
@@ -199,18 +205,27 @@ static char *folder_name(const struct sw_run_incident *entry, const struct sw_in
     return sw_format("%03u-%s", entry->shown.number, sw_incidents[incident->head.kind].name);
 }
 
-static json_t *ties_of(const struct sw_reporter *reporter, const struct due *due)
+static void add_ties(struct sw_diagnosis *diagnosis, const struct sw_reporter *reporter,
+                     const struct due *due)
 {
-    json_t *ties = json_pack("{s[]s[]}", "caused_by", "causes");
     SW_EACH(other, &due->process->recording->incidents) {
         const struct sw_run_incident *entry = tied_entry(reporter, due, other);
         if (!entry)
             continue;
-        SW_AUTO_FREE char *name = folder_name(entry, other);
-        bool is_cause = sw_incident_causes(due->process->recording, other, due->incident);
-        sw_json_add_to_set(json_object_get(ties, is_cause ? "caused_by" : "causes"), name);
+        sw_name_list *names = sw_incident_causes(due->process->recording, other, due->incident)
+                                  ? &diagnosis->caused_by
+                                  : &diagnosis->causes;
+        const char *name = sw_diagnosis_keep(diagnosis, folder_name(entry, other));
+        *SW_PUSH(names) = name;
     }
-    return ties;
+}
+
+static bool has_names(const json_t *array, const sw_name_list *names)
+{
+    bool same = json_array_size(array) == names->count;
+    for (size_t i = 0; same && i < names->count; i++)
+        same = strcmp(json_string_value(json_array_get(array, i)), names->items[i]) == 0;
+    return same;
 }
 
 /* Its place in the run's list, plus one; or 0. */
@@ -264,21 +279,25 @@ static void announce(const struct sw_reporter *reporter, const struct sw_run_inc
                    shown->pid, entry->announced ? " goes on" : "", shown->summary, where);
 }
 
-static int save(const struct sw_reporter *reporter, const struct sw_bundle *files, const char *name)
+static int save(const struct sw_reporter *reporter, const struct sw_diagnosis *diagnosis, const char *name)
 {
     int parent = sw_folder_make(reporter->directory, "incidents");
     if (parent < 0)
         return parent;
-    int result = sw_bundle_save_as(files, parent, name);
+    struct sw_bundle files = {0};
+    sw_diagnosis_add_files(&files, diagnosis);
+    int result = sw_bundle_save_as(&files, parent, name);
+    sw_bundle_free(&files);
     close(parent);
     return result;
 }
 
 /* A deadlock is captured again when another thread queues behind it, which is not announced again. */
-static bool says_the_same(const struct sw_run_incident *entry, const json_t *report)
+static bool says_the_same(const struct sw_run_incident *entry, const struct sw_diagnosis *diagnosis)
 {
-    return json_equal(json_object_get(entry->json, "summary"), json_object_get(report, "summary")) &&
-           json_equal(json_object_get(entry->json, "status"), json_object_get(report, "status"));
+    SW_AUTO_FREE char *summary = sw_text_safe(diagnosis->summary, SW_TEXT_PLAIN);
+    return entry->json && entry->shown.status == diagnosis->status &&
+           strcmp(entry->shown.summary, summary) == 0;
 }
 
 static void report(struct sw_reporter *reporter, const struct due *due)
@@ -291,31 +310,31 @@ static void report(struct sw_reporter *reporter, const struct due *due)
     SW_AUTO_FREE char *name = folder_name(entry, incident);
     SW_AUTO_FREE char *folder = sw_format("incidents/%s", name);
     SW_AUTO_FREE char *patterns = sw_patterns_for(&reporter->suppressions, due->process->recording, incident);
-    json_t *ties = ties_of(reporter, due);
-    json_object_set_new(ties, "sent", sw_run_fatal_signals(due->process));
-    struct sw_report made =
-        sw_diagnose_without(reporter->symbols, due->process->recording, incident, patterns, ties);
-    json_decref(ties);
+    json_t *signals_sent = sw_run_fatal_signals(due->process);
+    struct sw_diagnosis diagnosis =
+        sw_diagnose(reporter->symbols, due->process->recording, incident, patterns, signals_sent);
+    json_decref(signals_sent);
+    add_ties(&diagnosis, reporter, due);
     bool only_steps = entry->has_new_steps && entry->announced == incident->revision;
-    bool is_repeat = entry->saved == entry->announced && (only_steps || says_the_same(entry, made.json));
-    struct sw_action_plan plan = sw_run_claim_actions(reporter, due->process, entry, incident, made.json);
-    sw_run_show_actions(due->process, entry, incident, &made);
-    describe(entry, due, made.json, folder);
+    bool is_repeat = entry->saved == entry->announced && (only_steps || says_the_same(entry, &diagnosis));
+    describe(entry, due, &diagnosis, folder);
     entry->cause = first_cause(reporter, due);
-    const json_t *unresolved = json_object_get(made.json, "unresolved");
+    struct sw_action_plan plan = sw_run_claim_actions(reporter, due->process, entry, &diagnosis);
+    sw_run_show_actions(due->process, entry, &diagnosis);
+    const json_t *unresolved = diagnosis.tracer.unresolved;
     for (size_t i = 0; i < json_array_size(unresolved); i++)
         sw_json_add_to_set(reporter->unresolved, json_string_value(json_array_get(unresolved, i)));
 
-    bool saved = sw_run_wrote(reporter, folder, save(reporter, &made.files, name));
+    bool saved = sw_run_wrote(reporter, folder, save(reporter, &diagnosis, name));
     entry->saved = saved ? incident->revision : 0;
     if (saved ? !is_repeat : entry->announced != incident->revision)
         announce(reporter, entry, due, only_status);
     entry->announced = incident->revision;
     reporter->summary_is_stale = true;
     reporter->next_summary_ns = reporter->next_clearing_ns = 0;
-    sw_run_start_actions(reporter, entry, &plan, made.json, saved);
-    sw_page_take_incident(reporter, due->process, entry, incident, &made);
-    sw_report_free(&made);
+    sw_run_start_actions(reporter, entry, &plan, saved);
+    sw_page_take_incident(reporter, due->process, entry, &diagnosis);
+    sw_diagnosis_free(&diagnosis);
 }
 
 /* The earlier of two incidents learns of their tie only when the later is reported. */
@@ -326,10 +345,11 @@ static void update_ties(struct sw_reporter *reporter, struct sw_run_process *pro
         if (!entry || !entry->json)
             continue;
         struct due due = {.process = process, .incident = incident};
-        json_t *ties = ties_of(reporter, &due);
-        bool same = json_equal(json_object_get(ties, "causes"), json_object_get(entry->json, "causes")) &&
-                    json_equal(json_object_get(ties, "caused_by"), json_object_get(entry->json, "caused_by"));
-        json_decref(ties);
+        struct sw_diagnosis ties = {0};
+        add_ties(&ties, reporter, &due);
+        bool same = has_names(json_object_get(entry->json, "causes"), &ties.causes) &&
+                    has_names(json_object_get(entry->json, "caused_by"), &ties.caused_by);
+        sw_diagnosis_free(&ties);
         if (!same && sw_run_incident_counts(reporter, process, incident, &due.capture))
             report(reporter, &due);
     }

@@ -65,6 +65,7 @@ struct sw_run_incident {
     uint64_t announced, saved; /* revisions */
     json_t *json;              /* its entry in summary.json; `shown` points into it. NULL once removed */
     char *page_part;           /* its section of index.html, or NULL */
+    char *page_place;          /* where the page says to look */
     unsigned open_steps;       /* of this reporter's action on it, which have no result yet */
     struct sw_run_acting {
         struct sw_run_process *process;
@@ -172,14 +173,14 @@ void sw_run_load_actions(struct sw_reporter *reporter, struct sw_run_process *pr
 /* {"SIGKILL": "001-deadlock"}: the signals of actions that the process may have died of. */
 json_t *sw_run_fatal_signals(const struct sw_run_process *process);
 /* For each report, in this order: what this reporter is to do about it, if anything; the steps so far, added
- * to its files; and once those are saved, or could not be, the start. */
+ * to its diagnosis; and once the files are saved, or could not be, the start. */
 struct sw_action_plan sw_run_claim_actions(struct sw_reporter *reporter, struct sw_run_process *process,
-                                           struct sw_run_incident *entry, const struct sw_incident *incident,
-                                           const json_t *report);
+                                           struct sw_run_incident *entry,
+                                           const struct sw_diagnosis *diagnosis);
 void sw_run_show_actions(const struct sw_run_process *process, struct sw_run_incident *entry,
-                         const struct sw_incident *incident, struct sw_report *report);
+                         struct sw_diagnosis *diagnosis);
 void sw_run_start_actions(struct sw_reporter *reporter, struct sw_run_incident *entry,
-                          const struct sw_action_plan *plan, const json_t *report, bool saved);
+                          const struct sw_action_plan *plan, bool saved);
 
 /* run_suppression.c. Whether the incident counts; if so, sets `capture` to what is to be reported. Keeps the
  * count of those that are suppressed. */

@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "analyzers/base/clock.h"
-#include "analyzers/diagnose/diagnosis.h"
+#include "analyzers/diagnose/render/diagnose.h"
+#include "analyzers/diagnose/render/report.h"
 #include "analyzers/run/incidents.h"
 #include "analyzers/run/names.h"
 #include "injector/live_recording.h"
@@ -31,16 +32,14 @@ static void name_generated_code(struct sw_recorded *recorded)
     recorded->named_ms = sw_now_ms();
 }
 
-static void copy_report_text(const struct sw_bundle *files, struct sw_top_incident *shown)
+static void copy_report_text(const struct sw_diagnosis *diagnosis, struct sw_top_incident *shown)
 {
     static const char cut[] = "\n(The rest is in report.txt.)\n";
-    SW_EACH(file, &files->files) {
-        if (strcmp((*file)->name, "report.txt") != 0)
-            continue;
-        if ((size_t)snprintf(shown->report, sizeof shown->report, "%s",
-                             sw_buffer_flush(&(*file)->contents)) >= sizeof shown->report)
-            memcpy(shown->report + sizeof shown->report - sizeof cut, cut, sizeof cut);
-    }
+    struct sw_buffer buffer;
+    sw_diagnosis_write_text(sw_buffer_open(&buffer), diagnosis);
+    SW_AUTO_FREE char *text = sw_buffer_close(&buffer);
+    if ((size_t)snprintf(shown->report, sizeof shown->report, "%s", text) >= sizeof shown->report)
+        memcpy(shown->report + sizeof shown->report - sizeof cut, cut, sizeof cut);
 }
 
 /* False if the incident does not count. */
@@ -52,19 +51,18 @@ static bool diagnose(const struct sw_recorded *recorded, const struct sw_inciden
     if (sw_judge_incident(recorded->symbols, NULL, recording, incident, false, &capture) != SW_OUTCOME_COUNTS)
         return false;
     SW_AUTO_FREE char *patterns = sw_patterns_for(NULL, recording, incident);
-    struct sw_report report = sw_diagnose_without(recorded->symbols, recording, &capture, patterns, NULL);
-    const char *summary = json_string_value(json_object_get(report.json, "summary"));
-    enum sw_incident_status status = sw_incident_status(&capture);
+    struct sw_diagnosis diagnosis = sw_diagnose(recorded->symbols, recording, &capture, patterns, NULL);
+    SW_AUTO_FREE char *summary = sw_text_safe(diagnosis.summary, SW_TEXT_PLAIN);
     *shown =
         (struct sw_top_incident){.number = incident->number,
                                  .revision = incident->revision,
                                  .realtime_ns = sw_recording_realtime(recording, capture.head.tripped_ns),
                                  .kind = incident->head.kind,
-                                 .ongoing = status == SW_STATUS_ONGOING};
-    snprintf(shown->status, sizeof shown->status, "%s", sw_status_name(status));
-    snprintf(shown->summary, sizeof shown->summary, "%s", summary ? summary : "");
-    copy_report_text(&report.files, shown);
-    sw_report_free(&report);
+                                 .ongoing = diagnosis.status == SW_STATUS_ONGOING};
+    snprintf(shown->status, sizeof shown->status, "%s", sw_status_name(diagnosis.status));
+    snprintf(shown->summary, sizeof shown->summary, "%s", summary);
+    copy_report_text(&diagnosis, shown);
+    sw_diagnosis_free(&diagnosis);
     return true;
 }
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "analyzers/base/clock.h"
+#include "analyzers/diagnose/death.h"
 #include "analyzers/diagnose/sections.h"
-#include "analyzers/run/silent_death.h"
 
 #define CPU_SPAN_NS (10 * SW_SECOND_NS)
 #define COUNTERS_SPAN_NS (60 * SW_SECOND_NS)
@@ -239,10 +239,10 @@ void sw_diagnose_crash(struct sw_diagnosis *diagnosis)
     const struct sw_evidence *heap = &diagnosis->recording->heap;
     struct last_moments last = read_last_moments(diagnosis);
     diagnosis->title = "CRASH";
-    bool is_own = explain_own_kill(diagnosis, fault ? fault->head : NULL);
-    if (!is_own && fault)
+    diagnosis->is_provoked = explain_own_kill(diagnosis, fault ? fault->head : NULL);
+    if (!diagnosis->is_provoked && fault)
         explain_fault(diagnosis, fault);
-    else if (!is_own)
+    else if (!diagnosis->is_provoked)
         explain_kill(diagnosis, &last);
 
     uint64_t end_ns = diagnosis->incident->head.tripped_ns;

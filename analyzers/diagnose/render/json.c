@@ -10,7 +10,7 @@ static json_t *trigger_json(const struct sw_incident_head *head)
     return trigger;
 }
 
-json_t *sw_blame_json(const struct sw_blame *blame)
+static json_t *blame_json(const struct sw_blame *blame)
 {
     const struct sw_frame *frame = blame->function ? &blame->trace->frames[blame->depth] : NULL;
     json_t *object = sw_frame_json(frame);
@@ -56,7 +56,7 @@ json_t *sw_diagnosis_json(const struct sw_diagnosis *diagnosis)
     json_object_set_new(json, "cut_short", json_boolean(incident->head.flags & SW_INCIDENT_CUT_SHORT));
     sw_json_set_text(json, "summary", diagnosis->summary);
     json_object_set_new(json, "trigger", trigger_json(&incident->head));
-    json_object_set_new(json, "blame", sw_blame_json(&diagnosis->blame));
+    json_object_set_new(json, "blame", blame_json(&diagnosis->blame));
     json_object_set_new(json, "caused_by", names_json(&diagnosis->caused_by));
     json_object_set_new(json, "causes", names_json(&diagnosis->causes));
     json_object_update(json, diagnosis->details);
@@ -66,4 +66,12 @@ json_t *sw_diagnosis_json(const struct sw_diagnosis *diagnosis)
     SW_EACH(step, &diagnosis->steps)
         json_array_append(actions, step->record);
     return json;
+}
+
+void sw_diagnosis_add_members(json_t *object, const struct sw_diagnosis *diagnosis, const char *const *keys)
+{
+    json_t *all = sw_diagnosis_json(diagnosis);
+    for (; *keys; keys++)
+        json_object_set(object, *keys, json_object_get(all, *keys));
+    json_decref(all);
 }

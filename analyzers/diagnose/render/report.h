@@ -16,9 +16,10 @@ void sw_report_lines_free(sw_report_lines *lines);
 /* report.txt */
 void sw_diagnosis_write_text(FILE *out, const struct sw_diagnosis *diagnosis);
 
-/* json.c. New references to what report.json holds, and to its member "blame". */
+/* json.c. What report.json holds, as a new reference. */
 json_t *sw_diagnosis_json(const struct sw_diagnosis *diagnosis);
-json_t *sw_blame_json(const struct sw_blame *blame);
+/* Adds to `object` those of the members in `keys`, which ends in NULL, that the diagnosis has. */
+void sw_diagnosis_add_members(json_t *object, const struct sw_diagnosis *diagnosis, const char *const *keys);
 
 /* files.c */
 void sw_diagnosis_add_files(struct sw_bundle *files, const struct sw_diagnosis *diagnosis);

@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "analyzers/base/memory.h"
-#include "analyzers/diagnose/diagnosis.h"
+#include "analyzers/diagnose/render/diagnose.h"
+#include "analyzers/diagnose/render/report.h"
 #include "analyzers/profile/pauses.h"
 #include "analyzers/run/incidents.h"
 #include "analyzers/run/silent_death.h"
@@ -105,15 +106,14 @@ static void add_pause(struct sw_tracks *tracks, const struct sw_pause_row *row)
                                               .args = args});
 }
 
-static struct sw_slice slice_of_incident(const json_t *report, unsigned kind, uint64_t from_ns,
+static struct sw_slice slice_of_incident(const struct sw_diagnosis *diagnosis, uint64_t from_ns,
                                          uint64_t to_ns)
 {
-    static const char *const shown[] = {"kind", "status", "summary", "blame", "trigger"};
+    static const char *const shown[] = {"kind", "status", "summary", "blame", "trigger", NULL};
     json_t *args = json_object();
-    for (size_t i = 0; i < SW_COUNT_OF(shown); i++)
-        json_object_set(args, shown[i], json_object_get(report, shown[i]));
-    char *name = sw_format("%s incident: %s", sw_incidents[kind].name,
-                           json_string_value(json_object_get(report, "summary")));
+    sw_diagnosis_add_members(args, diagnosis, shown);
+    SW_AUTO_FREE char *summary = sw_text_safe(diagnosis->summary, SW_TEXT_PLAIN);
+    char *name = sw_format("%s incident: %s", sw_incidents[diagnosis->kind].name, summary);
     return (struct sw_slice){.track = SW_TRACK_INCIDENTS,
                              .from_ns = from_ns,
                              .to_ns = to_ns,
@@ -126,17 +126,15 @@ static void add_incident(struct sw_tracks *tracks, struct sw_tracer *tracer,
                          const struct sw_incident *incident)
 {
     const struct sw_recording *recording = tracks->recording;
-    unsigned kind = incident->head.kind;
     struct sw_incident capture;
     if (sw_judge_incident(tracer->symbols, NULL, recording, incident, false, &capture) != SW_OUTCOME_COUNTS)
         return;
     SW_AUTO_FREE char *patterns = sw_patterns_for(NULL, recording, incident);
-    struct sw_report report = sw_diagnose_without(tracer->symbols, recording, &capture, patterns, NULL);
+    struct sw_diagnosis diagnosis = sw_diagnose(tracer->symbols, recording, &capture, patterns, NULL);
     uint64_t from_ns = capture.head.began_ns ? capture.head.began_ns : capture.head.tripped_ns;
-    uint64_t to_ns =
-        sw_incident_status(&capture) == SW_STATUS_ONGOING ? recording->last_ns : capture.changed_ns;
-    sw_tracks_slice(tracks, slice_of_incident(report.json, kind, from_ns, to_ns));
-    sw_report_free(&report);
+    uint64_t to_ns = diagnosis.status == SW_STATUS_ONGOING ? recording->last_ns : capture.changed_ns;
+    sw_tracks_slice(tracks, slice_of_incident(&diagnosis, from_ns, to_ns));
+    sw_diagnosis_free(&diagnosis);
     sw_timeline_add_seen_waits(tracks, tracer, &capture);
 }
 
@@ -147,16 +145,15 @@ static void add_silent_death(struct sw_tracks *tracks, struct sw_tracer *tracer)
     json_t *sent;
     if (!sw_find_death(recording, &death, &sent))
         return;
-    json_t *ties = json_pack("{so}", "sent", sent);
     if (sw_judge_incident(tracer->symbols, NULL, recording, &death, false, &capture) == SW_OUTCOME_COUNTS) {
         SW_AUTO_FREE char *patterns = sw_patterns_for(NULL, recording, &death);
-        struct sw_report report = sw_diagnose_without(tracer->symbols, recording, &capture, patterns, ties);
-        struct sw_slice slice = slice_of_incident(report.json, SW_INCIDENT_CRASH, 0, recording->last_ns);
+        struct sw_diagnosis diagnosis = sw_diagnose(tracer->symbols, recording, &capture, patterns, sent);
+        struct sw_slice slice = slice_of_incident(&diagnosis, 0, recording->last_ns);
         json_object_del(slice.args, "trigger"); /* no rule tripped */
         sw_tracks_instant(tracks, slice);
-        sw_report_free(&report);
+        sw_diagnosis_free(&diagnosis);
     }
-    json_decref(ties);
+    json_decref(sent);
 }
 
 /* NULL while it runs. */
