@@ -17,14 +17,6 @@ FILE *sw_bundle_add(struct sw_bundle *bundle, const char *name)
     return sw_buffer_open(&file->contents);
 }
 
-FILE *sw_bundle_stream(const struct sw_bundle *bundle, const char *name)
-{
-    SW_EACH(file, &bundle->files)
-        if (strcmp((*file)->name, name) == 0)
-            return (*file)->contents.stream;
-    return NULL;
-}
-
 void sw_bundle_free(struct sw_bundle *bundle)
 {
     SW_EACH(file, &bundle->files) {

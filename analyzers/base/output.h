@@ -18,8 +18,6 @@ struct sw_bundle {
 
 /* A stream for a new file. The bundle closes it. */
 FILE *sw_bundle_add(struct sw_bundle *bundle, const char *name);
-/* The stream of a file that has been added, or NULL. */
-FILE *sw_bundle_stream(const struct sw_bundle *bundle, const char *name);
 void sw_bundle_free(struct sw_bundle *bundle);
 
 /* Saves each file in `folder`, in the order added. */

@@ -94,8 +94,8 @@ static void diagnose(enum sw_incident_kind kind)
 static const char *file(const char *name)
 {
     SW_EACH(entry, &report.files.files)
-        if (strcmp((*entry)->name, name) == 0 && fflush((*entry)->stream) == 0)
-            return (*entry)->bytes;
+        if (strcmp((*entry)->name, name) == 0)
+            return sw_buffer_flush(&(*entry)->contents);
     fail_msg("there is no %s", name);
     return "";
 }
