@@ -91,7 +91,7 @@ static void note_profile(struct sw_inputs *inputs, const struct sw_recording *re
 }
 
 /* Of two copies of one process's recording, the fuller is used. */
-static void enrol(struct sw_inputs *inputs, const struct sw_recording *recording)
+static void add_input(struct sw_inputs *inputs, const struct sw_recording *recording)
 {
     const struct sw_process *process = &recording->process;
     uint64_t identity[] = {process->head.pid, process->head.realtime_ns, process->started_ns};
@@ -123,7 +123,7 @@ static bool survey_file(struct sw_inputs *inputs, const char *path, uint64_t *ru
     sw_recording_update(recording);
     bool usable = has_records(recording, error);
     if (usable)
-        enrol(inputs, recording);
+        add_input(inputs, recording);
     if (recording->process.head.pid && recording->process.head.realtime_ns < *run_began_ns)
         *run_began_ns = recording->process.head.realtime_ns;
     sw_recording_close(recording);

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "agent/abi/ring.h"
-#include "analyzers/run/names.h"
 
 /* `name` and `file` are those of the ring in shared memory. Root first becomes the process's user for good,
  * so that no file which the ring or the recording names can be read unless that user could read it. Returns

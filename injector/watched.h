@@ -6,7 +6,7 @@
 #include "analyzers/base/text.h"
 #include "analyzers/read/ring_reader.h"
 
-#define SW_RING_PATIENCE_MS 3000 /* a process makes its ring at the end of its first interval */
+#define SW_RING_TIMEOUT_MS 3000 /* a process makes its ring at the end of its first interval */
 
 bool sw_parse_pid(const char *text, pid_t *pid, struct sw_error *error);
 /* Returns SW_EXIT_USAGE. */

@@ -74,7 +74,7 @@ static void decode_samples(struct sw_stream *stream, const struct sw_record *rec
     }
 }
 
-/* They have a name of their own, so that nobody adds them to the `lock` profile. */
+/* Lock samples have an event name of their own, so that nobody adds them to the `lock` profile. */
 static void decode_lock_samples(struct sw_stream *stream, const struct sw_record *record)
 {
     for (size_t i = 0; i < record->row_count; i++) {

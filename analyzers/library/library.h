@@ -111,7 +111,7 @@ struct selfwatch_reader {
     struct sw_interner paths;
     SW_ARRAY(struct sw_queued_file) queue;
     size_t next_queued;
-    SW_ARRAY(struct sw_source *) sources; /* by index; NULL once let go */
+    SW_ARRAY(struct sw_source *) sources; /* by index; NULL once freed */
     SW_ARRAY(struct sw_stream *) streams;
     struct sw_reader *scan; /* of a search through a whole file */
     unsigned trim_waits;
@@ -141,7 +141,7 @@ static inline bool sw_wants(const struct sw_stream *stream, enum selfwatch_event
     ((size_t)(index) < SW_COUNT_OF(words) && (words)[index] ? (words)[index] : "unknown")
 
 /* requests.c */
-/* The first failure stands. */
+/* Only the first failure is kept. */
 __attribute__((format(printf, 3, 4))) void sw_library_fail(struct selfwatch_reader *reader, int failure,
                                                            const char *format, ...);
 /* sw_try, which makes running out of memory the reader's failure. */

@@ -7,7 +7,7 @@
 
 /* Naming generated code reads the whole recording and its map, so that may take one part in this many of the
  * time. */
-#define NAMING_RESTRAINT 20
+#define NAMING_TIME_DIVISOR 20
 
 struct question {
     struct sw_source *source;
@@ -46,7 +46,7 @@ static void name_generated(struct question *question)
     question->map = sw_perf_map_find(source->outline);
     sw_generated_sort(&source->generated);
     sw_name_from_map(source->reader->symbols, source->outline, question->map, &source->generated);
-    source->next_naming_ns = began_ns + (sw_library_now_ns() - began_ns) * NAMING_RESTRAINT;
+    source->next_naming_ns = began_ns + (sw_library_now_ns() - began_ns) * NAMING_TIME_DIVISOR;
 }
 
 static void locate(void *context)

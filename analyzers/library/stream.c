@@ -184,7 +184,7 @@ static void finish(struct sw_stream *stream)
         tell_end(stream);
 }
 
-/* A writer whose file is removed leaves it without a word, and goes on in a copy. */
+/* A writer whose file is removed writes no end record there, and goes on in a copy. */
 static bool move_to_copy(struct sw_stream *stream)
 {
     struct stat old, named;

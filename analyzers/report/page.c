@@ -8,13 +8,13 @@
 #define MAX_PAGE_SIZE (12U << 20)
 /* One part in this many of max_disk, since the next page is written beside the last. */
 #define DISK_SHARE 16
-/* Of more incidents, those in between are only listed. */
+/* The first and the latest incidents get a section; any in between are only listed. */
 #define FIRST_INCIDENTS 10
 #define LATEST_INCIDENTS 30
 
 #define FIRST_PAGE_NS (double)SW_SECOND_NS
 #define MAX_GAP_NS (600 * (double)SW_SECOND_NS)
-/* The first page pays for the symbol tables, which says little of the next, so it counts as this. */
+/* The first page also loads the symbol tables, so its cost is taken to be this, and not measured. */
 #define FIRST_COST_NS 2e6
 
 /* A page is due once the gap after the last has paid for that one's bytes and CPU time. */

@@ -8,7 +8,7 @@
 #define MAX_SHOWN 32
 #define MAX_IN_FULL 4
 /* While the program runs, a report may be waiting; parts that are not made in this time are made later. */
-#define PATIENCE_NS 200000000U
+#define TIME_BUDGET_NS 200000000U
 
 typedef SW_ARRAY(struct sw_run_process *) process_list;
 
@@ -67,7 +67,7 @@ static void add_processes(struct sw_page *page, struct sw_reporter *reporter, bo
             *SW_PUSH(&sorted) = *process;
     SW_SORT(&sorted, most_important_first);
     keep_main(&sorted, sw_run_main_process(reporter));
-    uint64_t deadline_ns = sw_run_now_ns() + PATIENCE_NS;
+    uint64_t deadline_ns = sw_run_now_ns() + TIME_BUDGET_NS;
     for (size_t rank = 0; rank < sorted.count; rank++) {
         struct sw_run_process *process = sorted.items[rank];
         bool is_due = !process->page_part || process->page_part_is_stale;

@@ -74,7 +74,7 @@ void sw_run_digest(struct sw_reporter *reporter, struct sw_run_process *process)
         process->head = recording->process.head;
         process->command = command_json(&recording->process);
         process->program = json_string_value(json_object_get(process->command, "program"));
-        sw_run_meet_process(reporter, process);
+        sw_run_mark_past(reporter, process);
     }
     process->ending = recording->ending;
     process->end_status = recording->end_status;

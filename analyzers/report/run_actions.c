@@ -50,7 +50,7 @@ static json_t *record_of(const struct sw_run_process *process, uint32_t number)
     return json_object_get(process->actions, key_of(number).text);
 }
 
-void sw_run_meet_process(const struct sw_reporter *reporter, struct sw_run_process *process)
+void sw_run_mark_past(const struct sw_reporter *reporter, struct sw_run_process *process)
 {
     const struct sw_recording *recording = process->recording;
     uint64_t last_ns = sw_recording_realtime(recording, recording->last_ns),

@@ -194,7 +194,7 @@ void sw_run_remove_folder(int parent, const char *name)
     unlinkat(parent, name, AT_REMOVEDIR);
 }
 
-/* The newest stays, whatever its size. */
+/* The newest incident stays, whatever its size. */
 static void remove_incidents(struct clearing *clearing)
 {
     struct sw_reporter *reporter = clearing->reporter;

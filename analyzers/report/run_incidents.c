@@ -111,7 +111,7 @@ void sw_run_remove_old_report(const struct sw_reporter *reporter, const struct s
 }
 
 /* Returns whether it needed a new number. */
-static bool enrol(struct sw_reporter *reporter, const struct due *due, unsigned *highest)
+static bool add_entry(struct sw_reporter *reporter, const struct due *due, unsigned *highest)
 {
     SW_AUTO_FREE char *key = key_of(due->process, due->incident);
     unsigned stored = stored_number(json_object_get(reporter->numbers, key));
@@ -157,7 +157,7 @@ static void number_new_incidents(struct sw_reporter *reporter, const due_list *d
     bool changed = false;
     SW_EACH(due, dues)
         if (!sw_run_entry_of(reporter, due->process, due->incident))
-            changed |= enrol(reporter, due, &highest);
+            changed |= add_entry(reporter, due, &highest);
     if (folder < 0)
         return;
     if (changed)
@@ -228,7 +228,7 @@ static bool has_names(const json_t *array, const sw_name_list *names)
     return same;
 }
 
-/* Its place in the run's list, plus one; or 0. */
+/* The place of the incident's first cause in the run's list, plus one; or 0. */
 static size_t first_cause(const struct sw_reporter *reporter, const struct due *due)
 {
     const struct sw_recording *recording = due->process->recording;

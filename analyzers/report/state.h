@@ -167,7 +167,7 @@ void sw_run_remove_old_report(const struct sw_reporter *reporter, const struct s
                               const struct sw_incident *incident);
 
 /* run_actions.c. Call when a recording is first read. */
-void sw_run_meet_process(const struct sw_reporter *reporter, struct sw_run_process *process);
+void sw_run_mark_past(const struct sw_reporter *reporter, struct sw_run_process *process);
 /* Takes in what other reporters have done. Cheap when that is nothing. */
 void sw_run_load_actions(struct sw_reporter *reporter, struct sw_run_process *process);
 /* {"SIGKILL": "001-deadlock"}: the signals of actions that the process may have died of. */

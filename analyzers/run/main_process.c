@@ -6,5 +6,8 @@ bool sw_is_preferred_main(const struct sw_process_head *one, const struct sw_pro
         return true;
     if ((one->flags ^ other->flags) & SW_PROCESS_ROOT)
         return one->flags & SW_PROCESS_ROOT;
-    return (one->realtime_ns > other->realtime_ns) == (one->pid == other->pid);
+    if (one->pid == other->pid)
+        return one->realtime_ns > other->realtime_ns;
+    return one->realtime_ns != other->realtime_ns ? one->realtime_ns < other->realtime_ns
+                                                  : one->pid < other->pid;
 }

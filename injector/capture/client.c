@@ -47,7 +47,7 @@ static void consider(void *context, const struct sw_shm_file *file)
 static bool find_ring(struct sw_client *client, pid_t pid, struct sw_error *error)
 {
     struct search search = {.client = client};
-    for (int64_t deadline = sw_now_ms() + SW_RING_PATIENCE_MS;; usleep(POLL_US)) {
+    for (int64_t deadline = sw_now_ms() + SW_RING_TIMEOUT_MS;; usleep(POLL_US)) {
         struct sw_process_stat stat;
         if (!sw_process_stat(pid, &stat) || stat.state == 'Z')
             return sw_fail(error, "there is no process %d", pid);

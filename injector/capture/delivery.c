@@ -16,8 +16,8 @@
 #include "injector/privileges.h"
 #include "injector/say.h"
 
-#define LAUNCHERS_TURN_MS 1000
-#define OWN_TRIES 40
+#define WAIT_FOR_LAUNCHER_MS 1000
+#define MAX_REPORT_TRIES 40
 #define POLL_US 50000
 
 /* The ring names the directory, and its owner must still be able to use what is written there. */
@@ -84,7 +84,7 @@ static bool build_and_print(int directory, const char *output, uint64_t ticket)
     bool printed = false;
     if (sw_reporter_open(output, on_line, NULL, &reporter) != 0)
         return false;
-    for (int try = 0; try < OWN_TRIES && !printed; try++) {
+    for (int try = 0; try < MAX_REPORT_TRIES && !printed; try++) {
         usleep(try ? POLL_US : 0);
         sw_reporter_update(reporter);
         printed = print_report(directory, output, ticket);
@@ -98,7 +98,7 @@ bool sw_deliver_report(const char *output, uint64_t ticket, struct sw_error *err
     int directory = open(output, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (directory < 0 || !act_as_owner(directory))
         return sw_fail_errno(error, errno, "the capture is over, but %s cannot be read", output);
-    int64_t deadline = sw_now_ms() + LAUNCHERS_TURN_MS;
+    int64_t deadline = sw_now_ms() + WAIT_FOR_LAUNCHER_MS;
     bool printed;
     while (!(printed = print_report(directory, output, ticket)) && sw_now_ms() < deadline)
         usleep(POLL_US);

@@ -28,7 +28,7 @@ static bool is_worth_waiting_for(const struct sw_top_model *model, bool needs_fi
 
 static void await_process(struct sw_top_model *model, bool needs_figures)
 {
-    for (int64_t deadline = sw_now_ms() + SW_RING_PATIENCE_MS;; usleep(POLL_US)) {
+    for (int64_t deadline = sw_now_ms() + SW_RING_TIMEOUT_MS;; usleep(POLL_US)) {
         sw_top_refresh(model, SW_SHM_DIRECTORY, sw_now_ms());
         if (sw_now_ms() > deadline || !is_worth_waiting_for(model, needs_figures))
             return;

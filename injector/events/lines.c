@@ -91,7 +91,7 @@ void sw_out_address(struct sw_lines_out *out, uint64_t value)
     sw_out_bytes(out, text + first, sizeof text - first);
 }
 
-/* Each of these returns how many bytes it took. */
+/* The writers below return how many bytes they took. */
 
 static size_t put_beyond_ascii(struct sw_lines_out *out, const char *text)
 {

@@ -49,7 +49,7 @@ static void print_value(struct sw_lines_out *out, const struct selfwatch_counter
     }
 }
 
-/* The program's own are kept apart, since one may have the name of one of ours. */
+/* The program's meters are kept apart, since a meter may have a counter's name. */
 static void print_counters(struct sw_lines_out *out, const struct selfwatch_counters_event *counters,
                            bool own)
 {

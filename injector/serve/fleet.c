@@ -13,7 +13,7 @@
 #include "injector/serve/labels.h"
 #include "injector/watched.h"
 
-#define PATIENCE_MS 200
+#define MAX_ROUND_WAIT_MS 200
 #define MAX_DEATH_MS 10000
 #define CRASHES_KEPT_MS (15LL * 60 * 1000)
 #define MAX_CRASHED_PROGRAMS 1024U
@@ -35,7 +35,7 @@ static void free_member(struct sw_member *member)
 bool sw_member_read(struct sw_member *member, int64_t round_began_ms)
 {
     uint64_t version = 0;
-    if (sw_now_ms() - round_began_ms > PATIENCE_MS)
+    if (sw_now_ms() - round_began_ms > MAX_ROUND_WAIT_MS)
         sw_ring_read_at(member->ring, &version, sizeof version, offsetof(struct sw_ring, version));
     struct sw_ring_view view;
     if (version % 2 || sw_ring_read(member->ring, &view) != 0 || view.header.pid != member->pid)

@@ -6,7 +6,7 @@
 #include "analyzers/base/clock.h"
 #include "analyzers/base/text.h"
 #include "analyzers/formats/export/pprof.h"
-#include "injector/live_recording.h"
+#include "analyzers/run/names.h"
 #include "injector/serve/history.h"
 
 struct builder {

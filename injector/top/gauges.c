@@ -87,7 +87,7 @@ static void draw_chart(struct sw_pen pen, int rows, const struct sw_top_process 
         sw_pen_write(&pen, SW_STYLE_FAINT, "peak %-*s ", PEAK_WIDTH - 6, chart_amount(chart, peak).text);
     }
     struct sw_pen plot = sw_pen_field(&pen, (int)width);
-    /* It grows to the right until it is full. */
+    /* A sparkline grows to the right until it is full. */
     size_t count = MIN(width, MIN(process->points, SW_TOP_HISTORY));
     for (size_t age = count; age--; plot.column++)
         draw_column(plot, rows, sw_top_point(process, age)->values[id] / MAX(peak, chart->min_scale),

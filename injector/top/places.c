@@ -30,7 +30,7 @@ void sw_place_running(struct sw_top_thread *thread, struct sw_tracer *tracer,
     const sw_sample_list *samples = &recording->samples[SW_EVENT_CPU];
     uint64_t span_ns = recording->process.head.interval_ns + RECENT_NS;
     struct sw_profile profile = {.unit = SW_UNIT_NS};
-    /* They are only roughly in order, so the search goes on for twice as long. */
+    /* Samples are only roughly in order, so the search goes on for twice as long. */
     for (size_t i = samples->count; i-- && samples->items[i].time_ns + 2 * span_ns > now_ns;) {
         const struct sw_sample_row *sample = &samples->items[i];
         if (sample->tid == (uint32_t)thread->tid && sample->time_ns + span_ns > now_ns)
