@@ -58,6 +58,3 @@ struct sw_call_row {
 
 /* CALL_TARGETS. Text: paths and peers, each NUL-terminated. They serve only the CALLS record whose sequence
  * is one higher. */
-
-/* "pread", or else a word for the kind: "read", "mutex", "write_lock". Never NULL. */
-const char *sw_call_name(const struct sw_call_row *row);

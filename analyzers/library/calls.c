@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzers/library/library.h"
+#include "analyzers/read/words.h"
 
 /* A thread is in one call at a time, as a rule, so this is about as many threads. */
 #define MAX_OPEN_CALLS 16384

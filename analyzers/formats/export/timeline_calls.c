@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzers/formats/export/timeline.h"
+#include "analyzers/read/words.h"
 
 struct call {
     struct sw_call_row row;
