@@ -64,7 +64,7 @@ static struct sw_words kind_class(const struct sw_function *frame)
     for (const char *name = frame->name; *name; name++)
         hash = hash * 31 + (unsigned char)*name;
     struct sw_words words;
-    snprintf(words.text, sizeof words.text, "%s shade%u", sw_frame_kinds[frame->origin].css_class,
+    snprintf(words.text, sizeof words.text, "%s shade%u", sw_frame_kinds[frame->kind].css_class,
              hash % 251 % SHADES);
     return words;
 }
@@ -93,7 +93,7 @@ static void write_kind_legend(FILE *out, const struct sw_flame_tree *tree)
     enum { KEY_WIDTH = 84 };
     bool present[SW_FRAME_KIND_COUNT] = {0};
     SW_EACH(label, &tree->labels)
-        present[label->origin] = true;
+        present[label->kind] = true;
     int keys = 0;
     for (enum sw_frame_kind kind = 0; kind < SW_FRAME_KIND_COUNT; kind++)
         if (present[kind] && kind != SW_FRAME_KIND_OTHER)

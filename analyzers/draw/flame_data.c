@@ -28,7 +28,7 @@ static void write_labels(FILE *out, const struct sw_flame_tree *tree)
 {
     for (size_t i = 0; i < tree->labels.count; i++) {
         begin_item(out, "labels", i);
-        fprintf(out, "%s ", sw_frame_kinds[tree->labels.items[i].origin].name);
+        fprintf(out, "%s ", sw_frame_kinds[tree->labels.items[i].kind].name);
         sw_text_write(out, tree->labels.items[i].name, SW_TEXT_XML);
         fputc('\n', out);
     }

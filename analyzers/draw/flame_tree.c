@@ -35,7 +35,7 @@ static inline struct label label_at(const struct path *path, size_t depth)
         return (struct label){path->thread ? path->thread : "[other threads]", SW_FRAME_KIND_OTHER};
     const struct sw_function *function =
         path->first[(ptrdiff_t)(depth - path->has_thread_frame) * path->step].function;
-    return (struct label){function->name, function->origin};
+    return (struct label){function->name, function->kind};
 }
 
 static inline int compare_labels(struct label a, struct label b)
@@ -89,7 +89,7 @@ static void add_node(struct builder *builder, struct label label, size_t depth)
         size_t name = sw_intern(&builder->names, label.name, strlen(label.name));
         uint64_t *same = sw_map_at(&builder->by_name[label.kind], name);
         if (!*same) {
-            *SW_PUSH(&tree->labels) = (struct sw_function){.name = label.name, .origin = label.kind};
+            *SW_PUSH(&tree->labels) = (struct sw_function){.name = label.name, .kind = label.kind};
             *same = tree->labels.count;
         }
         *known = *same;

@@ -256,8 +256,8 @@ static const struct sw_trace *drawn_trace(struct comparison *comparison, struct 
         if (!name || (strcmp(name, UNNAMED) == 0 && strcmp(caller, UNNAMED) == 0))
             continue;
         struct sw_frame frame = sw_frame_named(tracer, name, NULL, SW_FRAME_KIND_PROGRAM);
-        if (function->origin > frame.function->origin)
-            frame.function->origin = function->origin;
+        if (function->kind > frame.function->kind)
+            frame.function->kind = function->kind;
         *SW_PUSH(&frames) = frame;
         caller = name;
     }

@@ -83,7 +83,7 @@ static void add_site(struct sw_side *side, const struct sw_heap_site *site)
         const struct sw_frame *frame = &site->trace->frames[depth];
         SW_AUTO_FREE char *name = sw_text_safe(frame->at->function, SW_TEXT_PLAIN);
         SW_AUTO_FREE char *module = sw_text_safe(frame->at->module, SW_TEXT_PLAIN);
-        *SW_PUSH(&frames) = sw_frame_named(&side->tracer, name, module, frame->function->origin);
+        *SW_PUSH(&frames) = sw_frame_named(&side->tracer, name, module, frame->function->kind);
     }
     double error = nearbyint(2 * sqrt(site->levels[0].variance));
     struct sw_weighted stack = {.trace = sw_trace_of_frames(&side->tracer, &frames),

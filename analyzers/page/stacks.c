@@ -29,7 +29,7 @@ uint32_t sw_page_node_of(struct sw_page_stacks *stacks, const struct sw_trace *t
     uint64_t *known = sw_map_at(&stacks->node_of_trace, trace->index);
     for (size_t depth = *known ? 0 : trace->depth; depth-- > 0;) {
         const struct sw_function *function = trace->frames[depth].function;
-        *known = sw_page_node(stacks, (uint32_t)*known, function->name, function->origin);
+        *known = sw_page_node(stacks, (uint32_t)*known, function->name, function->kind);
     }
     return (uint32_t)*known;
 }

@@ -31,7 +31,7 @@ static void add_function(struct sw_tracer *tracer, struct sw_function *function,
 {
     *function = (struct sw_function){.name = name,
                                      .index = tracer->functions.count,
-                                     .origin = kind,
+                                     .kind = kind,
                                      .passed_over = !sw_frame_kinds[kind].can_be_blamed,
                                      .placeholder = kind == SW_FRAME_KIND_OTHER};
     *SW_PUSH(&tracer->functions) = function;

@@ -7,7 +7,7 @@
 struct sw_function {
     const char *name;
     size_t index; /* dense within a tracer */
-    enum sw_frame_kind origin;
+    enum sw_frame_kind kind;
     bool passed_over; /* never blamed; a diagnosis may set this for a wrapper it recognises */
     bool placeholder; /* "[no stack]", "[cut]" or a sample's label */
 };

@@ -173,7 +173,7 @@ static void write_frame(FILE *out, const struct sw_frame *frame)
     for (char *colon = name; (colon = strstr(colon + 1, ": "));)
         if (isdigit((unsigned char)colon[-1]) || colon[-1] == '.')
             colon[1] = '_';
-    const char *of_kind = sw_frame_kinds[frame->function->origin].perf_module;
+    const char *of_kind = sw_frame_kinds[frame->function->kind].perf_module;
     SW_AUTO_FREE char *module = as_word(of_kind ? of_kind : at->module_path, " ()");
     uint64_t offset = at->address > at->function_start ? at->address - at->function_start : 0;
     fprintf(out, "\t%16" PRIx64 " %s+0x%" PRIx64 " (%s)\n", at->address, name, offset, module);

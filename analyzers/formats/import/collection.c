@@ -66,7 +66,7 @@ void sw_collection_add_recorded(struct sw_collection *collection, const struct s
         const struct sw_trace *trace = profile->stacks.items[part->stack].trace;
         for (size_t depth = 0; depth < trace->depth; depth++) {
             const struct sw_function *function = trace->frames[depth].function;
-            *SW_PUSH(&frames) = sw_frame_named(&collection->tracer, function->name, NULL, function->origin);
+            *SW_PUSH(&frames) = sw_frame_named(&collection->tracer, function->name, NULL, function->kind);
         }
         struct sw_weighted stack = {.trace = sw_trace_of_frames(&collection->tracer, &frames),
                                     .value = part->value};

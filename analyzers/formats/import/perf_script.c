@@ -68,7 +68,7 @@ static void push_frame(struct reader *reader, const struct sw_perf_frame *frame)
     const struct sw_parsed_frame *named = &frame->named;
     for (; !frame->is_inlined && reader->sample.inlined; reader->sample.inlined--) {
         struct sw_frame *inner = &reader->frames.items[reader->frames.count - reader->sample.inlined];
-        if (inner->function->origin != SW_FRAME_KIND_KERNEL && named->kind != SW_FRAME_KIND_OTHER)
+        if (inner->function->kind != SW_FRAME_KIND_KERNEL && named->kind != SW_FRAME_KIND_OTHER)
             *inner = sw_frame_named(tracer, inner->function->name, NULL, named->kind);
     }
     reader->sample.inlined += frame->is_inlined;
