@@ -56,6 +56,13 @@ class AgentSymbols(unittest.TestCase):
     def test_binds_nothing_lazily(self):
         self.assertIn("BIND_NOW", output_of("readelf", "-d", harness.AGENT))
 
+    def test_tables_that_only_the_linker_refers_to_are_retained(self):
+        """lld collects such a section unless it has the flag R, and the core would then set nothing up."""
+        archives_and_objects = [*harness.BUILD.glob("agent/core/*.a"), *harness.BUILD.glob("hooks/**/io.c.o")]
+        sections = output_of("readelf", "-SW", *archives_and_objects)
+        self.assertEqual(set(re.findall(r"\] (sw_core_parts|sw_direct) .* WA(R?) ", sections)),
+                         {("sw_core_parts", "R"), ("sw_direct", "R")})
+
     def test_every_form_of_io_is_tried(self):
         hooked = set(re.findall(r"^(?:\w+_BY\(.*?\), [A-Z]+, |(?:READS|WRITES|SCATTERS|GATHERS|OPENS|POLLS|SYNCS|CONNECTS|ACCEPTS)\(\S+, +|SW_HOOK\(\w+, )(\w+)",
                                 "".join((harness.SOURCE / name).read_text() for name in ("hooks/io.c", "hooks/poll.c")), re.M))

@@ -23,16 +23,17 @@ static inline long sw_syscall(long number, long a, long b, long c, long d, long 
     return number;
 }
 
-/* A call with three arguments that also appends its return address and `symbol` to `section`. */
-#define SW_SYSCALL_LISTED(section, symbol, number, a, b, c)                                            \
-    ({                                                                                                 \
-        long returned = number;                                                                        \
-        __asm__ volatile("syscall\n1:\n.pushsection " section ", \"aw\"\n.balign 8\n.quad 1b, " symbol \
-                         "\n.popsection"                                                               \
-                         : "+a"(returned)                                                              \
-                         : "D"((long)(a)), "S"(b), "d"(c)                                              \
-                         : "rcx", "r11", "memory");                                                    \
-        returned;                                                                                      \
+/* A call with three arguments that also appends its return address and `symbol` to `section`. The flag R
+ * keeps the section under --gc-sections. */
+#define SW_SYSCALL_LISTED(section, symbol, number, a, b, c)                                             \
+    ({                                                                                                  \
+        long returned = number;                                                                         \
+        __asm__ volatile("syscall\n1:\n.pushsection " section ", \"awR\"\n.balign 8\n.quad 1b, " symbol \
+                         "\n.popsection"                                                                \
+                         : "+a"(returned)                                                               \
+                         : "D"((long)(a)), "S"(b), "d"(c)                                               \
+                         : "rcx", "r11", "memory");                                                     \
+        returned;                                                                                       \
     })
 
 static inline long sw_access(const char *path, int mode)

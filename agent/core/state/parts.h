@@ -22,8 +22,8 @@ struct sw_core_part {
 };
 
 /* The linker supplies the table, because hooks run before any constructor could. It is empty in a unit test
- * that does not link setup.c. */
-#define SW_CORE_PARTS __attribute__((section("sw_core_parts"), used, aligned(8)))
+ * that does not link setup.c. Without `retain`, lld would drop it silently. */
+#define SW_CORE_PARTS __attribute__((section("sw_core_parts"), used, retain, aligned(8)))
 extern const struct sw_core_part sw_core_parts[] __asm__("__start_sw_core_parts")
     __attribute__((weak, visibility("hidden")));
 extern const struct sw_core_part sw_core_parts_end[] __asm__("__stop_sw_core_parts")
