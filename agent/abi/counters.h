@@ -41,7 +41,7 @@ const char *sw_unit_name(enum sw_unit unit);
     X(ANONYMOUS_BYTES,  anonymous_bytes,  GAUGE, BYTES, false, "resident memory that is neither of a file nor shared") \
     X(LOST_LOCK_ORDERS, lost_lock_orders, TOTAL, COUNT, false, "nestings of locks left unchecked, for lack of room or budget") \
     X(PAUSE_NS,         pause_ns,         TOTAL, NS,    true,  "time that the whole program stood still") \
-    X(LOST_CALLBACKS,   lost_callbacks,   TOTAL, COUNT, false, "news of incidents that the program's callbacks were too slow to take") \
+    X(LOST_CALLBACKS,   lost_callbacks,   TOTAL, COUNT, false, "notifications of incidents that the program's callbacks were too slow to take") \
     X(LOST_CALLS,       lost_calls,       TOTAL, COUNT, false, "I/O calls and lock waits that were profiled but not recorded singly") \
     X(POLL_CALLS,       poll_calls,       TOTAL, COUNT, false, "the I/O calls that were poll, select or epoll_wait")
 // clang-format on

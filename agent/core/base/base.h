@@ -76,3 +76,9 @@ SW_INLINE uint64_t sw_random(uint64_t *state)
 {
     return sw_mix(*state += 0x9e3779b97f4a7c15ULL);
 }
+
+SW_INLINE void sw_atomic_raise(_Atomic uint64_t *level, uint64_t min)
+{
+    for (uint64_t was = *level; was < min && !atomic_compare_exchange_weak(level, &was, min);)
+        continue;
+}

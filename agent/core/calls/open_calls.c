@@ -47,9 +47,9 @@ static SW_OUT_OF_LINE void leave_from(struct sw_thread *self, const struct sw_op
     }
 }
 
-static bool on_own_stack(const struct sw_thread *self, uintptr_t sp)
+static bool on_normal_stack(const struct sw_thread *self, uintptr_t sp)
 {
-    return sp >= self->stack_low && sp < self->stack_high && !sw_on_signal_stack(self, sp);
+    return sw_on_thread_stack(self, sp) && !sw_on_signal_stack(self, sp);
 }
 
 /* Whether a thread that is at `sp` can no longer be within a call that it made at `earlier`. */
@@ -57,7 +57,7 @@ static bool has_unwound(const struct sw_thread *self, uintptr_t earlier, uintptr
 {
     if (sw_on_signal_stack(self, earlier))
         return sp >= earlier || !sw_on_signal_stack(self, sp);
-    return sp == earlier || (sp > earlier && on_own_stack(self, earlier) && on_own_stack(self, sp));
+    return sp == earlier || (sp > earlier && on_normal_stack(self, earlier) && on_normal_stack(self, sp));
 }
 
 static bool was_left(const struct sw_thread *self, const struct sw_open_call *call, uintptr_t sp)
@@ -66,7 +66,7 @@ static bool was_left(const struct sw_thread *self, const struct sw_open_call *ca
     if (has_unwound(self, caller->sp, sp))
         return true;
     /* Between two places on the thread's stack, all is mapped. */
-    return call->tag && on_own_stack(self, caller->sp) && on_own_stack(self, sp) &&
+    return call->tag && on_normal_stack(self, caller->sp) && on_normal_stack(self, sp) &&
            !sw_return_address_is_intact(caller);
 }
 

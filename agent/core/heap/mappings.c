@@ -10,8 +10,7 @@
 #define SLOTS 4096U
 #define WAKE_AT (SLOTS / 16)
 /* The same call may already have waited for its stack, and the two must stay within a millisecond. */
-#define PATIENCE (150 * SW_MICROSECOND)
-#define PATIENCE_WHEN_EXACT (2 * SW_SECOND)
+#define TIMEOUT (150 * SW_MICROSECOND)
 
 /* Static, since allocators map memory before the agent may make a system call. */
 static struct slot {
@@ -23,7 +22,7 @@ static _Atomic uint64_t losses;
 
 /* Each range covers the lost changes whose start, in MiB, maps to its index. */
 static struct lost_range {
-    _Atomic uintptr_t start_inverted, end;
+    _Atomic uint64_t start_inverted, end;
 } lost[SW_LOST_RANGES];
 
 SW_REAL_SLOT(malloc);
@@ -33,39 +32,20 @@ uint64_t sw_changes_logged(void)
     return queue.claimed;
 }
 
-/* After a wait that times out, no thread waits again for a hundred times as long. */
-static bool wait_to_claim(uint64_t *position)
+static bool claim(void *position)
 {
-    static _Atomic uint64_t no_wait_until;
-    if (!sw_self->real || !sw_lifecycle() || sw_now() < no_wait_until)
-        return false;
-    uint64_t patience = sw_agent.settings.alloc_sample ? PATIENCE : PATIENCE_WHEN_EXACT;
-    uint64_t began = sw_now();
-    bool claimed = false;
-    while (!claimed && sw_agent_on() && sw_now() < began + patience) {
-        sw_wake_watcher();
-        sw_nap(50 * SW_MICROSECOND);
-        claimed = sw_ordered_claim(&queue, SLOTS, position);
-    }
-    sw_pause_end(SW_PAUSE_AGENT, began, 0);
-    if (!claimed && sw_agent_on())
-        no_wait_until = sw_now() + 100 * patience;
-    return claimed;
-}
-
-static void raise_to(_Atomic uintptr_t *bound, uintptr_t value)
-{
-    for (uintptr_t old = *bound; old < value && !atomic_compare_exchange_weak(bound, &old, value);)
-        continue;
+    return sw_ordered_claim(&queue, SLOTS, position);
 }
 
 uint64_t sw_change_log(const struct sw_change *change)
 {
+    static _Atomic uint64_t no_wait_until;
     uint64_t position;
-    if (!sw_ordered_claim(&queue, SLOTS, &position) && !wait_to_claim(&position)) {
+    if (!claim(&position) &&
+        !(sw_self->real && sw_pause_for_room(&no_wait_until, TIMEOUT, claim, &position))) {
         struct lost_range *range = &lost[change->start / SW_MIB % SW_LOST_RANGES];
-        raise_to(&range->start_inverted, ~change->start);
-        raise_to(&range->end, change->end);
+        sw_atomic_raise(&range->start_inverted, ~change->start);
+        sw_atomic_raise(&range->end, change->end);
         losses++;
         sw_agent.lost_samples++;
         return position;

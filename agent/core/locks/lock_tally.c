@@ -165,15 +165,6 @@ uint64_t sw_lock_meter_take(struct sw_lock_meter *meter, uint64_t now)
     return (reading - charged) >> WAITER_BITS;
 }
 
-struct sw_lock_meter *sw_lock_meter_after(struct sw_lock_meter *previous)
-{
-    struct sw_lock_meter *all = meters();
-    for (struct sw_lock_meter *meter = previous ? previous + 1 : all; all && meter < all + METERS; meter++)
-        if (meter->lock)
-            return meter;
-    return NULL;
-}
-
 static void empty(struct bank *bank, void (*take)(struct sw_lock_sum *sum))
 {
     if (!atomic_exchange(&bank->used, false))
@@ -228,8 +219,9 @@ bool sw_lock_capture_begin(uint64_t now)
 {
     if (!map_banks() || !sw_pages_once(&meters_mapping, METERS * sizeof *meters()))
         return false;
-    for (struct sw_lock_meter *meter = sw_lock_meter_after(NULL); meter; meter = sw_lock_meter_after(meter))
-        *meter = (struct sw_lock_meter){0};
+    for (struct sw_lock_meter *meter = meters(); meter < meters() + METERS; meter++)
+        if (meter->lock) /* unused pages stay untouched */
+            *meter = (struct sw_lock_meter){0};
     capture_began_ns = now;
     __atomic_store_n(&sw_lock_tallying, SW_TALLY_WAITS | SW_TALLY_HOLDS, __ATOMIC_RELEASE);
     return true;

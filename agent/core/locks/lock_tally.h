@@ -55,7 +55,5 @@ void sw_lock_tally_reset(void);
 /* Context: watcher. False for lack of memory. */
 bool sw_lock_capture_begin(uint64_t now);
 void sw_lock_capture_end(void);
-/* Context: watcher. The meter after `previous` (or the first, after NULL) that is in use, or NULL. */
-struct sw_lock_meter *sw_lock_meter_after(struct sw_lock_meter *previous);
 /* Context: watcher. Hands over the sums and clears them. With `all`, waits briefly for threads that add. */
 void sw_lock_tally_drain(void (*take)(struct sw_lock_sum *sum), bool all);

@@ -10,13 +10,7 @@
 #include "agent/core/state/pause_queue.h"
 
 #define FOREIGN_STACK_COPY (12 * SW_KIB)
-#define PATIENCE (700 * SW_MICROSECOND)
-#define PATIENCE_WHEN_EXACT (2 * SW_SECOND)
-
-SW_INLINE bool on_own_stack(const struct sw_thread *self, uintptr_t sp)
-{
-    return sp >= self->stack_low && sp < self->stack_high;
-}
+#define TIMEOUT (700 * SW_MICROSECOND)
 
 /* An interrupted function may have values below the stack pointer, on a page that must be known to exist. */
 SW_INLINE uintptr_t lowest_needed(const struct sw_registers *registers)
@@ -30,7 +24,7 @@ SW_INLINE uintptr_t lowest_needed(const struct sw_registers *registers)
 static enum sw_walk_outcome walk_in_place(const struct sw_thread *self, struct sw_walk *walk,
                                           struct sw_walk_basis *basis)
 {
-    if (!on_own_stack(self, walk->registers->value[SW_REG_SP]))
+    if (!sw_on_thread_stack(self, walk->registers->value[SW_REG_SP]))
         return SW_WALK_NEEDS_RULE;
     uintptr_t low = lowest_needed(walk->registers);
     walk->window = (struct sw_stack_window){low, self->stack_high - low, (const char *)low};
@@ -43,13 +37,13 @@ static size_t copy_wanted(const struct sw_thread *self, const struct sw_walk *wa
 {
     if (outcome == SW_WALK_WHOLE || outcome == SW_WALK_CUT)
         return 0;
-    bool own = on_own_stack(self, walk->registers->value[SW_REG_SP]);
+    bool own = sw_on_thread_stack(self, walk->registers->value[SW_REG_SP]);
     return own ? self->stack_high - lowest_needed(walk->registers) : FOREIGN_STACK_COPY;
 }
 
 static size_t copy_stack(const struct sw_thread *self, void *to, uintptr_t from, uintptr_t sp, size_t size)
 {
-    if (on_own_stack(self, sp)) {
+    if (sw_on_thread_stack(self, sp)) {
         sw_copy_unchecked(to, (const void *)from, size);
         return size;
     }
@@ -115,25 +109,26 @@ void sw_capture_sample(struct sw_thread *self, enum sw_event event, const struct
     send_sample(self, larger ? larger : message, event, sample);
 }
 
-/* A burst from a new place fills the queue before the watcher has learnt its unwind rules. After a wait that
- * times out, no thread waits again for a hundred times as long. */
+struct claim {
+    size_t wanted;
+    struct sw_message *message;
+};
+
+static bool try_claim(void *context)
+{
+    struct claim *claim = context;
+    return (claim->message = sw_queue_claim(claim->wanted)) != NULL;
+}
+
+/* A burst from a new place fills the queue before the watcher has learnt its unwind rules. */
 static struct sw_message *wait_to_claim(size_t wanted)
 {
     static _Atomic uint64_t no_wait_until;
-    bool exact = sw_agent.settings.alloc_sample == 0;
-    uint64_t patience = exact ? PATIENCE_WHEN_EXACT : PATIENCE, now = sw_now(), deadline = now + patience;
-    if (now < no_wait_until || !sw_agent.watcher_tid || !sw_lifecycle())
+    if (!sw_agent.watcher_tid)
         return sw_queue_claim(wanted);
-    uint64_t began = now;
-    struct sw_message *message = NULL;
-    for (; now < deadline && sw_agent_on() && !(message = sw_queue_claim(wanted)); now = sw_now()) {
-        sw_wake_watcher();
-        sw_nap(50 * SW_MICROSECOND);
-    }
-    sw_pause_end(SW_PAUSE_AGENT, began, 0);
-    if (!message)
-        no_wait_until = now + 100 * patience;
-    return message;
+    struct claim claim = {wanted, NULL};
+    sw_pause_for_room(&no_wait_until, TIMEOUT, try_claim, &claim);
+    return claim.message;
 }
 
 struct counted_block {
@@ -148,7 +143,7 @@ static uint32_t capture_stack(struct sw_thread *self, const struct sw_caller *ca
     struct sw_registers registers;
     sw_registers_of_caller(&registers, caller);
     struct sw_walk walk = {.registers = &registers, .frames = self->frames};
-    bool remembers = often && on_own_stack(self, caller->sp);
+    bool remembers = often && sw_on_thread_stack(self, caller->sp);
     struct sw_walk_basis *basis = remembers ? sw_recent_stacks_prepare(self) : NULL;
     enum sw_walk_outcome outcome = walk_in_place(self, &walk, basis);
     size_t wanted = copy_wanted(self, &walk, outcome);
@@ -194,7 +189,7 @@ uint32_t sw_capture_stack(struct sw_thread *self, const struct sw_caller *caller
 uint32_t sw_capture_stack_at_once(struct sw_thread *self, const struct sw_caller *caller, bool often,
                                   bool may_copy)
 {
-    uint32_t id = on_own_stack(self, caller->sp) ? sw_recent_stacks_find(self, caller) : 0;
+    uint32_t id = sw_on_thread_stack(self, caller->sp) ? sw_recent_stacks_find(self, caller) : 0;
     return id ? id : capture_stack(self, caller, NULL, NULL, often, may_copy);
 }
 
@@ -214,7 +209,7 @@ uint32_t sw_capture_stack_into(struct sw_thread *self, const struct sw_caller *c
 uint32_t sw_capture_frequent_stack(struct sw_thread *self, const struct sw_caller *caller,
                                    _Atomic uint32_t *holder)
 {
-    uint32_t id = on_own_stack(self, caller->sp) ? sw_recent_stacks_find(self, caller) : 0;
+    uint32_t id = sw_on_thread_stack(self, caller->sp) ? sw_recent_stacks_find(self, caller) : 0;
     if (!id)
         return count_if_lost(capture_stack(self, caller, holder, NULL, true, true));
     atomic_store_explicit(holder, id, memory_order_relaxed);
@@ -224,7 +219,7 @@ uint32_t sw_capture_frequent_stack(struct sw_thread *self, const struct sw_calle
 uint32_t sw_capture_block(struct sw_thread *self, const struct sw_caller *caller, _Atomic uint32_t *holder,
                           struct sw_amount amount, uint64_t (*peak_number)(void))
 {
-    uint32_t id = on_own_stack(self, caller->sp) ? sw_recent_stacks_find(self, caller) : 0;
+    uint32_t id = sw_on_thread_stack(self, caller->sp) ? sw_recent_stacks_find(self, caller) : 0;
     if (SW_UNLIKELY(!id))
         return count_if_lost(capture_stack(
             self, caller, holder, &(struct counted_block){{amount.bytes, amount.blocks}, peak_number},

@@ -6,6 +6,7 @@
 #include "agent/core/state/agent.h"
 
 #define SLOTS 128U
+#define TIMEOUT_WHEN_EXACT (2 * SW_SECOND)
 
 static struct {
     struct sw_ordered_queue queue;
@@ -66,6 +67,23 @@ void sw_pause_end(enum sw_pause_cause cause, uint64_t start_ns, uint32_t stack)
     sw_pause_record(cause, NULL, start_ns, stack);
 }
 
+bool sw_pause_for_room(_Atomic uint64_t *no_wait_until, uint64_t timeout_ns, bool (*claim)(void *context),
+                       void *context)
+{
+    uint64_t began = sw_now(), timeout = sw_agent.settings.alloc_sample ? timeout_ns : TIMEOUT_WHEN_EXACT;
+    if (began < *no_wait_until || !sw_lifecycle())
+        return claim(context);
+    bool claimed = false;
+    while (sw_agent_on() && !(claimed = claim(context)) && sw_now() < began + timeout) {
+        sw_wake_watcher();
+        sw_nap(50 * SW_MICROSECOND);
+    }
+    sw_pause_end(SW_PAUSE_AGENT, began, 0);
+    if (!claimed && sw_agent_on())
+        *no_wait_until = sw_now() + 100 * timeout;
+    return claimed;
+}
+
 uint64_t sw_pauses_total_ns(void)
 {
     return total_ns;
@@ -73,8 +91,7 @@ uint64_t sw_pauses_total_ns(void)
 
 void sw_pauses_raise_total(uint64_t min_ns)
 {
-    for (uint64_t was = total_ns; was < min_ns && !atomic_compare_exchange_weak(&total_ns, &was, min_ns);)
-        continue;
+    sw_atomic_raise(&total_ns, min_ns);
 }
 
 void sw_pauses_drain(uint64_t since_ns, void (*receive)(struct sw_pause_row row))

@@ -276,3 +276,9 @@ SW_INLINE void sw_call_end(struct sw_thread *self, const struct sw_call *outer)
         __atomic_store_n(&self->call.tag, outer->tag, __ATOMIC_RELEASE);
     }
 }
+
+/* Context: signal. False on a coroutine's stack, and for a thread whose stack is unknown. */
+SW_INLINE bool sw_on_thread_stack(const struct sw_thread *thread, uintptr_t sp)
+{
+    return sp >= thread->stack_low && sp < thread->stack_high;
+}

@@ -41,7 +41,7 @@ bool sw_loop_enter(struct sw_thread *self, struct sw_poll poll, const struct sw_
     return true;
 }
 
-static bool on_own_stack(const struct sw_thread *self, const void *at, size_t size)
+static bool in_live_frames(const struct sw_thread *self, const void *at, size_t size)
 {
     uintptr_t sp = (uintptr_t)__builtin_frame_address(0), address = (uintptr_t)at;
     return sp >= self->stack_low && address >= sp && address < self->stack_high &&
@@ -54,7 +54,7 @@ static SW_OUT_OF_LINE bool sets_have_several(const struct sw_thread *self, unsig
     uint64_t words[2][FD_SETSIZE / 64] = {0};
     size_t size = (count + 63) / 64 * sizeof **words;
     for (size_t i = 0; i < 2; i++)
-        if (sets[i] && on_own_stack(self, sets[i], size))
+        if (sets[i] && in_live_frames(self, sets[i], size))
             sw_copy_unchecked(words[i], sets[i], size);
         else if (sets[i] && !(sw_agent_on() && sw_copy_checked(words[i], (uintptr_t)sets[i], size)))
             return false;
@@ -74,7 +74,7 @@ bool sw_select_has_several(struct sw_thread *self, int count, const fd_set *in, 
         return false;
     const fd_set *const sets[] = {in, out};
     unsigned bits = SW_MIN((unsigned)count, (unsigned)FD_SETSIZE);
-    if ((!in || on_own_stack(self, in, sizeof *in)) && (!out || on_own_stack(self, out, sizeof *out)))
+    if ((!in || in_live_frames(self, in, sizeof *in)) && (!out || in_live_frames(self, out, sizeof *out)))
         return sets_have_several(self, bits, sets);
     /* Sets that lie elsewhere take a system call to read safely, so most calls go by the last answer. */
     uint32_t calls = self->loop.far_selects++;
@@ -86,7 +86,7 @@ bool sw_select_has_several(struct sw_thread *self, int count, const fd_set *in, 
 bool sw_timeout_waits(const struct sw_thread *self, const void *timespec_or_timeval)
 {
     long parts[2];
-    if (!on_own_stack(self, timespec_or_timeval, sizeof parts))
+    if (!in_live_frames(self, timespec_or_timeval, sizeof parts))
         return true;
     memcpy(parts, timespec_or_timeval, sizeof parts);
     return parts[0] || parts[1];

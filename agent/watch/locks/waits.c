@@ -110,7 +110,8 @@ static void add_held(struct sw_vector *rows, int tid, const struct sw_held *held
     row->flags |= thread ? 0 : SW_HELD_BY_GONE;
 }
 
-void sw_list_held_locks(struct sw_thread *thread, const struct sw_backtrace *now, struct sw_vector *rows)
+/* Adds a struct sw_held_lock_row for each lock that the thread holds. `now` is its stack. */
+static void list_held_locks(struct sw_thread *thread, const struct sw_backtrace *now, struct sw_vector *rows)
 {
     uint32_t count = __atomic_load_n(&thread->held_count, __ATOMIC_ACQUIRE);
     for (uint32_t i = 0; i < count; i++) {
@@ -129,7 +130,7 @@ void sw_evidence_add_thread(struct sw_wait_evidence *evidence, struct sw_thread_
     *place = row;
     place->stack = trace->count ? sw_write_stack(trace->frames, trace->count, trace->flags) : 0;
     if (thread)
-        sw_list_held_locks(thread, trace, &evidence->held);
+        list_held_locks(thread, trace, &evidence->held);
 }
 
 void sw_evidence_add_orphan(struct sw_wait_evidence *evidence, const struct sw_orphan *orphan)

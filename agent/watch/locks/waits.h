@@ -24,9 +24,6 @@ bool sw_wait_of_suspect(struct sw_thread *thread, struct sw_wait *wait);
 /* Unwinds from the call that the thread waits in. */
 void sw_wait_trace(const struct sw_thread *thread, const struct sw_wait *wait, struct sw_backtrace *trace);
 
-/* Adds a struct sw_held_lock_row for each lock that the thread holds. `now` is its stack. */
-void sw_list_held_locks(struct sw_thread *thread, const struct sw_backtrace *now, struct sw_vector *rows);
-
 /* The THREAD_STATES and HELD_LOCKS of an incident. Zeroed, it is empty. */
 struct sw_wait_evidence {
     struct sw_vector states, held;
