@@ -60,8 +60,10 @@ function(sw_python_test test file labels)
 endfunction()
 
 # Builds each source file of a folder into build/tests/FOLDER/NAME, or libNAME.so, as the target PREFIX_NAME.
+# The target all_FOLDER builds them all.
 function(sw_test_programs folder prefix)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
+  add_custom_target(all_${folder})
   foreach(source ${sources})
     get_filename_component(name ${source} NAME_WE)
     set(target ${prefix}_${name})
@@ -79,6 +81,7 @@ function(sw_test_programs folder prefix)
       $<$<BOOL:${SELFWATCH_WERROR}>:-Werror> ${flags})
     target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/include)
     target_link_libraries(${target} PRIVATE -pthread ${libraries})
+    add_dependencies(all_${folder} ${target})
   endforeach()
 endfunction()
 
