@@ -1,7 +1,7 @@
 #include "analyzers/read/words.h"
 
 static const struct sw_wait_words waits[] = {
-    [SW_WAIT_NONE] = {NULL, "futex"},
+    [SW_WAIT_NONE] = {.object = "futex"},
     [SW_WAIT_MUTEX] = {"mutex", "mutex", "mutex", "waits for mutex", .key = "mutex"},
     [SW_WAIT_READ_LOCK] = {"read lock", "read lock", "read-write lock", "waits for read lock",
                            .key = "read_lock"},
