@@ -33,7 +33,7 @@ static size_t forgotten_incidents(const struct sw_reporter *reporter)
 /* Why an incident may be missing, or NULL. */
 static const char *blind_spot(const struct sw_reporter *reporter, uint64_t kinds)
 {
-    const struct sw_run_process *root = sw_run_main_process(reporter);
+    const struct sw_run_process *root = sw_run_latest_root(reporter);
     bool lost = sw_facts_count(&reporter->facts, "tally", "lost_records") ||
                 sw_facts_count(&reporter->facts, "tally", "unrecordable");
     SW_EACH(each, &reporter->processes) {
@@ -48,7 +48,7 @@ static const char *blind_spot(const struct sw_reporter *reporter, uint64_t kinds
         return "some records could not be written";
     if (reporter->facts.unreadable)
         return SW_RECORDINGS_FOLDER "/" SW_FACTS_FILE " cannot be read";
-    if (!root || !(root->head.flags & SW_PROCESS_ROOT))
+    if (!root)
         return "the program was not watched";
     if (root->status.cut_bytes)
         return "the program's recording is cut short";

@@ -174,6 +174,15 @@ const struct sw_run_process *sw_run_main_process(const struct sw_reporter *repor
     return chosen;
 }
 
+const struct sw_run_process *sw_run_latest_root(const struct sw_reporter *reporter)
+{
+    const struct sw_run_process *latest = NULL;
+    SW_EACH(process, &reporter->processes)
+        if (sw_is_later_root(&(*process)->head, latest ? &latest->head : NULL))
+            latest = *process;
+    return latest;
+}
+
 static void add_process(struct sw_reporter *reporter, const char *file)
 {
     size_t number = sw_intern(&reporter->files, file, strlen(file));

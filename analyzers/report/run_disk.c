@@ -136,12 +136,12 @@ static int first_ended_first(const void *left, const void *right)
     return SW_COMPARE(a->head.realtime_ns + a->duration_ns, b->head.realtime_ns + b->duration_ns);
 }
 
-/* The main process's recording stays: the summary is about it. */
+/* The program's own recording stays, for the summary. Of a restarted service, the latest tells most. */
 static void find_ended(struct clearing *clearing)
 {
-    const struct sw_run_process *main_process = sw_run_main_process(clearing->reporter);
+    const struct sw_run_process *root = sw_run_latest_root(clearing->reporter);
     SW_EACH(process, &clearing->reporter->processes)
-        if ((*process)->done && !(*process)->recording && *process != main_process)
+        if ((*process)->done && !(*process)->recording && *process != root)
             *SW_PUSH(&clearing->ended) = *process;
     SW_SORT(&clearing->ended, first_ended_first);
 }

@@ -137,6 +137,8 @@ bool sw_run_wrote(struct sw_reporter *reporter, const char *what, int result);
 struct sw_recording *sw_run_reread(const struct sw_reporter *reporter, const struct sw_run_process *process);
 /* NULL if no recording can be read. */
 const struct sw_run_process *sw_run_main_process(const struct sw_reporter *reporter);
+/* The main process, or its last restart. NULL if the program that the run began with has no recording. */
+const struct sw_run_process *sw_run_latest_root(const struct sw_reporter *reporter);
 
 void sw_run_free_process(struct sw_run_process *process);
 

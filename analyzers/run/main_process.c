@@ -11,3 +11,8 @@ bool sw_is_preferred_main(const struct sw_process_head *one, const struct sw_pro
     return one->realtime_ns != other->realtime_ns ? one->realtime_ns < other->realtime_ns
                                                   : one->pid < other->pid;
 }
+
+bool sw_is_later_root(const struct sw_process_head *one, const struct sw_process_head *other)
+{
+    return one->flags & SW_PROCESS_ROOT && (!other || one->realtime_ns > other->realtime_ns);
+}

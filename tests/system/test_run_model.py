@@ -104,6 +104,31 @@ class Facts(harness.Case):
         self.assertNotEqual(report.status, 0)
 
 
+class RestartedService(harness.Case):
+    def run_in_turn(self, *commands):
+        """Returns the output directory, and each command's recording."""
+        output, recordings = self.scratch / "restarted", []
+        for command in commands:
+            run = self.spawn("env", f"LD_PRELOAD={harness.AGENT}", f"SELFWATCH_OUTPUT={output}", *command)
+            self.assertEqual(run.wait(), 0, run.stderr)
+            (new,) = set(output.glob("recordings/*.swr")) - set(recordings)
+            recordings.append(new)
+        return output, recordings
+
+    def test_the_verdict_needs_the_latest_start_to_be_complete(self):
+        output, (first, latest) = self.run_in_turn(["true"], ["true"])
+        os.truncate(first, first.stat().st_size - 3)
+        self.assertEqual(self.selfwatch("report", "--fail-on", "leak", output).status, 0)
+        os.truncate(latest, latest.stat().st_size - 3)
+        self.assertIn("the program's recording is cut short", self.selfwatch("report", "--fail-on", "leak", output).stderr)
+
+    def test_max_disk_keeps_the_latest_start(self):
+        output, recordings = self.run_in_turn(["true"], ["true"], ["true"])
+        (output / "recordings/limits.json").write_text(json.dumps({"max_disk": 1000}))
+        self.selfwatch("report", "--follow", output)
+        self.assertEqual(list(output.glob("recordings/*.swr")), recordings[-1:])
+
+
 class Notes(harness.Case):
     def test_both_public_spellings_of_a_kind(self):
         run = self.preload("true", env={"SELFWATCH_CPU_HZ": "often"})
