@@ -289,7 +289,7 @@ bool sw_inputs_hold(const struct sw_inputs *inputs, const struct sw_profile_kind
         if (sw_map_get(&inputs->coverage, number) != SW_COVERS_NOTHING)
             fprintf(list, "%s%s", ftell(list) ? ", " : "",
                     (const char *)inputs->profile_names.keys.items[number].bytes);
-    char *held = sw_buffer_close(&buffer);
+    SW_AUTO_FREE char *held = sw_buffer_close(&buffer);
     return sw_fail(error, "no input holds samples of \"%s\"; %s%s. A run records more with --profile EVENT",
                    kind->info.name, buffer.size ? "--event can be " : "they hold none of any event", held);
 }

@@ -64,10 +64,9 @@ static bool writes_a_recording(const char *link)
  * watcher thread has descriptors of its own. */
 static int open_through_watcher(const struct sw_ring *ring)
 {
-    char *pattern = sw_format("/proc/%u/task/*/comm", ring->pid);
+    SW_AUTO_FREE char *pattern = sw_format("/proc/%u/task/*/comm", ring->pid);
     glob_t threads = {0};
     glob(pattern, GLOB_NOSORT, NULL, &threads);
-    free(pattern);
     int found = -1;
     for (size_t i = 0; found < 0 && i < threads.gl_pathc; i++) {
         char name[32], *path = threads.gl_pathv[i];

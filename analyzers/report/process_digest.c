@@ -83,10 +83,8 @@ void sw_run_digest(struct sw_reporter *reporter, struct sw_run_process *process)
     take_totals(process);
     json_decref(process->pauses);
     process->pauses = sw_pauses_json(recording);
-    json_decref(process->exact_heap);
-    process->exact_heap = sw_exact_heap_json(recording);
-    json_decref(process->io);
-    process->io = sw_io_targets_json(recording);
+    process->exact_heap = sw_exact_heap_of(recording);
+    sw_run_take_io(process);
     json_decref(process->meters);
     process->meters = sw_meters_json(recording);
     process->refused_updates = recording->meters.refused;

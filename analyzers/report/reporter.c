@@ -482,24 +482,13 @@ void sw_reporter_add_note(struct sw_reporter *reporter, const char *sentence)
     reporter->facts.is_stale = reporter->summary_is_stale = true;
 }
 
-size_t sw_reporter_incident_count(const struct sw_reporter *reporter)
-{
-    return reporter->incidents.count;
-}
-
-const struct sw_reported_incident *sw_reporter_incident(const struct sw_reporter *reporter, size_t index)
-{
-    return index < reporter->incidents.count ? &reporter->incidents.items[index].shown : NULL;
-}
-
 void sw_run_free_process(struct sw_run_process *process)
 {
     close_recording(process);
     json_decref(process->command);
     sw_run_notes_free(&process->notes);
-    json_decref(process->exact_heap);
     json_decref(process->pauses);
-    json_decref(process->io);
+    free(process->io.items);
     json_decref(process->meters);
     json_decref(process->actions);
     free(process->page_part);
@@ -519,7 +508,6 @@ void sw_reporter_close(struct sw_reporter *reporter)
         free(incident->page_part);
         free(incident->page_place);
     }
-    sw_suppressions_free(&reporter->suppressions);
     free(reporter->processes.items);
     free(reporter->following.items);
     free(reporter->incidents.items);

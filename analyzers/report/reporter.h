@@ -9,6 +9,7 @@
 #include "agent/abi/run.h"
 #include "analyzers/diagnose/status.h"
 #include "analyzers/profile/view.h"
+#include "analyzers/run/incidents.h"
 
 struct sw_reporter;
 
@@ -25,11 +26,9 @@ typedef void sw_line_callback(void *context, enum sw_line_kind kind, const char 
  * harm. `say` may be NULL. Returns 0, or -errno. */
 int sw_reporter_open(const char *directory, sw_line_callback *say, void *context, struct sw_reporter **out);
 
-/* Before the first update: suppresses more than the recordings ask for, or not what they ask for. */
-void sw_reporter_suppress(struct sw_reporter *reporter, enum sw_incident_kind kind, const char *patterns);
-/* The same for a slot of agent/settings/named_rules.h. */
-void sw_reporter_suppress_rule(struct sw_reporter *reporter, int slot, const char *patterns);
-void sw_reporter_ignore_recorded_patterns(struct sw_reporter *reporter);
+/* Before the first update: suppresses more than the recordings ask for, or not what they ask for. The
+ * settings must outlast the reporter. */
+void sw_reporter_suppress(struct sw_reporter *reporter, struct sw_suppressions suppressions);
 
 /* Before the first update: how profiles are filtered, and where symbols are. */
 void sw_reporter_set_view(struct sw_reporter *reporter, const struct sw_view *view);
@@ -71,10 +70,6 @@ struct sw_reported_incident {
     const char *program;
     const char *rule; /* NULL unless a named rule tripped */
 };
-
-/* Incidents in the order they were found. The result lasts until the next update. */
-size_t sw_reporter_incident_count(const struct sw_reporter *reporter);
-const struct sw_reported_incident *sw_reporter_incident(const struct sw_reporter *reporter, size_t index);
 
 /* Writes nothing. NULL is allowed. */
 void sw_reporter_close(struct sw_reporter *reporter);

@@ -96,13 +96,11 @@ void sw_run_remove_old_report(const struct sw_reporter *reporter, const struct s
     int recordings = sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
     int incidents = sw_folder_open(reporter->directory, "incidents");
     json_t *numbers = sw_json_load(recordings, NUMBERS_FILE);
-    char *key = key_of(process, incident);
+    SW_AUTO_FREE char *key = key_of(process, incident);
     unsigned number = stored_number(json_object_get(numbers, key));
-    char *name = sw_format("%03u-%s", number, sw_incidents[incident->head.kind].name);
+    SW_AUTO_FREE char *name = sw_format("%03u-%s", number, sw_incidents[incident->head.kind].name);
     if (number && incidents >= 0)
         sw_run_remove_folder(incidents, name);
-    free(name);
-    free(key);
     json_decref(numbers);
     if (incidents >= 0)
         close(incidents);

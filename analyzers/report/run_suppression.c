@@ -1,19 +1,9 @@
 /* The reporter's count of the incidents that are suppressed. */
 #include "analyzers/report/state.h"
 
-void sw_reporter_suppress(struct sw_reporter *reporter, enum sw_incident_kind kind, const char *patterns)
+void sw_reporter_suppress(struct sw_reporter *reporter, struct sw_suppressions suppressions)
 {
-    sw_suppress_kind(&reporter->suppressions, kind, patterns);
-}
-
-void sw_reporter_suppress_rule(struct sw_reporter *reporter, int slot, const char *patterns)
-{
-    sw_suppress_rule(&reporter->suppressions, slot, patterns);
-}
-
-void sw_reporter_ignore_recorded_patterns(struct sw_reporter *reporter)
-{
-    reporter->suppressions.ignores_recorded = true;
+    reporter->suppressions = suppressions;
 }
 
 bool sw_run_incident_counts(struct sw_reporter *reporter, struct sw_run_process *process,

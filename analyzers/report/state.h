@@ -18,6 +18,12 @@ struct sw_run_note {
 };
 typedef SW_ARRAY(struct sw_run_note) sw_run_notes;
 
+/* All zeros unless every block was recorded. */
+struct sw_exact_heap {
+    bool has_peak, has_exit;
+    double peak_bytes, bytes_at_exit, blocks_at_exit;
+};
+
 /* One recording. Once it is finished and reported, only this much of it stays in memory. */
 struct sw_run_process {
     char *file;                     /* its name in recordings/ */
@@ -44,11 +50,11 @@ struct sw_run_process {
     json_t *command;          /* program, executable and arguments */
     json_t *meters;           /* NULL if it has none */
     uint64_t refused_updates; /* of meters */
-    json_t *exact_heap;       /* NULL unless every block was recorded */
     json_t *pauses;           /* NULL if there were none */
+    struct sw_exact_heap exact_heap;
+    SW_ARRAY(struct sw_io_target_row) io; /* the busiest descriptors, by their calls */
     sw_run_notes notes;
     struct sw_map incidents;  /* from the recording's numbers to places in the run's list, plus one */
-    json_t *io;               /* the busiest descriptors */
     struct sw_map suppressed; /* from the same numbers to the revisions that were suppressed */
     char *page_part;          /* its counters and profiles, while index.html shows them */
     bool page_part_is_stale;
@@ -191,8 +197,7 @@ bool sw_run_incident_counts(struct sw_reporter *reporter, struct sw_run_process 
 
 /* exact_heap.c. The recording's snapshot at exit, if every block was recorded; else NULL. */
 const struct sw_evidence *sw_exact_exit(const struct sw_recording *recording);
-/* What summary.json says of that snapshot and of the peak; NULL if there is no peak. */
-json_t *sw_exact_heap_json(const struct sw_recording *recording);
+struct sw_exact_heap sw_exact_heap_of(const struct sw_recording *recording);
 
 /* run_names.c. Call when the recording has changed, and before the last reports. */
 void sw_run_gather_names(struct sw_reporter *reporter, struct sw_run_process *process, bool finishing);
@@ -207,7 +212,7 @@ void sw_run_digest(struct sw_reporter *reporter, struct sw_run_process *process)
 void sw_run_notes_free(sw_run_notes *notes);
 
 /* summary_io.c */
-json_t *sw_io_targets_json(const struct sw_recording *recording);
+void sw_run_take_io(struct sw_run_process *process);
 
 /* summary_rules.c. Returns whether the summary has changed. */
 bool sw_run_take_rules(struct sw_reporter *reporter, const struct sw_recording *recording);

@@ -41,7 +41,9 @@ double sw_run_seconds_of(const struct sw_run_process *process);
 /* summary_json.c */
 json_t *sw_run_summary_json(const struct sw_run_summary *summary);
 
-/* summary_io.c. Says where I/O took most time, if that is much. */
+/* summary_io.c */
+json_t *sw_run_io_json(const struct sw_run_process *process);
+/* Says where I/O took most time, if that is much. */
 void sw_run_say_io(const struct sw_run_summary *summary);
 
 /* summary_lines.c */

@@ -34,26 +34,36 @@ static json_t *totals_json(const uint64_t totals[SW_COUNTER_COUNT])
     return object;
 }
 
+static json_t *exact_heap_json(const struct sw_exact_heap *heap)
+{
+    json_t *object = json_object();
+    sw_json_set_number(object, "peak_bytes", heap->peak_bytes);
+    if (heap->has_exit) {
+        sw_json_set_number(object, "bytes_at_exit", heap->bytes_at_exit);
+        sw_json_set_number(object, "blocks_at_exit", heap->blocks_at_exit);
+    }
+    return object;
+}
+
 static json_t *process_json(const struct sw_reporter *reporter, const struct sw_run_process *process)
 {
     json_t *object = json_object();
     sw_json_set_number(object, "pid", process->head.pid);
     sw_json_set_number(object, "parent_pid", process->head.parent_pid);
     json_object_update(object, process->command);
-    char *path = sw_format("%s/%s", SW_RECORDINGS_FOLDER, process->file);
+    SW_AUTO_FREE char *path = sw_format("%s/%s", SW_RECORDINGS_FOLDER, process->file);
     sw_json_set_text(object, "recording", path);
-    free(path);
     sw_json_set_text(object, "started", sw_format_time(process->head.realtime_ns).text);
     sw_json_set_number(object, "seconds", (double)process->duration_ns / 1e9);
     json_object_set_new(object, "end", end_json(sw_run_end_of(reporter, process)));
     json_object_set_new(object, "totals", totals_json(process->totals));
-    json_object_set(object, "io", process->io);
+    json_object_set_new(object, "io", sw_run_io_json(process));
     if (process->meters)
         json_object_set(object, "meters", process->meters);
     if (process->pauses)
         json_object_set(object, "pauses", process->pauses);
-    if (process->exact_heap)
-        json_object_set(object, "exact_heap", process->exact_heap);
+    if (process->exact_heap.has_peak)
+        json_object_set_new(object, "exact_heap", exact_heap_json(&process->exact_heap));
     return object;
 }
 

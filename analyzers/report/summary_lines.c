@@ -8,11 +8,6 @@
 #define INCIDENTS_SHOWN 5
 #define NOTES_SHOWN 4
 
-static double number_of(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
 char *sw_end_text(const struct sw_process_end *end)
 {
     if (end->how == SW_ENDING_EXIT)
@@ -35,17 +30,16 @@ char *sw_named_count_text(const struct sw_named_count *count)
     return text;
 }
 
-static void say_exact_heap(const struct sw_reporter *reporter, const json_t *heap)
+static void say_exact_heap(const struct sw_reporter *reporter, const struct sw_exact_heap *heap)
 {
-    if (json_object_get(heap, "blocks_at_exit"))
+    if (heap->has_exit)
         sw_run_say(reporter, SW_LINE_SUMMARY,
                    "left on the heap at exit: %s bytes in %s block%s (profile/heap.svg)",
-                   sw_format_count(number_of(heap, "bytes_at_exit")).text,
-                   sw_format_count(number_of(heap, "blocks_at_exit")).text,
-                   number_of(heap, "blocks_at_exit") == 1 ? "" : "s");
-    if (number_of(heap, "peak_bytes") > 0)
+                   sw_format_count(heap->bytes_at_exit).text, sw_format_count(heap->blocks_at_exit).text,
+                   heap->blocks_at_exit == 1 ? "" : "s");
+    if (heap->peak_bytes > 0)
         sw_run_say(reporter, SW_LINE_SUMMARY, "the heap's peak: %s bytes (profile/peak.svg)",
-                   sw_format_count(number_of(heap, "peak_bytes")).text);
+                   sw_format_count(heap->peak_bytes).text);
 }
 
 static void say_processes(const struct sw_run_summary *summary)
@@ -70,7 +64,7 @@ static void say_processes(const struct sw_run_summary *summary)
                sw_format_duration((double)summary->totals[SW_COUNTER_CPU_NS]).text,
                sw_format_size((double)summary->totals[SW_COUNTER_RESIDENT_BYTES]).text, others ?: "",
                left_out ?: "");
-    say_exact_heap(reporter, process->exact_heap);
+    say_exact_heap(reporter, &process->exact_heap);
 }
 
 /* The launcher has said its own notes already, and many processes tend to have the same note. */

@@ -7,38 +7,18 @@
 #include "analyzers/diagnose/loop_exit.h"
 #include "analyzers/diagnose/suppression.h"
 
-void sw_suppress_kind(struct sw_suppressions *suppressions, enum sw_incident_kind kind, const char *patterns)
-{
-    free(suppressions->by_kind[kind]);
-    suppressions->by_kind[kind] = sw_copy_text(patterns);
-}
-
-void sw_suppress_rule(struct sw_suppressions *suppressions, int slot, const char *patterns)
-{
-    if (!suppressions->by_rule)
-        suppressions->by_rule = json_object();
-    json_object_set_new(suppressions->by_rule, sw_named_rule_id(slot), json_string_nocheck(patterns));
-}
-
-void sw_suppressions_free(struct sw_suppressions *suppressions)
-{
-    for (size_t kind = 0; kind < SW_INCIDENT_COUNT; kind++)
-        free(suppressions->by_kind[kind]);
-    json_decref(suppressions->by_rule);
-}
-
-static const char *added_patterns(const struct sw_suppressions *more, const struct sw_incident *incident)
+static const char *added_patterns(const struct sw_settings *settings, const struct sw_incident *incident)
 {
     int slot = sw_named_rule_find(incident->rule, strlen(incident->rule));
-    const json_t *own = slot == SW_NO_RULE ? NULL : json_object_get(more->by_rule, sw_named_rule_id(slot));
-    return own ? json_string_value(own) : more->by_kind[incident->head.kind];
+    return slot == SW_NO_RULE ? settings->kinds[incident->head.kind].suppress
+                              : settings->rules[slot].common.suppress;
 }
 
 char *sw_patterns_for(const struct sw_suppressions *more, const struct sw_recording *recording,
                       const struct sw_incident *incident)
 {
     const char *recorded = more && more->ignores_recorded ? NULL : sw_incident_patterns(recording, incident);
-    const char *added = more ? added_patterns(more, incident) : NULL;
+    const char *added = more && more->settings ? added_patterns(more->settings, incident) : NULL;
     return sw_format("%s,%s", recorded ?: "", added ?: "");
 }
 

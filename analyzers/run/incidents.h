@@ -1,20 +1,14 @@
 /* Which of a recording's incidents count. Context: tool. silent_death.h adds the one that a killed process
  * could not write. */
 #pragma once
-#include "analyzers/base/json.h"
+#include "agent/settings/settings.h"
 #include "analyzers/read/symbols.h"
 
 /* What a command suppresses besides the patterns in the recordings. All zeros is nothing. */
 struct sw_suppressions {
-    char *by_kind[SW_INCIDENT_COUNT];
-    json_t *by_rule; /* patterns by the id of a named rule; or NULL */
+    const struct sw_settings *settings; /* or NULL */
     bool ignores_recorded;
 };
-
-void sw_suppress_kind(struct sw_suppressions *suppressions, enum sw_incident_kind kind, const char *patterns);
-/* `slot` is one of agent/settings/named_rules.h. */
-void sw_suppress_rule(struct sw_suppressions *suppressions, int slot, const char *patterns);
-void sw_suppressions_free(struct sw_suppressions *suppressions);
 
 /* All the patterns that apply to an incident of a known kind, to free. `more` may be NULL. */
 char *sw_patterns_for(const struct sw_suppressions *more, const struct sw_recording *recording,

@@ -39,12 +39,11 @@ bool sw_origin_enter(const struct sw_origin_state *origin, struct sw_error *erro
     environ = origin->environment;
     unsetenv(SW_RUN_VARIABLE);
     unsetenv(SW_FUNCTIONS_VARIABLE);
-    char *preload = sw_users_preload_list();
+    SW_AUTO_FREE char *preload = sw_users_preload_list();
     if (*preload)
         setenv("LD_PRELOAD", preload, 1);
     else
         unsetenv("LD_PRELOAD");
-    free(preload);
     umask(origin->umask);
     reset_signals();
     if (origin->directory && chdir(origin->directory) == 0)

@@ -118,14 +118,9 @@ static void apply_settings(struct sw_reporter *reporter, const struct sw_argumen
     sw_reporter_set_view(reporter, &arguments->view);
     if (!settings->watch_sources)
         sw_reporter_omit_sources(reporter);
-    if (arguments->flags[NO_SUPPRESS]) {
-        sw_reporter_ignore_recorded_patterns(reporter);
-        return;
-    }
-    for (enum sw_incident_kind kind = 0; kind < SW_INCIDENT_COUNT; kind++)
-        sw_reporter_suppress(reporter, kind, settings->kinds[kind].suppress);
-    for (int slot = 0; slot < sw_named_rule_count(); slot++)
-        sw_reporter_suppress_rule(reporter, slot, settings->rules[slot].common.suppress);
+    bool none = arguments->flags[NO_SUPPRESS];
+    sw_reporter_suppress(reporter,
+                         (struct sw_suppressions){none ? NULL : settings, .ignores_recorded = none});
 }
 
 static int report(const struct sw_arguments *arguments)

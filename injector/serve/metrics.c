@@ -266,10 +266,9 @@ struct sw_reply sw_metrics_reply(struct sw_fleet *fleet)
     open_families(&scrape);
     size_t count = add_processes(&scrape, fleet);
     add_crashes(&scrape, fleet);
-    char *common = sw_labels_of_program(NULL, "", fleet->labels);
+    SW_AUTO_FREE char *common = sw_labels_of_program(NULL, "", fleet->labels);
     add(&scrape, FAMILY_PROCESSES, common, whole(count));
     add(&scrape, FAMILY_LEFT_OUT, common, whole(fleet->left_out + fleet->members.count - count));
-    free(common);
 
     struct sw_buffer body;
     FILE *out = sw_buffer_open(&body);

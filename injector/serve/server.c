@@ -301,9 +301,8 @@ int sw_serve(struct sw_site *site, int listener, const struct sw_address *addres
     if (signals < 0 || !(server.daemon = start_daemon(&server, listener)))
         return sw_refuse("cannot start the HTTP server: %s", strerror(errno));
     sw_fleet_look(&site->fleet);
-    char *text = sw_address_text(address);
+    SW_AUTO_FREE char *text = sw_address_text(address);
     sw_say("serving on http://%s/metrics", text);
-    free(text);
     run(&server, signals);
     /* That answers every waiting call, and the library cannot stop while one is suspended. */
     sw_followers_end(&site->followers);

@@ -42,9 +42,8 @@ void sw_draw_meters(struct sw_area area, const struct sw_top_process *process)
     if (meters->refused)
         snprintf(refused, sizeof refused, "; %s update%s refused",
                  sw_format_count((double)meters->refused).text, sw_plural(meters->refused));
-    char *remark = sw_format("%s%s", count ? part : "none", refused);
+    SW_AUTO_FREE char *remark = sw_format("%s%s", count ? part : "none", refused);
     sw_draw_heading(area, "Meters", remark);
-    free(remark);
     for (int i = 0; i < shown; i++)
         name_width = MAX(name_width, MIN((int)strlen(meters->items[i].name), area.canvas->width / 3));
     for (int i = 0; i < shown; i++) {

@@ -67,9 +67,9 @@ const char *sw_top_event_of_key(int key)
 
 static int draw_events(struct sw_canvas *canvas, int top, const struct sw_top_process *process)
 {
-    char *title = sw_format("Capture in %s (pid %u)", process->view.header.program, process->view.header.pid);
+    SW_AUTO_FREE char *title =
+        sw_format("Capture in %s (pid %u)", process->view.header.program, process->view.header.pid);
     sw_draw_heading((struct sw_area){canvas, top, 1}, title, "press a digit");
-    free(title);
     int row = top + 1;
     for (int key = '0'; key <= '9' && sw_top_event_of_key(key); key++) {
         SW_AUTO_FREE char *term = sw_format("%c  %s", key, sw_top_event_of_key(key));

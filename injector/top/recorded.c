@@ -77,7 +77,7 @@ static const struct sw_top_incident *find_current(const struct sw_top_incidents 
 
 static void list_incidents(struct sw_recorded *recorded, struct sw_top_incidents *list)
 {
-    struct sw_top_incidents *before = sw_copy(list, sizeof *list);
+    SW_AUTO_FREE struct sw_top_incidents *before = sw_copy(list, sizeof *list);
     size_t left = recorded->recording->incidents.count;
     for (list->count = 0; left && list->count < SW_TOP_MAX_INCIDENTS;) {
         const struct sw_incident *incident = &recorded->recording->incidents.items[--left];
@@ -92,7 +92,6 @@ static void list_incidents(struct sw_recorded *recorded, struct sw_top_incidents
             *sw_map_at(&recorded->left_out, incident->number) = incident->revision;
     }
     list->has_older = left > 0;
-    free(before);
 }
 
 static void describe_ending(const struct sw_recording *recording, char *text, size_t size)

@@ -33,14 +33,13 @@ static size_t fitting_length(const struct sw_canvas *canvas, const char *text, i
     size_t whole = strlen(text), best = whole;
     if (sw_canvas_measure(canvas, text) <= width)
         return whole;
-    char *copy = sw_copy_text(text);
+    SW_AUTO_FREE char *copy = sw_copy_text(text);
     for (char *space = copy + strspn(copy, " "); (space = strchr(space, ' ')); *space++ = ' ') {
         *space = '\0';
         if (best < whole && sw_canvas_measure(canvas, copy) > width)
             break;
         best = (size_t)(space - copy);
     }
-    free(copy);
     return best;
 }
 

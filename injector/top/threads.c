@@ -72,9 +72,8 @@ static void compare_with_last_look(const struct sw_thread_survey *survey, struct
 
 static void look(struct sw_thread_survey *survey)
 {
-    char *path = sw_format("/proc/%d/task", survey->pid);
+    SW_AUTO_FREE char *path = sw_format("/proc/%d/task", survey->pid);
     DIR *tasks = opendir(path);
-    free(path);
     sw_known_threads threads = {0};
     int64_t now_ms = sw_now_ms();
     for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {

@@ -16,7 +16,7 @@
 #include <cmocka.h>
 
 #include "analyzers/base/json.h"
-#include "analyzers/report/reporter.h"
+#include "analyzers/report/state.h"
 #include "tests/support/recording_builder.h"
 
 #define SECOND 1000000000ULL
@@ -138,8 +138,8 @@ static void a_live_incident_is_announced_once_and_again_when_it_ends(void **stat
     close(writer);
     assert_int_equal(sw_reporter_finish(reporter), 0);
     assert_false(sw_reporter_is_recording(reporter));
-    assert_int_equal(sw_reporter_incident_count(reporter), 1);
-    assert_int_equal(sw_reporter_incident(reporter, 0)->status, SW_STATUS_ENDED);
+    assert_int_equal(reporter->incidents.count, 1);
+    assert_int_equal(reporter->incidents.items[0].shown.status, SW_STATUS_ENDED);
     assert_member("out/incidents/001-cpu/report.json", "status", "ended");
     assert_said("has ended");
     assert_said("app (pid 10) exited with status 3");
@@ -232,7 +232,7 @@ static void a_cut_recording_gives_what_is_whole_and_a_warning(void **state)
     sw_builder_save(&builder, "out/recordings/app-10.swr");
     sw_builder_free(&builder);
     assert_int_equal(sw_reporter_finish(reporter), 0);
-    assert_int_equal(sw_reporter_incident_count(reporter), 1);
+    assert_int_equal(reporter->incidents.count, 1);
     assert_said("app-10.swr is cut short");
     assert_said("note: bad\\nvalue");
     assert_member("out/summary.json", "processes", "\"how\":\"unknown\"");
