@@ -52,6 +52,13 @@ class Folded(Case):
                              {"main;read file": 21.5, "main;worker 2": 0.5, "main;a;b;c": 1234567,
                               "main;[unknown];d": 1, "[no stack]": 4, "main;e": 3})
 
+    def test_lines_come_in_the_order_of_their_bytes(self):
+        names = "a", "a b", "a::c", "a<", "ab", "\u00e9"  # on both sides of the separator
+        stacks = [*names, *(f"{outer};{inner}" for outer in names for inner in names)]
+        name = self.file("".join(f"{stack} 1\n" for stack in reversed(stacks)))
+        for flags in (), ("--inverted",):
+            self.assertEqual(list(self.fold(name, *flags)), sorted(stacks))
+
     def test_counts_in_a_column(self):
         self.assertEqual(self.fold(self.file(f"main{1200:24}\nidle{7:24}\n")), {"main": 1200, "idle": 7})
 

@@ -90,27 +90,37 @@ void sw_collection_free(struct sw_collection *collection)
 }
 
 struct folded_line {
-    char *stack;
+    const struct sw_trace *trace;
     double value, before;
 };
 
-static int alphabetically(const void *left, const void *right)
+struct spelling {
+    char **names; /* safe, by the function's index */
+    bool inverted;
+};
+
+static const char *name_at(const struct spelling *spelling, const struct sw_trace *trace, size_t place)
 {
-    return strcmp(((const struct folded_line *)left)->stack, ((const struct folded_line *)right)->stack);
+    return spelling
+        ->names[trace->frames[spelling->inverted ? place : trace->depth - 1 - place].function->index];
 }
 
-static char *join_names(char *const *names, const struct sw_trace *trace, bool inverted)
+/* The order of the lines' bytes, found without joining the names, which would hold the whole output. */
+static int alphabetically(const void *left, const void *right, void *spelling)
 {
-    size_t size = 0;
-    for (size_t depth = 0; depth < trace->depth; depth++)
-        size += strlen(names[trace->frames[depth].function->index]) + 1;
-    char *text = sw_alloc(size + 1, 1);
-    char *end = text;
-    for (size_t i = 0; i < trace->depth; i++) {
-        const struct sw_frame *frame = &trace->frames[inverted ? i : trace->depth - 1 - i];
-        end = stpcpy(stpcpy(end, i ? ";" : ""), names[frame->function->index]);
+    const struct sw_trace *a = ((const struct folded_line *)left)->trace;
+    const struct sw_trace *b = ((const struct folded_line *)right)->trace;
+    for (size_t i = 0; i < a->depth && i < b->depth; i++) {
+        const char *in_a = name_at(spelling, a, i), *in_b = name_at(spelling, b, i);
+        if (in_a == in_b)
+            continue;
+        for (; *in_a && *in_a == *in_b; in_a++)
+            in_b++;
+        if (*in_a != *in_b) /* a name that has ended goes on with the separator, unless it is the last */
+            return (*in_a || i + 1 == a->depth ? (unsigned char)*in_a : ';') -
+                   (*in_b || i + 1 == b->depth ? (unsigned char)*in_b : ';');
     }
-    return text;
+    return SW_COMPARE(a->depth, b->depth);
 }
 
 static void write_count(FILE *out, double count)
@@ -129,23 +139,27 @@ void sw_collection_write_folded(FILE *out, const struct sw_collection *collectio
     struct folded_line *lines =
         sw_alloc(collection->profile.stacks.count + collection->before.stacks.count, sizeof *lines);
     SW_EACH(stack, &collection->profile.stacks)
-        lines[count++] = (struct folded_line){join_names(names, stack->trace, inverted), stack->value, 0};
+        lines[count++] = (struct folded_line){stack->trace, stack->value, 0};
     SW_EACH(stack, &collection->before.stacks)
-        lines[count++] = (struct folded_line){join_names(names, stack->trace, inverted), 0, stack->value};
-    sw_sort(lines, count, sizeof *lines, alphabetically);
+        lines[count++] = (struct folded_line){stack->trace, 0, stack->value};
+    struct spelling spelling = {names, inverted};
+    qsort_r(lines, count, sizeof *lines, alphabetically, &spelling);
     for (size_t i = 0; i < count; i++) {
         if (i + 1 < count &&
-            alphabetically(&lines[i], &lines[i + 1]) == 0) { /* another side, kind or module */
+            alphabetically(&lines[i], &lines[i + 1], &spelling) == 0) { /* another side, kind or module */
             lines[i + 1].value += lines[i].value;
             lines[i + 1].before += lines[i].before;
         } else {
-            fputs(lines[i].stack, out);
+            for (size_t place = 0; place < lines[i].trace->depth; place++) {
+                if (place)
+                    fputc_unlocked(';', out);
+                fputs_unlocked(name_at(&spelling, lines[i].trace, place), out);
+            }
             if (differential)
                 write_count(out, lines[i].before);
             write_count(out, lines[i].value);
             fputc('\n', out);
         }
-        free(lines[i].stack);
     }
     for (size_t i = 0; i < tracer->functions.count; i++)
         free(names[i]);
