@@ -95,8 +95,8 @@ static void add_node(struct builder *builder, struct label label, size_t depth)
         *known = *same;
     }
     builder->nodes[depth] = tree->node_count;
-    tree->nodes[tree->node_count++] =
-        (struct sw_flame_node){.label = *known - 1, .depth = depth, .start = tree->nodes[0].total};
+    tree->nodes[tree->node_count++] = (struct sw_flame_node){
+        .label = (uint32_t)*known - 1, .depth = (uint32_t)depth, .start = tree->nodes[0].total};
 }
 
 static struct sw_flame_row *row_for(struct sw_flame_tree *tree, size_t node, const char *thread)

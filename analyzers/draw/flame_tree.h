@@ -3,8 +3,8 @@
 #include "analyzers/draw/flame.h"
 
 struct sw_flame_node {
-    size_t label; /* an index into the labels */
-    size_t depth;
+    uint32_t label; /* an index into the labels */
+    uint32_t depth;
     double start; /* the sum of all that lies to its left */
     double total, self;
     double before; /* the total on the old side of a differential */

@@ -273,12 +273,11 @@ bool sw_draw_comparison(FILE *out, const struct sw_side *old, const struct sw_si
     struct comparison comparison = {.sides = {old, new}};
     find_same_builds(&comparison);
     const struct sw_side *known = better_known(&comparison);
-    struct sw_tracer tracer = {0};
     struct sw_profile drawn[SIDES] = {
         [NEW] = {.unit = unit_of(&comparison), .counted = known->is_recorded ? known->profile.counted : ""}};
     for (int side = OLD; side < SIDES; side++)
         SW_EACH(site, &comparison.sides[side]->profile.stacks)
-            sw_profile_add(&drawn[side], drawn_trace(&comparison, &tracer, site->trace), site->value);
+            sw_profile_add(&drawn[side], drawn_trace(&comparison, new->tracer, site->trace), site->value);
 
     char *title = sw_format("%s against %s", new_name, old_name);
     char *subtitle = sw_format(
@@ -292,7 +291,6 @@ bool sw_draw_comparison(FILE *out, const struct sw_side *old, const struct sw_si
     free(title);
     sw_profile_free(&drawn[OLD]);
     sw_profile_free(&drawn[NEW]);
-    sw_tracer_free(&tracer);
     sw_interner_free(&comparison.modules);
     return written;
 }

@@ -3,10 +3,10 @@
 #include "analyzers/base/error.h"
 #include "analyzers/profile/profile.h"
 
-/* One side of a comparison. All zeros is an empty one. */
+/* One side of a comparison. Set `tracer` and zero the rest to begin. */
 struct sw_side {
     struct sw_profile profile; /* its unit is SW_UNIT_COUNT if it is not known */
-    struct sw_tracer tracer;   /* owns the traces of a text or a snapshot */
+    struct sw_tracer *tracer;  /* gets the traces of a text or a snapshot; shared, to hold each once */
     bool is_heap;
     bool is_recorded; /* a profile gathered from recordings, so its unit is known */
     double sample_bytes;

@@ -19,7 +19,7 @@ static void keep_first_fault(void *context, size_t line, const char *cause, cons
 static bool read_text(struct sw_import *import, struct sw_line_reader *lines, struct sw_error *error)
 {
     if (!sw_import_recognise(import, lines))
-        return sw_fail(error, "%s", import->refusal);
+        return sw_fail(error, "%s", import->refusal.text);
     if (import->format == &sw_folded_diff_text)
         return sw_fail(error,
                        "its lines have two counts, so it is already a difference; selfwatch flame draws it");
@@ -32,8 +32,8 @@ static bool read_text(struct sw_import *import, struct sw_line_reader *lines, st
     import->context = (void *)&first_fault;
     import->format->read(import, lines);
     import->context = NULL;
-    if (import->refusal || first_fault)
-        return sw_fail(error, "%s", import->refusal ? import->refusal : first_fault);
+    if (import->refusal.size || first_fault)
+        return sw_fail(error, "%s", import->refusal.size ? import->refusal.text : first_fault);
     if (is_heap)
         return !import->remark || sw_fail(error, "%s", import->remark);
     return import->events.count || sw_fail(error, "it holds no stacks");
@@ -46,7 +46,7 @@ bool sw_side_read_text(struct sw_side *side, const char *text, size_t size, stru
     FILE *in = fmemopen((void *)text, size, "r");
     if (!in)
         sw_out_of_memory();
-    struct sw_import import = {.tracer = &side->tracer};
+    struct sw_import import = {.tracer = side->tracer};
     struct sw_line_reader lines;
     sw_line_reader_open(&lines, in);
     bool good = read_text(&import, &lines, error);
@@ -83,10 +83,10 @@ static void add_site(struct sw_side *side, const struct sw_heap_site *site)
         const struct sw_frame *frame = &site->trace->frames[depth];
         SW_AUTO_FREE char *name = sw_text_safe(frame->at->function, SW_TEXT_PLAIN);
         SW_AUTO_FREE char *module = sw_text_safe(frame->at->module, SW_TEXT_PLAIN);
-        *SW_PUSH(&frames) = sw_frame_named(&side->tracer, name, module, frame->function->kind);
+        *SW_PUSH(&frames) = sw_frame_named(side->tracer, name, module, frame->function->kind);
     }
     double error = nearbyint(2 * sqrt(site->levels[0].variance));
-    struct sw_weighted stack = {.trace = sw_trace_of_frames(&side->tracer, &frames),
+    struct sw_weighted stack = {.trace = sw_trace_of_frames(side->tracer, &frames),
                                 .value = nearbyint(site->levels[0].bytes),
                                 .count = site->levels[0].blocks,
                                 .variance = error * error,
@@ -116,6 +116,5 @@ void sw_side_read_snapshot(struct sw_side *side, const struct sw_recording *reco
 void sw_side_free(struct sw_side *side)
 {
     sw_profile_free(&side->profile);
-    sw_tracer_free(&side->tracer);
     sw_interner_free(&side->builds);
 }

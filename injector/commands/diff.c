@@ -187,11 +187,13 @@ static int compare(struct operand *old, struct operand *new, const struct sw_arg
 
 static int diff(const struct sw_arguments *arguments)
 {
-    struct operand old = {.path = arguments->operands[0]};
-    struct operand new = {.path = arguments->operands[1]};
+    struct sw_tracer tracer = {0};
+    struct operand old = {.path = arguments->operands[0], .side.tracer = &tracer};
+    struct operand new = {.path = arguments->operands[1], .side.tracer = &tracer};
     int status = compare(&old, &new, arguments);
     free_operand(&old);
     free_operand(&new);
+    sw_tracer_free(&tracer);
     return status;
 }
 

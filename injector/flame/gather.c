@@ -155,8 +155,8 @@ static bool add_text(struct sw_gathering *gathering, FILE *in, struct text_input
     if (import.remark)
         sw_say("%s: %s", input.name, import.remark);
     bool good = false;
-    if (import.refusal)
-        sw_fail(error, "cannot read %s: %s", input.name, import.refusal);
+    if (import.refusal.size)
+        sw_fail(error, "cannot read %s: %s", input.name, import.refusal.text);
     else if (import.events.count)
         good = add_import(gathering, &import, input, error);
     else
@@ -169,7 +169,7 @@ static bool add_file(struct sw_gathering *gathering, struct text_input input, st
 {
     FILE *in = fopen(input.name, "re");
     if (!in)
-        return sw_fail(error, "cannot read %s: %s", input.name, strerror(errno));
+        return sw_fail_errno(error, errno, "cannot read %s", input.name);
     bool good = add_text(gathering, in, input, error);
     fclose(in);
     return good;
@@ -210,8 +210,7 @@ static bool add_unrecorded(struct sw_gathering *gathering, const char *path, str
     if (has_file(path, INCIDENT_STACKS)) {
         SW_AUTO_FREE char *stacks =
             sw_format("%s%s" INCIDENT_STACKS, path, sw_ends_with(path, "/") ? "" : "/");
-        bool good = add_incident_stacks(gathering, stacks, error);
-        return good;
+        return add_incident_stacks(gathering, stacks, error);
     }
     if (strcmp(sw_last_component(path), INCIDENT_STACKS) == 0)
         return add_incident_stacks(gathering, path, error);

@@ -7,7 +7,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct sw_side side = {0};
+    struct sw_tracer tracer = {0};
+    struct sw_side side = {.tracer = &tracer};
     if (sw_side_read_text(&side, (const char *)data, size, NULL)) {
         struct sw_buffer buffer;
         sw_write_comparison(sw_buffer_open(&buffer), &side, &side);
@@ -15,5 +16,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE(strstr(text, "No function changed.") == text);
     }
     sw_side_free(&side);
+    sw_tracer_free(&tracer);
     return 0;
 }

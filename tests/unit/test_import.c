@@ -176,7 +176,7 @@ static void check_round(const struct writer *writer, unsigned round, size_t stac
     struct sw_tracer tracer = {0};
     struct sw_import import = {.tracer = &tracer, .on_fault = expect_junk, .context = &junk};
     sw_import_read(&import, in);
-    assert_null(import.refusal);
+    assert_string_equal(import.refusal.text, "");
     assert_string_equal(import.format->name, writer->format->name);
     assert_int_equal(junk.reported, junk.count);
     assert_int_equal(import.events.count, 1);

@@ -124,7 +124,7 @@ static void read_heap(struct sw_import *import, struct sw_line_reader *lines)
 {
     struct parser parser = {.import = import, .stated_total = -1};
     bool has_version = false;
-    for (char *line; !import->refusal && (line = sw_import_next_line(import, lines));) {
+    for (char *line; !import->refusal.size && (line = sw_import_next_line(import, lines));) {
         const char *version = sw_after(line, FIRST_WORDS);
         const char *fault = NULL;
         if (version)
@@ -133,15 +133,15 @@ static void read_heap(struct sw_import *import, struct sw_line_reader *lines)
         else if (*line)
             fault = read_heap_line(&parser, line);
         if (version && fault)
-            import->refusal = sw_format("line %zu: %s", lines->number, fault);
+            sw_fail(&import->refusal, "line %zu: %s", lines->number, fault);
         else if (fault)
             sw_import_fault_at(import, lines->number, fault, "");
         has_version |= version != NULL;
     }
     end_site(&parser);
     if (!has_version)
-        import->refusal = sw_copy_text("it does not begin with \"" FIRST_WORDS "1\"");
-    else if (!import->refusal)
+        sw_fail(&import->refusal, "it does not begin with \"" FIRST_WORDS "1\"");
+    else if (!import->refusal.size)
         import->remark = check_whole(&parser);
     free(parser.frames.items);
     sw_interner_free(&parser.sources);

@@ -64,10 +64,8 @@ static const struct sw_text_format *likeliest_format(const struct sw_line_reader
 bool sw_import_recognise(struct sw_import *import, const struct sw_line_reader *lines)
 {
     const char *refusal = lines->error ? strerror(lines->error) : sw_line_reader_binary_kind(lines);
-    if (refusal) {
-        import->refusal = sw_copy_text(refusal);
-        return false;
-    }
+    if (refusal)
+        return sw_fail(&import->refusal, "%s", refusal);
     if (!import->format) {
         import->format = likeliest_format(lines);
         if (import->format == &sw_folded_text && sw_folded_is_differential(import, lines))
@@ -82,8 +80,8 @@ void sw_import_read(struct sw_import *import, FILE *in)
     sw_line_reader_open(&lines, in);
     if (sw_import_recognise(import, &lines))
         import->format->read(import, &lines);
-    if (lines.error && !import->refusal)
-        import->refusal = sw_copy_text(strerror(lines.error));
+    if (lines.error && !import->refusal.size)
+        sw_fail(&import->refusal, "%s", strerror(lines.error));
     sw_line_reader_close(&lines);
 }
 
@@ -98,7 +96,6 @@ void sw_import_free(struct sw_import *import)
     sw_interner_free(&import->thread_names);
     sw_interner_free(&import->builds);
     free(import->remark);
-    free(import->refusal);
 }
 
 char *sw_import_next_line(struct sw_import *import, struct sw_line_reader *lines)

@@ -1,5 +1,6 @@
 /* Stacks read from text, ours or another tool's; docs/export.md lists the formats. Context: tool. */
 #pragma once
+#include "analyzers/base/error.h"
 #include "analyzers/formats/import/lines.h"
 #include "analyzers/profile/profile.h"
 
@@ -54,7 +55,7 @@ struct sw_import {
     size_t faults;
     size_t stackless_threads; /* which a thread dump lists without frames */
     char *remark;             /* NULL, or what else the user should know of how it was read */
-    char *refusal;            /* NULL, or why none of it can be used */
+    struct sw_error refusal;  /* why none of it can be used, if its size is not 0 */
     char excerpt[64];         /* of the line being read */
 };
 

@@ -42,9 +42,10 @@ static void add_sample(struct reader *reader)
         measured.counted = *measured.event ? measured.event : "events";
     struct sw_imported_event *event = sw_import_sample(import, measured);
     /* Where texts with and without periods were joined, only the number of samples is known of all. */
-    if (has_period != (event->measured.unit == SW_UNIT_NS || event->measured.counted) && !import->refusal)
-        import->refusal = sw_copy_text("only some of its samples have periods, so they cannot be added; run "
-                                       "perf script with the same -F for all");
+    if (has_period != (event->measured.unit == SW_UNIT_NS || event->measured.counted) &&
+        !import->refusal.size)
+        sw_fail(&import->refusal, "only some of its samples have periods, so they cannot be added; run "
+                                  "perf script with the same -F for all");
     struct sw_weighted stack = {.trace = sw_trace_of_frames(import->tracer, &reader->frames),
                                 .value = has_period ? reader->sample.period : 1,
                                 .count = 1};
