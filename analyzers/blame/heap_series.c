@@ -220,3 +220,9 @@ struct sw_heap_gain sw_heap_series_gain(const struct sw_heap_series *series,
             add_levels(sums, site, series->count);
     return sw_heap_diff(sums, series->count);
 }
+
+void sw_heap_series_add_held(const struct sw_heap_series *series, struct sw_profile *profile)
+{
+    SW_EACH(site, &series->sites)
+        sw_profile_add(profile, site->trace, site->levels[series->count - 1].bytes);
+}

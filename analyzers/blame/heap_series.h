@@ -2,7 +2,7 @@
 #pragma once
 #include "analyzers/base/output.h"
 #include "analyzers/detect/heap_diff.h"
-#include "analyzers/profile/trace.h"
+#include "analyzers/profile/profile.h"
 
 #define SW_HEAP_FORMAT 1     /* the version of .heap files */
 #define SW_MAX_SNAPSHOTS 100 /* of more, the first are used */
@@ -34,6 +34,8 @@ struct sw_heap_series {
 /* Also decides which sites are growing. */
 void sw_heap_series_read(struct sw_heap_series *series, struct sw_tracer *tracer,
                          const struct sw_recording *recording, const struct sw_incident *incident);
+/* Adds what each site holds in the last snapshot. */
+void sw_heap_series_add_held(const struct sw_heap_series *series, struct sw_profile *profile);
 void sw_heap_series_free(struct sw_heap_series *series);
 
 /* One word for files, such as "mmap"; and a phrase for people, such as "anonymous mmap, not malloc". */

@@ -23,13 +23,11 @@ static void weigh(struct sw_diagnosis *diagnosis, const struct sw_waits *waits)
             highest = suspicion_of(&waits->threads[i]);
     for (size_t i = 0; i < waits->thread_count; i++)
         if (suspicion_of(&waits->threads[i]) == highest)
-            sw_profile_add_in_thread(&diagnosis->profile, waits->threads[i].trace, 1, diagnosis->recording,
-                                     waits->threads[i].row->tid);
+            sw_weigh_thread(diagnosis, waits->threads[i].trace, 1, waits->threads[i].row->tid);
     const struct sw_function *blamed = sw_commonest_owner(diagnosis);
     for (size_t i = 0; i < waits->thread_count; i++)
         if (suspicion_of(&waits->threads[i]) != highest)
-            sw_profile_add_in_thread(&diagnosis->profile, waits->threads[i].trace, 1, diagnosis->recording,
-                                     waits->threads[i].row->tid);
+            sw_weigh_thread(diagnosis, waits->threads[i].trace, 1, waits->threads[i].row->tid);
     diagnosis->blame = sw_blame_on(&diagnosis->profile, blamed);
 }
 
@@ -53,16 +51,14 @@ static void describe_threads(struct sw_diagnosis *diagnosis, const struct sw_wai
 
 bool sw_diagnose_all_waiting(struct sw_diagnosis *diagnosis)
 {
-    const struct sw_evidence *states =
-        sw_incident_evidence(diagnosis->incident, SW_RECORD_THREAD_STATES, NULL);
+    const struct sw_evidence *states = sw_diagnosis_evidence(diagnosis, SW_RECORD_THREAD_STATES);
     if (!states || !states->row_count ||
         !(((const struct sw_thread_state_row *)states->rows)->flags & SW_STATE_ALL_WAITING))
         return false;
     struct sw_waits waits;
     sw_waits_read(&waits, diagnosis);
     weigh(diagnosis, &waits);
-    SW_AUTO_FREE char *place =
-        diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : sw_copy_text("unknown code");
+    const char *place = sw_blamed_place(diagnosis, "unknown code");
     bool ended = diagnosis->status == SW_STATUS_ENDED;
     if (waits.thread_count == 1)
         diagnosis->summary =

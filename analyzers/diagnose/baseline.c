@@ -28,8 +28,7 @@ struct sw_baseline sw_baseline_read(struct sw_diagnosis *diagnosis, enum sw_even
     }
     SW_EACH(sample, &recording->samples[event])
         if (sample->tid == tid && sample->time_ns >= from_ns && sample->time_ns < until_ns)
-            sw_profile_add_in_thread(&baseline.profile,
-                                     sw_trace_of(&diagnosis->tracer, recording, sample->stack),
+            sw_profile_add_in_thread(&baseline.profile, sw_diagnosis_trace(diagnosis, sample->stack),
                                      (double)sample->weight, recording, tid);
     return baseline;
 }

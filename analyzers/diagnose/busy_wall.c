@@ -40,8 +40,7 @@ static double weigh(struct sw_diagnosis *diagnosis, uint64_t from_ns, const stru
         if (!trace || (focus == ON_WORK && waits_for_work(trace)))
             left_out += (double)sample->weight;
         else
-            sw_profile_add_in_thread(&diagnosis->profile, trace, (double)sample->weight, diagnosis->recording,
-                                     sample->tid);
+            sw_weigh_thread(diagnosis, trace, (double)sample->weight, sample->tid);
     }
     return left_out;
 }

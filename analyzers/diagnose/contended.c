@@ -99,7 +99,7 @@ static void read_row(struct reading *reading, const struct sw_contention_row *ro
 {
     struct sw_diagnosis *diagnosis = reading->diagnosis;
     struct sw_contended_lock *lock = lock_at(reading, row->object);
-    const struct sw_trace *trace = sw_trace_of(&diagnosis->tracer, diagnosis->recording, row->stack);
+    const struct sw_trace *trace = sw_diagnosis_trace(diagnosis, row->stack);
     double ns = (double)row->ns;
     if (row->what == SW_LOCK_WAITED) {
         sw_profile_add(&lock->waiters, trace, ns);
@@ -110,9 +110,7 @@ static void read_row(struct reading *reading, const struct sw_contention_row *ro
         *SW_PUSH(&lock->bands) = (struct sw_wait_band){(double)row->mean_ns, (double)row->count};
     } else if (row->what == SW_LOCK_HELD) {
         const struct sw_trace *taken =
-            has_next && row[1].what == SW_LOCK_TAKEN
-                ? sw_trace_of(&diagnosis->tracer, diagnosis->recording, row[1].stack)
-                : NULL;
+            has_next && row[1].what == SW_LOCK_TAKEN ? sw_diagnosis_trace(diagnosis, row[1].stack) : NULL;
         sw_profile_add(&lock->holders, holder_trace(reading, taken, trace, row->count), ns);
         lock->releases += (double)row->count;
     } else if (row->what == SW_LOCK_SEEN && row->detail < SW_HOLDER_EXCUSED) {

@@ -32,6 +32,34 @@ void *sw_diagnosis_keep(struct sw_diagnosis *diagnosis, void *block)
     return *SW_PUSH(&diagnosis->kept) = block;
 }
 
+const struct sw_evidence *sw_diagnosis_evidence(const struct sw_diagnosis *diagnosis,
+                                                enum sw_record_kind kind)
+{
+    return sw_incident_evidence(diagnosis->incident, kind, NULL);
+}
+
+const struct sw_trace *sw_diagnosis_trace(struct sw_diagnosis *diagnosis, uint32_t stack_id)
+{
+    return sw_trace_of(&diagnosis->tracer, diagnosis->recording, stack_id);
+}
+
+void sw_weigh_thread(struct sw_diagnosis *diagnosis, const struct sw_trace *trace, double value, uint32_t tid)
+{
+    sw_profile_add_in_thread(&diagnosis->profile, trace, value, diagnosis->recording, tid);
+}
+
+void sw_choose_blame(struct sw_diagnosis *diagnosis)
+{
+    diagnosis->blame =
+        sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
+}
+
+const char *sw_blamed_place(struct sw_diagnosis *diagnosis, const char *otherwise)
+{
+    return diagnosis->blame.function ? sw_diagnosis_keep(diagnosis, sw_blame_place(&diagnosis->blame))
+                                     : otherwise;
+}
+
 char *sw_diagnosis_subject(const struct sw_diagnosis *diagnosis)
 {
     return sw_format("%s in %s (pid %u)", diagnosis->title, diagnosis->process->program,

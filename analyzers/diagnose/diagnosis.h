@@ -81,6 +81,17 @@ void sw_diagnosis_free(struct sw_diagnosis *diagnosis);
 /* Returns `block`, which will be freed with the diagnosis. */
 void *sw_diagnosis_keep(struct sw_diagnosis *diagnosis, void *block);
 
+/* The incident's first record of this kind, or NULL. */
+const struct sw_evidence *sw_diagnosis_evidence(const struct sw_diagnosis *diagnosis,
+                                                enum sw_record_kind kind);
+const struct sw_trace *sw_diagnosis_trace(struct sw_diagnosis *diagnosis, uint32_t stack_id);
+/* Adds to `profile`, as sw_profile_add_in_thread does. */
+void sw_weigh_thread(struct sw_diagnosis *diagnosis, const struct sw_trace *trace, double value,
+                     uint32_t tid);
+/* Sets `blame` from `profile`, by sw_blame_choose. */
+void sw_choose_blame(struct sw_diagnosis *diagnosis);
+/* The blame's place, which lasts as long as the diagnosis, or `otherwise` if nothing is blamed. */
+const char *sw_blamed_place(struct sw_diagnosis *diagnosis, const char *otherwise);
 /* "CPU SPIKE in myapp (pid 4242)", to free. */
 char *sw_diagnosis_subject(const struct sw_diagnosis *diagnosis);
 

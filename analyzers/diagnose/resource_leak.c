@@ -75,7 +75,7 @@ static double gain_of(const struct site *site, const struct sw_pile_head *head)
 static void read_sites(struct leak *leak)
 {
     struct sw_diagnosis *diagnosis = leak->diagnosis;
-    const struct sw_evidence *evidence = sw_incident_evidence(diagnosis->incident, SW_RECORD_PILE, NULL);
+    const struct sw_evidence *evidence = sw_diagnosis_evidence(diagnosis, SW_RECORD_PILE);
     if (!evidence)
         return;
     leak->head = *(const struct sw_pile_head *)evidence->head;
@@ -86,7 +86,7 @@ static void read_sites(struct leak *leak)
             leak->untraced += row->count;
             continue;
         }
-        const struct sw_trace *trace = sw_trace_of(&diagnosis->tracer, diagnosis->recording, row->stack);
+        const struct sw_trace *trace = sw_diagnosis_trace(diagnosis, row->stack);
         uint64_t *position = sw_map_at(&by_trace, trace->index);
         if (!leak->sites.items || !*position) {
             SW_PUSH(&leak->sites)->trace = trace;
@@ -154,8 +154,7 @@ static void summarise(const struct leak *leak)
     const struct sw_pile_row *largest = sum.groups.items[0];
     bool unjoined = sum.unjoined > sum.count / 2;
     double count = unjoined ? sum.unjoined : sum.count - sum.unjoined;
-    SW_AUTO_FREE char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame)
-                                                         : sw_copy_text("code with no known stack");
+    const char *place = sw_blamed_place(diagnosis, "code with no known stack");
     SW_AUTO_FREE char *group = group_text(leak, largest);
     bool over = diagnosis->status != SW_STATUS_ONGOING;
     diagnosis->summary =
@@ -258,7 +257,7 @@ static void choose_blame(const struct leak *leak)
     if (unknown >= gains->total / 2)
         return;
     sw_pass_over_allocation_wrappers(gains, &diagnosis->tracer, diagnosis->recording);
-    diagnosis->blame = sw_blame_on(gains, sw_blame_choose(gains, &diagnosis->tracer));
+    sw_choose_blame(diagnosis);
 }
 
 void sw_diagnose_resource_leak(struct sw_diagnosis *diagnosis, const struct sw_resource_wording *wording)

@@ -100,6 +100,13 @@ void sw_add_top_functions(struct sw_diagnosis *diagnosis)
     }
 }
 
+void sw_add_stack_row(struct sw_diagnosis *diagnosis, int width, const char *amount,
+                      const struct sw_trace *trace)
+{
+    SW_AUTO_FREE char *stack = sw_trace_own_text(trace, SW_FRAMES_SHOWN);
+    sw_add_row(diagnosis, "%*s  %s", width, amount, stack);
+}
+
 void sw_add_top_stacks(struct sw_diagnosis *diagnosis)
 {
     sw_weighted_list top = sw_profile_top_stacks(&diagnosis->profile, true);
@@ -108,8 +115,7 @@ void sw_add_top_stacks(struct sw_diagnosis *diagnosis)
         double share = top.items[i].value / diagnosis->profile.total;
         if (i && share < MIN_SHARE)
             break;
-        SW_AUTO_FREE char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
-        sw_add_row(diagnosis, "%5s  %s", sw_format_percent(share).text, stack);
+        sw_add_stack_row(diagnosis, 5, sw_format_percent(share).text, top.items[i].trace);
     }
     free(top.items);
 }

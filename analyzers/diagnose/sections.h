@@ -9,6 +9,9 @@
 void sw_add_blame(struct sw_diagnosis *diagnosis);
 /* Only the function with its callers. Returns false, and adds nothing, if nothing is blamed. */
 bool sw_add_blamed_stack(struct sw_diagnosis *diagnosis, const char *label);
+/* An amount, right-aligned in `width`, and the stack from its owner. */
+void sw_add_stack_row(struct sw_diagnosis *diagnosis, int width, const char *amount,
+                      const struct sw_trace *trace);
 void sw_add_top_functions(struct sw_diagnosis *diagnosis);
 void sw_add_top_stacks(struct sw_diagnosis *diagnosis);
 /* The counters of the intervals before the trigger. */

@@ -28,8 +28,7 @@ static void take_sampled_stacks(struct sw_diagnosis *diagnosis, struct sw_waits 
     for (struct sw_waiter *thread = waits->threads; thread < waits->threads + waits->thread_count; thread++) {
         uint64_t place = thread->row->stack ? 0 : sw_map_get(&latest, thread->row->tid);
         if (place)
-            thread->trace =
-                sw_trace_of(&diagnosis->tracer, diagnosis->recording, samples->items[place - 1].stack);
+            thread->trace = sw_diagnosis_trace(diagnosis, samples->items[place - 1].stack);
     }
     sw_map_free(&latest);
 }
@@ -86,8 +85,7 @@ void sw_diagnose_thread_dump(struct sw_diagnosis *diagnosis)
         describe_thread(diagnosis, thread);
         if (sw_waiter_is_gone(thread))
             continue;
-        sw_profile_add_in_thread(&diagnosis->profile, thread->trace, 1, diagnosis->recording,
-                                 thread->row->tid);
+        sw_weigh_thread(diagnosis, thread->trace, 1, thread->row->tid);
         alive++;
         running += !!(thread->row->flags & SW_STATE_SEEN_RUNNING);
         after_locks += SW_IS_LOCK_WAIT(thread->row->wait_kind);

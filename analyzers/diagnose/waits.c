@@ -91,7 +91,7 @@ static void read_held_locks(struct reading *reading, const struct sw_evidence *h
         struct sw_waiter *holder = thread_with(reading, row->tid, row->flags & SW_HELD_BY_GONE);
         struct sw_lock *lock = lock_at(reading, row->object, row->wait_kind, holder, false);
         if (holder && !lock->taken && sw_recording_stack(diagnosis->recording, row->stack)) {
-            const struct sw_trace *taken = sw_trace_of(&diagnosis->tracer, diagnosis->recording, row->stack);
+            const struct sw_trace *taken = sw_diagnosis_trace(diagnosis, row->stack);
             /* A lone frame in the standard library names no place. */
             lock->taken = row->flags & SW_HELD_CALLER_ONLY && sw_trace_owner(taken)->function->passed_over
                               ? NULL
@@ -116,8 +116,7 @@ static void read_wait(struct reading *reading, struct sw_waiter *thread)
 
 void sw_waits_read(struct sw_waits *waits, struct sw_diagnosis *diagnosis)
 {
-    const struct sw_evidence *states =
-        sw_incident_evidence(diagnosis->incident, SW_RECORD_THREAD_STATES, NULL);
+    const struct sw_evidence *states = sw_diagnosis_evidence(diagnosis, SW_RECORD_THREAD_STATES);
     size_t count = states ? states->row_count : 0;
     *waits = (struct sw_waits){.threads = sw_alloc(count, sizeof *waits->threads), .thread_count = count};
     struct reading reading = {.waits = waits, .diagnosis = diagnosis};
@@ -126,11 +125,11 @@ void sw_waits_read(struct sw_waits *waits, struct sw_diagnosis *diagnosis)
         waits->threads[i] =
             (struct sw_waiter){.row = row,
                                .name = sw_thread_name(diagnosis->recording, row->tid, row->name),
-                               .trace = sw_trace_of(&diagnosis->tracer, diagnosis->recording, row->stack)};
+                               .trace = sw_diagnosis_trace(diagnosis, row->stack)};
         waits->threads[i].label = sw_thread_label(waits->threads[i].name.text, row->tid, SW_LABEL_IN_PROSE);
         *sw_map_at(&reading.by_tid, row->tid | (sw_waiter_is_gone(&waits->threads[i]) ? GONE : 0)) = i + 1;
     }
-    read_held_locks(&reading, sw_incident_evidence(diagnosis->incident, SW_RECORD_HELD_LOCKS, NULL));
+    read_held_locks(&reading, sw_diagnosis_evidence(diagnosis, SW_RECORD_HELD_LOCKS));
     for (size_t i = 0; i < count; i++)
         read_wait(&reading, &waits->threads[i]);
     sw_map_free(&reading.by_hold);
@@ -161,7 +160,7 @@ static char *taken_frame_text(const struct sw_lock *lock, const struct sw_frame 
 char *sw_lock_taken_text(const struct sw_lock *lock, const struct sw_function *until)
 {
     const struct sw_trace *trace = lock->taken;
-    size_t depth = (size_t)(sw_trace_owner(trace) - trace->frames);
+    size_t depth = sw_trace_owner_depth(trace);
     size_t last = sw_trace_find(trace, until);
     char *text = taken_frame_text(lock, &trace->frames[depth]);
     for (int shown = 0; last < trace->depth && depth < last && shown < CALLERS_SHOWN; shown++) {
@@ -219,9 +218,8 @@ static char *describe_holder(const struct sw_waiter *thread)
     SW_AUTO_FREE char *who = strcmp(owner->name.text, thread->name.text) != 0
                                  ? sw_format("\"%s\"", owner->name.text)
                                  : sw_format("tid %u", owner->row->tid);
-    char *text = lock->awaited ? sw_format(", behind %s, which waits to write", who)
-                               : sw_format(", which %s holds%s", who, way_of_holding(lock));
-    return text;
+    return lock->awaited ? sw_format(", behind %s, which waits to write", who)
+                         : sw_format(", which %s holds%s", who, way_of_holding(lock));
 }
 
 static void describe_place(struct sw_diagnosis *diagnosis, const char *label, const char *what,

@@ -256,9 +256,3 @@ void sw_profile_write_flame(FILE *out, const struct sw_profile *profile, const c
 {
     sw_flame_write_svg(out, NULL, profile, &(struct sw_flame){.title = title, .subtitle = subtitle});
 }
-
-void sw_profile_write_change(FILE *out, const struct sw_profile *before, const struct sw_profile *after,
-                             struct sw_flame flame)
-{
-    sw_flame_write_svg(out, before, after, &flame);
-}

@@ -18,8 +18,6 @@ struct sw_flame {
 bool sw_flame_write_svg(FILE *out, const struct sw_profile *before, const struct sw_profile *after,
                         const struct sw_flame *flame);
 
-/* Short forms for a stream whose errors are checked later. */
+/* A short form for a stream whose errors are checked later. */
 void sw_profile_write_flame(FILE *out, const struct sw_profile *profile, const char *title,
                             const char *subtitle);
-void sw_profile_write_change(FILE *out, const struct sw_profile *before, const struct sw_profile *after,
-                             struct sw_flame flame);

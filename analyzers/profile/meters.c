@@ -3,7 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-struct sw_words sw_format_level(double level)
+/* A number of any sign and size: 1,200, -2.5, 0.004 */
+static struct sw_words format_level(double level)
 {
     struct sw_words words;
     if (fabs(level) >= 1000 && fabs(level) < 1e15)
@@ -19,7 +20,7 @@ json_t *sw_level_json(double level)
 
 char *sw_meter_count_words(enum sw_meter_type type, const struct sw_meter_value *value, double rate)
 {
-    struct sw_words amount = rate < 10 ? sw_format_level(round(rate * 100) / 100) : sw_format_count(rate);
+    struct sw_words amount = rate < 10 ? format_level(round(rate * 100) / 100) : sw_format_count(rate);
     return sw_format(rate > 0 ? "%s%s, now %s/s" : "%s%s", sw_format_count((double)value->count).text,
                      type == SW_METER_SPAN ? " ended" : "", amount.text);
 }
@@ -27,7 +28,7 @@ char *sw_meter_count_words(enum sw_meter_type type, const struct sw_meter_value 
 char *sw_meter_words(enum sw_meter_type type, const struct sw_meter_value *value, double rate)
 {
     if (type == SW_METER_GAUGE)
-        return sw_copy_text(sw_format_level(value->level).text);
+        return sw_copy_text(format_level(value->level).text);
     char *count = sw_meter_count_words(type, value, rate);
     if (type != SW_METER_SPAN || !value->count)
         return count;

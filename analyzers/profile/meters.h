@@ -4,9 +4,7 @@
 #include "analyzers/base/text.h"
 #include "analyzers/read/recording.h"
 
-/* A number of any sign and size: 1,200, -2.5, 0.004 */
-struct sw_words sw_format_level(double level);
-/* The same without rounding. */
+/* A number of any sign and size, without rounding. */
 json_t *sw_level_json(double level);
 
 /* Text for the caller to free: "1,500 ended, now 30/s"; a rate of 0 is left out. */

@@ -202,7 +202,7 @@ sw_weighted_list sw_profile_top_stacks(const struct sw_profile *profile, bool fr
     struct sw_interner seen = {0};
     size_t merged = 0;
     SW_EACH(stack, &sorted) {
-        size_t from = from_owner ? (size_t)(sw_trace_owner(stack->trace) - stack->trace->frames) : 0;
+        size_t from = from_owner ? sw_trace_owner_depth(stack->trace) : 0;
         size_t number = intern_functions(&seen, stack->trace, from);
         if (number == merged)
             sorted.items[merged++] = *stack;

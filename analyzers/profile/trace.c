@@ -254,10 +254,15 @@ size_t sw_trace_next_own(const struct sw_trace *trace, size_t from)
     return from;
 }
 
-const struct sw_frame *sw_trace_owner(const struct sw_trace *trace)
+size_t sw_trace_owner_depth(const struct sw_trace *trace)
 {
     size_t depth = sw_trace_next_own(trace, 0);
-    return &trace->frames[depth < trace->depth ? depth : 0];
+    return depth < trace->depth ? depth : 0;
+}
+
+const struct sw_frame *sw_trace_owner(const struct sw_trace *trace)
+{
+    return &trace->frames[sw_trace_owner_depth(trace)];
 }
 
 const struct sw_frame *sw_trace_named_caller(const struct sw_trace *trace, size_t depth)
@@ -326,7 +331,7 @@ char *sw_trace_text(const struct sw_trace *trace, size_t from, size_t limit)
 
 char *sw_trace_own_text(const struct sw_trace *trace, size_t limit)
 {
-    return sw_trace_text(trace, (size_t)(sw_trace_owner(trace) - trace->frames), limit);
+    return sw_trace_text(trace, sw_trace_owner_depth(trace), limit);
 }
 
 json_t *sw_frame_json(const struct sw_frame *frame)

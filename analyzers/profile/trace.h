@@ -75,6 +75,7 @@ size_t sw_trace_find(const struct sw_trace *trace, const struct sw_function *fun
 size_t sw_trace_next_own(const struct sw_trace *trace, size_t from);
 /* The innermost frame that is not passed over; failing that, the innermost. */
 const struct sw_frame *sw_trace_owner(const struct sw_trace *trace);
+size_t sw_trace_owner_depth(const struct sw_trace *trace);
 /* The first frame outside `depth` that has a real name and is not passed over, or NULL. */
 const struct sw_frame *sw_trace_named_caller(const struct sw_trace *trace, size_t depth);
 

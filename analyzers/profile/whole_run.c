@@ -48,7 +48,8 @@ struct sw_profile sw_profile_of_kind(const struct sw_profile_kind *kind)
     return (struct sw_profile){.unit = kind->info.unit, .counted = kind->counted, .by_count = kind->by_count};
 }
 
-int sw_event_in(const struct sw_recording *recording, const struct sw_profile_kind *kind)
+/* The event's number in this recording, or SW_NO_EVENT. */
+static int event_in(const struct sw_recording *recording, const struct sw_profile_kind *kind)
 {
     if (kind->event < SW_FIRST_NAMED_EVENT)
         return (int)kind->event;
@@ -73,7 +74,7 @@ bool sw_sampled_only_on_request(const struct sw_recording *recording, enum sw_ev
 
 enum sw_coverage sw_coverage_of(const struct sw_recording *recording, const struct sw_profile_kind *kind)
 {
-    int event = sw_event_in(recording, kind);
+    int event = event_in(recording, kind);
     if (event == SW_EVENT_HEAP)
         return (kind->is_peak ? recording->peak : recording->heap).row_count ? SW_COVERS_RUN
                                                                              : SW_COVERS_NOTHING;
@@ -103,7 +104,7 @@ static void add_peak(struct sw_profile *profile, struct sw_tracer *tracer,
 void sw_profile_add_recording(struct sw_profile *profile, struct sw_tracer *tracer,
                               const struct sw_recording *recording, const struct sw_profile_kind *kind)
 {
-    int event = sw_event_in(recording, kind);
+    int event = event_in(recording, kind);
     if (kind->is_peak)
         add_peak(profile, tracer, recording);
     else if (event == SW_EVENT_HEAP)

@@ -24,9 +24,6 @@ struct sw_profile_kind sw_profile_kind_called(const char *name);
 /* An empty profile of that kind. */
 struct sw_profile sw_profile_of_kind(const struct sw_profile_kind *kind);
 
-/* The event's number in this recording, or SW_NO_EVENT. */
-int sw_event_in(const struct sw_recording *recording, const struct sw_profile_kind *kind);
-
 /* Whether the recording's samples of this event cover only the captures that were asked for, and so say
  * nothing of the whole run. */
 bool sw_sampled_only_on_request(const struct sw_recording *recording, enum sw_event event);

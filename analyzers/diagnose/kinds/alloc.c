@@ -19,13 +19,13 @@ struct churn {
 static void weigh(struct sw_diagnosis *diagnosis, struct churn *churn)
 {
     const struct sw_incident_head *head = &diagnosis->incident->head;
-    const struct sw_evidence *sites = sw_incident_evidence(diagnosis->incident, SW_RECORD_ALLOC_SITES, NULL);
+    const struct sw_evidence *sites = sw_diagnosis_evidence(diagnosis, SW_RECORD_ALLOC_SITES);
     churn->seconds =
         head->captured_ns > head->tripped_ns ? (double)(head->captured_ns - head->tripped_ns) / 1e9 : 1;
     churn->exact = sites && !((const struct sw_sites_head *)sites->head)->sample_bytes;
     for (size_t i = 0; sites && i < sites->row_count; i++) {
         const struct sw_site_row *row = (const struct sw_site_row *)sites->rows + i;
-        const struct sw_trace *trace = sw_trace_of(&diagnosis->tracer, diagnosis->recording, row->stack);
+        const struct sw_trace *trace = sw_diagnosis_trace(diagnosis, row->stack);
         sw_profile_add(&diagnosis->profile, trace, (double)row->bytes);
         sw_profile_add(&churn->blocks, trace, (double)row->blocks);
         /* A block from just before the capture may have been freed in it. */
@@ -95,12 +95,6 @@ static double value_of(const struct sw_profile *profile, const struct sw_trace *
     return sum;
 }
 
-static void describe_stack(struct sw_diagnosis *diagnosis, const char *label, const struct sw_trace *trace)
-{
-    SW_AUTO_FREE char *stack = sw_trace_own_text(trace, SW_FRAMES_SHOWN);
-    sw_add_row(diagnosis, "%8s  %s", label, stack);
-}
-
 static json_t *add_by_count(struct sw_diagnosis *diagnosis, const struct sw_trace *trace, double bytes)
 {
     json_t *row = sw_frame_json(sw_trace_owner(trace));
@@ -125,7 +119,7 @@ static void describe_ranking(struct sw_diagnosis *diagnosis, const struct churn 
         sw_json_set_number(row, "short_lived_share", short_lived);
         if (i >= STACKS_SHOWN)
             continue;
-        describe_stack(diagnosis, sw_format_percent(top.items[i].value / ranked->total).text, trace);
+        sw_add_stack_row(diagnosis, 8, sw_format_percent(top.items[i].value / ranked->total).text, trace);
         sw_add_row(diagnosis, "          %s in %s blocks a second, of %s on average; %s short-lived",
                    sw_format_size(bytes / churn->seconds).text, sw_format_count(blocks / churn->seconds).text,
                    sw_format_size(part(bytes, blocks)).text, sw_format_percent(short_lived).text);
@@ -138,8 +132,7 @@ static void describe_heap(struct sw_diagnosis *diagnosis)
     struct sw_heap_series *series = &diagnosis->heap;
     struct sw_profile held = {0};
     sw_heap_series_read(series, &diagnosis->tracer, diagnosis->recording, diagnosis->incident);
-    SW_EACH(site, &series->sites)
-        sw_profile_add(&held, site->trace, site->levels[series->count - 1].bytes);
+    sw_heap_series_add_held(series, &held);
     if (series->count) {
         sw_add_heading(diagnosis, "The heap held %s%s at the end of the capture",
                        series->exact ? "" : "about ", sw_format_size(held.total).text);
@@ -147,7 +140,7 @@ static void describe_heap(struct sw_diagnosis *diagnosis)
     }
     sw_weighted_list top = sw_profile_top_stacks(&held, true);
     for (size_t i = 0; i < top.count && i < STACKS_SHOWN; i++)
-        describe_stack(diagnosis, sw_format_size(top.items[i].value).text, top.items[i].trace);
+        sw_add_stack_row(diagnosis, 8, sw_format_size(top.items[i].value).text, top.items[i].trace);
     free(top.items);
     sw_profile_free(&held);
 }
@@ -160,7 +153,7 @@ void sw_diagnose_alloc(struct sw_diagnosis *diagnosis)
     bytes->unit = SW_UNIT_BYTES;
     weigh(diagnosis, &churn);
     sw_pass_over_allocation_wrappers(bytes, &diagnosis->tracer, diagnosis->recording);
-    diagnosis->blame = sw_blame_on(bytes, sw_blame_choose(bytes, &diagnosis->tracer));
+    sw_choose_blame(diagnosis);
     summarise(diagnosis, &churn);
 
     add_facts(diagnosis, &churn);

@@ -46,9 +46,8 @@ static char *blocking_clause(const struct sw_contended_lock *lock, const struct 
             continue;
         struct sw_blame by_holder = sw_blame_on(doing, holder);
         trace = by_holder.trace;
-        SW_AUTO_FREE char *place = sw_trace_place(trace, (size_t)(sw_trace_owner(trace) - trace->frames));
-        char *clause = sw_format(", and %s under it in %s", activities[activity].words, place);
-        return clause;
+        SW_AUTO_FREE char *place = sw_trace_place(trace, sw_trace_owner_depth(trace));
+        return sw_format(", and %s under it in %s", activities[activity].words, place);
     }
     return sw_copy_text("");
 }

@@ -90,8 +90,7 @@ static void find_threads(const struct sw_diagnosis *diagnosis, struct spike *spi
 {
     const struct sw_recording *recording = diagnosis->recording;
     const struct sw_incident_head *head = &diagnosis->incident->head;
-    const struct sw_evidence *states =
-        sw_incident_evidence(diagnosis->incident, SW_RECORD_THREAD_STATES, NULL);
+    const struct sw_evidence *states = sw_diagnosis_evidence(diagnosis, SW_RECORD_THREAD_STATES);
     struct sw_map by_tid = {0};
     for (size_t i = 0; states && i < states->row_count; i++) {
         const struct sw_thread_state_row *row = (const struct sw_thread_state_row *)states->rows + i;

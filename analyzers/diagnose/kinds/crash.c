@@ -31,8 +31,7 @@ static struct last_moments read_last_moments(struct sw_diagnosis *diagnosis)
     struct last_moments last = {.memory.unit = SW_UNIT_BYTES, .cpu.unit = SW_UNIT_NS};
     const struct sw_heap_row *rows = recording->heap.rows;
     for (size_t i = 0; recording->heap.head && i < recording->heap.row_count; i++)
-        sw_profile_add(&last.memory, sw_trace_of(&diagnosis->tracer, recording, rows[i].stack),
-                       (double)rows[i].bytes);
+        sw_profile_add(&last.memory, sw_diagnosis_trace(diagnosis, rows[i].stack), (double)rows[i].bytes);
     sw_profile_add_samples(&last.cpu, &diagnosis->tracer, recording, SW_EVENT_CPU,
                            before_end(diagnosis, CPU_SPAN_NS), UINT64_MAX);
     double lowest = recording->process.started_ns >= before_end(diagnosis, COUNTERS_SPAN_NS) ? 0 : 1e30;
@@ -80,11 +79,21 @@ static char *describe_fault(const struct sw_fault_head *fault)
     }
 }
 
+/* The members that the report of every death has. Takes `oom_killed`. */
+static void add_details(struct sw_diagnosis *diagnosis, const char *signal, const char *address,
+                        bool stack_overflow, json_t *oom_killed)
+{
+    sw_json_set_text(diagnosis->details, "signal", signal);
+    sw_json_set_text(diagnosis->details, "address", address);
+    json_object_set_new(diagnosis->details, "stack_overflow", json_boolean(stack_overflow));
+    json_object_set_new(diagnosis->details, "oom_killed", oom_killed);
+}
+
 static void explain_fault(struct sw_diagnosis *diagnosis, const struct sw_evidence *evidence)
 {
     const struct sw_fault_head *fault = evidence->head;
     const struct sw_thread_state_row *thread = evidence->rows; /* readable even if there are no rows */
-    const struct sw_trace *trace = sw_trace_of(&diagnosis->tracer, diagnosis->recording, thread->stack);
+    const struct sw_trace *trace = sw_diagnosis_trace(diagnosis, thread->stack);
     diagnosis->profile = (struct sw_profile){.unit = SW_UNIT_COUNT, .counted = "threads"};
     sw_profile_add(&diagnosis->profile, trace, 1);
     const struct sw_function *blamed = sw_trace_owner(trace)->function;
@@ -97,9 +106,9 @@ static void explain_fault(struct sw_diagnosis *diagnosis, const struct sw_eviden
     diagnosis->blame = sw_blame_on(&diagnosis->profile, blamed->placeholder ? NULL : blamed);
 
     SW_AUTO_FREE char *what = describe_fault(fault);
-    SW_AUTO_FREE char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
-    diagnosis->summary = sw_format("%s from %s, %s %s", sw_format_signal(fault->signal).text, what,
-                                   fault->sender ? "while in" : "in", place ? place : "unknown code");
+    diagnosis->summary =
+        sw_format("%s from %s, %s %s", sw_format_signal(fault->signal).text, what,
+                  fault->sender ? "while in" : "in", sw_blamed_place(diagnosis, "unknown code"));
     struct sw_words name = sw_thread_name(diagnosis->recording, thread->tid, thread->name);
     sw_add_blame(diagnosis);
     sw_add_fact(diagnosis, "thread", "%s", sw_thread_label(name.text, thread->tid, SW_LABEL_IN_PROSE).text);
@@ -119,11 +128,9 @@ static void explain_fault(struct sw_diagnosis *diagnosis, const struct sw_eviden
 
     char address[24];
     snprintf(address, sizeof address, "0x%llx", (unsigned long long)fault->address);
-    sw_json_set_text(diagnosis->details, "signal", sw_format_signal(fault->signal).text);
-    sw_json_set_text(diagnosis->details, "address", fault->flags & SW_FAULT_HAS_ADDRESS ? address : NULL);
-    json_object_set_new(diagnosis->details, "stack_overflow",
-                        json_boolean(fault->flags & SW_FAULT_STACK_OVERFLOW));
-    json_object_set_new(diagnosis->details, "oom_killed", json_false());
+    add_details(diagnosis, sw_format_signal(fault->signal).text,
+                fault->flags & SW_FAULT_HAS_ADDRESS ? address : NULL, fault->flags & SW_FAULT_STACK_OVERFLOW,
+                json_false());
     sw_json_set_text(sw_add_culprit(diagnosis, trace, 1), "thread", name.text);
 }
 
@@ -166,12 +173,11 @@ static void explain_kill(struct sw_diagnosis *diagnosis, const struct last_momen
         sw_profile_add_samples(&diagnosis->profile, &diagnosis->tracer, diagnosis->recording, SW_EVENT_CPU,
                                before_end(diagnosis, CPU_SPAN_NS), UINT64_MAX);
     }
-    diagnosis->blame =
-        sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
+    sw_choose_blame(diagnosis);
 
     SW_AUTO_FREE char *how = describe_kill(
         signal, head->flags, last->tick ? last->tick->values[SW_COUNTER_CGROUP_LIMIT_BYTES] : 0);
-    SW_AUTO_FREE char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
+    const char *place = sw_blamed_place(diagnosis, NULL);
     if (!place)
         diagnosis->summary = sw_copy_text(how);
     else if (of_memory)
@@ -183,15 +189,9 @@ static void explain_kill(struct sw_diagnosis *diagnosis, const struct last_momen
     sw_add_blame(diagnosis);
     sw_add_fact(diagnosis, "cause", "%s", about_oom(signal, head->flags));
 
-    sw_json_set_text(
-        diagnosis->details, "signal",
-        signal || head->flags & SW_DEATH_BY_OOM ? sw_format_signal(signal ? signal : SIGKILL).text : NULL);
-    sw_json_set_text(diagnosis->details, "address", NULL);
-    json_object_set_new(diagnosis->details, "stack_overflow", json_false());
-    json_object_set_new(diagnosis->details, "oom_killed",
-                        head->flags & (SW_DEATH_BY_OOM | SW_DEATH_NOT_BY_OOM)
-                            ? json_boolean(head->flags & SW_DEATH_BY_OOM)
-                            : json_null());
+    bool by_oom = head->flags & SW_DEATH_BY_OOM;
+    add_details(diagnosis, signal || by_oom ? sw_format_signal(signal ? signal : SIGKILL).text : NULL, NULL,
+                false, by_oom || head->flags & SW_DEATH_NOT_BY_OOM ? json_boolean(by_oom) : json_null());
 }
 
 /* Returns whether an action's signal ended the process. The code that was running is then not at fault,
@@ -210,10 +210,7 @@ static bool explain_own_kill(struct sw_diagnosis *diagnosis, const struct sw_fau
         sw_format("killed by %s, which selfwatch sent for incident %s", signal.text, incident);
     sw_add_fact(diagnosis, "cause", "the `signal` setting; the fault is in the report of %s", incident);
     sw_json_set_text(diagnosis->details, "sent_for", incident);
-    sw_json_set_text(diagnosis->details, "signal", signal.text);
-    sw_json_set_text(diagnosis->details, "address", NULL);
-    json_object_set_new(diagnosis->details, "stack_overflow", json_false());
-    json_object_set_new(diagnosis->details, "oom_killed", json_false());
+    add_details(diagnosis, signal.text, NULL, false, json_false());
     return true;
 }
 
@@ -222,8 +219,8 @@ static void describe_stacks(struct sw_diagnosis *diagnosis, const struct sw_prof
     json_t *rows = sw_json_array_at(diagnosis->details, key);
     sw_weighted_list top = sw_profile_top_stacks(profile, true);
     for (size_t i = 0; i < top.count && i < STACKS_SHOWN; i++) {
-        SW_AUTO_FREE char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
-        sw_add_row(diagnosis, "%9s  %s", sw_format_value(top.items[i].value, profile->unit).text, stack);
+        sw_add_stack_row(diagnosis, 9, sw_format_value(top.items[i].value, profile->unit).text,
+                         top.items[i].trace);
         json_t *row = sw_json_append_object(rows);
         sw_json_set_number(row, "value", top.items[i].value);
         json_object_set_new(row, "stack", sw_trace_json(top.items[i].trace));
@@ -235,7 +232,7 @@ static void describe_stacks(struct sw_diagnosis *diagnosis, const struct sw_prof
 
 void sw_diagnose_crash(struct sw_diagnosis *diagnosis)
 {
-    const struct sw_evidence *fault = sw_incident_evidence(diagnosis->incident, SW_RECORD_FAULT, NULL);
+    const struct sw_evidence *fault = sw_diagnosis_evidence(diagnosis, SW_RECORD_FAULT);
     const struct sw_evidence *heap = &diagnosis->recording->heap;
     struct last_moments last = read_last_moments(diagnosis);
     diagnosis->title = "CRASH";

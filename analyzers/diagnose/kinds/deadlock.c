@@ -122,8 +122,7 @@ static void weigh(struct sw_diagnosis *diagnosis, const struct deadlock *deadloc
     *profile = (struct sw_profile){.unit = SW_UNIT_COUNT, .counted = "threads"};
     SW_EACH(members, &deadlock->cycles)
         SW_EACH(member, members)
-            sw_profile_add_in_thread(profile, faulty_trace(member->thread), 1, diagnosis->recording,
-                                     member->thread->row->tid);
+            sw_weigh_thread(diagnosis, faulty_trace(member->thread), 1, member->thread->row->tid);
     diagnosis->blame = sw_blame_on(profile, sw_commonest_owner(diagnosis));
 }
 
@@ -203,7 +202,7 @@ static void summarise(struct sw_diagnosis *diagnosis, const struct deadlock *dea
     struct sw_interner texts = {0};
     SW_EACH(stack, &diagnosis->profile.stacks) {
         const struct sw_trace *trace = stack->trace;
-        SW_AUTO_FREE char *place = sw_trace_place(trace, (size_t)(sw_trace_owner(trace) - trace->frames));
+        SW_AUTO_FREE char *place = sw_trace_place(trace, sw_trace_owner_depth(trace));
         add_name(&places, sw_intern_text(&texts, place));
     }
     SW_AUTO_FREE char *where = join(&places, "in ");
@@ -283,8 +282,7 @@ static char *advise(const cycle *members)
     SW_SORT(&locks, alphabetically);
     SW_AUTO_FREE char *which = join(&locks, "");
     SW_AUTO_FREE char *where = join(&functions, "in ");
-    char *advice = sw_format("Take %s in one order%s%s.", which, *where ? " " : "", where);
-    return advice;
+    return sw_format("Take %s in one order%s%s.", which, *where ? " " : "", where);
 }
 
 static void describe_blocked(struct sw_diagnosis *diagnosis, const struct sw_waits *waits)

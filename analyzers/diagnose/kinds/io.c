@@ -9,8 +9,7 @@ static void describe(struct sw_diagnosis *diagnosis, const struct sw_io_call_hea
     struct sw_words thread = sw_thread_name(diagnosis->recording, state->tid, state->name);
     struct sw_words time = sw_format_duration((double)state->waited_ns);
     SW_AUTO_FREE char *target = sw_format("%.*s", (int)sizeof call->target, call->target);
-    SW_AUTO_FREE char *place =
-        diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : sw_copy_text(thread.text);
+    const char *place = sw_blamed_place(diagnosis, thread.text);
     diagnosis->summary = sw_format("%s %s blocked for %s%s in %s %s", place, blocked ? "has been" : "was",
                                    at_least ? "at least " : "", time.text, words.call, target);
     sw_add_blame(diagnosis);
@@ -36,9 +35,8 @@ static void describe(struct sw_diagnosis *diagnosis, const struct sw_io_call_hea
 
 void sw_diagnose_io(struct sw_diagnosis *diagnosis)
 {
-    const struct sw_evidence *states =
-        sw_incident_evidence(diagnosis->incident, SW_RECORD_THREAD_STATES, NULL);
-    const struct sw_evidence *evidence = sw_incident_evidence(diagnosis->incident, SW_RECORD_IO_CALL, NULL);
+    const struct sw_evidence *states = sw_diagnosis_evidence(diagnosis, SW_RECORD_THREAD_STATES);
+    const struct sw_evidence *evidence = sw_diagnosis_evidence(diagnosis, SW_RECORD_IO_CALL);
     const struct sw_io_call_head *call = evidence ? evidence->head : NULL;
     diagnosis->title = "SLOW I/O";
     diagnosis->profile.unit = SW_UNIT_NS;
@@ -47,11 +45,9 @@ void sw_diagnose_io(struct sw_diagnosis *diagnosis)
         return;
     }
     const struct sw_thread_state_row *state = states->rows;
-    const struct sw_trace *trace = sw_trace_of(&diagnosis->tracer, diagnosis->recording, state->stack);
-    sw_profile_add_in_thread(&diagnosis->profile, trace, (double)state->waited_ns, diagnosis->recording,
-                             state->tid);
-    diagnosis->blame =
-        sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
+    const struct sw_trace *trace = sw_diagnosis_trace(diagnosis, state->stack);
+    sw_weigh_thread(diagnosis, trace, (double)state->waited_ns, state->tid);
+    sw_choose_blame(diagnosis);
     describe(diagnosis, call, state, trace);
     sw_add_top_stacks(diagnosis);
     sw_add_counters(diagnosis);

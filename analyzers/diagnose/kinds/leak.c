@@ -71,14 +71,12 @@ static void summarise_limit(struct sw_diagnosis *diagnosis, const struct sw_heap
 {
     const struct sw_incident_head *head = &diagnosis->incident->head;
     struct sw_profile *held = &diagnosis->profile;
-    SW_EACH(site, &series->sites)
-        sw_profile_add(held, site->trace, site->levels[series->count - 1].bytes);
+    sw_heap_series_add_held(series, held);
     sw_pass_over_allocation_wrappers(held, &diagnosis->tracer, diagnosis->recording);
     if (held->total > head->value / 2)
-        diagnosis->blame = sw_blame_on(held, sw_blame_choose(held, &diagnosis->tracer));
+        sw_choose_blame(diagnosis);
     bool blames = diagnosis->blame.function != NULL;
-    SW_AUTO_FREE char *holder =
-        blames ? sw_blame_place(&diagnosis->blame) : sw_copy_text("what the program allocated");
+    const char *holder = sw_blamed_place(diagnosis, "what the program allocated");
     diagnosis->summary =
         sw_format("memory use of %s passed the limit of %s; %s %s %s%s, and no call stack was seen to grow",
                   sw_format_size(head->value).text, sw_format_size(head->threshold).text, holder,
@@ -230,8 +228,7 @@ static void describe_other_holders(struct sw_diagnosis *diagnosis, const struct 
     for (size_t i = 0; i < top.count && i < HOLDERS_SHOWN && top.items[i].value >= MIN_HOLDER * live; i++) {
         if (i == 0)
             sw_add_heading(diagnosis, "Large, but not growing steadily");
-        SW_AUTO_FREE char *stack = sw_trace_own_text(top.items[i].trace, SW_FRAMES_SHOWN);
-        sw_add_row(diagnosis, "%8s  %s", sw_format_size(top.items[i].value).text, stack);
+        sw_add_stack_row(diagnosis, 8, sw_format_size(top.items[i].value).text, top.items[i].trace);
     }
     free(top.items);
     sw_profile_free(&others);
@@ -251,7 +248,7 @@ void sw_diagnose_leak(struct sw_diagnosis *diagnosis)
     }
     bool grew = gains->total > 0;
     sw_pass_over_allocation_wrappers(gains, &diagnosis->tracer, diagnosis->recording);
-    diagnosis->blame = sw_blame_on(gains, sw_blame_choose(gains, &diagnosis->tracer));
+    sw_choose_blame(diagnosis);
     if (diagnosis->blame.function)
         summarise_growth(diagnosis, series);
     else if (!grew && series->count && passed_the_limit(diagnosis))

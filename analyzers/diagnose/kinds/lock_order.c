@@ -38,8 +38,7 @@ static char *summarise(const struct sw_waits *waits)
         const struct sw_waiter *thread = &waits->threads[i];
         if (!is_whole(thread))
             continue;
-        SW_AUTO_FREE char *place =
-            sw_trace_place(thread->trace, (size_t)(sw_trace_owner(thread->trace) - thread->trace->frames));
+        SW_AUTO_FREE char *place = sw_trace_place(thread->trace, sw_trace_owner_depth(thread->trace));
         fprintf(out, "%s%s then %s in %s", separator, thread->holds.items[0]->name, thread->wants->name,
                 place);
         separator = "; ";
@@ -56,8 +55,7 @@ void sw_diagnose_lock_order(struct sw_diagnosis *diagnosis)
     sw_waits_read(&waits, diagnosis);
     diagnosis->profile = (struct sw_profile){.unit = SW_UNIT_COUNT, .counted = "threads"};
     for (size_t i = 0; i < waits.thread_count; i++)
-        sw_profile_add_in_thread(&diagnosis->profile, waits.threads[i].trace, 1, diagnosis->recording,
-                                 waits.threads[i].row->tid);
+        sw_weigh_thread(diagnosis, waits.threads[i].trace, 1, waits.threads[i].row->tid);
     /* The first is the order that came last, and went against the others. */
     const struct sw_function *blamed =
         waits.thread_count ? sw_trace_owner(waits.threads->trace)->function : NULL;

@@ -9,19 +9,12 @@
 #include "analyzers/diagnose/sections.h"
 #include "analyzers/profile/events.h"
 
-static const struct sw_request_head *request_of(const struct sw_incident *incident)
-{
-    const struct sw_evidence *evidence = sw_incident_evidence(incident, SW_RECORD_REQUEST, NULL);
-    return evidence ? evidence->head : NULL;
-}
-
 /* Returns whether the weights are estimates. */
 static bool weigh_heap(struct sw_diagnosis *diagnosis)
 {
     struct sw_heap_series *series = &diagnosis->heap;
     sw_heap_series_read(series, &diagnosis->tracer, diagnosis->recording, diagnosis->incident);
-    SW_EACH(site, &series->sites)
-        sw_profile_add(&diagnosis->profile, site->trace, site->levels[series->count - 1].bytes);
+    sw_heap_series_add_held(series, &diagnosis->profile);
     return !series->exact;
 }
 
@@ -31,10 +24,9 @@ static void weigh_io(struct sw_diagnosis *diagnosis)
     const struct sw_incident_head *head = &diagnosis->incident->head;
     SW_EACH(sample, &diagnosis->recording->samples[SW_EVENT_IO])
         if (sample->time_ns >= head->tripped_ns && sample->time_ns <= head->captured_ns)
-            sw_profile_add_in_thread(
-                &diagnosis->profile, sw_trace_of(&diagnosis->tracer, diagnosis->recording, sample->stack),
-                fmin((double)sample->weight, (double)(sample->time_ns - head->tripped_ns)),
-                diagnosis->recording, sample->tid);
+            sw_weigh_thread(diagnosis, sw_diagnosis_trace(diagnosis, sample->stack),
+                            fmin((double)sample->weight, (double)(sample->time_ns - head->tripped_ns)),
+                            sample->tid);
 }
 
 /* Returns whether the weights may be estimates. */
@@ -54,22 +46,21 @@ static bool weigh(struct sw_diagnosis *diagnosis, enum sw_event event, uint64_t 
                                head->captured_ns);
     if (event == SW_EVENT_HEAP || event == SW_EVENT_ALLOC)
         sw_pass_over_allocation_wrappers(profile, &diagnosis->tracer, diagnosis->recording);
-    diagnosis->blame = sw_blame_on(profile, sw_blame_choose(profile, &diagnosis->tracer));
+    sw_choose_blame(diagnosis);
     return estimated;
 }
 
-static char *summarise(const struct sw_diagnosis *diagnosis, enum sw_event event, const char *subject,
+static char *summarise(struct sw_diagnosis *diagnosis, enum sw_event event, const char *subject,
                        bool estimated)
 {
     const struct sw_profile *profile = &diagnosis->profile;
     const struct sw_blame *blame = &diagnosis->blame;
     if (profile->total <= 0)
         return sw_format("%s is empty: %s", subject, sw_event_traits(event)->why_empty);
-    SW_AUTO_FREE char *place = blame->function ? sw_blame_place(blame) : sw_copy_text("unknown code");
-    char *summary = sw_format("%s comes to %s%s, and %s of that is in %s", subject, estimated ? "about " : "",
-                              sw_format_value(profile->total, profile->unit).text,
-                              sw_format_percent(blame->function ? blame->share : 1).text, place);
-    return summary;
+    const char *place = sw_blamed_place(diagnosis, "unknown code");
+    return sw_format("%s comes to %s%s, and %s of that is in %s", subject, estimated ? "about " : "",
+                     sw_format_value(profile->total, profile->unit).text,
+                     sw_format_percent(blame->function ? blame->share : 1).text, place);
 }
 
 static void diagnose_event(struct sw_diagnosis *diagnosis, enum sw_event event, const char *name,
@@ -107,7 +98,8 @@ static void diagnose_event(struct sw_diagnosis *diagnosis, enum sw_event event, 
 
 void sw_diagnose_capture(struct sw_diagnosis *diagnosis, uint64_t from_ns)
 {
-    const struct sw_request_head *request = request_of(diagnosis->incident);
+    const struct sw_evidence *evidence = sw_diagnosis_evidence(diagnosis, SW_RECORD_REQUEST);
+    const struct sw_request_head *request = evidence ? evidence->head : NULL;
     if (!request || request->event >= SW_EVENT_LIMIT ||
         (request->event >= SW_EVENT_COUNT && request->event < SW_FIRST_NAMED_EVENT)) {
         diagnosis->summary = sw_copy_text("the recording does not say what was asked for in a way that this "

@@ -14,16 +14,14 @@ static void blame(struct sw_diagnosis *diagnosis, const sw_pause_list *pauses,
     SW_EACH(row, pauses)
         if (row->cause == longest->cause && row->stack &&
             memcmp(row->label, longest->label, sizeof row->label) == 0)
-            sw_profile_add(&diagnosis->profile,
-                           sw_trace_of(&diagnosis->tracer, diagnosis->recording, row->stack),
+            sw_profile_add(&diagnosis->profile, sw_diagnosis_trace(diagnosis, row->stack),
                            (double)row->length_ns);
-    diagnosis->blame =
-        sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
+    sw_choose_blame(diagnosis);
 }
 
 static void summarise(struct sw_diagnosis *diagnosis, const struct sw_pause_row *longest)
 {
-    SW_AUTO_FREE char *place = diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : NULL;
+    const char *place = sw_blamed_place(diagnosis, NULL);
     struct sw_pause_words cause = sw_pause_cause_words(longest->cause);
     diagnosis->summary = sw_format(
         "the program stood still for %s%s %s%s%s", longest->length_ns < longest->span_ns ? "about " : "",
@@ -40,7 +38,7 @@ static void describe_pause(struct sw_diagnosis *diagnosis, const struct sw_pause
     const struct sw_recording *recording = diagnosis->recording;
     char *detail;
     if (row->stack)
-        detail = sw_trace_own_text(sw_trace_of(&diagnosis->tracer, recording, row->stack), SW_FRAMES_SHOWN);
+        detail = sw_trace_own_text(sw_diagnosis_trace(diagnosis, row->stack), SW_FRAMES_SHOWN);
     else if (row->length_ns < row->span_ns || row->count > 1)
         detail = sw_format("%u pause%s within the next %s", row->count, sw_plural(row->count),
                            sw_format_duration((double)row->span_ns).text);
@@ -67,7 +65,7 @@ static void describe_totals(struct sw_diagnosis *diagnosis, const struct sw_paus
 
 void sw_diagnose_pause(struct sw_diagnosis *diagnosis)
 {
-    const struct sw_evidence *evidence = sw_incident_evidence(diagnosis->incident, SW_RECORD_PAUSES, NULL);
+    const struct sw_evidence *evidence = sw_diagnosis_evidence(diagnosis, SW_RECORD_PAUSES);
     diagnosis->title = "PAUSE";
     diagnosis->profile.unit = SW_UNIT_NS;
     if (!evidence || !evidence->row_count) {

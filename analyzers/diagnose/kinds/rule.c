@@ -32,7 +32,7 @@ static void add_trigger(struct sw_diagnosis *diagnosis, const struct sw_rule_hea
 static uint64_t start_of_samples(const struct sw_diagnosis *diagnosis)
 {
     const struct sw_incident_head *head = &diagnosis->incident->head;
-    const struct sw_evidence *evidence = sw_incident_evidence(diagnosis->incident, SW_RECORD_REQUEST, NULL);
+    const struct sw_evidence *evidence = sw_diagnosis_evidence(diagnosis, SW_RECORD_REQUEST);
     uint64_t interval_ns = diagnosis->recording->process.head.interval_ns;
     bool is_cpu = evidence && ((const struct sw_request_head *)evidence->head)->event == SW_EVENT_CPU;
     return is_cpu && head->tripped_ns > interval_ns ? head->tripped_ns - interval_ns : head->tripped_ns;
@@ -40,7 +40,7 @@ static uint64_t start_of_samples(const struct sw_diagnosis *diagnosis)
 
 static void diagnose_evidence(struct sw_diagnosis *diagnosis)
 {
-    if (sw_incident_evidence(diagnosis->incident, SW_RECORD_PILE, NULL)) {
+    if (sw_diagnosis_evidence(diagnosis, SW_RECORD_PILE)) {
         (diagnosis->incident->head.counter == SW_COUNTER_DESCRIPTORS ? sw_diagnose_fd
                                                                      : sw_diagnose_thread)(diagnosis);
         return;
@@ -49,15 +49,13 @@ static void diagnose_evidence(struct sw_diagnosis *diagnosis)
     if (diagnosis->blame.function || diagnosis->profile.total <= 0)
         return;
     /* A dump of the threads blames nobody by itself. */
-    diagnosis->blame =
-        sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
+    sw_choose_blame(diagnosis);
     if (!diagnosis->blame.function)
         return;
-    char *place = sw_blame_place(&diagnosis->blame), *dump = diagnosis->summary;
+    SW_AUTO_FREE char *dump = diagnosis->summary;
     diagnosis->summary =
-        sw_format("%s, and %s of them in %s", dump, sw_format_percent(diagnosis->blame.share).text, place);
-    free(dump);
-    free(place);
+        sw_format("%s, and %s of them in %s", dump, sw_format_percent(diagnosis->blame.share).text,
+                  sw_blamed_place(diagnosis, NULL));
 }
 
 void sw_diagnose_rule(struct sw_diagnosis *diagnosis)

@@ -21,16 +21,14 @@ static void weigh(struct sw_diagnosis *diagnosis, struct stall *stall, const str
         const struct sw_thread_state_row *row = (const struct sw_thread_state_row *)states->rows + i;
         stall->blocked_ns += (double)row->waited_ns;
         if (row->waited_ns)
-            sw_profile_add_in_thread(&diagnosis->profile,
-                                     sw_trace_of(&diagnosis->tracer, recording, row->stack),
-                                     (double)row->waited_ns, recording, row->tid);
+            sw_weigh_thread(diagnosis, sw_diagnosis_trace(diagnosis, row->stack), (double)row->waited_ns,
+                            row->tid);
     }
     SW_EACH(sample, &recording->samples[SW_EVENT_CPU])
         if (sample->tid == stall->thread->tid && sample->time_ns >= incident->head.began_ns &&
             sample->time_ns <= incident->head.captured_ns) {
-            sw_profile_add_in_thread(&diagnosis->profile,
-                                     sw_trace_of(&diagnosis->tracer, recording, sample->stack),
-                                     (double)sample->weight, recording, sample->tid);
+            sw_weigh_thread(diagnosis, sw_diagnosis_trace(diagnosis, sample->stack), (double)sample->weight,
+                            sample->tid);
             stall->samples++;
         }
     stall->ended = sw_incident_status(incident) == SW_STATUS_ENDED;
@@ -47,8 +45,7 @@ static const char *activity(const struct sw_diagnosis *diagnosis, const struct s
 
 static void summarise(struct sw_diagnosis *diagnosis, const struct stall *stall)
 {
-    SW_AUTO_FREE char *place =
-        diagnosis->blame.function ? sw_blame_place(&diagnosis->blame) : sw_copy_text("unknown code");
+    const char *place = sw_blamed_place(diagnosis, "unknown code");
     SW_AUTO_FREE char *what =
         stall->heartbeat ? sw_format("heartbeat \"%.*s\"", SW_HEARTBEAT_NAME_SIZE, stall->heartbeat->name)
                          : sw_copy_text("the event loop");
@@ -59,7 +56,7 @@ static void summarise(struct sw_diagnosis *diagnosis, const struct stall *stall)
 
 static void describe_loop(struct sw_diagnosis *diagnosis, const struct stall *stall)
 {
-    const struct sw_trace *poll = sw_trace_of(&diagnosis->tracer, diagnosis->recording, stall->thread->stack);
+    const struct sw_trace *poll = sw_diagnosis_trace(diagnosis, stall->thread->stack);
     SW_AUTO_FREE char *where = sw_trace_text(poll, 0, SW_FRAMES_SHOWN);
     sw_add_fact(diagnosis, "thread", "%s had gone round its loop %s times", stall->label.text,
                 sw_format_count(stall->turns).text);
@@ -93,8 +90,7 @@ static void diagnose_thread(struct sw_diagnosis *diagnosis, struct stall stall,
     stall.name = sw_thread_name(diagnosis->recording, stall.thread->tid, stall.thread->name);
     stall.label = sw_thread_label(stall.name.text, stall.thread->tid, SW_LABEL_IN_PROSE);
     weigh(diagnosis, &stall, states);
-    diagnosis->blame =
-        sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
+    sw_choose_blame(diagnosis);
     summarise(diagnosis, &stall);
     sw_add_blame(diagnosis);
     if (stall.heartbeat)
@@ -116,15 +112,15 @@ void sw_diagnose_stall(struct sw_diagnosis *diagnosis)
 {
     diagnosis->title = "STALL";
     diagnosis->profile.unit = SW_UNIT_NS;
-    const struct sw_evidence *loop = sw_incident_evidence(diagnosis->incident, SW_RECORD_LOOP, NULL);
-    const struct sw_evidence *beat = sw_incident_evidence(diagnosis->incident, SW_RECORD_HEARTBEAT, NULL);
+    const struct sw_evidence *loop = sw_diagnosis_evidence(diagnosis, SW_RECORD_LOOP);
+    const struct sw_evidence *beat = sw_diagnosis_evidence(diagnosis, SW_RECORD_HEARTBEAT);
     if (beat && beat->row_count)
         diagnose_thread(diagnosis, (struct stall){.thread = beat->rows, .heartbeat = beat->head}, beat);
     else if (loop && loop->row_count)
         diagnose_thread(diagnosis,
                         (struct stall){.thread = loop->rows,
                                        .turns = (double)((const struct sw_loop_head *)loop->head)->turns},
-                        sw_incident_evidence(diagnosis->incident, SW_RECORD_THREAD_STATES, NULL));
+                        sw_diagnosis_evidence(diagnosis, SW_RECORD_THREAD_STATES));
     else if (!sw_diagnose_all_waiting(diagnosis))
         diagnosis->summary = sw_copy_text("the program stalled, but the evidence is missing");
 }

@@ -10,9 +10,9 @@ static void add_baseline(struct sw_bundle *files, const struct sw_diagnosis *dia
                   "each side's total, which are estimates.",
                   sw_format_duration(before->ns).text, sw_format_duration(before->scaled_ns).text);
     sw_profile_write_folded(sw_bundle_add(files, "before.folded"), &before->profile);
-    sw_profile_write_change(
+    sw_flame_write_svg(
         sw_bundle_add(files, "change.svg"), &before->profile, &diagnosis->profile,
-        (struct sw_flame){
+        &(struct sw_flame){
             .title = title, .subtitle = subtitle, .before_label = "the calm", .after_label = "the incident"});
 }
 
