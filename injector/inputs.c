@@ -311,12 +311,11 @@ bool sw_inputs_finish(const struct sw_inputs *inputs, const struct sw_profile_ki
 {
     if (inputs->filter.view->by_count)
         profile->unit = SW_UNIT_COUNT;
-    SW_AUTO_FREE char *complaint = sw_filter_complaint(inputs->filter.view, profile, kind->info.name);
+    bool applied = sw_filter_check(inputs->filter.view, profile, kind->info.name, error);
     if (!(profile->total > 0))
-        return complaint ? sw_fail(error, "%s", complaint)
-                         : sw_fail(error, "the %s profile is empty", kind->info.name);
-    if (complaint)
-        sw_say("%s", complaint);
+        return applied && sw_fail(error, "the %s profile is empty", kind->info.name);
+    if (!applied)
+        sw_say("%s", error->text);
     return true;
 }
 

@@ -129,13 +129,14 @@ void sw_filter_add_held(struct sw_profile *profile, const struct sw_tracer *trac
              .trace = trace, .weight = bytes, .count = blocks, .value = by_count ? blocks : bytes});
 }
 
-char *sw_filter_complaint(const struct sw_view *view, const struct sw_profile *profile, const char *name)
+bool sw_filter_check(const struct sw_view *view, const struct sw_profile *profile, const char *name,
+                     struct sw_error *error)
 {
     if (profile->is_snapshot && profile->total > 0 && (*view->threads || view->from_ns || view->to_ns))
-        return sw_format("the %s profile is a snapshot, so it is not filtered by thread or time", name);
+        return sw_fail(error, "the %s profile is a snapshot, so it is not filtered by thread or time", name);
     if (profile->lacks_threads && *view->threads)
-        return sw_format("--thread leaves out the %s samples whose thread was not recorded", name);
+        return sw_fail(error, "--thread leaves out the %s samples whose thread was not recorded", name);
     if (profile->filtered > 0 && !(profile->total > 0))
-        return sw_format("the filters leave nothing of the %s profile", name);
-    return NULL;
+        return sw_fail(error, "the filters leave nothing of the %s profile", name);
+    return true;
 }

@@ -1,5 +1,6 @@
 /* Applies the user's view to profiles. Context: tool. */
 #pragma once
+#include "analyzers/base/error.h"
 #include "analyzers/profile/profile.h"
 #include "analyzers/profile/view.h"
 
@@ -36,5 +37,6 @@ void sw_filter_add_sample(struct sw_profile *profile, struct sw_tracer *tracer,
 void sw_filter_add_held(struct sw_profile *profile, const struct sw_tracer *tracer,
                         const struct sw_trace *trace, double bytes, double blocks);
 
-/* A sentence to free, if the filters left nothing of the profile or could not be applied; else NULL. */
-char *sw_filter_complaint(const struct sw_view *view, const struct sw_profile *profile, const char *name);
+/* Fails if the filters left nothing of the profile or could not be applied. */
+bool sw_filter_check(const struct sw_view *view, const struct sw_profile *profile, const char *name,
+                     struct sw_error *error);

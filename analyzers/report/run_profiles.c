@@ -45,9 +45,9 @@ static void finish_profile(struct sw_reporter *reporter, struct sw_profile *prof
 {
     if (reporter->view.by_count)
         profile->unit = SW_UNIT_COUNT;
-    char *complaint = sw_filter_complaint(&reporter->view, profile, name);
-    if (complaint)
-        sw_run_warn(reporter, complaint);
+    struct sw_error error;
+    if (!sw_filter_check(&reporter->view, profile, name, &error))
+        sw_run_warn(reporter, sw_copy_text(error.text));
 }
 
 /* Saves those of the files for which max_disk leaves room. */
