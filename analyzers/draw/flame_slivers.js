@@ -1,12 +1,12 @@
 // The narrowest boxes of a crowded graph. A browser spends far longer on an element than on a piece of a path, so
 // these share one path for each colour, and only those under the mouse and the cursor get elements, laid on top.
 
-const FLAME_MOST_ELEMENTS = 2000, FLAME_WIDEST_SLIVER = 6;
+const FLAME_MAX_ELEMENTS = 2000, FLAME_WIDEST_SLIVER = 6;
 
 class FlameSlivers {
     /** The width under which a box is a sliver. @param {FlameBox[]} boxes @returns {number} */
     static limitFor(boxes) {
-        return boxes.length > FLAME_MOST_ELEMENTS ? FLAME_WIDEST_SLIVER : 0;
+        return boxes.length > FLAME_MAX_ELEMENTS ? FLAME_WIDEST_SLIVER : 0;
     }
 
     /** @param {FlameGraph} graph @param {Node} parent @param {FlameBox[]} boxes */

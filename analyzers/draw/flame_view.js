@@ -16,7 +16,7 @@
  * @typedef {{node: FlameNode, x: number, width: number, caller: boolean}} FlameBox
  */
 
-const FLAME_NARROWEST = 0.5, FLAME_MOST_BOXES = 20000;
+const FLAME_NARROWEST = 0.5, FLAME_MAX_BOXES = 20000;
 
 class FlameView {
     /** @param {FlameRows} rows @param {{inverted: boolean, byThread: boolean}} shape */
@@ -148,7 +148,7 @@ class FlameView {
             }
             waiting.push(...children.reverse());
         }
-        for (let least = 2 * FLAME_NARROWEST; boxes.length > FLAME_MOST_BOXES && least < width; least *= 2)
+        for (let least = 2 * FLAME_NARROWEST; boxes.length > FLAME_MAX_BOXES && least < width; least *= 2)
             boxes = boxes.filter((box) => box.width >= least);
         const callers = [];
         for (let node = focus.parent; node; node = node.parent)

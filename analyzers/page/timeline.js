@@ -10,7 +10,7 @@
  *             ticksMerged: number, series: Series[], incidents: IncidentMark[], pauses: Pause[],
  *             pausesLeftOut: number, namesOnly: boolean, profiles: RunProfile[]}} Process */
 
-const MOST_LANES = 6;
+const MAX_LANES = 6;
 const LABEL_SHARE = 0.11; // of the axis, that an incident's label may need
 const AXIS_STEPS_S = [0.001, 0.005, 0.02, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 10800, 21600];
 
@@ -77,7 +77,7 @@ function incidentTracks(process) {
         const from = shareOfAxis(process, incident.fromMs);
         const left = Math.min(from, 1 - LABEL_SHARE);
         let lane = lanes.find(({ end }) => end <= left);
-        if (!lane && lanes.length < MOST_LANES) lanes.push(lane = { marks: [] });
+        if (!lane && lanes.length < MAX_LANES) lanes.push(lane = { marks: [] });
         const mark = incidentMark(process, incident);
         if (lane) lane.end = Math.max(shareOfAxis(process, incident.toMs), from + LABEL_SHARE);
         else mark.firstChild.hidden = true;
