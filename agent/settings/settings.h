@@ -22,6 +22,7 @@ enum sw_cpu_timer { SW_TIMER_AUTO, SW_TIMER_PERF, SW_TIMER_THREAD };
 enum sw_between { SW_BETWEEN_PROFILE, SW_BETWEEN_PAUSE };
 enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
 #define SW_MIMALLOC_LIBRARY "libmimalloc.so.2"
+#define SW_MIMALLOC_LIBRARIES "libmimalloc.so.2", "libmimalloc.so.3" /* the first that loads is used */
 
 // clang-format off
 #define SW_SETTINGS(X) /* section, key, type, default, min (or the choices), max, help */ \

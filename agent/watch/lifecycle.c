@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 #include "agent/core/base/notes.h"
-#include "agent/core/base/private_heap.h"
 #include "agent/core/base/real.h"
 #include "agent/core/base/text.h"
 #include "agent/core/glibc/layout.h"
@@ -337,11 +336,8 @@ static void load_libraries(struct sw_thread *self)
     size_t without_agent = tls_table_size() - SW_TLS_ENTRY_SIZE;
     sw_modules_init();
     sw_probe_load();
-    /* This comes first, so that the private heap knows that it shares mimalloc with the program. */
     if (sw_agent.settings.watch_allocator == SW_ALLOCATOR_MIMALLOC)
         sw_allocator_use_mimalloc();
-    if (!sw_agent.short_of_space)
-        sw_private_heap_load();
     sw_heap_tls_surplus = tls_table_size() - without_agent;
     sw_self = self;
 }

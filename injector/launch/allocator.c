@@ -62,12 +62,30 @@ static bool libraries_lack_malloc(const char *binary, struct sw_error *error)
     return lack;
 }
 
+bool sw_mimalloc_loads(const char **file, struct sw_error *error)
+{
+    static const char *const files[] = {SW_MIMALLOC_LIBRARIES};
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        if (dlopen(files[i], RTLD_NOW | RTLD_LOCAL)) {
+            *file = files[i];
+            return true;
+        }
+        if (i == 0) {
+            *file = files[i];
+            sw_fail(error, "%s", dlerror());
+        } else {
+            sw_fail(error, "%s; %s", error->text, dlerror());
+        }
+    }
+    return false;
+}
+
 bool sw_mimalloc_is_usable(const struct sw_program *program, struct sw_error *error)
 {
     if (program->obstacle)
         return sw_fail(error, "%s %s", program->binary, program->obstacle->reason);
     if (!lacks_malloc(program->binary, error) || !libraries_lack_malloc(program->binary, error))
         return false;
-    return dlopen(SW_MIMALLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL) ||
-           sw_fail(error, "%s; install libmimalloc2.0", dlerror());
+    const char *file;
+    return sw_mimalloc_loads(&file, error) || sw_fail(error, "%s; " SW_MIMALLOC_REMEDY, error->text);
 }

@@ -3,7 +3,8 @@ if(NOT CPACK_GENERATOR STREQUAL "DEB")
   return()
 endif()
 
-set(needed libunwind-x86_64.so.8 libmimalloc.so.2 libmicrohttpd.so.12)
+# dpkg takes patterns, and either version of mimalloc serves.
+set(needed libunwind-x86_64.so.8 "libmimalloc.so.[23]" libmicrohttpd.so.12)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdebuginfod1 | libdebuginfod1t64")
 
 # The packages' names differ between releases, so dpkg is asked.

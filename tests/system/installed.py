@@ -71,7 +71,6 @@ class Case(harness.Case):
         self.assertGreater(leak.share("main"), 0.9, "the stack needs libunwind")
         (agent,) = set(re.findall(r" (/.*/libselfwatch\.so)$", mapped, re.M))
         self.assertTrue(Path(agent).is_relative_to(home.resolve()), agent)
-        self.assertIn("libmimalloc", mapped)
         page = (output / "index.html").read_text()
         for part in (" in hoarder ", "hoard_a_block", "never freed", "<style", "<script"):
             self.assertTrue(part in page, f"{part!r} is not in the page")

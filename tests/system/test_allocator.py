@@ -53,18 +53,32 @@ class Allocator(harness.Case):
         self.assertEqual((run.status, run.stdout), (0, "libc\n"))
         self.assertIn("does not run on mimalloc", run.stderr)
 
-    def test_the_agent_unmaps_nothing_of_the_shared_library(self):
+    def test_the_agent_itself_does_without_mimalloc(self):
+        run = self.watch("cat", "/proc/self/maps", env={"MIMALLOC_VERBOSE": "1"})
+        self.assertIn("libselfwatch", run.stdout)
+        self.assertNotIn("libmimalloc", run.stdout)
+        self.assertNotIn("mimalloc: ", run.stderr)
+
+    def test_leaves_room_under_a_limit_that_the_program_sets(self):
         program = self.compile("limits", """
             #include <stdlib.h>
             #include <string.h>
+            #include <sys/mman.h>
             #include <sys/resource.h>
             int main(void) {
                 free(malloc(1));
-                setrlimit(RLIMIT_AS, &(struct rlimit){1 << 30, 1 << 30});
-                for (int i = 0; i < 1000; i++)
+                setrlimit(RLIMIT_AS, &(struct rlimit){512 << 20, 512 << 20});
+                for (int i = 0; i < 2000; i++)
                     memset(malloc(60000), 1, 60000);
+                return mmap(0, 200 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED;
             }""")
-        self.assert_healthy(self.watch(program, options=MIMALLOC))
+        run = self.watch(program, options=MIMALLOC)
+        self.assert_healthy(run)
+        self.assertEqual(run.status, 0)
+        self.assertNotIn("does not run on mimalloc", run.stderr)
+
+    def test_leaves_the_environment_alone(self):
+        self.assertNotIn("MIMALLOC_", self.watch("env", options=MIMALLOC).stdout)
 
     def test_works_without_the_launcher(self):
         variables = self.selfwatch("config", "--env", *MIMALLOC).stdout.split()

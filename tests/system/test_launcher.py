@@ -267,8 +267,9 @@ class Unwatchable(harness.Case):
         self.assertRegex(run.stdout, "ok +symbols: functions, files and lines")
 
     def test_doctor_tries_the_libraries_that_the_agent_loads(self):
-        for library in ("libunwind-x86_64.so.8", "libmimalloc.so.2"):
+        for library in ("libunwind-x86_64.so.8", "libmimalloc.so.[23]"):
             self.assertRegex(self.selfwatch("doctor").stdout, f"\nok +{library}: loads")
+        (self.scratch / "libmimalloc.so.3").write_text("damaged")
         for library in ("libunwind-x86_64.so.8", "libmimalloc.so.2"):
             (self.scratch / library).write_text("damaged")
             run = self.selfwatch("doctor", env={"LD_LIBRARY_PATH": self.scratch})
@@ -280,7 +281,7 @@ class Unwatchable(harness.Case):
         for mebibytes, verdict in ((47, "no"), (48, "limited"), (2047, "limited"), (2048, "ok")):
             limit = dict(preexec_fn=lambda size=mebibytes << 20: resource.setrlimit(resource.RLIMIT_AS, (size, size)))
             self.assertRegex(self.selfwatch("doctor", **limit).stdout, f"\n{verdict} +address space")
-            run = self.watch("cat", "/proc/self/maps", **limit)
+            run = self.watch("cat", "/proc/self/maps", options=["--allocator", "mimalloc"], **limit)
             self.assertEqual((any(run.output.glob("recordings/*.swr")), "libmimalloc" in run.stdout),
                              (verdict != "no", verdict == "ok"))
 

@@ -94,9 +94,10 @@ class FromAClone(installed.Case):
                  for name in re.findall(rb"(?<=\0)lib[\w+-]+\.so\.[\d.]+(?=\0)", path.read_bytes())}
         self.assertLessEqual({"libdw.so.1", "libunwind-x86_64.so.8", "libmimalloc.so.2", "libmicrohttpd.so.12"}, named)
         for library in named:
-            if library.startswith(("libselfwatch", "libdebuginfod")):
+            if library.startswith(("libselfwatch", "libdebuginfod", "libmimalloc")):
                 continue
             self.assertIn(owner_of(library), self.field("Depends"), library)
+        self.assertIn(owner_of("libmimalloc.so.[23]"), self.field("Depends"))
         self.assertIn(owner_of("libdebuginfod.so.1"), self.field("Suggests"))
         self.assertEqual([name for name in self.field("Depends") if name.endswith("-dev")], [])
 

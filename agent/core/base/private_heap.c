@@ -1,96 +1,110 @@
+/* Small blocks share slabs, each of one slot size. The oldest slab with room serves first, so a size never
+ * has more slabs than its busiest moment needed, and the newer ones drain and are unmapped.
+ *
+ * The program may fork between any two of the watcher's instructions. Each change therefore takes effect with
+ * one store, and the child goes on with the heap as it finds it. */
 #include "agent/core/base/private_heap.h"
 
-#include <dlfcn.h>
-#include <link.h>
-#include <mimalloc.h>
 #include <string.h>
-#include <sys/mman.h>
 
-#include "agent/core/base/notes.h"
 #include "agent/core/base/pages.h"
-#include "agent/settings/settings.h"
 
-#define SEGMENT_SIZE (32 * SW_MIB)
-#define MAX_PAGE_SIZE (68 * SW_KIB) /* of mimalloc's, for the sizes that it is asked for */
+#define MIN_SLOT_SIZE ((size_t)128)
+#define SLOT_SIZES 7U /* each twice the one before */
 /* Larger blocks are mapped directly, so that they are resident only where used, and given back at once. */
-#define MAX_SMALL_SIZE (8 * SW_KIB)
+#define MAX_SLOT_SIZE (MIN_SLOT_SIZE << (SLOT_SIZES - 1))
+#define MAX_SLAB_SIZE ((size_t)32 * SW_KIB)
 
-struct header {
-    size_t mapped_size; /* 0 for a block of mimalloc's */
-    size_t padding;
+struct slab {
+    struct slab *_Atomic next;
+    _Atomic uint64_t used; /* a bit for each slot */
+    _Alignas(max_align_t) char slots[];
 };
 
-static __typeof__(mi_zalloc) *mimalloc_allocate;
-static __typeof__(mi_free) *mimalloc_free;
-static bool ours_alone;
-/* The highest block in each segment. A child of fork has its parent's segments and its own. */
-static uintptr_t highest_used[16];
+struct header {
+    _Alignas(max_align_t) struct slab *slab; /* NULL for a block that is a mapping of its own */
+    size_t size;                             /* of the slot or the mapping */
+};
 
-/* RTLD_NOLOAD would search the disk first. */
-static bool is_loaded(void)
+static struct slab *_Atomic slabs[SLOT_SIZES];
+
+/* The index in `slabs` of the smallest slot that holds the size. */
+static unsigned class_of(size_t size)
 {
-    struct dl_find_object own;
-    const struct link_map *map = _dl_find_object(highest_used, &own) == 0 ? own.dlfo_link_map : NULL;
-    while (map && map->l_prev)
-        map = map->l_prev;
-    while (map && !strstr(map->l_name, "libmimalloc"))
-        map = map->l_next;
-    return map;
+    unsigned index = 0;
+    while (MIN_SLOT_SIZE << index < size)
+        index++;
+    return index;
 }
 
-void sw_private_heap_load(void)
+static size_t slab_size(size_t slot_size)
 {
-    ours_alone = !is_loaded();
-    void *library = dlopen(SW_MIMALLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    if (!library) {
-        sw_note(SW_NOTE_INFO, "the agent runs without mimalloc: %s", dlerror());
+    return SW_MIN(64 * slot_size, MAX_SLAB_SIZE);
+}
+
+/* Below 64, since the slab's own fields take some room. */
+static size_t slots_per_slab(size_t slot_size)
+{
+    return (slab_size(slot_size) - sizeof(struct slab)) / slot_size;
+}
+
+static struct header *take_slot(size_t size)
+{
+    unsigned index = class_of(size);
+    size_t slot_size = MIN_SLOT_SIZE << index;
+    uint64_t full = (1ULL << slots_per_slab(slot_size)) - 1;
+    struct slab *_Atomic *link = &slabs[index];
+    while (*link && (*link)->used == full)
+        link = &(*link)->next;
+    if (!*link)
+        *link = sw_pages_map(slab_size(slot_size));
+    struct slab *slab = *link;
+    if (!slab)
+        return NULL;
+    unsigned slot = (unsigned)__builtin_ctzll(~slab->used);
+    slab->used |= 1ULL << slot;
+    struct header *header = memset(slab->slots + slot * slot_size, 0, size);
+    *header = (struct header){slab, slot_size};
+    return header;
+}
+
+static void unmap_slab(struct slab *_Atomic *link, size_t slot_size)
+{
+    struct slab *slab = *link;
+    *link = slab->next;
+    sw_pages_unmap(slab, slab_size(slot_size));
+}
+
+static void return_slot(struct header *header)
+{
+    struct slab *slab = header->slab;
+    size_t slot_size = header->size;
+    slab->used &= ~(1ULL << (size_t)((char *)header - slab->slots) / slot_size);
+    struct slab *_Atomic *link = &slabs[class_of(slot_size)];
+    /* The first slab stays, so that each interval's scratch blocks cost no system call. */
+    if (slab->used || *link == slab)
         return;
-    }
-    __typeof__(mi_option_set) *set_option = dlsym(library, "mi_option_set");
-    /* Otherwise mimalloc's exit handler would make system calls, perhaps under a seccomp filter. */
-    if (ours_alone && set_option)
-        set_option(mi_option_allow_decommit, 0);
-    mimalloc_free = dlsym(library, "mi_free");
-    mimalloc_allocate = mimalloc_free ? dlsym(library, "mi_zalloc") : NULL;
-}
-
-static uintptr_t segment_end(uintptr_t address)
-{
-    return (address | (SEGMENT_SIZE - 1)) + 1;
-}
-
-static void note_use(uintptr_t block)
-{
-    for (size_t i = 0; block && i < SW_COUNT_OF(highest_used); i++)
-        if (!highest_used[i] || segment_end(highest_used[i]) == segment_end(block)) {
-            highest_used[i] = SW_MAX(highest_used[i], block);
-            return;
-        }
+    while (*link != slab)
+        link = &(*link)->next;
+    unmap_slab(link, slot_size);
 }
 
 void sw_private_heap_shrink(void)
 {
-    for (size_t i = 0; mimalloc_allocate && ours_alone && i < SW_COUNT_OF(highest_used) && highest_used[i];
-         i++) {
-        uintptr_t unused = (highest_used[i] + MAX_PAGE_SIZE) & -SW_PAGE_SIZE,
-                  end = segment_end(highest_used[i]);
-        SW_SYSCALL(madvise, end - SEGMENT_SIZE, SEGMENT_SIZE, MADV_NOHUGEPAGE);
-        if (unused < end)
-            sw_pages_unmap((void *)unused, end - unused);
-    }
-    mimalloc_allocate = NULL;
+    for (unsigned i = 0; i < SLOT_SIZES; i++)
+        if (slabs[i] && !slabs[i]->used)
+            unmap_slab(&slabs[i], MIN_SLOT_SIZE << i);
 }
 
 void *sw_allocate(size_t size)
 {
     struct header *header;
-    size += sizeof *header;
-    if (mimalloc_allocate && size <= MAX_SMALL_SIZE) {
-        header = mimalloc_allocate(size);
-        note_use((uintptr_t)header);
-    } else if ((header = sw_pages_map(size))) {
-        header->mapped_size = size;
-    }
+    if (__builtin_add_overflow(size, sizeof *header, &size))
+        return NULL;
+    if (size <= MAX_SLOT_SIZE)
+        header = take_slot(size);
+    else if ((header = sw_pages_map(size)))
+        header->size = size;
     return header ? header + 1 : NULL;
 }
 
@@ -99,10 +113,10 @@ void sw_release(void *block)
     if (!block)
         return;
     struct header *header = (struct header *)block - 1;
-    if (header->mapped_size)
-        sw_pages_unmap(header, header->mapped_size);
-    else if (mimalloc_allocate)
-        mimalloc_free(header);
+    if (header->slab)
+        return_slot(header);
+    else
+        sw_pages_unmap(header, header->size);
 }
 
 void *sw_vector_extend(struct sw_vector *vector, size_t size)

@@ -1,13 +1,11 @@
-/* The watcher's memory. It comes from mimalloc, loaded privately, so the watcher never enters the program's
- * allocator and still works when that is what hung. Context: watcher, unless a function says otherwise. */
+/* The watcher's memory. It comes straight from the kernel, so the watcher never enters the program's
+ * allocator and still works when that is what hung. Context: watcher, or hook while the process has no
+ * watcher. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Context: hook. Until mimalloc is loaded, and if that fails, each block is a mapping of its own. */
-void sw_private_heap_load(void);
-
-/* Gives back the address space that mimalloc reserved and did not use, and uses mimalloc no more. */
+/* Unmaps what is kept in reserve. */
 void sw_private_heap_shrink(void);
 
 /* Zeroed, or NULL. */

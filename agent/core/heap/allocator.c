@@ -4,12 +4,12 @@
 #include <errno.h>
 #include <gnu/libc-version.h>
 #include <malloc.h>
-#include <mimalloc.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "agent/core/base/notes.h"
+#include "agent/core/base/pages.h"
 #include "agent/core/base/real.h"
 #include "agent/core/glibc/single_threaded.h"
 #include "agent/core/state/agent.h"
@@ -168,6 +168,38 @@ static void redirect_hooks(void)
     sw_real_replace("pvalloc", (void *)checked_pvalloc);
 }
 
+static void *open_mimalloc(void)
+{
+    static const char *const files[] = {SW_MIMALLOC_LIBRARIES};
+    void *library = NULL;
+    for (size_t i = 0; !library && i < SW_COUNT_OF(files); i++)
+        library = dlopen(files[i], RTLD_NOW | RTLD_LOCAL);
+    return library;
+}
+
+/* From 2.1 on, mimalloc reserves 1 GiB at once, which leaves nothing to a program that then lowers RLIMIT_AS.
+ * The options' numbers differ between versions and their names do not, so the size is put in the environment
+ * while the library loads. The user's own value comes earlier, and wins. */
+static void *open_mimalloc_with_small_arenas(void)
+{
+    char **original = environ;
+    size_t count = 0;
+    while (original && original[count])
+        count++;
+    size_t size = (count + 2) * sizeof *original;
+    char **extended = sw_pages_map(size);
+    if (!extended)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        extended[i] = original[i];
+    extended[count] = (char *)"MIMALLOC_ARENA_RESERVE=64MiB";
+    environ = extended;
+    void *library = open_mimalloc();
+    environ = original;
+    sw_pages_unmap(extended, size);
+    return library;
+}
+
 static const char *change_allocator(void)
 {
     if (!sw_real_resolve() || !only_libc_allocates())
@@ -176,14 +208,14 @@ static const char *change_allocator(void)
         return "its address space is limited";
     if (!sw_is_single_threaded())
         return "a library started a thread before the agent began";
-    void *library = dlopen(SW_MIMALLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    void *library = open_mimalloc_with_small_arenas();
     if (!library || !find(library, &mimalloc))
-        return SW_MIMALLOC_LIBRARY " does not load";
+        return "libmimalloc does not load";
     if (mimalloc.allocate == libc.allocate)
-        return SW_MIMALLOC_LIBRARY " was not built to stand in for malloc";
+        return "libmimalloc was not built to stand in for malloc";
     if (!bound_old_heap())
         return "a library allocated outside the main heap before the agent began";
-    __typeof__(mi_register_error) *register_error = dlsym(library, "mi_register_error");
+    void (*register_error)(void (*)(int, void *), void *) = dlsym(library, "mi_register_error");
     if (register_error)
         register_error(set_errno, NULL);
     redirect_hooks();

@@ -12,7 +12,7 @@
 /* With less address space, even the agent's fixed tables would take a large share. */
 #define SW_MIN_ADDRESS_SPACE (48 * SW_MIB)
 
-/* With less address space, the program could miss the 32 MiB that mimalloc reserves. */
+/* With less address space, the program could miss what the optional tables and rings take. */
 #define SW_AMPLE_ADDRESS_SPACE (2048 * SW_MIB)
 
 enum sw_phase {
