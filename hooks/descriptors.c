@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "hooks/hook.h"
+#include "hooks/thread_count.h"
 
 SW_REAL_SLOT(fileno);
 SW_REAL_SLOT(dirfd);
@@ -29,6 +30,19 @@ static void opened_pair(int first, int second, struct sw_caller caller)
     sw_descriptor_opened(second, caller);
 }
 
+static void opened_stream(int fd, const char *path, struct sw_caller caller)
+{
+    sw_descriptor_opened(fd, caller);
+    sw_thread_count_streamed(fd, path);
+}
+
+static void copied(int fd, int copy, struct sw_caller caller)
+{
+    sw_descriptor_opened(copy, caller);
+    if (sw_count_format_of(fd) && sw_self != &sw_ignored_thread && sw_in_own_process())
+        sw_count_file_set(copy, sw_count_format_of(fd));
+}
+
 #define AROUND(type, name, parameters, arguments, before, afterwards) \
     SW_HOOK(type, name, parameters)                                   \
     {                                                                 \
@@ -38,6 +52,8 @@ static void opened_pair(int first, int second, struct sw_caller caller)
         return result;                                                \
     }
 #define OPENED(fd) sw_descriptor_opened(fd, SW_CALLER())
+#define COPIED copied(fd, result, SW_CALLER())
+#define OPENED_STREAM opened_stream(OF_STREAM(result), path, SW_CALLER())
 #define MAKES(name, parameters, arguments) AROUND(int, name, parameters, arguments, , OPENED(result))
 #define MAKES_STREAM(name, parameters, arguments) \
     AROUND(FILE *, name, parameters, arguments, , OPENED(OF_STREAM(result)))
@@ -47,17 +63,15 @@ static void opened_pair(int first, int second, struct sw_caller caller)
     AROUND(int, name, (FILE * stream), (stream), sw_descriptor_closing(OF_STREAM(stream)), )
 #define REOPENS(name)                                                                              \
     AROUND(FILE *, name, (const char *path, const char *mode, FILE *stream), (path, mode, stream), \
-           sw_descriptor_closing(OF_STREAM(stream)), OPENED(OF_STREAM(result)))
+           sw_descriptor_closing(OF_STREAM(stream)), OPENED_STREAM)
 
 /* The last argument is passed on whether or not it was given, as for open. */
 #define CONTROLS(name)                                                                 \
     AROUND(int, name, (int fd, int command, long argument), (fd, command, argument), , \
-           if (command == F_DUPFD || command == F_DUPFD_CLOEXEC) OPENED(result))
+           if (command == F_DUPFD || command == F_DUPFD_CLOEXEC) COPIED)
 
 // clang-format off
 MAKES(socket,            (int domain, int type, int protocol), (domain, type, protocol))
-MAKES(dup,               (int fd), (fd))
-MAKES(dup3,              (int fd, int to, int flags), (fd, to, flags))
 MAKES(eventfd,           (unsigned count, int flags), (count, flags))
 MAKES(timerfd_create,    (int clock, int flags), (clock, flags))
 MAKES(epoll_create,      (int size), (size))
@@ -79,8 +93,6 @@ MAKES(mkstemps64,        (char *pattern, int suffix), (pattern, suffix))
 MAKES(mkostemps,         (char *pattern, int suffix, int flags), (pattern, suffix, flags))
 MAKES(mkostemps64,       (char *pattern, int suffix, int flags), (pattern, suffix, flags))
 
-MAKES_STREAM(fopen,      (const char *path, const char *mode), (path, mode))
-MAKES_STREAM(fopen64,    (const char *path, const char *mode), (path, mode))
 MAKES_STREAM(setmntent,  (const char *path, const char *mode), (path, mode))
 MAKES_STREAM(popen,      (const char *command, const char *mode), (command, mode))
 MAKES_STREAM(tmpfile,    (void), ())
@@ -98,7 +110,12 @@ CLOSES_STREAM(fclose)
 CLOSES_STREAM(pclose)
 CLOSES_STREAM(endmntent)
 
-AROUND(int,   dup2,        (int fd, int to), (fd, to), , if (fd != to) OPENED(result))
+AROUND(FILE *, fopen,      (const char *path, const char *mode), (path, mode), , OPENED_STREAM)
+AROUND(FILE *, fopen64,    (const char *path, const char *mode), (path, mode), , OPENED_STREAM)
+AROUND(FILE *, fdopen,     (int fd, const char *mode), (fd, mode), , sw_thread_count_streamed(fd, NULL))
+AROUND(int,   dup,         (int fd), (fd), , COPIED)
+AROUND(int,   dup2,        (int fd, int to), (fd, to), , if (fd != to) COPIED)
+AROUND(int,   dup3,        (int fd, int to, int flags), (fd, to, flags), , COPIED)
 AROUND(int,   signalfd,    (int fd, const void *mask, int flags), (fd, mask, flags), , if (fd == -1) OPENED(result))
 AROUND(DIR *, opendir,     (const char *path), (path), , OPENED(OF_DIRECTORY(result)))
 AROUND(int,   closedir,    (DIR *directory), (directory), sw_descriptor_closing(OF_DIRECTORY(directory)), )

@@ -5,6 +5,7 @@
 #include "agent/core/glibc/direct.h"
 #include "hooks/call.h"
 #include "hooks/descriptors.h"
+#include "hooks/thread_count.h"
 
 SW_INLINE void count(struct sw_thread *self, uint64_t *bytes, ssize_t result)
 {
@@ -12,11 +13,12 @@ SW_INLINE void count(struct sw_thread *self, uint64_t *bytes, ssize_t result)
     *bytes += result > 0 ? (uint64_t)result : 0;
 }
 
-static void opened(struct sw_thread *self, int fd, const char *path, struct sw_caller caller)
+static void opened(struct sw_thread *self, int fd, int directory, const char *path, struct sw_caller caller)
 {
     self->totals.io_calls++;
     if (fd >= 0 && path) {
         sw_file_opened(self, fd, path, caller);
+        sw_thread_count_opened(fd, directory, path);
     } else if (fd >= 0) {
         sw_descriptor_opened(fd, caller);
         sw_io_target_reset(fd, SW_HINT_ACCEPTED);
@@ -33,19 +35,28 @@ static uint64_t size_of_parts(const struct iovec *parts, size_t n)
 }
 #define OF_PARTS(parts, n) (result >= 0 ? size_of_parts(parts, (size_t)(n)) : 0)
 
+#define CORRECT sw_thread_count_read(fd, to, result)
+
+SW_INLINE void correct_parts(int fd, const struct iovec *part, ssize_t left)
+{
+    for (; SW_UNLIKELY(sw_count_format_of(fd)) && left > 0; left -= (ssize_t)part++->iov_len)
+        sw_thread_count_correct(fd, part->iov_base, SW_MIN(part->iov_len, (size_t)left));
+}
+
 /* `size` is 0 where it would take a loop to find. `asked` is evaluated only for a call that is recorded. */
-#define READS_BY(short_call, id, name, parameters, arguments, size, asked)                   \
+#define READS_BY(short_call, id, name, parameters, arguments, size, asked, correct)          \
     SW_TRANSFER_HOOK(name, parameters, arguments, SW_WAIT_READ, size, id, asked, short_call, \
-                     count(self, &self->totals.read_bytes, result))
+                     (count(self, &self->totals.read_bytes, result), correct))
 #define WRITES_BY(short_call, id, name, parameters, arguments, size, asked)                   \
     SW_TRANSFER_HOOK(name, parameters, arguments, SW_WAIT_WRITE, size, id, asked, short_call, \
                      count(self, &self->totals.write_bytes, result))
 #define READS(id, name, parameters, arguments) \
-    READS_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, size, size)
+    READS_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, size, size, CORRECT)
 #define WRITES(id, name, parameters, arguments) \
     WRITES_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, size, size)
-#define SCATTERS(id, name, parameters, arguments) \
-    READS_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, 0, OF_PARTS(parts, n))
+#define SCATTERS(id, name, parameters, arguments)                                                       \
+    READS_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, 0, OF_PARTS(parts, n), \
+             correct_parts(fd, parts, result))
 #define GATHERS(id, name, parameters, arguments) \
     WRITES_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, 0, OF_PARTS(parts, n))
 #define OF_MESSAGE OF_PARTS(message->msg_iov, message->msg_iovlen)
@@ -66,17 +77,17 @@ static uint64_t size_of_parts(const struct iovec *parts, size_t n)
             return SW_FORWARD(name, arguments);                                                         \
         struct sw_io_call call = {0};                                                                   \
         SW_LOGGED_CALL(int, name, arguments, SW_WAIT_ACCEPT, fd, 0, id, (), sw_call_end(self, &outer)); \
-        opened(self, result, NULL, SW_CALLER());                                                        \
+        opened(self, result, -1, NULL, SW_CALLER());                                                    \
         return result;                                                                                  \
     }
 
 /* The mode is passed on whether or not it was given, which on this ABI is the same as passing on "...". */
-#define OPENS(id, name, parameters, arguments, flags)                                   \
+#define OPENS(id, name, parameters, arguments, directory, flags)                        \
     SW_IO_HOOK(int, name, parameters, arguments, SW_WAIT_OPEN, path, -1, flags, id, (), \
-               opened(self, result, path, SW_CALLER()))
+               opened(self, result, directory, path, SW_CALLER()))
 
 // clang-format off
-READS_BY(DIRECTLY(read, to), READ, read, (int fd, void *to, size_t size), (fd, to, size), size, size)
+READS_BY(DIRECTLY(read, to), READ, read, (int fd, void *to, size_t size), (fd, to, size), size, size, CORRECT)
 READS(READ,        __read_chk,     (int fd, void *to, size_t size, size_t room), (fd, to, size, room))
 READS(PREAD,       pread,          (int fd, void *to, size_t size, off_t at), (fd, to, size, at))
 READS(PREAD,       pread64,        (int fd, void *to, size_t size, off_t at), (fd, to, size, at))
@@ -106,16 +117,16 @@ WRITES_BY(SW_FORWARD_KNOWN(sendmsg, (fd, message, flags)), SENDMSG, sendmsg, (in
 WRITES(SENDFILE,   sendfile,       (int fd, int from, off_t *at, size_t size), (fd, from, at, size))
 WRITES(SENDFILE,   sendfile64,     (int fd, int from, off_t *at, size_t size), (fd, from, at, size))
 
-OPENS(OPEN,        open,           (const char *path, int flags, mode_t mode), (path, flags, mode), flags)
-OPENS(OPEN,        open64,         (const char *path, int flags, mode_t mode), (path, flags, mode), flags)
-OPENS(OPENAT,      openat,         (int directory, const char *path, int flags, mode_t mode), (directory, path, flags, mode), flags)
-OPENS(OPENAT,      openat64,       (int directory, const char *path, int flags, mode_t mode), (directory, path, flags, mode), flags)
-OPENS(OPEN,        __open_2,       (const char *path, int flags), (path, flags), flags)
-OPENS(OPEN,        __open64_2,     (const char *path, int flags), (path, flags), flags)
-OPENS(OPENAT,      __openat_2,     (int directory, const char *path, int flags), (directory, path, flags), flags)
-OPENS(OPENAT,      __openat64_2,   (int directory, const char *path, int flags), (directory, path, flags), flags)
-OPENS(CREAT,       creat,          (const char *path, mode_t mode), (path, mode), O_WRONLY)
-OPENS(CREAT,       creat64,        (const char *path, mode_t mode), (path, mode), O_WRONLY)
+OPENS(OPEN,        open,           (const char *path, int flags, mode_t mode), (path, flags, mode), AT_FDCWD, flags)
+OPENS(OPEN,        open64,         (const char *path, int flags, mode_t mode), (path, flags, mode), AT_FDCWD, flags)
+OPENS(OPENAT,      openat,         (int directory, const char *path, int flags, mode_t mode), (directory, path, flags, mode), directory, flags)
+OPENS(OPENAT,      openat64,       (int directory, const char *path, int flags, mode_t mode), (directory, path, flags, mode), directory, flags)
+OPENS(OPEN,        __open_2,       (const char *path, int flags), (path, flags), AT_FDCWD, flags)
+OPENS(OPEN,        __open64_2,     (const char *path, int flags), (path, flags), AT_FDCWD, flags)
+OPENS(OPENAT,      __openat_2,     (int directory, const char *path, int flags), (directory, path, flags), directory, flags)
+OPENS(OPENAT,      __openat64_2,   (int directory, const char *path, int flags), (directory, path, flags), directory, flags)
+OPENS(CREAT,       creat,          (const char *path, mode_t mode), (path, mode), AT_FDCWD, O_WRONLY)
+OPENS(CREAT,       creat64,        (const char *path, mode_t mode), (path, mode), AT_FDCWD, O_WRONLY)
 
 SYNCS(FSYNC,       fsync,          (int fd), (fd))
 SYNCS(FDATASYNC,   fdatasync,      (int fd), (fd))

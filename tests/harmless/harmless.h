@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -71,12 +72,17 @@ static inline struct timespec after(clockid_t clock, long ms)
     return t;
 }
 
-/* Every thread of this process must have this exact line in its status file. */
+/* Every thread of this process must have this exact line in its status file. The list comes by a raw system
+ * call, since libc's would leave out the agent's threads. */
 static inline void check_all_threads(const char *wanted, const char *problem)
 {
     DIR *dir = opendir("/proc/self/task");
     check(dir != NULL, "cannot list threads");
-    for (struct dirent *e; (e = readdir(dir));) {
+    _Alignas(struct dirent) char entries[16384];
+    long size = syscall(SYS_getdents64, dirfd(dir), entries, sizeof entries);
+    check(size > 0, "cannot list threads");
+    for (struct dirent *e = (void *)entries; (char *)e < entries + size;
+         e = (void *)((char *)e + e->d_reclen)) {
         char path[320], line[512];
         snprintf(path, sizeof path, "/proc/self/task/%s/status", e->d_name);
         FILE *f = e->d_name[0] == '.' ? NULL : fopen(path, "r");

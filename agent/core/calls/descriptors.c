@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/core/base/pages.h"
+#include "agent/core/calls/count_files.h"
 #include "agent/core/calls/io_calls.h"
 #include "agent/core/stacks/capture.h"
 
@@ -69,10 +70,17 @@ static void trace(int fd, uint32_t *identity, struct sw_caller caller)
     sw_leave(self);
 }
 
+static void forget_file(int fd)
+{
+    if (sw_self == &sw_ignored_thread)
+        return;
+    sw_io_target_reset(fd, 0);
+    sw_count_file_forget(fd);
+}
+
 void sw_descriptor_opened(int fd, struct sw_caller caller)
 {
-    if (sw_self != &sw_ignored_thread)
-        sw_io_target_reset(fd, 0);
+    forget_file(fd);
     trace(fd, &(uint32_t){0}, caller);
 }
 
@@ -81,6 +89,7 @@ void sw_descriptor_opened(int fd, struct sw_caller caller)
 void sw_file_opened(struct sw_thread *self, int fd, const char *path, struct sw_caller caller)
 {
     uint64_t hash = sw_io_path_hash(path);
+    sw_count_file_forget(fd);
     self->io.last_opened = fd;
     self->io.last_file = (uint32_t)(hash % SW_COUNT_OF(self->files));
     struct sw_known_file *file = &self->files[self->io.last_file];
@@ -112,8 +121,7 @@ static bool remember_target(int fd)
 void sw_descriptor_closing(int fd)
 {
     bool in_passing = remember_target(fd);
-    if (sw_self != &sw_ignored_thread)
-        sw_io_target_reset(fd, 0);
+    forget_file(fd);
     struct sw_opener *opener = sw_opener_of((unsigned)fd);
     if (!opener || !opener->stack || !sw_thread_current())
         return;
@@ -128,6 +136,7 @@ void sw_descriptors_closing(unsigned first, unsigned last, unsigned close_range_
 {
     if (close_range_flags & ~CLOSE_RANGE_UNSHARE || !in_programs_table())
         return;
+    sw_count_files_forget(first, last);
     for (unsigned fd = first; fd <= last && fd < MAX_CHUNKS * CHUNK_DESCRIPTORS; fd++) {
         struct sw_opener *opener = sw_opener_of(fd);
         if (!opener)

@@ -133,3 +133,10 @@ void *sw_function_beside(void *member, const char *name)
     const Elf64_Sym *symbol = function_named(found.dlfo_link_map, name);
     return symbol ? (void *)(found.dlfo_link_map->l_addr + symbol->st_value) : NULL;
 }
+
+bool sw_rebind_entry(void **entry, void *function)
+{
+    struct dl_find_object found;
+    return _dl_find_object(entry, &found) == 0 &&
+           overwrite(found.dlfo_link_map, (uintptr_t)entry, (uintptr_t)function);
+}

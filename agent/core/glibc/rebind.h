@@ -16,3 +16,6 @@ void sw_rebind(void *member, struct sw_binding *bindings, size_t count);
 
 /* Context: signal. The function of that name that the module holding `member` exports, or NULL. */
 void *sw_function_beside(void *member, const char *name);
+
+/* Replaces an entry in a library's own table of functions, which may be read-only. */
+bool sw_rebind_entry(void **entry, void *function);
