@@ -14,7 +14,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(GNUInstallDirs)
-find_package(PkgConfig REQUIRED)
+include(cmake/dependencies.cmake)
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE SW_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -ffunction-sections -fdata-sections)

@@ -1,10 +1,5 @@
-pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET GLOBAL libdw libelf liblzma)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
-pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
-find_library(IBERTY iberty REQUIRED)
-find_library(ZYDIS Zydis REQUIRED)
-
-sw_layer(sw_read ROOMS base read USES sw_abi PkgConfig::ELFUTILS PkgConfig::JANSSON ${IBERTY} ${ZYDIS} m)
+sw_layer(sw_read ROOMS base read
+  USES sw_abi sw_zydis PkgConfig::LIBDW PkgConfig::LIBELF PkgConfig::LZMA PkgConfig::JANSSON ${IBERTY} m)
 sw_layer(sw_report ROOMS draw profile blame diagnose run library formats page report
   USES sw_read sw_detect PkgConfig::ZLIB)
 add_subdirectory(library)

@@ -1,10 +1,5 @@
-pkg_check_modules(INIH REQUIRED IMPORTED_TARGET GLOBAL inih)
-pkg_check_modules(INJECTOR_ELF REQUIRED IMPORTED_TARGET GLOBAL libelf)
-pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET GLOBAL ncursesw)
-# serve loads it with dlopen, so only its header is used here.
-pkg_check_modules(MICROHTTPD REQUIRED libmicrohttpd>=0.9.71)
-
-sw_layer(sw_injector USES sw_report sw_read sw_settings PkgConfig::INIH PkgConfig::INJECTOR_ELF PkgConfig::NCURSES -pthread)
+sw_layer(sw_injector USES sw_report sw_read sw_settings PkgConfig::INIH PkgConfig::LIBELF PkgConfig::NCURSES -pthread)
+# serve loads libmicrohttpd with dlopen, so only its header is used here.
 target_include_directories(sw_injector PRIVATE ${MICROHTTPD_INCLUDE_DIRS})
 get_target_property(sources sw_injector SOURCES)
 list(FILTER sources EXCLUDE REGEX "/(main|injector/attach/.*)\\.c$")

@@ -92,6 +92,7 @@ static enum behavior read_behavior(struct sw_tracer *tracer, const struct sw_rec
                                    const struct sw_blame *blame, bool *several_callers)
 {
     const struct sw_location *at = blame->trace->frames[blame->depth].at;
+    tracer->lacked_decoder |= !sw_instructions_are_decoded;
     struct sw_code code = sw_code_open(tracer->symbols, recording, at);
     struct sw_pointer_use use = sw_code_follow_result(&code, at);
     *several_callers = use.returned && sw_code_has_several_callers(&code, at);

@@ -35,6 +35,7 @@ struct sw_tracer {
     const char *suppress;           /* patterns, or NULL */
     const struct sw_filter *filter; /* or NULL */
     bool names_only;                /* loads no DWARF, so it knows no lines or inlined frames */
+    bool lacked_decoder;            /* blame had to judge a function without its machine code */
     SW_ARRAY(struct sw_function *) functions;
     SW_ARRAY(struct sw_trace *) traces;
     struct sw_interner function_keys, trace_keys;

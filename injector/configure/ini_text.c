@@ -1,5 +1,5 @@
-/* inih is given one pair at a time: it reports neither line numbers nor empty sections to its handler, and it
- * cuts long headings short. */
+/* inih is given one key at a time: it reports neither line numbers nor empty sections to its handler, it cuts
+ * long lines short, and it ends a value at a ; inside quotes. */
 #include <ctype.h>
 #include <ini.h>
 #include <stdlib.h>
@@ -18,6 +18,7 @@ struct reading {
     struct sw_configuration *configuration;
     const char *section; /* NULL inside an unknown one */
     int rule;            /* the slot of a [rule NAME], or else SW_NO_RULE */
+    const char *value;   /* of the pair being read */
     unsigned line, faults;
     struct sw_error *error;
 };
@@ -144,16 +145,16 @@ static void assign(struct reading *reading, int index, const char *value)
               sw_section_name(&configuration->settings, index).text, sw_setting_at(index).key, earlier.line);
 }
 
-static int on_pair(void *context, const char *section, const char *key, const char *typed)
+static int on_pair(void *context, const char *section, const char *key, const char *no_value)
 {
-    (void)section;
+    (void)section, (void)no_value;
     struct reading *reading = context;
     int index = find_key(reading, key);
     if (index == SW_NO_SETTING) {
         refuse_key(reading, key);
         return true;
     }
-    SW_AUTO_FREE char *value = sw_format("%s", typed);
+    SW_AUTO_FREE char *value = sw_format("%s", reading->value);
     struct sw_error cause;
     if (!sw_ini_value_decode(value, sw_ini_syntax_of(index), &cause))
         fault(reading, "[%s] %s: %s", sw_section_name(&reading->configuration->settings, index).text, key,
@@ -185,6 +186,18 @@ static bool read_heading(struct reading *reading, const char *line)
     return true;
 }
 
+static bool read_pair(struct reading *reading, const char *line)
+{
+    const char *separator = strpbrk(line, "=:");
+    if (!separator)
+        return false;
+    SW_AUTO_FREE char *key = sw_format("%.*s", (int)(separator - line), line);
+    sw_trim_blanks(key);
+    SW_AUTO_FREE char *pair = sw_format("%s=", key);
+    reading->value = separator + 1;
+    return ini_parse_string(pair, on_pair, reading) == 0;
+}
+
 static void read_line(struct reading *reading, const char *line)
 {
     if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
@@ -192,9 +205,8 @@ static void read_line(struct reading *reading, const char *line)
     line = sw_skip_blanks(line);
     if (is_empty_or_comment(line) || strcmp(line, END_OF_FILE_MARK) == 0)
         return;
-    ini_max_line = ini_initial_alloc = (int)strlen(line) + INI_MAX_LINE;
-    bool understood = *line == '[' ? read_heading(reading, line)
-                                   : !reading->section || ini_parse_string(line, on_pair, reading) == 0;
+    bool understood =
+        *line == '[' ? read_heading(reading, line) : !reading->section || read_pair(reading, line);
     if (!understood)
         fault(reading, "\"%.80s\" is neither [section] nor key = value", line);
 }
@@ -206,8 +218,6 @@ bool sw_ini_read_text(struct sw_configuration *configuration, char *text, size_t
         return sw_fail_more(error,
                             "%s: it holds NUL bytes, so it is UTF-16, UTF-32 or not text; save it as UTF-8",
                             configuration->ini_path);
-    ini_allow_inline_comments = false; /* inih would cut at a ; inside quotes */
-    ini_use_stack = false;
     struct reading reading = {configuration, .section = "watch", .rule = SW_NO_RULE, .error = error};
     while (*text && reading.faults < MAX_FAULTS) {
         char *line = text, *end = text + strcspn(text, "\r\n");

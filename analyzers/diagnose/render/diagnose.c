@@ -37,6 +37,10 @@ struct sw_diagnosis sw_diagnose(struct sw_symbols *symbols, const struct sw_reco
                     sw_format_percent(share).text);
         sw_json_set_number(diagnosis.details, "suppressed_share", share);
     }
+    if (diagnosis.tracer.lacked_decoder)
+        sw_add_note(&diagnosis,
+                    "This selfwatch was built without Zydis and cannot read machine code. If the blamed "
+                    "function only allocates for its caller, the caller is the one to fix.");
     if (!json_object_get(diagnosis.details, "culprits"))
         add_top_stacks_as_culprits(&diagnosis);
     return diagnosis;

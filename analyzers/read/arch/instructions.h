@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* False in a build without a decoder, where each function answers as if the code could not be read. */
+extern const bool sw_instructions_are_decoded;
+
 struct sw_instructions {
     const uint8_t *bytes; /* NULL if the code cannot be read */
     uint64_t start, size;

@@ -1,12 +1,12 @@
 /* Follows a pointer through registers and stack slots. It is evidence, not proof: each instruction is visited
  * once, with what the first path to reach it held. */
-#include <Zydis/Zydis.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analyzers/base/map.h"
 #include "analyzers/base/memory.h"
 #include "analyzers/read/arch/instructions.h"
+#include "analyzers/read/arch/x86_64/decoder.h"
 
 #define MAX_INSTRUCTIONS 400
 #define MAX_FUNCTION_BYTES 65536
@@ -14,6 +14,9 @@
 #define DIRECT_CALL 0xe8
 #define DIRECT_CALL_SIZE 5
 
+const bool sw_instructions_are_decoded = SW_ZYDIS;
+
+#if SW_ZYDIS
 /* In the order in which they prevail when combined. A HOLDER points to where the block was stored. */
 enum value { OTHER, GLOBAL, HOLDER, BLOCK };
 
@@ -40,20 +43,16 @@ struct walk {
 };
 
 struct step {
-    ZydisDecodedInstruction instruction;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    struct sw_decoded decoded;
     uint64_t address;
 };
 
 static bool decode(const struct sw_instructions *code, uint64_t address, struct step *step)
 {
-    ZydisDecoder decoder;
     uint64_t offset = address - code->start;
     step->address = address;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     return code->bytes && offset < code->size &&
-           ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code->bytes + offset, code->size - offset,
-                                               &step->instruction, step->operands));
+           sw_decode(code->bytes + offset, code->size - offset, &step->decoded);
 }
 
 static ZydisRegister whole(ZydisRegister part)
@@ -70,13 +69,13 @@ static const char *function_at(const struct walk *walk, uint64_t address)
 static uint64_t target_of(const struct step *step)
 {
     ZyanU64 target = 0;
-    if (step->operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-        ZydisCalcAbsoluteAddress(&step->instruction, step->operands, step->address, &target);
+    if (step->decoded.operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        ZydisCalcAbsoluteAddress(&step->decoded.instruction, step->decoded.operands, step->address, &target);
     return target;
 }
 
 /* NULL if the operand is not on the stack, or there are too many slots. */
-static struct slot *slot_of(struct path *path, const ZydisDecodedOperandMem *memory)
+static struct slot *slot_of(struct path *path, const sw_memory_operand *memory)
 {
     bool framed = memory->base == ZYDIS_REGISTER_RBP && memory->disp.value < 0 &&
                   path->registers[ZYDIS_REGISTER_RBP] == OTHER;
@@ -90,7 +89,7 @@ static struct slot *slot_of(struct path *path, const ZydisDecodedOperandMem *mem
     return slot;
 }
 
-static enum value pointer_in(const struct path *path, const ZydisDecodedOperandMem *memory)
+static enum value pointer_in(const struct path *path, const sw_memory_operand *memory)
 {
     if (memory->base == ZYDIS_REGISTER_RIP || memory->base == ZYDIS_REGISTER_NONE ||
         memory->segment == ZYDIS_REGISTER_FS)
@@ -116,12 +115,12 @@ static enum value value_of(struct path *path, const ZydisDecodedOperand *operand
 
 static enum value value_read(struct path *path, const struct step *step)
 {
-    const ZydisDecodedOperand *operands = step->operands;
-    if (step->instruction.mnemonic == ZYDIS_MNEMONIC_XOR && operands[0].type == operands[1].type &&
+    const ZydisDecodedOperand *operands = step->decoded.operands;
+    if (step->decoded.instruction.mnemonic == ZYDIS_MNEMONIC_XOR && operands[0].type == operands[1].type &&
         operands[0].reg.value == operands[1].reg.value)
         return OTHER;
     enum value strongest = OTHER;
-    for (size_t i = 0; i < step->instruction.operand_count_visible; i++) {
+    for (size_t i = 0; i < step->decoded.visible; i++) {
         bool reads = operands[i].actions != ZYDIS_OPERAND_ACTION_WRITE;
         enum value value = reads ? value_of(path, &operands[i]) : OTHER;
         strongest = value > strongest ? value : strongest;
@@ -129,8 +128,7 @@ static enum value value_read(struct path *path, const struct step *step)
     return strongest;
 }
 
-static void store(struct walk *walk, struct path *path, const ZydisDecodedOperandMem *memory,
-                  enum value value)
+static void store(struct walk *walk, struct path *path, const sw_memory_operand *memory, enum value value)
 {
     struct slot *slot = slot_of(path, memory);
     enum value pointer = pointer_in(path, memory);
@@ -195,8 +193,8 @@ static bool call(struct walk *walk, struct path *path, uint64_t target)
 
 static void move_data(struct walk *walk, struct path *path, const struct step *step, enum value value)
 {
-    const ZydisDecodedOperand *first = step->operands;
-    if (!step->instruction.operand_count_visible || !(first->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+    const ZydisDecodedOperand *first = step->decoded.operands;
+    if (!step->decoded.visible || !(first->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
         return;
     if (first->type == ZYDIS_OPERAND_TYPE_MEMORY)
         store(walk, path, &first->mem, value);
@@ -207,9 +205,9 @@ static void move_data(struct walk *walk, struct path *path, const struct step *s
 /* Only the side on which the allocation succeeded is of interest. */
 static void branch(struct walk *walk, struct path *path, const struct step *step, bool tested)
 {
-    if (tested && step->instruction.mnemonic == ZYDIS_MNEMONIC_JNZ) {
+    if (tested && step->decoded.instruction.mnemonic == ZYDIS_MNEMONIC_JNZ) {
         path->address = target_of(step);
-    } else if (!tested || step->instruction.mnemonic != ZYDIS_MNEMONIC_JZ) {
+    } else if (!tested || step->decoded.instruction.mnemonic != ZYDIS_MNEMONIC_JZ) {
         struct path *other = SW_PUSH(&walk->waiting);
         *other = *path;
         other->address = target_of(step);
@@ -218,9 +216,9 @@ static void branch(struct walk *walk, struct path *path, const struct step *step
 
 static bool touches_block(const struct path *path, const struct step *step)
 {
-    for (size_t i = 0; i < step->instruction.operand_count_visible; i++)
-        if (step->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
-            pointer_in(path, &step->operands[i].mem) == BLOCK)
+    for (size_t i = 0; i < step->decoded.visible; i++)
+        if (step->decoded.operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            pointer_in(path, &step->decoded.operands[i].mem) == BLOCK)
             return true;
     return false;
 }
@@ -228,7 +226,7 @@ static bool touches_block(const struct path *path, const struct step *step)
 /* Returns whether the path goes on. */
 static bool take_step(struct walk *walk, struct path *path, const struct step *step)
 {
-    ZydisMnemonic mnemonic = step->instruction.mnemonic;
+    ZydisMnemonic mnemonic = step->decoded.instruction.mnemonic;
     if (mnemonic == ZYDIS_MNEMONIC_NOP)
         return true;
     enum value value = value_read(path, step);
@@ -238,7 +236,7 @@ static bool take_step(struct walk *walk, struct path *path, const struct step *s
     walk->use.used |= uses;
     /* An inlined function has returned the block once its caller's code uses it. */
     if (mnemonic == ZYDIS_MNEMONIC_RET ||
-        (uses && walk->at->inlined && step->operands->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+        (uses && walk->at->inlined && step->decoded.operands->type == ZYDIS_OPERAND_TYPE_MEMORY &&
          !walk->at->is_in_caller(walk->at->context, step->address))) {
         leave(walk, path, uses ? BLOCK : path->registers[ZYDIS_REGISTER_RAX]);
         return false;
@@ -253,7 +251,7 @@ static bool take_step(struct walk *walk, struct path *path, const struct step *s
             leave(walk, path, path->registers[ZYDIS_REGISTER_RAX]);
         return false;
     }
-    if (step->instruction.meta.category == ZYDIS_CATEGORY_COND_BR)
+    if (step->decoded.instruction.meta.category == ZYDIS_CATEGORY_COND_BR)
         branch(walk, path, step, tested);
     else
         move_data(walk, path, step, value);
@@ -269,20 +267,19 @@ static bool read_up_to_call(struct walk *walk)
     struct step step;
     for (uint64_t address = at->function_start;
          at->address - address < MAX_FUNCTION_BYTES && decode(walk->code, address, &step);) {
-        address += step.instruction.length;
-        if (step.instruction.mnemonic == ZYDIS_MNEMONIC_CALL) {
+        address += step.decoded.instruction.length;
+        if (step.decoded.instruction.mnemonic == ZYDIS_MNEMONIC_CALL) {
             walk->use.fixed_size = first_is_constant && !second_varies;
             if (address == at->address + 1)
                 return true;
             first_is_constant = second_varies = false;
-        } else if (step.instruction.operand_count_visible == 2 &&
-                   step.operands->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-                   step.operands->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) {
-            bool constant = step.instruction.mnemonic == ZYDIS_MNEMONIC_MOV &&
-                            step.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-            if (whole(step.operands->reg.value) == ZYDIS_REGISTER_RDI)
+        } else if (step.decoded.visible == 2 && step.decoded.operands->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                   step.decoded.operands->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) {
+            bool constant = step.decoded.instruction.mnemonic == ZYDIS_MNEMONIC_MOV &&
+                            step.decoded.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+            if (whole(step.decoded.operands->reg.value) == ZYDIS_REGISTER_RDI)
                 first_is_constant = constant;
-            else if (whole(step.operands->reg.value) == ZYDIS_REGISTER_RSI)
+            else if (whole(step.decoded.operands->reg.value) == ZYDIS_REGISTER_RSI)
                 second_varies = !constant;
         }
     }
@@ -303,7 +300,7 @@ struct sw_pointer_use sw_instructions_follow_result(const struct sw_instructions
         while (walk.use.instructions < MAX_INSTRUCTIONS && !(*sw_map_at(&walk.visited, path.address))++ &&
                decode(code, path.address, &step)) {
             walk.use.instructions++;
-            path.address += step.instruction.length;
+            path.address += step.decoded.instruction.length;
             if (!take_step(&walk, &path, &step))
                 break;
         }
@@ -312,6 +309,14 @@ struct sw_pointer_use sw_instructions_follow_result(const struct sw_instructions
     sw_map_free(&walk.visited);
     return walk.use;
 }
+#else
+struct sw_pointer_use sw_instructions_follow_result(const struct sw_instructions *code,
+                                                    const struct sw_call_instruction *at)
+{
+    (void)code, (void)at;
+    return (struct sw_pointer_use){0};
+}
+#endif
 
 bool sw_instructions_find_call(const struct sw_instructions *code, uint64_t target, uint64_t *address)
 {

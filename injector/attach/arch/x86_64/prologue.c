@@ -1,12 +1,12 @@
-#include <Zydis/Zydis.h>
-
+#include "injector/attach/prologue.h"
 #include "agent/watch/inspect/host.h"
 #include "agent/watch/inspect/unwind_probe.h"
 #include "agent/watch/inspect/unwinder.h"
-#include "injector/attach/prologue.h"
+#include "analyzers/read/arch/x86_64/decoder.h"
 
 #define PROLOGUE_SIZE 256
 
+#if SW_ZYDIS
 static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)
 {
     return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == name;
@@ -18,28 +18,26 @@ static long frame_size(uintptr_t function)
 {
     uint8_t code[PROLOGUE_SIZE];
     size_t length = sw_read_memory(code, function, sizeof code);
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecodedInstruction instruction;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    struct sw_decoded decoded;
+    const ZydisDecodedInstruction *instruction = &decoded.instruction;
+    const ZydisDecodedOperand *operands = decoded.operands;
     long size = -1;
-    for (size_t at = 0;
-         ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code + at, length - at, &instruction, operands)) &&
-         instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_NONE;
-         at += instruction.length) {
-        if (instruction.mnemonic == ZYDIS_MNEMONIC_MOV && is_register(&operands[0], ZYDIS_REGISTER_RBP) &&
+    for (size_t at = 0; sw_decode(code + at, length - at, &decoded) &&
+                        instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_NONE;
+         at += instruction->length) {
+        if (instruction->mnemonic == ZYDIS_MNEMONIC_MOV && is_register(&operands[0], ZYDIS_REGISTER_RBP) &&
             is_register(&operands[1], ZYDIS_REGISTER_RSP))
             size = 0;
-        else if (size < 0 || !instruction.operand_count_visible ||
-                 (instruction.mnemonic != ZYDIS_MNEMONIC_PUSH &&
+        else if (size < 0 || !decoded.visible ||
+                 (instruction->mnemonic != ZYDIS_MNEMONIC_PUSH &&
                   !is_register(&operands[0], ZYDIS_REGISTER_RSP)))
             continue;
-        else if (instruction.mnemonic == ZYDIS_MNEMONIC_PUSH)
+        else if (instruction->mnemonic == ZYDIS_MNEMONIC_PUSH)
             size += (long)sizeof(uintptr_t);
-        else if (instruction.mnemonic == ZYDIS_MNEMONIC_SUB &&
+        else if (instruction->mnemonic == ZYDIS_MNEMONIC_SUB &&
                  operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
             size += operands[1].imm.value.s;
-        else if (instruction.mnemonic == ZYDIS_MNEMONIC_ADD &&
+        else if (instruction->mnemonic == ZYDIS_MNEMONIC_ADD &&
                  operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
             size -= operands[1].imm.value.s;
         else
@@ -47,6 +45,13 @@ static long frame_size(uintptr_t function)
     }
     return size;
 }
+#else
+static long frame_size(uintptr_t function)
+{
+    (void)function;
+    return -1;
+}
+#endif
 
 bool sw_recover_frame_pointer(struct sw_registers *registers)
 {
