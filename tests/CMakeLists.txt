@@ -12,14 +12,7 @@ set(SELFWATCH_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that runs the s
 option(SELFWATCH_SANITIZE "Build the tool and the unit tests, but not the agent, with ASan and UBSan" OFF)
 option(SELFWATCH_FUZZ "Sanitize, and build the libFuzzer targets; needs clang" OFF)
 
-# Sets `result` to the words of the comment "NAME: WORDS" among the first lines of a file.
-function(sw_directive file name result)
-  set(pattern "^(#|//|/\\*| \\*) ${name}: *")
-  file(STRINGS ${file} lines LIMIT_INPUT 2048 LIMIT_COUNT 1 REGEX "${pattern}")
-  string(REGEX REPLACE "${pattern}| *\\*/ *$" "" text "${lines}")
-  separate_arguments(words UNIX_COMMAND "${text}")
-  set(${result} ${words} PARENT_SCOPE)
-endfunction()
+include(programs.cmake)
 
 # `ctest -j 16` shares two cores out as 16 slots, so that two busy tests fit together but neither fits beside
 # one that needs a core to itself.
@@ -57,32 +50,6 @@ function(sw_python_test test file labels)
   add_test(NAME ${test} COMMAND ${SELFWATCH_PYTHON} -B ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
   set_tests_properties(${test} PROPERTIES ENVIRONMENT SW_TEST_BUILD=${PROJECT_BINARY_DIR})
   sw_schedule(${test} ${file} ${labels})
-endfunction()
-
-# Builds each source file of a folder into build/tests/FOLDER/NAME, or libNAME.so, as the target PREFIX_NAME.
-# The target all_FOLDER builds them all.
-function(sw_test_programs folder prefix)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
-  add_custom_target(all_${folder})
-  foreach(source ${sources})
-    get_filename_component(name ${source} NAME_WE)
-    set(target ${prefix}_${name})
-    sw_directive(${source} build kind)
-    sw_directive(${source} flags flags)
-    sw_directive(${source} link libraries)
-    if(kind STREQUAL "shared")
-      add_library(${target} SHARED ${source})
-    else()
-      add_executable(${target} ${source})
-    endif()
-    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} C_VISIBILITY_PRESET default
-      RUNTIME_OUTPUT_DIRECTORY ${folder} LIBRARY_OUTPUT_DIRECTORY ${folder} BUILD_RPATH $ORIGIN)
-    target_compile_options(${target} PRIVATE -O2 -g -pthread -UNDEBUG -fno-function-sections -fno-data-sections
-      $<$<BOOL:${SELFWATCH_WERROR}>:-Werror> ${flags})
-    target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/include)
-    target_link_libraries(${target} PRIVATE -pthread ${libraries})
-    add_dependencies(all_${folder} ${target})
-  endforeach()
 endfunction()
 
 sw_test_programs(programs program)
