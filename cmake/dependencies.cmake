@@ -34,7 +34,6 @@ sw_need_module(INIH inih 0 libinih-dev)
 sw_need_module(NCURSES ncursesw 6.0 libncurses-dev)
 sw_need_module(MICROHTTPD libmicrohttpd 0.9.71 libmicrohttpd-dev)
 sw_need_header(UNWIND libunwind.h libunwind-dev)
-sw_need_header(MIMALLOC mimalloc.h libmimalloc-dev)
 
 find_library(IBERTY iberty)
 if(NOT IBERTY)
