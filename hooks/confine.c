@@ -34,11 +34,21 @@ enum precaution {
 
 static unsigned before_filter(bool strict, long filter)
 {
-    if (!strict && (!filter || !sw_agent_prepare() || sw_vfork_child_is_sandboxed))
+    if (!strict && (!filter || sw_vfork_child_is_sandboxed))
+        return NONE;
+    bool watched = sw_agent_prepare(), own_memory = !sw_in_vfork_child();
+    /* Reading a filter takes a system call, which an earlier filter may forbid. */
+    if (!strict && own_memory && sw_known_filters_allow(SYS_rt_sigprocmask))
+        sw_filter_remember((uintptr_t)filter);
+    else if (own_memory)
+        sw_filter_remember_unknown();
+    if (!strict && !watched)
         return NONE;
     if (!strict && sw_filter_spares_agent((uintptr_t)filter))
         return OPEN_FILES_IF_ALONE | STEP_ASIDE | NEW_FILTER;
     sw_agent_switch_off("the program installed a seccomp filter");
+    if (own_memory && !sw_kernel_counts_filters())
+        sw_run_refuse_filter();
     return NONE;
 }
 
@@ -123,10 +133,11 @@ static bool signals_can_queue(void)
 static unsigned take(unsigned precautions)
 {
     const struct sw_lifecycle *lifecycle = precautions ? sw_lifecycle() : NULL;
-    if (!lifecycle) {
-        sw_agent.filtered |= (precautions & NEW_FILTER) != 0;
+    /* Set beforehand, since a sample can be taken as the call that installs the filter returns. */
+    if (precautions & NEW_FILTER)
+        sw_agent.filtered = true;
+    if (!lifecycle)
         return NONE;
-    }
     int saved_errno = errno;
     /* The C library aborts if one thread fails where another succeeds, and the watcher is a copy of whichever
      * thread last confined itself. */

@@ -2,13 +2,9 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/close_range.h>
 #include <linux/futex.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include "agent/core/base/futex.h"
 #include "agent/core/base/notes.h"
@@ -22,6 +18,7 @@
 #include "agent/core/threads/pauses.h"
 #include "agent/core/threads/timer.h"
 #include "agent/watch/cpu/stops.h"
+#include "agent/watch/own_descriptors.h"
 #include "agent/watch/process/proc.h"
 #include "agent/watch/record/handover.h"
 #include "agent/watch/record/recording_file.h"
@@ -94,39 +91,6 @@ void sw_control_unlock(void)
     sw_fatal_release();
 }
 
-static bool close_unless_kept(int directory, const char *name, void *kept)
-{
-    int fd = (int)sw_take_number(&name, 10);
-    if (fd != directory && fd != *(int *)kept)
-        SW_SYSCALL(close, fd);
-    return true;
-}
-
-/* The program then sees no descriptor of ours, cannot close one, and passes none to its children. */
-static bool take_own_descriptors(int kept)
-{
-    if (SW_SYSCALL(close_range, kept + 1, ~0U, CLOSE_RANGE_UNSHARE) == 0) {
-        if (kept > 0)
-            SW_SYSCALL(close_range, 0, kept - 1, 0);
-        return true;
-    }
-    if (SW_SYSCALL(unshare, CLONE_FILES) < 0)
-        return false;
-    SW_SYSCALL(close, kept == 0);
-    long directory = SW_SYSCALL(openat, AT_FDCWD, "/proc/thread-self/fd", O_RDONLY | O_DIRECTORY);
-    if (directory >= 0) {
-        sw_list_directory((int)directory, close_unless_kept, &kept);
-        SW_SYSCALL(close, directory);
-        return true;
-    }
-    struct rlimit limit = {0, 0};
-    SW_SYSCALL(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
-    for (int fd = 0; (rlim_t)fd < limit.rlim_cur; fd++)
-        if (fd != kept)
-            SW_SYSCALL(close, fd);
-    return true;
-}
-
 static void take_from_stash(void)
 {
     int fds[SW_FD_STASH_SLOTS] = {-1, -1, -1};
@@ -186,7 +150,7 @@ static void *watch(void *unused)
     SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
     SW_SYSCALL(prctl, PR_SET_NAME, SW_WATCHER_NAME);
     control.tid = (int)SW_SYSCALL(gettid);
-    if (!take_own_descriptors(control.stash.fd)) {
+    if (!sw_own_descriptors_take(control.stash.fd)) {
         sw_agent.tally->sandboxed++;
         sw_agent.phase = SW_OFF;
         sw_announce(&control.ready, true);
@@ -259,7 +223,7 @@ int sw_control_start(void)
     SW_SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
     bool alone = sw_is_single_threaded();
     find_thread_sanitizer();
-    int error = create_thread();
+    int error = sw_own_descriptors_create_thread(create_thread);
     sw_timers_keep_handler();
     if (alone)
         sw_single_threaded_restore();

@@ -15,6 +15,7 @@
 #include "injector/launch/agent_path.h"
 #include "injector/launch/allocator.h"
 #include "injector/launch/program.h"
+#include "injector/launch/trial.h"
 #include "injector/say.h"
 
 #define MIN_SHARED_BYTES (4U << 20)
@@ -46,6 +47,21 @@ static enum verdict check_agent(void)
         sw_say_error(&error);
     return tell(path ? FINE : BROKEN, sw_format("agent: %s", path ? path : "not found"),
                 "build or install libselfwatch.so together with the tool");
+}
+
+static enum verdict check_trial(void)
+{
+    struct sw_error error;
+    enum sw_trial outcome = sw_trial_run(&error);
+    if (outcome == SW_TRIAL_RECORDED)
+        return tell(FINE, sw_format("trial run: recorded"), NULL);
+    if (outcome == SW_TRIAL_NOT_MADE)
+        return tell(LIMITED, sw_format("trial run: not made: %s", error.text),
+                    "mend that and ask again; TMPDIR names the directory for its recording");
+    return tell(BROKEN, sw_format("trial run: %s", error.text),
+                sw_own_status_number("Seccomp") > 0
+                    ? "let the seccomp filter allow threads, timers and close_range, or raise ulimit -u"
+                    : "raise ulimit -u, ulimit -v or the container's limit on processes");
 }
 
 static enum verdict check_library(const char *file, const char *consequence, const char *remedy)
@@ -211,8 +227,8 @@ static enum verdict check_program(const char *path)
 static int doctor(const struct sw_arguments *arguments)
 {
     static enum verdict (*const checks[])(void) = {
-        check_agent,       check_unwinder,      check_allocator, check_proc,     check_shared_memory,
-        check_perf_events, check_address_space, check_limits,    check_directory};
+        check_agent,       check_unwinder,      check_allocator, check_proc,      check_shared_memory,
+        check_perf_events, check_address_space, check_limits,    check_directory, check_trial};
     const char *name = arguments->operands[0];
     char path[PATH_MAX];
     struct sw_error error;

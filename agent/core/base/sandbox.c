@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <string.h>
 #include <sys/prctl.h>
 
 #include "agent/core/base/base.h"
 #include "agent/core/base/text.h"
 
-/* The agent's own system calls, and those that glibc, libunwind and mimalloc make for it. */
+/* The agent's own system calls, and those that glibc and libunwind make for it.
+ * tests/system/test_system_calls.py holds both lists against the source and against traces. */
 static const uint16_t needed[] = {
     SYS_access,
     SYS_brk,
@@ -67,16 +69,28 @@ static const uint16_t useful[] = {
     SYS_bind,    SYS_connect,     SYS_getpeername, SYS_getsockname, SYS_getsockopt,
     SYS_recvmsg, SYS_sendmsg,     SYS_setsockopt,  SYS_socket,      SYS_getrandom,
     SYS_getcpu,  SYS_mkdirat,     SYS_unlinkat,    SYS_fallocate,   SYS_flock,
-    SYS_clone3,  SYS_close_range, SYS_rseq,        SYS_uname,
+    SYS_clone3,  SYS_close_range, SYS_rseq,        SYS_uname,       SYS_get_robust_list,
 };
+
+#define MAX_CALL 512U
+
+/* A bit for each call that a filter of the program's own might refuse. */
+static _Atomic uint64_t refused[MAX_CALL / 64];
+static bool kernel_counts_filters;
 
 unsigned sw_seccomp_filters(void)
 {
     static char status[8192];
     if (sw_read_text(AT_FDCWD, "/proc/self/status", status, sizeof status) <= 0)
         return SW_SYSCALL(prctl, PR_GET_SECCOMP) > 0;
+    kernel_counts_filters = strstr(status, "\nSeccomp_filters:");
     return (unsigned)sw_number_after(status,
                                      "\nSeccomp_filters:", sw_number_after(status, "\nSeccomp:", 0) > 0);
+}
+
+bool sw_kernel_counts_filters(void)
+{
+    return kernel_counts_filters;
 }
 
 static bool jumps(const struct sock_filter *step, uint32_t value)
@@ -137,12 +151,39 @@ bool sw_copy_checked(void *to, uintptr_t from, size_t size)
     return true;
 }
 
+/* NULL for a filter that cannot be read, which the kernel will refuse. */
+static const struct sock_fprog *filter_at(uintptr_t program)
+{
+    const struct sock_fprog *filter = (const struct sock_fprog *)program;
+    return readable(program, sizeof *filter) &&
+                   readable((uintptr_t)filter->filter, filter->len * sizeof *filter->filter)
+               ? filter
+               : NULL;
+}
+
+void sw_filter_remember(uintptr_t program)
+{
+    const struct sock_fprog *filter = filter_at(program);
+    for (uint32_t number = 0; filter && number < MAX_CALL; number++)
+        if (!allows(filter, number, false))
+            refused[number / 64] |= 1ULL << number % 64;
+}
+
+void sw_filter_remember_unknown(void)
+{
+    for (size_t i = 0; i < SW_COUNT_OF(refused); i++)
+        refused[i] = UINT64_MAX;
+}
+
+bool sw_known_filters_allow(unsigned number)
+{
+    return number < MAX_CALL && !(refused[number / 64] >> number % 64 & 1);
+}
+
 bool sw_filter_spares_agent(uintptr_t program)
 {
-    /* The kernel will refuse a filter that cannot be read. */
-    const struct sock_fprog *filter = (const struct sock_fprog *)program;
-    if (!readable(program, sizeof *filter) ||
-        !readable((uintptr_t)filter->filter, filter->len * sizeof *filter->filter))
+    const struct sock_fprog *filter = filter_at(program);
+    if (!filter)
         return true;
     for (size_t i = 0; i < SW_COUNT_OF(needed); i++)
         if (!allows(filter, needed[i], false))

@@ -7,6 +7,16 @@
 /* How many filters this process is under. */
 unsigned sw_seccomp_filters(void);
 
+/* Before Linux 5.9 sw_seccomp_filters answers 1 for any number of them. */
+bool sw_kernel_counts_filters(void);
+
+/* Notes what a filter that the program is about to install might refuse; or that it might refuse anything. */
+void sw_filter_remember(uintptr_t program);
+void sw_filter_remember_unknown(void);
+
+/* Whether the filters that were remembered allow a call, whatever its arguments. */
+bool sw_known_filters_allow(unsigned number);
+
 /* Whether this struct sock_fprog allows every system call that the agent makes under a filter, whatever the
  * arguments. */
 bool sw_filter_spares_agent(uintptr_t program);

@@ -11,6 +11,7 @@
 
 #include "agent/abi/ring.h"
 #include "agent/core/base/pages.h"
+#include "agent/core/base/sandbox.h"
 #include "agent/core/base/text.h"
 #include "agent/core/state/agent.h"
 
@@ -81,6 +82,8 @@ void sw_run_join(unsigned filters)
         run->filters = filters;
         return;
     }
+    if (filters > run->filters)
+        sw_filter_remember_unknown();
     run->has_launcher = strcmp(run->id, NO_ID) != 0;
     if (run->has_launcher)
         map_tally(filters <= run->filters);
@@ -144,12 +147,25 @@ void sw_run_begin(void)
     environ = entries;
 }
 
+/* The count of filters in the environment, if it has one digit. */
+static char *filters_digit(void)
+{
+    char *text = sw_environment_value(SW_RUN_VARIABLE);
+    char *colon = text ? strchr(text, ':') : NULL;
+    return colon && colon[1] >= '0' && colon[1] <= '9' && colon[2] == ':' ? colon + 1 : NULL;
+}
+
+void sw_run_refuse_filter(void)
+{
+    char *digit = filters_digit();
+    if (digit)
+        *digit = '0';
+}
+
 void sw_run_accept_filter(void)
 {
-    sw_agent.filtered = true;
-    char *text = sw_environment_value(SW_RUN_VARIABLE);
-    char *digit = text ? strchr(text, ':') : NULL;
+    char *digit = filters_digit();
     /* Past nine filters there is no room to say so, and children stay unwatched. */
-    if (digit && digit[1] >= '0' && digit[1] < '9' && digit[2] == ':')
-        digit[1]++;
+    if (digit && *digit < '9')
+        ++*digit;
 }

@@ -16,3 +16,7 @@ void sw_run_accept_filter(void);
 
 /* The text after "NAME=" in the environment, or NULL. Programs such as bash replace getenv. */
 char *sw_environment_value(const char *name);
+
+/* Tells the process's children to stay unwatched under any filter, where they cannot tell a new one by the
+ * count. */
+void sw_run_refuse_filter(void);
