@@ -21,7 +21,6 @@
 enum sw_cpu_timer { SW_TIMER_AUTO, SW_TIMER_PERF, SW_TIMER_THREAD };
 enum sw_between { SW_BETWEEN_PROFILE, SW_BETWEEN_PAUSE };
 enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
-#define SW_MIMALLOC_LIBRARY "libmimalloc.so.2"
 #define SW_MIMALLOC_LIBRARIES "libmimalloc.so.2", "libmimalloc.so.3" /* the first that loads is used */
 
 // clang-format off

@@ -78,9 +78,13 @@ static enum verdict check_unwinder(void)
 
 static enum verdict check_allocator(void)
 {
-    return check_library(SW_MIMALLOC_LIBRARY,
-                         "the agent takes more memory and --allocator mimalloc is refused",
-                         "install libmimalloc2.0");
+    const char *file;
+    struct sw_error error;
+    if (sw_mimalloc_loads(&file, &error))
+        return tell(FINE, sw_format("%s: loads", file), NULL);
+    return tell(LIMITED,
+                sw_format("%s: does not load, so --allocator mimalloc is refused: %s", file, error.text),
+                SW_MIMALLOC_REMEDY);
 }
 
 static enum verdict check_address_space(void)
@@ -93,7 +97,7 @@ static enum verdict check_address_space(void)
     return tell(starts ? LIMITED : BROKEN,
                 sw_format("address space: limited to %s, so the agent %s",
                           sw_format_size((double)limit.rlim_cur).text,
-                          starts ? "runs without mimalloc" : "stays off"),
+                          starts ? "records less and refuses --allocator mimalloc" : "stays off"),
                 "raise ulimit -v");
 }
 
