@@ -61,3 +61,9 @@ SW_HOOK(void, quick_exit, (int status))
     sw_before_exit(status);
     SW_NEXT(quick_exit)(status);
 }
+
+SW_HOOK(void, oldest_quick_exit, (int status))
+{
+    sw_before_exit(status);
+    SW_NEXT(oldest_quick_exit)(status);
+}

@@ -125,6 +125,10 @@ SW_HOOK(int, execvp, (const char *file, words arguments))
 
 SPAWNS(posix_spawn, false)
 SPAWNS(posix_spawnp, true)
+SPAWNS(oldest_posix_spawn, false)
+SPAWNS(oldest_posix_spawnp, true)
+SPAWNS(pidfd_spawn, false)
+SPAWNS(pidfd_spawnp, true)
 
 static int exec_list(int (*exec)(const char *, words, words), const char *path, char *first, va_list rest,
                      bool with_environment)

@@ -2,7 +2,6 @@
  * thread needs to go on, but not timed: no lock's holder is delaying them. */
 #include <pthread.h>
 
-#include "agent/arch/linking.h"
 #include "agent/core/locks/lock_waits.h"
 #include "hooks/call.h"
 
@@ -25,16 +24,12 @@ WAITS(SW_WAIT_BARRIER,       barrier, pthread_barrier_wait,   (void *barrier), (
 // clang-format on
 
 /* Waits on glibc's first condition variables are only passed on. */
-#ifdef SW_GLIBC_CONDITIONS_VERSION
 SW_HOOK(int, oldest_pthread_cond_wait, (void *condition, void *mutex))
 {
     return SW_NEXT(oldest_pthread_cond_wait)(condition, mutex);
 }
-__asm__(".symver oldest_pthread_cond_wait, pthread_cond_wait@" SW_GLIBC_FIRST_VERSION);
 
 SW_HOOK(int, oldest_pthread_cond_timedwait, (void *condition, void *mutex, const struct timespec *until))
 {
     return SW_NEXT(oldest_pthread_cond_timedwait)(condition, mutex, until);
 }
-__asm__(".symver oldest_pthread_cond_timedwait, pthread_cond_timedwait@" SW_GLIBC_FIRST_VERSION);
-#endif

@@ -1,9 +1,6 @@
 /* What dynamic linking owes to the processor. Each processor's linking.h defines:
  * - SW_ELF_MACHINE;
- * - SW_RELOCATES_TO_SYMBOL(type), true for the relocations that store a symbol's address in a word;
- * - SW_GLIBC_FIRST_VERSION, the oldest version of glibc's symbols;
- * - SW_GLIBC_CONDITIONS_VERSION, only if condition variables had another layout before that version.
- * The versions.map beside it gives the hooks the same versions. */
+ * - SW_RELOCATES_TO_SYMBOL(type), true for the relocations that store a symbol's address in a word. */
 #pragma once
 #if defined(__x86_64__)
 #include "agent/arch/x86_64/linking.h"

@@ -1,12 +1,20 @@
 #include "agent/arch/checksum.h"
 
+#include <cpuid.h>
 #include <nmmintrin.h>
+#include <stdatomic.h>
 #include <string.h>
-#include <sys/platform/x86.h>
 
 bool sw_has_crc32c(void)
 {
-    return CPU_FEATURE_ACTIVE(SSE4_2);
+    /* Asked once, because cpuid traps in a virtual machine. */
+    static _Atomic unsigned features;
+    if (!features) {
+        unsigned a, b, c, d;
+        __cpuid(1, a, b, c, d);
+        features = c | bit_SSE3; /* never 0 */
+    }
+    return features & bit_SSE4_2;
 }
 
 __attribute__((target("sse4.2"))) uint32_t sw_crc32c(uint32_t crc, const uint8_t *bytes, size_t size)

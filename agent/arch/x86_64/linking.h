@@ -5,5 +5,3 @@
 #define SW_ELF_MACHINE EM_X86_64
 #define SW_RELOCATES_TO_SYMBOL(type) \
     ((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT || (type) == R_X86_64_64)
-#define SW_GLIBC_FIRST_VERSION "GLIBC_2.2.5"
-#define SW_GLIBC_CONDITIONS_VERSION "GLIBC_2.3.2"

@@ -1,32 +1,23 @@
 #include "agent/core/base/real.h"
 
-#include <dlfcn.h>
-#include <errno.h>
 #include <string.h>
 
-#include "agent/arch/linking.h"
+#include "agent/core/base/exports.h"
 
 /* Weak, because a unit test may link no slot. */
 extern struct sw_real sw_real_first[] __asm__("__start_sw_real") __attribute__((weak, visibility("hidden")));
 extern struct sw_real sw_real_end[] __asm__("__stop_sw_real") __attribute__((weak, visibility("hidden")));
 
 static atomic_bool resolved;
-/* Volatile, because the compiler takes dlsym for a function that cannot call back. */
+/* Volatile, because the compiler takes the C library's functions for ones that cannot call back. */
 static __thread volatile bool resolving;
 
-static void *look_up(const char *name)
+static void *look_up(const struct link_map *own, const char *name)
 {
-    static const char oldest[] = "oldest_";
-    if (strncmp(name, oldest, strlen(oldest)) == 0)
-        return dlvsym(RTLD_NEXT, name + strlen(oldest), SW_GLIBC_FIRST_VERSION);
-    void *found = dlsym(RTLD_NEXT, name);
-#ifdef SW_GLIBC_CONDITIONS_VERSION
-    /* Before glibc 2.36, dlsym gives the oldest version, whose condition variables have another layout. */
-    bool versioned = strcmp(name, "pthread_cond_wait") == 0 || strcmp(name, "pthread_cond_timedwait") == 0;
-    if (versioned && found == dlvsym(RTLD_NEXT, name, SW_GLIBC_FIRST_VERSION))
-        return dlvsym(RTLD_NEXT, name, SW_GLIBC_CONDITIONS_VERSION);
-#endif
-    return found;
+    const char *rest = name, *prefix = "oldest_";
+    for (; *prefix && *rest == *prefix; prefix++)
+        rest++;
+    return sw_next_definition(own, *prefix ? name : rest, *prefix ? SW_DEFAULT_VERSION : SW_OLDEST_VERSION);
 }
 
 bool sw_real_resolve(void)
@@ -36,18 +27,12 @@ bool sw_real_resolve(void)
     if (resolving)
         return false;
     resolving = true;
-    int saved_errno = errno;
-    bool missed = false;
+    const struct link_map *own = sw_own_link_map();
     for (struct sw_real *slot = sw_real_first; slot < sw_real_end; slot++) {
-        void *found = look_up(slot->name);
+        void *found = look_up(own, slot->name);
         if (found)
             slot->function = found;
-        missed |= !found;
     }
-    /* The first call formats the message, and the second frees it. */
-    while (missed && dlerror())
-        continue;
-    errno = saved_errno;
     resolving = false;
     atomic_store_explicit(&resolved, true, memory_order_release);
     return true;

@@ -14,8 +14,8 @@ struct sw_real {
         __attribute__((section("sw_real"), used, aligned(16))) = {first, #name}
 #define SW_REAL_SLOT(name) SW_REAL_SLOT_FROM(name, NULL)
 
-/* Context: hook. Looks up every slot at once, since dlsym is not safe in a signal handler and clears dlerror.
- * False only to a call that dlsym itself caused. */
+/* Context: hook. Looks up every slot at once, since that is not safe in a signal handler. False only to a
+ * call that the lookup itself caused. */
 bool sw_real_resolve(void);
 
 /* Makes the hook of that name call another function. Context: hook, while the process has one thread. */

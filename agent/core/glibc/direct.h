@@ -3,9 +3,9 @@
  * than all of their counting. Context: signal. */
 #pragma once
 #include <errno.h>
-#include <sys/single_threaded.h>
 
 #include "agent/core/base/real.h"
+#include "agent/core/glibc/single_threaded.h"
 
 /* Where a direct system call returns to. Stacks show this address as the function that the call replaces. */
 struct sw_direct_site {
@@ -21,7 +21,7 @@ extern const struct sw_direct_site sw_direct_sites_end[] __asm__("__stop_sw_dire
 extern atomic_bool sw_may_call_directly;
 
 #define SW_CAN_CALL_DIRECTLY() \
-    (__libc_single_threaded && atomic_load_explicit(&sw_may_call_directly, memory_order_relaxed))
+    (atomic_load_explicit(&sw_may_call_directly, memory_order_relaxed) && __libc_single_threaded)
 
 SW_INLINE long sw_with_errno(long result)
 {

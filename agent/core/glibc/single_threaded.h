@@ -6,10 +6,13 @@
 #include <stdbool.h>
 #include <sys/single_threaded.h>
 
+/* Before 2.32 glibc has no such flag. */
+#pragma weak __libc_single_threaded
+
 /* Whether the C library takes the process to have one thread. */
 static inline bool sw_is_single_threaded(void)
 {
-    return __libc_single_threaded;
+    return &__libc_single_threaded && __libc_single_threaded;
 }
 
 /* Sets glibc's flag again. Only for a caller that saw it set before it started the watcher or made it known.

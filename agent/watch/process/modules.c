@@ -8,6 +8,7 @@
 #include "agent/abi/functions.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/private_heap.h"
+#include "agent/core/glibc/find_object.h"
 #include "agent/core/stacks/walk.h"
 #include "agent/watch/process/module_file.h"
 
@@ -112,7 +113,7 @@ const struct sw_loaded *sw_own_module_at(uintptr_t address)
 {
     uint32_t unloads = atomic_load(&sw_unloads);
     struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
+    if (sw_find_object((void *)address, &found, sw_read_memory) != 0)
         return NULL;
     for (uint32_t i = 0; i < module_count; i++)
         if (still_loaded(modules[i], &found) &&
