@@ -1,4 +1,5 @@
-/* Blocks for dlsym, which may allocate while it is looking for malloc. They are never freed. Context: hook.
+/* Blocks for whatever allocates while the agent is still looking for malloc. They are never freed. Context:
+ * hook.
  */
 #pragma once
 #include <stdbool.h>

@@ -2,6 +2,7 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
+#include "agent/core/base/sandbox.h"
 #include "agent/core/glibc/direct.h"
 #include "hooks/call.h"
 #include "hooks/descriptors.h"
@@ -86,6 +87,15 @@ SW_INLINE void correct_parts(int fd, const struct iovec *part, ssize_t left)
     SW_IO_HOOK(int, name, parameters, arguments, SW_WAIT_OPEN, path, -1, flags, id, (), \
                opened(self, result, directory, path, SW_CALLER()))
 
+/* openat2's flags are the first member of what `how` points to. */
+static uint64_t flags_of(const void *how)
+{
+    uint64_t flags = 0;
+    if (sw_agent_on() && !sw_vfork_child_is_sandboxed)
+        sw_copy_checked(&flags, (uintptr_t)how, sizeof flags);
+    return flags;
+}
+
 // clang-format off
 READS_BY(DIRECTLY(read, to), READ, read, (int fd, void *to, size_t size), (fd, to, size), size, size, CORRECT)
 READS(READ,        __read_chk,     (int fd, void *to, size_t size, size_t room), (fd, to, size, room))
@@ -125,6 +135,7 @@ OPENS(OPEN,        __open_2,       (const char *path, int flags), (path, flags),
 OPENS(OPEN,        __open64_2,     (const char *path, int flags), (path, flags), AT_FDCWD, flags)
 OPENS(OPENAT,      __openat_2,     (int directory, const char *path, int flags), (directory, path, flags), directory, flags)
 OPENS(OPENAT,      __openat64_2,   (int directory, const char *path, int flags), (directory, path, flags), directory, flags)
+OPENS(OPENAT,      openat2,        (int directory, const char *path, const void *how, size_t size), (directory, path, how, size), directory, flags_of(how))
 OPENS(CREAT,       creat,          (const char *path, mode_t mode), (path, mode), AT_FDCWD, O_WRONLY)
 OPENS(CREAT,       creat64,        (const char *path, mode_t mode), (path, mode), AT_FDCWD, O_WRONLY)
 

@@ -112,23 +112,23 @@ SW_HOOK(int, execvp, (const char *file, words arguments))
 }
 
 /* The child holds no lock on the tally until its agent starts, so the reporter must know to look again. */
-#define SPAWNS(name, search)                                                                       \
-    SW_HOOK(int, name,                                                                             \
-            (pid_t * pid, const char *path, const void *actions, const void *how, words arguments, \
-             words environment))                                                                   \
-    {                                                                                              \
-        SW_FITTING_ENVIRONMENT(IMAGE(AT_FDCWD, path, search), environment);                        \
-        if (sw_agent_on())                                                                         \
-            sw_agent.tally->children++;                                                            \
-        return SW_NEXT(name)(pid, path, actions, how, arguments, fitting);                         \
+#define SPAWNS(name, search, if_missing)                                                                \
+    SW_HOOK_FROM(if_missing, int, name,                                                                 \
+                 (pid_t * pid, const char *path, const void *actions, const void *how, words arguments, \
+                  words environment))                                                                   \
+    {                                                                                                   \
+        SW_FITTING_ENVIRONMENT(IMAGE(AT_FDCWD, path, search), environment);                             \
+        if (sw_agent_on())                                                                              \
+            sw_agent.tally->children++;                                                                 \
+        return SW_NEXT(name)(pid, path, actions, how, arguments, fitting);                              \
     }
 
-SPAWNS(posix_spawn, false)
-SPAWNS(posix_spawnp, true)
-SPAWNS(oldest_posix_spawn, false)
-SPAWNS(oldest_posix_spawnp, true)
-SPAWNS(pidfd_spawn, false)
-SPAWNS(pidfd_spawnp, true)
+SPAWNS(posix_spawn, false, NULL)
+SPAWNS(posix_spawnp, true, NULL)
+SPAWNS(oldest_posix_spawn, false, NULL)
+SPAWNS(oldest_posix_spawnp, true, NULL)
+SPAWNS(pidfd_spawn, false, sw_real_unsupported)
+SPAWNS(pidfd_spawnp, true, sw_real_unsupported)
 
 static int exec_list(int (*exec)(const char *, words, words), const char *path, char *first, va_list rest,
                      bool with_environment)

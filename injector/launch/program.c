@@ -13,6 +13,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "agent/arch/symbol_versions.h"
+#include "analyzers/base/memory.h"
+#include "analyzers/base/text.h"
 #include "injector/say.h"
 
 #define MAX_INTERPRETERS 4 /* the kernel's limit */
@@ -24,6 +27,8 @@ static const struct sw_obstacle
     is_32_bit = {"is a 32-bit program", "build it for 64 bits", false},
     is_foreign = {"is built for another processor", "build it for this machine", false},
     uses_musl = {"uses musl, and the agent needs glibc", "build it against glibc", false},
+    uses_old_glibc = {"uses a glibc before " SW_MIN_GLIBC ", which the agent needs",
+                      "run it on a newer system", false},
     is_setuid = {"is setuid, so the loader ignores LD_PRELOAD", "run selfwatch as the file's owner", false},
     is_setgid = {"is setgid, so the loader ignores LD_PRELOAD", "run selfwatch in the file's group", false},
     has_capabilities = {"has file capabilities, so the loader ignores LD_PRELOAD",
@@ -111,6 +116,44 @@ static bool has_soname(Elf *elf, const GElf_Phdr *dynamic)
     return false;
 }
 
+/* Whether the module has versions, and that one is not among them. */
+static bool lacks_version(Elf *elf, const char *version)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        Elf_Data *data = header.sh_type == SHT_GNU_verdef ? elf_getdata(section, NULL) : NULL;
+        GElf_Verdef entry;
+        GElf_Verdaux first;
+        for (unsigned at = 0, left = header.sh_info; data && left && gelf_getverdef(data, (int)at, &entry) &&
+                                                     gelf_getverdaux(data, (int)(at + entry.vd_aux), &first);
+             at += entry.vd_next, left--) {
+            const char *name = elf_strptr(elf, header.sh_link, first.vda_name);
+            if (name && strcmp(name, version) == 0)
+                return false;
+            if (!entry.vd_next)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* glibc installs libc beside its loader. */
+static bool is_old_glibc(const char *loader)
+{
+    SW_AUTO_FREE char *real = realpath(loader, NULL);
+    if (!real)
+        return false;
+    SW_AUTO_FREE char *path = sw_format("%.*s/libc.so.6", (int)(strrchr(real, '/') - real), real);
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (file < 0)
+        return false;
+    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+    bool old = elf && lacks_version(elf, "GLIBC_" SW_MIN_GLIBC);
+    elf_end(elf);
+    close(file);
+    return old;
+}
+
 static const struct sw_obstacle *linking_obstacle(Elf *elf, int file)
 {
     GElf_Ehdr header;
@@ -126,7 +169,7 @@ static const struct sw_obstacle *linking_obstacle(Elf *elf, int file)
         char loader[256] = {0};
         if (segment.p_type == PT_INTERP &&
             pread(file, loader, sizeof loader - 1, (off_t)segment.p_offset) > 0)
-            return strstr(loader, "ld-musl") ? &uses_musl : NULL;
+            return strstr(loader, "ld-musl") ? &uses_musl : is_old_glibc(loader) ? &uses_old_glibc : NULL;
         is_loader |= segment.p_type == PT_DYNAMIC && has_soname(elf, &segment);
     }
     return is_loader ? NULL : &is_static;

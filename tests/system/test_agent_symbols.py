@@ -53,6 +53,14 @@ def own_libc():
     return re.search(r"libc\.so\.6 => (\S+)", output_of("ldd", harness.AGENT))[1]
 
 
+def newer_than_own_libc():
+    """The hooks that no program built here can call."""
+    newest = max(release(version) for versions in definitions(own_libc()).values() for version in versions
+                 if re.fullmatch(r"GLIBC_[\d.]+", version))
+    return {name for name, versions in definitions(harness.AGENT).items()
+            if all(version and release(version) > newest for version in versions)}
+
+
 class AgentSymbols(unittest.TestCase):
     def test_needs_no_version_above_the_oldest_glibc_that_it_must_load_on(self):
         """It watches from 2.28 on, but on 2.17 the loader must not refuse the program either."""
@@ -80,12 +88,8 @@ class AgentSymbols(unittest.TestCase):
         self.assertEqual(later & set(re.findall(r"(\w+)@@", output_of("nm", "-D", harness.AGENT))), set())
 
     def test_exports_only_what_it_hooks_of_libc(self):
-        newest = max(release(version) for versions in definitions(own_libc()).values() for version in versions
-                     if version != "GLIBC_PRIVATE")
-        too_new = {name for name, versions in definitions(harness.AGENT).items()
-                   if all(version and release(version) > newest for version in versions)}
         ours = {name for name in exported(harness.AGENT) if not name.startswith("GLIBC_")}
-        self.assertEqual(ours - too_new - exported(own_libc()), {"__asan_default_options", "selfwatch_agent_v1"})
+        self.assertEqual(ours - newer_than_own_libc() - exported(own_libc()), {"__asan_default_options", "selfwatch_agent_v1"})
         self.assertGreater(ours, {"malloc", "free", "pthread_mutex_lock", "pthread_create", "read"})
         self.assertEqual(ours & {"dlopen", "vfork", "backtrace"}, set())
 
@@ -112,4 +116,4 @@ class AgentSymbols(unittest.TestCase):
         hooked = set(re.findall(r"^(?:\w+_BY\(.*?\), [A-Z]+, |(?:READS|WRITES|SCATTERS|GATHERS|OPENS|POLLS|SYNCS|CONNECTS|ACCEPTS)\(\S+, +|SW_HOOK\(\w+, )(\w+)",
                                 "".join((harness.SOURCE / name).read_text() for name in ("hooks/io.c", "hooks/poll.c")), re.M))
         self.assertGreater(hooked, {"read", "write", "open", "poll", "close"})
-        self.assertEqual(hooked - symbols(harness.program("io_forms"), "--undefined-only"), set())
+        self.assertEqual(hooked - newer_than_own_libc() - symbols(harness.program("io_forms"), "--undefined-only"), set())

@@ -35,8 +35,7 @@ void *sw_dynamic_table(const struct link_map *module, Elf64_Sxword tag)
     return (void *)(address && address < module->l_addr ? address + module->l_addr : address);
 }
 
-/* A sanitizer's strcmp may not be ready yet. */
-static bool same_name(const char *one, const char *other)
+bool sw_same_name(const char *one, const char *other)
 {
     for (; *one == *other; one++, other++)
         if (!*one)
@@ -49,7 +48,7 @@ static void consider(struct search *search, uint32_t index)
 {
     Elf64_Sym *symbol = &search->symbols[index];
     if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ||
-        !same_name(search->names + symbol->st_name, search->name))
+        !sw_same_name(search->names + symbol->st_name, search->name))
         return;
     unsigned version = search->versions ? search->versions[index] : VER_NDX_GLOBAL;
     if (version & NOT_DEFAULT && search->wanted == SW_DEFAULT_VERSION)

@@ -7,6 +7,9 @@
 
 enum sw_symbol_version { SW_DEFAULT_VERSION, SW_OLDEST_VERSION };
 
+/* Context: signal. For use before a sanitizer's strcmp is ready. */
+bool sw_same_name(const char *one, const char *other);
+
 /* Context: hook. The module that holds the agent's code, or NULL. Takes the loader's lock. */
 struct link_map *sw_own_link_map(void);
 

@@ -1,7 +1,9 @@
 #include "agent/core/base/real.h"
 
+#include <errno.h>
 #include <string.h>
 
+#include "agent/arch/symbol_versions.h"
 #include "agent/core/base/exports.h"
 
 /* Weak, because a unit test may link no slot. */
@@ -20,6 +22,32 @@ static void *look_up(const struct link_map *own, const char *name)
     return sw_next_definition(own, *prefix ? name : rest, *prefix ? SW_DEFAULT_VERSION : SW_OLDEST_VERSION);
 }
 
+static long fail_with_errno(void)
+{
+    errno = ENOSYS;
+    return -1;
+}
+
+int sw_real_unsupported(void)
+{
+    return ENOSYS;
+}
+
+/* dlvsym, or a weak reference to a weak version, can reach the hook of a function that this glibc lacks. */
+static void *stand_in_for(const char *name)
+{
+#define STAND_IN(later, version) {#later, (void *)fail_with_errno},
+#define THREAD_STAND_IN(later, version) {#later, (void *)sw_real_unsupported},
+    static const struct {
+        const char *name;
+        void *function;
+    } stand_ins[] = {SW_LATER_SYMBOLS(STAND_IN) SW_LATER_THREAD_SYMBOLS(THREAD_STAND_IN)};
+    for (size_t i = 0; i < SW_COUNT_OF(stand_ins); i++)
+        if (sw_same_name(stand_ins[i].name, name))
+            return stand_ins[i].function;
+    return NULL;
+}
+
 bool sw_real_resolve(void)
 {
     if (atomic_load_explicit(&resolved, memory_order_acquire))
@@ -32,6 +60,8 @@ bool sw_real_resolve(void)
         void *found = look_up(own, slot->name);
         if (found)
             slot->function = found;
+        else if (!slot->function)
+            slot->function = stand_in_for(slot->name);
     }
     resolving = false;
     atomic_store_explicit(&resolved, true, memory_order_release);

@@ -18,6 +18,9 @@ struct sw_real {
  * call that the lookup itself caused. */
 bool sw_real_resolve(void);
 
+/* Context: signal. Returns ENOSYS, in place of a missing function that returns its error number. */
+int sw_real_unsupported(void);
+
 /* Makes the hook of that name call another function. Context: hook, while the process has one thread. */
 void sw_real_replace(const char *name, void *function);
 
