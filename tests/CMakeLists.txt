@@ -64,7 +64,8 @@ endforeach()
 add_library(sw_unit INTERFACE)
 target_link_libraries(sw_unit INTERFACE ${layers} PkgConfig::cmocka m -pthread)
 target_compile_options(sw_unit INTERFACE $<$<BOOL:${SELFWATCH_WERROR}>:-Werror>)
-target_compile_definitions(sw_unit INTERFACE SW_TEST_BUILD="${PROJECT_BINARY_DIR}"
+# cmocka 2 deprecates assert_in_range in favour of macros that cmocka 1 lacks.
+target_compile_definitions(sw_unit INTERFACE CMOCKA_DISABLE_DEPRECATION_WARNINGS SW_TEST_BUILD="${PROJECT_BINARY_DIR}"
   SW_TEST_SOURCE="${PROJECT_SOURCE_DIR}")
 if(SELFWATCH_SANITIZE OR SELFWATCH_FUZZ)
   include(sanitize.cmake)

@@ -57,7 +57,7 @@ static int plot_width(const struct sw_canvas *canvas)
 /* One column, from the pen's row upward. The top level stays free, to keep charts apart. */
 static void draw_column(struct sw_pen pen, int rows, double share, enum sw_style style)
 {
-    static const char ascii[LEVELS] = ".,:-=+*#";
+    static const char ascii[LEVELS + 1] = ".,:-=+*#";
     if (share < 0.001) {
         sw_pen_repeat(&pen, SW_STYLE_FAINT, L'▁', '_', 1);
         return;

@@ -34,11 +34,9 @@ make_debian_root() {
     fi
     PATH=$PATH:/usr/sbin unshare --mount debootstrap --variant=minbase "${suites[$name]}" "$root" "$mirror" >/dev/null
     cp /etc/hosts "$root/etc/"
-    local packages=(ninja-build python3 libcmocka-dev file)
-    if [[ $name == debian-11 ]]; then
-        packages+=(g++ cmake libunwind8)
-    else
-        mapfile -t -O ${#packages[@]} packages < <(packages_for build)
+    local packages=(g++ cmake ninja-build libunwind8)
+    if [[ $name != debian-11 ]]; then
+        mapfile -t packages < <(packages_for build test && echo file) # cpack needs file
     fi
     # shellcheck disable=SC2016 # expanded by the inner shell
     in_root "$root" bash -c 'source scripts/lib/packages.sh && install_as_root "$@"' "$0" "${packages[@]}"

@@ -21,7 +21,7 @@ static void *compute(void *unused)
     sem_post(&ready);
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL); // NOLINT(cert-pos47-c): what is being tested
     for (volatile unsigned i = 0;; i++)
-        continue;
+        (void)i;
     return unused;
 }
 

@@ -78,7 +78,7 @@ static inline void check_all_threads(const char *wanted, const char *problem)
 {
     DIR *dir = opendir("/proc/self/task");
     check(dir != NULL, "cannot list threads");
-    _Alignas(struct dirent) char entries[16384];
+    char entries[16384] __attribute__((aligned(__alignof__(struct dirent))));
     long size = syscall(SYS_getdents64, dirfd(dir), entries, sizeof entries);
     check(size > 0, "cannot list threads");
     for (struct dirent *e = (void *)entries; (char *)e < entries + size;

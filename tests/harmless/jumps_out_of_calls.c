@@ -22,7 +22,7 @@ static void time_out(int call)
         return;
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 1000}, NULL);
     if (call == 0)
-        read(ends[0], &byte, 1);
+        (void)!read(ends[0], &byte, 1);
     else if (call == 1)
         poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, -1);
     else if (call == 2)

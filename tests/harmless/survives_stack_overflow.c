@@ -18,7 +18,7 @@ static int descend(int depth) // NOLINT(misc-no-recursion): what is being tested
     for (volatile int i = 0; i < 300; i++)
         continue;
     if (depth % 16 == 0)
-        write(-1, "", 1);
+        (void)!write(-1, "", 1);
     return forever ? descend(depth + 1) + frame[0] : 0;
 }
 

@@ -10,7 +10,7 @@ static int pipe_ends[2];
 static FRAME void *spin(void *unused)
 {
     for (volatile unsigned long turns = 0;; turns++)
-        continue;
+        (void)turns;
     return unused;
 }
 

@@ -34,7 +34,8 @@ void sw_build_bytes(struct sw_builder *builder, const void *bytes, size_t size)
 void sw_builder_begin(struct sw_builder *builder)
 {
     *builder = (struct sw_builder){.time_ns = SECOND};
-    struct sw_file_header header = {.magic = SW_RECORDING_MAGIC, .format = SW_RECORDING_FORMAT};
+    struct sw_file_header header = {.format = SW_RECORDING_FORMAT};
+    memcpy(header.magic, SW_RECORDING_MAGIC, sizeof header.magic);
     sw_build_bytes(builder, &header, sizeof header);
 }
 
