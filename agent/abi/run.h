@@ -32,7 +32,9 @@ struct sw_tally {
     _Atomic uint64_t metered;      /* children that would have been brief, but had used meters */
     _Atomic uint64_t call_bytes;   /* what CALLS records take of the disk */
     _Atomic uint64_t lost_calls;   /* of brief processes, for whose recordings that left no room */
-    uint64_t reserved[19];
+    _Atomic uint64_t traced;       /* processes left alone because they asked their parent to trace them */
+    _Atomic uint64_t emulated;     /* processes not watched because an emulator stands in for the kernel */
+    uint64_t reserved[17];
 };
 /* So many `metered` children get a recording all the same. A server may fork for every request. */
 #define SW_MAX_METERED_BRIEF 200U

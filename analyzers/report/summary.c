@@ -129,6 +129,8 @@ static void add_dropped(struct sw_run_summary *summary)
         {"cramped_processes", fact(reporter, "tally", "cramped")},
         {"threadless_processes", fact(reporter, "tally", "threadless")},
         {"foreign_processes", fact(reporter, "tally", "foreign")},
+        {"traced_processes", fact(reporter, "tally", "traced")},
+        {"emulated_processes", fact(reporter, "tally", "emulated")},
         {"switched_off_processes", switched_off},
         {"removed_recordings", fact(reporter, "removed", "recordings")},
         {"removed_incidents", fact(reporter, "removed", "incidents")},

@@ -105,6 +105,8 @@ static void say_why_unwatched(const struct sw_run_summary *summary)
         {"sandboxed_processes", "a seccomp filter"},
         {"cramped_processes", "a lack of address space"},
         {"foreign_processes", "a loader that could not load the agent (32-bit, musl, or no access to it)"},
+        {"traced_processes", "a debugger or tracer within the run"},
+        {"emulated_processes", "an emulator such as qemu-user"},
         {"threadless_processes", "a limit that left no thread for the agent"}};
     for (size_t i = 0; i < SW_COUNT_OF(causes); i++)
         SW_EACH(dropped, &summary->dropped)

@@ -51,6 +51,13 @@ static bool create_parts(void)
     return true;
 }
 
+/* An emulator of system calls cannot offer robust lists, while a kernel refuses this one for its length.
+ * Emulators mishandle what the agent relies on, such as signal frames and a new thread after fork. */
+static bool kernel_is_emulated(void)
+{
+    return SW_SYSCALL(set_robust_list, NULL, 0) == -ENOSYS;
+}
+
 static bool should_watch(void)
 {
     unsigned filters = sw_seccomp_filters();
@@ -67,6 +74,10 @@ static bool should_watch(void)
     if (!sw_agent.settings.watch_children && sw_agent.pid != sw_agent.run.root_pid)
         return false;
 
+    if (kernel_is_emulated()) {
+        sw_agent.tally->emulated++;
+        return false;
+    }
     uint64_t space = address_space();
     sw_agent.short_of_space = space < SW_AMPLE_ADDRESS_SPACE;
     if (space >= SW_MIN_ADDRESS_SPACE && mark_own_memory() && create_parts())
