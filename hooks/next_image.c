@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "agent/arch/linking.h"
+#include "agent/core/base/sandbox.h"
 #include "agent/core/state/agent.h"
 #include "agent/core/state/run.h"
 
@@ -18,6 +19,9 @@ union head {
     Elf64_Ehdr elf;
     char bytes[1024];
 };
+
+/* A pid, since the child of vfork leaves the value behind in its parent. */
+static __thread int dropping_pid;
 
 static const char *own_path(void)
 {
@@ -114,17 +118,37 @@ static bool is_preload(const char *entry)
     return strncmp(entry, PRELOAD, strlen(PRELOAD)) == 0 && find_agent(entry + strlen(PRELOAD), &length);
 }
 
+/* The filter that made the agent switch off may forbid the calls that looking at a program takes. */
+static bool may_look(void)
+{
+    static const uint16_t calls[] = {SYS_access,     SYS_close,  SYS_getpid,
+                                     SYS_newfstatat, SYS_openat, SYS_pread64};
+    if (sw_vfork_child_is_sandboxed)
+        return false;
+    if (sw_agent.phase != SW_OFF)
+        return sw_agent_on();
+    for (size_t i = 0; i < SW_COUNT_OF(calls); i++)
+        if (!sw_known_filters_allow(calls[i]))
+            return false;
+    return true;
+}
+
+void sw_drop_agent_at_exec(void)
+{
+    dropping_pid = (int)SW_SYSCALL(getpid);
+}
+
 size_t sw_room_to_drop_agent(struct sw_image image, char *const *environment)
 {
-    /* Once switched off, the agent may make no system call to find out. */
-    if (!environment || !image.path || !sw_agent_on() || sw_vfork_child_is_sandboxed)
+    if (!environment || !image.path || !may_look())
         return 0;
+    bool asked_to = dropping_pid && dropping_pid == SW_SYSCALL(getpid);
     size_t count = 0, text = 0;
     for (; environment[count]; count++)
         text += is_preload(environment[count]) ? strlen(environment[count]) + 1 : 0;
-    if (!text || (sw_access(own_path(), R_OK) == 0 && !is_foreign(image)))
+    if (!text || (!asked_to && sw_access(own_path(), R_OK) == 0 && !is_foreign(image)))
         return 0;
-    sw_agent.tally->foreign++;
+    sw_agent.tally->foreign += !asked_to;
     return count + 2 + text / sizeof(char *);
 }
 

@@ -10,6 +10,9 @@ struct sw_image {
     bool search; /* in PATH */
 };
 
+/* Keeps the agent out of whatever this process runs next. */
+void sw_drop_agent_at_exec(void);
+
 /* 0 if the environment will do as it is. Otherwise the words of room that sw_environment_without_agent needs.
  */
 size_t sw_room_to_drop_agent(struct sw_image image, char *const *environment);
