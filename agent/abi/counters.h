@@ -43,7 +43,9 @@ const char *sw_unit_name(enum sw_unit unit);
     X(PAUSE_NS,         pause_ns,         TOTAL, NS,    true,  "time that the whole program stood still") \
     X(LOST_CALLBACKS,   lost_callbacks,   TOTAL, COUNT, false, "notifications of incidents that the program's callbacks were too slow to take") \
     X(LOST_CALLS,       lost_calls,       TOTAL, COUNT, false, "I/O calls and lock waits that were profiled but not recorded singly") \
-    X(POLL_CALLS,       poll_calls,       TOTAL, COUNT, false, "the I/O calls that were poll, select or epoll_wait")
+    X(POLL_CALLS,       poll_calls,       TOTAL, COUNT, false, "the I/O calls that were poll, select or epoll_wait") \
+    X(CGROUP_HIGH_BYTES, cgroup_high_bytes, GAUGE, BYTES, false, "the tightest memory.high of its cgroups, above which it is throttled; 0 for none") \
+    X(CGROUP_MAX_BYTES, cgroup_max_bytes, GAUGE, BYTES, false, "the tightest limit of its cgroups at which the OOM killer strikes; 0 for none")
 // clang-format on
 
 #define SW_COUNTER_ID(id, ...) SW_COUNTER_##id,

@@ -1,5 +1,6 @@
 /* The one table of the causes of pauses, and the PAUSES record. Rows are only ever appended. */
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 // clang-format off
@@ -12,7 +13,8 @@
     X(JVM_GC,    jvm_gc,    "for a collection by the JVM") \
     X(AGENT,     agent,     "waiting for selfwatch's own watcher") \
     X(MARKED,    marked,    "between the --begin and --end functions") \
-    X(PROGRAM,   program,   "in a pause that it marked itself")
+    X(PROGRAM,   program,   "in a pause that it marked itself") \
+    X(MEMORY_HIGH, memory_high, "because its cgroup was throttled above memory.high")
 // clang-format on
 
 #define SW_PAUSE_ID(id, ...) SW_PAUSE_##id,
@@ -35,6 +37,12 @@ struct sw_pause_row {
     uint32_t stack, reserved;
     char label[SW_PAUSE_LABEL_SIZE]; /* the program's word for the cause, or empty */
 };
+
+/* Whether the cause is known from the kernel's totals, and not timed by the agent. */
+static inline bool sw_pause_is_inferred(uint32_t cause)
+{
+    return cause <= SW_PAUSE_CPU_WAIT || cause == SW_PAUSE_MEMORY_HIGH;
+}
 
 /* The longest of a row's pauses was at least this long. */
 static inline uint64_t sw_pause_mean_ns(const struct sw_pause_row *row)

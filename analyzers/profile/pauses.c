@@ -82,7 +82,7 @@ json_t *sw_pause_json(const struct sw_recording *recording, const struct sw_paus
     sw_json_set_number(pause, "count", row->count);
     json_object_set_new(
         pause, "exact",
-        json_boolean(row->count == 1 && row->length_ns == row->span_ns && row->cause > SW_PAUSE_CPU_WAIT));
+        json_boolean(row->count == 1 && row->length_ns == row->span_ns && !sw_pause_is_inferred(row->cause)));
     return pause;
 }
 

@@ -396,7 +396,7 @@ static void renew_summary(struct sw_reporter *reporter)
 
 void sw_reporter_update(struct sw_reporter *reporter)
 {
-    reporter->follows = true;
+    reporter->follows = reporter->actor.since_ns != SW_ONLY_MISSED_DEATH;
     if (!catch_up(reporter, false))
         return;
     if (reporter->summary_is_stale) {

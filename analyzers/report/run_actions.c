@@ -15,6 +15,7 @@
 
 #include "analyzers/base/clock.h"
 #include "analyzers/base/memory.h"
+#include "analyzers/diagnose/death.h"
 #include "analyzers/report/action_steps.h"
 #include "analyzers/report/state.h"
 
@@ -26,6 +27,11 @@
 void sw_reporter_set_actor(struct sw_reporter *reporter, const struct sw_actor *actor)
 {
     reporter->actor = *actor;
+}
+
+void sw_reporter_announce_only_missed(struct sw_reporter *reporter)
+{
+    reporter->announces_only_missed = true;
 }
 
 static struct sw_words key_of(uint32_t number)
@@ -135,10 +141,26 @@ json_t *sw_run_fatal_signals(const struct sw_run_process *process)
     return sw_fatal_signals(process->actions, process->head.realtime_ns + process->duration_ns);
 }
 
-static bool is_current(const struct sw_run_process *process, const struct sw_incident *incident)
+bool sw_run_is_missed_death(const struct sw_reporter *reporter, const struct sw_run_process *process,
+                            const struct sw_run_incident *entry)
+{
+    if (!entry->is_new_crash)
+        return false;
+    const struct sw_run_process *largest = NULL;
+    SW_EACH(other, &reporter->processes)
+        if (sw_died_of_memory(&(*other)->death.head) &&
+            (!largest ||
+             (*other)->totals[SW_COUNTER_RESIDENT_BYTES] > largest->totals[SW_COUNTER_RESIDENT_BYTES]))
+            largest = *other;
+    return largest == process;
+}
+
+static bool is_current(const struct sw_reporter *reporter, const struct sw_run_process *process,
+                       const struct sw_incident *incident)
 {
     enum sw_incident_status status = sw_incident_status(incident);
-    if (process->was_over || status == SW_STATUS_LEVELLED_OFF)
+    if (reporter->actor.since_ns == SW_ONLY_MISSED_DEATH || process->was_over ||
+        status == SW_STATUS_LEVELLED_OFF)
         return false;
     return status == SW_STATUS_ONGOING || incident->head.kind == SW_INCIDENT_CRASH ||
            incident->changed_ns > process->past_ns;
@@ -178,11 +200,14 @@ struct sw_action_plan sw_run_claim_actions(struct sw_reporter *reporter, struct 
 {
     const struct sw_incident *incident = diagnosis->incident;
     /* A capture that comes while the last one's command runs gets its turn when that has ended. */
-    if (!reporter->actor.plan || entry->open_steps || !is_current(process, incident))
+    if (!reporter->actor.plan || entry->open_steps ||
+        !(is_current(reporter, process, incident) || sw_run_is_missed_death(reporter, process, entry)))
         return (struct sw_action_plan){0};
     bool provoked = incident->head.kind == SW_INCIDENT_MANUAL || diagnosis->is_provoked;
     struct sw_action_plan plan =
         reporter->actor.plan(reporter->actor.context, incident->head.kind, entry->shown.rule, provoked);
+    if (process->was_over) /* its pid may be another's by now */
+        plan.signal = 0;
     if ((!plan.command && !plan.signal) ||
         !is_fresh(record_of(process, incident->number), incident, plan.cooldown_ns))
         return (struct sw_action_plan){0};

@@ -108,6 +108,13 @@ void sw_run_remove_old_report(const struct sw_reporter *reporter, const struct s
         close(recordings);
 }
 
+static bool has_crash_report(const struct sw_reporter *reporter, unsigned number)
+{
+    SW_AUTO_FREE char *path =
+        sw_format("incidents/%03u-%s/report.txt", number, sw_incidents[SW_INCIDENT_CRASH].name);
+    return faccessat(reporter->directory, path, F_OK, 0) == 0;
+}
+
 /* Returns whether it needed a new number. */
 static bool add_entry(struct sw_reporter *reporter, const struct due *due, unsigned *highest)
 {
@@ -115,7 +122,11 @@ static bool add_entry(struct sw_reporter *reporter, const struct due *due, unsig
     unsigned stored = stored_number(json_object_get(reporter->numbers, key));
     unsigned number = stored ? stored : ++*highest;
     json_object_set_new(reporter->numbers, key, json_integer(number));
-    SW_PUSH(&reporter->incidents)->shown.number = number;
+    /* A reporter that is killed a moment after the program may have got as far as the number. */
+    bool is_new_crash =
+        due->incident->head.kind == SW_INCIDENT_CRASH && !(stored && has_crash_report(reporter, number));
+    *SW_PUSH(&reporter->incidents) =
+        (struct sw_run_incident){.shown.number = number, .is_new_crash = is_new_crash};
     *sw_map_at(&due->process->incidents, due->incident->number) = reporter->incidents.count;
     return !stored;
 }
@@ -261,13 +272,15 @@ static char *lead_in(const struct sw_reporter *reporter, const struct due *due)
 static void announce(const struct sw_reporter *reporter, const struct sw_run_incident *entry,
                      const struct due *due, bool only_status)
 {
+    if (reporter->announces_only_missed && !sw_run_is_missed_death(reporter, due->process, entry))
+        return;
     const struct sw_reported_incident *shown = &entry->shown;
     const char *kind = sw_incidents[shown->kind].name;
     const char *program = due->process->recording->process.program;
     SW_AUTO_FREE char *where = entry->saved == due->incident->revision
                                    ? sw_format("%s/%s/report.txt", reporter->path, shown->folder)
                                    : sw_copy_text("the report could not be saved");
-    SW_AUTO_FREE char *lead = lead_in(reporter, due);
+    SW_AUTO_FREE char *lead = reporter->announces_only_missed ? sw_copy_text("") : lead_in(reporter, due);
     if (only_status)
         sw_run_say(reporter, SW_LINE_INCIDENT, "%s%s%s incident in %s (pid %u) has %s; %s",
                    due->incident->rule, *due->incident->rule ? " " : "", kind, program, shown->pid,

@@ -72,6 +72,7 @@ struct sw_run_incident {
     json_t *json;              /* its entry in summary.json; `shown` points into it. NULL once removed */
     char *page_part;           /* its section of index.html, or NULL */
     char *page_place;          /* where the page says to look */
+    bool is_new_crash;         /* no earlier reporter has reported it */
     unsigned open_steps;       /* of this reporter's action on it, which have no result yet */
     struct sw_run_acting {
         struct sw_run_process *process;
@@ -122,7 +123,7 @@ struct sw_reporter {
     uint64_t retry_ns, next_summary_ns, next_clearing_ns;
     int error; /* of the latest failure to write */
     struct sw_run_page page;
-    bool omits_sources;
+    bool omits_sources, announces_only_missed;
     bool awaits_no_status; /* of the program that the run began with */
     struct sw_actor actor;
 };
@@ -176,6 +177,9 @@ void sw_run_remove_old_report(const struct sw_reporter *reporter, const struct s
 
 /* run_actions.c. Call when a recording is first read. */
 void sw_run_mark_past(const struct sw_reporter *reporter, struct sw_run_process *process);
+/* See SW_ONLY_MISSED_DEATH. */
+bool sw_run_is_missed_death(const struct sw_reporter *reporter, const struct sw_run_process *process,
+                            const struct sw_run_incident *entry);
 /* Takes in what other reporters have done. Cheap when that is nothing. */
 void sw_run_load_actions(struct sw_reporter *reporter, struct sw_run_process *process);
 /* {"SIGKILL": "001-deadlock"}: the signals of actions that the process may have died of. */

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <time.h>
@@ -14,12 +15,15 @@
 #include "analyzers/base/clock.h"
 #include "analyzers/base/files.h"
 #include "analyzers/base/output.h"
+#include "analyzers/detect/memory_limit.h"
 #include "analyzers/run/listing.h"
 #include "analyzers/run/sent_signals.h"
 
 #define LATE_SECONDS 60
 /* From the record that a live process writes each interval, to the start of the program that it becomes. */
 #define MAX_EXEC_NS (2 * SW_SECOND_NS)
+/* Readings that are closer together than this show no trend. */
+#define TREND_NS (200 * SW_MILLISECOND_NS)
 
 static bool is_violent(uint64_t signal)
 {
@@ -53,12 +57,28 @@ bool sw_may_have_been_killed(const struct sw_recording *recording)
     return recording->ending == SW_ENDING_UNKNOWN && recording->process.head.flags & SW_PROCESS_BLACK_BOX;
 }
 
-/* If anything is missing, the end record may be among it. */
+static bool was_at_limit(const struct sw_recording *recording)
+{
+    if (!recording->ticks.count)
+        return false;
+    const struct sw_tick *last = &recording->ticks.items[recording->ticks.count - 1], *earlier = NULL;
+    SW_EACH(tick, &recording->ticks)
+        if (tick->time_ns + TREND_NS <= last->time_ns && tick->values[SW_COUNTER_CGROUP_BYTES])
+            earlier = tick;
+    uint64_t charged = last->values[SW_COUNTER_CGROUP_BYTES];
+    /* With one reading, the growth that is known is the process's own. */
+    uint64_t own = MIN(charged, last->values[SW_COUNTER_ANONYMOUS_BYTES]);
+    return sw_is_at_memory_limit(sw_fatal_limit(last),
+                                 earlier ? earlier->values[SW_COUNTER_CGROUP_BYTES] : charged - own, charged);
+}
+
+/* If anything is missing, the end record may be among it. At the memory limit, though, a write waits for
+ * memory, and the kill is apt to cut it short. */
 static bool is_complete(const struct sw_run_facts *facts, const struct sw_recording *recording)
 {
     const struct sw_read_status *status = &recording->status;
     size_t ticks = recording->ticks.count;
-    return !status->refusal[0] && !status->damaged_bytes && !status->cut_bytes &&
+    return !status->refusal[0] && !status->damaged_bytes && (!status->cut_bytes || was_at_limit(recording)) &&
            !(ticks && recording->ticks.items[ticks - 1].values[SW_COUNTER_LOST_RECORDS]) &&
            !sw_facts_count(facts, "tally", "lost_records");
 }
@@ -97,7 +117,8 @@ static uint16_t oom_flags(struct sw_run_facts *facts, const struct sw_recording 
         flags = rose ? SW_DEATH_BY_OOM | (late ? SW_DEATH_LOOKED_LATE : 0) : SW_DEATH_NOT_BY_OOM;
         sw_facts_set_death(facts, file, flags);
     }
-    return (uint16_t)(flags & (SW_DEATH_BY_OOM | SW_DEATH_NOT_BY_OOM | SW_DEATH_LOOKED_LATE));
+    flags &= SW_DEATH_BY_OOM | SW_DEATH_NOT_BY_OOM | SW_DEATH_LOOKED_LATE;
+    return (uint16_t)(flags | (was_at_limit(recording) ? SW_DEATH_AT_LIMIT : 0));
 }
 
 bool sw_judge_death(struct sw_run_facts *facts, const struct sw_recording *recording, const char *file,

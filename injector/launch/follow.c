@@ -17,6 +17,7 @@
 #include "analyzers/report/reporter.h"
 #include "injector/actions/actions.h"
 #include "injector/launch/changes.h"
+#include "injector/launch/earlier_runs.h"
 #include "injector/launch/reporting.h"
 #include "injector/launch/tally.h"
 
@@ -37,6 +38,8 @@ struct following {
     struct sw_tally tally;
     int64_t next_sweep_ms;
     struct sw_actions actions;
+    struct sw_earlier_runs earlier;
+    int mark;       /* from sw_mark_run, or -1 */
     bool succeeded; /* the program ended with status 0 */
 };
 
@@ -64,6 +67,13 @@ static void on_line(void *context, enum sw_line_kind kind, const char *line)
         send_packet(following, SW_REPORTER_LINE, line);
 }
 
+static void on_earlier_line(void *context, enum sw_line_kind kind, const char *line)
+{
+    SW_AUTO_FREE char *whole = sw_format("in an earlier run: %s", line);
+    if (kind != SW_LINE_SUMMARY)
+        send_packet(context, SW_REPORTER_LINE, whole);
+}
+
 static void update(struct following *following)
 {
     struct sw_tally now;
@@ -72,7 +82,11 @@ static void update(struct following *following)
         sw_reporter_set_tally(following->reporter, &now);
     }
     sw_actions_update(&following->actions);
-    following->changes.polls_often = following->actions.underway.count > 0;
+    /* Not sooner: the folder of a program that fails to start is removed only if it is empty. */
+    if (following->mark < 0 && (following->tally.images || sw_reporter_recording_count(following->reporter)))
+        following->mark = sw_mark_run(following->launch->output.recordings);
+    following->changes.polls_often =
+        sw_earlier_runs_update(&following->earlier) || following->actions.underway.count > 0;
     if (sw_now_ms() >= following->next_sweep_ms) {
         following->next_sweep_ms = sw_now_ms() + SWEEP_MS;
         sw_sweep_shared_memory();
@@ -178,10 +192,16 @@ static bool follow_survivors(struct following *following, bool watched)
     return found;
 }
 
-/* Lets the commands that are under way finish, unless the launcher is in a hurry. */
-static void await_commands(struct following *following)
+static void interrupt_commands(struct following *following)
 {
-    struct sw_actions *actions = &following->actions;
+    sw_actions_interrupt(&following->actions);
+    for (size_t i = 0; i < following->earlier.count; i++)
+        sw_actions_interrupt(&following->earlier.items[i].actions);
+}
+
+/* Lets the commands that are under way finish, unless the launcher is in a hurry. */
+static void await_commands_of(struct following *following, struct sw_actions *actions)
+{
     if (!actions->underway.count)
         return;
     send_number(following, SW_REPORTER_WAIT, sw_actions_begin_waiting(actions));
@@ -196,14 +216,22 @@ static void await_commands(struct following *following)
         if (poll(&launcher, 1, SW_ACTIONS_POLL_MS) <= 0)
             continue;
         if (recv(launcher.fd, &(char){0}, 1, MSG_DONTWAIT) > 0)
-            sw_actions_interrupt(actions);
+            interrupt_commands(following);
         launcher.fd = -1;
     }
     send_number(following, SW_REPORTER_WAIT, 0);
 }
 
+static void await_commands(struct following *following)
+{
+    for (size_t i = 0; i < following->earlier.count; i++)
+        await_commands_of(following, &following->earlier.items[i].actions);
+    await_commands_of(following, &following->actions);
+}
+
 static void tidy_up(const struct following *following)
 {
+    sw_unmark_run(following->launch->output.recordings);
     sw_tally_remove(following->launch->id);
     sw_sweep_shared_memory();
 }
@@ -249,10 +277,12 @@ void sw_follow_run(struct sw_launch *launch, int channel)
 {
     struct following following = {launch,
                                   .channel = channel,
+                                  .mark = -1,
                                   .launcher = getppid(),
                                   .changes = sw_changes_in(launch->output.absolute),
                                   .next_sweep_ms = sw_now_ms() + SWEEP_MS,
                                   .actions = {.settings = launch->settings, .origin = &launch->origin}};
+    sw_earlier_runs_find(&following.earlier, launch, on_earlier_line, &following);
     if (sw_reporter_open(launch->output.shown, on_line, &following, &following.reporter) != 0 ||
         chdir("/") != 0) {
         if (was_abandoned(launch))
@@ -263,6 +293,8 @@ void sw_follow_run(struct sw_launch *launch, int channel)
     sw_reporter_set_view(following.reporter, &launch->view);
     if (*launch->note)
         sw_reporter_add_note(following.reporter, launch->note);
+    if (following.earlier.count)
+        update(&following);
     follow_program(&following);
     if (was_abandoned(launch)) {
         tidy_up(&following);

@@ -44,7 +44,7 @@ static int make_dated(const char *parent, const char *program, struct sw_output 
             snprintf(output->shown, sizeof output->shown, "%s-%d", stem, number);
         result = mkdir(output->shown, PRIVATE) == 0 ? 0 : -errno;
     }
-    output->made_by_us = true;
+    output->made_by_us = output->is_dated = true;
     return result;
 }
 

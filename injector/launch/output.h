@@ -11,6 +11,7 @@ struct sw_output {
     char absolute[PATH_MAX];
     int recordings; /* the folder, open */
     bool made_by_us;
+    bool is_dated; /* selfwatch-PROGRAM-DATE-TIME, perhaps beside earlier runs */
 };
 
 /* `asked` is empty for the default name. */

@@ -4,6 +4,7 @@
 
 #include "agent/core/stacks/stacks.h"
 #include "agent/core/threads/pauses.h"
+#include "agent/watch/cpu/memory_stalls.h"
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/cpu/starvation.h"
 #include "agent/watch/record/feature.h"
@@ -26,6 +27,7 @@ static void reset(void)
     if (pauses.looked_ns) {
         memset(&pauses, 0, sizeof pauses);
         sw_starvation_forget();
+        sw_memory_stalls_forget();
     }
     sw_pauses_forget();
 }
@@ -73,6 +75,7 @@ static void look(const struct sw_watcher_tick *tick)
 {
     sw_pauses_drain(pauses.looked_ns ? pauses.looked_ns : sw_process_began_ns(), sw_pause_log_add);
     sw_starvation_look(tick->now, tick->last);
+    sw_memory_stalls_look(tick->last);
     pauses.looked_ns = tick->now;
     if (pauses.unwritten_count || (tick->last && pauses.ledger.added))
         write_rows(0, pauses.unwritten, &pauses.unwritten_count);

@@ -8,9 +8,11 @@
 
 #define QUIET_GAP (60 * SW_SECOND)
 #define CHANGING_GAP (10 * SW_SECOND)
+#define FAST_GROWTH (4 * SW_MIB)
 
 static struct {
     uint64_t taken_ns, cost_ns, live_bytes, held_bytes;
+    uint64_t room_bytes; /* left below the limit of the OOM killer; 0 without one */
 } profile;
 
 static void begin(void)
@@ -41,8 +43,10 @@ static void update(const struct sw_watcher_tick *tick)
     const struct sw_reading *reading = tick->reading;
     uint64_t held = held_bytes(reading), since = reading->time_ns - profile.taken_ns;
     uint64_t change = held > profile.held_bytes ? held - profile.held_bytes : profile.held_bytes - held;
-    bool growing_fast = held > profile.held_bytes + SW_MIN(profile.held_bytes / 32 + SW_MIB, 4 * SW_MIB);
+    bool growing_fast = held > profile.held_bytes + SW_MIN(profile.held_bytes / 32 + SW_MIB, FAST_GROWTH);
     uint64_t gap = change > profile.held_bytes / 16 ? CHANGING_GAP : QUIET_GAP;
+    uint64_t max = reading->value[SW_COUNTER_CGROUP_MAX_BYTES];
+    profile.room_bytes = max ? max - SW_MIN(reading->value[SW_COUNTER_CGROUP_BYTES], max - 1) : 0;
     if (change && since >= 20 * profile.cost_ns && (growing_fast || since >= gap || !profile.taken_ns))
         write_profile(reading, 0);
 }
@@ -52,7 +56,11 @@ bool sw_heap_profile_is_stale(void)
     uint64_t allocated = -atomic_load(&sw_heap_freed_elsewhere);
     SW_EACH_THREAD(thread)
         allocated += SW_PEEK(thread->totals.live_bytes);
-    return (int64_t)allocated > (int64_t)(profile.live_bytes + profile.live_bytes / 4 + 16 * SW_MIB);
+    uint64_t step = profile.live_bytes / 4 + 16 * SW_MIB;
+    /* The OOM killer gives no warning, so records come closer together as its limit nears. */
+    if (profile.room_bytes)
+        step = SW_MIN(step, profile.room_bytes / 4 + FAST_GROWTH);
+    return (int64_t)allocated > (int64_t)(profile.live_bytes + step);
 }
 
 static void end(const struct sw_watcher_tick *tick)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "agent/abi/counters.h"
 #include "agent/core/base/text.h"
 #include "agent/watch/inspect/host.h"
 
@@ -19,9 +20,10 @@ struct search {
 };
 
 static struct {
-    uint64_t next_search_ns, limit;
+    uint64_t next_search_ns, high, max;
+    uint64_t limit; /* the lower of the two, which `folder` sets */
     int version;
-    char folder[PATH_SIZE];
+    char folder[PATH_SIZE], high_folder[PATH_SIZE], own_folder[PATH_SIZE];
 } memory;
 
 static struct {
@@ -113,28 +115,52 @@ static bool go_up(struct search *search)
     return slash;
 }
 
+static bool tighten(uint64_t *tightest, uint64_t limit)
+{
+    bool tighter = limit && limit < (*tightest ? *tightest : NO_LIMIT);
+    if (tighter)
+        *tightest = limit;
+    return tighter;
+}
+
 static void find_tightest_limit(void)
 {
     struct search search = {.controller = "memory"};
-    memory.limit = 0;
-    for (bool more = find(&search); more; more = go_up(&search)) {
-        uint64_t limit =
-            read_number(search.folder, search.version == 1 ? "memory.limit_in_bytes" : "memory.max", "");
-        if (limit && limit < (memory.limit ? memory.limit : NO_LIMIT)) {
-            memory.limit = limit;
-            memory.version = search.version;
+    memory.limit = memory.high = memory.max = 0;
+    bool more = find(&search), old = search.version == 1;
+    memory.version = search.version;
+    memcpy(memory.own_folder, search.folder, sizeof memory.own_folder);
+    for (; more; more = go_up(&search)) {
+        uint64_t max = read_number(search.folder, old ? "memory.limit_in_bytes" : "memory.max", "");
+        uint64_t high = old ? 0 : read_number(search.folder, "memory.high", "");
+        tighten(&memory.max, max);
+        if (tighten(&memory.high, high))
+            memcpy(memory.high_folder, search.folder, sizeof memory.high_folder);
+        if (tighten(&memory.limit, high && (!max || high < max) ? high : max))
             memcpy(memory.folder, search.folder, sizeof memory.folder);
-        }
     }
 }
 
-void sw_cgroup_memory(uint64_t now, uint64_t *limit, uint64_t *charged)
+uint64_t sw_cgroup_stalled_ns(void)
+{
+    if (!memory.high || read_number(memory.high_folder, "memory.current", "") <= memory.high)
+        return 0;
+    char path[PATH_SIZE + 32], text[256];
+    sw_put_text(path, sizeof path, "%s/memory.pressure", memory.own_folder);
+    const char *full = sw_read_text(AT_FDCWD, path, text, sizeof text) > 0 ? strstr(text, "full ") : NULL;
+    return full ? sw_number_after(full, "total=", 0) * SW_MICROSECOND : 0;
+}
+
+void sw_cgroup_memory(uint64_t now, uint64_t *counters)
 {
     if (now >= memory.next_search_ns) {
         find_tightest_limit();
         memory.next_search_ns = now + SEARCH_GAP;
     }
-    *limit = memory.limit;
+    counters[SW_COUNTER_CGROUP_LIMIT_BYTES] = memory.limit;
+    counters[SW_COUNTER_CGROUP_HIGH_BYTES] = memory.high;
+    counters[SW_COUNTER_CGROUP_MAX_BYTES] = memory.max;
+    uint64_t *charged = &counters[SW_COUNTER_CGROUP_BYTES];
     *charged = 0;
     if (!memory.limit)
         return;

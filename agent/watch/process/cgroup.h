@@ -10,9 +10,13 @@ void sw_cgroup_forget(void);
 bool sw_cgroup_file(const char *controller, const char *version_1_name, const char *version_2_name,
                     char *path, size_t size);
 
-/* The tightest memory limit of its cgroup and those above, and what counts against it. Both are 0 without
- * one. */
-void sw_cgroup_memory(uint64_t now, uint64_t *limit, uint64_t *charged);
+/* Fills in the counters of the memory limits of its cgroup and those above, and of what counts against the
+ * tightest. */
+void sw_cgroup_memory(uint64_t now, uint64_t *counters);
+
+/* While a cgroup is above the memory.high that sw_cgroup_memory found: for how long in all the process's own
+ * cgroup has been wholly stalled for memory. Otherwise, or if the kernel does not say, 0. */
+uint64_t sw_cgroup_stalled_ns(void);
 
 /* The throttling since the last call, under the tightest CPU quota of its cgroup and those above. */
 struct sw_throttling sw_cgroup_throttling(uint64_t now);

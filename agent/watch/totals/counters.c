@@ -103,8 +103,7 @@ void sw_counters_read(struct sw_reading *reading)
         sw_weigh_mappings(now.value[SW_COUNTER_RESIDENT_BYTES], SW_EFFORT_PER_INTERVAL);
     /* Finding the limit takes longer than the rest, and a process that ends at once has no use for it. */
     if (now.time_ns - sw_process_began_ns() >= BRIEF_LIFE)
-        sw_cgroup_memory(now.time_ns, &now.value[SW_COUNTER_CGROUP_LIMIT_BYTES],
-                         &now.value[SW_COUNTER_CGROUP_BYTES]);
+        sw_cgroup_memory(now.time_ns, now.value);
     uint64_t given = sw_agent.settings.leak_limit.bytes;
     now.value[SW_COUNTER_MEMORY_LIMIT_BYTES] = given ? given : now.value[SW_COUNTER_CGROUP_LIMIT_BYTES];
     now.value[SW_COUNTER_HEAP_WIDENING] = sw_budget_widening(SW_SAMPLER_HEAP);

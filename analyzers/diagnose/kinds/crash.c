@@ -134,14 +134,15 @@ static void explain_fault(struct sw_diagnosis *diagnosis, const struct sw_eviden
     sw_json_set_text(sw_add_culprit(diagnosis, trace, 1), "thread", name.text);
 }
 
-static char *describe_kill(int signal, unsigned flags, uint64_t limit)
+static char *describe_kill(int signal, const struct sw_incident_head *head, uint64_t limit)
 {
-    if (flags & SW_DEATH_BY_OOM && limit)
-        return sw_format("%skilled by the cgroup's OOM killer, at its limit of %s",
-                         flags & SW_DEATH_LOOKED_LATE ? "probably " : "", sw_format_size((double)limit).text);
-    if (flags & SW_DEATH_BY_OOM)
-        return sw_format("%skilled by the kernel's OOM killer",
-                         flags & SW_DEATH_LOOKED_LATE ? "probably " : "");
+    const char *doubt =
+        head->flags & SW_DEATH_LOOKED_LATE || !(head->flags & SW_DEATH_BY_OOM) ? "probably " : "";
+    if (sw_died_of_memory(head) && limit)
+        return sw_format("%skilled by the cgroup's OOM killer, at its limit of %s", doubt,
+                         sw_format_size((double)limit).text);
+    if (sw_died_of_memory(head))
+        return sw_format("%skilled by the kernel's OOM killer", doubt);
     return signal ? sw_format("killed by %s", sw_format_signal(signal).text)
                   : sw_copy_text("ended without a word, most likely by SIGKILL");
 }
@@ -152,6 +153,8 @@ static const char *about_oom(int signal, unsigned flags)
         return "SIGKILL; the count of OOM kills in its cgroup rose";
     if (signal && signal != SIGKILL)
         return "the agent could not take the faulting stack";
+    if (flags & SW_DEATH_AT_LIMIT && !(flags & SW_DEATH_NOT_BY_OOM))
+        return "not proved: memory was running out, but its cgroup has gone or cannot be read";
     return flags & SW_DEATH_NOT_BY_OOM
                ? "not the OOM killer, whose count in its cgroup did not rise"
                : "whether the OOM killer did it is unknown: its cgroup cannot be read";
@@ -162,7 +165,7 @@ static void explain_kill(struct sw_diagnosis *diagnosis, const struct last_momen
     const struct sw_incident_head *head = &diagnosis->incident->head;
     int signal = head->value > 0 && head->value < NSIG ? (int)head->value : 0;
     bool of_memory = last->memory.total > 0 &&
-                     (head->flags & SW_DEATH_BY_OOM || last->growth >= MIN_GROWTH || last->cpu.total == 0);
+                     (sw_died_of_memory(head) || last->growth >= MIN_GROWTH || last->cpu.total == 0);
     const struct sw_profile *chosen = of_memory ? &last->memory : &last->cpu;
     diagnosis->profile = (struct sw_profile){.unit = chosen->unit};
     if (of_memory) {
@@ -175,8 +178,8 @@ static void explain_kill(struct sw_diagnosis *diagnosis, const struct last_momen
     }
     sw_choose_blame(diagnosis);
 
-    SW_AUTO_FREE char *how = describe_kill(
-        signal, head->flags, last->tick ? last->tick->values[SW_COUNTER_CGROUP_LIMIT_BYTES] : 0);
+    uint64_t limit = last->tick ? sw_fatal_limit(last->tick) : 0;
+    SW_AUTO_FREE char *how = describe_kill(signal, head, limit);
     const char *place = sw_blamed_place(diagnosis, NULL);
     if (!place)
         diagnosis->summary = sw_copy_text(how);
@@ -188,6 +191,13 @@ static void explain_kill(struct sw_diagnosis *diagnosis, const struct last_momen
                                        sw_format_percent(diagnosis->blame.share).text);
     sw_add_blame(diagnosis);
     sw_add_fact(diagnosis, "cause", "%s", about_oom(signal, head->flags));
+    if (limit && head->flags & SW_DEATH_AT_LIMIT) {
+        sw_add_fact(diagnosis, "memory", "at the last record its cgroup used %s of %s, and this process %s",
+                    sw_format_size((double)last->tick->values[SW_COUNTER_CGROUP_BYTES]).text,
+                    sw_format_size((double)limit).text,
+                    sw_format_size((double)last->tick->values[SW_COUNTER_RESIDENT_BYTES]).text);
+        json_object_set_new(diagnosis->details, "at_memory_limit", json_true());
+    }
 
     bool by_oom = head->flags & SW_DEATH_BY_OOM;
     add_details(diagnosis, signal || by_oom ? sw_format_signal(signal ? signal : SIGKILL).text : NULL, NULL,

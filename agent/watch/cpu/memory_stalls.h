@@ -1,0 +1,9 @@
+/* Finds the time in which the kernel held the program back for being above memory.high. Context: watcher. */
+#pragma once
+#include "agent/core/base/base.h"
+
+/* Context: hook. For a new process. */
+void sw_memory_stalls_forget(void);
+
+/* Logs the pauses that have ended, and at the `last` look also the one that has not. */
+void sw_memory_stalls_look(bool last);
