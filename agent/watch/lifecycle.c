@@ -69,8 +69,10 @@ static void start_watcher(void)
 {
     sw_control_reset();
     sw_watcher_reset();
-    if (sw_control_start() != 0) {
-        sw_agent.tally->threadless++;
+    int error = sw_control_start();
+    if (error) {
+        bool refused = sw_agent.filtered && (error == EPERM || error == ENOSYS);
+        ++*(refused ? &sw_agent.tally->sandboxed : &sw_agent.tally->threadless);
         sw_agent_turn_off();
     } else if (!sw_timers_enable()) {
         sw_note(SW_NOTE_FEATURE_OFF,

@@ -24,8 +24,8 @@ int main(int count, char **arguments)
         INSTALL_FILTER(0, LINUX_4_18, DOCKER, ONLY_USUAL_THREADS, PERMIT_REST);
     else if (strcmp(name, "kills-for-timers") == 0)
         INSTALL_FILTER(0, FORBID(timer_create), PERMIT_REST);
-    else if (strcmp(name, "kills-for-mlock") == 0)
-        INSTALL_FILTER(0, FORBID(mlock), PERMIT_REST);
+    else if (strcmp(name, "kills-for-mlock2") == 0)
+        INSTALL_FILTER(0, FORBID(mlock2), PERMIT_REST);
     else if (strcmp(name, "kills-for-both-mlocks") == 0)
         INSTALL_FILTER(0, FORBID(mlock), FORBID(mlock2), PERMIT_REST);
     else if (strcmp(name, "refuses-mlockall") == 0)

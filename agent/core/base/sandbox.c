@@ -69,7 +69,7 @@ static const uint16_t useful[] = {
     SYS_bind,    SYS_connect,     SYS_getpeername, SYS_getsockname, SYS_getsockopt,
     SYS_recvmsg, SYS_sendmsg,     SYS_setsockopt,  SYS_socket,      SYS_getrandom,
     SYS_getcpu,  SYS_mkdirat,     SYS_unlinkat,    SYS_fallocate,   SYS_flock,
-    SYS_clone3,  SYS_close_range, SYS_rseq,        SYS_uname,       SYS_get_robust_list,
+    SYS_clone3,  SYS_close_range, SYS_rseq,        SYS_uname,
 };
 
 #define MAX_CALL 512U
