@@ -19,6 +19,13 @@ static void *deadlock(void *first)
     return NULL;
 }
 
+/* Reads no clock, since a tracer makes each reading slow. */
+static void compute(int rounds)
+{
+    for (volatile long i = 0; i < rounds * 2000000L; i++)
+        continue;
+}
+
 static void *leak(void *unused)
 {
     for (int i = 0; i < 40; i++) {
@@ -27,27 +34,28 @@ static void *leak(void *unused)
         block = mmap(NULL, 1 << 16, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         block[0] = 1;
         check(write(open("/dev/null", O_WRONLY), block, 1) == 1, "write failed");
-        churn(10);
+        compute(1);
     }
     return unused;
-}
-
-static void change_user(void)
-{
-    (void)!setuid(NOBODY);
-    leak(NULL);
 }
 
 int main(int count, char **arguments)
 {
     if (count > 1) {
-        churn(150);
+        compute(20);
         return 0;
     }
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     INSTALL_FILTER(0, PERMIT_REST);
-    in_child(change_user, "the child failed");
     pid_t child = fork();
+    if (child == 0) {
+        (void)!setuid(NOBODY);
+        leak(NULL);
+        usleep(200000);
+        exit(0);
+    }
+    check(exit_code(child) == 0, "the child failed");
+    child = fork();
     if (child == 0)
         _exit(execl(arguments[0], arguments[0], "again", NULL));
     check(exit_code(child) == 0, "the next image failed");

@@ -17,6 +17,7 @@ GUARDED = {
     "unshare": {"agent/watch/own_descriptors.c"},  # no filter
     "perf_event_open": {"agent/watch/cpu/perf_ring.c"},  # no filter, or the user asked for perf events
     "ioctl": {"agent/watch/cpu/perf_ring.c"},  # no filter
+    "fstat": {"hooks/thread_count.c"},  # the program asked for it
     "mlock": {"hooks/lock_memory.c"},  # the filters are asked first
     "mlock2": {"hooks/lock_memory.c"},
     "mlockall": {"hooks/lock_memory.c"},  # the program has just called it
