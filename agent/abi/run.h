@@ -34,7 +34,8 @@ struct sw_tally {
     _Atomic uint64_t lost_calls;   /* of brief processes, for whose recordings that left no room */
     _Atomic uint64_t traced;       /* processes left alone because they asked their parent to trace them */
     _Atomic uint64_t emulated;     /* processes not watched because an emulator stands in for the kernel */
-    uint64_t reserved[17];
+    _Atomic uint64_t old_glibc;    /* processes not watched because their glibc is too old */
+    uint64_t reserved[16];
 };
 /* So many `metered` children get a recording all the same. A server may fork for every request. */
 #define SW_MAX_METERED_BRIEF 200U

@@ -65,8 +65,8 @@ static const char *blind_spot(const struct sw_reporter *reporter, uint64_t kinds
 
 static void say_gaps(const struct sw_reporter *reporter)
 {
-    static const char *const causes[] = {"sandboxed", "cramped", "threadless",
-                                         "foreign",   "traced",  "emulated"};
+    static const char *const causes[] = {"sandboxed", "cramped",  "threadless", "foreign",
+                                         "traced",    "emulated", "old_glibc"};
     uint64_t unwatched = 0, running = 0;
     for (size_t i = 0; i < SW_COUNT_OF(causes); i++)
         unwatched += sw_facts_count(&reporter->facts, "tally", causes[i]);

@@ -131,6 +131,7 @@ static void add_dropped(struct sw_run_summary *summary)
         {"foreign_processes", fact(reporter, "tally", "foreign")},
         {"traced_processes", fact(reporter, "tally", "traced")},
         {"emulated_processes", fact(reporter, "tally", "emulated")},
+        {"old_glibc_processes", fact(reporter, "tally", "old_glibc")},
         {"switched_off_processes", switched_off},
         {"removed_recordings", fact(reporter, "removed", "recordings")},
         {"removed_incidents", fact(reporter, "removed", "incidents")},

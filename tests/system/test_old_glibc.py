@@ -62,3 +62,11 @@ class TooOld(harness.Case):
         run = self.selfwatch("doctor", self.program_beside_old_libc())
         self.assertEqual(run.status, 1)
         self.assertRegex(run.stdout, r"(?m)^no +program: .* uses a glibc before 2\.28.*; it runs unwatched")
+
+    def test_child_of_a_watched_shell(self):
+        self.assert_ran_with_one_line(self.watch("sh", "-c", '"$0"; exit $?', harness.program("claims_old_glibc")))
+
+    def test_without_a_launcher_only_the_first_process_says_why(self):
+        run = self.preload(harness.program("claims_old_glibc"), "again")
+        run.wait()
+        self.assert_ran_with_one_line(run)

@@ -6,10 +6,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "agent/arch/symbol_versions.h"
 #include "agent/core/base/notes.h"
 #include "agent/core/base/pages.h"
 #include "agent/core/base/real.h"
 #include "agent/core/base/sandbox.h"
+#include "agent/core/glibc/release.h"
 #include "agent/core/state/parts.h"
 #include "agent/core/state/run.h"
 
@@ -58,6 +60,18 @@ static bool kernel_is_emulated(void)
     return SW_SYSCALL(set_robust_list, NULL, 0) == -ENOSYS;
 }
 
+/* With no launcher to say why, the first process does. Beginning a run keeps its children quiet. */
+static void tell_of_old_glibc(void)
+{
+    static const char line[] =
+        "selfwatch: this program runs unwatched, because of a glibc before " SW_MIN_GLIBC "\n";
+    sw_agent.tally->old_glibc++;
+    if (sw_agent.run.inherited)
+        return;
+    SW_SYSCALL(write, STDERR_FILENO, line, sizeof line - 1);
+    sw_run_begin();
+}
+
 static bool should_watch(void)
 {
     unsigned filters = sw_seccomp_filters();
@@ -74,6 +88,10 @@ static bool should_watch(void)
     if (!sw_agent.settings.watch_children && sw_agent.pid != sw_agent.run.root_pid)
         return false;
 
+    if (!sw_glibc_is_supported()) {
+        tell_of_old_glibc();
+        return false;
+    }
     if (kernel_is_emulated()) {
         sw_agent.tally->emulated++;
         return false;
