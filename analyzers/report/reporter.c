@@ -471,6 +471,9 @@ void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *
     sw_json_set_number(counts, "threadless", (double)tally->threadless);
     sw_json_set_number(counts, "lost_calls", (double)tally->lost_calls);
     sw_json_set_number(counts, "foreign", (double)tally->foreign);
+    sw_json_set_number(counts, "traced", (double)tally->traced);
+    sw_json_set_number(counts, "emulated", (double)tally->emulated);
+    sw_json_set_number(counts, "old_glibc", (double)tally->old_glibc);
     sw_json_set_number(counts, "lost_records", (double)tally->lost_records);
     sw_json_set_number(counts, "last_error", (double)tally->last_error);
     reporter->summary_is_stale |= sw_facts_set_group(&reporter->facts, "tally", counts);
