@@ -45,7 +45,9 @@ int main(void)
     for (int fd = 3; fd < limit && fd < 65536; fd++)
         close(fd);
     reuse_and_verify();
+#if __GLIBC_PREREQ(2, 34)
     if (close_range(3, ~0U, 0) == 0)
         reuse_and_verify();
+#endif
     puts("ok");
 }

@@ -40,10 +40,12 @@ int main(void)
     while ((result = pthread_cond_timedwait(&cond, &mutex, &end)) == 0)
         continue;
     check_timeout(result, end);
+#if __GLIBC_PREREQ(2, 30)
     end = after(CLOCK_MONOTONIC, 50);
     while ((result = pthread_cond_clockwait(&cond, &mutex, CLOCK_MONOTONIC, &end)) == 0)
         continue;
     check_timeout(result, end);
+#endif
     pthread_mutex_unlock(&mutex);
 
     pthread_t t = start(player, &turn);

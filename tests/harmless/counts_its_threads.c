@@ -92,9 +92,11 @@ static void look_at_tasks(int directory, const char *path)
     }
 
     int entries = 0;
+#if __GLIBC_PREREQ(2, 30)
     for (_Alignas(8) char one[40]; getdents64(fd, one, sizeof one) > 0;)
         entries++;
     check(entries == 3, "getdents64 lists more");
+#endif
     DIR *listing = fdopendir(fd);
     rewinddir(listing);
     for (entries = 0; readdir(listing);)

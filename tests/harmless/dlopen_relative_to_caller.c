@@ -1,6 +1,7 @@
 /* Loads a library by a path starting at $ORIGIN, which the loader takes from dlopen's caller.
  * An agent that wraps dlopen becomes that caller, which also breaks RUNPATH searches. */
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <limits.h>
 #include <link.h>
 
@@ -15,7 +16,10 @@ int main(void)
     for (char *c = dir; *c; c++)
         if (*c == '/')
             end = stpcpy(end, "/..");
-    stpcpy(end, "/lib/x86_64-linux-gnu/libBrokenLocale.so.1");
+    Dl_info libc;
+    check(dladdr(gnu_get_libc_version(), &libc), "cannot find the C library");
+    stpcpy(end, libc.dli_fname);
+    stpcpy(strrchr(end, '/'), "/libBrokenLocale.so.1");
 
     struct link_map *map = NULL;
     void *lib = dlopen(path, RTLD_NOW);

@@ -81,8 +81,8 @@ static inline void check_all_threads(const char *wanted, const char *problem)
     char entries[16384] __attribute__((aligned(__alignof__(struct dirent))));
     long size = syscall(SYS_getdents64, dirfd(dir), entries, sizeof entries);
     check(size > 0, "cannot list threads");
-    for (struct dirent *e = (void *)entries; (char *)e < entries + size;
-         e = (void *)((char *)e + e->d_reclen)) {
+    for (struct dirent *e = (struct dirent *)entries; (char *)e < entries + size;
+         e = (struct dirent *)((char *)e + e->d_reclen)) {
         char path[320], line[512];
         snprintf(path, sizeof path, "/proc/self/task/%s/status", e->d_name);
         FILE *f = e->d_name[0] == '.' ? NULL : fopen(path, "r");

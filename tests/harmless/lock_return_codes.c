@@ -12,9 +12,11 @@ static void *outsider(void *arg)
     check(pthread_mutex_trylock(&recursive) == EBUSY, "trylock of a held mutex: not EBUSY");
     struct timespec end = after(CLOCK_REALTIME, 30);
     check(pthread_mutex_timedlock(&checked, &end) == ETIMEDOUT, "timedlock: not ETIMEDOUT");
+#if __GLIBC_PREREQ(2, 30)
     end = after(CLOCK_MONOTONIC, 30);
     check(pthread_rwlock_clockrdlock(&rwlock, CLOCK_MONOTONIC, &end) == ETIMEDOUT,
           "clockrdlock: not ETIMEDOUT");
+#endif
     end.tv_nsec = -1;
     check(pthread_mutex_timedlock(&checked, &end) == EINVAL, "bad deadline: not EINVAL");
     return arg;

@@ -9,7 +9,8 @@ int main(int argc, char **argv)
 {
     if (argc == 1) {
         struct rlimit limit = {16, 16};
-        closefrom(3);
+        for (int fd = 3; fd < (int)limit.rlim_cur; fd++)
+            close(fd);
         check(setrlimit(RLIMIT_NOFILE, &limit) == 0, "setrlimit failed");
     }
     churn(50);

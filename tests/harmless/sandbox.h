@@ -8,6 +8,14 @@
 
 #include "tests/harmless/harmless.h"
 
+/* The headers of old kernels lack these calls. */
+#ifndef SYS_clone3
+#define SYS_clone3 435
+#endif
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
 #define NOBODY 65534
 #define VERDICT(action) BPF_STMT(BPF_RET | BPF_K, action)
 #define ON_CALL(name, action) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1), VERDICT(action)

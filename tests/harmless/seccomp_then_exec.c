@@ -2,6 +2,13 @@
  * An agent that starts up in the new image never saw the filter being installed. */
 #include "tests/harmless/sandbox.h"
 
+/* The old loader calls stat, and libpthread installs its signal handlers as it starts. */
+#if __GLIBC_PREREQ(2, 34)
+#define OLD_LOADING
+#else
+#define OLD_LOADING PERMIT(stat), PERMIT(rt_sigaction),
+#endif
+
 static char *self;
 
 static void run_again(void)
@@ -27,7 +34,7 @@ static void with_only_what_loading_needs(void)
     INSTALL_FILTER(0, PERMIT_BASICS, PERMIT(execve), PERMIT(access), PERMIT(openat), PERMIT(read),
                    PERMIT(pread64), PERMIT(close), PERMIT(fstat), PERMIT(newfstatat), PERMIT(arch_prctl),
                    PERMIT(set_tid_address), PERMIT(set_robust_list), PERMIT(rseq), PERMIT(prlimit64),
-                   PERMIT(getrandom), PERMIT(readlink), PERMIT(readlinkat), FORBID_REST);
+                   PERMIT(getrandom), PERMIT(readlink), PERMIT(readlinkat), OLD_LOADING FORBID_REST);
     run_again();
 }
 

@@ -23,10 +23,13 @@ int main(void)
         check(exit_code(vfork_exec("/bin/sh", args)) == 7, "vfork: wrong status");
         check(exit_code(vfork_exec("/dev/null/none", args)) == 127, "failed exec: wrong status");
 
-        pid_t pid = _Fork();
+        pid_t pid;
+#if __GLIBC_PREREQ(2, 34)
+        pid = _Fork();
         if (pid == 0)
             _exit(write(1, "", 0) == 0 ? 7 : 1);
         check(exit_code(pid) == 7, "_Fork: wrong status");
+#endif
 
         check(posix_spawn(&pid, "/bin/sh", NULL, NULL, args, environ) == 0, "posix_spawn failed");
         check(exit_code(pid) == 7, "posix_spawn: wrong status");
