@@ -16,12 +16,18 @@
 
 static struct {
     uint64_t looked_ns, total_ns;
+    bool is_severe;
     struct sw_stall_joiner joiner;
 } stalls;
 
 void sw_memory_stalls_forget(void)
 {
     memset(&stalls, 0, sizeof stalls);
+}
+
+bool sw_memory_stall_is_severe(void)
+{
+    return stalls.is_severe;
 }
 
 static bool any_thread_is_held(void)
@@ -48,13 +54,15 @@ static void add(const struct sw_memory_stall *stall)
 
 void sw_memory_stalls_look(bool last)
 {
-    uint64_t total = sw_cgroup_stalled_ns(), now = total ? sw_now() : 0;
+    bool is_above;
+    uint64_t total = sw_cgroup_stalled_ns(&is_above), now = total ? sw_now() : 0;
     struct sw_memory_stall stall = {0};
-    if (stalls.total_ns && total > stalls.total_ns) {
+    if (is_above && stalls.looked_ns && total > stalls.total_ns) {
         stall = (struct sw_memory_stall){stalls.looked_ns, now - stalls.looked_ns, total - stalls.total_ns,
                                          false};
         stall.is_held = stall.stalled_ns >= stall.span_ns / MIN_STALLED_PART && any_thread_is_held();
     }
+    stalls.is_severe = stall.is_held && stall.stalled_ns >= stall.span_ns / 2;
     stalls.looked_ns = now;
     stalls.total_ns = total;
     add(&stall);

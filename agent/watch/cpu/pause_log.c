@@ -74,8 +74,9 @@ static void write_rows(uint32_t incident, struct sw_pause_row *rows, size_t *cou
 static void look(const struct sw_watcher_tick *tick)
 {
     sw_pauses_drain(pauses.looked_ns ? pauses.looked_ns : sw_process_began_ns(), sw_pause_log_add);
-    sw_starvation_look(tick->now, tick->last);
     sw_memory_stalls_look(tick->last);
+    if (tick->last || !sw_memory_stall_is_severe())
+        sw_starvation_look(tick->now, tick->last);
     pauses.looked_ns = tick->now;
     if (pauses.unwritten_count || (tick->last && pauses.ledger.added))
         write_rows(0, pauses.unwritten, &pauses.unwritten_count);

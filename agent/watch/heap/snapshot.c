@@ -5,6 +5,7 @@
 #include "agent/core/base/sort.h"
 #include "agent/core/heap/heap_sampler.h"
 #include "agent/core/stacks/stacks.h"
+#include "agent/watch/cpu/memory_stalls.h"
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/heap/residency.h"
 #include "agent/watch/heap/resident.h"
@@ -167,8 +168,10 @@ void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const 
     const uint64_t *value = reading->value;
     struct sw_process_status status = {.resident_bytes = value[SW_COUNTER_RESIDENT_BYTES]};
     sw_proc_status(&status);
-    sw_weigh_mappings(status.resident_bytes, SW_EFFORT_PER_SNAPSHOT);
-    bool divided = sw_resident_divide(&snapshot->parts);
+    bool is_thorough = !sw_memory_stall_is_severe();
+    if (is_thorough)
+        sw_weigh_mappings(status.resident_bytes, SW_EFFORT_PER_SNAPSHOT);
+    bool divided = is_thorough && sw_resident_divide(&snapshot->parts);
     sw_snapshot_take_rows(snapshot, previous_ns, reading);
     snapshot->divided = divided;
     snapshot->resident_bytes = status.resident_bytes;

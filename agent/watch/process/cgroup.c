@@ -141,14 +141,16 @@ static void find_tightest_limit(void)
     }
 }
 
-uint64_t sw_cgroup_stalled_ns(void)
+uint64_t sw_cgroup_stalled_ns(bool *is_above)
 {
-    if (!memory.high || read_number(memory.high_folder, "memory.current", "") <= memory.high)
+    uint64_t current = memory.high ? read_number(memory.high_folder, "memory.current", "") : 0;
+    *is_above = current > memory.high;
+    if (current <= memory.high / 2)
         return 0;
     char path[PATH_SIZE + 32], text[256];
     sw_put_text(path, sizeof path, "%s/memory.pressure", memory.own_folder);
     const char *full = sw_read_text(AT_FDCWD, path, text, sizeof text) > 0 ? strstr(text, "full ") : NULL;
-    return full ? sw_number_after(full, "total=", 0) * SW_MICROSECOND : 0;
+    return full ? sw_number_after(full, "total=", 0) * SW_MICROSECOND + 1 : 0;
 }
 
 void sw_cgroup_memory(uint64_t now, uint64_t *counters)

@@ -14,9 +14,10 @@ bool sw_cgroup_file(const char *controller, const char *version_1_name, const ch
  * tightest. */
 void sw_cgroup_memory(uint64_t now, uint64_t *counters);
 
-/* While a cgroup is above the memory.high that sw_cgroup_memory found: for how long in all the process's own
- * cgroup has been wholly stalled for memory. Otherwise, or if the kernel does not say, 0. */
-uint64_t sw_cgroup_stalled_ns(void);
+/* While a cgroup is past half of the memory.high that sw_cgroup_memory found: for how long in all the
+ * process's own cgroup has been wholly stalled for memory. Never 0 then. Otherwise, or if the kernel does not
+ * say, 0. */
+uint64_t sw_cgroup_stalled_ns(bool *is_above);
 
 /* The throttling since the last call, under the tightest CPU quota of its cgroup and those above. */
 struct sw_throttling sw_cgroup_throttling(uint64_t now);

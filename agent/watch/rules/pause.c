@@ -19,7 +19,9 @@ static void look(struct sw_case *self, uint64_t now)
         pausing->last_long_ns = now;
         if (sw_case_may_open(self)) {
             sw_case_open(self, SW_COUNTER_NONE, longest->start_ns);
-            self->due_ns = now + SW_MIN(self->settings->capture, MAX_CAPTURE);
+            /* A watcher that is throttled may be long in coming round again. */
+            bool hurries = longest->cause == SW_PAUSE_MEMORY_HIGH;
+            self->due_ns = now + (hurries ? 0 : SW_MIN(self->settings->capture, MAX_CAPTURE));
         }
     } else if (now - pausing->last_long_ns >= CALM) {
         sw_case_close(self, SW_PHASE_ENDED);
