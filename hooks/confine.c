@@ -9,9 +9,11 @@
 
 #include "agent/core/base/sandbox.h"
 #include "agent/core/calls/descriptors.h"
+#include "agent/core/glibc/assumptions.h"
 #include "agent/core/glibc/single_threaded.h"
 #include "agent/core/setup.h"
 #include "agent/core/state/run.h"
+#include "agent/core/threads/timer.h"
 #include "hooks/hook.h"
 #include "hooks/poll.h"
 #include "hooks/process.h"
@@ -241,14 +243,23 @@ static SW_OUT_OF_LINE long unusual_syscall(long number, long a, long b, long c, 
     uint64_t mask;
     if (number == SYS_rt_sigprocmask && b && d == sizeof mask && sw_in_own_process() &&
         sw_copy_checked(&mask, (uintptr_t)b, sizeof mask)) {
-        mask &= ~SW_SIGNAL_BIT;
+        sw_timer_mask_changing((int)a, mask);
+        if (sw_relies_on(SW_GLIBC_SIGNAL_33))
+            mask &= ~SW_SIGNAL_BIT;
         b = (long)&mask;
     }
+    if (number == SYS_rt_sigaction && (int)a == SIGPROF)
+        sw_timers_yield();
+    else if (number == SYS_rt_sigtimedwait)
+        sw_timers_yield_if_in((const void *)a);
+    else if (number == SYS_signalfd4)
+        sw_timers_yield_if_in((const void *)b);
     if (number == SYS_exit_group)
         sw_before_exit((int)a);
     else if (number == SYS_exit)
         sw_thread_end();
-    else if (number == SYS_rt_sigaction && (int)a == SW_SIGNAL && b && sw_lifecycle())
+    else if (number == SYS_rt_sigaction && (int)a == SW_SIGNAL && b && sw_relies_on(SW_GLIBC_SIGNAL_33) &&
+             sw_lifecycle())
         sw_agent.lifecycle->switch_off("the program took over the signal that it uses");
     unsigned taken = take(precautions_for(number, a, b, c));
     return afterwards(taken, SW_NEXT(syscall)(number, a, b, c, d, e, f));

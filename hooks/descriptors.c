@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "agent/core/threads/timer.h"
 #include "hooks/hook.h"
 #include "hooks/thread_count.h"
 
@@ -116,7 +117,7 @@ AROUND(FILE *, fdopen,     (int fd, const char *mode), (fd, mode), , sw_thread_c
 AROUND(int,   dup,         (int fd), (fd), , COPIED)
 AROUND(int,   dup2,        (int fd, int to), (fd, to), , if (fd != to) COPIED)
 AROUND(int,   dup3,        (int fd, int to, int flags), (fd, to, flags), , COPIED)
-AROUND(int,   signalfd,    (int fd, const void *mask, int flags), (fd, mask, flags), , if (fd == -1) OPENED(result))
+AROUND(int,   signalfd,    (int fd, const void *mask, int flags), (fd, mask, flags), sw_timers_yield_if_in(mask), if (fd == -1) OPENED(result))
 AROUND(DIR *, opendir,     (const char *path), (path), , OPENED(OF_DIRECTORY(result)))
 AROUND(int,   closedir,    (DIR *directory), (directory), sw_descriptor_closing(OF_DIRECTORY(directory)), )
 AROUND(int,   mq_close,    (int fd), (fd), sw_descriptor_closing(fd), )

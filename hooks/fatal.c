@@ -1,16 +1,21 @@
 /* The older ways to set a handler, and the ways in which a program sends itself a signal
  * (agent/core/threads/fatal.h). */
 #include "agent/core/threads/fatal.h"
+#include "agent/core/threads/sigprof.h"
+#include "agent/core/threads/timer.h"
 #include "hooks/hook.h"
 #include "hooks/process.h"
 
-#define SETS(name)                                          \
-    SW_HOOK(void *, name, (int number, void *handler))      \
-    {                                                       \
-        void *believed = sw_fatal_believed(number).handler; \
-        void *old = SW_NEXT(name)(number, handler);         \
-        sw_fatal_changed(number, SW_CALLER().sp);           \
-        return sw_fatal_is_ours(old) ? believed : old;      \
+#define SETS(name)                                                                                  \
+    SW_HOOK(void *, name, (int number, void *handler))                                              \
+    {                                                                                               \
+        if (number == SIGPROF)                                                                      \
+            sw_timers_yield();                                                                      \
+        sw_sigprof_forget_guard(number);                                                            \
+        void *believed = sw_fatal_believed(number).handler;                                         \
+        void *old = SW_NEXT(name)(number, handler);                                                 \
+        sw_fatal_changed(number, SW_CALLER().sp);                                                   \
+        return sw_fatal_is_ours(old) ? believed : sw_sigprof_believed(old) ? (void *)SIG_DFL : old; \
     }
 
 SETS(signal)

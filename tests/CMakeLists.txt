@@ -111,7 +111,7 @@ endif()
 
 sw_test_programs(harmless harmless)
 sw_python_test(harmless/profiled system/run_harmless.py "harmless;agent" run_harmless.py profiled)
-foreach(way default thread-timers)
+foreach(way default thread-timers sigprof no-internals)
   sw_python_test(harmless/${way} system/run_harmless.py "harmless;agent;slow" run_harmless.py ${way})
 endforeach()
 

@@ -1,6 +1,7 @@
 #include "agent/core/setup.h"
 
 #include "agent/core/calls/open_calls.h"
+#include "agent/core/glibc/assumptions.h"
 #include "agent/core/glibc/direct.h"
 #include "agent/core/heap/heap_sampler.h"
 #include "agent/core/heap/map_calls.h"
@@ -17,6 +18,16 @@
 #include "agent/core/threads/joinable.h"
 #include "agent/core/threads/signal_stack.h"
 #include "agent/core/threads/timer.h"
+
+static bool decide_assumptions(void)
+{
+    sw_assumptions_decide(sw_agent.settings.watch_glibc_internals);
+    struct sw_kind_settings *kinds = sw_agent.settings.kinds;
+    if (!sw_relies_on(SW_GLIBC_LOCK_FIELDS))
+        kinds[SW_INCIDENT_DEADLOCK].enabled = kinds[SW_INCIDENT_LOCK_ORDER].enabled =
+            kinds[SW_INCIDENT_CONTENTION].enabled = false;
+    return true;
+}
 
 static bool create_tables(void)
 {
@@ -41,7 +52,7 @@ static void mark_off(void)
 
 // clang-format off
 SW_CORE_PARTS static const struct sw_core_part parts[] = {
-    {.turn_off = forbid_direct_calls},
+    {.create = decide_assumptions, .turn_off = forbid_direct_calls},
     /* The timer's signal needs the signal stack: the timer ends first, and is muted if there is no stack. */
     {.turn_off = sw_timers_disable, .thread_prepare = sw_timer_reset, .thread_begin = sw_timer_start,
      .thread_end = sw_timer_stop, .thread_vanished = sw_timer_stop, .thread_forked = sw_timer_forked},

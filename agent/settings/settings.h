@@ -19,6 +19,7 @@
 #define SW_TOKEN_VARIABLE "SELFWATCH_SERVE_TOKEN"
 
 enum sw_cpu_timer { SW_TIMER_AUTO, SW_TIMER_PERF, SW_TIMER_THREAD };
+enum sw_sample_signal { SW_SAMPLE_BY_33, SW_SAMPLE_BY_SIGPROF };
 enum sw_between { SW_BETWEEN_PROFILE, SW_BETWEEN_PAUSE };
 enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
 #define SW_MIMALLOC_LIBRARIES "libmimalloc.so.2", "libmimalloc.so.3" /* the first that loads is used */
@@ -45,11 +46,13 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(watch,    sources,       SWITCH,   "yes",    "",     "",      "put the source lines around each culprit in index.html") \
     X(watch,    allocator,     CHOICE,   "program", "program,mimalloc", "", "what serves malloc beneath the hooks; mimalloc is refused for a program that brings its own") \
     X(watch,    budget,        PERCENT,  "1%",     "0.01%", "100%", "the share of the program's CPU time that sampling may cost outside captures") \
+    X(watch,    glibc_internals, SWITCH, "yes",    "",     "",      "rely on what glibc does not promise, where it has been tested or probed") \
     X(cpu,      threshold,     PERCENT,  "80%",    "1%",   "100000%", "CPU use, in percent of one core, that counts as a spike") \
     X(cpu,      for,           DURATION, "3s",     "0s",   "1d",    "how long CPU use must stay above the threshold") \
     X(cpu,      hz,            HERTZ,    "999",    "1",    "10000", "stack samples per CPU second during a capture") \
     X(cpu,      background_hz, HERTZ,    "19",     "0",    "1000",  "stack samples per CPU second at other times") \
     X(cpu,      timer,         CHOICE,   "auto",   "auto,perf,thread", "", "what takes the samples of a capture: perf events or thread CPU timers") \
+    X(cpu,      sample_signal, CHOICE,   "33",     "33,SIGPROF", "", "the signal of the thread CPU timers") \
     X(wall,     hz,            HERTZ,    "100",    "1",    "10000", "looks per second at each thread, for the wall profile") \
     X(alloc,    threshold,     RATE,     "256MiB/s", "1KiB", "1TiB", "the rate of allocation that counts as a spike") \
     X(alloc,    for,           DURATION, "3s",     "0s",   "1d",    "how long the rate must stay above the threshold") \

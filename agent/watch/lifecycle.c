@@ -74,11 +74,10 @@ static void start_watcher(void)
         bool refused = sw_agent.filtered && (error == EPERM || error == ENOSYS);
         ++*(refused ? &sw_agent.tally->sandboxed : &sw_agent.tally->threadless);
         sw_agent_turn_off();
-    } else if (!sw_timers_enable()) {
-        sw_note(SW_NOTE_FEATURE_OFF,
-                "CPU sampling is off, because this C library uses its signals differently");
-    } else if (sw_self->real) {
-        sw_timer_start(sw_self);
+    } else {
+        sw_timers_enable();
+        if (sw_self->real)
+            sw_timer_start(sw_self);
     }
     if (sw_agent_on() &&
         (sw_agent.settings.watch_profile >> SW_FIRST_NAMED_EVENT || *sw_agent.settings.watch_begin))

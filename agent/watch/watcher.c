@@ -1,5 +1,6 @@
 #include "agent/watch/watcher.h"
 
+#include "agent/core/base/futex.h"
 #include "agent/core/program/callbacks.h"
 #include "agent/core/program/readings.h"
 #include "agent/watch/cases/cases.h"
@@ -209,19 +210,17 @@ void sw_watcher_sleep(void)
     struct pollfd ready[SW_MAX_PERF_RINGS + SW_MAX_NAMED_RINGS];
     size_t count = watcher.set_up ? sw_cpu_sampler_descriptors(ready) : 0;
     count += watcher.set_up ? sw_named_sampler_descriptors(ready + count) : 0;
-    uint64_t now = sw_now(), only_ours = ~SW_SIGNAL_BIT;
-    struct timespec timeout = sw_timespec(watcher.wake_ns > now ? watcher.wake_ns - now : 0);
+    uint64_t now = sw_now(), timeout_ns = watcher.wake_ns > now ? watcher.wake_ns - now : 0;
     /* libunwind unblocks the signal for moments, so one that was sent during work may be gone already. */
-    bool woken = sw_agent.wake_sent;
-    if (woken)
-        timeout = sw_timespec(0);
-    uint64_t asked_ns = sw_nanoseconds(timeout);
+    if (sw_agent.wake_sent)
+        timeout_ns = 0;
+    else if (watcher.concluded)
+        timeout_ns = SW_FOR_EVER;
     sw_stops_before_sleep();
-    SW_SYSCALL(ppoll, ready, count, watcher.concluded && !woken ? NULL : &timeout, &only_ours,
-               sizeof only_ours);
+    uint64_t slept_ns = sw_signal_sleep(ready, count, timeout_ns);
     sw_agent.wake_sent = false;
     if (!watcher.concluded)
-        sw_stops_after_sleep(asked_ns - sw_nanoseconds(timeout));
+        sw_stops_after_sleep(slept_ns);
 }
 
 void sw_watcher_conclude(void)

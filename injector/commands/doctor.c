@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,10 +9,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/abi/glibc.h"
 #include "agent/abi/ring.h"
 #include "analyzers/base/proc.h"
 #include "analyzers/base/text.h"
 #include "injector/commands.h"
+#include "injector/configure/configuration.h"
 #include "injector/launch/agent_path.h"
 #include "injector/launch/allocator.h"
 #include "injector/launch/program.h"
@@ -99,6 +102,32 @@ static enum verdict check_address_space(void)
                           sw_format_size((double)limit.rlim_cur).text,
                           starts ? "records less and refuses --allocator mimalloc" : "stays off"),
                 "raise ulimit -v");
+}
+
+/* The probes run in each watched process, and leave a note there if they fail. */
+static enum verdict check_glibc(const struct sw_arguments *arguments)
+{
+    struct sw_configuration configuration;
+    struct sw_error error;
+    bool allowed = !sw_configuration_load(arguments, &configuration, &error) ||
+                   configuration.settings.watch_glibc_internals;
+    const char *version = gnu_get_libc_version();
+    enum verdict verdict = FINE;
+    for (enum sw_assumption_id id = 0; id < SW_ASSUMPTION_COUNT; id++) {
+        const struct sw_assumption *row = sw_assumption_at(id);
+        if (!allowed || !sw_assumption_covers(row, sw_glibc_release(version)))
+            verdict =
+                tell(LIMITED,
+                     sw_format("glibc %s: the agent does not rely on its %s, so %s", version, row->subject,
+                               row->loss),
+                     allowed ? "use a release that docs/limits.md names" : "set watch.glibc_internals = yes");
+    }
+    return verdict == FINE
+               ? tell(FINE,
+                      sw_format("glibc %s: its internals are known, and are probed as each program starts",
+                                version),
+                      NULL)
+               : verdict;
 }
 
 static enum verdict check_proc(void)
@@ -243,6 +272,7 @@ static int doctor(const struct sw_arguments *arguments)
     bool broken = false;
     for (size_t i = 0; i < sizeof checks / sizeof *checks; i++)
         broken |= checks[i]() == BROKEN;
+    check_glibc(arguments);
     if (name)
         broken |= check_program(path) == BROKEN;
     return broken ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -1,6 +1,6 @@
 """Runs the programs of tests/harmless/, watched in one way. Each must print "ok" and exit with 0.
 
-usage: run_harmless.py default|profiled|thread-timers|unwatched [NAME...]
+usage: run_harmless.py default|profiled|thread-timers|sigprof|no-internals|unwatched [NAME...]
 """
 import contextlib
 import re
@@ -22,8 +22,12 @@ WAYS = {
     "default": [],
     "profiled": ["--profile", every_event()],
     "thread-timers": ["--profile", every_event(), "--cpu-timer", "thread"],
+    "sigprof": ["--profile", every_event(), "--cpu-timer", "thread", "--cpu-sample-signal", "SIGPROF"],
+    "no-internals": ["--glibc-internals", "no"],
     "unwatched": None,
 }
+# Only glibc's single-threaded flag hides the watcher from these.
+NEED_INTERNALS = {"fork_in_signal_handler", "callback_shares_the_program"}
 
 
 def problem(name, options):
@@ -47,6 +51,7 @@ def problem(name, options):
 
 def main(way, *names):
     names = names or sorted(source.stem for source in (harness.SOURCE / "tests/harmless").glob("[!.]*.c*"))
+    names = [name for name in names if way != "no-internals" or name not in NEED_INTERNALS]
     failed = 0
     for name in names:
         if text := problem(name, WAYS[way]):

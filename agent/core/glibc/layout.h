@@ -3,17 +3,25 @@
 #include <stdio.h>
 
 #include "agent/core/base/base.h"
+#include "agent/core/glibc/assumptions.h"
 
 /* A return address within so many bytes of the start of abort is taken to be in abort. */
-#define SW_ABORT_CODE_SIZE 640U
+#define SW_ABORT_CODE_SIZE (!sw_relies_on(SW_GLIBC_ABORT_SIZE) ? 0U : sw_running_release < 41 ? 640U : 160U)
 
 /* What each module with thread-local variables adds to a table that every thread has. */
-#define SW_TLS_ENTRY_SIZE (2 * sizeof(void *))
+#define SW_TLS_ENTRY_SIZE (sw_relies_on(SW_GLIBC_THREAD_LAYOUT) ? 2 * sizeof(void *) : 0)
 
 /* The thread's pthread_t, which lies at the top of its stack, except on the main thread. */
 SW_INLINE uintptr_t sw_thread_pointer(void)
 {
     return (uintptr_t)__builtin_thread_pointer();
+}
+
+/* Before glibc 2.34, fork takes locks only if this field of the calling thread is set. pthread_create sets it
+ * in both threads. */
+SW_INLINE int *sw_multiple_threads_field(void)
+{
+    return (int *)(sw_thread_pointer() + 3 * sizeof(void *));
 }
 
 /* Just above the main thread's outermost frame. */

@@ -5,6 +5,10 @@
 #include "agent/abi/records.h"
 #include "agent/core/base/base.h"
 
+/* Context: hook, once. The probe of SW_GLIBC_LOCK_FIELDS. Where it fails, the functions below are still safe
+ * to call, but nothing may be reported on their word. */
+bool sw_lock_fields_hold(void);
+
 /* Bits of sw_mutex_kind. */
 #define SW_MUTEX_TYPE 3
 #define SW_MUTEX_ROBUST 0x10

@@ -5,6 +5,7 @@
 
 #include "agent/arch/linking.h"
 #include "agent/core/base/base.h"
+#include "agent/core/glibc/assumptions.h"
 #include "agent/core/glibc/rebind.h"
 
 static uintptr_t dynamic_value(const struct link_map *module, Elf64_Sxword tag)
@@ -108,7 +109,7 @@ void sw_rebind(void *member, struct sw_binding *bindings, size_t count)
     bool any = false;
     for (struct sw_binding *binding = bindings; binding < bindings + count; binding++) {
         Elf64_Sym *symbol = function_named(library, binding->name);
-        if (!symbol)
+        if (!symbol || !sw_assumption_needed(SW_GLIBC_REBINDING))
             continue;
         binding->real = (void *)(library->l_addr + symbol->st_value);
         /* From now on the loader finds the hook under the library's own symbol. */

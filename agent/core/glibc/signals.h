@@ -1,5 +1,6 @@
 /* What glibc does with signals. Context: signal. */
 #pragma once
+#include <poll.h>
 #include <setjmp.h>
 #include <signal.h>
 
@@ -12,9 +13,22 @@
 
 typedef void sw_signal_handler(int number, siginfo_t *info, void *context);
 
-/* Installs `handler` for SW_SIGNAL in place of glibc's, which is there once a thread has been created. False
- * if what is there does not look like glibc's. */
-bool sw_signal_take_over(sw_signal_handler *handler);
+/* Installs `handler` for SW_SIGNAL in place of glibc's, which is there once a thread has been created. The
+ * first call is the probe of SW_GLIBC_SIGNAL_33. Context: hook. */
+void sw_signal_take_over(sw_signal_handler *handler);
+
+/* The watcher's sleep, which also ends when a descriptor is ready or sw_signal_wake names the thread. Returns
+ * how long it slept, less any time for which the process was stopped. */
+uint64_t sw_signal_sleep(struct pollfd *ready, size_t count, uint64_t timeout_ns);
+void sw_signal_wake(int tid);
+
+/* The kernel's sigaction. Returns the action that the signal had. */
+static inline struct sw_kernel_sigaction sw_swap_action(int number, const struct sw_kernel_sigaction *action)
+{
+    struct sw_kernel_sigaction was = {0};
+    SW_SYSCALL(rt_sigaction, number, action, &was, sizeof was.mask);
+    return was;
+}
 
 /* For each SW_SIGNAL that reaches that handler. Those that setuid in another thread sent go on to glibc. */
 void sw_signal_pass_on(siginfo_t *info, void *context);

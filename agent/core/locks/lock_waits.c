@@ -1,6 +1,7 @@
 #include "agent/core/locks/lock_waits.h"
 
 #include "agent/core/calls/open_calls.h"
+#include "agent/core/glibc/assumptions.h"
 #include "agent/core/glibc/mutex.h"
 #include "agent/core/locks/lock_samples.h"
 #include "agent/core/locks/locks.h"
@@ -40,7 +41,7 @@ void sw_lock_wait_begin(struct sw_lock_wait *wait, const void *lock, enum sw_wai
                         const struct sw_caller *caller)
 {
     struct sw_thread *self = sw_thread_current();
-    if (!self || !sw_agent_on()) {
+    if (!self || !sw_agent_on() || !sw_relies_on(SW_GLIBC_LOCK_FIELDS)) {
         wait->self = NULL;
         return;
     }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/core/base/sandbox.h"
+#include "agent/core/glibc/assumptions.h"
 #include "agent/core/glibc/mutex.h"
 #include "agent/core/locks/lock_orders.h"
 #include "agent/core/stacks/capture.h"
@@ -79,7 +80,7 @@ void sw_locks_taken(const void *lock, enum sw_wait_kind kind, enum sw_taking how
                     const struct sw_caller *caller)
 {
     struct sw_thread *self = sw_thread_current();
-    if (!self)
+    if (!self || !sw_relies_on(SW_GLIBC_LOCK_FIELDS))
         return;
     drop_stale(self, caller->sp);
     if (!self->held_count)

@@ -148,10 +148,7 @@ void sw_wake_watcher(void)
     int tid = atomic_load(&sw_agent.watcher_tid);
     if (!tid || !*own_memory || atomic_exchange(&sw_agent.wake_sent, true))
         return;
-    /* Not tgkill, which glibc's handler would take for its own. */
-    static const siginfo_t wake = {.si_signo = SW_SIGNAL, .si_code = SI_QUEUE};
-    long pid = SW_SYSCALL(getpid);
-    SW_SYSCALL(rt_tgsigqueueinfo, pid, tid, SW_SIGNAL, &wake);
+    sw_signal_wake(tid);
 }
 
 void sw_agent_turn_off(void)

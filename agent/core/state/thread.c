@@ -103,7 +103,7 @@ static void give_identity(struct sw_thread *thread)
     thread->pause = (struct sw_thread_pause){0};
     thread->apart = false;
     thread->tid = (int)SW_SYSCALL(gettid);
-    thread->handle = sw_thread_pointer();
+    thread->handle = pthread_self();
     thread->birth = ++births;
     thread->started_ns = sw_now();
     uint64_t seed = sw_agent.settings.alloc_seed;
@@ -133,8 +133,11 @@ void sw_thread_begin(struct sw_thread *thread, uintptr_t outermost_frame)
     if (!sw_agent_on())
         return;
     thread->found = false;
-    thread->stack_high = SW_MIN(top, outermost_frame + ENTRY_FRAMES_SIZE);
-    thread->stack_low = top - thread->stack_size + 2 * SW_PAGE_SIZE;
+    thread->stack_low = thread->stack_high = 0;
+    if (sw_relies_on(SW_GLIBC_THREAD_LAYOUT)) {
+        thread->stack_high = SW_MIN(top, outermost_frame + ENTRY_FRAMES_SIZE);
+        thread->stack_low = top - thread->stack_size + 2 * SW_PAGE_SIZE;
+    }
     run(thread);
 }
 
@@ -153,7 +156,7 @@ struct sw_thread *sw_thread_meet(void)
         return NULL;
     thread->found = true;
     thread->stack_low = thread->stack_high = 0;
-    if (SW_SYSCALL(gettid) == sw_agent.pid) {
+    if (SW_SYSCALL(gettid) == sw_agent.pid && sw_relies_on(SW_GLIBC_THREAD_LAYOUT)) {
         struct rlimit stack = {0, 0};
         SW_SYSCALL(prlimit64, 0, RLIMIT_STACK, NULL, &stack);
         thread->stack_high = sw_main_stack_top();

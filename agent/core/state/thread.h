@@ -153,6 +153,9 @@ struct sw_thread {
     _Atomic int timer; /* see timer.h, as for the next two */
     _Atomic int timer_role;
     uint64_t timer_period_ns;
+    atomic_bool blocks_sigprof;
+    uint64_t audited_cpu_ns,
+        ticked_ns; /* its CPU clock at one time, and the weight of its ticks since then */
     uint64_t kernel_ns, ticks_ns, exact_ns; /* its CPU clocks at the last sample of kernel time */
 
     uint64_t wait_metered_in; /* the capture in which it last put a wait on a meter; see lock_tally.h */

@@ -1,5 +1,6 @@
 #include "agent/core/threads/fatal.h"
 
+#include "agent/core/base/notes.h"
 #include "agent/core/base/real.h"
 #include "agent/core/base/sandbox.h"
 #include "agent/core/glibc/layout.h"
@@ -57,30 +58,25 @@ uintptr_t sw_signal_return_address(void)
     return (uintptr_t)like_ours.restorer;
 }
 
-static struct sw_kernel_sigaction swap_action(int signal, const struct sw_kernel_sigaction *action)
-{
-    struct sw_kernel_sigaction was = {0};
-    SW_SYSCALL(rt_sigaction, signal, action, &was, sizeof was.mask);
-    return was;
-}
-
 /* Sets the action, unless another thread has just set one other than `expected`. */
 static void replace(int signal, void *expected, const struct sw_kernel_sigaction *action)
 {
-    struct sw_kernel_sigaction was = swap_action(signal, action);
+    struct sw_kernel_sigaction was = sw_swap_action(signal, action);
     if (was.handler != expected)
-        swap_action(signal, &was);
+        sw_swap_action(signal, &was);
 }
 
 static void cover(int signal)
 {
-    struct sw_kernel_sigaction theirs = swap_action(signal, NULL), ours = theirs;
+    struct sw_kernel_sigaction theirs = sw_swap_action(signal, NULL), ours = theirs;
     if (theirs.handler == (void *)SIG_IGN || sw_fatal_is_ours(theirs.handler))
         return;
     if (theirs.handler == (void *)SIG_DFL) {
         ours = like_ours;
     } else if (theirs.flags & SA_RESETHAND || signal == SIGABRT) {
         /* After such a handler, the kernel or abort restores the default without passing a hook. */
+        if (signal == SIGABRT)
+            sw_assumption_needed(SW_GLIBC_ABORT_SIZE);
         relayed[signal] = theirs.handler;
         ours.handler = relay;
         ours.flags |= SA_SIGINFO;
@@ -93,7 +89,7 @@ static void cover(int signal)
 
 static void uncover(int signal)
 {
-    void *handler = swap_action(signal, NULL).handler;
+    void *handler = sw_swap_action(signal, NULL).handler;
     if (sw_fatal_is_ours(handler))
         replace(signal, handler, &believed[signal]);
 }
@@ -154,7 +150,7 @@ static void stand_in(int signal, siginfo_t *info, void *context)
         return;
     if (pid != 1 || info->si_code > 0 || info->si_pid == 1)
         record(signal, info, context);
-    swap_action(signal, &(struct sw_kernel_sigaction){.handler = (void *)SIG_DFL});
+    sw_swap_action(signal, &(struct sw_kernel_sigaction){.handler = (void *)SIG_DFL});
     /* The signal may have come during sigsuspend, whose mask is now undone. */
     *sw_kernel_mask(&((ucontext_t *)context)->uc_sigmask) &= ~(1UL << (signal - 1));
     if ((pid == 1 && info->si_code > 0) || SW_SYSCALL(rt_tgsigqueueinfo, pid, tid, signal, info) == 0)
@@ -209,7 +205,7 @@ void sw_fatal_changed(int signal, uintptr_t sp)
 void sw_fatal_before_raise(int signal, struct sw_caller caller)
 {
     if (!is_covered(signal) || !is_cramped(caller.sp) || !sw_in_own_process() ||
-        swap_action(signal, NULL).handler != (void *)stand_in)
+        sw_swap_action(signal, NULL).handler != (void *)stand_in)
         return;
     uncover(signal);
     if (signal == SIGABRT && is_first()) {
@@ -233,7 +229,7 @@ void sw_fatal_await(int signal)
         return;
     SW_SYSCALL(rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
     /* Another thread may take the signal with sigwait instead. */
-    if (!(blocked >> (signal - 1) & 1) && swap_action(signal, NULL).handler == (void *)stand_in)
+    if (!(blocked >> (signal - 1) & 1) && sw_swap_action(signal, NULL).handler == (void *)stand_in)
         for (int naps = 0; naps < DELIVERY_MS && !struck_tid; naps++)
             sw_nap(SW_MILLISECOND);
     sw_fatal_give_way();
@@ -256,12 +252,18 @@ void sw_fatal_release(void)
 
 void sw_fatal_stand_in(void)
 {
-    like_ours = swap_action(SW_SIGNAL, NULL);
+    /* An action that the C library has set shows where handlers return to. */
+    like_ours = sw_swap_action(SW_SIGNAL, NULL);
+    if (!like_ours.restorer)
+        like_ours = sw_swap_action(SIGPROF, NULL);
     like_ours.handler = stand_in;
     like_ours.flags |= SA_SIGINFO | SA_ONSTACK | SA_RESTART;
     like_ours.mask = ~0ULL;
-    if (!like_ours.restorer)
+    if (!like_ours.restorer) {
+        sw_note(SW_NOTE_FEATURE_OFF,
+                "crashes have no stacks, because this C library uses its signals differently");
         return;
+    }
     /* The first process of a namespace dies only of a fault that repeats. */
     covered = sw_agent.pid == 1 ? FAULTS & ~(BIT(SIGTRAP) | BIT(SIGSYS)) : FAULTS | REQUESTS;
     for (int signal = 1; signal < SIGNAL_LIMIT; signal++)

@@ -44,7 +44,7 @@ static void judge_theirs(struct sw_thread *thread, const stack_t *theirs)
 
 static size_t size_wanted(const struct sw_thread *thread)
 {
-    size_t own = thread->stack_high - thread->stack_low;
+    size_t own = thread->stack_high ? thread->stack_high - thread->stack_low : ROOMY_SIZE;
     return !program_may_land || sw_agent.short_of_space || thread->index >= MAX_GUARDED
                ? USUAL_SIZE
                : SW_MAX(SW_MIN(own, ROOMY_SIZE), USUAL_SIZE);

@@ -4,15 +4,20 @@
 #include <signal.h>
 
 #include "agent/core/base/notes.h"
+#include "agent/core/base/sandbox.h"
 #include "agent/core/base/text.h"
+#include "agent/core/glibc/assumptions.h"
 #include "agent/core/stacks/capture.h"
+#include "agent/core/threads/sigprof.h"
 
 /* The kernel's numbering of a thread's clocks. The first two advance by whole ticks. */
 enum cpu_clock { USER_AND_KERNEL_TICKS, USER_TICKS, EXACT };
 #define THREAD_CLOCK(tid, which) ((clockid_t)(~(unsigned)(tid) << 3 | 4U | (which)))
 #define WHOLE_SHARE 1024U
+#define NOTABLE_LOSS (50 * SW_MILLISECOND)
 
 static atomic_bool enabled;
+static _Atomic int timer_signal; /* 0 until it is chosen */
 static _Atomic uint64_t period;
 
 uint64_t sw_thread_cpu_ns(int tid)
@@ -60,27 +65,43 @@ static void on_signal(int number, siginfo_t *info, void *context)
     struct sw_sample_row sample = {.weight = weight_of_tick(self, info->si_overrun)};
     if (!sample.weight)
         return;
+    SW_POKE(self->ticked_ns, SW_PEEK(self->ticked_ns) + sample.weight);
     struct sw_registers registers;
     sw_registers_of_signal(&registers, context);
     sw_capture_sample(self, SW_EVENT_CPU, &sample, &registers);
 }
 
-bool sw_timers_keep_handler(void)
+static bool may_send_sigprof(void)
 {
-    return sw_signal_take_over(on_signal);
+    return timer_signal != SW_SIGNAL && !sw_sigprof_is_given_back();
 }
 
-bool sw_timers_enable(void)
+void sw_timers_keep_handler(void)
+{
+    sw_signal_take_over(on_signal);
+    if (sw_sigprof_was_replaced())
+        sw_timers_yield();
+}
+
+static void note_yielding(void)
+{
+    sw_note(SW_NOTE_FEATURE_OFF, "the CPU timers are off, because the program uses SIGPROF itself");
+}
+
+void sw_timers_enable(void)
 {
     const struct sw_settings *settings = &sw_agent.settings;
     bool fast = sw_profiling(SW_EVENT_CPU) || sw_profiling(SW_EVENT_WALL);
     uint64_t hz = fast ? settings->cpu_hz : settings->cpu_background_hz;
     period = hz ? SW_SECOND / hz : 0;
-    enabled = sw_timers_keep_handler();
-    return atomic_load(&enabled);
+    bool by_33 = sw_assumption_needed(SW_GLIBC_SIGNAL_33) && settings->cpu_sample_signal == SW_SAMPLE_BY_33;
+    timer_signal = by_33 ? SW_SIGNAL : SIGPROF;
+    enabled = by_33 || sw_sigprof_borrow(on_signal);
+    if (!enabled)
+        note_yielding();
 }
 
-void sw_timers_disable(void)
+static void end_timers(void)
 {
     enabled = false;
     SW_EACH_THREAD(thread)
@@ -88,12 +109,79 @@ void sw_timers_disable(void)
             sw_timer_stop(thread);
 }
 
-static void arm(struct sw_thread *thread)
+void sw_timers_disable(void)
 {
-    int timer = atomic_load(&thread->timer), role = atomic_load(&thread->timer_role);
-    if (timer < 0)
+    end_timers();
+    sw_sigprof_give_back(end_timers);
+}
+
+static void end_timers_for_program(void)
+{
+    end_timers();
+    note_yielding();
+}
+
+/* The children of vfork and clone have no timers, and their actions are their own. */
+void sw_timers_yield(void)
+{
+    if (!timer_signal || (may_send_sigprof() && sw_in_own_process()))
+        sw_sigprof_give_back(end_timers_for_program);
+}
+
+void sw_timers_yield_if_in(const void *set)
+{
+    uint64_t mask;
+    if (may_send_sigprof() && sw_agent_prepare() && sw_in_own_process() &&
+        sw_copy_checked(&mask, (uintptr_t)set, sizeof mask) && mask & SW_SIGPROF_BIT)
+        sw_timers_yield();
+}
+
+/* Compares the thread's ticks with its CPU clock, which also shows blocking that no hook saw. `anew` is for a
+ * timer whose plan is about to change. */
+static void audit(struct sw_thread *thread, bool anew)
+{
+    static _Atomic uint64_t lost_earlier_ns;
+    if (timer_signal != SIGPROF || !enabled)
         return;
-    uint64_t every = role == SW_TIMER_SAMPLES || role == SW_TIMER_KERNEL_ONLY ? atomic_load(&period) : 0;
+    uint64_t cpu = sw_thread_cpu_ns(thread->tid), every = period, ticked = SW_PEEK(thread->ticked_ns),
+             covered = SW_PEEK(thread->audited_cpu_ns) + ticked;
+    if (thread->timer >= 0 && thread->timer_role == SW_TIMER_SAMPLES && every && cpu > covered) {
+        bool blocks = thread->blocks_sigprof;
+        uint64_t lost = cpu - covered, chance = blocks && !ticked ? 0 : 4 * every + ticked / 4;
+        if (lost + (blocks ? lost_earlier_ns : 0) > NOTABLE_LOSS + chance)
+            sw_note(SW_NOTE_FEATURE_OFF, "some CPU time has no samples, because a thread blocks SIGPROF");
+        if (anew && !chance)
+            lost_earlier_ns += lost;
+    }
+    if (anew) {
+        SW_POKE(thread->audited_cpu_ns, cpu);
+        SW_POKE(thread->ticked_ns, 0);
+    }
+}
+
+static void audit_all(bool anew)
+{
+    if (timer_signal != SIGPROF)
+        return;
+    SW_EACH_THREAD(thread)
+        if (sw_thread_running(thread))
+            audit(thread, anew);
+}
+
+void sw_timers_audit(void)
+{
+    audit_all(false);
+}
+
+static uint64_t period_of(const struct sw_thread *thread)
+{
+    int role = thread->timer_role;
+    bool blocked = timer_signal == SIGPROF && thread->blocks_sigprof;
+    return !blocked && (role == SW_TIMER_SAMPLES || role == SW_TIMER_KERNEL_ONLY) ? atomic_load(&period) : 0;
+}
+
+static void set_timer(struct sw_thread *thread, int timer, uint64_t every)
+{
     struct itimerspec plan = {.it_interval = sw_timespec(every)};
     if (every) {
         SW_POKE(thread->timer_period_ns, every);
@@ -103,8 +191,36 @@ static void arm(struct sw_thread *thread)
     SW_SYSCALL(timer_settime, timer, 0, &plan, NULL);
 }
 
+/* The thread and the watcher may both be changing the plan. */
+static void arm(struct sw_thread *thread)
+{
+    for (int timer; (timer = atomic_load(&thread->timer)) >= 0;) {
+        uint64_t every = period_of(thread);
+        set_timer(thread, timer, every);
+        if (every == period_of(thread))
+            return;
+    }
+}
+
+void sw_timer_mask_changing(int how, uint64_t mask)
+{
+    struct sw_thread *self = sw_self;
+    if (SW_LIKELY(timer_signal == SW_SIGNAL) || !self->real)
+        return;
+    bool named = mask & SW_SIGPROF_BIT, blocks = named && how != SIG_UNBLOCK;
+    bool applies = how == SIG_SETMASK || (named && (how == SIG_BLOCK || how == SIG_UNBLOCK));
+    if (!applies || blocks == self->blocks_sigprof || !may_send_sigprof() || !sw_in_own_process())
+        return;
+    self->blocks_sigprof = blocks;
+    arm(self);
+}
+
 void sw_timer_reset(struct sw_thread *thread)
 {
+    uint64_t mask = 0;
+    if (may_send_sigprof())
+        SW_SYSCALL(rt_sigprocmask, SIG_BLOCK, NULL, &mask, sizeof mask);
+    thread->blocks_sigprof = mask & SW_SIGPROF_BIT;
     atomic_store(&thread->timer, SW_NO_TIMER);
     atomic_store(&thread->timer_role, SW_TIMER_SAMPLES);
 }
@@ -124,8 +240,11 @@ void sw_timer_start(struct sw_thread *thread)
     int none = SW_NO_TIMER, timer = 0, tid = SW_PEEK(thread->tid);
     if (!enabled || atomic_load(&thread->timer) != none)
         return;
-    struct sigevent event = {
-        .sigev_signo = SW_SIGNAL, .sigev_notify = SIGEV_THREAD_ID, ._sigev_un._tid = tid};
+    audit(thread, true);
+    struct sigevent event = {.sigev_value = sw_sigprof_mark(),
+                             .sigev_signo = timer_signal,
+                             .sigev_notify = SIGEV_THREAD_ID,
+                             ._sigev_un._tid = tid};
     long result = SW_SYSCALL(timer_create, THREAD_CLOCK(tid, EXACT), &event, &timer);
     if (result < 0) {
         if (result != -EINVAL) /* else the thread has just ended */
@@ -140,6 +259,7 @@ void sw_timer_start(struct sw_thread *thread)
 
 void sw_timer_stop(struct sw_thread *thread)
 {
+    audit(thread, true);
     int timer = atomic_exchange(&thread->timer, SW_TIMER_GONE);
     if (timer >= 0)
         SW_SYSCALL(timer_delete, timer);
@@ -147,8 +267,10 @@ void sw_timer_stop(struct sw_thread *thread)
 
 void sw_timers_set_period(uint64_t period_ns)
 {
-    if (atomic_exchange(&period, period_ns) == period_ns)
+    if (period == period_ns)
         return;
+    audit_all(true);
+    period = period_ns;
     SW_EACH_THREAD(thread)
         if (sw_thread_running(thread))
             arm(thread);
@@ -163,6 +285,8 @@ void sw_timer_mute(struct sw_thread *thread)
 void sw_timer_unmute(struct sw_thread *thread)
 {
     int muted = SW_TIMER_MUTED;
+    if (thread->timer_role == muted)
+        audit(thread, true);
     if (atomic_compare_exchange_strong(&thread->timer_role, &muted, SW_TIMER_SAMPLES))
         arm(thread);
 }
@@ -171,6 +295,7 @@ void sw_timer_set_role(struct sw_thread *thread, enum sw_timer_role role)
 {
     if (role == SW_TIMER_KERNEL_ONLY)
         take_kernel_ns(thread);
+    audit(thread, true);
     int was = atomic_load(&thread->timer_role);
     if (was != SW_TIMER_MUTED && atomic_compare_exchange_strong(&thread->timer_role, &was, (int)role))
         arm(thread);
@@ -183,5 +308,9 @@ void sw_timer_unblock(void)
     siginfo_t info = {0};
     while (SW_SYSCALL(rt_sigtimedwait, &ours, &info, &at_once, sizeof ours) == SW_SIGNAL)
         sw_signal_pass_on(&info, NULL);
+    if (sw_sigprof_is_borrowed() && !sw_self->blocks_sigprof) {
+        ours |= SW_SIGPROF_BIT;
+        sw_sigprof_drop_tick();
+    }
     SW_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
 }

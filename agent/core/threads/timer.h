@@ -13,13 +13,24 @@ enum sw_timer_role {
     SW_TIMER_MUTED,       /* a signal would not be safe */
 };
 
-/* Context: hook. Installs the handler of SW_SIGNAL over glibc's, which is there once a thread has been
- * created. No timer starts before this. */
-bool sw_timers_enable(void);
+/* Context: hook. Chooses the timers' signal, once a thread has been created. No timer starts before this. */
+void sw_timers_enable(void);
 
 /* Context: hook. glibc puts its own handler back whenever a process that seemed to have one thread starts
  * another. */
-bool sw_timers_keep_handler(void);
+void sw_timers_keep_handler(void);
+
+/* Context: signal. The program is about to use SIGPROF itself, so timers that send it end for good. The
+ * second form is for a call that waits for a set of signals. */
+void sw_timers_yield(void);
+void sw_timers_yield_if_in(const void *set);
+
+/* Context: signal. The thread is about to change its mask, as by sigprocmask. Its timer rests while SIGPROF
+ * is blocked: a tick left pending would interrupt sigsuspend, and be charged to whoever unblocks it. */
+void sw_timer_mask_changing(int how, uint64_t mask);
+
+/* Context: watcher. Notes it if CPU time goes unsampled because threads block SIGPROF. */
+void sw_timers_audit(void);
 
 /* Context: hook. Ends all timers, for good. */
 void sw_timers_disable(void);
@@ -35,7 +46,7 @@ void sw_timer_stop(struct sw_thread *thread);
 void sw_timer_mute(struct sw_thread *thread);
 void sw_timer_unmute(struct sw_thread *thread);
 
-/* Context: signal. Unblocks SW_SIGNAL without a signal frame for what is pending. */
+/* Context: signal. Unblocks the timer's signal without a signal frame for what is pending. */
 void sw_timer_unblock(void);
 
 /* Context: watcher. A muted timer stays muted. */

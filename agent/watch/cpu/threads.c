@@ -89,6 +89,7 @@ static void review(const struct sw_watcher_tick *tick)
     static uint32_t renames_seen;
     uint32_t renames = sw_agent.renames;
     uint64_t running = 0;
+    sw_timers_audit();
     SW_EACH_THREAD(thread) {
         running += sw_thread_running(thread);
         if (renames != renames_seen && sw_thread_known(thread))
@@ -135,6 +136,7 @@ static void look(const struct sw_watcher_tick *tick)
 static void last_look(const struct sw_watcher_tick *tick)
 {
     (void)tick;
+    sw_timers_audit();
     sw_threads_notice();
 }
 

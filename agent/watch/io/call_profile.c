@@ -6,6 +6,7 @@
 
 #include "agent/core/calls/io_targets.h"
 #include "agent/core/calls/open_calls.h"
+#include "agent/core/glibc/assumptions.h"
 #include "agent/core/glibc/mutex.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/watch/cpu/threads.h"
@@ -211,7 +212,7 @@ static uintptr_t owner_of(uintptr_t address)
 {
     pthread_mutex_t mutex = {0};
     sw_read_memory(&mutex, address, sizeof(pthread_mutex_t));
-    return (uint32_t)sw_mutex_owner(&mutex);
+    return sw_relies_on(SW_GLIBC_LOCK_FIELDS) ? (uint32_t)sw_mutex_owner(&mutex) : 0;
 }
 
 /* Looks for calls that no hook logged: those that began before the capture, stdio's writes, and waits for a

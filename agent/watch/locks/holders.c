@@ -1,5 +1,6 @@
 #include "agent/watch/locks/holders.h"
 
+#include "agent/core/glibc/assumptions.h"
 #include "agent/core/glibc/mutex.h"
 #include "agent/core/locks/locks.h"
 #include "agent/watch/cpu/threads.h"
@@ -152,7 +153,7 @@ static struct lock_state state_of_rwlock(uintptr_t address, enum sw_wait_kind ki
 static struct lock_state state_of(uintptr_t address, enum sw_wait_kind kind)
 {
     int word;
-    if (sw_lock_is_handed_over(address))
+    if (sw_lock_is_handed_over(address) || !sw_relies_on(SW_GLIBC_LOCK_FIELDS))
         return (struct lock_state){0};
     if (kind == SW_WAIT_MUTEX)
         return state_of_mutex(address);

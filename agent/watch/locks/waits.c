@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "agent/core/glibc/assumptions.h"
 #include "agent/core/glibc/mutex.h"
 #include "agent/core/locks/locks.h"
 #include "agent/core/stacks/stacks.h"
@@ -31,7 +32,7 @@ bool sw_wait_of(struct sw_thread *thread, struct sw_wait *wait)
 /* False unless the mutex is locked, and has an owner. */
 static bool read_mutex(uintptr_t address, pthread_mutex_t *mutex)
 {
-    return !sw_lock_is_handed_over(address) &&
+    return sw_relies_on(SW_GLIBC_LOCK_FIELDS) && !sw_lock_is_handed_over(address) &&
            sw_read_memory(mutex, address, sizeof(pthread_mutex_t)) == sizeof(pthread_mutex_t) &&
            sw_mutex_word(mutex) && sw_mutex_owner(mutex);
 }

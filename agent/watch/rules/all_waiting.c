@@ -6,9 +6,11 @@
 #include <string.h>
 
 #include "agent/core/base/text.h"
+#include "agent/core/glibc/assumptions.h"
 #include "agent/core/glibc/mutex.h"
 #include "agent/core/program/callback_thread.h"
 #include "agent/core/threads/fatal.h"
+#include "agent/core/threads/sigprof.h"
 #include "agent/core/threads/timer.h"
 #include "agent/watch/cases/missed_beats.h"
 #include "agent/watch/cpu/messages.h"
@@ -43,7 +45,8 @@ static bool is_endless(enum sw_wait_kind kind)
 static bool has_bits(uintptr_t address, int bits)
 {
     int word;
-    return sw_read_memory(&word, address, sizeof word) != sizeof word || word & bits;
+    return !sw_relies_on(SW_GLIBC_LOCK_FIELDS) ||
+           sw_read_memory(&word, address, sizeof word) != sizeof word || word & bits;
 }
 
 static bool is_shared(const struct sw_wait *wait)
@@ -146,7 +149,7 @@ static bool is_handled_by_program(uint64_t signal)
     struct sw_kernel_sigaction action = {0};
     return signal != SW_SIGNAL && SW_SYSCALL(rt_sigaction, signal, NULL, &action, sizeof action.mask) == 0 &&
            action.handler != (void *)SIG_DFL && action.handler != (void *)SIG_IGN &&
-           !sw_fatal_is_ours(action.handler);
+           !sw_fatal_is_ours(action.handler) && !sw_sigprof_believed(action.handler);
 }
 
 static bool read_timer(char *line, void *context)
