@@ -2,11 +2,11 @@
  * An agent that starts up in the new image never saw the filter being installed. */
 #include "tests/harmless/sandbox.h"
 
-/* The old loader calls stat, and libpthread installs its signal handlers as it starts. */
+/* The old loader calls stat and lseek, and libpthread installs its signal handlers as it starts. */
 #if __GLIBC_PREREQ(2, 34)
 #define OLD_LOADING
 #else
-#define OLD_LOADING PERMIT(stat), PERMIT(rt_sigaction),
+#define OLD_LOADING PERMIT(stat), PERMIT(lseek), PERMIT(rt_sigaction),
 #endif
 
 static char *self;
