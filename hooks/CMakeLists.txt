@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c signals/*.c)
 add_library(selfwatch_agent SHARED ${sources})
 set_target_properties(selfwatch_agent PROPERTIES OUTPUT_NAME selfwatch LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(selfwatch_agent PRIVATE sw_watch sw_core)
