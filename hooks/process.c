@@ -5,6 +5,7 @@
 #include <sys/types.h>
 #include <unistd.h>
 
+#include "agent/core/glibc/layout.h"
 #include "agent/core/threads/pauses.h"
 #include "hooks/hook.h"
 #include "hooks/next_image.h"
@@ -75,7 +76,9 @@ void sw_before_exit(int status)
     const struct sw_lifecycle *lifecycle = sw_lifecycle();
     if (lifecycle)
         lifecycle->ending(SW_END_EXIT, status & 0xff);
-    sw_vfork_child_is_sandboxed = false;
+    /* A child of clone may have been given zeros for thread-local storage, on its parent's stack. */
+    if (sw_thread_pointer())
+        sw_vfork_child_is_sandboxed = false;
 }
 
 typedef char *const *words;

@@ -6,6 +6,7 @@
  *   the other saved register that a frame may be based on;
  * - struct sw_caller, SW_CALLER, sw_return_address_is_intact, sw_registers_of_caller, sw_registers_of_signal;
  * - what a signal's context tells: sw_after_system_call, sw_fault_was_write and sw_fault_address;
+ * - sw_under_valgrind;
  * - sw_copy_unchecked, sw_add_unlocked, sw_spin_lock_is_taken, sw_arithmetic_begin and sw_arithmetic_end. */
 #pragma once
 #if defined(__x86_64__)

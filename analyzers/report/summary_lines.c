@@ -107,7 +107,7 @@ static void say_why_unwatched(const struct sw_run_summary *summary)
         {"cramped_processes", "a lack of address space"},
         {"foreign_processes", "a loader that could not load the agent (32-bit, musl, or no access to it)"},
         {"traced_processes", "a debugger or tracer within the run"},
-        {"emulated_processes", "an emulator such as qemu-user"},
+        {"emulated_processes", "an emulator such as qemu-user or valgrind"},
         {"old_glibc_processes", "a glibc before " SW_MIN_GLIBC},
         {"threadless_processes", "a limit that left no thread for the agent"}};
     for (size_t i = 0; i < SW_COUNT_OF(causes); i++)

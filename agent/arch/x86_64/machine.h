@@ -152,3 +152,15 @@ static inline __attribute__((always_inline)) uint64_t sw_add_unlocked(uint64_t *
     __asm__ volatile("xaddq %0, %1" : "+r"(before), "+m"(*word) : : "memory");
     return before + amount;
 }
+
+/* valgrind takes these instructions, which change nothing on a processor, for a request. */
+static inline int sw_under_valgrind(void)
+{
+    const uint64_t running_on_valgrind[6] = {0x1001};
+    uint64_t answer = 0;
+    __asm__ volatile("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi; xchgq %%rbx, %%rbx"
+                     : "+d"(answer)
+                     : "a"(running_on_valgrind)
+                     : "cc", "memory");
+    return answer != 0;
+}
