@@ -160,6 +160,9 @@ static unsigned take(unsigned precautions)
 
 static long afterwards(unsigned precautions, long result)
 {
+    /* A child of clone may have no thread-local storage, and so no errno. */
+    if (!precautions)
+        return result;
     int saved_errno = errno;
     if (precautions & NEW_FILTER && result >= 0)
         sw_run_accept_filter();

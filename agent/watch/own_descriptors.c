@@ -58,17 +58,10 @@ static int create_with_copied_table(int (*create)(void))
     return creation.error;
 }
 
-/* valgrind ends a program for a clone that it does not know. */
-static bool is_under_valgrind(void)
-{
-    const char *preloaded = sw_environment_value("LD_PRELOAD");
-    return preloaded && strstr(preloaded, "/vgpreload_core-");
-}
-
 int sw_own_descriptors_create_thread(int (*create)(void))
 {
     /* close_range came with Linux 5.9, and filters commonly refuse unshare or kill for it. */
-    table_is_copy = sw_agent.filtered && SW_SYSCALL(close_range, ~0U, ~0U, 0) < 0 && !is_under_valgrind();
+    table_is_copy = sw_agent.filtered && SW_SYSCALL(close_range, ~0U, ~0U, 0) < 0;
     return table_is_copy ? create_with_copied_table(create) : create();
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "agent/core/base/real.h"
+#include "agent/core/glibc/assumptions.h"
 #include "agent/core/glibc/layout.h"
 #include "agent/core/glibc/rebind.h"
 
@@ -27,5 +28,6 @@ bool sw_observe_stream_reads(sw_stream_observer *observer)
         return true;
     void **table = sw_real_function(&sw_real__IO_file_jumps),
          *real = sw_real_function(&sw_real__IO_file_read);
-    return table && real && table[READ_ENTRY] == real && sw_rebind_entry(&table[READ_ENTRY], read_stream);
+    return sw_relies_on(SW_GLIBC_REBINDING) && table && real && table[READ_ENTRY] == real &&
+           sw_rebind_entry(&table[READ_ENTRY], read_stream);
 }

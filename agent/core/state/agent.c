@@ -92,7 +92,8 @@ static bool should_watch(void)
         tell_of_old_glibc();
         return false;
     }
-    if (kernel_is_emulated()) {
+    /* valgrind's tools would report on the agent as if it were the program. */
+    if (kernel_is_emulated() || sw_under_valgrind()) {
         sw_agent.tally->emulated++;
         return false;
     }
