@@ -179,6 +179,8 @@ static long afterwards(unsigned precautions, long result)
 #define CONFINES(name, parameters, arguments, precautions)          \
     SW_HOOK(int, name, parameters)                                  \
     {                                                               \
+        if (!sw_has_thread_locals())                                \
+            return SW_FORWARD(name, arguments);                     \
         unsigned taken = take(precautions);                         \
         return (int)afterwards(taken, SW_FORWARD(name, arguments)); \
     }

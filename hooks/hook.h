@@ -40,3 +40,10 @@ SW_INLINE bool sw_is_watcher(void)
 {
     return sw_self == &sw_ignored_thread && SW_SYSCALL(gettid) == sw_agent.watcher_tid;
 }
+
+/* False in a child that clone gave blank thread-local storage, where reading a thread's variable faults. */
+SW_INLINE bool sw_has_thread_locals(void)
+{
+    void *volatile pointer = __builtin_thread_pointer();
+    return pointer != NULL;
+}

@@ -166,7 +166,8 @@ EXECS_LIST(execlp, execvpe, false)
 #define EXITS(name)                   \
     SW_HOOK(void, name, (int status)) \
     {                                 \
-        sw_before_exit(status);       \
+        if (sw_has_thread_locals())   \
+            sw_before_exit(status);   \
         SW_NEXT(name)(status);        \
     }
 
