@@ -17,6 +17,8 @@ SW_REAL_SLOT(_dl_find_object);
 struct object {
     struct link_map *map;
     uintptr_t bias, dynamic, start, end, unwind_index;
+    const Elf64_Phdr *segments; /* of a listed module */
+    unsigned segment_count;
 };
 
 /* The modules that were there at the first call. Those up to the loader itself are never unloaded. */
@@ -43,7 +45,10 @@ static int list_object(struct dl_phdr_info *module, size_t size, void *cursor)
 {
     (void)size;
     struct link_map **next = cursor;
-    struct object object = {.map = *next, .bias = module->dlpi_addr};
+    struct object object = {.map = *next,
+                            .bias = module->dlpi_addr,
+                            .segments = module->dlpi_phdr,
+                            .segment_count = module->dlpi_phnum};
     for (unsigned i = 0; i < module->dlpi_phnum; i++)
         add_segment(&object, &module->dlpi_phdr[i]);
     if (!object.map || (uintptr_t)object.map->l_ld != object.dynamic || listed_count == MAX_LISTED)
@@ -67,6 +72,17 @@ static void list_objects(void)
 static bool holds(const struct object *object, uintptr_t address)
 {
     return address >= object->start && address < object->end;
+}
+
+/* The kernel leaves gaps between the segments of the program and the loader, and libraries land in them. */
+static bool is_in_segment(const struct object *object, uintptr_t address)
+{
+    for (unsigned i = 0; i < object->segment_count; i++) {
+        const Elf64_Phdr *segment = &object->segments[i];
+        if (segment->p_type == PT_LOAD && address - object->bias - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
 }
 
 static bool still_loaded(const struct object *object, sw_memory_reader *reader)
@@ -110,7 +126,8 @@ static bool find(uintptr_t address, struct object *object, sw_memory_reader *rea
     if (!atomic_exchange(&begun, true))
         list_objects();
     for (unsigned i = 0, count = listed_count; i < count; i++)
-        if (holds(&listed[i], address) && (i < lasting_count || still_loaded(&listed[i], reader))) {
+        if (holds(&listed[i], address) &&
+            (i < lasting_count ? is_in_segment(&listed[i], address) : still_loaded(&listed[i], reader))) {
             *object = listed[i];
             return true;
         }
