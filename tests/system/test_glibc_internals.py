@@ -32,6 +32,11 @@ class GlibcInternals(harness.Case):
         self.assertNotIn("deadlocks", notes)
         self.assertNotIn("SIGPROF", notes)
 
+    def test_a_failed_probe_switches_off_only_what_needs_it(self):
+        said, notes = self.notes(env={"LD_PRELOAD": str(harness.BUILD / "tests/programs/libown_locks.so")})
+        self.assertRegex(said, r"deadlocks, .* fields of locks \(a probe failed\)")
+        self.assertEqual(notes.count("does not rely on"), 1, notes)
+
     def test_doctor_tells_of_them(self):
         self.assertRegex(self.selfwatch("doctor").stdout, r"ok +glibc 2\.\d+")
         self.assertRegex(self.selfwatch("doctor", env=FUTURE).stdout, r"limited +glibc 2.999: .*single-threaded flag")
