@@ -17,8 +17,8 @@ enum cpu_clock { USER_AND_KERNEL_TICKS, USER_TICKS, EXACT };
 #define NOTABLE_LOSS (50 * SW_MILLISECOND)
 
 static atomic_bool enabled;
-static _Atomic int timer_signal; /* 0 until it is chosen */
 static _Atomic uint64_t period;
+_Atomic int sw_timer_signal;
 
 uint64_t sw_thread_cpu_ns(int tid)
 {
@@ -73,7 +73,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
 static bool may_send_sigprof(void)
 {
-    return timer_signal != SW_SIGNAL && !sw_sigprof_is_given_back();
+    return sw_timer_signal != SW_SIGNAL && !sw_sigprof_is_given_back();
 }
 
 void sw_timers_keep_handler(void)
@@ -95,7 +95,7 @@ void sw_timers_enable(void)
     uint64_t hz = fast ? settings->cpu_hz : settings->cpu_background_hz;
     period = hz ? SW_SECOND / hz : 0;
     bool by_33 = sw_assumption_needed(SW_GLIBC_SIGNAL_33) && settings->cpu_sample_signal == SW_SAMPLE_BY_33;
-    timer_signal = by_33 ? SW_SIGNAL : SIGPROF;
+    sw_timer_signal = by_33 ? SW_SIGNAL : SIGPROF;
     enabled = by_33 || sw_sigprof_borrow(on_signal);
     if (!enabled)
         note_yielding();
@@ -124,7 +124,7 @@ static void end_timers_for_program(void)
 /* The children of vfork and clone have no timers, and their actions are their own. */
 void sw_timers_yield(void)
 {
-    if (!timer_signal || (may_send_sigprof() && sw_in_own_process()))
+    if (!sw_timer_signal || (may_send_sigprof() && sw_in_own_process()))
         sw_sigprof_give_back(end_timers_for_program);
 }
 
@@ -141,7 +141,7 @@ void sw_timers_yield_if_in(const void *set)
 static void audit(struct sw_thread *thread, bool anew)
 {
     static _Atomic uint64_t lost_earlier_ns;
-    if (timer_signal != SIGPROF || !enabled)
+    if (sw_timer_signal != SIGPROF || !enabled)
         return;
     uint64_t cpu = sw_thread_cpu_ns(thread->tid), every = period, ticked = SW_PEEK(thread->ticked_ns),
              covered = SW_PEEK(thread->audited_cpu_ns) + ticked;
@@ -161,7 +161,7 @@ static void audit(struct sw_thread *thread, bool anew)
 
 static void audit_all(bool anew)
 {
-    if (timer_signal != SIGPROF)
+    if (sw_timer_signal != SIGPROF)
         return;
     SW_EACH_THREAD(thread)
         if (sw_thread_running(thread))
@@ -176,7 +176,7 @@ void sw_timers_audit(void)
 static uint64_t period_of(const struct sw_thread *thread)
 {
     int role = thread->timer_role;
-    bool blocked = timer_signal == SIGPROF && thread->blocks_sigprof;
+    bool blocked = sw_timer_signal == SIGPROF && thread->blocks_sigprof;
     return !blocked && (role == SW_TIMER_SAMPLES || role == SW_TIMER_KERNEL_ONLY) ? atomic_load(&period) : 0;
 }
 
@@ -202,10 +202,10 @@ static void arm(struct sw_thread *thread)
     }
 }
 
-void sw_timer_mask_changing(int how, uint64_t mask)
+void sw_timer_follow_mask(int how, uint64_t mask)
 {
     struct sw_thread *self = sw_self;
-    if (SW_LIKELY(timer_signal == SW_SIGNAL) || !self->real)
+    if (!self->real)
         return;
     bool named = mask & SW_SIGPROF_BIT, blocks = named && how != SIG_UNBLOCK;
     bool applies = how == SIG_SETMASK || (named && (how == SIG_BLOCK || how == SIG_UNBLOCK));
@@ -242,7 +242,7 @@ void sw_timer_start(struct sw_thread *thread)
         return;
     audit(thread, true);
     struct sigevent event = {.sigev_value = sw_sigprof_mark(),
-                             .sigev_signo = timer_signal,
+                             .sigev_signo = sw_timer_signal,
                              .sigev_notify = SIGEV_THREAD_ID,
                              ._sigev_un._tid = tid};
     long result = SW_SYSCALL(timer_create, THREAD_CLOCK(tid, EXACT), &event, &timer);

@@ -13,6 +13,8 @@ enum sw_timer_role {
     SW_TIMER_MUTED,       /* a signal would not be safe */
 };
 
+extern _Atomic int sw_timer_signal; /* 0 until it is chosen */
+
 /* Context: hook. Chooses the timers' signal, once a thread has been created. No timer starts before this. */
 void sw_timers_enable(void);
 
@@ -27,7 +29,13 @@ void sw_timers_yield_if_in(const void *set);
 
 /* Context: signal. The thread is about to change its mask, as by sigprocmask. Its timer rests while SIGPROF
  * is blocked: a tick left pending would interrupt sigsuspend, and be charged to whoever unblocks it. */
-void sw_timer_mask_changing(int how, uint64_t mask);
+void sw_timer_follow_mask(int how, uint64_t mask);
+
+SW_INLINE void sw_timer_mask_changing(int how, uint64_t mask)
+{
+    if (SW_UNLIKELY(sw_timer_signal != SW_SIGNAL))
+        sw_timer_follow_mask(how, mask);
+}
 
 /* Context: watcher. Notes it if CPU time goes unsampled because threads block SIGPROF. */
 void sw_timers_audit(void);
