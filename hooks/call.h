@@ -52,24 +52,27 @@
     }
 
 /* A read or write. Most of a busy thread's calls take a short path that reads no clock and calls by
- * `short_call`; the rest jump to the full path. */
-#define SW_TRANSFER_HOOK(name, parameters, arguments, kind, size, id, asked, short_call, afterwards)  \
-    static ssize_t SW_APPLY(timed_##name, parameters);                                                \
-    SW_HOOK(ssize_t, name, parameters)                                                                \
-    {                                                                                                 \
-        struct sw_thread *self = sw_self;                                                             \
-        struct sw_io_counts *counts = sw_io_skip(self, fd, size);                                     \
-        if (SW_UNLIKELY(!counts))                                                                     \
-            return SW_APPLY(timed_##name, arguments);                                                 \
-        sw_call_mark(self, kind, (uintptr_t)fd, SW_CALLER());                                         \
-        ssize_t result = short_call;                                                                  \
-        sw_io_returned(self, result);                                                                 \
-        SW_POKE(self->call.tag, 0);                                                                   \
-        afterwards;                                                                                   \
-        sw_io_count(counts, kind, result);                                                            \
-        return result;                                                                                \
-    }                                                                                                 \
-    static SW_OUT_OF_LINE ssize_t SW_APPLY(timed_##name, parameters)                                  \
-    {                                                                                                 \
-        SW_IO_BODY(ssize_t, name, arguments, kind, fd, fd, size, id, (.bytes = (asked)), afterwards); \
+ * `short_call`; the rest jump to the full path. So does a call for which `needs_more` holds, since only the
+ * full path runs the expression `more`. */
+#define SW_TRANSFER_HOOK(name, parameters, arguments, kind, size, id, asked, short_call, afterwards, \
+                         needs_more, more)                                                           \
+    static ssize_t SW_APPLY(timed_##name, parameters);                                               \
+    SW_HOOK(ssize_t, name, parameters)                                                               \
+    {                                                                                                \
+        struct sw_thread *self = sw_self;                                                            \
+        struct sw_io_counts *counts = SW_UNLIKELY(needs_more) ? NULL : sw_io_skip(self, fd, size);   \
+        if (SW_UNLIKELY(!counts))                                                                    \
+            return SW_APPLY(timed_##name, arguments);                                                \
+        sw_call_mark(self, kind, (uintptr_t)fd, SW_CALLER());                                        \
+        ssize_t result = short_call;                                                                 \
+        sw_io_returned(self, result);                                                                \
+        SW_POKE(self->call.tag, 0);                                                                  \
+        afterwards;                                                                                  \
+        sw_io_count(counts, kind, result);                                                           \
+        return result;                                                                               \
+    }                                                                                                \
+    static SW_OUT_OF_LINE ssize_t SW_APPLY(timed_##name, parameters)                                 \
+    {                                                                                                \
+        SW_IO_BODY(ssize_t, name, arguments, kind, fd, fd, size, id, (.bytes = (asked)),             \
+                   (afterwards, more));                                                              \
     }

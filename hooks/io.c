@@ -36,6 +36,7 @@ static uint64_t size_of_parts(const struct iovec *parts, size_t n)
 }
 #define OF_PARTS(parts, n) (result >= 0 ? size_of_parts(parts, (size_t)(n)) : 0)
 
+#define CORRECTS sw_count_format_of(fd)
 #define CORRECT sw_thread_count_read(fd, to, result)
 
 SW_INLINE void correct_parts(int fd, const struct iovec *part, ssize_t left)
@@ -45,19 +46,23 @@ SW_INLINE void correct_parts(int fd, const struct iovec *part, ssize_t left)
 }
 
 /* `size` is 0 where it would take a loop to find. `asked` is evaluated only for a call that is recorded. */
-#define READS_BY(short_call, id, name, parameters, arguments, size, asked, correct)          \
-    SW_TRANSFER_HOOK(name, parameters, arguments, SW_WAIT_READ, size, id, asked, short_call, \
-                     (count(self, &self->totals.read_bytes, result), correct))
+#define READS_BY(short_call, id, name, parameters, arguments, size, asked, corrects, correct) \
+    SW_TRANSFER_HOOK(name, parameters, arguments, SW_WAIT_READ, size, id, asked, short_call,  \
+                     count(self, &self->totals.read_bytes, result), corrects, correct)
 #define WRITES_BY(short_call, id, name, parameters, arguments, size, asked)                   \
     SW_TRANSFER_HOOK(name, parameters, arguments, SW_WAIT_WRITE, size, id, asked, short_call, \
-                     count(self, &self->totals.write_bytes, result))
-#define READS(id, name, parameters, arguments) \
-    READS_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, size, size, CORRECT)
+                     count(self, &self->totals.write_bytes, result), false, (void)0)
+#define READS(id, name, parameters, arguments)                                                         \
+    READS_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, size, size, CORRECTS, \
+             CORRECT)
+/* /proc has no sockets, and with MSG_TRUNC the result can exceed the buffer. */
+#define RECEIVES(id, name, parameters, arguments) \
+    READS_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, size, size, false, (void)0)
 #define WRITES(id, name, parameters, arguments) \
     WRITES_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, size, size)
 #define SCATTERS(id, name, parameters, arguments)                                                       \
     READS_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, 0, OF_PARTS(parts, n), \
-             correct_parts(fd, parts, result))
+             CORRECTS, correct_parts(fd, parts, result))
 #define GATHERS(id, name, parameters, arguments) \
     WRITES_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, 0, OF_PARTS(parts, n))
 #define OF_MESSAGE OF_PARTS(message->msg_iov, message->msg_iovlen)
@@ -97,7 +102,7 @@ static uint64_t flags_of(const void *how)
 }
 
 // clang-format off
-READS_BY(DIRECTLY(read, to), READ, read, (int fd, void *to, size_t size), (fd, to, size), size, size, CORRECT)
+READS_BY(DIRECTLY(read, to), READ, read, (int fd, void *to, size_t size), (fd, to, size), size, size, CORRECTS, CORRECT)
 READS(READ,        __read_chk,     (int fd, void *to, size_t size, size_t room), (fd, to, size, room))
 READS(PREAD,       pread,          (int fd, void *to, size_t size, off_t at), (fd, to, size, at))
 READS(PREAD,       pread64,        (int fd, void *to, size_t size, off_t at), (fd, to, size, at))
@@ -108,10 +113,10 @@ SCATTERS(PREADV,   preadv,         (int fd, const struct iovec *parts, int n, of
 SCATTERS(PREADV,   preadv64,       (int fd, const struct iovec *parts, int n, off_t at), (fd, parts, n, at))
 SCATTERS(PREADV,   preadv2,        (int fd, const struct iovec *parts, int n, off_t at, int flags), (fd, parts, n, at, flags))
 SCATTERS(PREADV,   preadv64v2,     (int fd, const struct iovec *parts, int n, off_t at, int flags), (fd, parts, n, at, flags))
-READS(RECV,        recv,           (int fd, void *to, size_t size, int flags), (fd, to, size, flags))
-READS(RECV,        __recv_chk,     (int fd, void *to, size_t size, size_t room, int flags), (fd, to, size, room, flags))
-READS(RECVFROM,    recvfrom,       (int fd, void *to, size_t size, int flags, void *peer, socklen_t *peer_size), (fd, to, size, flags, peer, peer_size))
-READS(RECVFROM,    __recvfrom_chk, (int fd, void *to, size_t size, size_t room, int flags, void *peer, socklen_t *peer_size), (fd, to, size, room, flags, peer, peer_size))
+RECEIVES(RECV,     recv,           (int fd, void *to, size_t size, int flags), (fd, to, size, flags))
+RECEIVES(RECV,     __recv_chk,     (int fd, void *to, size_t size, size_t room, int flags), (fd, to, size, room, flags))
+RECEIVES(RECVFROM, recvfrom,       (int fd, void *to, size_t size, int flags, void *peer, socklen_t *peer_size), (fd, to, size, flags, peer, peer_size))
+RECEIVES(RECVFROM, __recvfrom_chk, (int fd, void *to, size_t size, size_t room, int flags, void *peer, socklen_t *peer_size), (fd, to, size, room, flags, peer, peer_size))
 
 WRITES_BY(DIRECTLY(write, from), WRITE, write, (int fd, const void *from, size_t size), (fd, from, size), size, size)
 WRITES(PWRITE,     pwrite,         (int fd, const void *from, size_t size, off_t at), (fd, from, size, at))

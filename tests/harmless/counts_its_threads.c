@@ -2,6 +2,7 @@
  * interpreter does at fork. */
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -16,6 +17,8 @@ __asm__(".symver old_stat, __xstat64@GLIBC_2.2.5\n"
         ".symver old_fstat, __fxstat@GLIBC_2.2.5\n"
         ".symver old_fstatat, __fxstatat64@GLIBC_2.4");
 int fortified_openat(int directory, const char *path, int flags) __asm__("__openat_2");
+
+#define NAME "a 2 ) 2 (b) 2 2"
 
 static char text[16384];
 
@@ -139,6 +142,27 @@ static void reuse_the_number(void)
     check(count_by_read(fd, 4096) == 2, "a pipe's text was changed");
 }
 
+/* With MSG_TRUNC, recv returns the length of a message that it has not stored. */
+static void reuse_the_number_for_a_socket(void)
+{
+    int ends[2], fd = open("/proc/self/status", O_RDONLY);
+    check(!socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) && send(ends[1], text, 100, 0) == 100, "no socket");
+    syscall(SYS_dup3, ends[0], fd, 0);
+    check(recv(fd, NULL, 0, MSG_PEEK | MSG_TRUNC) == 100, "a message has another length");
+}
+
+/* Wherever one read ended, the next may be of the start again. */
+static void start_again(void)
+{
+    int fd = open("/proc/self/stat", O_RDONLY);
+    char expected[32], head[32];
+    size_t size = (size_t)snprintf(expected, sizeof expected, "%d (" NAME ")", getpid());
+    for (size_t first = 1; first < 200; first++)
+        check(pread(fd, text, first, 0) > 0 && pread(fd, head, size, 0) > 0 && !memcmp(head, expected, size),
+              "the pid or the name was changed");
+    close(fd);
+}
+
 static void *count_two(void *stream)
 {
     check(count_by_stream(stream) >= 2, "a thread of its own was not counted");
@@ -147,9 +171,11 @@ static void *count_two(void *stream)
 
 int main(void)
 {
-    prctl(PR_SET_NAME, "a) 2 (b) 2 2 2");
+    prctl(PR_SET_NAME, NAME);
     ask_every_way();
+    start_again();
     reuse_the_number();
+    reuse_the_number_for_a_socket();
     pid_t child = fork();
     if (!child) {
         ask_every_way();

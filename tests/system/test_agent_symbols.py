@@ -113,7 +113,7 @@ class AgentSymbols(unittest.TestCase):
                          {("sw_core_parts", "R"), ("sw_direct", "R")})
 
     def test_every_form_of_io_is_tried(self):
-        hooked = set(re.findall(r"^(?:\w+_BY\(.*?\), [A-Z]+, |(?:READS|WRITES|SCATTERS|GATHERS|OPENS|POLLS|SYNCS|CONNECTS|ACCEPTS)\(\S+, +|SW_HOOK\(\w+, )(\w+)",
+        hooked = set(re.findall(r"^(?:\w+_BY\(.*?\), [A-Z]+, |(?:READS|RECEIVES|WRITES|SCATTERS|GATHERS|OPENS|POLLS|SYNCS|CONNECTS|ACCEPTS)\(\S+, +|SW_HOOK\(\w+, )(\w+)",
                                 "".join((harness.SOURCE / name).read_text() for name in ("hooks/io.c", "hooks/poll.c")), re.M))
         self.assertGreater(hooked, {"read", "write", "open", "poll", "close"})
         self.assertEqual(hooked - newer_than_own_libc() - symbols(harness.program("io_forms"), "--undefined-only"), set())

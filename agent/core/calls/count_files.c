@@ -55,6 +55,11 @@ char *sw_count_file_scan(struct sw_count_file *file, char *text, size_t size)
     uint8_t progress = file->progress;
     bool in_stat = file->format == SW_COUNT_STAT;
     for (size_t at = 0; at < size; at++) {
+        /* The program has gone back to the start, and what seemed to be the count was not. */
+        if (in_stat && text[at] == '(') {
+            progress = 0;
+            count = NULL;
+        }
         if (progress == AT_COUNT) {
             progress = 0;
             if (is_digit(text[at]) && (at + 1 == size || !is_digit(text[at + 1])))

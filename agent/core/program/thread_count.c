@@ -95,11 +95,11 @@ static bool is_own(int fd, int directory, const char *path, const char *name, en
 
 void sw_thread_count_opened(int fd, int directory, const char *path)
 {
-    if (fd < 0 || !path || !program_is_alone() || sw_self == &sw_ignored_thread ||
-        sw_vfork_child_is_sandboxed)
+    if (fd < 0 || !path)
         return;
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    if (*name != 's')
+    if (name[0] != 's' || name[1] != 't' || !program_is_alone() || sw_self == &sw_ignored_thread ||
+        sw_vfork_child_is_sandboxed)
         return;
     enum sw_count_format format = strcmp(name, "stat") == 0     ? SW_COUNT_STAT
                                   : strcmp(name, "status") == 0 ? SW_COUNT_STATUS
