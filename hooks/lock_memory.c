@@ -120,9 +120,16 @@ static bool copy_survives(long call)
     return end.si_code == CLD_EXITED && end.si_status == 0;
 }
 
+/* Where nothing has forked under the inherited filter, it may kill for the copy. It is then trusted with
+ * mlock, which is as old as mlockall and munlock. */
 static bool may_call(uint16_t call)
 {
-    return sw_known_filters_allow(call) && (!sw_agent.run.filters || copy_survives(call));
+    if (!sw_known_filters_allow(call))
+        return false;
+    if (!sw_agent.run.filters)
+        return true;
+    bool has_forked = sw_agent.run.has_launcher || sw_agent.pid != sw_agent.run.root_pid;
+    return has_forked ? copy_survives(call) : call == SYS_mlock;
 }
 
 static long choose_lock_call(void)
@@ -143,10 +150,11 @@ static bool program_fits(void)
            counting.programs_bytes <= limit.rlim_cur;
 }
 
-/* What the agent has locked would be missing from the program's allowance. */
+/* What the agent has locked would be missing from the program's allowance. No copy tries munlock,
+ * which the agent needs anyway: a fork would make the pages that were just locked fault again. */
 static void unlock_agents(void)
 {
-    if (may_call(SYS_munlock))
+    if (sw_known_filters_allow(SYS_munlock))
         make_pass(&(struct pass){.lock_call = NO_CALL, .unlocks_agents = true});
 }
 

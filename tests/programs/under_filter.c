@@ -13,6 +13,10 @@
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)), \
         BPF_STMT(BPF_ALU | BPF_AND | BPF_K, CLONE_THREAD | CLONE_FILES),         \
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, CLONE_THREAD, 0, 1), VERDICT(SECCOMP_RET_ERRNO | EPERM)
+#define ONLY_THREADS                                                             \
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 0, 3),                        \
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)), \
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, CLONE_THREAD, 1, 0), VERDICT(SECCOMP_RET_KILL_PROCESS)
 
 int main(int count, char **arguments)
 {
@@ -24,6 +28,8 @@ int main(int count, char **arguments)
         INSTALL_FILTER(0, LINUX_4_18, DOCKER, ONLY_USUAL_THREADS, PERMIT_REST);
     else if (strcmp(name, "kills-for-timers") == 0)
         INSTALL_FILTER(0, FORBID(timer_create), PERMIT_REST);
+    else if (strcmp(name, "kills-for-fork") == 0)
+        INSTALL_FILTER(0, FAIL(clone3, ENOSYS), ONLY_THREADS, PERMIT_REST);
     else if (strcmp(name, "kills-for-mlock2") == 0)
         INSTALL_FILTER(0, FORBID(mlock2), PERMIT_REST);
     else if (strcmp(name, "kills-for-both-mlocks") == 0)

@@ -55,6 +55,14 @@ class Inherited(harness.Case):
             with self.subTest(name):
                 self.assert_harmless(name, "locks_all_memory")
 
+    def test_locked_memory_does_not_fault(self):
+        self.assert_harmless("old-docker", "no_faults_after_mlockall")
+
+    def test_mlockall_does_not_fork_where_nothing_has_forked(self):
+        run = self.spawn(UNDER, "kills-for-fork", "/usr/bin/env", f"LD_PRELOAD={harness.AGENT}",
+                         f"SELFWATCH_OUTPUT={self.scratch / 'out'}", HARMLESS / "no_faults_after_mlockall")
+        self.assertEqual((run.wait(), run.stdout), (0, "ok\n"), run.stderr)
+
     @unittest.skipIf(0 <= resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] < 8 << 20, "needs the usual limit of 8 MiB")
     def test_mlockall_fails_where_a_filter_refuses_it_or_leaves_no_other_way(self):
         for name in ("refuses-mlockall", "kills-for-both-mlocks"):
