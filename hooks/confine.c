@@ -44,12 +44,11 @@ static unsigned before_filter(bool strict, long filter)
         sw_filter_remember((uintptr_t)filter);
     else if (own_memory)
         sw_filter_remember_unknown();
-    if (!strict && !watched)
-        return NONE;
-    if (!strict && sw_filter_spares_agent((uintptr_t)filter))
+    if (!strict && watched && sw_filter_spares_agent((uintptr_t)filter))
         return OPEN_FILES_IF_ALONE | STEP_ASIDE | NEW_FILTER;
-    sw_agent_switch_off("the program installed a seccomp filter");
-    if (own_memory && !sw_kernel_counts_filters())
+    if (strict || watched)
+        sw_agent_switch_off("the program installed a seccomp filter");
+    if (own_memory)
         sw_run_refuse_filter();
     return NONE;
 }

@@ -5,11 +5,13 @@
 
 /* Set by the launcher, or else by the first agent of a process tree: "PID:FILTERS:ID:SECRET:DIRECTORY".
  *   PID        the program that the run began with
- *   FILTERS    its seccomp filters at the start; a process that starts under more is not watched
+ *   FILTERS    its seccomp filters at the start; a process that starts under more is not watched.
+ *              SW_RUN_HARSH_FILTER replaces the next colon once a filter may not spare the agent
  *   ID         16 hex digits that name the tally and the socket; zeros when there is no launcher
  *   SECRET     16 hex digits that admit a process to the socket
  *   DIRECTORY  the output directory, absolute; recordings are DIRECTORY/recordings/PROGRAM-PID[-N].swr */
 #define SW_RUN_VARIABLE "SELFWATCH_RUN"
+#define SW_RUN_HARSH_FILTER '!'
 #define SW_RUN_ID_DIGITS 16
 #define SW_RECORDINGS_FOLDER "recordings"
 #define SW_WATCHER_NAME "selfwatch" /* of the agent's thread */

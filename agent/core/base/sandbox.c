@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <string.h>
@@ -76,21 +77,17 @@ static const uint16_t useful[] = {
 
 /* A bit for each call that a filter of the program's own might refuse. */
 static _Atomic uint64_t refused[MAX_CALL / 64];
-static bool kernel_counts_filters;
 
-unsigned sw_seccomp_filters(void)
+unsigned sw_seccomp_filters(bool expect_new)
 {
     static char status[8192];
-    if (sw_read_text(AT_FDCWD, "/proc/self/status", status, sizeof status) <= 0)
-        return SW_SYSCALL(prctl, PR_GET_SECCOMP) > 0;
-    kernel_counts_filters = strstr(status, "\nSeccomp_filters:");
-    return (unsigned)sw_number_after(status,
-                                     "\nSeccomp_filters:", sw_number_after(status, "\nSeccomp:", 0) > 0);
-}
-
-bool sw_kernel_counts_filters(void)
-{
-    return kernel_counts_filters;
+    sw_read_text(AT_FDCWD, "/proc/self/status", status, sizeof status);
+    /* The new filter may kill for prctl. */
+    if (!strstr(status, "\nSeccomp:"))
+        return expect_new ? UINT_MAX : SW_SYSCALL(prctl, PR_GET_SECCOMP) > 0;
+    if (!sw_number_after(status, "\nSeccomp:", 0))
+        return 0;
+    return (unsigned)sw_number_after(status, "\nSeccomp_filters:", expect_new ? UINT_MAX : 1);
 }
 
 static bool jumps(const struct sock_filter *step, uint32_t value)

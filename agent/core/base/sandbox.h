@@ -4,11 +4,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* How many filters this process is under. */
-unsigned sw_seccomp_filters(void);
-
-/* Before Linux 5.9 sw_seccomp_filters answers 1 for any number of them. */
-bool sw_kernel_counts_filters(void);
+/* How many filters this process is under. Without /proc, or before Linux 5.9, they cannot be counted: any
+ * number of them is then 1, or UINT_MAX if the caller expects a new one. */
+unsigned sw_seccomp_filters(bool expect_new);
 
 /* Notes what a filter that the program is about to install might refuse; or that it might refuse anything. */
 void sw_filter_remember(uintptr_t program);

@@ -74,8 +74,7 @@ static void tell_of_old_glibc(void)
 
 static bool should_watch(void)
 {
-    unsigned filters = sw_seccomp_filters();
-    sw_run_join(filters);
+    unsigned filters = sw_run_join();
     if (filters > sw_agent.run.filters) {
         sw_agent.tally->sandboxed++;
         return false;

@@ -37,13 +37,15 @@ static bool take_digits(const char **text, char out[SW_RUN_ID_DIGITS + 1])
     return true;
 }
 
-static bool parse(const char *text, struct sw_run *run)
+static bool parse(const char *text, struct sw_run *run, bool *has_harsh_filter)
 {
     run->root_pid = (int)sw_take_number(&text, 10);
     if (*text++ != ':')
         return false;
     run->filters = (unsigned)sw_take_number(&text, 10);
-    if (*text++ != ':' || !take_digits(&text, run->id) || !take_digits(&text, run->secret))
+    *has_harsh_filter = *text == SW_RUN_HARSH_FILTER;
+    if ((*text++ != ':' && !*has_harsh_filter) || !take_digits(&text, run->id) ||
+        !take_digits(&text, run->secret))
         return false;
     return *text == '/' && sw_put_text(run->directory, sizeof run->directory, "%s", text);
 }
@@ -72,21 +74,24 @@ static void map_tally(bool lock)
     SW_SYSCALL(close, fd);
 }
 
-void sw_run_join(unsigned filters)
+unsigned sw_run_join(void)
 {
     struct sw_run *run = &sw_agent.run;
     const char *text = sw_environment_value(SW_RUN_VARIABLE);
     sw_agent.tally = &unshared_tally;
-    run->inherited = text && parse(text, run);
+    bool has_harsh_filter = false;
+    run->inherited = text && parse(text, run, &has_harsh_filter);
+    unsigned filters = sw_seccomp_filters(run->inherited && has_harsh_filter);
     if (!run->inherited) {
         run->filters = filters;
-        return;
+        return filters;
     }
     if (filters > run->filters)
         sw_filter_remember_unknown();
     run->has_launcher = strcmp(run->id, NO_ID) != 0;
     if (run->has_launcher)
         map_tally(filters <= run->filters);
+    return filters;
 }
 
 /* In UTC, since the C library's time zone code allocates, locks and remembers what it read. */
@@ -152,14 +157,16 @@ static char *filters_digit(void)
 {
     char *text = sw_environment_value(SW_RUN_VARIABLE);
     char *colon = text ? strchr(text, ':') : NULL;
-    return colon && colon[1] >= '0' && colon[1] <= '9' && colon[2] == ':' ? colon + 1 : NULL;
+    return colon && colon[1] >= '0' && colon[1] <= '9' && (colon[2] == ':' || colon[2] == SW_RUN_HARSH_FILTER)
+               ? colon + 1
+               : NULL;
 }
 
 void sw_run_refuse_filter(void)
 {
     char *digit = filters_digit();
     if (digit)
-        *digit = '0';
+        digit[1] = SW_RUN_HARSH_FILTER;
 }
 
 void sw_run_accept_filter(void)

@@ -2,9 +2,9 @@
 #pragma once
 #include <stdbool.h>
 
-/* Fills sw_agent.run and sw_agent.tally. Under more filters than the run began with, it makes only system
- * calls that the loader has made already. */
-void sw_run_join(unsigned filters);
+/* Fills sw_agent.run and sw_agent.tally, and returns sw_seccomp_filters. Under more filters than the run
+ * began with, it makes only system calls that the loader has made already. */
+unsigned sw_run_join(void);
 
 /* For a process that was preloaded without the launcher: picks the output directory and hands it down to
  * children through the environment. */
