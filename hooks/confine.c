@@ -17,6 +17,7 @@
 #include "hooks/hook.h"
 #include "hooks/poll.h"
 #include "hooks/process.h"
+#include "hooks/signals/raw_action.h"
 
 #define NEEDS_ONE_THREAD (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM)
 #define NAMESPACES                                                                               \
@@ -262,9 +263,9 @@ static SW_OUT_OF_LINE long unusual_syscall(long number, long a, long b, long c, 
         sw_before_exit((int)a);
     else if (number == SYS_exit)
         sw_thread_end();
-    else if (number == SYS_rt_sigaction && (int)a == SW_SIGNAL && b && sw_relies_on(SW_GLIBC_SIGNAL_33) &&
-             sw_lifecycle())
-        sw_agent.lifecycle->switch_off("the program took over the signal that it uses");
+    else if (number == SYS_rt_sigaction && (int)a == SW_SIGNAL &&
+             sw_answer_raw_action((const void *)b, (void *)c, (size_t)d))
+        return 0;
     unsigned taken = take(precautions_for(number, a, b, c));
     return afterwards(taken, SW_NEXT(syscall)(number, a, b, c, d, e, f));
 }

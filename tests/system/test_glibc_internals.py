@@ -37,6 +37,11 @@ class GlibcInternals(harness.Case):
         self.assertRegex(said, r"deadlocks, .* fields of locks \(a probe failed\)")
         self.assertEqual(notes.count("does not rely on"), 1, notes)
 
+    def test_resetting_every_signal_leaves_the_agent_on(self):
+        run = self.watch(harness.BUILD / "tests/harmless/resets_every_signal")
+        self.assertEqual((run.status, run.stdout), (0, "ok\n"), run.stderr)
+        self.assertNotIn("switched off", run.stderr + str(run.summary["notes"]))
+
     def test_doctor_tells_of_them(self):
         self.assertRegex(self.selfwatch("doctor").stdout, r"ok +glibc 2\.\d+")
         self.assertRegex(self.selfwatch("doctor", env=FUTURE).stdout, r"limited +glibc 2.999: .*single-threaded flag")
