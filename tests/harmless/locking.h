@@ -23,11 +23,14 @@ static inline int is_locked(const void *address)
     check(maps != NULL, "cannot read smaps");
     char line[512];
     int inside = 0, locked = 0;
-    for (uintptr_t start, end; fgets(line, sizeof line, maps);)
-        if (sscanf(line, "%lx-%lx ", &start, &end) == 2)
-            inside = start <= (uintptr_t)address && (uintptr_t)address < end;
+    while (fgets(line, sizeof line, maps)) {
+        char *rest;
+        uintptr_t start = strtoul(line, &rest, 16);
+        if (*rest == '-')
+            inside = start <= (uintptr_t)address && (uintptr_t)address < strtoul(rest + 1, NULL, 16);
         else if (inside && strncmp(line, "VmFlags:", 8) == 0)
             locked = strstr(line, " lo ") != NULL;
+    }
     fclose(maps);
     return locked;
 }
