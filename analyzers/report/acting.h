@@ -28,16 +28,14 @@ struct sw_actor {
     struct sw_action_plan (*plan)(void *context, enum sw_incident_kind kind, const char *rule, bool provoked);
     /* The report has been written. Each step of the plan owes a result, now or later, the command's first. */
     void (*start)(void *context, const struct sw_action_job *job);
-    uint64_t since_ns; /* the wall clock; what was over by then is left alone, but for a missed death */
+    /* The wall clock; what was over by then is left alone, but for a missed death. 0 for the launcher. */
+    uint64_t since_ns;
 };
 
-/* A missed death is one by the OOM killer that no reporter has announced, as when it killed the reporter too.
- * Of a run's processes that died so, it is the largest one's. As `since_ns`, this acts on nothing else, and
- * removes no files. */
+/* A missed death is one by the OOM killer that no launcher has announced and no command has run for, as when
+ * it killed the reporter too. Of a run's processes that died so, it is the largest one's. As `since_ns`, for
+ * a later launcher, this announces and acts on nothing else, and removes no files. */
 #define SW_ONLY_MISSED_DEATH UINT64_MAX
-
-/* Before the first update: no incident but a missed death is announced. */
-void sw_reporter_announce_only_missed(struct sw_reporter *reporter);
 
 /* Before the first update. */
 void sw_reporter_set_actor(struct sw_reporter *reporter, const struct sw_actor *actor);

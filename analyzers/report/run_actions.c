@@ -3,7 +3,8 @@
  *   captured_ns   the end of the latest capture that was acted on
  *   overdue       the time after which a step that is still open has lost its reporter
  *   steps         report.json's `actions`
- *   sent          the latest signal that was sent: {signal, time_ns, for} */
+ *   sent          the latest signal that was sent: {signal, time_ns, for}
+ *   owed          true for a missed death that has a report, but still awaits a start or a command */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -27,11 +28,8 @@
 void sw_reporter_set_actor(struct sw_reporter *reporter, const struct sw_actor *actor)
 {
     reporter->actor = *actor;
-}
-
-void sw_reporter_announce_only_missed(struct sw_reporter *reporter)
-{
-    reporter->announces_only_missed = true;
+    reporter->is_launchers = actor->since_ns == 0 || actor->since_ns == SW_ONLY_MISSED_DEATH;
+    reporter->announces_only_missed = actor->since_ns == SW_ONLY_MISSED_DEATH;
 }
 
 static struct sw_words key_of(uint32_t number)
@@ -144,7 +142,7 @@ json_t *sw_run_fatal_signals(const struct sw_run_process *process)
 bool sw_run_is_missed_death(const struct sw_reporter *reporter, const struct sw_run_process *process,
                             const struct sw_run_incident *entry)
 {
-    if (!entry->is_new_crash)
+    if (!entry->is_unclaimed_crash)
         return false;
     const struct sw_run_process *largest = NULL;
     SW_EACH(other, &reporter->processes)
@@ -170,7 +168,7 @@ static bool is_current(const struct sw_reporter *reporter, const struct sw_run_p
 static bool is_fresh(const json_t *record, const struct sw_incident *incident, uint64_t cooldown_ns)
 {
     uint64_t then_ns = count_of(record, "captured_ns"), now_ns = incident->head.captured_ns;
-    return !record || (now_ns > then_ns && now_ns - then_ns >= cooldown_ns);
+    return !json_object_get(record, "captured_ns") || (now_ns > then_ns && now_ns - then_ns >= cooldown_ns);
 }
 
 static void open_steps(struct sw_run_process *process, struct sw_run_incident *entry,
@@ -194,20 +192,42 @@ static void open_steps(struct sw_run_process *process, struct sw_run_incident *e
     process->open_steps += entry->open_steps;
 }
 
+static bool is_owed(const struct sw_run_process *process, const struct sw_incident *incident)
+{
+    return json_is_true(json_object_get(record_of(process, incident->number), "owed"));
+}
+
+static void set_owed(struct sw_reporter *reporter, struct sw_run_process *process,
+                     const struct sw_incident *incident, bool owed)
+{
+    if (is_owed(process, incident) == owed)
+        return;
+    int folder = begin_change(reporter, process);
+    json_t *record = sw_json_object_at(process->actions, key_of(incident->number).text);
+    json_object_set_new(record, "owed", json_boolean(owed && !json_object_get(record, "steps")));
+    end_change(reporter, process, folder, true);
+}
+
 struct sw_action_plan sw_run_claim_actions(struct sw_reporter *reporter, struct sw_run_process *process,
                                            struct sw_run_incident *entry,
                                            const struct sw_diagnosis *diagnosis)
 {
     const struct sw_incident *incident = diagnosis->incident;
     /* A capture that comes while the last one's command runs gets its turn when that has ended. */
-    if (!reporter->actor.plan || entry->open_steps ||
-        !(is_current(reporter, process, incident) || sw_run_is_missed_death(reporter, process, entry)))
+    if (entry->open_steps)
         return (struct sw_action_plan){0};
+    entry->is_unclaimed_crash |= incident->head.kind == SW_INCIDENT_CRASH && is_owed(process, incident);
+    bool missed = sw_run_is_missed_death(reporter, process, entry);
     bool provoked = incident->head.kind == SW_INCIDENT_MANUAL || diagnosis->is_provoked;
-    struct sw_action_plan plan =
-        reporter->actor.plan(reporter->actor.context, incident->head.kind, entry->shown.rule, provoked);
+    struct sw_action_plan plan = {0};
+    if (reporter->actor.plan && (missed || is_current(reporter, process, incident)))
+        plan =
+            reporter->actor.plan(reporter->actor.context, incident->head.kind, entry->shown.rule, provoked);
     if (process->was_over) /* its pid may be another's by now */
         plan.signal = 0;
+    /* An onlooker's report must not keep the next start from announcing the death and acting on it. */
+    if (missed && (!entry->announced || plan.command))
+        set_owed(reporter, process, incident, !plan.command && !reporter->is_launchers);
     if ((!plan.command && !plan.signal) ||
         !is_fresh(record_of(process, incident->number), incident, plan.cooldown_ns))
         return (struct sw_action_plan){0};

@@ -126,7 +126,7 @@ static bool add_entry(struct sw_reporter *reporter, const struct due *due, unsig
     bool is_new_crash =
         due->incident->head.kind == SW_INCIDENT_CRASH && !(stored && has_crash_report(reporter, number));
     *SW_PUSH(&reporter->incidents) =
-        (struct sw_run_incident){.shown.number = number, .is_new_crash = is_new_crash};
+        (struct sw_run_incident){.shown.number = number, .is_unclaimed_crash = is_new_crash};
     *sw_map_at(&due->process->incidents, due->incident->number) = reporter->incidents.count;
     return !stored;
 }

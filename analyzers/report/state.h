@@ -72,7 +72,7 @@ struct sw_run_incident {
     json_t *json;              /* its entry in summary.json; `shown` points into it. NULL once removed */
     char *page_part;           /* its section of index.html, or NULL */
     char *page_place;          /* where the page says to look */
-    bool is_new_crash;         /* no earlier reporter has reported it */
+    bool is_unclaimed_crash;   /* at most an onlooker has reported it before */
     unsigned open_steps;       /* of this reporter's action on it, which have no result yet */
     struct sw_run_acting {
         struct sw_run_process *process;
@@ -124,6 +124,7 @@ struct sw_reporter {
     int error; /* of the latest failure to write */
     struct sw_run_page page;
     bool omits_sources, announces_only_missed;
+    bool is_launchers;     /* any other reporter is an onlooker, unless it has a command */
     bool awaits_no_status; /* of the program that the run began with */
     struct sw_actor actor;
 };

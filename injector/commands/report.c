@@ -91,43 +91,25 @@ static int await_recordings_folder(const char *directory, int polls)
     return result;
 }
 
-static bool load_settings(struct sw_arguments *arguments, struct sw_configuration *configuration,
+static bool load_settings(struct sw_arguments arguments, struct sw_configuration *configuration,
                           struct sw_error *error)
 {
-    arguments->settings[SW_SETTING_watch_suppress] = arguments->flags[SUPPRESS];
-    arguments->settings[SW_SETTING_watch_sources] = arguments->flags[SOURCES];
-    arguments->settings[SW_SETTING_watch_fail_on] = arguments->flags[FAIL_ON];
-    arguments->settings[SW_SETTING_watch_command] = arguments->flags[COMMAND];
-    arguments->settings[SW_SETTING_watch_signal] = arguments->flags[SIGNAL];
-    arguments->settings[SW_SETTING_watch_timeout] = arguments->flags[TIMEOUT];
-    arguments->settings[SW_SETTING_watch_cooldown] = arguments->flags[COOLDOWN];
-    arguments->ini_path = arguments->flags[CONFIG];
-    return sw_configuration_load(arguments, configuration, error);
-}
-
-static void warn_of_idle_flags(const struct sw_arguments *arguments, bool ran_command)
-{
-    for (int index = 0; index < SW_SETTING_LIMIT; index++) {
+    arguments.settings[SW_SETTING_watch_suppress] = arguments.flags[SUPPRESS];
+    arguments.settings[SW_SETTING_watch_sources] = arguments.flags[SOURCES];
+    arguments.settings[SW_SETTING_watch_fail_on] = arguments.flags[FAIL_ON];
+    arguments.settings[SW_SETTING_watch_command] = arguments.flags[COMMAND];
+    arguments.settings[SW_SETTING_watch_signal] = arguments.flags[SIGNAL];
+    arguments.settings[SW_SETTING_watch_timeout] = arguments.flags[TIMEOUT];
+    arguments.settings[SW_SETTING_watch_cooldown] = arguments.flags[COOLDOWN];
+    arguments.ini_path = arguments.flags[CONFIG];
+    if (!sw_configuration_load(&arguments, configuration, error))
+        return false;
+    for (int index = 0; index < SW_SETTING_LIMIT && !arguments.flags[FOLLOW]; index++) {
         const struct sw_setting_type *type = sw_setting_at(index).type;
-        if (arguments->settings[index] &&
-            ((type == &sw_type_COMMAND && !ran_command) || type == &sw_type_SIGNAL))
+        if (arguments.settings[index] && (type == &sw_type_COMMAND || type == &sw_type_SIGNAL))
             sw_say("warning: %s does nothing without --follow", sw_setting_name(index, SW_AS_FLAG).text);
     }
-}
-
-/* Returns whether there was one, and a command for it. */
-static bool act_on_missed_death(struct sw_reporter *reporter, struct sw_actions *actions)
-{
-    if (!*sw_settings_for(actions->settings, SW_INCIDENT_CRASH, NULL)->command)
-        return false;
-    sw_actions_attach(actions, reporter, SW_ONLY_MISSED_DEATH);
-    sw_reporter_await_no_root_end(reporter);
-    sw_actions_update(actions);
-    bool runs = actions->underway.count > 0;
-    while (actions->underway.count && !interrupted())
-        sw_actions_update(actions);
-    sw_actions_stop(actions);
-    return runs;
+    return true;
 }
 
 static void apply_settings(struct sw_reporter *reporter, const struct sw_arguments *arguments,
@@ -149,8 +131,7 @@ static int report(const struct sw_arguments *arguments)
     const char *directory = arguments->operands[0];
     uint64_t began_ns = sw_clock_read_ns(CLOCK_REALTIME);
     struct sw_error error;
-    struct sw_arguments given = *arguments;
-    if (!load_settings(&given, &configuration, &error))
+    if (!load_settings(*arguments, &configuration, &error))
         return sw_refuse_error(&error);
     struct sw_reporter *reporter = NULL;
     int result = await_recordings_folder(directory, arguments->flags[FOLLOW] ? POLLS_FOR_THE_DIRECTORY : 0);
@@ -159,12 +140,10 @@ static int report(const struct sw_arguments *arguments)
                          directory, strerror(-result));
     apply_settings(reporter, arguments, settings);
     struct sw_actions actions = {.settings = settings, .origin = &origin};
-    sw_origin_take(&origin);
     if (arguments->flags[FOLLOW]) {
+        sw_origin_take(&origin);
         sw_actions_attach(&actions, reporter, began_ns);
         follow(reporter, &actions);
-    } else {
-        warn_of_idle_flags(&given, act_on_missed_death(reporter, &actions));
     }
     int status = sw_reporter_finish(reporter) == 0 ? 0 : SW_EXIT_USAGE;
     int judged =

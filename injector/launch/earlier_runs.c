@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -25,7 +27,20 @@ static int lock_mark(int recordings, int flags)
 
 int sw_mark_run(int recordings)
 {
-    return lock_mark(recordings, O_CREAT);
+    int mark = lock_mark(recordings, O_CREAT);
+    struct stat file;
+    if (mark >= 0 && fstat(mark, &file) == 0)
+        dprintf(mark, "%ju\n", (uintmax_t)file.st_ino);
+    return mark;
+}
+
+/* A mark holds its own inode number, which a copy does not keep. */
+static bool is_original(int mark)
+{
+    struct stat file;
+    char text[32] = "";
+    return fstat(mark, &file) == 0 && pread(mark, text, sizeof text - 1, 0) > 0 &&
+           strtoull(text, NULL, 10) == file.st_ino;
 }
 
 void sw_unmark_run(int recordings)
@@ -40,11 +55,11 @@ static void take_if_abandoned(struct sw_earlier_runs *runs, const char *director
     int recordings = runs->count < SW_MAX_EARLIER_RUNS ? sw_folder_open(AT_FDCWD, path) : -1;
     if (recordings < 0)
         return;
-    /* Another user's run must not set off this user's command. */
+    /* Another user's run, or a copy of one from elsewhere, must not set off this user's command. */
     struct stat folder;
     int mark = fstat(recordings, &folder) == 0 && folder.st_uid == geteuid() ? lock_mark(recordings, 0) : -1;
     struct sw_reporter *reporter;
-    if (mark < 0 || sw_reporter_open(directory, say, context, &reporter) != 0) {
+    if (mark < 0 || !is_original(mark) || sw_reporter_open(directory, say, context, &reporter) != 0) {
         if (mark >= 0)
             close(mark);
         close(recordings);
@@ -54,7 +69,6 @@ static void take_if_abandoned(struct sw_earlier_runs *runs, const char *director
     *run =
         (struct sw_earlier_run){{.settings = launch->settings, .origin = &launch->origin}, recordings, mark};
     sw_actions_attach(&run->actions, reporter, SW_ONLY_MISSED_DEATH);
-    sw_reporter_announce_only_missed(reporter);
     sw_reporter_await_no_root_end(reporter);
     sw_reporter_set_view(reporter, &launch->view);
 }

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import shutil
 import signal
 import subprocess
 import time
@@ -72,7 +73,7 @@ class GroupKill(MockCgroup):
         """Returns a run of which launcher, reporter and program were killed together."""
         self.set("slice/unit", **files)
         run = self.fill("idle")
-        poll(lambda: (run.output / "recordings/.reporter").exists(), "the reporter")
+        poll(lambda: any(mark.read_text() for mark in run.output.glob("recordings/.reporter")), "the reporter")
         poll(lambda: "fill" in self.selfwatch("flame", run.output, "--event", "heap", "--format", "folded").stdout,
              "a record of the heap")
         group = [run.process.pid, *children(run.process.pid)]
@@ -98,7 +99,7 @@ class GroupKill(MockCgroup):
         self.assertEqual((incident.report["oom_killed"], incident.report["at_memory_limit"]), (None, True))
         self.assertEqual(len(incident.report["actions"]), 1)
         self.assertNotIn("crash incident", self.restart(run).stderr)
-        self.selfwatch("report", *self.command, run.output)
+        self.selfwatch("report", "--follow", *self.command, run.output)
         (line,) = self.acted.read_text().splitlines()
         self.assertIn("probably killed by the cgroup's OOM killer, at its limit of 100 MiB; fill", line)
 
@@ -113,12 +114,35 @@ class GroupKill(MockCgroup):
         self.assertRegex(self.restart(run).stderr, "in an earlier run: crash incident in fills_cgroup .*probably killed")
         self.assert_announced_once(run)
 
-    def test_the_next_report_announces_it(self):
+    def test_a_report_says_it_and_leaves_the_command_to_the_next_start(self):
         run = self.kill_group(max=100 * MIB, current=99 * MIB)
         report = self.selfwatch("report", *self.command, run.output)
         self.assertIn("probably killed", report.stdout)
-        self.assertNotIn("does nothing", report.stderr)
+        self.assertIn("does nothing without --follow", report.stderr)
+        self.assertIn("probably killed", self.selfwatch("report", "--follow", run.output).stdout)
+        self.assertFalse(self.acted.exists())
+        self.assertIn("in an earlier run: crash incident", self.restart(run).stderr)
         self.assert_announced_once(run)
+
+    def test_a_follower_runs_its_command_after_a_report(self):
+        run = self.kill_group(max=100 * MIB, current=99 * MIB)
+        self.selfwatch("report", run.output)
+        self.selfwatch("report", "--follow", *self.command, run.output)
+        self.assertTrue(self.acted.exists())
+        self.assert_announced_once(run)
+
+    def test_a_start_without_a_command_settles_it(self):
+        run = self.kill_group(max=100 * MIB, current=99 * MIB)
+        self.selfwatch("report", run.output)
+        self.assertIn("in an earlier run: crash incident", self.selfwatch("-o", run.output, "true").stderr)
+        self.selfwatch("report", "--follow", *self.command, run.output)
+        self.assertFalse(self.acted.exists())
+
+    def test_a_start_leaves_a_copied_run_alone(self):
+        run = self.kill_group(max=100 * MIB, current=99 * MIB)
+        copy = shutil.copytree(run.output, self.scratch / "sent")
+        self.assertNotIn("crash incident", self.selfwatch("-o", copy, *self.command, "true").stderr)
+        self.assertFalse(self.acted.exists())
 
     def test_a_kill_far_from_the_limit(self):
         self.assert_no_oom_kill(self.kill_group(max=1000 * MIB, current=99 * MIB))
