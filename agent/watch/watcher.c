@@ -26,6 +26,7 @@
 // clang-format off
 #define FEATURES(X) \
     X(files)              /* first: the others write records */ \
+    X(locked_code)        /* early: memory may be running out */ \
     X(address_map) \
     X(breakpoints) \
     X(loop_stall) \

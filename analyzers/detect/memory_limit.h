@@ -6,7 +6,7 @@
 struct sw_memory_stall {
     uint64_t start_ns, span_ns;
     uint64_t stalled_ns; /* in which the cgroup waited for memory, and none of its tasks ran */
-    bool is_held;        /* a thread of the program was in an uninterruptible sleep at the end */
+    bool is_held;        /* a thread of the program had a major fault, or ended it in state D */
 };
 
 /* All zeros at first. */

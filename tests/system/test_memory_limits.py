@@ -2,6 +2,8 @@
 # schedule: sleeps
 import contextlib
 import os
+import re
+import resource
 import select
 import shutil
 import signal
@@ -66,6 +68,22 @@ class High(MockCgroup):
         self.stall_until(lambda: any(each.report["cause"] == "memory_high" for each in held.incidents("pause")))
         idle.wait()
         self.assertNotIn("memory_high", str([process.get("pauses") for process in idle.summary["processes"]]))
+
+    def test_the_watchers_code_is_locked_only_near_the_limit(self):
+        def locked_files():
+            mappings = re.split(r"\n(?=[0-9a-f]+-)", Path(f"/proc/{pid}/smaps").read_text())
+            return {Path(each.split("\n")[0].split()[-1]).name for each in mappings if re.search(r"VmFlags:.* lo\b", each)}
+
+        if resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] in range(8 * MIB):
+            self.skipTest("too little memory may be locked")
+        self.set("slice/unit", high=100 * MIB, current=10 * MIB)
+        run = self.fill("idle")
+        pid = next(pid for pid in children(run.process.pid) if Path(f"/proc/{pid}/comm").read_text() == "fills_cgroup\n")
+        self.assertEqual(locked_files(), set())
+        self.set("slice/unit", current=70 * MIB)
+        poll(lambda: locked_files() > {"libselfwatch.so", "libc.so.6"}, "locked code")
+        self.set("slice/unit", current=10 * MIB)
+        poll(lambda: not locked_files(), "the unlocking")
 
 
 class GroupKill(MockCgroup):

@@ -63,6 +63,15 @@ void *sw_pages_map(size_t size)
     return (void *)pages;
 }
 
+void *sw_pages_lock_file(int file, size_t size)
+{
+    long pages = SW_SYSCALL(mmap, NULL, size, PROT_READ, MAP_PRIVATE | MAP_LOCKED, file, 0);
+    if (pages < 0)
+        return NULL;
+    list((uintptr_t)pages, size);
+    return (void *)pages;
+}
+
 void sw_pages_unmap(void *pages, size_t size)
 {
     unlist((uintptr_t)pages);

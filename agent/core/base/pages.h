@@ -7,6 +7,8 @@ extern atomic_bool sw_pages_would_be_locked;
 
 /* Zeroed, and resident only once touched. NULL if the kernel refuses. */
 void *sw_pages_map(size_t size);
+/* The start of a file, read-only and locked in memory. NULL if the kernel refuses. */
+void *sw_pages_lock_file(int file, size_t size);
 void sw_pages_unmap(void *pages, size_t size);
 
 /* Context: watcher. The mapped range after *position (0 at first), or false at the end. Only the first 1,024

@@ -3,6 +3,7 @@
 #include "agent/watch/cpu/memory_stalls.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
 #include "agent/watch/cpu/pause_log.h"
 #include "agent/watch/cpu/threads.h"
@@ -15,7 +16,7 @@
 #define MIN_STALLED_PART 10
 
 static struct {
-    uint64_t looked_ns, total_ns;
+    uint64_t looked_ns, total_ns, faults;
     bool is_severe;
     struct sw_stall_joiner joiner;
 } stalls;
@@ -25,9 +26,23 @@ void sw_memory_stalls_forget(void)
     memset(&stalls, 0, sizeof stalls);
 }
 
+bool sw_memory_high_is_near(void)
+{
+    return stalls.total_ns;
+}
+
 bool sw_memory_stall_is_severe(void)
 {
     return stalls.is_severe;
+}
+
+/* A thread that keeps faulting its code back in spends its stall reclaiming, and so seems to run. */
+static uint64_t programs_major_faults(void)
+{
+    struct rusage all = {0}, own = {0};
+    SW_SYSCALL(getrusage, RUSAGE_SELF, &all);
+    SW_SYSCALL(getrusage, RUSAGE_THREAD, &own);
+    return (uint64_t)(all.ru_majflt - own.ru_majflt);
 }
 
 static bool any_thread_is_held(void)
@@ -56,15 +71,18 @@ void sw_memory_stalls_look(bool last)
 {
     bool is_above;
     uint64_t total = sw_cgroup_stalled_ns(&is_above), now = total ? sw_now() : 0;
+    uint64_t faults = total ? programs_major_faults() : 0;
     struct sw_memory_stall stall = {0};
     if (is_above && stalls.looked_ns && total > stalls.total_ns) {
         stall = (struct sw_memory_stall){stalls.looked_ns, now - stalls.looked_ns, total - stalls.total_ns,
                                          false};
-        stall.is_held = stall.stalled_ns >= stall.span_ns / MIN_STALLED_PART && any_thread_is_held();
+        stall.is_held = stall.stalled_ns >= stall.span_ns / MIN_STALLED_PART &&
+                        (faults > stalls.faults || any_thread_is_held());
     }
     stalls.is_severe = stall.is_held && stall.stalled_ns >= stall.span_ns / 2;
     stalls.looked_ns = now;
     stalls.total_ns = total;
+    stalls.faults = faults;
     add(&stall);
     if (last)
         add(&(struct sw_memory_stall){0});

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "agent/core/state/agent.h"
+#include "agent/watch/cpu/memory_stalls.h"
 #include "agent/watch/cpu/pause_log.h"
 #include "agent/watch/cpu/starvation.h"
 
@@ -13,21 +14,24 @@
 static struct {
     bool fresh; /* the thread has yet to sleep */
     bool was_late;
-    uint64_t began_ns, blocks;
+    uint64_t began_ns;
+    struct waits {
+        uint64_t blocks, major_faults;
+    } waits;
     uint64_t delay_ns, delay_read_ns;
 } nap;
 
-static uint64_t times_blocked(void)
+static struct waits waits_so_far(void)
 {
     struct rusage usage = {0};
     SW_SYSCALL(getrusage, RUSAGE_THREAD, &usage);
-    return (uint64_t)usage.ru_nvcsw;
+    return (struct waits){(uint64_t)usage.ru_nvcsw, (uint64_t)usage.ru_majflt};
 }
 
 void sw_stops_begin(void)
 {
     uint64_t now = sw_now();
-    nap = (__typeof__(nap)){.fresh = true, .began_ns = now, .blocks = times_blocked(), .delay_read_ns = now};
+    nap = (__typeof__(nap)){.fresh = true, .began_ns = now, .waits = waits_so_far(), .delay_read_ns = now};
 }
 
 /* How long the watcher has waited for a CPU since this was last asked. */
@@ -46,7 +50,7 @@ void sw_stops_before_sleep(void)
         return;
     if (sw_now() - nap.delay_read_ns >= (nap.was_late ? DELAY_GAP / 20 : DELAY_GAP))
         new_delay_ns(sw_now());
-    nap.blocks = times_blocked();
+    nap.waits = waits_so_far();
     nap.began_ns = sw_now();
 }
 
@@ -55,8 +59,14 @@ void sw_stops_after_sleep(uint64_t slept_ns)
     uint64_t now = sw_now(), span = now - nap.began_ns;
     nap.fresh = false;
     nap.was_late |= span >= slept_ns + MIN_STOP / 2;
+    if (span < slept_ns + MIN_STOP)
+        return;
     /* A thread that is only late, for want of a CPU or of quota, has blocked just once. */
-    if (span < slept_ns + MIN_STOP || times_blocked() - nap.blocks < 2)
+    struct waits waits = waits_so_far();
+    if (waits.blocks - nap.waits.blocks < 2)
+        return;
+    /* Near memory.high, the kernel throttles a watcher that faults its code back in. */
+    if (waits.major_faults > nap.waits.major_faults && sw_memory_high_is_near())
         return;
     uint64_t explained = slept_ns + new_delay_ns(now);
     if (span >= explained + MIN_STOP)

@@ -51,6 +51,11 @@ static struct piece {
     char bytes[PIECE_SIZE];
 } pieces[127];
 
+uintptr_t sw_probe_code_address(void)
+{
+    return libunwind.space ? (uintptr_t)libunwind.step : 0;
+}
+
 static bool read_table(const struct sw_loaded *module, uintptr_t address, void *out, size_t size)
 {
     while (size) {

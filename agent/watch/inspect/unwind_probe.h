@@ -7,6 +7,9 @@
 /* Context: hook. Loads libunwind privately: linked the ordinary way, it would take over C++ exceptions. */
 void sw_probe_load(void);
 
+/* An address in libunwind's code; 0 without it. */
+uintptr_t sw_probe_code_address(void);
+
 /* Fills in all of the rule but its frame and its module's flags. Without a table entry it is a guess.
  * Returns where the function starts, or 0 if that is not known. */
 uintptr_t sw_probe_rule(const struct sw_loaded *module, uintptr_t address, struct sw_unwind_rule *rule);
