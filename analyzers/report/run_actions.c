@@ -321,7 +321,7 @@ void sw_reporter_signal_ended(struct sw_reporter *reporter, size_t ticket, const
     if (!refusal)
         json_object_set_new(record_of(entry->acting.process, entry->acting.number), "sent",
                             json_pack("{si sI ss}", "signal", entry->acting.signal, "time_ns",
-                                      (json_int_t)((uint64_t)time(NULL) * SW_SECOND_NS), "for",
+                                      (json_int_t)time(NULL) * (json_int_t)SW_SECOND_NS, "for",
                                       name_of(entry)));
     close_step(reporter, entry);
 }
