@@ -124,8 +124,9 @@ struct sw_site_row {
 
 /* INCIDENT. Evidence comes first, tagged with the incident's number; then CAPTURED says that it is complete
  * and a report is due. Evidence that no CAPTURED follows was a suspicion that did not hold. A problem that
- * outlasts the cooldown is captured again under its number, and the newer evidence replaces the older. */
-enum sw_incident_phase { SW_PHASE_CAPTURED, SW_PHASE_ENDED, SW_PHASE_LEVELLED_OFF };
+ * outlasts the cooldown is captured again under its number, and the newer evidence replaces the older.
+ * Every phase carries the severity as it then stands; RECLASSIFIED changes nothing else. */
+enum sw_incident_phase { SW_PHASE_CAPTURED, SW_PHASE_ENDED, SW_PHASE_LEVELLED_OFF, SW_PHASE_RECLASSIFIED };
 struct sw_incident_head {
     uint16_t kind, phase;
     uint16_t counter; /* what tripped the rule, or SW_COUNTER_NONE */
@@ -134,6 +135,8 @@ struct sw_incident_head {
     uint64_t began_ns;       /* when the problem began, as far as the counters show */
     uint64_t tripped_ns;     /* when this capture began */
     uint64_t captured_ns;    /* when it ended */
+    uint32_t notice;         /* enum sw_notice; 0 for a problem */
+    uint32_t reserved;
 };
 #define SW_INCIDENT_CUT_SHORT 1U /* the program ended during the capture */
 #define SW_INCIDENT_BY_PERF 2U   /* perf events took samples, not only thread timers */

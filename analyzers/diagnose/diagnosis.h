@@ -5,6 +5,7 @@
  * another has written. All text here is raw: the writers make it safe. */
 #pragma once
 #include "agent/abi/incidents.h"
+#include "agent/abi/notices.h"
 #include "analyzers/base/text.h"
 #include "analyzers/blame/blame.h"
 #include "analyzers/blame/heap_series.h"

@@ -103,15 +103,19 @@ static void take_capture(struct sw_gatherer *gatherer, struct sw_incident_draft 
 static void take_phase(struct sw_gatherer *gatherer, struct sw_incident_draft *draft,
                        struct sw_recording *recording, const struct sw_record *record)
 {
-    uint16_t phase = ((const struct sw_incident_head *)record->head)->phase;
+    const struct sw_incident_head *head = record->head;
+    uint16_t phase = head->phase;
     if (phase == SW_PHASE_CAPTURED)
         take_capture(gatherer, draft, recording, record);
-    if (!draft->incident || phase > SW_PHASE_LEVELLED_OFF)
+    if (!draft->incident || phase > SW_PHASE_RECLASSIFIED)
         return;
     struct sw_incident *incident = &recording->incidents.items[draft->incident - 1];
+    incident->head.notice = head->notice;
+    incident->revision = record->sequence;
+    if (phase == SW_PHASE_RECLASSIFIED)
+        return;
     incident->phase = phase;
     incident->changed_ns = record->time_ns;
-    incident->revision = record->sequence;
 }
 
 void sw_gatherer_take(struct sw_gatherer *gatherer, struct sw_recording *recording,

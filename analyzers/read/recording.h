@@ -54,7 +54,7 @@ struct sw_earlier_capture {
 
 struct sw_incident {
     uint32_t number;
-    struct sw_incident_head head; /* of the latest capture */
+    struct sw_incident_head head; /* of the latest capture, but with the latest `notice` */
     enum sw_incident_phase phase; /* the latest; SW_PHASE_CAPTURED means ongoing */
     char rule[SW_RULE_NAME_SIZE]; /* the NAME of the [rule NAME] that made it, or empty */
     uint32_t captures;

@@ -68,8 +68,8 @@ static int end(void **state)
 /* The problem began at 10 s and was captured from 13 s to 18 s. */
 static void diagnose_on(enum sw_incident_kind kind, enum sw_counter counter)
 {
-    struct sw_incident_head head = {kind, SW_PHASE_CAPTURED, counter,     0,          1e9,
-                                    8e8,  10 * SECOND,       13 * SECOND, 18 * SECOND};
+    struct sw_incident_head head = {kind,        SW_PHASE_CAPTURED, counter,        0, 1e9, 8e8, 10 * SECOND,
+                                    13 * SECOND, 18 * SECOND,       SW_NOTICE_NONE, 0};
     builder.incident = 1;
     builder.time_ns = head.captured_ns;
     sw_build_record(&builder, SW_RECORD_INCIDENT, &head, NULL, 0);

@@ -60,6 +60,8 @@ void sw_case_open(struct sw_case *self, unsigned counter, uint64_t began_ns)
     if (!self->ongoing) {
         self->number = ++last_number;
         self->head.began_ns = began_ns;
+        self->head.notice = SW_NOTICE_NONE;
+        self->is_recorded = false;
     }
     self->head.counter = (uint16_t)counter;
     self->head.value = self->value;
@@ -88,8 +90,21 @@ void sw_case_report(struct sw_case *self, uint16_t flags)
     write_phase(self, SW_PHASE_CAPTURED);
     self->quiet_until_ns = self->head.captured_ns + self->settings->cooldown;
     self->reported += !self->ongoing;
-    self->ongoing = true;
+    self->ongoing = self->is_recorded = true;
     sw_case_drop(self);
+}
+
+void sw_case_classify(struct sw_case *self, enum sw_notice notice)
+{
+    if (self->head.notice == notice)
+        return;
+    self->head.notice = notice;
+    if (!self->is_recorded)
+        return;
+    struct sw_incident_head head = self->head;
+    head.phase = SW_PHASE_RECLASSIFIED;
+    sw_write_record(SW_RECORD_INCIDENT, self->number, &head, NULL, 0);
+    wrote_incident = true;
 }
 
 void sw_case_drop(struct sw_case *self)

@@ -3,6 +3,7 @@
  * sw_rule_NAME. Context: watcher. */
 #pragma once
 #include "agent/abi/incidents.h"
+#include "agent/abi/notices.h"
 #include "agent/abi/records.h"
 #include "agent/abi/ring.h"
 #include "agent/core/state/agent.h"
@@ -14,9 +15,10 @@ struct sw_case {
     const struct sw_named_rule *named; /* or NULL */
     const char *name;                  /* of the named rule, or else of the kind */
     struct sw_incident_head head;
-    uint32_t number; /* to tag evidence with */
-    bool capturing;  /* from sw_case_open until sw_case_report or sw_case_drop */
-    bool ongoing;    /* from sw_case_report until sw_case_close */
+    uint32_t number;  /* to tag evidence with */
+    bool capturing;   /* from sw_case_open until sw_case_report or sw_case_drop */
+    bool ongoing;     /* from sw_case_report until sw_case_close */
+    bool is_recorded; /* the incident `number` has been reported, and may since have ended */
     uint64_t quiet_until_ns;
     uint32_t reported;
     uint8_t told; /* the phase that callbacks were last told, while the problem lasts */
@@ -58,6 +60,11 @@ void sw_case_open(struct sw_case *self, unsigned counter, uint64_t began_ns);
 
 /* The evidence is written, and a report is due. */
 void sw_case_report(struct sw_case *self, uint16_t flags);
+
+/* Says why the incident is expected, or with SW_NOTICE_NONE that it is a problem, as each new one is. Call it
+ * after sw_case_open, and whenever the facts change: before sw_case_close, or at any time until the next
+ * incident opens. A change to a reported incident is recorded at once. */
+void sw_case_classify(struct sw_case *self, enum sw_notice notice);
 
 /* Ends the capture without an incident. */
 void sw_case_drop(struct sw_case *self);

@@ -48,6 +48,7 @@ json_t *sw_diagnosis_json(const struct sw_diagnosis *diagnosis)
     sw_json_set_number(json, "format", SW_REPORT_FORMAT);
     sw_json_set_text(json, "kind", sw_incidents[diagnosis->kind].name);
     sw_json_set_text(json, "status", sw_status_name(diagnosis->status));
+    sw_json_set_text(json, "severity", sw_severity_name(diagnosis->incident->head.notice));
     sw_json_set_number(json, "pid", diagnosis->process->head.pid);
     sw_json_set_text(json, "program", diagnosis->process->program);
     sw_json_set_text(json, "time", sw_diagnosis_time(diagnosis, incident->head.tripped_ns).text);
