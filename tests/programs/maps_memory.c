@@ -102,13 +102,13 @@ static FRAME void keeps_amid_churn(void) /* 2 */
 
 static void hold_known_amounts(void)
 {
+    moves_break(); /* first, so that the part that it gives back cannot raise the peak */
     partly_unmapped();
     replaces(partly_replaced());
     commits(reserves());
     barely_touches();
     remaps(outgrown());
     keeps_amid_churn();
-    moves_break();
 }
 
 static FRAME void *fills_stack(void *unused)

@@ -104,8 +104,8 @@ class Recording(exports.Case):
     def test_a_flood_is_counted(self):
         run, calls = self.run_mode("burst", "100000")
         self.assertGreaterEqual(len(calls.all), 2**17)
-        # A call that was seen while its thread waited for a CPU has a row though its end was lost.
-        ended = len(calls.all) - len(calls.in_phase(BLOCKED))
+        # A call that was seen while its thread waited for a CPU has a BLOCKED or LEFT row though its end was lost.
+        ended = len(calls.in_phase(RETURNED))
         self.assertEqual((ended + calls.lost, calls.lost), (300000, run.summary["dropped"]["calls"]))
         self.assertEqual("dropped: calls" in run.stderr, calls.lost > 0)
 
