@@ -23,7 +23,8 @@
     X(SIGNAL_33,       0U,              SW_GLIBC_ANY,    FEATURE_OFF, "signal 33", \
       "CPU timers send SIGPROF, and a stop of the process can be measured up to 25 ms short") \
     X(REBINDING,       SW_GLIBC_OLDEST, SW_GLIBC_NEWEST, FEATURE_OFF, "symbol tables", \
-      "an allocator's own new and mallocx, and the pauses of garbage collectors, are not counted") \
+      "an allocator's own new and mallocx, and the pauses of garbage collectors, are not counted, " \
+      "and the agent's thread shows in /proc when that is read through stdio") \
     X(ABORT_SIZE,      SW_GLIBC_OLDEST, SW_GLIBC_NEWEST, FEATURE_OFF, "size of abort", \
       "an abort has no stack if the program's handler of SIGABRT returns") \
     X(THREAD_LAYOUT,   0U,              SW_GLIBC_ANY,    FEATURE_OFF, "layout of threads", \

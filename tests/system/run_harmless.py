@@ -26,8 +26,8 @@ WAYS = {
     "no-internals": ["--glibc-internals", "no"],
     "unwatched": None,
 }
-# Only glibc's single-threaded flag hides the watcher from these.
-NEED_INTERNALS = {"fork_in_signal_handler", "callback_shares_the_program"}
+# Only glibc's single-threaded flag, or a change to stdio's table of functions, hides the watcher from these.
+NEED_INTERNALS = {"counts_its_threads", "fork_in_signal_handler", "callback_shares_the_program"}
 
 
 def problem(name, options):
