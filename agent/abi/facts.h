@@ -2,7 +2,8 @@
  * selfwatch or agent that the command starts. */
 #pragma once
 
-#define SW_FACTS(X) X(KIND) X(RULE) X(PID) X(PROGRAM) X(SUMMARY) X(INCIDENT) X(REPORT) X(REPORT_JSON)
+#define SW_FACTS(X) \
+    X(KIND) X(RULE) X(PID) X(PROGRAM) X(SUMMARY) X(INCIDENT) X(REPORT) X(REPORT_JSON) X(SEVERITY)
 
 #define SW_FACT_ID(name) SW_FACT_##name,
 enum sw_fact { SW_FACTS(SW_FACT_ID) SW_FACT_COUNT };

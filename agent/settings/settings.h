@@ -9,6 +9,7 @@
 
 #include "agent/abi/events.h"
 #include "agent/abi/incidents.h"
+#include "agent/abi/notices.h"
 #include "agent/abi/rules.h"
 #include "agent/settings/nearest.h"
 #include "agent/settings/types.h"
@@ -21,6 +22,7 @@
 enum sw_cpu_timer { SW_TIMER_AUTO, SW_TIMER_PERF, SW_TIMER_THREAD };
 enum sw_sample_signal { SW_SAMPLE_BY_33, SW_SAMPLE_BY_SIGPROF };
 enum sw_between { SW_BETWEEN_PROFILE, SW_BETWEEN_PAUSE };
+enum sw_severity { SW_SEVERITY_NOTICE, SW_SEVERITY_PROBLEM };
 enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
 #define SW_MIMALLOC_LIBRARIES "libmimalloc.so.2", "libmimalloc.so.3" /* the first that loads is used */
 
@@ -35,6 +37,7 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(watch,    signal,        SIGNAL,   "none",   "",     "",      "a signal to send the program on an incident") \
     X(watch,    timeout,       DURATION, "30s",    "10ms", "1d",    "how long the command may run") \
     X(watch,    fail_on,       KINDS,    "",       "",     "",      "kinds of incident that turn the program's success into status 86") \
+    X(watch,    min_severity,  CHOICE,   "notice", "notice,problem", "", "the least severity that the command, the signal, callbacks and fail_on heed") \
     X(watch,    labels,        LABELS,   "",       "",     "",      "labels for the program's metrics in `selfwatch serve`") \
     X(watch,    output,        TEXT,     "",       "",     "",      "the output directory; empty for ./selfwatch-PROGRAM-DATE-TIME") \
     X(watch,    profile,       EVENTS,   "",       "",     "",      "events to capture for the whole run") \
@@ -84,7 +87,8 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(suppress, TEXT) \
     X(command,  COMMAND) \
     X(signal,   SIGNAL) \
-    X(timeout,  DURATION)
+    X(timeout,  DURATION) \
+    X(min_severity, CHOICE)
 
 /* A [rule NAME] has these keys, and then those of every kind, which follow [rule] unless they are set. */
 #define SW_RULE_SETTINGS(X) /* as SW_SETTINGS */ \
@@ -129,6 +133,12 @@ struct sw_settings {
 /* What applies to an incident. `rule` is the name of the rule that made it, or else NULL or empty. */
 const struct sw_kind_settings *sw_settings_for(const struct sw_settings *settings, enum sw_incident_kind kind,
                                                const char *rule);
+
+/* Whether actions, callbacks and --fail-on heed an incident with this enum sw_notice. */
+static inline bool sw_heeds(const struct sw_kind_settings *settings, unsigned notice)
+{
+    return notice == SW_NOTICE_NONE || settings->min_severity == SW_SEVERITY_NOTICE;
+}
 
 /* Receives one sentence that names the variable, its value and what is allowed. */
 typedef void sw_settings_complaint(void *context, const char *sentence);

@@ -3,19 +3,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-enum sw_incident_status sw_incident_status(const struct sw_incident *incident)
-{
-    if (incident->phase == SW_PHASE_LEVELLED_OFF)
-        return SW_STATUS_LEVELLED_OFF;
-    return incident->phase == SW_PHASE_ENDED ? SW_STATUS_ENDED : SW_STATUS_ONGOING;
-}
-
-const char *sw_status_name(enum sw_incident_status status)
-{
-    static const char *const names[] = {"ongoing", "ended", "levelled-off"};
-    return names[status];
-}
-
 json_t *sw_add_culprit(struct sw_diagnosis *diagnosis, const struct sw_trace *trace, double value)
 {
     const struct sw_profile *profile = &diagnosis->profile;

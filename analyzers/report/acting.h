@@ -15,7 +15,8 @@ struct sw_action_job {
     size_t ticket; /* for the results */
     struct sw_action_plan plan;
     enum sw_incident_kind kind;
-    uint32_t pid; /* as the process knows it */
+    unsigned notice; /* enum sw_notice */
+    uint32_t pid;    /* as the process knows it */
     const char *rule, *program, *summary;
     const char *name;   /* "001-cpu" */
     const char *folder; /* absolute and raw; NULL if the report could not be saved */
@@ -24,8 +25,8 @@ struct sw_action_job {
 
 struct sw_actor {
     void *context;
-    /* `rule` may be NULL. `provoked`: a capture that was asked for, or a death by an action's signal. */
-    struct sw_action_plan (*plan)(void *context, enum sw_incident_kind kind, const char *rule, bool provoked);
+    /* `provoked`: a capture that was asked for, or a death by an action's signal. */
+    struct sw_action_plan (*plan)(void *context, const struct sw_reported_incident *incident, bool provoked);
     /* The report has been written. Each step of the plan owes a result, now or later, the command's first. */
     void (*start)(void *context, const struct sw_action_job *job);
     /* The wall clock; what was over by then is left alone, but for a missed death. 0 for the launcher. */

@@ -6,19 +6,33 @@
 
 #define MATCHES_SHOWN 5
 
-static size_t say_matches(const struct sw_reporter *reporter, uint64_t kinds)
+static bool matches(const struct sw_settings *settings, const struct sw_reported_incident *shown)
+{
+    return settings->watch_fail_on >> shown->kind & 1 && shown->status != SW_STATUS_LEVELLED_OFF &&
+           sw_heeds(sw_settings_for(settings, shown->kind, shown->rule), shown->notice);
+}
+
+static size_t say_matches(const struct sw_reporter *reporter, const struct sw_settings *settings)
 {
     size_t count = 0;
+    bool only_notices = true;
     SW_EACH(incident, &reporter->incidents) {
         const struct sw_reported_incident *shown = &incident->shown;
-        if (!(kinds >> shown->kind & 1) || shown->status == SW_STATUS_LEVELLED_OFF || ++count > MATCHES_SHOWN)
+        if (!matches(settings, shown))
+            continue;
+        only_notices &= shown->notice != SW_NOTICE_NONE;
+        if (++count > MATCHES_SHOWN)
             continue;
         sw_run_say(reporter, SW_LINE_WARNING, "--fail-on matches %03u-%s (%s, pid %u): %s", shown->number,
-                   sw_incidents[shown->kind].name, sw_status_name(shown->status), shown->pid,
+                   sw_incidents[shown->kind].name, sw_status_text(shown->status, shown->process_ended),
+                   shown->pid,
                    incident->json ? shown->summary : "its report was removed to stay within max_disk");
     }
     if (count > MATCHES_SHOWN)
         sw_run_say(reporter, SW_LINE_WARNING, "--fail-on matches %zu more", count - MATCHES_SHOWN);
+    if (count && only_notices)
+        sw_run_say(reporter, SW_LINE_WARNING,
+                   "--fail-on matches only notices, which --min-severity problem would pass");
     return count;
 }
 
@@ -93,9 +107,10 @@ static void say_unapplied_rules(const struct sw_reporter *reporter)
     sw_run_notes_free(&notes);
 }
 
-enum sw_verdict sw_reporter_judge(const struct sw_reporter *reporter, uint64_t kinds)
+enum sw_verdict sw_reporter_judge(const struct sw_reporter *reporter, const struct sw_settings *settings)
 {
-    if (say_matches(reporter, kinds))
+    uint64_t kinds = settings->watch_fail_on;
+    if (say_matches(reporter, settings))
         return SW_VERDICT_FAIL;
     const char *blind = blind_spot(reporter, kinds);
     if (blind) {

@@ -9,6 +9,6 @@ enum sw_verdict {
     SW_VERDICT_FAIL,
 };
 
-/* After sw_reporter_finish. `kinds` has a bit for each kind. Says why, as a warning, unless the run passes
+/* After sw_reporter_finish. Goes by fail_on and min_severity. Says why, as a warning, unless the run passes
  * with all of it watched. */
-enum sw_verdict sw_reporter_judge(const struct sw_reporter *reporter, uint64_t kinds);
+enum sw_verdict sw_reporter_judge(const struct sw_reporter *reporter, const struct sw_settings *settings);

@@ -14,7 +14,7 @@
 struct sw_reporter;
 
 enum sw_line_kind {
-    SW_LINE_INCIDENT, /* a report was written, its status changed, or it was acted on */
+    SW_LINE_INCIDENT, /* a problem was reported or changed, or an incident was acted on */
     SW_LINE_WARNING,  /* something could not be read or written */
     SW_LINE_SUMMARY,  /* from sw_reporter_finish */
 };
@@ -64,6 +64,9 @@ struct sw_reported_incident {
     unsigned number; /* as in incidents/NNN-KIND */
     enum sw_incident_kind kind;
     enum sw_incident_status status;
+    bool process_ended;
+    unsigned notice;         /* enum sw_notice; 0 for a problem */
+    bool was_called_problem; /* by the latest line about it */
     uint32_t pid;
     const char *folder;  /* "incidents/001-cpu" */
     const char *summary; /* one line, safe for a terminal, as are the next two */

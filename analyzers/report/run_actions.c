@@ -221,8 +221,7 @@ struct sw_action_plan sw_run_claim_actions(struct sw_reporter *reporter, struct 
     bool provoked = incident->head.kind == SW_INCIDENT_MANUAL || diagnosis->is_provoked;
     struct sw_action_plan plan = {0};
     if (reporter->actor.plan && (missed || is_current(reporter, process, incident)))
-        plan =
-            reporter->actor.plan(reporter->actor.context, incident->head.kind, entry->shown.rule, provoked);
+        plan = reporter->actor.plan(reporter->actor.context, &entry->shown, provoked);
     if (process->was_over) /* its pid may be another's by now */
         plan.signal = 0;
     /* An onlooker's report must not keep the next start from announcing the death and acting on it. */
@@ -276,6 +275,7 @@ void sw_run_start_actions(struct sw_reporter *reporter, struct sw_run_incident *
     struct sw_action_job job = {.ticket = (size_t)(entry - reporter->incidents.items),
                                 .plan = *plan,
                                 .kind = entry->shown.kind,
+                                .notice = entry->shown.notice,
                                 .pid = entry->shown.pid,
                                 .rule = entry->shown.rule,
                                 .program = entry->shown.program,

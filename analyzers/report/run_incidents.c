@@ -44,13 +44,18 @@ bool sw_run_has_unsaved_incident(const struct sw_reporter *reporter, const struc
     return false;
 }
 
+static bool has_outlived_process(const struct sw_run_incident *entry, const struct sw_run_process *process)
+{
+    return entry->json && entry->shown.process_ended != sw_process_ended(process->recording);
+}
+
 static void find_due(struct sw_reporter *reporter, struct sw_run_process *process, bool retry, due_list *dues)
 {
     sw_run_load_actions(reporter, process);
     SW_EACH(incident, &process->recording->incidents) {
         const struct sw_run_incident *entry = sw_run_entry_of(reporter, process, incident);
         struct sw_incident capture;
-        if ((!entry || entry->has_new_steps ||
+        if ((!entry || entry->has_new_steps || has_outlived_process(entry, process) ||
              (retry ? entry->saved : entry->announced) != incident->revision) &&
             sw_run_incident_counts(reporter, process, incident, &capture))
             *SW_PUSH(dues) =
@@ -177,8 +182,9 @@ static void number_new_incidents(struct sw_reporter *reporter, const due_list *d
 static void describe(struct sw_run_incident *entry, const struct due *due,
                      const struct sw_diagnosis *diagnosis, const char *folder)
 {
-    static const char *const copied[] = {"kind",  "status",    "pid",    "program", "time", "summary",
-                                         "blame", "caused_by", "causes", "rule",    NULL};
+    static const char *const copied[] = {"kind",     "status", "pid",           "program", "time",
+                                         "summary",  "blame",  "caused_by",     "causes",  "rule",
+                                         "severity", "notice", "process_ended", NULL};
     json_decref(entry->json);
     entry->json = json_object();
     sw_json_set_number(entry->json, "number", entry->shown.number);
@@ -186,6 +192,8 @@ static void describe(struct sw_run_incident *entry, const struct due *due,
     sw_diagnosis_add_members(entry->json, diagnosis, copied);
     entry->shown.kind = diagnosis->kind;
     entry->shown.status = diagnosis->status;
+    entry->shown.process_ended = sw_process_ended(diagnosis->recording);
+    entry->shown.notice = diagnosis->incident->head.notice;
     entry->shown.pid = due->process->head.pid;
     entry->shown.folder = json_string_value(json_object_get(entry->json, "folder"));
     entry->shown.summary = json_string_value(json_object_get(entry->json, "summary"));
@@ -252,7 +260,7 @@ const struct sw_run_incident *sw_run_cause_of(const struct sw_reporter *reporter
 {
     const struct sw_run_incident *cause =
         incident->cause ? &reporter->incidents.items[incident->cause - 1] : NULL;
-    return cause && cause->json ? cause : NULL;
+    return cause && cause->json && !cause->shown.notice && !incident->shown.notice ? cause : NULL;
 }
 
 /* What to put before an incident whose problem has had its headline. Free it. */
@@ -260,7 +268,7 @@ static char *lead_in(const struct sw_reporter *reporter, const struct due *due)
 {
     SW_EACH(other, &due->process->recording->incidents) {
         const struct sw_run_incident *entry = tied_entry(reporter, due, other);
-        if (entry && entry->announced)
+        if (entry && entry->shown.was_called_problem)
             return sw_format("  same problem as %03u-%s, its %s: ", entry->shown.number,
                              sw_incidents[other->head.kind].name,
                              sw_incident_causes(due->process->recording, other, due->incident) ? "effect"
@@ -269,25 +277,32 @@ static char *lead_in(const struct sw_reporter *reporter, const struct due *due)
     return sw_copy_text("");
 }
 
+/* A notice gets a line only to take back an alarm. */
 static void announce(const struct sw_reporter *reporter, const struct sw_run_incident *entry,
-                     const struct due *due, bool only_status)
+                     const struct due *due)
 {
     if (reporter->announces_only_missed && !sw_run_is_missed_death(reporter, due->process, entry))
         return;
     const struct sw_reported_incident *shown = &entry->shown;
+    const struct sw_notice_info *notice = sw_notice_info(shown->notice);
+    if (notice && !shown->was_called_problem)
+        return;
     const char *kind = sw_incidents[shown->kind].name;
     const char *program = due->process->recording->process.program;
     SW_AUTO_FREE char *where = entry->saved == due->incident->revision
                                    ? sw_format("%s/%s/report.txt", reporter->path, shown->folder)
                                    : sw_copy_text("the report could not be saved");
     SW_AUTO_FREE char *lead = reporter->announces_only_missed ? sw_copy_text("") : lead_in(reporter, due);
-    if (only_status)
+    if (notice)
+        sw_run_say(reporter, SW_LINE_INCIDENT, "%s incident in %s (pid %u) is only a notice, because %s; %s",
+                   kind, program, shown->pid, notice->reason, where);
+    else if (shown->was_called_problem && shown->status != SW_STATUS_ONGOING)
         sw_run_say(reporter, SW_LINE_INCIDENT, "%s%s%s incident in %s (pid %u) has %s; %s",
                    due->incident->rule, *due->incident->rule ? " " : "", kind, program, shown->pid,
                    shown->status == SW_STATUS_ENDED ? "ended" : "levelled off", where);
     else
         sw_run_say(reporter, SW_LINE_INCIDENT, "%s%s incident in %s (pid %u)%s: %s; %s", lead, kind, program,
-                   shown->pid, entry->announced ? " goes on" : "", shown->summary, where);
+                   shown->pid, shown->was_called_problem ? " goes on" : "", shown->summary, where);
 }
 
 static int save(const struct sw_reporter *reporter, const struct sw_diagnosis *diagnosis, const char *name)
@@ -308,6 +323,7 @@ static bool says_the_same(const struct sw_run_incident *entry, const struct sw_d
 {
     SW_AUTO_FREE char *summary = sw_text_safe(diagnosis->summary, SW_TEXT_PLAIN);
     return entry->json && entry->shown.status == diagnosis->status &&
+           !entry->shown.notice == !diagnosis->incident->head.notice &&
            strcmp(entry->shown.summary, summary) == 0;
 }
 
@@ -317,7 +333,6 @@ static void report(struct sw_reporter *reporter, const struct due *due)
     struct sw_run_incident *entry = sw_run_entry_of(reporter, due->process, incident);
     if (!entry)
         return;
-    bool only_status = entry->announced && sw_incident_status(incident) != SW_STATUS_ONGOING;
     SW_AUTO_FREE char *name = folder_name(entry, incident);
     SW_AUTO_FREE char *folder = sw_format("incidents/%s", name);
     SW_AUTO_FREE char *patterns = sw_patterns_for(&reporter->suppressions, due->process->recording, incident);
@@ -326,8 +341,10 @@ static void report(struct sw_reporter *reporter, const struct due *due)
         sw_diagnose(reporter->symbols, due->process->recording, incident, patterns, signals_sent);
     json_decref(signals_sent);
     add_ties(&diagnosis, reporter, due);
-    bool only_steps = entry->has_new_steps && entry->announced == incident->revision;
-    bool is_repeat = entry->saved == entry->announced && (only_steps || says_the_same(entry, &diagnosis));
+    bool is_same_capture = (entry->has_new_steps || has_outlived_process(entry, due->process)) &&
+                           entry->announced == incident->revision;
+    bool is_repeat =
+        entry->saved == entry->announced && (is_same_capture || says_the_same(entry, &diagnosis));
     describe(entry, due, &diagnosis, folder);
     entry->cause = first_cause(reporter, due);
     struct sw_action_plan plan = sw_run_claim_actions(reporter, due->process, entry, &diagnosis);
@@ -339,7 +356,8 @@ static void report(struct sw_reporter *reporter, const struct due *due)
     bool saved = sw_run_wrote(reporter, folder, save(reporter, &diagnosis, name));
     entry->saved = saved ? incident->revision : 0;
     if (saved ? !is_repeat : entry->announced != incident->revision)
-        announce(reporter, entry, due, only_status);
+        announce(reporter, entry, due);
+    entry->shown.was_called_problem = !entry->shown.notice;
     entry->announced = incident->revision;
     reporter->summary_is_stale = true;
     reporter->next_summary_ns = reporter->next_clearing_ns = 0;

@@ -7,6 +7,7 @@
 #include "analyzers/report/summary.h"
 
 #define INCIDENTS_SHOWN 5
+#define NOTICES_SHOWN 3
 #define NOTES_SHOWN 4
 
 char *sw_end_text(const struct sw_process_end *end)
@@ -122,15 +123,16 @@ static void say_incident(const struct sw_reporter *reporter, const struct sw_rep
                          const char *lead)
 {
     sw_run_say(reporter, SW_LINE_SUMMARY, "  %s%03u-%s (%s): %s", lead, shown->number,
-               sw_incidents[shown->kind].name, sw_status_name(shown->status), shown->summary);
+               sw_incidents[shown->kind].name, sw_status_text(shown->status, shown->process_ended),
+               shown->summary);
 }
 
-static void say_problems(const struct sw_run_summary *summary)
+static void say_problems(const struct sw_run_summary *summary, size_t count)
 {
     const struct sw_reporter *reporter = summary->reporter;
     size_t said = 0;
     SW_EACH(incident, &summary->incidents) {
-        if (said >= INCIDENTS_SHOWN || sw_run_cause_of(reporter, *incident))
+        if (said >= INCIDENTS_SHOWN || (*incident)->shown.notice || sw_run_cause_of(reporter, *incident))
             continue;
         say_incident(reporter, &(*incident)->shown, "");
         said++;
@@ -140,9 +142,43 @@ static void say_problems(const struct sw_run_summary *summary)
                 said++;
             }
     }
-    if (summary->incidents.count > said)
-        sw_run_say(reporter, SW_LINE_SUMMARY, "  and %zu more, in summary.json",
-                   summary->incidents.count - said);
+    if (count > said)
+        sw_run_say(reporter, SW_LINE_SUMMARY, "  and %zu more, in summary.json", count - said);
+}
+
+static void write_notice(FILE *out, const struct sw_run_incident *incident)
+{
+    const struct sw_reported_incident *shown = &incident->shown;
+    fprintf(out, "%03u-%s in %s (", shown->number, sw_incidents[shown->kind].name, shown->program);
+    for (const char *letter = sw_notice_info(shown->notice)->name; *letter; letter++)
+        fputc(*letter == '-' ? ' ' : *letter, out);
+    const json_t *blame = json_object_get(incident->json, "blame");
+    const char *function = json_string_value(json_object_get(blame, "function"));
+    const char *caller =
+        json_string_value(json_object_get(json_object_get(blame, "named_caller"), "function"));
+    if (shown->notice == SW_NOTICE_BATCH_JOB && function)
+        fprintf(out, ", hottest %s %s", caller ? "under" : "in", caller ?: function);
+    fputc(')', out);
+}
+
+/* Those about CPU time come first, since they name a batch job's hottest function. */
+static void say_notices(const struct sw_run_summary *summary, size_t count)
+{
+    struct sw_buffer buffer;
+    FILE *out = sw_buffer_open(&buffer);
+    size_t said = 0;
+    for (int wants_cpu = 1; wants_cpu >= 0; wants_cpu--)
+        SW_EACH(incident, &summary->incidents)
+            if ((*incident)->shown.notice && ((*incident)->shown.kind == SW_INCIDENT_CPU) == wants_cpu &&
+                said < NOTICES_SHOWN) {
+                fputs(said++ ? ", " : "", out);
+                write_notice(out, *incident);
+            }
+    if (count > said)
+        fprintf(out, " and %zu more", count - said);
+    SW_AUTO_FREE char *text = sw_buffer_close(&buffer);
+    sw_run_say(summary->reporter, SW_LINE_SUMMARY, "  notice%s (true, but expected): %s", sw_plural(count),
+               text);
 }
 
 static void say_incidents(const struct sw_run_summary *summary)
@@ -150,18 +186,28 @@ static void say_incidents(const struct sw_run_summary *summary)
     const struct sw_reporter *reporter = summary->reporter;
     size_t count = summary->incidents.count;
     size_t problems = 0;
-    SW_EACH(incident, &summary->incidents)
-        problems += !sw_run_cause_of(reporter, *incident);
+    size_t notices = 0;
+    SW_EACH(incident, &summary->incidents) {
+        notices += (*incident)->shown.notice != 0;
+        problems += !(*incident)->shown.notice && !sw_run_cause_of(reporter, *incident);
+    }
     const char *where = reporter->removed ? "nothing could be saved in" : "output is in";
     if (count == 0)
         sw_run_say(reporter, SW_LINE_SUMMARY, "no incidents; %s %s", where, reporter->path);
+    else if (notices == count)
+        sw_run_say(reporter, SW_LINE_SUMMARY, "no problems; %s %s", where, reporter->path);
+    else if (notices)
+        sw_run_say(reporter, SW_LINE_SUMMARY, "%zu problem%s and %zu notice%s; %s %s", problems,
+                   sw_plural(problems), notices, sw_plural(notices), where, reporter->path);
     else if (problems < count)
         sw_run_say(reporter, SW_LINE_SUMMARY, "%zu problem%s in %zu incidents; %s %s", problems,
                    sw_plural(problems), count, where, reporter->path);
     else
         sw_run_say(reporter, SW_LINE_SUMMARY, "%zu incident%s; %s %s", count, sw_plural(count), where,
                    reporter->path);
-    say_problems(summary);
+    say_problems(summary, count - notices);
+    if (notices)
+        say_notices(summary, notices);
     if (reporter->page.is_current)
         sw_run_say(reporter, SW_LINE_SUMMARY, "the whole run on one page: %s/" SW_PAGE_FILE, reporter->path);
 }

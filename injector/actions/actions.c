@@ -21,11 +21,12 @@ static bool is_own(const struct sw_settings *settings, enum sw_incident_kind kin
 /* An incident that an action provoked inherits nothing from [watch]: a command that asks for a capture would
  * never end, and a restart would be done twice. Nor does a crash inherit the signal, having no use for one.
  */
-static struct sw_action_plan plan(void *context, enum sw_incident_kind kind, const char *rule, bool provoked)
+static struct sw_action_plan plan(void *context, const struct sw_reported_incident *incident, bool provoked)
 {
     const struct sw_actions *actions = context;
-    const struct sw_kind_settings *settings = sw_settings_for(actions->settings, kind, rule);
-    if (actions->is_stopped)
+    enum sw_incident_kind kind = incident->kind;
+    const struct sw_kind_settings *settings = sw_settings_for(actions->settings, kind, incident->rule);
+    if (actions->is_stopped || !sw_heeds(settings, incident->notice))
         return (struct sw_action_plan){0};
     bool runs = *settings->command && (!provoked || is_own(actions->settings, kind, SW_KIND_SETTING_command));
     bool signals =

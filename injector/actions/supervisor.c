@@ -47,7 +47,8 @@ static void export_facts(const struct sw_action_job *job, pid_t writer)
                                          [SW_FACT_SUMMARY] = job->summary,
                                          [SW_FACT_INCIDENT] = job->folder,
                                          [SW_FACT_REPORT] = text,
-                                         [SW_FACT_REPORT_JSON] = json};
+                                         [SW_FACT_REPORT_JSON] = json,
+                                         [SW_FACT_SEVERITY] = sw_severity_name(job->notice)};
     for (enum sw_fact fact = 0; fact < SW_FACT_COUNT; fact++) {
         SW_AUTO_FREE char *value = sw_format("%.*s", MAX_FACT_LENGTH, values[fact] ? values[fact] : "");
         setenv(names[fact], value, true);

@@ -19,7 +19,19 @@
 #define POLLS_FOR_THE_DIRECTORY 12 /* a program that was started a moment ago has yet to make it */
 #define POLLS_FOR_AN_EXEC 4        /* between two recordings of one process, none is being written */
 
-enum { FOLLOW, SUPPRESS, CONFIG, NO_SUPPRESS, SOURCES, FAIL_ON, COMMAND, SIGNAL, TIMEOUT, COOLDOWN };
+enum {
+    FOLLOW,
+    SUPPRESS,
+    CONFIG,
+    NO_SUPPRESS,
+    SOURCES,
+    FAIL_ON,
+    MIN_SEVERITY,
+    COMMAND,
+    SIGNAL,
+    TIMEOUT,
+    COOLDOWN
+};
 static const struct sw_flag flags[] = {
     [FOLLOW] = {"--follow", 'f', NULL, "report as the recordings grow, until they end"},
     [SUPPRESS] = {"--suppress", 0, "PATTERNS",
@@ -28,6 +40,8 @@ static const struct sw_flag flags[] = {
     [NO_SUPPRESS] = {"--no-suppress", 0, NULL, "suppress nothing, whatever the run did"},
     [SOURCES] = {"--sources", 0, "yes|no", "no keeps source lines out of index.html"},
     [FAIL_ON] = {"--fail-on", 0, "KIND,...", "end with status 86 if such an incident has not levelled off"},
+    [MIN_SEVERITY] = {"--min-severity", 0, "WORD",
+                      "problem keeps --fail-on and actions from heeding notices"},
     [COMMAND] = {"--command", 0, "COMMAND",
                  "with --follow, run this on an incident; --KIND-command for one kind"},
     [SIGNAL] = {"--signal", 0, "SIGNAL", "and then send the process this; --KIND-signal for one kind"},
@@ -97,6 +111,7 @@ static bool load_settings(struct sw_arguments arguments, struct sw_configuration
     arguments.settings[SW_SETTING_watch_suppress] = arguments.flags[SUPPRESS];
     arguments.settings[SW_SETTING_watch_sources] = arguments.flags[SOURCES];
     arguments.settings[SW_SETTING_watch_fail_on] = arguments.flags[FAIL_ON];
+    arguments.settings[SW_SETTING_watch_min_severity] = arguments.flags[MIN_SEVERITY];
     arguments.settings[SW_SETTING_watch_command] = arguments.flags[COMMAND];
     arguments.settings[SW_SETTING_watch_signal] = arguments.flags[SIGNAL];
     arguments.settings[SW_SETTING_watch_timeout] = arguments.flags[TIMEOUT];
@@ -146,8 +161,7 @@ static int report(const struct sw_arguments *arguments)
         follow(reporter, &actions);
     }
     int status = sw_reporter_finish(reporter) == 0 ? 0 : SW_EXIT_USAGE;
-    int judged =
-        settings->watch_fail_on ? sw_gate_status(sw_reporter_judge(reporter, settings->watch_fail_on)) : 0;
+    int judged = settings->watch_fail_on ? sw_gate_status(sw_reporter_judge(reporter, settings)) : 0;
     sw_reporter_close(reporter);
     return judged ? judged : status;
 }
@@ -159,7 +173,7 @@ const struct sw_command sw_command_report = {
     .max_operands = 1,
     .help = "Build the reports of a run again from its recordings, and print the summary",
     .flags = flags,
-    .takes_key = "suppress,command,signal,timeout,cooldown",
+    .takes_key = "suppress,command,signal,timeout,cooldown,min_severity",
     .takes_view = true,
     .run = report,
 };

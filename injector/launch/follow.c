@@ -242,9 +242,9 @@ static void sum_up(struct following *following)
     await_commands(following);
     bool goes_on = any_may_be_left(following), watched = goes_on && any_watched(following);
     sw_reporter_finish(following->reporter);
-    uint64_t fail_on = following->launch->settings->watch_fail_on;
-    if (fail_on && following->succeeded)
-        send_number(following, SW_REPORTER_VERDICT, sw_reporter_judge(following->reporter, fail_on));
+    const struct sw_settings *settings = following->launch->settings;
+    if (settings->watch_fail_on && following->succeeded)
+        send_number(following, SW_REPORTER_VERDICT, sw_reporter_judge(following->reporter, settings));
     if (!goes_on && !following->actions.underway.count) {
         tidy_up(following);
         send_packet(following, SW_REPORTER_DONE, "");

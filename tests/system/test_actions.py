@@ -67,7 +67,8 @@ class Command(Acting):
                           if name.startswith("SELFWATCH_")},
                          {"KIND": "crash", "PID": str(incident.report["pid"]), "PROGRAM": "dies", "RULE": "",
                           "SUMMARY": incident.report["summary"], "INCIDENT": str(folder),
-                          "REPORT": str(folder / "report.txt"), "REPORT_JSON": str(folder / "report.json")})
+                          "REPORT": str(folder / "report.txt"), "REPORT_JSON": str(folder / "report.json"),
+                          "SEVERITY": "problem"})
         self.assertNotIn("LD_PRELOAD", facts)
         self.assertIn("scribble", (self.scratch / "seen").read_text())
         self.assertEqual((step["result"], step["status"], step["output"]), ("succeeded", 0, "all done\n"))

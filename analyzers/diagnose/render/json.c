@@ -48,7 +48,12 @@ json_t *sw_diagnosis_json(const struct sw_diagnosis *diagnosis)
     sw_json_set_number(json, "format", SW_REPORT_FORMAT);
     sw_json_set_text(json, "kind", sw_incidents[diagnosis->kind].name);
     sw_json_set_text(json, "status", sw_status_name(diagnosis->status));
-    sw_json_set_text(json, "severity", sw_severity_name(diagnosis->incident->head.notice));
+    json_object_set_new(json, "process_ended", json_boolean(sw_process_ended(diagnosis->recording)));
+    sw_json_set_text(json, "severity", sw_severity_name(incident->head.notice));
+    const struct sw_notice_info *notice = sw_notice_info(incident->head.notice);
+    json_object_set_new(json, "notice",
+                        notice ? json_pack("{ss ss}", "name", notice->name, "reason", notice->reason)
+                               : json_null());
     sw_json_set_number(json, "pid", diagnosis->process->head.pid);
     sw_json_set_text(json, "program", diagnosis->process->program);
     sw_json_set_text(json, "time", sw_diagnosis_time(diagnosis, incident->head.tripped_ns).text);

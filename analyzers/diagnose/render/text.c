@@ -47,9 +47,12 @@ static void add_related(sw_report_lines *lines, const char *label, const sw_name
 
 static void add_findings(sw_report_lines *lines, const struct sw_diagnosis *diagnosis)
 {
+    const struct sw_notice_info *notice = sw_notice_info(diagnosis->incident->head.notice);
+    if (notice)
+        add(lines, "  This is a notice, not a problem, because %s.", notice->reason);
     add_related(lines, "caused by", &diagnosis->caused_by);
     add_related(lines, "causes", &diagnosis->causes);
-    /* Related incidents take the place of the first blank line. */
+    /* The lines so far take the place of the first blank line. */
     size_t related = lines->count;
     if (diagnosis->facts.count && !related)
         add_blank(lines);
@@ -76,7 +79,10 @@ static void add_history(sw_report_lines *lines, const struct sw_diagnosis *diagn
                         sw_diagnosis_time(diagnosis, incident->changed_ns).text);
     add_blank(lines);
     add(lines, "Began %s; captured %s%s; %s.", sw_diagnosis_time(diagnosis, head->began_ns).text,
-        sw_diagnosis_time(diagnosis, head->tripped_ns).text, capture ?: "", end ?: "ongoing");
+        sw_diagnosis_time(diagnosis, head->tripped_ns).text, capture ?: "",
+        end
+            ?: sw_process_ended(diagnosis->recording) ? "lasted until the process ended"
+                                                      : "ongoing");
     if (head->counter < SW_COUNTER_COUNT) {
         const struct sw_counter_info *counter = &sw_counters[head->counter];
         struct sw_words (*format)(double, enum sw_unit) =
