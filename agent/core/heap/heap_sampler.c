@@ -15,6 +15,7 @@ size_t sw_heap_tls_surplus;
 
 static uint64_t capture_gap;
 static unsigned gap_doublings;
+static bool totals_wanted;
 
 void sw_heap_widen(unsigned doublings)
 {
@@ -26,19 +27,24 @@ void sw_heap_capture(uint64_t widest_gap)
     SW_POKE(capture_gap, widest_gap);
 }
 
+void sw_heap_keep_totals(bool keep)
+{
+    SW_POKE(totals_wanted, keep);
+}
+
 SW_INLINE bool exact(void)
 {
     return !sw_agent.settings.alloc_sample;
 }
 
-SW_INLINE bool keeps_totals(void)
+SW_INLINE bool is_recording_closely(void)
 {
     return exact() || SW_PEEK(capture_gap) || sw_profiling(SW_EVENT_ALLOC);
 }
 
 bool sw_heap_on_budget(void)
 {
-    return !keeps_totals() && !sw_profiling(SW_EVENT_HEAP);
+    return !is_recording_closely() && !sw_profiling(SW_EVENT_HEAP);
 }
 
 uint64_t sw_heap_gap(void)
@@ -123,7 +129,7 @@ SW_INLINE void record(struct sw_thread *self, void *address, size_t size, uint64
     block->size = size;
     block->unseen = (uint32_t)(weight - size);
     block->born = tick;
-    if (keeps_totals()) {
+    if (is_recording_closely() || SW_PEEK(totals_wanted)) {
         struct sw_amount amount = amount_of(block);
         uint32_t stack = sw_capture_block(self, caller, &block->stack, amount, sw_peak_number);
         sw_site_allocated(stack, amount, exact());

@@ -13,6 +13,9 @@ bool sw_heap_on_budget(void);
 /* Context: watcher. Keeps totals by site, and caps the gap at `widest_gap`, until called with 0. */
 void sw_heap_capture(uint64_t widest_gap);
 
+/* Context: watcher. Keeps totals by site, at the usual gap. */
+void sw_heap_keep_totals(bool keep);
+
 /* The C library allocates each thread a table with an entry for each module that has thread-local variables.
  * This many of its bytes are for the agent's modules, and an exact count leaves them out. */
 extern size_t sw_heap_tls_surplus;

@@ -3,7 +3,9 @@
 #include "agent/core/base/notes.h"
 #include "agent/core/base/private_heap.h"
 #include "agent/settings/named_rules.h"
+#include "agent/watch/cases/known_causes.h"
 #include "agent/watch/cases/notifications.h"
+#include "agent/watch/cases/rate_causes.h"
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/record/writer.h"
 
@@ -42,6 +44,7 @@ void sw_cases_begin(const struct sw_rule *const by_kind[SW_INCIDENT_COUNT])
     rules = by_kind;
     last_number = case_count = 0;
     wrote_incident = false;
+    sw_rate_causes_begin();
     for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
         if (kind != SW_INCIDENT_RULE)
             add_case(kind, sw_incidents[kind].name, NULL);
@@ -50,13 +53,19 @@ void sw_cases_begin(const struct sw_rule *const by_kind[SW_INCIDENT_COUNT])
                  &sw_agent.settings.rules[slot]);
 }
 
+bool sw_case_is_cooling(const struct sw_case *self)
+{
+    return sw_now() < self->quiet_until_ns;
+}
+
 bool sw_case_may_open(const struct sw_case *self)
 {
-    return !self->capturing && sw_now() >= self->quiet_until_ns;
+    return !self->capturing && (!sw_case_is_cooling(self) || sw_known_causes_admit(self));
 }
 
 void sw_case_open(struct sw_case *self, unsigned counter, uint64_t began_ns)
 {
+    sw_known_causes_open(self);
     if (!self->ongoing) {
         self->number = ++last_number;
         self->head.began_ns = began_ns;
@@ -68,6 +77,7 @@ void sw_case_open(struct sw_case *self, unsigned counter, uint64_t began_ns)
     self->head.threshold = self->threshold;
     self->head.tripped_ns = sw_now();
     self->capturing = true;
+    sw_rate_causes_open(self);
     sw_notify_callbacks(self, SELFWATCH_TRIPPED);
 }
 
@@ -85,6 +95,8 @@ static void write_phase(struct sw_case *self, enum sw_incident_phase phase)
 void sw_case_report(struct sw_case *self, uint16_t flags)
 {
     sw_messages_collect();
+    sw_rate_causes_report(self);
+    sw_known_causes_report(self);
     self->head.flags = flags;
     self->head.captured_ns = sw_now();
     write_phase(self, SW_PHASE_CAPTURED);
@@ -112,10 +124,12 @@ void sw_case_drop(struct sw_case *self)
     sw_notify_callbacks(self, SELFWATCH_DROPPED);
     self->capturing = false;
     self->due_ns = 0;
+    sw_known_causes_drop(self);
 }
 
 void sw_case_close(struct sw_case *self, enum sw_incident_phase phase)
 {
+    sw_known_causes_close(self, phase);
     if (self->ongoing)
         write_phase(self, phase);
     self->ongoing = false;
@@ -130,9 +144,11 @@ void sw_cases_judge(const struct sw_watcher_tick *tick)
 
 void sw_cases_look(const struct sw_watcher_tick *tick)
 {
-    EACH_CASE(self)
+    EACH_CASE(self) {
+        sw_rate_causes_look(self, tick->now);
         if (self->state && rule_of(self)->look)
             rule_of(self)->look(self, tick->now);
+    }
 }
 
 void sw_cases_finish(const struct sw_watcher_tick *tick)
@@ -173,7 +189,7 @@ static enum sw_rule_state state_of(const struct sw_case *self)
         return SW_RULE_STATE_ONGOING;
     if (self->state_elsewhere)
         return self->state_elsewhere;
-    if (!sw_case_may_open(self))
+    if (sw_case_is_cooling(self))
         return SW_RULE_STATE_COOLDOWN;
     return self->rising ? SW_RULE_STATE_RISING : SW_RULE_STATE_CALM;
 }

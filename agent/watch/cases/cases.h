@@ -21,8 +21,11 @@ struct sw_case {
     bool is_recorded; /* the incident `number` has been reported, and may since have ended */
     uint64_t quiet_until_ns;
     uint32_t reported;
-    uint8_t told; /* the phase that callbacks were last told, while the problem lasts */
+    uint8_t told;                   /* the phase that callbacks were last told, while the problem lasts */
+    struct sw_known_causes *causes; /* NULL unless the rule tells causes apart; see known_causes.h */
+    uint64_t new_key;               /* of a cause that is not cooling down, or 0 */
     /* The rule sets the members below. */
+    enum sw_notice expected; /* what an incident that opened now would be; a notice waits out the cooldown */
     uint64_t due_ns;         /* when to call its `due`; 0 for never */
     double value, threshold; /* for `selfwatch status` */
     bool rising;
@@ -51,7 +54,10 @@ struct sw_rule {
 #define SW_DECLARE_RULE(id, name, ...) extern const struct sw_rule sw_rule_##name;
 SW_INCIDENTS(SW_DECLARE_RULE)
 
-/* Whether a capture may begin: none is under way, and the cooldown is over. */
+bool sw_case_is_cooling(const struct sw_case *self);
+
+/* Whether a capture may begin: none is under way, and the cooldown is over or does not apply. It does not
+ * apply to a problem that has a new cause, or that follows a notice. */
 bool sw_case_may_open(const struct sw_case *self);
 
 /* Begins a capture, with the case's value and threshold as its trigger. It updates the incident that is

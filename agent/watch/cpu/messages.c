@@ -5,6 +5,7 @@
 #include "agent/watch/cpu/budget.h"
 #include "agent/watch/cpu/late_heartbeat.h"
 #include "agent/watch/cpu/loop_stall.h"
+#include "agent/watch/cpu/stack_causes.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/cpu/wall_profile.h"
 #include "agent/watch/inspect/unwinder.h"
@@ -44,8 +45,10 @@ static void receive(struct sw_message *message)
         }
         sw_unwind_message(&trace, message);
         sw_loop_stall_sampled(message->sample.tid, &trace);
-        if (message->event == SW_EVENT_CPU)
+        if (message->event == SW_EVENT_CPU) {
             sw_late_heartbeats_sampled(message->sample.tid, &trace);
+            sw_causes_sampled(&message->sample, &trace);
+        }
         message->sample.stack = sw_write_stack(trace.frames, trace.count, trace.flags);
         sw_write_sample(message->event, &message->sample);
         if (message->event == SW_EVENT_CPU)

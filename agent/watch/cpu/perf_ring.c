@@ -8,6 +8,7 @@
 #include "agent/core/state/agent.h"
 #include "agent/watch/cpu/late_heartbeat.h"
 #include "agent/watch/cpu/loop_stall.h"
+#include "agent/watch/cpu/stack_causes.h"
 #include "agent/watch/cpu/wall_profile.h"
 #include "agent/watch/inspect/perf_records.h"
 #include "agent/watch/record/writer.h"
@@ -163,6 +164,7 @@ static void take_sample(void *context, uint64_t position)
     if (ring->event != SW_EVENT_CPU)
         return;
     sw_wall_profile_ran(&row);
+    sw_causes_sampled(&row, &trace);
     sw_loop_stall_sampled(sample.tid, &trace);
     sw_late_heartbeats_sampled(sample.tid, &trace);
 }
