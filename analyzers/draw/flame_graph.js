@@ -119,7 +119,7 @@ class FlameGraph {
         const widths = `Widths: ${labels[this.side]}.`;
         if (root.before === 0)
             return `${widths} Nothing was sampled in the old profile, so all is new.`;
-        const vanished = rows.before.reduce((sum, value, row) => (rows.after[row] > 0 ? sum : sum + value), 0);
+        const vanished = rows.vanished(options.byThread);
         if (vanished === 0 || options.oldWidths)
             return vanished === 0 ? widths : `${widths} Outlined frames vanished.`;
         return `${widths} ${formatFlameShare(vanished / root.before)} of the old profile vanished: see Widths before.`;

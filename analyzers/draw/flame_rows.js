@@ -108,8 +108,36 @@ class FlameRows {
     }
 
     /**
-     * Which frames hold the query as text or match it as a regular expression, and the value of the stacks that have
-     * any of them. A match inside a match counts once.
+     * The old value of the stacks that the new side lacks. A stack that only moved to another thread remains, unless
+     * the view is by thread.
+     * @param {boolean} byThread @returns {number}
+     */
+    vanished(byThread) {
+        const { start, path, thread, after, before } = this;
+        const keys = this.node.map((_, row) => `${byThread ? thread[row] : ""};${path.subarray(start[row], start[row + 1])}`);
+        const remaining = new Set(keys.filter((_, row) => after[row] > 0));
+        return before.reduce((sum, value, row) => (remaining.has(keys[row]) ? sum : sum + value), 0);
+    }
+
+    /**
+     * Which frames hold the query as text or, if none does, match it as a regular expression. A word in brackets, such
+     * as "[cut]", is always text: as a set of letters it would match nearly every name.
+     * @param {string} query @returns {boolean[]} by frame
+     */
+    framesMatching(query) {
+        const text = query.toLowerCase(), asText = this.frames.map(({ lower }) => lower.includes(text));
+        if (asText.includes(true) || /^\[[a-z ]{3,}\]$/.test(text))
+            return asText;
+        try {
+            const pattern = new RegExp(query, "i");
+            return this.frames.map(({ name }) => pattern.test(name));
+        } catch {
+            return asText;
+        }
+    }
+
+    /**
+     * The frames that match, and the value of the stacks that have any of them. A match inside a match counts once.
      * @param {string} query @param {boolean} byThread whether threads' names count
      * @returns {{matches: boolean[], after: number, before: number}}
      */
@@ -117,14 +145,7 @@ class FlameRows {
         const found = { matches: [], after: 0, before: 0 };
         if (query === "")
             return found;
-        let pattern = null;
-        try {
-            pattern = new RegExp(query, "i");
-        } catch {
-            // A name such as "operator[" is still found as text.
-        }
-        const text = query.toLowerCase(), { start, path } = this;
-        const matches = this.frames.map(({ name, lower }) => lower.includes(text) || Boolean(pattern?.test(name)));
+        const { start, path } = this, matches = this.framesMatching(query);
         for (let row = 0; row < this.node.length; row++) {
             let matched = byThread && matches[this.thread[row]];
             for (let at = start[row]; !matched && at < start[row + 1]; at++)

@@ -1,6 +1,7 @@
 """The drawings, as a user meets them in a browser."""
 # suite: slow
 import itertools
+import json
 import random
 import re
 import subprocess
@@ -8,6 +9,7 @@ from xml.etree import ElementTree
 
 import harness
 from browser import BrowserCase
+from test_differential import QUICK
 
 HOSTILE = r']]></metadata><script>window.injected=1</script>"&\x1b[31m\n\xff'
 BOXES = """[...document.querySelectorAll("g:has(> title):has(> rect)")].map((group) => ({
@@ -154,6 +156,40 @@ class Drawings(BrowserCase):
         self.assertEqual(self.selfwatch("flame", folded, "-o", path).status, 0)
         self.browser.open(path)
         return path
+
+    def test_flame_search_takes_a_name_as_text(self):
+        self.show_folded({("main", "[running]"): 1, ("main", "operator||"): 2, ("main", "[libz.so.1]"): 3, ("main", "read"): 4})
+        for query, samples in {"[running]": 1, "[RUNNING]": 1, "operator||": 2, "[libz.so.1]": 3, "[cut]": 0,
+                               "^[o-r]": 6, "running|read": 5, r"^\[.*\]$": 4}.items():
+            self.assertRegex(self.search(query), f"^Matched {samples} samples?, {samples * 10}.0%$", query)
+
+    def test_a_stack_in_another_thread_has_not_vanished(self):
+        path = self.scratch / "page.html"
+        path.write_bytes(subprocess.check_output([harness.program("draws"), "page"]))
+        frames = [{"name": name, "origin": "program"} for name in ("main", "stays", "vanishes")]
+        after = {"stacks": {"frames": frames, "parent": [0, 0, 1, 1], "frame": [0, 0, 1, 2]}, "unit": "count",
+                 "threads": ["one", "two"], "node": [2, 2], "value": [5, 5], "thread": [0, 1]}
+        # The page's calm has no threads; a file's may have others than the incident.
+        for threads in {}, {"thread": [2, 0]}:
+            profile = {**after, "before": {"label": "the calm", "node": [2, 3], "value": [9, 1], **threads}}
+            self.browser.open(path)
+            self.browser.evaluate(f"void showFlameGraph(document.getElementById('flame'), {json.dumps(profile)})")
+            self.assertIn(" 10.0% of the old profile vanished", self.browser.text(".remark"))
+
+    def test_page_and_file_agree_on_what_vanished(self):
+        run = self.start(harness.program("cpu_spike"), options=QUICK)
+        incident = run.wait_for_incident("cpu")
+        run.stop()
+        self.browser.open(incident.path / "change.svg")
+        in_file = re.findall(r"\S+% of the old", self.browser.text(".remark"))
+        self.browser.open(run.output / "index.html")
+        flame = f"#incident-{int(incident.path.name[:3])} .flame"
+        self.browser.evaluate(f"document.querySelector('{flame}').scrollIntoView()")
+        harness.poll(lambda: self.browser.evaluate(f"!!document.querySelector('{flame} .remark')"), "the graph")
+        self.browser.evaluate(f"document.querySelector('{flame} [data-option=differential]').click()")
+        remark = self.browser.text(f"{flame} .remark")
+        self.assertIn("Widths: the incident.", remark)
+        self.assertEqual(re.findall(r"\S+% of the old", remark), in_file)
 
     def test_flame_siblings_are_alphabetical(self):
         self.assert_still_drawing_agrees(self.show_folded({("Pear",): 1, ("zest",): 4, ("apple",): 2, ("fig",): 3}))
