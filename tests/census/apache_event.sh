@@ -22,4 +22,4 @@ END
 start_server apache2 -f "$PWD/apache.conf" -DFOREGROUND
 await_http
 load_http /page 16
-stop_server
+stop_server TERM

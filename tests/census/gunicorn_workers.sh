@@ -14,4 +14,4 @@ start_server gunicorn -w 3 -b "127.0.0.1:$PORT" --error-logfile log app:app
 await_http
 sleep "$IDLE"
 load_http / 8
-stop_server
+stop_server TERM

@@ -23,4 +23,4 @@ END
 start_server haproxy -db -f haproxy.conf
 await_http
 load_http / 100
-stop_server
+stop_server TERM

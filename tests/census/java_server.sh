@@ -25,4 +25,4 @@ start_server java -Dsun.net.httpserver.nodelay=true Server.java
 await_http
 sleep "$IDLE"
 load_http / 50
-stop_server
+stop_server TERM

@@ -10,4 +10,4 @@ oltp=(sysbench oltp_read_write --mysql-socket="$PWD/socket" --table-size=50000)
 sleep "$IDLE"
 "${oltp[@]}" --threads=8 --time="$BUSY" run >/dev/null
 sql 'select count(*) from sbtest.sbtest1'
-stop_server
+stop_server TERM

@@ -22,4 +22,4 @@ while time.monotonic() < end:
     for stream in streams:
         assert [stream.readline() for _ in range(20)] == [b"STORED\r\n"] * 20
 END
-stop_server
+stop_server TERM

@@ -10,4 +10,4 @@ BUSY=4 load_http /page 20 -H 'Accept-Encoding: gzip'
 kill -HUP "$(<pid)"
 sleep 1
 BUSY=4 load_http /page 20 -H 'Accept-Encoding: gzip'
-stop_server
+stop_server TERM

@@ -8,4 +8,4 @@ text 200 >page
 start_nginx ''
 sleep "$IDLE"
 load_http /page 200
-stop_server
+stop_server TERM

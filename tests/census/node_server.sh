@@ -13,4 +13,4 @@ start_server node server.js
 await_http
 sleep "$IDLE"
 load_http / 100
-stop_server
+stop_server TERM

@@ -10,4 +10,4 @@ END
 start_server php -q -S "127.0.0.1:$PORT" 2>log
 await_http
 again curl -fsS "$URL/?[1-200]" | sort -u | cksum
-stop_server
+stop_server TERM

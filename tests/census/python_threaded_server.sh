@@ -8,4 +8,4 @@ text 2000 >page
 start_server python3 -m http.server --bind 127.0.0.1 "$PORT" >log 2>&1
 await_http
 load_http /page 4
-stop_server
+stop_server TERM

@@ -8,4 +8,4 @@ start_redis --maxmemory 64mb --maxmemory-policy allkeys-lru
 BUSY=10 again redis-benchmark -s socket -q -n 20000 -r 10000000 -d 500 -P 8 -t set,get >/dev/null
 redis-cli -s socket bgsave
 await test -s dump.rdb
-stop_server
+stop_server TERM

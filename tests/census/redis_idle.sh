@@ -4,6 +4,6 @@
 # cores: 0
 # shellcheck source=tests/census/lib.bash
 source "$(dirname "$0")/lib.bash"
-start_redis
+start_redis --appendonly yes
 redis-cli -s socket blpop queue 15
-stop_server
+stop_server TERM
