@@ -20,6 +20,7 @@
  * with flock(LOCK_SH) held. The mapping keeps the lock and fork copies the mapping, so the reporter can lock
  * it exclusively only when no watched process is left, or for the moment that the last one is in exec. */
 #define SW_TALLY_PREFIX "selfwatch-run-" /* then ID */
+#define SW_MAX_UNSAVED 8U
 struct sw_tally {
     _Atomic uint64_t images;       /* times the agent started, after exec or fork */
     _Atomic uint64_t children;     /* forks, spawns and execs begun; while 0, nothing outlives the program */
@@ -37,7 +38,10 @@ struct sw_tally {
     _Atomic uint64_t traced;       /* processes left alone because they asked their parent to trace them */
     _Atomic uint64_t emulated;     /* processes not watched because an emulator stands in for the kernel */
     _Atomic uint64_t old_glibc;    /* processes not watched because their glibc is too old */
-    uint64_t reserved[16];
+    _Atomic uint64_t unfinished;   /* processes that ended before their watcher had written all it had */
+    _Atomic uint64_t unsaved;      /* problems whose INCIDENT records the disk refused */
+    _Atomic uint64_t first_unsaved[SW_MAX_UNSAVED]; /* of those, each a pid above 32 bits of kind; or 0 */
+    uint64_t reserved[6];
 };
 /* So many `metered` children get a recording all the same. A server may fork for every request. */
 #define SW_MAX_METERED_BRIEF 200U

@@ -155,8 +155,9 @@ static void record_end(enum sw_end_kind kind, int status)
         sw_agent.tally->brief += !atomic_exchange(&ended, true) && kind != SW_END_EXEC;
     } else if (sw_control_lock(TIMEOUT)) {
         /* Under the lock, so that a second thread to leave waits for the first one's record. */
-        if (!atomic_exchange(&ended, true))
-            sw_control_end(kind, status, TIMEOUT);
+        uint64_t began_ns = sw_now();
+        if (!atomic_exchange(&ended, true) && !sw_control_end(kind, status, TIMEOUT))
+            sw_agent.tally->unfinished += sw_now() - began_ns >= TIMEOUT;
         sw_control_unlock();
     }
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analyzers/report/state.h"
+#include "analyzers/report/blind_spot.h"
 
 #define MATCHES_SHOWN 5
 
@@ -36,58 +36,11 @@ static size_t say_matches(const struct sw_reporter *reporter, const struct sw_se
     return count;
 }
 
-static size_t forgotten_incidents(const struct sw_reporter *reporter)
-{
-    size_t count = 0;
-    SW_EACH(incident, &reporter->incidents)
-        count += !incident->json;
-    return count;
-}
-
-/* Why an incident may be missing, or NULL. */
-static const char *blind_spot(const struct sw_reporter *reporter, uint64_t kinds)
-{
-    const struct sw_run_process *root = sw_run_latest_root(reporter);
-    bool lost = sw_facts_count(&reporter->facts, "tally", "lost_records") ||
-                sw_facts_count(&reporter->facts, "tally", "unrecordable");
-    SW_EACH(each, &reporter->processes) {
-        const struct sw_run_process *process = *each;
-        /* A child that is killed as it begins leaves an empty file, and has had no time for an incident. */
-        if (process->status.damaged_bytes || (process->status.refusal[0] && process->size) ||
-            (process->done && !process->readable && !process->status.refusal[0] && !process->size))
-            return "a recording is damaged or cannot be read";
-        lost |= process->totals[SW_COUNTER_LOST_RECORDS] != 0;
-    }
-    if (lost)
-        return "some records could not be written";
-    if (reporter->facts.unreadable)
-        return SW_RECORDINGS_FOLDER "/" SW_FACTS_FILE " cannot be read";
-    if (!root)
-        return "the program was not watched";
-    if (root->status.cut_bytes)
-        return "the program's recording is cut short";
-    if (root->ending == SW_ENDING_EXEC)
-        return "the program turned into one that was not watched";
-    if (root->ending == SW_ENDING_AGENT_OFF)
-        return "the agent switched itself off before the program ended";
-    if (sw_facts_count(&reporter->facts, "removed", "incidents") > forgotten_incidents(reporter))
-        return "incidents were removed to stay within max_disk";
-    if (kinds >> SW_INCIDENT_RULE & 1 && reporter->has_unsuited_rule)
-        return "a rule was off, because its threshold does not suit its meter";
-    return NULL;
-}
-
 static void say_gaps(const struct sw_reporter *reporter)
 {
-    static const char *const causes[] = {"sandboxed", "cramped",  "threadless", "foreign",
-                                         "traced",    "emulated", "old_glibc"};
-    uint64_t unwatched = 0, running = 0;
-    for (size_t i = 0; i < SW_COUNT_OF(causes); i++)
-        unwatched += sw_facts_count(&reporter->facts, "tally", causes[i]);
-    SW_EACH(process, &reporter->processes) {
-        unwatched += (*process)->ending == SW_ENDING_AGENT_OFF;
+    uint64_t unwatched = sw_run_unwatched_processes(reporter), running = 0;
+    SW_EACH(process, &reporter->processes)
         running += (*process)->readable && (*process)->ending == SW_ENDING_RUNNING;
-    }
     if (unwatched)
         sw_run_say(reporter, SW_LINE_WARNING,
                    "--fail-on does not cover %s child process%s that ran unwatched",
@@ -112,7 +65,9 @@ enum sw_verdict sw_reporter_judge(const struct sw_reporter *reporter, const stru
     uint64_t kinds = settings->watch_fail_on;
     if (say_matches(reporter, settings))
         return SW_VERDICT_FAIL;
-    const char *blind = blind_spot(reporter, kinds);
+    const char *blind = sw_run_blind_spot(reporter);
+    if (!blind && kinds >> SW_INCIDENT_RULE & 1 && reporter->has_unsuited_rule)
+        blind = "a rule was off, because its threshold does not suit its meter";
     if (blind) {
         sw_run_say(reporter, SW_LINE_WARNING, "--fail-on cannot judge this run: %s", blind);
         return SW_VERDICT_UNKNOWN;

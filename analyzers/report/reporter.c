@@ -458,6 +458,32 @@ void sw_reporter_await_no_root_end(struct sw_reporter *reporter)
     reporter->awaits_no_status = true;
 }
 
+static bool knew_of_it(const struct sw_reporter *reporter, const char *sentence)
+{
+    const json_t *notes = json_object_get(reporter->facts.json, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        if (strcmp(json_string_value(json_array_get(notes, i)) ?: "", sentence) == 0)
+            return true;
+    return false;
+}
+
+/* With no recording of a problem, its kind and its process are all that is known. */
+static void announce_unsaved(struct sw_reporter *reporter, const struct sw_tally *tally)
+{
+    for (size_t i = 0; i < SW_MAX_UNSAVED; i++) {
+        uint32_t pid = (uint32_t)(tally->first_unsaved[i] >> 32), kind = (uint32_t)tally->first_unsaved[i];
+        if (!pid || kind >= SW_INCIDENT_COUNT)
+            continue;
+        SW_AUTO_FREE char *sentence =
+            sw_format("pid %u has a problem of the kind %s, but its evidence could not be saved: %s", pid,
+                      sw_incidents[kind].name, strerror((int)tally->last_error));
+        if (knew_of_it(reporter, sentence))
+            continue;
+        sw_reporter_add_note(reporter, sentence);
+        sw_run_say(reporter, SW_LINE_WARNING, "%s", sentence);
+    }
+}
+
 void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *tally)
 {
     json_t *counts = json_object();
@@ -475,6 +501,9 @@ void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *
     sw_json_set_number(counts, "emulated", (double)tally->emulated);
     sw_json_set_number(counts, "old_glibc", (double)tally->old_glibc);
     sw_json_set_number(counts, "lost_records", (double)tally->lost_records);
+    sw_json_set_number(counts, "unfinished", (double)tally->unfinished);
+    sw_json_set_number(counts, "unsaved", (double)tally->unsaved);
+    announce_unsaved(reporter, tally);
     sw_json_set_number(counts, "last_error", (double)tally->last_error);
     reporter->summary_is_stale |= sw_facts_set_group(&reporter->facts, "tally", counts);
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/report/blind_spot.h"
 #include "analyzers/run/silent_death.h"
 
 static int fact(const struct sw_reporter *reporter, const char *group, const char *key)
@@ -119,6 +120,9 @@ static void add_dropped(struct sw_run_summary *summary)
         {"calls", (double)lost_calls},
         {"records", (double)lost_records},
         {"trimmed_records", (double)totals[SW_COUNTER_TRIMMED_RECORDS]},
+        {"lock_orders", (double)totals[SW_COUNTER_LOST_LOCK_ORDERS]},
+        {"unsaved_problems", fact(reporter, "tally", "unsaved")},
+        {"unfinished_processes", fact(reporter, "tally", "unfinished")},
         {"meter_updates", refused_updates},
         {"meters_of_brief_processes", fact(reporter, "tally", "meters_lost")},
         {"unknown_records", unknown},
@@ -148,6 +152,16 @@ static int by_number(const void *left, const void *right)
                       (*(const struct sw_run_incident *const *)right)->shown.number);
 }
 
+static const char *why_incomplete(const struct sw_run_summary *summary)
+{
+    const struct sw_reporter *reporter = summary->reporter;
+    const char *blind = sw_run_blind_spot(reporter);
+    /* Recordings from `attach`, or copied from a run, have no root and yet lack nothing. */
+    if (blind && (blind != sw_run_root_unwatched || !summary->main || fact(reporter, "root", "pid")))
+        return blind;
+    return sw_run_unwatched_processes(reporter) ? "some of its processes ran unwatched" : NULL;
+}
+
 struct sw_run_summary sw_run_summarize(const struct sw_reporter *reporter)
 {
     struct sw_run_summary summary = {.reporter = reporter,
@@ -156,6 +170,7 @@ struct sw_run_summary sw_run_summarize(const struct sw_reporter *reporter)
     add_processes(&summary);
     add_notes(&summary);
     add_dropped(&summary);
+    summary.incomplete = why_incomplete(&summary);
     SW_EACH(incident, &reporter->incidents)
         if (incident->json)
             *SW_PUSH(&summary.incidents) = incident;

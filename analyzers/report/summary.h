@@ -27,6 +27,7 @@ struct sw_run_summary {
     sw_named_counts dropped;    /* zeros too */
     sw_named_counts suppressed; /* by kind of incident */
     const char *last_error;     /* why something was dropped, or NULL */
+    const char *incomplete;     /* why the run could have missed an incident, or NULL */
 };
 
 struct sw_run_summary sw_run_summarize(const struct sw_reporter *reporter);

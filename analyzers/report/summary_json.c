@@ -98,6 +98,7 @@ json_t *sw_run_summary_json(const struct sw_run_summary *summary)
     json_object_set_new(json, "suppressed", counts_json(&summary->suppressed));
     sw_json_set_number(json, "brief_processes", summary->brief_processes);
     json_object_set_new(json, "totals", totals_json(summary->totals));
+    sw_json_set_text(json, "incomplete", summary->incomplete);
     json_object_set_new(json, "dropped", counts_json(&summary->dropped));
     sw_json_set_text(json_object_get(json, "dropped"), "last_error", summary->last_error);
     json_object_set(json, "unresolved", reporter->unresolved);

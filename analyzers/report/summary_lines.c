@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/arch/symbol_versions.h"
+#include "analyzers/report/blind_spot.h"
 #include "analyzers/report/page.h"
 #include "analyzers/report/summary.h"
 
@@ -192,10 +193,11 @@ static void say_incidents(const struct sw_run_summary *summary)
         problems += !(*incident)->shown.notice && !sw_run_cause_of(reporter, *incident);
     }
     const char *where = reporter->removed ? "nothing could be saved in" : "output is in";
+    const char *scope = summary->incomplete ? " in what was recorded" : "";
     if (count == 0)
-        sw_run_say(reporter, SW_LINE_SUMMARY, "no incidents; %s %s", where, reporter->path);
+        sw_run_say(reporter, SW_LINE_SUMMARY, "no incidents%s; %s %s", scope, where, reporter->path);
     else if (notices == count)
-        sw_run_say(reporter, SW_LINE_SUMMARY, "no problems; %s %s", where, reporter->path);
+        sw_run_say(reporter, SW_LINE_SUMMARY, "no problems%s; %s %s", scope, where, reporter->path);
     else if (notices)
         sw_run_say(reporter, SW_LINE_SUMMARY, "%zu problem%s and %zu notice%s; %s %s", problems,
                    sw_plural(problems), notices, sw_plural(notices), where, reporter->path);
@@ -214,6 +216,8 @@ static void say_incidents(const struct sw_run_summary *summary)
 
 void sw_run_say_summary(const struct sw_run_summary *summary)
 {
+    if (summary->incomplete && (summary->main || summary->incomplete != sw_run_root_unwatched))
+        sw_run_say(summary->reporter, SW_LINE_SUMMARY, "this run is incomplete: %s", summary->incomplete);
     say_processes(summary);
     sw_run_say_io(summary);
     say_notes(summary);

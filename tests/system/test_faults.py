@@ -1,9 +1,11 @@
 """When its surroundings fail, the program goes on, what was written stays readable, and losses are counted."""
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
+import time
 import unittest
 from pathlib import Path
 
@@ -62,6 +64,17 @@ class PrivateMounts(Faults):
         run, _ = self.fill_disk_under_a_run()
         self.assert_went_on(run)
         self.assertRegex(run.stderr, r"dropped: records \d+.*No space left on device")
+
+    def test_a_problem_is_announced_while_the_disk_is_full(self):
+        run, _ = self.fill_disk_under_a_run()
+        # A write may still fit into the recording's last page.
+        time.sleep(1)
+        send(run, b"d")
+        harness.poll(lambda: re.search(r"problem of the kind deadlock.*No space left", run.stderr), "an announcement")
+        self.assert_went_on(run)
+        self.assertRegex(run.stderr, r"this run is incomplete: a problem was found.*\n.*exited with")
+        self.assertIn("unsaved problems 1", run.stderr)
+        self.assertNotIn("no incidents;", run.stderr)
 
     def test_recording_resumes_when_the_disk_has_room(self):
         run, disk = self.fill_disk_under_a_run()

@@ -1,5 +1,6 @@
 #include "agent/watch/heap/alloc_profile.h"
 
+#include "agent/core/base/notes.h"
 #include "agent/core/base/sort.h"
 #include "agent/core/heap/heap_sampler.h"
 #include "agent/core/heap/sites.h"
@@ -67,8 +68,12 @@ static void write_rows(enum sw_record_kind kind, uint32_t incident, struct sw_si
 {
     struct sw_site_row *rows = SW_VECTOR_ITEMS(buffer, struct sw_site_row);
     size_t count = SW_VECTOR_COUNT(buffer, struct sw_site_row);
-    if (count > MAX_ROWS)
+    if (count > MAX_ROWS) {
+        sw_note(SW_NOTE_FEATURE_OFF,
+                "a heap profile names only its %u largest stacks, and sums the others as [no stack]",
+                (unsigned)MAX_ROWS - 1);
         sw_sort_in_place(rows, count, sizeof *rows, heavier);
+    }
     for (; count > MAX_ROWS; count--) {
         struct sw_site_row *rest = &rows[count - 2];
         rest->stack = 0;

@@ -50,4 +50,13 @@ static void begin(void)
     sw_identity_write();
 }
 
-const struct sw_feature sw_feature_files = {.reset = reset, .begin = begin};
+/* The steps that follow can take seconds with a large heap, and the process may not last that long. */
+static void save_what_waits(const struct sw_watcher_tick *tick)
+{
+    (void)tick;
+    if (sw_recording_wanted() || (sw_process()->flags & SW_PROCESS_ROOT && sw_files_want()))
+        sw_writer_flush();
+}
+
+const struct sw_feature sw_feature_files = {
+    .reset = reset, .begin = begin, .checkpoint = save_what_waits, .last_look = save_what_waits};

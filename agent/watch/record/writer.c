@@ -30,6 +30,7 @@ static struct {
     uint64_t modules_written[SW_MAX_MODULES / 64 + 1]; /* a bit for each id */
     struct known_stack *known; /* the stacks in the file; forgetting one only means writing it again */
     uint32_t known_count, known_slots, last_stack_id;
+    uint64_t told_incidents[4]; /* a bit for each number, once the reporter can know of the problem */
 } writer;
 
 void sw_writer_begin(void)
@@ -223,6 +224,27 @@ bool sw_writer_full(void)
     return size >= FULL_SIZE;
 }
 
+/* Tells the reporter, through the tally, of each problem that the recording will lack. */
+static void account_for_incidents(bool saved)
+{
+    struct sw_record_header header;
+    struct sw_incident_head head;
+    for (size_t at = 0; at < writer.records.size; at += header.size) {
+        memcpy(&header, writer.records.bytes + at, sizeof header);
+        if (header.kind != SW_RECORD_INCIDENT)
+            continue;
+        memcpy(&head, writer.records.bytes + at + sizeof header, sizeof head);
+        uint64_t *told = &writer.told_incidents[header.incident / 64 % SW_COUNT_OF(writer.told_incidents)];
+        uint64_t bit = 1ULL << header.incident % 64;
+        if (head.notice || *told & bit)
+            continue;
+        *told |= bit;
+        uint64_t place = saved ? SW_MAX_UNSAVED : sw_agent.tally->unsaved++;
+        if (place < SW_MAX_UNSAVED)
+            sw_agent.tally->first_unsaved[place] = (uint64_t)sw_agent.pid << 32 | head.kind;
+    }
+}
+
 static void drop_what_may_go(void)
 {
     size_t kept = 0;
@@ -253,7 +275,9 @@ void sw_writer_flush(void)
     sw_writer_write_notes();
     if (!sw_recording_wanted() && writer.records.size < MAX_WITHOUT_FILE)
         return;
-    if (!sw_recording_append(writer.records.bytes, writer.records.size)) {
+    bool saved = sw_recording_append(writer.records.bytes, writer.records.size);
+    account_for_incidents(saved);
+    if (!saved) {
         drop_what_may_go();
         return;
     }
