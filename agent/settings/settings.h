@@ -31,7 +31,7 @@ enum sw_allocator { SW_ALLOCATOR_PROGRAM, SW_ALLOCATOR_MIMALLOC };
     X(watch,    interval,      DURATION, "1s",     "10ms", "1m",    "how often counters are published and rules applied") \
     X(watch,    enabled,       SWITCH,   "yes",    "",     "",      "look for incidents") \
     X(watch,    capture,       DURATION, "5s",     "10ms", "1h",    "how long a capture lasts") \
-    X(watch,    cooldown,      DURATION, "5m",     "0s",   "30d",   "the least time between two captures of one kind") \
+    X(watch,    cooldown,      DURATION, "5m",     "0s",   "30d",   "the least time between two captures of one cause") \
     X(watch,    suppress,      TEXT,     "",       "",     "",      "patterns of functions, files or modules whose stacks are known and not to be reported") \
     X(watch,    command,       COMMAND,  "",       "",     "",      "a shell command to run once an incident's report is written") \
     X(watch,    signal,        SIGNAL,   "none",   "",     "",      "a signal to send the program on an incident") \
