@@ -6,7 +6,7 @@ struct search {
     const struct sw_order_graph *graph;
     struct sw_inversion *path;
     uint32_t steps_left;
-    bool could_go_further;
+    bool could_go_further, skips_unshared;
 };
 
 static uint32_t bucket_of(uint64_t lock)
@@ -42,12 +42,25 @@ static bool can_coincide(const struct sw_order_edge *a, const struct sw_order_ed
     return a->thread != b->thread && a->held.id != b->held.id;
 }
 
+/* Of two new locks, one is a registry if the thread has paired it in the same way with another new one. With
+ * no such sign, both are simply in their first use. */
+static bool is_unshared(const struct sw_order_graph *graph, const struct sw_order_edge *order)
+{
+    if (!order->held.is_new || !order->taken.is_new)
+        return order->held.is_new || order->taken.is_new;
+    for (const struct sw_order_edge *other = graph->orders; other < graph->orders + graph->count; other++)
+        if (other->thread == order->thread && other->held.is_new && other->held.id != order->held.id &&
+            other->taken.id == order->taken.id)
+            return true;
+    return false;
+}
+
 static bool fits(const struct search *search, const struct sw_order_edge *order)
 {
     for (uint32_t i = 0; i < search->path->length; i++)
         if (!can_coincide(&search->graph->orders[search->path->orders[i]], order))
             return false;
-    return true;
+    return !search->skips_unshared || !is_unshared(search->graph, order);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than SW_MAX_INVERSION_LENGTH
@@ -73,10 +86,11 @@ static bool extend(struct search *search, uint32_t length)
     return false;
 }
 
-bool sw_order_graph_find(struct sw_order_graph *graph, uint32_t max_steps, struct sw_inversion *found)
+static bool find(struct sw_order_graph *graph, uint32_t max_steps, bool skips_unshared,
+                 struct sw_inversion *found)
 {
-    struct search search = {graph, found, max_steps, true};
-    *found = (struct sw_inversion){1, {graph->count - 1}};
+    struct search search = {graph, found, max_steps, true, skips_unshared};
+    *found = (struct sw_inversion){.length = 1, .orders = {graph->count - 1}};
     for (uint32_t length = 2; length <= SW_MAX_INVERSION_LENGTH && search.could_go_further; length++) {
         search.could_go_further = false;
         if (extend(&search, length))
@@ -84,4 +98,17 @@ bool sw_order_graph_find(struct sw_order_graph *graph, uint32_t max_steps, struc
     }
     graph->abandoned += !search.steps_left;
     return false;
+}
+
+bool sw_order_graph_find(struct sw_order_graph *graph, uint32_t max_steps, struct sw_inversion *found)
+{
+    if (!find(graph, max_steps, false, found))
+        return false;
+    for (uint32_t i = 0; i < found->length; i++)
+        found->unshared |= is_unshared(graph, &graph->orders[found->orders[i]]);
+    struct sw_inversion worse;
+    if (found->unshared && !is_unshared(graph, &graph->orders[graph->count - 1]) &&
+        find(graph, max_steps, true, &worse))
+        *found = worse;
+    return true;
 }

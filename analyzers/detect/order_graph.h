@@ -11,6 +11,7 @@
 struct sw_order_lock {
     uint64_t id; /* never 0 */
     bool shared; /* for reading */
+    bool is_new; /* no other thread had used it */
 };
 
 /* A thread waited, or could have waited, for `taken` while it held `held`. */
@@ -34,6 +35,7 @@ struct sw_order_graph {
 struct sw_inversion {
     uint32_t length;
     uint32_t orders[SW_MAX_INVERSION_LENGTH];
+    bool unshared; /* one order was that of a new lock, which no other thread could have held then */
 };
 
 /* The graph must have room. `order` may be one of its own, at or after `count`. */
@@ -43,5 +45,5 @@ void sw_order_graph_add(struct sw_order_graph *graph, const struct sw_order_edge
 void sw_order_graph_clear(struct sw_order_graph *graph);
 
 /* Finds a shortest cycle through the newest order in which each order is another thread's, no lock keeps two
- * of them apart, and no reader waits for a reader. */
+ * of them apart, and no reader waits for a reader. A cycle that is not `unshared` is preferred. */
 bool sw_order_graph_find(struct sw_order_graph *graph, uint32_t max_steps, struct sw_inversion *found);

@@ -112,6 +112,29 @@ static void churn(void)
     }
 }
 
+static void *lock_alone(void *pair)
+{
+    pthread_mutex_lock(*(mutex **)pair);
+    pthread_mutex_unlock(*(mutex **)pair);
+    return NULL;
+}
+
+/* Each document is locked, and then listed under the ledger's lock. A sweeper takes them the other way. */
+static void publish(void)
+{
+    for (int i = 0; i < 3; i++) {
+        mutex *document = calloc(1, sizeof(mutex));
+        if (is("published-before"))
+            run(lock_alone, document, NULL);
+        charge((mutex *[]){document, &ledger_lock});
+        run(reconcile, &ledger_lock, document);
+        if (is("published-again") && i == 0) {
+            sleep_ms(1200);
+            charge((mutex *[]){document, &ledger_lock});
+        }
+    }
+}
+
 static void take_before_fork(void)
 {
     if (is("fork-rwlock"))
@@ -168,6 +191,8 @@ int main(int argc, char **argv)
     } else if (is("one-thread")) {
         charge((mutex *[]){&accounts_lock, &ledger_lock});
         reconcile((mutex *[]){&ledger_lock, &accounts_lock});
+    } else if (is("published") || is("published-before") || is("published-again")) {
+        publish();
     } else if (is("three")) {
         run(charge, &accounts_lock, &ledger_lock);
         run(charge, &ledger_lock, &third_lock);

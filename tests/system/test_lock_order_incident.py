@@ -38,7 +38,13 @@ class LockOrder(harness.Case):
         for mode, threads in (("three", [3]), ("two", [2, 2]), ("read-gate", [2]), ("writers", [2]), ("heap", [2]),
                               ("locals", [2])):
             with self.subTest(mode):
-                self.assertEqual([len(found.report["culprits"]) for found in self.inversions(mode)], threads)
+                self.assertEqual([(len(found.report["culprits"]), found.report["severity"])
+                                  for found in self.inversions(mode)], [(count, "problem") for count in threads])
+
+    def test_the_order_of_a_new_lock_is_a_notice(self):
+        for mode, severity in ("published", "notice"), ("published-before", "problem"), ("published-again", "problem"):
+            with self.subTest(mode):
+                self.assertEqual([found.report["severity"] for found in self.inversions(mode)], [severity])
 
     def test_look_alikes(self):
         for mode in ("gate", "trylock", "one-thread", "readers", "destroyed", "freed", "unmapped", "stack",

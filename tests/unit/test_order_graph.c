@@ -13,9 +13,9 @@ static struct sw_order_edge random_order(uint64_t *seed)
     struct sw_order_edge order = {.thread = sw_random(seed) % THREADS,
                                   .guard_count = 1 + sw_random(seed) % 2};
     uint64_t held = sw_random(seed) % LOCKS, taken = (held + 1 + sw_random(seed) % (LOCKS - 1)) % LOCKS;
-    order.guards[0] = order.held = (struct sw_order_lock){held + 1, sw_random(seed) % 4 == 0};
-    order.taken = (struct sw_order_lock){taken + 1, sw_random(seed) % 4 == 0};
-    order.guards[1] = (struct sw_order_lock){LOCKS + 1 + sw_random(seed) % 2, sw_random(seed) % 2};
+    order.guards[0] = order.held = (struct sw_order_lock){held + 1, sw_random(seed) % 4 == 0, false};
+    order.taken = (struct sw_order_lock){taken + 1, sw_random(seed) % 4 == 0, false};
+    order.guards[1] = (struct sw_order_lock){LOCKS + 1 + sw_random(seed) % 2, sw_random(seed) % 2, false};
     return order;
 }
 

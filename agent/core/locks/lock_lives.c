@@ -11,12 +11,15 @@
 #define GRAIN_SHIFT 8
 /* How far into a block a lock may lie for free to be sure to notice it. */
 #define REACH (4 * SW_KIB)
+#define ESTABLISHED 0xffffU
 
 _Atomic uint64_t sw_lock_epoch __attribute__((aligned(64)));
 _Atomic uint64_t sw_lock_lives_evicted;
 
 static _Atomic uint64_t lives[BUCKETS][WAYS] __attribute__((aligned(64)));
 static _Atomic uint64_t serial;
+/* A lock's address under its only user, or under ESTABLISHED. Another lock may take the cell. */
+static _Atomic uint64_t users[2048];
 /* Locks on a stack that an init call set up. A later lock at the same address will most likely have such a
  * call too. */
 static _Atomic uintptr_t set_up_on_stack[64];
@@ -35,8 +38,51 @@ static void watch_blocks_around(uintptr_t lock, int change)
     sw_blocks_look_between(lock - SW_MIN(lock, REACH), lock, change);
 }
 
+static _Atomic uint64_t *user_cell(uintptr_t lock)
+{
+    return &users[sw_mix(lock) % SW_COUNT_OF(users)];
+}
+
+static void forget_users(uintptr_t lock)
+{
+    if (SW_LIFE_ADDRESS(atomic_load_explicit(user_cell(lock), memory_order_relaxed)) == lock)
+        atomic_store_explicit(user_cell(lock), 0, memory_order_relaxed);
+}
+
+static bool has_life(uintptr_t lock)
+{
+    _Atomic uint64_t *bucket = bucket_of(lock);
+    for (unsigned way = 0; way < WAYS; way++)
+        if (SW_LIFE_ADDRESS(bucket[way]) == lock)
+            return true;
+    return false;
+}
+
+bool sw_lock_note_user(uintptr_t lock, uint32_t birth)
+{
+    uint64_t mine = (uint64_t)(birth % ESTABLISHED) << 48 | lock,
+             noted = atomic_load_explicit(user_cell(lock), memory_order_relaxed);
+    bool alone = SW_LIFE_ADDRESS(noted) == lock ? noted == mine : !has_life(lock);
+    uint64_t due = alone ? mine : (uint64_t)ESTABLISHED << 48 | lock;
+    if (noted != due)
+        atomic_store_explicit(user_cell(lock), due, memory_order_relaxed);
+    return alone;
+}
+
+void sw_lock_note_established(uintptr_t lock)
+{
+    atomic_store_explicit(user_cell(lock), (uint64_t)ESTABLISHED << 48 | lock, memory_order_relaxed);
+}
+
+bool sw_lock_is_static(uintptr_t lock)
+{
+    struct dl_find_object module;
+    return _dl_find_object((void *)lock, &module) == 0;
+}
+
 static void ended(uint64_t life)
 {
+    forget_users(SW_LIFE_ADDRESS(life));
     watch_blocks_around(SW_LIFE_ADDRESS(life), -1);
     sw_lock_epoch++;
 }
@@ -61,6 +107,7 @@ void sw_lock_renewed(const void *lock, bool set_up)
     if (address >= self->stack_low && address < self->stack_high)
         atomic_store_explicit(stack_cell(address), set_up ? address : 0, memory_order_relaxed);
     sw_lock_take_back(lock);
+    forget_users(address);
     sw_lock_lives_end(lock, 1);
 }
 

@@ -24,3 +24,13 @@ void sw_lock_lives_end(const void *start, size_t size);
 
 /* Context: hook. Before a block that passed sw_block_filter is freed or moved. */
 void sw_lock_lives_freeing(const void *block);
+
+/* Notes that the thread has taken the lock, and returns whether no other is known to have. Only the slow
+ * paths tell, which is every call of a thread that locks at a modest rate. */
+bool sw_lock_note_user(uintptr_t lock, uint32_t birth);
+
+/* The lock is in regular use, whoever its users are. */
+void sw_lock_note_established(uintptr_t lock);
+
+/* Whether the lock lies in a module's data, where any thread can reach it from the start. */
+bool sw_lock_is_static(uintptr_t lock);

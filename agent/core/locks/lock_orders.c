@@ -30,10 +30,18 @@ enum { OUTSIDE = 1, INSIDE = 2 };
 static _Atomic(void *) shared;
 static _Atomic uint64_t lost;
 
+static bool has_new_lock(const struct sw_chain *chain)
+{
+    for (uint32_t i = 0; i < chain->length; i++)
+        if (chain->links[i].is_new)
+            return true;
+    return false;
+}
+
 /* Reports of one chain from a few threads are enough, however many threads come and go. */
 static uint32_t *place_among_reporters(struct exchange *exchange, const struct sw_chain *chain)
 {
-    uint64_t hash = 0;
+    uint64_t hash = has_new_lock(chain);
     for (uint32_t i = 0; i < chain->length; i++)
         hash = sw_mix(sw_mix(hash + chain->links[i].life) + (chain->links[i].held.lock & ~SW_HELD_HAS_STACK));
     struct reporters *reporters = &exchange->reporters[hash % SW_COUNT_OF(exchange->reporters)];
@@ -79,27 +87,45 @@ static bool publish(struct exchange *exchange, struct sw_thread *self, struct sw
     return true;
 }
 
-/* False if the chain had to be dropped. */
-static SW_OUT_OF_LINE bool report(struct sw_thread *self, const struct sw_held *taken)
+/* A lock that comes round to the same chain again is no longer being set up. */
+static void establish(struct sw_chain *chain)
+{
+    for (struct sw_chain_link *link = chain->links; link < chain->links + chain->length; link++) {
+        if (link->is_new)
+            sw_lock_note_established(SW_HELD_ADDRESS(link->held.lock));
+        link->is_new = false;
+    }
+}
+
+enum outcome { DROPPED, REPORTED, REPORTED_AS_NEW /* and is to be reported again if it recurs */ };
+
+static SW_OUT_OF_LINE enum outcome report(struct sw_thread *self, const struct sw_held *taken)
 {
     struct sw_chain chain = {
         .birth = self->birth, .tid = (uint32_t)self->tid, .length = self->held_count + 1};
     struct exchange *exchange = sw_pages_once(&shared, sizeof *exchange);
     if (!exchange || chain.length > SW_MAX_CHAIN_LENGTH)
-        return false;
+        return DROPPED;
     for (uint32_t i = 0; i < chain.length; i++) {
         const struct sw_held *held = i + 1 == chain.length ? taken : &self->held[i];
         uintptr_t address = SW_HELD_ADDRESS(held->lock);
         bool has_owner = sw_held_kind(held->lock) != SW_WAIT_ONCE && !sw_lock_is_handed_over(address);
-        chain.links[i] = (struct sw_chain_link){has_owner ? sw_lock_life(address) : 0, *held};
+        bool is_new = has_owner && sw_lock_note_user(address, self->birth) && !sw_lock_is_static(address);
+        chain.links[i] = (struct sw_chain_link){has_owner ? sw_lock_life(address) : 0, *held, is_new};
     }
-    uint32_t *reporter = chain.links[chain.length - 1].life ? place_among_reporters(exchange, &chain) : NULL;
+    if (!chain.links[chain.length - 1].life)
+        return REPORTED;
+    uint32_t *reporter = place_among_reporters(exchange, &chain);
+    if (!reporter && has_new_lock(&chain)) {
+        establish(&chain);
+        reporter = place_among_reporters(exchange, &chain);
+    }
     if (!reporter)
-        return true;
+        return REPORTED;
     if (!publish(exchange, self, &chain))
-        return false;
+        return DROPPED;
     *reporter = chain.birth;
-    return true;
+    return has_new_lock(&chain) ? REPORTED_AS_NEW : REPORTED;
 }
 
 void sw_chain_report(struct sw_thread *self, const struct sw_held *taken)
@@ -111,9 +137,10 @@ void sw_chain_report(struct sw_thread *self, const struct sw_held *taken)
     uint64_t hash = sw_chain_hash(self, self->held_count, tagged);
     uint8_t *spent = sw_chain_spent_at(self, taken->caller.pc);
     SW_POKE(*spent, (uint8_t)(SW_PEEK(*spent) + 1));
-    if (!self->held_count || report(self, taken))
+    enum outcome outcome = self->held_count ? report(self, taken) : REPORTED;
+    if (outcome == REPORTED)
         self->chains.reported[hash >> (64 - SW_CHAIN_CACHE_BITS)] = hash;
-    else
+    else if (outcome == DROPPED)
         self->chains.dropped++;
     sw_leave(self);
 }

@@ -9,6 +9,7 @@
 struct sw_chain_link {
     uint64_t life; /* 0 if the lock can only be a guard */
     struct sw_held held;
+    bool is_new; /* not static, not known to other threads, and not in this chain before */
 };
 
 /* The last link was taken while the others were held. */

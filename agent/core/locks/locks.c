@@ -91,6 +91,7 @@ void sw_locks_taken(const void *lock, enum sw_wait_kind kind, enum sw_taking how
     uint32_t captures = SW_PEEK(self->lock_captures);
     if (captures && sw_enter()) {
         uint32_t stack = sw_capture_stack(self, caller);
+        sw_lock_note_user((uintptr_t)lock, self->birth);
         sw_leave(self);
         if (stack) {
             held.lock |= SW_HELD_HAS_STACK;

@@ -33,7 +33,8 @@ struct witness {
 struct inversion {
     uint64_t found_ns, places, locks; /* `places` and `locks` are hashes of sets */
     uint32_t length;
-    bool settled;
+    uint32_t number; /* of its incident, once it has been reported */
+    bool settled, unshared;
     struct witness witnesses[SW_MAX_INVERSION_LENGTH];
 };
 
@@ -62,7 +63,7 @@ static uint64_t hash_of_place(const struct witness *witness)
 
 static void keep_if_new(struct history *history, const struct sw_inversion *cycle)
 {
-    struct inversion found = {.found_ns = sw_now(), .length = cycle->length};
+    struct inversion found = {.found_ns = sw_now(), .length = cycle->length, .unshared = cycle->unshared};
     for (uint32_t i = 0; i < cycle->length; i++) {
         const struct witness *witness = &history->witnesses[cycle->orders[i]];
         uint32_t same = 0;
@@ -72,11 +73,22 @@ static void keep_if_new(struct history *history, const struct sw_inversion *cycl
         found.places += same == i ? hash_of_place(witness) : 0;
         found.locks += sw_mix(history->graph.orders[cycle->orders[i]].held.id);
     }
-    for (uint32_t i = 0; i < history->inversion_count; i++)
-        if (history->inversions[i].places == found.places || history->inversions[i].locks == found.locks)
+    struct inversion *spare = NULL;
+    for (struct inversion *known = history->inversions;
+         known < history->inversions + history->inversion_count; known++) {
+        bool gives_way = known->unshared && !found.unshared;
+        if (known->places == found.places || known->locks == found.locks) {
+            found.number = known->number;
+            if (gives_way)
+                *known = found;
             return;
+        }
+        spare = gives_way ? known : spare;
+    }
     if (history->inversion_count < MAX_INVERSIONS)
-        history->inversions[history->inversion_count++] = found;
+        spare = &history->inversions[history->inversion_count++];
+    if (spare)
+        *spare = found;
     else
         sw_chains_count_lost(1);
 }
@@ -100,7 +112,7 @@ static void make_room(struct history *history)
 
 static struct sw_order_lock lock_of(const struct sw_chain_link *link, uint64_t id)
 {
-    return (struct sw_order_lock){id, sw_held_kind(link->held.lock) == SW_WAIT_READ_LOCK};
+    return (struct sw_order_lock){id, sw_held_kind(link->held.lock) == SW_WAIT_READ_LOCK, link->is_new};
 }
 
 static void add_order(struct history *history, const struct sw_chain *chain, const struct sw_chain_link *held)
@@ -171,11 +183,18 @@ static uint32_t write_place(const struct place *place)
 }
 
 /* The evidence shows the deadlock that could happen. Each inversion is an incident, whatever the cooldown. */
-static void report(struct sw_case *self, const struct inversion *inversion)
+static void report(struct sw_case *self, struct inversion *inversion)
 {
     struct sw_thread_state_row states[SW_MAX_INVERSION_LENGTH];
     struct sw_held_lock_row held[SW_MAX_INVERSION_LENGTH];
+    /* A notice that has become a problem is captured again under its number. */
+    self->ongoing = inversion->number;
+    self->number = inversion->number;
+    self->head.began_ns = inversion->found_ns;
+    self->is_recorded = false;
     sw_case_open(self, SW_COUNTER_NONE, inversion->found_ns);
+    sw_case_classify(self, inversion->unshared ? SW_NOTICE_UNSHARED_LOCK : SW_NOTICE_NONE);
+    inversion->number = self->number;
     for (uint32_t i = 0; i < inversion->length; i++) {
         const struct witness *witness = &inversion->witnesses[i];
         states[i] =
