@@ -35,6 +35,15 @@ FRAME static void print_block(void)
     dprintf(ends[1], "%*s", (int)sizeof block, ""); /* prints */
 }
 
+static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void *want_log(void *unused)
+{
+    getchar();
+    pthread_mutex_lock(&log_lock);
+    return unused;
+}
+
 FRAME static void call_server(void)
 {
     struct sockaddr_un address = {AF_UNIX, "busy.sock"};
@@ -106,6 +115,10 @@ int main(int argc, char **argv)
         use_many_files();
     } else if (mode_is(argc, argv, "connect")) {
         call_server();
+    } else if (mode_is(argc, argv, "locked")) {
+        pthread_mutex_lock(&log_lock);
+        start_thread("other", want_log, NULL);
+        save_block();
     } else if (mode_is(argc, argv, "repeats")) {
         start_thread("drain", drain, (void *)700L);
         for (volatile int i = 0; i < 3; i++)

@@ -28,6 +28,18 @@ class SlowIo(harness.Case):
         self.assertEqual(incident.report["status"], "ended")
         self.assertGreater(incident.report["culprits"][0]["value"], first["value"])
         self.assertFalse(incident.report["culprits"][0]["at_least"])
+        self.assertEqual(incident.report["severity"], "notice")
+
+    def test_a_write_becomes_a_problem_once_its_lock_is_wanted(self):
+        run = self.begin("locked")
+        incident = run.wait_for_incident("io")
+        self.assertEqual(incident.report["severity"], "notice")
+        run.process.stdin.close()
+        harness.poll(lambda: incident.report["severity"] == "problem", "a problem")
+
+    def test_a_write_that_holds_up_an_event_loop_is_a_problem(self):
+        run = self.start(harness.program("event_loop"), "epoll", "write", options=["--io-slow", "300ms"])
+        self.assertEqual(run.wait_for_incident("io").report["severity"], "problem")
 
     def test_stdio_is_seen_with_and_without_frame_pointers(self):
         for level in ("O0", "O2"):
@@ -41,6 +53,7 @@ class SlowIo(harness.Case):
         incident = self.begin("connect").wait_for_incident("io")
         self.assert_blames(incident, "call_server", "slow_io.h", "connects")
         self.assertIn("connect to busy.sock", incident.first_lines)
+        self.assertEqual(incident.report["severity"], "problem")
 
     def test_repeats_are_one_incident_and_fill_the_profile(self):
         run = self.begin("repeats", "--profile", "io")

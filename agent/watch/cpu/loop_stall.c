@@ -33,9 +33,9 @@ void sw_loop_stall_follow(struct sw_thread *thread)
 }
 
 /* Returns how many frames of `trace` lie beneath the loop's function, or SW_LOOP_LEFT. */
-static size_t depth_under_loop(const struct sw_backtrace *trace)
+static size_t depth_under_loop(const struct sw_thread *thread, const struct sw_backtrace *trace)
 {
-    const struct sw_loop_marks *loop = &stall.thread->loop;
+    const struct sw_loop_marks *loop = &thread->loop;
     uint32_t id = sw_stack_settled(loop->stack);
     if (!id)
         return SW_LOOP_LEFT;
@@ -53,18 +53,18 @@ void sw_loop_stall_sampled(uint32_t tid, const struct sw_backtrace *trace)
 {
     if (!stall.thread || tid != (uint32_t)stall.thread->watch.tid)
         return;
-    if (depth_under_loop(trace) != SW_LOOP_LEFT)
+    if (depth_under_loop(stall.thread, trace) != SW_LOOP_LEFT)
         stall.inside++;
     else if (!(trace->flags & SW_STACK_CUT))
         stall.outside++;
 }
 
 /* In an interpreter, a loop that has ended leaves the native stack as it was. */
-static bool epoll_is_closed(int epoll)
+static bool epoll_is_closed(const struct sw_thread *thread, int epoll)
 {
     static const char expected[] = "anon_inode:[eventpoll]";
     char path[64], target[sizeof expected];
-    sw_put_text(path, sizeof path, "/proc/self/task/%d/fd/%d", stall.thread->watch.tid, epoll);
+    sw_put_text(path, sizeof path, "/proc/self/task/%d/fd/%d", thread->watch.tid, epoll);
     long length = SW_SYSCALL(readlinkat, AT_FDCWD, path, target, sizeof target);
     return length == -ENOENT || (length >= 0 && (length != sizeof expected - 1 ||
                                                  memcmp(target, expected, sizeof expected - 1) != 0));
@@ -99,7 +99,7 @@ static void look_if_blocked(void)
     enum sw_wait_kind kind = SW_CALL_KIND(SW_PEEK(stall.thread->call.tag));
     if (!sw_blocked_trace(stall.thread, &trace))
         return;
-    size_t depth = depth_under_loop(&trace);
+    size_t depth = depth_under_loop(stall.thread, &trace);
     if (depth == SW_LOOP_LEFT || waits_for_work(kind, blocked.call, depth)) {
         stall.outside++;
         return;
@@ -111,19 +111,32 @@ static void look_if_blocked(void)
 }
 
 /* Threads of a pool take turns at one epoll descriptor. */
-static bool another_serves(int epoll)
+static bool another_serves(const struct sw_thread *away, int epoll)
 {
     SW_EACH_THREAD(thread)
-        if (thread != stall.thread && sw_thread_known(thread) && thread->loop.turns &&
-            thread->loop.epoll == epoll && SW_PEEK(thread->loop.passes) % 2)
+        if (thread != away && sw_thread_known(thread) && thread->loop.turns && thread->loop.epoll == epoll &&
+            SW_PEEK(thread->loop.passes) % 2)
             return true;
     return false;
 }
 
+static bool loop_can_spare(const struct sw_thread *thread)
+{
+    int epoll = thread->loop.epoll;
+    return epoll != SW_NO_EPOLL && (epoll_is_closed(thread, epoll) || another_serves(thread, epoll));
+}
+
+bool sw_loop_is_held_up(const struct sw_thread *thread, const struct sw_backtrace *trace)
+{
+    if (SW_PEEK(thread->loop.turns) < SW_LOOP_MIN_TURNS || loop_can_spare(thread))
+        return false;
+    sw_messages_collect();
+    return depth_under_loop(thread, trace) != SW_LOOP_LEFT;
+}
+
 enum sw_loop_stall_verdict sw_loop_stall_look(void)
 {
-    int epoll = stall.thread->loop.epoll;
-    if (epoll != SW_NO_EPOLL && (epoll_is_closed(epoll) || another_serves(epoll)))
+    if (loop_can_spare(stall.thread))
         return SW_LOOP_STALL_HARMLESS;
     sw_messages_collect();
     stall.looks++;

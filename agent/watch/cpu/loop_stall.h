@@ -20,3 +20,6 @@ void sw_loop_stall_sampled(uint32_t tid, const struct sw_backtrace *trace);
 
 /* Writes LOOP and THREAD_STATES. */
 void sw_loop_stall_write(uint32_t incident);
+
+/* Whether any thread, followed or not, keeps its event loop waiting while it has this stack. */
+bool sw_loop_is_held_up(const struct sw_thread *thread, const struct sw_backtrace *trace);

@@ -8,8 +8,10 @@
 
 #include "agent/core/base/text.h"
 #include "agent/core/calls/io_targets.h"
+#include "agent/core/locks/locks.h"
 #include "agent/core/stacks/stacks.h"
 #include "agent/core/threads/timer.h"
+#include "agent/watch/cpu/loop_stall.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/blocked.h"
 #include "agent/watch/inspect/host.h"
@@ -34,7 +36,8 @@ static const struct system_call {
     {SYS_fsync, SW_WAIT_SYNC, 0, -1},     {SYS_fdatasync, SW_WAIT_SYNC, 0, -1},
     {SYS_syncfs, SW_WAIT_SYNC, 0, -1},    {SYS_sync_file_range, SW_WAIT_SYNC, 0, -1},
     {SYS_openat, SW_WAIT_OPEN, 1, 2},     {SYS_close, SW_WAIT_CLOSE, 0, -1},
-    {SYS_connect, SW_WAIT_CONNECT, 0, 1},
+    {SYS_connect, SW_WAIT_CONNECT, 0, 1}, {SYS_recvfrom, SW_WAIT_READ, 0, 2},
+    {SYS_recvmsg, SW_WAIT_READ, 0, -1},
 #ifdef SYS_open /* newer processors have only openat */
     {SYS_open, SW_WAIT_OPEN, 0, 1},
 #endif
@@ -52,8 +55,9 @@ static bool waits_for_writer(int tid, const char *path, uintptr_t flags)
     return !SW_SYSCALL(newfstatat, AT_FDCWD, path, &facts, 0) && S_ISFIFO(facts.st_mode);
 }
 
-static bool describe_descriptor(struct sw_io_call_head *head)
+static bool describe_descriptor(struct sw_slow_call *call)
 {
+    struct sw_io_call_head *head = &call->head;
     struct sw_targets targets;
     bool is_file = false, reads = head->wait_kind == SW_WAIT_READ;
     char number[16], *name = head->target;
@@ -63,8 +67,11 @@ static bool describe_descriptor(struct sw_io_call_head *head)
     if (head->wait_kind == SW_WAIT_CLOSE || !sw_targets_open(&targets))
         return !reads;
     struct stat facts = {0};
-    if (reads && !SW_SYSCALL(newfstatat, targets.directory, number, &facts, AT_STATX_DONT_SYNC))
+    if (head->wait_kind <= SW_WAIT_WRITE &&
+        !SW_SYSCALL(newfstatat, targets.directory, number, &facts, AT_STATX_DONT_SYNC))
         is_file = S_ISREG(facts.st_mode) || S_ISBLK(facts.st_mode) || S_ISDIR(facts.st_mode);
+    call->waits_for_reader =
+        !reads && (S_ISFIFO(facts.st_mode) || S_ISSOCK(facts.st_mode) || S_ISCHR(facts.st_mode));
     if (!reads || is_file)
         sw_target_describe(&targets, head->fd, name, sizeof head->target);
     sw_targets_close(&targets);
@@ -91,7 +98,7 @@ static bool describe(struct sw_slow_call *call, enum sw_wait_kind kind, uintptr_
         return true;
     }
     head->bytes = detail;
-    return describe_descriptor(head);
+    return describe_descriptor(call);
 }
 
 static bool find_hooked(struct sw_thread *thread, struct sw_slow_call *call)
@@ -165,11 +172,26 @@ bool sw_slow_call_find(struct sw_thread *thread, uint64_t now, uint64_t min_ns, 
     if (!(tag ? find_hooked(thread, call) : find_unhooked(thread, call)))
         return false;
     call->stack = trace.count ? sw_stack_intern(trace.frames, trace.count, trace.flags) : 0;
+    call->holds_up_others = call->waits_for_reader && sw_loop_is_held_up(thread, &trace);
     call->state = sw_thread_state(thread);
     call->state.role = SW_ROLE_CULPRIT;
     call->state.wait_kind = (uint8_t)call->head.wait_kind;
     call->state.flags = (uint16_t)(tag ? 0 : SW_STATE_WAITED_AT_LEAST);
     return true;
+}
+
+static bool holds_a_wanted_lock(const struct sw_thread *holder)
+{
+    uint32_t count = __atomic_load_n(&holder->held_count, __ATOMIC_ACQUIRE);
+    if (!count)
+        return false;
+    SW_EACH_THREAD(thread) {
+        enum sw_wait_kind kind = SW_CALL_KIND(SW_PEEK(thread->call.tag));
+        for (uint32_t i = 0; sw_thread_known(thread) && SW_IS_LOCK_WAIT(kind) && i < count; i++)
+            if (SW_HELD_ADDRESS(holder->held[i].lock) == SW_PEEK(thread->call.object))
+                return true;
+    }
+    return false;
 }
 
 void sw_slow_call_follow(struct sw_slow_call *call, uint64_t now)
@@ -187,7 +209,28 @@ void sw_slow_call_follow(struct sw_slow_call *call, uint64_t now)
             call->head.bytes = (uint64_t)thread->io.result;
     } else if (lasts) {
         call->seen_ns = now;
+        if (call->waits_for_reader && !call->holds_up_others)
+            call->holds_up_others = holds_a_wanted_lock(thread);
     } else {
         call->state.flags = SW_STATE_WAITED_AT_LEAST;
     }
+}
+
+enum sw_wait_kind sw_blocked_transfer(int tid, int *fd)
+{
+    struct sw_blocked blocked;
+    enum sw_wait_kind kind = SW_WAIT_NONE;
+    enum sw_activity activity = sw_thread_activity(tid, &blocked);
+    for (size_t i = 0; activity == SW_BLOCKED && i < SW_COUNT_OF(system_calls); i++)
+        if (system_calls[i].number == blocked.call) {
+            kind = (enum sw_wait_kind)system_calls[i].kind;
+            *fd = (int)blocked.arguments[0];
+        }
+    if (activity == SW_UNSEEN)
+        SW_EACH_THREAD(thread)
+            if (sw_thread_known(thread) && thread->watch.tid == tid) {
+                kind = SW_CALL_KIND(SW_PEEK(thread->call.tag));
+                *fd = (int)SW_PEEK(thread->call.object);
+            }
+    return kind == SW_WAIT_READ || kind == SW_WAIT_WRITE ? kind : SW_WAIT_NONE;
 }

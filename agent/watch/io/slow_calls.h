@@ -9,6 +9,8 @@ struct sw_slow_call {
     uint64_t began_ns, seen_ns, stopped_ns;
     uint32_t stack; /* interned */
     bool ended;
+    bool waits_for_reader; /* it writes to a pipe, terminal or socket */
+    bool holds_up_others;  /* an event loop, or a thread that wants one of its locks */
     struct sw_thread_state_row state;
     struct sw_io_call_head head;
 };
@@ -19,5 +21,9 @@ struct sw_slow_call {
 bool sw_slow_call_find(struct sw_thread *thread, uint64_t now, uint64_t min_ns, int allowance[2],
                        struct sw_slow_call *call);
 
-/* Updates `seen_ns` and `ended`. */
+/* Updates `seen_ns`, `ended` and `holds_up_others`. */
 void sw_slow_call_follow(struct sw_slow_call *call, uint64_t now);
+
+/* SW_WAIT_READ or SW_WAIT_WRITE, with the descriptor, if the thread is blocked in such a call; or else
+ * SW_WAIT_NONE. */
+enum sw_wait_kind sw_blocked_transfer(int tid, int *fd);

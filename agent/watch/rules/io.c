@@ -20,6 +20,7 @@ struct place {
     uint32_t number, calls, blocked;
     uint64_t first_ns, ended_calls_ns, blocked_calls_ns, quiet_until_ns;
     bool changed, shown_blocked;
+    bool is_problem, shown_as_problem; /* a place is a notice while its calls only wait for readers */
     uint8_t told;
 };
 
@@ -28,9 +29,15 @@ struct followed {
     struct place *place; /* once it is slow */
 };
 
+struct period {
+    uint64_t ends_ns;
+    uint32_t new_places;
+};
+
 struct io {
-    uint64_t visited_ns, stop_began_ns, stop_ended_ns, period_ends_ns;
-    uint32_t new_places, call_count, place_count;
+    uint64_t visited_ns, stop_began_ns, stop_ended_ns;
+    struct period periods[2]; /* of notices and of problems, so that notices hide no problem */
+    uint32_t call_count, place_count;
     struct sw_thread *resume_after; /* where the allowance ran out */
     struct followed calls[MAX_CALLS];
     struct place places[MAX_PLACES];
@@ -73,8 +80,10 @@ static void account(struct io *io, struct followed *followed)
     struct place *place = followed->place;
     if (!place)
         return;
-    if (length_of(call) >= length_of(&place->slowest))
+    bool is_problem = !call->waits_for_reader || call->holds_up_others;
+    if (is_problem == place->is_problem ? length_of(call) >= length_of(&place->slowest) : is_problem)
         place->slowest = *call;
+    place->is_problem |= is_problem;
     *(call->ended ? &place->ended_calls_ns : &place->blocked_calls_ns) += length_of(call);
     place->blocked += !call->ended;
     place->changed = true;
@@ -90,6 +99,9 @@ static void report(struct sw_case *self, struct place *place)
     self->told = place->told;
     self->head.began_ns = place->first_ns;
     sw_case_open(self, SW_COUNTER_NONE, place->first_ns);
+    /* The case last stood for another place, and the report below carries this one's severity. */
+    self->is_recorded = false;
+    sw_case_classify(self, place->is_problem ? SW_NOTICE_NONE : SW_NOTICE_SLOW_READER);
     head.calls = place->calls;
     head.total_ns = place->ended_calls_ns + place->blocked_calls_ns;
     head.flags = (uint16_t)(place->slowest.ended ? 0 : SW_IO_STILL_BLOCKED);
@@ -104,6 +116,7 @@ static void report(struct sw_case *self, struct place *place)
     place->told = self->told;
     place->quiet_until_ns = self->quiet_until_ns;
     place->shown_blocked = place->blocked;
+    place->shown_as_problem = place->is_problem;
     place->changed = false;
 }
 
@@ -111,14 +124,17 @@ static void report_what_is_due(struct sw_case *self, uint64_t now, bool last)
 {
     struct io *io = self->state;
     bool ongoing = false;
-    if (now >= io->period_ends_ns)
-        io->new_places = 0;
     for (struct place *place = io->places; place < io->places + io->place_count; place++) {
-        bool due = place->number ? now >= place->quiet_until_ns || (place->shown_blocked && !place->blocked)
-                                 : io->new_places < NEW_IN_A_COOLDOWN;
+        struct period *period = &io->periods[place->is_problem];
+        if (now >= period->ends_ns)
+            period->new_places = 0;
+        bool has_news =
+            (place->shown_blocked && !place->blocked) || place->is_problem != place->shown_as_problem;
+        bool due =
+            place->number ? now >= place->quiet_until_ns || has_news : period->new_places < NEW_IN_A_COOLDOWN;
         if (place->changed && (due || last)) {
-            if (!place->number && !io->new_places++)
-                io->period_ends_ns = now + self->settings->cooldown;
+            if (!place->number && !period->new_places++)
+                period->ends_ns = now + self->settings->cooldown;
             report(self, place);
         }
         ongoing |= place->shown_blocked;
