@@ -26,6 +26,16 @@ static void opened(struct sw_thread *self, int fd, int directory, const char *pa
     }
 }
 
+/* `peer` is NULL unless the call succeeded. No table of the kernel's names a Unix socket's peer, so it is
+ * learned before the first read, which may block. */
+static void connected(struct sw_thread *self, int fd, const struct sockaddr *peer)
+{
+    self->totals.io_calls++;
+    sw_io_target_reset(fd, 0);
+    if (peer && peer->sa_family == AF_UNIX && sw_agent_on() && !sw_vfork_child_is_sandboxed)
+        sw_io_target_learn(fd, 1, self->io.random);
+}
+
 /* Only a call that succeeded has shown that its parts can be read. */
 static uint64_t size_of_parts(const struct iovec *parts, size_t n)
 {
@@ -70,7 +80,7 @@ SW_INLINE void correct_parts(int fd, const struct iovec *part, ssize_t left)
     (SW_CAN_CALL_DIRECTLY() ? SW_CALL_DIRECTLY(name, fd, bytes, size) : SW_NEXT_KNOWN(name)(fd, bytes, size))
 #define CONNECTS(id, name, parameters, arguments)                                   \
     SW_IO_HOOK(int, name, parameters, arguments, SW_WAIT_CONNECT, fd, -1, peer, id, \
-               (.peer = peer, .bytes = peer_size), (self->totals.io_calls++, sw_io_target_reset(fd, 0)))
+               (.peer = peer, .bytes = peer_size), connected(self, fd, result ? NULL : peer))
 #define SYNCS(id, name, parameters, arguments) \
     SW_IO_HOOK(int, name, parameters, arguments, SW_WAIT_SYNC, fd, fd, 0, id, (), self->totals.io_calls++)
 

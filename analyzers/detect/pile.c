@@ -36,3 +36,18 @@ bool sw_pile_went_on(const struct sw_rise *rise, struct sw_trend_point now)
     double pace = (rise->to.level - rise->from.level) / (double)(rise->to.time_ns - rise->from.time_ns);
     return now.level - rise->to.level > MIN_PACE * pace * (double)(now.time_ns - rise->to.time_ns);
 }
+
+bool sw_pile_is_in_use(struct sw_pile_use use, const struct sw_pile_terms *terms)
+{
+    return use.unused < use.in_use && use.unused < terms->growth;
+}
+
+bool sw_pile_turned_bad(struct sw_pile_use before, struct sw_pile_use now, const struct sw_pile_terms *terms,
+                        enum sw_pile_state state)
+{
+    double many = terms->growth / 2;
+    if (before.abandoned >= many && now.abandoned >= before.abandoned)
+        return true;
+    return state == SW_PILE_RISING && now.unused >= terms->growth &&
+           now.in_use + now.unused > before.in_use + before.unused;
+}

@@ -58,12 +58,30 @@ static void near_the_limit_it_is_full_until_it_falls(void **state)
     assert_int_equal(go(100, 0, 1), SW_PILE_CALM);
 }
 
+static void connections_in_use_are_told_from_a_leak(void **state)
+{
+    (void)state;
+    const struct sw_pile_terms usual = {.growth = 256};
+    const struct sw_pile_use busy = {400, 10, 0}, idle = {0, 410, 0}, more_idle = {0, 500, 0},
+                             closed = {0, 410, 400};
+    assert_true(sw_pile_is_in_use(busy, &usual));
+    assert_false(sw_pile_is_in_use((struct sw_pile_use){0}, &usual));
+    assert_false(sw_pile_is_in_use((struct sw_pile_use){100, 200, 0}, &usual));
+    assert_false(sw_pile_is_in_use((struct sw_pile_use){5000, 300, 0}, &usual));
+    assert_false(sw_pile_turned_bad(busy, idle, &usual, SW_PILE_CALM));
+    assert_false(sw_pile_turned_bad(busy, idle, &usual, SW_PILE_RISING));
+    assert_true(sw_pile_turned_bad(idle, more_idle, &usual, SW_PILE_RISING));
+    assert_false(sw_pile_turned_bad(busy, closed, &usual, SW_PILE_CALM));
+    assert_true(sw_pile_turned_bad(closed, closed, &usual, SW_PILE_CALM));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(steps_and_bursts_are_calm, reset),
         cmocka_unit_test_setup(a_slow_leak_rises_and_levels_off, reset),
         cmocka_unit_test_setup(near_the_limit_it_is_full_until_it_falls, reset),
+        cmocka_unit_test(connections_in_use_are_told_from_a_leak),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -176,6 +176,14 @@ uint32_t sw_io_target_learn(int fd, uint32_t calls, uint64_t random)
     return index;
 }
 
+bool sw_io_target_take_use(int fd)
+{
+    uint32_t *state = sw_io_descriptor(fd), before = state ? SW_PEEK(*state) : 0;
+    return before & SW_TARGET_KNOWN &&
+           __atomic_compare_exchange_n(state, &before, (before & ~SW_TARGET_KNOWN) / SW_MAX_IO_TARGETS, false,
+                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
 uint32_t sw_io_target_count(void)
 {
     uint32_t count = last_index + 1;

@@ -42,6 +42,10 @@ uint64_t sw_io_path_hash(const char *path);
  * number of `calls` that this one stands for, so that the busy ones do. */
 uint32_t sw_io_target_learn(int fd, uint32_t calls, uint64_t random);
 
+/* Context: watcher. Whether the descriptor has been read or written since this was last asked. Its target is
+ * forgotten, and learned again at its next use, so that hooks need leave no other mark. */
+bool sw_io_target_take_use(int fd);
+
 uint32_t sw_io_target_count(void);
 const struct sw_io_target *sw_io_target_at(uint32_t index);
 

@@ -1,9 +1,12 @@
 #include "agent/watch/cases/pile_rule.h"
 
+#include "agent/core/threads/timer.h"
 #include "agent/watch/cpu/messages.h"
 
 /* The time between the two censuses is the length of the rise divided by this. */
 #define GAP_PART 4
+/* The time between reviews is at least this many times the cost of one. */
+#define REST_PER_SURVEY 500
 
 static void count(struct sw_pile_case *state, const struct sw_pile_facts *facts, bool first_round)
 {
@@ -11,6 +14,15 @@ static void count(struct sw_pile_case *state, const struct sw_pile_facts *facts,
     state->census.first_round = first_round;
     state->census.recent_ns = state->suspected.from.time_ns;
     facts->count(&state->census);
+}
+
+static void survey(struct sw_pile_case *state, const struct sw_pile_facts *facts)
+{
+    uint64_t cpu_ns = sw_thread_cpu_ns(sw_agent.watcher_tid);
+    state->use = facts->survey(state->suspected.from.time_ns, state->surveyed_ns);
+    state->surveyed_ns = sw_now();
+    cpu_ns = sw_thread_cpu_ns(sw_agent.watcher_tid) - cpu_ns;
+    state->next_survey_ns = state->surveyed_ns + SW_MAX(facts->terms.for_ns, cpu_ns * REST_PER_SURVEY);
 }
 
 static void open_case(struct sw_case *self, const struct sw_pile_facts *facts)
@@ -22,7 +34,7 @@ static void open_case(struct sw_case *self, const struct sw_pile_facts *facts)
     sw_case_open(self, facts->counter, rise->from.time_ns ? rise->from.time_ns : rise->to.time_ns);
 }
 
-static void report(struct sw_case *self, const struct sw_pile_facts *facts, uint16_t flags)
+static void report(struct sw_case *self, const struct sw_pile_facts *facts, uint16_t flags, bool in_use)
 {
     struct sw_pile_case *state = self->state;
     uint64_t now = facts->now.time_ns, from = state->suspected.from.time_ns;
@@ -34,6 +46,10 @@ static void report(struct sw_case *self, const struct sw_pile_facts *facts, uint
     count(state, facts, false);
     sw_census_write(&state->census, self->number, &head);
     sw_vector_free(&state->census.rows);
+    /* The report carries the severity, together with the evidence for it. */
+    self->is_recorded = false;
+    sw_case_classify(self, in_use ? SW_NOTICE_IN_USE : SW_NOTICE_NONE);
+    state->excused = in_use;
     sw_case_report(self, flags);
 }
 
@@ -41,7 +57,9 @@ static void conclude(struct sw_case *self, const struct sw_pile_facts *facts, ui
 {
     struct sw_pile_case *state = self->state;
     if (sw_pile_went_on(&state->suspected, facts->now)) {
-        report(self, facts, flags);
+        bool was_problem = self->ongoing && !self->head.notice;
+        survey(state, facts);
+        report(self, facts, flags, !was_problem && sw_pile_is_in_use(state->use, &facts->terms));
     } else {
         sw_vector_free(&state->census.rows);
         sw_case_drop(self);
@@ -62,11 +80,28 @@ static enum sw_pile_state assess(struct sw_case *self, const struct sw_pile_fact
 static void report_full(struct sw_case *self, const struct sw_pile_facts *facts, uint16_t flags)
 {
     if (!self->capturing) {
-        if (!sw_case_may_open(self))
+        if (!sw_case_may_open(self) && !((struct sw_pile_case *)self->state)->excused)
             return;
         open_case(self, facts);
     }
-    report(self, facts, flags);
+    report(self, facts, flags, false);
+}
+
+/* A notice that turns out to be a problem is reported again, whatever the cooldown. */
+static void review(struct sw_case *self, const struct sw_pile_facts *facts, enum sw_pile_state verdict)
+{
+    struct sw_pile_case *state = self->state;
+    struct sw_pile_use before = state->use;
+    if (facts->now.level < state->suspected.from.level + facts->terms.growth / 2 ||
+        facts->now.time_ns < state->next_survey_ns)
+        return;
+    survey(state, facts);
+    if (!sw_pile_turned_bad(before, state->use, &facts->terms, verdict))
+        return;
+    self->value = facts->now.level - state->suspected.from.level;
+    state->first_round_ns = 0;
+    sw_case_open(self, facts->counter, state->suspected.from.time_ns);
+    report(self, facts, 0, false);
 }
 
 void sw_pile_rule_judge(struct sw_case *self, const struct sw_pile_facts *facts)
@@ -74,6 +109,8 @@ void sw_pile_rule_judge(struct sw_case *self, const struct sw_pile_facts *facts)
     struct sw_pile_case *state = self->state;
     enum sw_pile_state verdict = assess(self, facts);
     uint64_t gap_ns = (state->suspected.to.time_ns - state->suspected.from.time_ns) / GAP_PART;
+    if (state->excused && !self->capturing && verdict != SW_PILE_FULL)
+        review(self, facts, verdict);
     if (verdict == SW_PILE_FULL) {
         report_full(self, facts, 0);
     } else if (self->capturing) {
@@ -85,6 +122,7 @@ void sw_pile_rule_judge(struct sw_case *self, const struct sw_pile_facts *facts)
         open_case(self, facts);
         state->first_round_ns = facts->now.time_ns;
         count(state, facts, true);
+        survey(state, facts);
     }
 }
 

@@ -1,5 +1,6 @@
 /* The rule of the kinds that are a count which keeps growing. When the count has risen it takes a census,
- * waits, and reports with a second one if the growth went on. Near the limit it reports at once.
+ * waits, and reports with a second one if the growth went on. Near the limit it reports at once. A pile of
+ * connections in use is a notice, which is reviewed for as long as the pile is there.
  * Context: watcher. */
 #pragma once
 #include "agent/watch/cases/cases.h"
@@ -13,6 +14,7 @@ struct sw_pile_facts {
     struct sw_trend_point now;
     uint64_t limit; /* 0 for none */
     void (*count)(struct sw_census *census);
+    struct sw_pile_use (*survey)(uint64_t made_ns, uint64_t used_ns); /* as sw_connections_survey */
 };
 
 /* The case's state. */
@@ -21,6 +23,9 @@ struct sw_pile_case {
     struct sw_rise suspected;
     struct sw_census census;
     uint64_t first_round_ns;
+    struct sw_pile_use use; /* at the latest survey */
+    uint64_t surveyed_ns, next_survey_ns;
+    bool excused; /* the latest incident is a notice */
 };
 
 void sw_pile_rule_judge(struct sw_case *self, const struct sw_pile_facts *facts);

@@ -10,10 +10,12 @@
 
 #define MAX_SOCKETS 131072U
 #define ADDRESS_SIZE 48
+#define UNIX_CONNECTED 3 /* SS_CONNECTED */
 
 struct socket {
     uint64_t inode;
-    char text[120];
+    char text[119];
+    uint8_t kind; /* enum sw_target_kind */
 };
 
 struct table {
@@ -102,10 +104,15 @@ static bool take_ip_socket(char *line, void *context)
     const char *remark = state == TCP_CLOSE_WAIT ? ", closed by the peer" : "";
     if (state == TCP_LISTEN)
         table->listening[port / 8] |= (uint8_t)(1U << port % 8);
+    bool accepted = table->is_tcp && table->listening[port / 8] >> port % 8 & 1;
+    if (peer_port)
+        socket->kind = state == TCP_CLOSE_WAIT ? SW_TARGET_ABANDONED
+                       : accepted              ? SW_TARGET_ACCEPTED
+                                               : SW_TARGET_OUTGOING;
     if (!peer_port)
         sw_put_text(socket->text, sizeof socket->text, "%s %s %s:%u", table->protocol,
                     state == TCP_LISTEN ? "listening on" : "bound to", local, port);
-    else if (table->is_tcp && table->listening[port / 8] >> port % 8 & 1)
+    else if (accepted)
         sw_put_text(socket->text, sizeof socket->text, "TCP from %s on port %u%s", peer, port, remark);
     else
         sw_put_text(socket->text, sizeof socket->text, "%s to %s:%u%s", table->protocol, peer, peer_port,
@@ -117,8 +124,11 @@ static bool take_unix_socket(char *line, void *sockets)
 {
     struct socket *socket = add_socket(sockets, field(line, 6, 10));
     const char *path = skip_fields(line, 7);
-    if (socket)
-        sw_put_text(socket->text, sizeof socket->text, "Unix socket%s%s", *path ? " " : "", path);
+    if (!socket)
+        return true;
+    sw_put_text(socket->text, sizeof socket->text, "Unix socket%s%s", *path ? " " : "", path);
+    if (field(line, 5, 16) == UNIX_CONNECTED)
+        socket->kind = *path ? SW_TARGET_ACCEPTED : SW_TARGET_OUTGOING;
     return true;
 }
 
@@ -146,8 +156,9 @@ static void read_sockets(struct sw_vector *sockets)
                      by_inode);
 }
 
-static const char *describe_socket(struct sw_targets *targets, uint64_t inode)
+static const struct socket *find_socket(struct sw_targets *targets, uint64_t inode)
 {
+    static const struct socket unknown = {.text = "socket with no known peer"};
     if (!targets->sockets_read)
         read_sockets(&targets->sockets);
     targets->sockets_read = true;
@@ -155,19 +166,19 @@ static const char *describe_socket(struct sw_targets *targets, uint64_t inode)
     for (size_t low = 0, high = SW_VECTOR_COUNT(&targets->sockets, struct socket); low < high;) {
         size_t middle = (low + high) / 2;
         if (sockets[middle].inode == inode)
-            return sockets[middle].text;
+            return &sockets[middle];
         if (sockets[middle].inode < inode)
             low = middle + 1;
         else
             high = middle;
     }
-    return "socket with no known peer";
+    return &unknown;
 }
 
 static const char *describe_link(struct sw_targets *targets, char *link)
 {
     if (!strncmp(link, "socket:[", strlen("socket:[")))
-        return describe_socket(targets, sw_number_after(link, "[", 0));
+        return find_socket(targets, sw_number_after(link, "[", 0))->text;
     if (!strncmp(link, "pipe:[", strlen("pipe:[")))
         return "pipe";
     if (strncmp(link, "anon_inode:", strlen("anon_inode:")) != 0)
@@ -187,6 +198,16 @@ bool sw_target_describe(struct sw_targets *targets, int fd, char *out, size_t si
     if (!sw_put_text(out, size, "%s", text))
         sw_put_text(out, size, "...%s", text + strlen(text) - (size - sizeof "..."));
     return true;
+}
+
+enum sw_target_kind sw_target_kind(struct sw_targets *targets, int fd)
+{
+    char name[16], link[48] = "";
+    sw_put_text(name, sizeof name, "%d", fd);
+    SW_SYSCALL(readlinkat, targets->directory, name, link, sizeof link - 1);
+    if (!strncmp(link, "socket:[", strlen("socket:[")))
+        return (enum sw_target_kind)find_socket(targets, sw_number_after(link, "[", 0))->kind;
+    return strcmp(link, "anon_inode:[eventpoll]") == 0 ? SW_TARGET_EPOLL : SW_TARGET_OTHER;
 }
 
 bool sw_targets_open(struct sw_targets *targets)

@@ -15,3 +15,12 @@ void sw_targets_close(struct sw_targets *targets);
 /* Such as "/var/log/app.log", "pipe", "eventfd", "TCP to 10.0.0.7:5432" or "TCP from 10.0.0.9 on port 80".
  * A path that does not fit loses its beginning. False if the descriptor is not open. */
 bool sw_target_describe(struct sw_targets *targets, int fd, char *out, size_t size);
+
+enum sw_target_kind {
+    SW_TARGET_OTHER,
+    SW_TARGET_EPOLL,
+    SW_TARGET_OUTGOING, /* a connection; so are the next two */
+    SW_TARGET_ACCEPTED,
+    SW_TARGET_ABANDONED, /* closed by the peer */
+};
+enum sw_target_kind sw_target_kind(struct sw_targets *targets, int fd);

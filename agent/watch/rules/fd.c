@@ -3,6 +3,7 @@
 #include "agent/core/base/text.h"
 #include "agent/core/calls/descriptors.h"
 #include "agent/watch/cases/pile_rule.h"
+#include "agent/watch/io/connections.h"
 #include "agent/watch/io/targets.h"
 #include "agent/watch/process/proc.h"
 
@@ -55,6 +56,7 @@ static struct sw_pile_facts facts_of(const struct sw_reading *reading)
         .now = {reading->time_ns, (double)count},
         .limit = max_count,
         .count = sw_census_count_descriptors,
+        .survey = sw_connections_survey,
     };
 }
 

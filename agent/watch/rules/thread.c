@@ -1,6 +1,7 @@
 #include "agent/core/threads/joinable.h"
 #include "agent/watch/cases/pile_rule.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/io/connections.h"
 
 static void count_ended(const struct sw_joinable *ended, void *census)
 {
@@ -23,6 +24,29 @@ void sw_census_count_threads(struct sw_census *census)
     sw_joinable_ended(count_ended, census);
 }
 
+struct unjoined {
+    uint64_t made_ns;
+    uint32_t count;
+};
+
+static void count_unjoined(const struct sw_joinable *ended, void *context)
+{
+    struct unjoined *unjoined = context;
+    unjoined->count += ended->created_ns >= unjoined->made_ns;
+}
+
+/* Each new connection that is in use accounts for one new thread that still runs. */
+static struct sw_pile_use survey(uint64_t made_ns, uint64_t used_ns)
+{
+    uint32_t connections = sw_connections_survey(made_ns, used_ns).in_use, running = 0;
+    struct unjoined unjoined = {made_ns, 0};
+    SW_EACH_THREAD(thread)
+        running += sw_thread_known(thread) && thread->started_ns >= made_ns;
+    sw_joinable_ended(count_unjoined, &unjoined);
+    uint32_t serving = SW_MIN(running, connections);
+    return (struct sw_pile_use){.in_use = serving, .unused = running - serving + unjoined.count};
+}
+
 static struct sw_pile_facts facts_of(const struct sw_reading *reading)
 {
     uint64_t running = reading->value[SW_COUNTER_THREADS],
@@ -32,6 +56,7 @@ static struct sw_pile_facts facts_of(const struct sw_reading *reading)
         .counter = ended > running ? SW_COUNTER_UNJOINED_THREADS : SW_COUNTER_THREADS,
         .now = {reading->time_ns, (double)(running + ended)},
         .count = sw_census_count_threads,
+        .survey = survey,
     };
 }
 

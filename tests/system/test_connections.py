@@ -1,0 +1,35 @@
+"""Connections in use, and a thread for each, are a notice; those that pile up are a problem."""
+# schedule: sleeps
+import harness
+
+QUICK = ["--interval", "50ms", "--fd-for", "500ms", "--fd-growth", "40", "--thread-for", "500ms", "--thread-growth", "40"]
+
+
+class Connections(harness.Case):
+    def begin(self, mode):
+        return self.start(harness.program("connections"), mode, options=QUICK)
+
+    def test_severity(self):
+        cases = [("talks", "fd", "notice"), ("polls", "fd", "notice"), ("threads", "fd", "notice"),
+                 ("threads", "thread", "notice"), ("forgets", "fd", "problem"), ("ignores", "fd", "problem"),
+                 ("leaks-threads", "thread", "problem")]
+        for mode, kind, severity, run in [(*case, self.begin(case[0])) for case in cases]:
+            with self.subTest(mode=mode, kind=kind):
+                incident = run.wait_for_incident(kind)
+                harness.poll(lambda found=incident: found.report["status"] == "levelled-off", "the growth to stop")
+                self.assertEqual([found.report["severity"] for found in run.incidents(kind)], [severity], incident)
+
+    def wait_for_problem(self, run):
+        return harness.poll(lambda: [found for found in run.incidents("fd") if found.report["severity"] == "problem"],
+                            "a problem")[0]
+
+    def test_a_notice_becomes_a_problem_when_the_peer_closes(self):
+        run = self.begin("polls")
+        incident = run.wait_for_incident("fd")
+        harness.poll(lambda: incident.report["status"] == "levelled-off", "the growth to stop")
+        self.assertEqual(incident.report["severity"], "notice")
+        run.process.stdin.close()
+        self.assertIn("closed by the peer", self.wait_for_problem(run).text)
+
+    def test_near_the_limit_is_a_problem(self):
+        self.assertIn("open_connection", self.wait_for_problem(self.begin("limited")).first_lines)
