@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+#include "agent/abi/notices.h"
 #include "agent/abi/rules.h"
 
 #define SW_SHM_DIRECTORY "/dev/shm"
@@ -32,9 +33,16 @@ struct sw_ring_rule {
     uint8_t per_second; /* nanoseconds per second read as a percentage */
     uint8_t flags;      /* SW_RULE_BELOW and SW_RULE_UNSEEN */
     uint8_t name_slot;  /* for the kind `rule`, of which there may be several: which of the names is its */
-    uint32_t incidents, reserved2;
+    uint32_t incidents;
+    uint32_t notice : 8;   /* enum sw_notice, of the incident that is ongoing or being captured */
+    uint32_t notices : 24; /* the incidents that have never been a problem */
     double value, threshold;
 };
+
+static inline uint32_t sw_ring_rule_problems(const struct sw_ring_rule *rule)
+{
+    return rule->incidents > rule->notices ? rule->incidents - rule->notices : 0;
+}
 
 typedef char sw_ring_rule_names[SW_MAX_NAMED_RULES][SW_RULE_NAME_SIZE];
 

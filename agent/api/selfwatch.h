@@ -51,7 +51,7 @@ typedef struct selfwatch_reading {
 enum selfwatch_phase {
     SELFWATCH_TRIPPED = 1, /* a rule has tripped and its capture begins; CONFIRMED or DROPPED follows */
     SELFWATCH_CONFIRMED,   /* the evidence is complete, and a report will be written */
-    SELFWATCH_UPDATED,     /* it still goes on, and has been captured again */
+    SELFWATCH_UPDATED,     /* it still goes on, and has been captured again or has become a problem */
     SELFWATCH_DROPPED,     /* the suspicion did not hold, and there will be no report */
     SELFWATCH_ENDED,       /* the problem is over */
     SELFWATCH_LEVELLED_OFF /* the growth has stopped */
@@ -70,6 +70,8 @@ typedef struct selfwatch_incident {
         threshold; /* when it last tripped: in bytes, nanoseconds or a count; a total's per second */
     uint64_t began_ns, time_ns; /* of the problem and of this phase, on CLOCK_MONOTONIC */
     uint64_t lost;              /* how many calls were left out before this one, for lack of room */
+    const char *severity;       /* "problem" or "notice"; at TRIPPED the capture may yet show a notice */
+    const char *notice;         /* why it is a notice: "batch-job", "slow-reader", ...; else "" */
 } selfwatch_incident;
 
 typedef void selfwatch_callback(const selfwatch_incident *incident, void *context);

@@ -2,6 +2,10 @@
 
 #include <stdbool.h>
 
+#define SECOND_NS 1000000000ULL
+#define BRIEF_NS SECOND_NS
+#define REAL_SHARE 0.25
+
 static double minimum(double a, double b)
 {
     return a < b ? a : b;
@@ -64,4 +68,34 @@ uint64_t sw_throttled_ns(const struct sw_throttling *throttling, uint64_t demand
     /* A program that slept while its neighbours used the quota was not held up. */
     double involved = minimum(1, 2 * (double)demand_ns / allowed);
     return (uint64_t)(summed / (cpus > 1 ? cpus : 1) * involved);
+}
+
+bool sw_pause_is_loss(const struct sw_pause_row *row, uint64_t threshold_ns)
+{
+    return row->cause != SW_PAUSE_STOP &&
+           (row->cause != SW_PAUSE_CPU_WAIT || sw_pause_mean_ns(row) >= threshold_ns);
+}
+
+void sw_pause_share_add(struct sw_pause_share *share, uint64_t age_ns, uint64_t lost_ns)
+{
+    uint64_t then = share->age_ns / SECOND_NS, now = age_ns / SECOND_NS;
+    for (uint64_t second = then + 1; second <= now && second <= then + SW_PAUSE_SHARE_SECONDS; second++)
+        share->lost_ns[second % SW_PAUSE_SHARE_SECONDS] = 0;
+    share->lost_ns[now % SW_PAUSE_SHARE_SECONDS] += lost_ns;
+    share->age_ns = age_ns;
+}
+
+enum sw_notice sw_pause_notice(const struct sw_pause_share *share, const struct sw_pause_row *longest)
+{
+    uint64_t lost_ns = 0;
+    for (size_t i = 0; i < SW_PAUSE_SHARE_SECONDS; i++)
+        lost_ns += share->lost_ns[i];
+    double span_ns = minimum((double)share->age_ns, (double)(SW_PAUSE_SHARE_SECONDS * SECOND_NS));
+    if (lost_ns >= BRIEF_NS && (double)lost_ns >= REAL_SHARE * span_ns)
+        return SW_NOTICE_NONE;
+    if (longest->cause == SW_PAUSE_STOP)
+        return SW_NOTICE_STOPPED;
+    /* The kernel's delays above memory.high only grow until memory is freed. */
+    bool is_brief = sw_pause_mean_ns(longest) < BRIEF_NS && longest->cause != SW_PAUSE_MEMORY_HIGH;
+    return is_brief ? SW_NOTICE_BRIEF_PAUSE : SW_NOTICE_NONE;
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "agent/abi/notices.h"
 #include "agent/abi/sample_labels.h"
 #include "analyzers/library/library.h"
 #include "analyzers/run/notes.h"
@@ -132,17 +133,28 @@ static void decode_incident(struct sw_stream *stream, const struct sw_record *re
                                            [SW_PHASE_ENDED] = "ended",
                                            [SW_PHASE_LEVELLED_OFF] = "levelled-off"};
     const struct sw_incident_head *head = record->head;
+    bool reclassified = head->phase == SW_PHASE_RECLASSIFIED;
+    uint64_t *latest = sw_map_at(&stream->phases, record->incident);
+    if (!reclassified)
+        *latest = head->phase + 1U;
+    if (!*latest) /* its capture was trimmed away */
+        return;
+    uint64_t phase = *latest - 1;
+    const struct sw_notice_info *notice = sw_notice_info(head->notice);
     struct selfwatch_incident_event incident = {
         .number = record->incident,
         .kind = head->kind < SW_INCIDENT_COUNT ? sw_incidents[head->kind].name : "unknown",
-        .status = SW_WORD_AT(statuses, head->phase),
+        .status = SW_WORD_AT(statuses, phase),
         .rule = "",
         .counter = head->counter < SW_COUNTER_COUNT ? sw_counters[head->counter].name : "",
         .value = head->value,
         .threshold = head->threshold,
         .began_ns = head->began_ns,
         .tripped_ns = head->tripped_ns,
-        .captured_ns = head->captured_ns};
+        .captured_ns = head->captured_ns,
+        .severity = sw_severity_name(head->notice),
+        .notice = notice ? notice->name : "",
+        .reclassified = reclassified};
     for (size_t i = 0; stream->rules && head->kind == SW_INCIDENT_RULE && i < SW_MAX_NAMED_RULES; i++)
         if (stream->rules[i].incident == record->incident) {
             incident.rule = stream->rules[i].name;

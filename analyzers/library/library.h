@@ -75,6 +75,7 @@ struct sw_stream {
     struct sw_counter_state *counters;
     struct sw_call_state *calls;
     struct sw_tripped_rule *rules;
+    struct sw_map phases; /* the latest of each incident, plus one */
 };
 
 struct sw_listener {

@@ -17,7 +17,7 @@
 #include <stdint.h>
 
 /* Rises whenever something is added. selfwatch_reader_version gives that of the library in use. */
-#define SELFWATCH_READER_VERSION 1
+#define SELFWATCH_READER_VERSION 2
 
 #ifdef __cplusplus
 extern "C" {
@@ -145,7 +145,7 @@ struct selfwatch_pause_event {
     const char *label; /* what the program called it; or empty */
 };
 
-/* An incident has one for each capture, and one when it stops. */
+/* An incident has one for each capture, one when it stops, and one when its severity changes. */
 struct selfwatch_incident_event {
     uint32_t number;     /* from 1 within its process */
     const char *kind;    /* "cpu", "leak", "deadlock"... */
@@ -154,6 +154,10 @@ struct selfwatch_incident_event {
     const char *counter; /* what tripped it, or empty */
     double value, threshold;
     uint64_t began_ns, tripped_ns, captured_ns;
+    /* Since version 2: */
+    const char *severity; /* "problem" or "notice" */
+    const char *notice;   /* why it is a notice: "batch-job", "slow-reader"...; or empty */
+    bool reclassified;    /* nothing else has changed since its previous event */
 };
 
 /* The thread left its CPU, at the event's stack. */

@@ -32,6 +32,7 @@ void sw_stream_free(struct sw_stream *stream)
     sw_calls_free(stream->calls);
     free(stream->counters);
     free(stream->rules);
+    sw_map_free(&stream->phases);
     free(stream);
 }
 

@@ -72,6 +72,23 @@ static void write_omissions(FILE *out, const struct document *document)
         fputs("<p class=\"aside\">The profiles are filtered, as the command line asked.</p>\n", out);
 }
 
+static void write_sections(FILE *out, const struct document *document, bool notices)
+{
+    bool is_folded = false;
+    for (size_t i = 0; i < document->page->findings.count; i++) {
+        const struct sw_page_finding *finding = &document->page->findings.items[i];
+        if (!document->is_shown[i] || (finding->notice != NULL) != notices)
+            continue;
+        if (notices && !is_folded)
+            fputs("<details class=\"notices\" id=\"notices\"><summary>The reports of notices</summary>\n",
+                  out);
+        is_folded = notices;
+        fputs(finding->section, out);
+    }
+    if (is_folded)
+        fputs("</details>\n", out);
+}
+
 static void fill(FILE *out, const char *slot, const void *context)
 {
     const struct document *document = context;
@@ -89,9 +106,8 @@ static void fill(FILE *out, const char *slot, const void *context)
         sw_page_write_verdict(out, document->page, document->is_shown, document->max_lines);
         write_omissions(out, document);
     } else if (strcmp(slot, "incidents") == 0) {
-        for (size_t i = 0; i < document->page->findings.count; i++)
-            if (document->is_shown[i])
-                fputs(document->page->findings.items[i].section, out);
+        write_sections(out, document, false);
+        write_sections(out, document, true);
     } else if (strcmp(slot, "script") == 0 && document->has_script) {
         SW_EACH(process, &document->processes)
             fputs(*process, out);
@@ -117,11 +133,12 @@ static void take_room_for_verdict(struct document *document)
 }
 
 /* The latest come first. */
-static void take_room_for_incidents(struct document *document)
+static void take_room_for_incidents(struct document *document, bool notices)
 {
     for (size_t i = document->page->findings.count; i-- > 0;) {
-        const char *section = document->page->findings.items[i].section;
-        document->is_shown[i] = section && take_room(document, strlen(section) + BYTES_A_LINE);
+        const struct sw_page_finding *finding = &document->page->findings.items[i];
+        if (finding->section && (finding->notice != NULL) == notices)
+            document->is_shown[i] = take_room(document, strlen(finding->section) + BYTES_A_LINE);
     }
 }
 
@@ -132,7 +149,8 @@ void sw_page_write(FILE *out, const struct sw_page *page, size_t room)
     struct document document = {page, room, lines < MAX_LINES ? lines : MAX_LINES, .is_shown = is_shown};
     take_room_for_verdict(&document);
     document.has_style = take_room(&document, strlen(sw_page_css));
-    take_room_for_incidents(&document);
+    take_room_for_incidents(&document, false);
+    take_room_for_incidents(&document, true);
     document.has_script =
         take_room(&document, length_of_all(drawing_styles) + length_of_all(drawing_scripts) +
                                  length_of_all(page_scripts));

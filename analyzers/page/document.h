@@ -34,8 +34,8 @@ char *sw_page_process(const struct sw_page_process *process);
 /* An incident in the list at the top. */
 struct sw_page_finding {
     unsigned number;
-    unsigned cause; /* the number of the incident that caused it, or 0 */
-    bool is_requested;
+    unsigned cause;     /* the number of the incident that caused it, or 0 */
+    const char *notice; /* why it is one, or NULL for a problem */
     uint32_t pid;
     const char *kind, *status, *summary, *program, *folder;
     const char *place;   /* from sw_page_place */

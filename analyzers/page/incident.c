@@ -126,7 +126,8 @@ static void fill(FILE *out, const char *slot, const void *context)
     if (strcmp(slot, "number") == 0)
         fprintf(out, "%u", section->number);
     else if (strcmp(slot, "label") == 0)
-        sw_html(out, "<span>%s</span> <span>%s</span>", section->folder, sw_status_name(diagnosis->status));
+        sw_html(out, "<span>%s</span> <span>%s</span>", section->folder,
+                sw_status_text(diagnosis->status, sw_process_ended(diagnosis->recording)));
     else if (strcmp(slot, "heading") == 0)
         write_heading(out, diagnosis);
     else if (strcmp(slot, "diagnosis") == 0)

@@ -56,9 +56,17 @@ function offerProcesses() {
     selector.addEventListener("change", () => showProcess(selector.value));
 }
 
+/** Not every browser opens a fold for a link that leads into it. */
+function unfoldForLinks() {
+    const unfold = hash => document.getElementById(hash.slice(1))?.closest("details")?.setAttribute("open", "");
+    addEventListener("click", event => unfold(event.target.closest("a")?.hash ?? ""));
+    unfold(location.hash);
+}
+
 /** New incidents move everything, so a place is kept as the distance from the section that is being read. */
 function currentPlace() {
-    const landmarks = [...document.querySelectorAll("#verdict, #timeline, .incident, #profiles")].filter(each => !each.hidden);
+    const landmarks = [...document.querySelectorAll("#verdict, #timeline, .incident, #profiles")]
+        .filter(each => !each.hidden && !each.closest("details:not([open])"));
     const landmark = landmarks.findLast(each => each.getBoundingClientRect().top < innerHeight / 3) ?? landmarks[0];
     return { landmark: landmark.id, top: landmark.getBoundingClientRect().top, process: selector.value,
         event: profiles.dataset.event, showsMore: timeline.querySelector("details")?.open };
@@ -68,6 +76,7 @@ function currentPlace() {
 function returnTo(place) {
     if (place.showsMore) timeline.querySelector("details")?.setAttribute("open", "");
     const landmark = document.getElementById(place.landmark);
+    landmark?.closest("details")?.setAttribute("open", "");
     if (landmark) scrollBy(0, landmark.getBoundingClientRect().top - place.top);
 }
 
@@ -86,6 +95,7 @@ function start() {
     offerThemes();
     offerReload();
     offerProcesses();
+    unfoldForLinks();
     document.querySelectorAll(".flame-data").forEach(showIncidentFlame);
     if (place?.event) profiles.dataset.event = place.event;
     showProcess(place?.process);

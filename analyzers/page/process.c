@@ -21,6 +21,7 @@ static void add_marks(json_t *part, const struct sw_page_process *process)
         json_t *mark = sw_json_append_object(marks);
         sw_json_set_number(mark, "number", shown->number);
         sw_json_set_text(mark, "kind", sw_incidents[incident->head.kind].name);
+        sw_json_set_text(mark, "severity", sw_severity_name(incident->head.notice));
         sw_json_set_text(mark, "summary", shown->summary);
         sw_json_set_number(mark, "fromMs", ((double)incident->head.began_ns - started_ns) / 1e6);
         sw_json_set_number(mark, "capturedMs", ((double)incident->head.captured_ns - started_ns) / 1e6);

@@ -4,7 +4,7 @@
  *  @typedef {{name: string, label: string, help: string, unit: string, rate: boolean, estimate: boolean,
  *             level: boolean, leading: boolean, values: number[]}} Series
  *  @typedef {{number: number, kind: string, summary: string, counter?: string,
- *             fromMs: number, capturedMs: number, toMs: number}} IncidentMark
+ *             severity: string, fromMs: number, capturedMs: number, toMs: number}} IncidentMark
  *  @typedef {{phrase: string, fromMs: number, toMs: number, ns: number, count: number}} Pause
  *  @typedef {{id: string, program: string, pid: number, startedMs: number, durationMs: number, timeMs: number[],
  *             ticksMerged: number, series: Series[], incidents: IncidentMark[], pauses: Pause[],
@@ -51,7 +51,7 @@ function seriesTrack(process, series) {
     const bottom = Math.min(0, ...series.values);
     // A trickle of time should not fill the chart as a whole core would.
     const top = series.unit === "nanoseconds" && series.rate ? Math.max(peak, 1e9) : Math.max(peak, 0) || (bottom ? 0 : 1);
-    const bands = process.incidents.filter(incident => incident.counter === series.name)
+    const bands = process.incidents.filter(incident => incident.counter === series.name && incident.severity === "problem")
         .map(incident => element("div", { class: "band", style: across(process, incident) }));
     const note = (bottom ? `${formatValue(bottom, series)} to ` : "peak ") + formatValue(peak, series)
         + (series.estimate ? ", estimate" : "");
@@ -66,6 +66,7 @@ function incidentMark(process, incident) {
     const isLate = shareOfAxis(process, incident.fromMs) > 1 - LABEL_SHARE;
     const mark = element("a", { class: isLate ? "mark late" : "mark", style: across(process, incident), title: incident.summary },
         element("span", {}, `#${incident.number} ${incident.kind}`));
+    mark.classList.add(incident.severity);
     if (document.getElementById(`incident-${incident.number}`)) mark.href = `#incident-${incident.number}`;
     return mark;
 }

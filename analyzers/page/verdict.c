@@ -7,25 +7,46 @@
 #define FIRST_FINDINGS 8 /* the others are folded away */
 #define MAX_REMARKS 16
 
-/* An effect is not a problem of its own, and neither is a capture that was asked for. */
+/* An effect is not a problem of its own. */
+static bool is_problem(const struct sw_page_finding *finding)
+{
+    return !finding->cause && !finding->notice;
+}
+
 static size_t count_problems(const struct sw_page *page)
 {
     size_t problems = 0;
     SW_EACH(finding, &page->findings)
-        problems += !finding->cause && !finding->is_requested;
+        problems += is_problem(finding);
     return problems;
+}
+
+/* The programs that have the problems, which need not be the one that the run began with. */
+static void write_troubled_programs(FILE *out, const struct sw_page *page)
+{
+    struct sw_interner programs = {0};
+    SW_EACH(finding, &page->findings)
+        if (is_problem(finding))
+            sw_intern_text(&programs, finding->program);
+    size_t count = programs.keys.count;
+    for (size_t i = 0; count <= 2 && i < count; i++)
+        sw_html(out, i ? " and %s" : "%s", (const char *)programs.keys.items[i].bytes);
+    if (count > 2)
+        fprintf(out, "%zu programs", count);
+    sw_interner_free(&programs);
 }
 
 void sw_page_write_title(FILE *out, const struct sw_page *page)
 {
     size_t problems = count_problems(page);
-    if (!page->program.name)
+    if (!page->program.name) {
         fputs("Nothing was recorded", out);
-    else if (problems)
-        sw_html(out, "%s problem%s in %s", sw_format_count((double)problems).text, sw_plural(problems),
-                page->program.name);
-    else
+    } else if (problems) {
+        sw_html(out, "%s problem%s in ", sw_format_count((double)problems).text, sw_plural(problems));
+        write_troubled_programs(out, page);
+    } else {
         sw_html(out, "No problems found in %s", page->program.name);
+    }
 }
 
 static void write_run(FILE *out, const struct sw_page *page)
@@ -81,20 +102,29 @@ static void write_finding(FILE *out, const struct sw_page_finding *finding, bool
     fprintf(out, " (pid %u)", finding->pid);
     if (finding->cause)
         fprintf(out, " &middot; caused by incident %u", finding->cause);
+    if (finding->notice)
+        sw_html(out, " &middot; %s", finding->notice);
     if (!is_shown)
         sw_html(out, " &middot; only in %s", finding->folder);
     fputs("</p></div></li>\n", out);
 }
 
-static void write_findings(FILE *out, const struct sw_page *page, const bool *is_shown, size_t max_lines)
+/* Lists the notices or the others: those that have a section, and the latest `max_lines`. */
+static void write_findings(FILE *out, const struct sw_page *page, bool notices, const bool *is_shown,
+                           size_t max_lines)
 {
-    size_t count = page->findings.count;
-    size_t listed = 0;
+    size_t count = 0, seen = 0, listed = 0;
+    SW_EACH(finding, &page->findings)
+        count += (finding->notice != NULL) == notices;
     if (!count)
         return;
+    if (notices)
+        fprintf(out, "<details class=\"notices\"><summary>%zu notice%s: true, but expected</summary>", count,
+                sw_plural(count));
     fputs("<ol class=\"findings\">\n", out);
-    for (size_t i = 0; i < count; i++) {
-        if (i + max_lines < count && !is_shown[i])
+    for (size_t i = 0; i < page->findings.count; i++) {
+        if ((page->findings.items[i].notice != NULL) != notices ||
+            (seen++ + max_lines < count && !is_shown[i]))
             continue;
         if (listed++ == FIRST_FINDINGS)
             fputs("</ol><details><summary>More incidents</summary><ol class=\"findings\">\n", out);
@@ -103,6 +133,8 @@ static void write_findings(FILE *out, const struct sw_page *page, const bool *is
     fputs(listed > FIRST_FINDINGS ? "</ol></details>\n" : "</ol>\n", out);
     if (listed < count)
         fprintf(out, "<p class=\"aside\">%zu more incidents are in summary.json.</p>\n", count - listed);
+    if (notices)
+        fputs("</details>\n", out);
 }
 
 /* Many processes tend to have the same remark, which is listed once. */
@@ -135,6 +167,7 @@ void sw_page_write_verdict(FILE *out, const struct sw_page *page, const bool *is
     sw_page_write_title(out, page);
     fputs("</h1>\n", out);
     write_run(out, page);
-    write_findings(out, page, is_shown, max_lines);
+    write_findings(out, page, false, is_shown, max_lines);
+    write_findings(out, page, true, is_shown, max_lines);
     write_remarks(out, page, max_lines < MAX_REMARKS ? max_lines : MAX_REMARKS);
 }

@@ -110,7 +110,8 @@ static void take_phase(struct sw_gatherer *gatherer, struct sw_incident_draft *d
     if (!draft->incident || phase > SW_PHASE_RECLASSIFIED)
         return;
     struct sw_incident *incident = &recording->incidents.items[draft->incident - 1];
-    incident->head.notice = head->notice;
+    /* Recordings from before there were notices have captures that were asked for too. */
+    incident->head.notice = incident->head.kind == SW_INCIDENT_MANUAL ? SW_NOTICE_REQUESTED : head->notice;
     incident->revision = record->sequence;
     if (phase == SW_PHASE_RECLASSIFIED)
         return;

@@ -88,13 +88,14 @@ static void add_findings(struct sw_page *page, const struct sw_run_summary *summ
     SW_EACH(each, &summary->incidents) {
         const struct sw_run_incident *entry = *each, *cause = sw_run_cause_of(summary->reporter, entry);
         const struct sw_reported_incident *shown = &entry->shown;
+        const struct sw_notice_info *notice = sw_notice_info(shown->notice);
         *SW_PUSH(&page->findings) =
             (struct sw_page_finding){.number = shown->number,
                                      .cause = cause ? cause->shown.number : 0,
-                                     .is_requested = shown->kind == SW_INCIDENT_MANUAL,
+                                     .notice = notice ? notice->reason : NULL,
                                      .pid = shown->pid,
                                      .kind = sw_incidents[shown->kind].name,
-                                     .status = sw_status_name(shown->status),
+                                     .status = sw_status_text(shown->status, shown->process_ended),
                                      .summary = shown->summary,
                                      .program = shown->program,
                                      .folder = shown->folder,

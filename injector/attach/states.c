@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/abi/incidents.h"
+#include "agent/abi/notices.h"
 #include "agent/abi/ring.h"
 #include "agent/core/glibc/mutex.h"
 #include "agent/watch/inspect/host.h"
@@ -100,7 +101,9 @@ static void record_incident(uint32_t number, enum sw_incident_kind kind, uint64_
                                     .counter = SW_COUNTER_NONE,
                                     .began_ns = now - age_ns,
                                     .tripped_ns = now,
-                                    .captured_ns = now};
+                                    .captured_ns = now,
+                                    .notice =
+                                        kind == SW_INCIDENT_MANUAL ? SW_NOTICE_REQUESTED : SW_NOTICE_NONE};
     sw_record(SW_RECORD_INCIDENT, number, &head, NULL, 0);
     head.phase = SW_PHASE_ENDED;
     if (number == DUMP)

@@ -86,6 +86,10 @@ static void print_rule(const struct sw_ring_view *view, const struct sw_ring_rul
                sw_rule_amount(rule, rule->threshold).text);
     if (rule->incidents)
         printf("%s %u incident%s", has_threshold ? ";" : "", rule->incidents, sw_plural(rule->incidents));
+    if (rule->state == SW_RULE_STATE_ONGOING && rule->notice)
+        printf(" (a notice: %s)", sw_notice_info(rule->notice)->reason);
+    else if (rule->notices)
+        printf(" (%u notice%s)", (unsigned)rule->notices, sw_plural(rule->notices));
     putchar('\n');
 }
 
@@ -162,6 +166,10 @@ static json_t *rule_json(const struct sw_ring_view *view, const struct sw_ring_r
         below ? "below" : "above", "value", rule->value, "threshold", rule->threshold, "distance",
         json_real(below ? rule->value - rule->threshold : rule->threshold - rule->value), "unit",
         sw_unit_name(rule->unit), "per_second", rule->per_second, "incidents", whole_number(rule->incidents));
+    bool is_ongoing = rule->state == SW_RULE_STATE_ONGOING;
+    json_object_set_new(json, "problems", whole_number(sw_ring_rule_problems(rule)));
+    sw_json_set_text(json, "severity", is_ongoing ? sw_severity_name(rule->notice) : NULL);
+    sw_json_set_text(json, "notice", is_ongoing && rule->notice ? sw_notice_info(rule->notice)->name : NULL);
     static const char *const measured[] = {"value", "threshold", "distance"};
     for (size_t i = 0; rule->flags & SW_RULE_UNSEEN && i < SW_COUNT_OF(measured); i++)
         json_object_set_new(json, measured[i], json_null());

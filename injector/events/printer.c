@@ -101,6 +101,9 @@ static void print_incident(struct sw_lines_out *out, const struct selfwatch_inci
     SW_MEMBER(out, "number", unsigned, incident->number);
     SW_MEMBER(out, "kind", text, incident->kind);
     SW_MEMBER(out, "status", text, incident->status);
+    SW_MEMBER(out, "severity", text, incident->severity);
+    TEXT_IF(out, "notice", incident->notice);
+    MEMBER_IF(out, "reclassified", boolean, incident->reclassified);
     TEXT_IF(out, "rule", incident->rule);
     TEXT_IF(out, "counter", incident->counter);
     SW_MEMBER(out, "value", real, incident->value);

@@ -26,6 +26,8 @@
     X(AGE,        reading_age_seconds,       gauge,     "How long ago the process published its figures") \
     X(INCIDENTS,  incidents_total,           counter,   "Incidents that a rule has reported") \
     X(STATE,      rule_state,                gauge,     "1 for the state that a rule is in, and 0 for the others") \
+    X(PROBLEMS,   problems_total,            counter,   "Incidents that have been a problem, and not only a notice") \
+    X(ONGOING,    incident_ongoing,          gauge,     "1 while a rule has an ongoing incident of this severity") \
     X(COUNTER,    meter_total,               counter,   "A counter of the program's own") \
     X(GAUGE,      meter_value,               gauge,     "A gauge of the program's own") \
     X(SPAN,       span_seconds,              histogram, "Durations of a span of the program's own") \
@@ -144,6 +146,12 @@ static bool is_new(struct sw_interner *seen, const char *labels)
 static void add_rule(struct scrape *scrape, const struct sw_ring_rule *rule, const char *labels)
 {
     add(scrape, FAMILY_INCIDENTS, labels, whole(rule->incidents));
+    add(scrape, FAMILY_PROBLEMS, labels, whole(sw_ring_rule_problems(rule)));
+    for (unsigned is_notice = 0; is_notice <= 1; is_notice++) {
+        SW_AUTO_FREE char *of_severity = with_label(labels, "severity", sw_severity_name(is_notice));
+        add(scrape, FAMILY_ONGOING, of_severity,
+            whole(rule->state == SW_RULE_STATE_ONGOING && (rule->notice != SW_NOTICE_NONE) == is_notice));
+    }
     for (int state = 0; state <= SW_RULE_STATE_COOLDOWN; state++) {
         SW_AUTO_FREE char *in_state =
             with_label(labels, "state", sw_rule_state_name(&(struct sw_ring_rule){.state = (uint16_t)state}));

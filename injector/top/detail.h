@@ -32,7 +32,7 @@ struct sw_top_incident {
     uint32_t number; /* in the recording */
     uint64_t revision, realtime_ns;
     enum sw_incident_kind kind;
-    bool ongoing;
+    bool ongoing; /* and a problem */
     char status[16];
     char summary[512];
     char report[16384]; /* lines */

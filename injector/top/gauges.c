@@ -127,7 +127,12 @@ enum sw_style sw_rule_style(const struct sw_ring_rule *rule)
         [SW_RULE_STATE_RISING] = SW_STYLE_WARNING, [SW_RULE_STATE_CAPTURING] = SW_STYLE_ALARM,
         [SW_RULE_STATE_ONGOING] = SW_STYLE_ALARM,  [SW_RULE_STATE_COOLDOWN] = SW_STYLE_CHART,
     };
-    return styles[rule->state];
+    return rule->notice ? SW_STYLE_CHART : styles[rule->state];
+}
+
+const char *sw_rule_state_text(const struct sw_ring_rule *rule)
+{
+    return rule->state == SW_RULE_STATE_ONGOING && rule->notice ? "notice" : sw_rule_state_name(rule);
 }
 
 static int name_width(const struct sw_top_process *process)
@@ -154,7 +159,7 @@ static void draw_rule(struct sw_pen pen, const struct sw_top_process *process,
     sw_pen_left(&pen, name_width(process), quiet ? SW_STYLE_PLAIN : style,
                 sw_ring_rule_name(&process->view, rule));
     sw_pen_left(&pen, STATE_WIDTH, quiet ? SW_STYLE_FAINT : style,
-                rule->flags & SW_RULE_UNSEEN ? "no value" : sw_rule_state_name(rule));
+                rule->flags & SW_RULE_UNSEEN ? "no value" : sw_rule_state_text(rule));
     if (rule->state == SW_RULE_STATE_OFF || rule->flags & SW_RULE_UNSEEN ||
         (rule->kind != SW_INCIDENT_RULE && rule->threshold <= 0))
         return;

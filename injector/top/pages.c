@@ -43,6 +43,7 @@ static int draw_help(struct sw_canvas *canvas, int top)
         {"rising", "It is over it, but not yet for long enough"},
         {"capturing", "Evidence is being gathered"},
         {"ongoing", "The incident is reported, and not over"},
+        {"notice", "The incident is true, but expected; its report says why"},
         {"cooldown", "The rule waits before it may capture again"},
     };
     int row = top;

@@ -58,8 +58,9 @@ static bool diagnose(const struct sw_recorded *recorded, const struct sw_inciden
                                  .revision = incident->revision,
                                  .realtime_ns = sw_recording_realtime(recording, capture.head.tripped_ns),
                                  .kind = incident->head.kind,
-                                 .ongoing = diagnosis.status == SW_STATUS_ONGOING};
-    snprintf(shown->status, sizeof shown->status, "%s", sw_status_name(diagnosis.status));
+                                 .ongoing = diagnosis.status == SW_STATUS_ONGOING && !capture.head.notice};
+    snprintf(shown->status, sizeof shown->status, "%s",
+             capture.head.notice ? "notice" : sw_status_name(diagnosis.status));
     snprintf(shown->summary, sizeof shown->summary, "%s", summary);
     copy_report_text(&diagnosis, shown);
     sw_diagnosis_free(&diagnosis);

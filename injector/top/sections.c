@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "analyzers/base/clock.h"
+#include "analyzers/diagnose/status.h"
 #include "injector/watched.h"
 
 #define WIDE 120  /* columns from which a thread's stack fits beside it */
@@ -70,7 +71,7 @@ static void draw_state(struct sw_pen *pen, const struct sw_top_process *process)
              rule++)
             if (rule->state == state) {
                 sw_pen_write(pen, sw_rule_style(rule), "%s%s %s", separator,
-                             sw_ring_rule_name(&process->view, rule), sw_rule_state_name(rule));
+                             sw_ring_rule_name(&process->view, rule), sw_rule_state_text(rule));
                 separator = ", ";
             }
     if (!*separator)
@@ -226,7 +227,8 @@ static int draw_incident(struct sw_pen pen, const struct sw_top_incident *incide
     sw_pen_left(&pen, 8, SW_STYLE_FAINT, clock);
     sw_pen_left(&pen, kind_width, style, sw_incidents[incident->kind].name);
     if (pen.canvas->width >= WIDE)
-        sw_pen_left(&pen, 12, style == SW_STYLE_ALARM ? style : SW_STYLE_FAINT, incident->status);
+        sw_pen_left(&pen, 13, style == SW_STYLE_ALARM ? style : SW_STYLE_FAINT,
+                    incident->ongoing && ended ? sw_status_text(SW_STATUS_ONGOING, true) : incident->status);
     return sw_draw_wrapped(pen, SW_STYLE_PLAIN, incident->summary, max_rows);
 }
 

@@ -30,6 +30,7 @@ int sw_incident_rows(const struct sw_top_process *process, const struct sw_canva
 const char *sw_chart_now(const struct sw_top_process *process, enum sw_top_chart_id chart,
                          struct sw_words *room);
 enum sw_style sw_rule_style(const struct sw_ring_rule *rule);
+const char *sw_rule_state_text(const struct sw_ring_rule *rule);
 
 /* Breaks one line at spaces, to fit between the pen's column and its end, on at most `max_rows` rows.
  * Returns how many it took. */

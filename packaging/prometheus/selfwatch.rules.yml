@@ -1,5 +1,6 @@
 # Prometheus alerts for the metrics of `selfwatch serve`. The thresholds are the watched program's own settings: an
-# alert says that one of its rules has reported an incident, whose report is in the program's output directory.
+# alert says that one of its rules has reported a problem, whose report is in the program's output directory.
+# Notices, which are true but expected, raise no alert.
 #
 # A problem that lasts is captured again after each cooldown, and for those seconds its rule is not "ongoing". Looking
 # back a minute keeps the alert from flapping.
@@ -7,7 +8,7 @@ groups:
   - name: selfwatch
     rules:
       - alert: SelfwatchLeak
-        expr: max without (state) (max_over_time(selfwatch_rule_state{kind="leak", state="ongoing"}[1m])) == 1
+        expr: max without (severity) (max_over_time(selfwatch_incident_ongoing{kind="leak", severity="problem"}[1m])) == 1
         labels:
           severity: warning
         annotations:
@@ -15,7 +16,7 @@ groups:
           description: "Its live memory keeps growing, or is near its limit. The leak report names the function."
 
       - alert: SelfwatchDescriptorOrThreadLeak
-        expr: max without (state) (max_over_time(selfwatch_rule_state{kind=~"fd|thread", state="ongoing"}[1m])) == 1
+        expr: max without (severity) (max_over_time(selfwatch_incident_ongoing{kind=~"fd|thread", severity="problem"}[1m])) == 1
         labels:
           severity: warning
         annotations:
@@ -23,7 +24,7 @@ groups:
           description: "Its descriptors or threads keep growing. The report says where they are made."
 
       - alert: SelfwatchDeadlock
-        expr: max without (state) (max_over_time(selfwatch_rule_state{kind="deadlock", state="ongoing"}[1m])) == 1
+        expr: max without (severity) (max_over_time(selfwatch_incident_ongoing{kind="deadlock", severity="problem"}[1m])) == 1
         labels:
           severity: critical
         annotations:
@@ -31,7 +32,7 @@ groups:
           description: "Threads wait for each other. The deadlock report names the locks and their holders."
 
       - alert: SelfwatchStall
-        expr: max without (state) (max_over_time(selfwatch_rule_state{kind="stall", state="ongoing"}[1m])) == 1
+        expr: max without (severity) (max_over_time(selfwatch_incident_ongoing{kind="stall", severity="problem"}[1m])) == 1
         labels:
           severity: critical
         annotations:
@@ -48,7 +49,7 @@ groups:
           description: "A process died of a fault, an abort or SIGKILL in the last ten minutes."
 
       - alert: SelfwatchOverload
-        expr: max without (state) (max_over_time(selfwatch_rule_state{kind=~"cpu|alloc|contention", state="ongoing"}[1m])) == 1
+        expr: max without (severity) (max_over_time(selfwatch_incident_ongoing{kind=~"cpu|alloc|contention", severity="problem"}[1m])) == 1
         for: 5m
         labels:
           severity: warning
@@ -57,7 +58,7 @@ groups:
           description: "It has been for five minutes. The report names the function."
 
       - alert: SelfwatchRule
-        expr: max without (state) (max_over_time(selfwatch_rule_state{kind="rule", state="ongoing"}[1m])) == 1
+        expr: max without (severity) (max_over_time(selfwatch_incident_ongoing{kind="rule", severity="problem"}[1m])) == 1
         labels:
           severity: warning
         annotations:

@@ -70,6 +70,8 @@ const char *sw_capture_begin(struct sw_case *self, struct sw_capture *capture,
         capture->duration_ns = 0;
     }
     sw_case_open(self, counter, began_ns);
+    if (self->head.kind == SW_INCIDENT_MANUAL)
+        sw_case_classify(self, SW_NOTICE_REQUESTED);
     self->due_ns = self->head.tripped_ns + capture->duration_ns;
     return NULL;
 }

@@ -6,3 +6,5 @@
 /* Skips a second trip, and the drop of a case that was confirmed. A second confirmation is passed on as an
  * update. */
 void sw_notify_callbacks(struct sw_case *self, enum selfwatch_phase phase);
+/* A notice that was reported has become a problem. */
+void sw_notify_of_promotion(struct sw_case *self);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/core/stacks/stacks.h"
+#include "agent/core/state/agent.h"
 #include "agent/core/threads/pauses.h"
 #include "agent/watch/cpu/memory_stalls.h"
 #include "agent/watch/cpu/messages.h"
@@ -16,7 +17,7 @@
 #define KEPT_LONGEST 64
 
 static struct {
-    uint64_t looked_ns;
+    uint64_t looked_ns, lost_ns;
     size_t unwritten_count, longest_count;
     struct sw_pause_ledger ledger;
     struct sw_pause_row unwritten[UNWRITTEN], longest[KEPT_LONGEST];
@@ -51,7 +52,10 @@ void sw_pause_log_add(struct sw_pause_row row)
 {
     if (!pauses.looked_ns)
         pauses.looked_ns = sw_process_began_ns();
+    uint64_t earlier_ns = pauses.ledger.total_ns;
     sw_pause_ledger_add(&pauses.ledger, &row);
+    if (sw_pause_is_loss(&row, sw_agent.settings.pause_threshold))
+        pauses.lost_ns += pauses.ledger.total_ns - earlier_ns;
     sw_pauses_raise_total(pauses.ledger.total_ns);
     /* Every thread that wakes waits a moment for its CPU. */
     if (row.cause == SW_PAUSE_CPU_WAIT && row.length_ns < SW_NOTABLE_PAUSE)
@@ -90,6 +94,11 @@ uint64_t sw_pause_log_total_ns(void)
 uint64_t sw_pause_log_stopped_ns(void)
 {
     return pauses.ledger.by_cause.causes[SW_PAUSE_STOP].ns;
+}
+
+uint64_t sw_pause_log_lost_ns(void)
+{
+    return pauses.lost_ns;
 }
 
 const struct sw_pause_row *sw_pause_log_longest(void)
