@@ -15,6 +15,7 @@
 #define SW_RING_MAGIC 0x474e495257464c53ULL
 #define SW_RING_FORMAT 1U
 #define SW_RING_MAX_RULES 32
+#define SW_RING_MAX_NOTICES 0xffffffU
 #define SW_RING_LABELS_SIZE 4096U
 #define SW_RING_MAX_SLOTS 36000U /* an hour, unless the interval is under 0.1 s */
 

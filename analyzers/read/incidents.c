@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/abi/notices.h"
+
 #define MAX_EARLIER_CAPTURES 16
 
 static uint64_t size_of(const struct sw_evidence *evidence)

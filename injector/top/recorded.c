@@ -102,7 +102,7 @@ static void describe_ending(const struct sw_recording *recording, char *text, si
         [SW_ENDING_EXEC] = "went on as another program",
         [SW_ENDING_AGENT_OFF] = "the agent switched off",
         [SW_ENDING_DETACHED] = "",
-        [SW_ENDING_UNKNOWN] = "killed, or left without a word",
+        [SW_ENDING_UNKNOWN] = "killed, or exited without recording it",
     };
     if (recording->ending == SW_ENDING_EXIT)
         snprintf(text, size, "exited with status %d", recording->end_status);

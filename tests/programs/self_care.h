@@ -59,8 +59,8 @@ static inline void print_incident(const selfwatch_incident *incident, void *unus
     static const char *const phases[] = {"",        "tripped", "confirmed", "updated",
                                          "dropped", "ended",   "levelled"};
     (void)unused;
-    printf("%s %s name=%s counter=%s active=%d id=%llu value=%.0f threshold=%.0f lost=%llu\n", incident->kind,
-           phases[incident->phase], incident->name, incident->counter, incident->active,
+    printf("%s %s name=%s counter=%s active=%d id=%llu value=%.0f threshold=%.0f lost=%llu severity=%s\n",
+           incident->kind, phases[incident->phase], incident->name, incident->counter, incident->active,
            (unsigned long long)incident->id, incident->value, incident->threshold,
-           (unsigned long long)incident->lost);
+           (unsigned long long)incident->lost, incident->severity);
 }

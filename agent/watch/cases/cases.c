@@ -92,6 +92,17 @@ static void write_phase(struct sw_case *self, enum sw_incident_phase phase)
     sw_notify_callbacks(self, told[phase]);
 }
 
+static void count_severity(struct sw_case *self, bool is_new)
+{
+    if (is_new) {
+        self->is_among_notices = self->head.notice != SW_NOTICE_NONE;
+        self->notices += self->is_among_notices;
+    } else if (self->is_among_notices && self->head.notice == SW_NOTICE_NONE) {
+        self->is_among_notices = false;
+        self->notices--;
+    }
+}
+
 void sw_case_report(struct sw_case *self, uint16_t flags)
 {
     sw_messages_collect();
@@ -102,6 +113,7 @@ void sw_case_report(struct sw_case *self, uint16_t flags)
     write_phase(self, SW_PHASE_CAPTURED);
     self->quiet_until_ns = self->head.captured_ns + self->settings->cooldown;
     self->reported += !self->ongoing;
+    count_severity(self, !self->ongoing);
     self->ongoing = self->is_recorded = true;
     sw_case_drop(self);
 }
@@ -117,6 +129,9 @@ void sw_case_classify(struct sw_case *self, enum sw_notice notice)
     head.phase = SW_PHASE_RECLASSIFIED;
     sw_write_record(SW_RECORD_INCIDENT, self->number, &head, NULL, 0);
     wrote_incident = true;
+    count_severity(self, false);
+    if (notice == SW_NOTICE_NONE)
+        sw_notify_of_promotion(self);
 }
 
 void sw_case_drop(struct sw_case *self)
@@ -197,6 +212,8 @@ static enum sw_rule_state state_of(const struct sw_case *self)
 uint32_t sw_cases_describe(struct sw_ring_rule out[SW_RING_MAX_RULES])
 {
     EACH_CASE(self) {
+        bool is_own_state =
+            (self->ongoing || self->capturing) && self->state_elsewhere != SW_RULE_STATE_ONGOING;
         *out = (struct sw_ring_rule){
             .kind = self->head.kind,
             .state = (uint16_t)state_of(self),
@@ -204,6 +221,8 @@ uint32_t sw_cases_describe(struct sw_ring_rule out[SW_RING_MAX_RULES])
             .per_second = rule_of(self)->per_second,
             .name_slot = self->named ? (uint8_t)(self->named - sw_agent.settings.rules) : 0,
             .incidents = self->reported,
+            .notice = (uint8_t)(is_own_state ? self->head.notice : SW_NOTICE_NONE),
+            .notices = self->notices & SW_RING_MAX_NOTICES,
             .value = self->value,
             .threshold = self->threshold,
         };

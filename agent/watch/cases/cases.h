@@ -20,7 +20,8 @@ struct sw_case {
     bool ongoing;     /* from sw_case_report until sw_case_close */
     bool is_recorded; /* the incident `number` has been reported, and may since have ended */
     uint64_t quiet_until_ns;
-    uint32_t reported;
+    uint32_t reported, notices;     /* incidents; and those of them that have never been a problem */
+    bool is_among_notices;          /* the incident `number` is */
     uint8_t told;                   /* the phase that callbacks were last told, while the problem lasts */
     struct sw_known_causes *causes; /* NULL unless the rule tells causes apart; see known_causes.h */
     uint64_t new_key;               /* of a cause that is not cooling down, or 0 */

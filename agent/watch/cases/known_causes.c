@@ -75,6 +75,7 @@ static void take_up(struct sw_case *self, const struct known *known)
     self->number = known->incident.number;
     self->head = known->incident.head;
     self->told = known->incident.told;
+    self->is_among_notices = known->incident.is_among_notices;
     self->ongoing = known->incident.ongoing;
     self->quiet_until_ns = known->incident.quiet_until_ns;
     self->is_recorded = true;

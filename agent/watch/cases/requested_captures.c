@@ -92,6 +92,7 @@ uint64_t sw_requested_captures_work(const struct sw_watcher_tick *tick)
 void sw_requested_captures_show(struct sw_case *manual)
 {
     manual->reported += unshown_incidents;
+    manual->notices += unshown_incidents;
     unshown_incidents = 0;
     manual->state_elsewhere = SW_RULE_STATE_OFF;
     for (size_t i = 0; used && i < SW_MAX_OWN_CAPTURES; i++)
