@@ -138,8 +138,9 @@ struct sw_incident_head {
     uint32_t notice;         /* enum sw_notice; 0 for a problem */
     uint32_t reserved;
 };
-#define SW_INCIDENT_CUT_SHORT 1U /* the program ended during the capture */
-#define SW_INCIDENT_BY_PERF 2U   /* perf events took samples, not only thread timers */
+#define SW_INCIDENT_CUT_SHORT 1U  /* the program ended during the capture */
+#define SW_INCIDENT_BY_PERF 2U    /* perf events took samples, not only thread timers */
+#define SW_INCIDENT_PASSED 0x100U /* what tripped a rule was over before its capture began */
 
 /* THREAD_STATES: what threads were doing at one moment. */
 enum sw_wait_kind {
@@ -372,6 +373,16 @@ struct sw_lock_sample_row {
     uint64_t ns;
 };
 
+/* SPIN: a thread that got nothing done, because a call kept failing or else its registers stood still. */
+struct sw_spin_head {
+    uint32_t tid;
+    int32_t error;                /* the call's errno, or 0 */
+    uint64_t call;                /* a frame in the function that made the system call, or 0 */
+    uint64_t failures_a_second;   /* 0 if they were only sampled */
+    uint64_t limit;               /* the resource limit that goes with the error; 0 for none */
+    uint32_t wait_kind, reserved; /* of a call that a hook saw fail */
+};
+
 /* What trimming may remove first. */
 enum sw_record_life {
     SW_KEEP_ALWAYS,
@@ -419,7 +430,8 @@ enum sw_record_life {
     X(LOCK_SAMPLES,  lock_samples,  sw_no_head,       struct sw_lock_sample_row,  RECENT,  SW_STACK_IN(sw_lock_sample_row)) \
     X(RULE,          rule,          sw_rule_head,     char,                       ALWAYS,  SW_NO_STACK) \
     X(RULE_TRIPPED,  rule_tripped,  sw_rule_head,     char,                       RECENT,  SW_NO_STACK) \
-    X(HEARTBEAT,     heartbeat,     sw_heartbeat_head, struct sw_thread_state_row, RECENT, SW_STACK_IN(sw_thread_state_row))
+    X(HEARTBEAT,     heartbeat,     sw_heartbeat_head, struct sw_thread_state_row, RECENT, SW_STACK_IN(sw_thread_state_row)) \
+    X(SPIN,          spin,          sw_spin_head,     char,                       RECENT,  SW_NO_STACK)
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

@@ -38,6 +38,7 @@
     X(meters) \
     X(published_counters) /* after the meters, whose interval it copies */ \
     X(missed_beats) \
+    X(workload) \
     X(requested_captures) \
     X(rules)              /* after all that they judge, and before the samplers that they speed up */ \
     X(heap_profile) \

@@ -7,6 +7,12 @@
 struct sw_baseline sw_baseline_read(struct sw_diagnosis *diagnosis, enum sw_event event, uint64_t until_ns,
                                     uint32_t tid);
 
+bool sw_sample_is_blamed(struct sw_diagnosis *diagnosis, const struct sw_sample_row *sample);
+
+/* When the blamed function became busy, and so the calm ended. On a crowded machine that is well before the
+ * rate crossed its threshold. `incident_ns` is the time that the diagnosis's profile covers. */
+uint64_t sw_blamed_onset(struct sw_diagnosis *diagnosis, enum sw_event event, double incident_ns);
+
 /* Takes over the baseline, and makes it the diagnosis's `before` if there is something to compare.
  * `incident_ns` is the time that the diagnosis's profile covers. */
 void sw_add_baseline(struct sw_diagnosis *diagnosis, struct sw_baseline baseline, double incident_ns);

@@ -12,6 +12,7 @@ SUBJECT = harness.program("stirs_agent")
 
 # Calls that are missing from the lists on purpose, with the files that make them and the condition that is there.
 GUARDED = {
+    "clock_getres": {"agent/core/threads/timer.c"},  # no filter
     "mincore": {"agent/watch/process/proc.c"},  # no filter
     "process_vm_readv": {"agent/watch/process/proc.c", "agent/core/stacks/capture.c"},  # no filter
     "unshare": {"agent/watch/own_descriptors.c"},  # no filter

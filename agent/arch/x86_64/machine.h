@@ -92,6 +92,29 @@ static inline void sw_registers_of_signal(struct sw_registers *registers, const 
     registers->in_call = 0;
 }
 
+/* Changes with any general or SSE register, but not with the program counter or the flags. The syscall
+ * instruction copies those two into rcx and r11, which are the same again at the same call. */
+static inline uint64_t sw_register_digest(const ucontext_t *context)
+{
+    const uint64_t odd = 0x9e3779b97f4a7c15ULL;
+    uint64_t digest = 0;
+    for (int i = 0; i < REG_RIP; i++)
+        digest = (digest ^ digest >> 29 ^ (uint64_t)context->uc_mcontext.gregs[i]) * odd;
+    const struct _libc_fpstate *floats = context->uc_mcontext.fpregs;
+    for (int i = 0; floats && i < 16 * 4; i++)
+        digest = (digest ^ digest >> 29 ^ floats->_xmm[i / 4].element[i % 4]) * odd;
+    for (int i = 0; floats && i < 8 * 4; i++)
+        digest = (digest ^ digest >> 29 ^ floats->_st[i / 4].significand[i % 4]) * odd;
+    return digest;
+}
+
+/* Where sw_after_system_call holds: the address after the call, and its result. */
+static inline uintptr_t sw_system_call_outcome(const ucontext_t *context, int64_t *result)
+{
+    *result = context->uc_mcontext.gregs[REG_RAX];
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+}
+
 /* The syscall instruction leaves its return address in rcx. */
 static inline int sw_after_system_call(const ucontext_t *context)
 {

@@ -5,6 +5,7 @@
 #include "agent/abi/records.h"
 #include "agent/core/base/base.h"
 #include "agent/core/state/agent.h"
+#include "analyzers/detect/spin.h"
 
 #define SW_MAX_HELD 48U
 
@@ -91,6 +92,13 @@ struct sw_thread_calls {
     struct sw_open_call open[SW_MAX_OPEN_CALLS];
 };
 
+/* Calls of open and accept that failed for lack of a resource. The watcher keeps `seen`. */
+struct sw_thread_refusals {
+    uint64_t count, seen;
+    int error;     /* of the latest */
+    uint32_t kind; /* enum sw_wait_kind */
+};
+
 enum sw_thread_phase { SW_THREAD_FREE, SW_THREAD_RESERVED, SW_THREAD_RUNNING };
 
 /* The watcher's own notes on a thread. */
@@ -161,6 +169,9 @@ struct sw_thread {
     uint64_t wait_metered_in; /* the capture in which it last put a wait on a meter; see lock_tally.h */
     uint64_t written_at_lock; /* totals.write_bytes when it last took an outermost lock by a slow path */
 
+    bool awaits_first_tick; /* see timer.c */
+    struct sw_spin spin;
+    struct sw_thread_refusals refusals;
     struct sw_loop_marks loop;
     struct sw_thread_pause pause;
     struct sw_thread_calls calls;

@@ -18,6 +18,7 @@ enum cpu_clock { USER_AND_KERNEL_TICKS, USER_TICKS, EXACT };
 
 static atomic_bool enabled;
 static _Atomic uint64_t period;
+static uint64_t kernel_tick_ns = 4 * SW_MILLISECOND;
 _Atomic int sw_timer_signal;
 
 uint64_t sw_thread_cpu_ns(int tid)
@@ -47,9 +48,25 @@ static uint64_t take_kernel_ns(struct sw_thread *thread)
 
 static uint64_t weight_of_tick(struct sw_thread *self, int overruns)
 {
-    if (atomic_load(&self->timer_role) != SW_TIMER_KERNEL_ONLY)
-        return SW_PEEK(self->timer_period_ns) * ((uint64_t)overruns + 1);
-    return take_kernel_ns(self);
+    bool is_first = self->awaits_first_tick;
+    self->awaits_first_tick = false;
+    if (atomic_load(&self->timer_role) == SW_TIMER_KERNEL_ONLY)
+        return take_kernel_ns(self);
+    uint64_t weight = SW_PEEK(self->timer_period_ns) * ((uint64_t)overruns + 1);
+    /* A thread's first sample also stands for what it will run after its last, and for the brief threads that
+     * no tick struck. */
+    return is_first ? SW_MAX(weight, kernel_tick_ns) : weight;
+}
+
+static void watch_progress(struct sw_spin *spin, uint64_t weight_ns, const ucontext_t *context)
+{
+    struct sw_spin_sample sample = {.weight_ns = weight_ns, .state = sw_mix(sw_register_digest(context))};
+    if (sw_after_system_call(context))
+        sample.call = sw_system_call_outcome(context, &sample.result);
+    if (!sw_spin_add(spin, &sample))
+        return;
+    SW_POKE(spin->last_began_ns, spin->last_ended_ns);
+    SW_POKE(spin->last_ended_ns, sw_now());
 }
 
 static void on_signal(int number, siginfo_t *info, void *context)
@@ -66,6 +83,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
     if (!sample.weight)
         return;
     SW_POKE(self->ticked_ns, SW_PEEK(self->ticked_ns) + sample.weight);
+    if (atomic_load(&self->timer_role) == SW_TIMER_SAMPLES)
+        watch_progress(&self->spin, sample.weight, context);
     struct sw_registers registers;
     sw_registers_of_signal(&registers, context);
     sw_capture_sample(self, SW_EVENT_CPU, &sample, &registers);
@@ -94,6 +113,10 @@ void sw_timers_enable(void)
     bool fast = sw_profiling(SW_EVENT_CPU) || sw_profiling(SW_EVENT_WALL);
     uint64_t hz = fast ? settings->cpu_hz : settings->cpu_background_hz;
     period = hz ? SW_SECOND / hz : 0;
+    struct timespec tick = {0};
+    if (!sw_agent.filtered && SW_SYSCALL(clock_getres, CLOCK_MONOTONIC_COARSE, &tick) == 0 &&
+        tick.tv_nsec > 0)
+        kernel_tick_ns = (uint64_t)tick.tv_nsec;
     bool by_33 = sw_assumption_needed(SW_GLIBC_SIGNAL_33) && settings->cpu_sample_signal == SW_SAMPLE_BY_33;
     sw_timer_signal = by_33 ? SW_SIGNAL : SIGPROF;
     enabled = by_33 || sw_sigprof_borrow(on_signal);
@@ -185,8 +208,10 @@ static void set_timer(struct sw_thread *thread, int timer, uint64_t every)
     struct itimerspec plan = {.it_interval = sw_timespec(every)};
     if (every) {
         SW_POKE(thread->timer_period_ns, every);
-        /* A random start gives a brief thread its fair chance. */
-        plan.it_value = sw_timespec(1 + sw_mix(sw_now() + (unsigned)timer) % every);
+        /* A random start gives a brief thread its fair chance. The kernel looks at the timer only at its
+         * ticks, so the start is rounded down to make up for the wait until the next one. */
+        uint64_t start = sw_mix(sw_now() + (unsigned)timer) % every;
+        plan.it_value = sw_timespec(1 + start - start % kernel_tick_ns);
     }
     SW_SYSCALL(timer_settime, timer, 0, &plan, NULL);
 }
@@ -221,6 +246,8 @@ void sw_timer_reset(struct sw_thread *thread)
     if (may_send_sigprof())
         SW_SYSCALL(rt_sigprocmask, SIG_BLOCK, NULL, &mask, sizeof mask);
     thread->blocks_sigprof = mask & SW_SIGPROF_BIT;
+    thread->awaits_first_tick = true;
+    thread->spin = (struct sw_spin){.last_ended_ns = sw_now()};
     atomic_store(&thread->timer, SW_NO_TIMER);
     atomic_store(&thread->timer_role, SW_TIMER_SAMPLES);
 }

@@ -1,4 +1,5 @@
 #include "agent/watch/cases/rate_rule.h"
+#include "agent/watch/cases/workload_rule.h"
 #include "agent/watch/locks/lock_holders.h"
 #include "agent/watch/locks/lock_profile.h"
 
@@ -11,6 +12,7 @@ struct contention {
     struct sw_sustained waiting;
     struct sw_holder_watch holders;
     uint64_t retry_ns, random;
+    bool fell_at_once, is_judged; /* by the first interval of the capture */
 };
 
 /* The gaps vary, so that looks do not fall in step with the program. */
@@ -31,7 +33,8 @@ static void begin_capture(struct sw_case *self)
     uint64_t now = sw_now();
     if (now < contention->retry_ns || !sw_lock_evidence_begin(now))
         return;
-    sw_case_open(self, SW_COUNTER_LOCK_WAIT_NS, contention->waiting.since_ns);
+    sw_workload_open(self, SW_COUNTER_LOCK_WAIT_NS, &contention->waiting);
+    contention->fell_at_once = contention->is_judged = false;
     contention->holders = (struct sw_holder_watch){0};
     look_at_holders(self, now);
 }
@@ -45,7 +48,7 @@ static void end_capture(struct sw_case *self, const struct sw_reading *latest, u
     sw_holders_look(&contention->holders, now, true);
     double waited = (double)sw_lock_evidence_complete(now);
     double span = (double)(now - self->head.tripped_ns) / SW_SECOND;
-    bool confirmed = waited > 0 && waited >= self->threshold * span / 4;
+    bool confirmed = waited > 0 && waited >= self->threshold * span / (contention->fell_at_once ? 1 : 4);
     sw_lock_evidence_end(confirmed ? self->number : 0);
     if (confirmed) {
         sw_case_report(self, flags);
@@ -71,6 +74,11 @@ static void judge(struct sw_case *self, const struct sw_reading *before, const s
     double rate = waiting_rate(self, before, now);
     enum sw_sustained_verdict verdict =
         sw_rate_rule_add(self, &contention->waiting, before, now, rate, sw_agent.settings.contention_for);
+    sw_workload_review(self, SW_SETTING_contention_threshold, &contention->waiting);
+    if (self->capturing && !contention->is_judged) {
+        contention->is_judged = true;
+        contention->fell_at_once = rate < self->threshold / 2;
+    }
     if (!self->capturing)
         sw_rate_rule_act(self, verdict, begin_capture);
     else if (sw_rate_rule_is_calm(self, sw_counter_rate(before, now, SW_COUNTER_LOCK_WAIT_NS)))

@@ -1,7 +1,9 @@
 #include "agent/core/base/private_heap.h"
 #include "agent/core/threads/timer.h"
 #include "agent/watch/cases/rate_rule.h"
+#include "agent/watch/cases/workload_rule.h"
 #include "agent/watch/cpu/cpu_sampler.h"
+#include "agent/watch/cpu/spins.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/record/writer.h"
 #include "agent/watch/rules/deadlock.h"
@@ -9,7 +11,7 @@
 static void begin_capture(struct sw_case *self)
 {
     const struct sw_sustained *use = self->state;
-    sw_case_open(self, SW_COUNTER_CPU_NS, use->since_ns);
+    sw_workload_open(self, SW_COUNTER_CPU_NS, use);
     self->due_ns = self->head.tripped_ns + self->settings->capture;
     SW_EACH_THREAD(thread)
         if (sw_thread_known(thread))
@@ -35,6 +37,7 @@ static void end_capture(struct sw_case *self, const struct sw_reading *latest, u
     sw_write_record(SW_RECORD_THREAD_STATES, self->number, NULL, rows.bytes,
                     SW_VECTOR_COUNT(&rows, struct sw_thread_state_row));
     sw_vector_free(&rows);
+    sw_spin_write(self->number, self->head.began_ns);
     sw_case_report(self, flags);
 }
 
@@ -47,6 +50,7 @@ static void judge(struct sw_case *self, const struct sw_reading *before, const s
     self->threshold = sw_agent.settings.cpu_threshold * SW_SECOND;
     enum sw_sustained_verdict verdict =
         sw_rate_rule_add(self, use, before, now, rate, sw_agent.settings.cpu_for);
+    sw_workload_review(self, SW_SETTING_cpu_threshold, use);
     if (self->capturing && sw_rate_rule_is_calm(self, rate))
         end_capture(self, now, 0);
     if (!self->capturing)

@@ -20,6 +20,7 @@ struct watch {
     struct sw_rule_head head;
     unsigned counter; /* SW_COUNTER_NONE for a meter */
     bool unusable;
+    bool went_on, fell_back; /* in some interval of the capture */
     char measured[SW_RULE_COUNTER_SIZE + sizeof ".count"];
     struct sw_crossing_terms terms;
     struct sw_crossing crossing;
@@ -187,6 +188,7 @@ static void trip(struct sw_case *self, double cpu_share)
     if (report_census(self))
         return;
     struct watch *watch = self->state;
+    watch->went_on = watch->fell_back = false;
     const char *asked = self->named->rule_event;
     const char *refusal = *asked ? begin_capture(self, asked) : NULL;
     if (refusal)
@@ -219,7 +221,8 @@ static void end_capture(struct sw_case *self, uint16_t flags)
         watch->capture.head.event == SW_EVENT_WALL)
         write_bystanders(self, meter);
     write_tripped(self);
-    sw_capture_end(self, &watch->capture, flags);
+    sw_capture_end(self, &watch->capture,
+                   flags | (watch->fell_back && !watch->went_on ? SW_INCIDENT_PASSED : 0));
 }
 
 static void due(struct sw_case *self, const struct sw_reading *latest)
@@ -238,6 +241,8 @@ static void judge(struct sw_case *self, const struct sw_reading *before, const s
         sw_crossing_add(&watch->crossing, &watch->terms, before->time_ns, now->time_ns, value);
     self->value = watch->crossing.value;
     self->rising = watch->crossing.past.above;
+    watch->went_on |= self->rising;
+    watch->fell_back |= !self->rising;
     /* The value is back to normal, and capturing on would only dilute the evidence. */
     if (verdict == SW_STAYS_BELOW && self->capturing)
         due(self, now);

@@ -48,6 +48,8 @@ static void summarise(struct sw_diagnosis *diagnosis, const struct churn *churn)
         diagnosis->summary = sw_format("the program allocated %s, but the capture saw no stack", rate.text);
         return;
     }
+    /* The share is the capture's, so the rate beside it must be too. */
+    rate = sw_format_rate(churn->bytes->total / churn->seconds, SW_UNIT_BYTES);
     SW_AUTO_FREE char *place = sw_blame_place(blame);
     double short_lived = part(sw_profile_under(&churn->short_bytes, blame->function),
                               sw_profile_under(churn->bytes, blame->function));

@@ -52,10 +52,11 @@ static char *blocking_clause(const struct sw_contended_lock *lock, const struct 
     return sw_copy_text("");
 }
 
-static void summarise(struct sw_diagnosis *diagnosis, const sw_contended_locks *locks)
+static void summarise(struct sw_diagnosis *diagnosis, const sw_contended_locks *locks, double waited)
 {
+    const struct sw_incident_head *head = &diagnosis->incident->head;
     const struct sw_blame *blame = &diagnosis->blame;
-    struct sw_words rate = sw_format_duration(diagnosis->incident->head.value);
+    struct sw_words rate = sw_format_duration(head->value);
     const struct sw_contended_lock *main_lock = NULL;
     double heaviest = 0;
     SW_EACH(lock, locks) {
@@ -70,6 +71,9 @@ static void summarise(struct sw_diagnosis *diagnosis, const sw_contended_locks *
             sw_format("threads wait %s a second for locks, but no holder was seen", rate.text);
         return;
     }
+    /* The share is the capture's, so the rate beside it must be too. */
+    if (head->captured_ns > head->tripped_ns)
+        rate = sw_format_duration(waited * 1e9 / (double)(head->captured_ns - head->tripped_ns));
     SW_AUTO_FREE char *place = sw_blame_place(blame);
     SW_AUTO_FREE char *name = sw_lock_name(diagnosis, main_lock->object);
     SW_AUTO_FREE char *clause = blocking_clause(main_lock, blame->function);
@@ -167,7 +171,7 @@ void sw_diagnose_contention(struct sw_diagnosis *diagnosis)
         if (!totals[i].function->placeholder && totals[i].own > (heaviest ? heaviest->own : 0))
             heaviest = &totals[i];
     diagnosis->blame = sw_blame_on(holders, heaviest ? heaviest->function : NULL);
-    summarise(diagnosis, &locks);
+    summarise(diagnosis, &locks, waited);
 
     /* The holder's callees are left out: they only show how it took the lock. */
     sw_add_blamed_stack(diagnosis, "holder");

@@ -3,6 +3,8 @@
 
 #include "analyzers/diagnose/baseline.h"
 #include "analyzers/diagnose/sections.h"
+#include "analyzers/diagnose/spin.h"
+#include "analyzers/diagnose/unsampled.h"
 
 #define THREADS_SHOWN 8
 #define RISES_SHOWN 5
@@ -13,6 +15,7 @@ struct hot_thread {
     uint32_t tid;
     struct sw_words name;
     double sampled_ns; /* over the whole spike */
+    double blamed_ns;  /* the part of that in the blamed function */
     double exact_ns;   /* in the capture; negative if unknown */
 };
 
@@ -37,8 +40,14 @@ static void weigh(struct sw_diagnosis *diagnosis, struct spike *spike)
     spike->ns = span(head->began_ns, head->captured_ns);
     spike->samples = sw_profile_add_samples(&diagnosis->profile, &diagnosis->tracer, recording, SW_EVENT_CPU,
                                             head->began_ns, head->captured_ns);
+}
 
-    spike->baseline = sw_baseline_read(diagnosis, SW_EVENT_CPU, head->began_ns, 0);
+static void compare_with_calm(struct sw_diagnosis *diagnosis, struct spike *spike, uint64_t until_ns)
+{
+    sw_profile_free(&spike->baseline.profile);
+    free(spike->now);
+    free(spike->before);
+    spike->baseline = sw_baseline_read(diagnosis, SW_EVENT_CPU, until_ns, 0);
     spike->now = sw_profile_functions(&diagnosis->profile, &diagnosis->tracer);
     spike->before = sw_profile_functions(&spike->baseline.profile, &diagnosis->tracer);
 }
@@ -71,7 +80,7 @@ static struct hot_thread *thread_of(struct spike *spike, struct sw_map *by_tid,
 {
     uint64_t *place = sw_map_at(by_tid, tid);
     if (!*place) {
-        *SW_PUSH(&spike->threads) = (struct hot_thread){tid, sw_thread_name(recording, tid, name), 0, -1};
+        *SW_PUSH(&spike->threads) = (struct hot_thread){tid, sw_thread_name(recording, tid, name), 0, 0, -1};
         *place = spike->threads.count;
     }
     return &spike->threads.items[*place - 1];
@@ -86,7 +95,7 @@ static int hottest_first(const void *left, const void *right)
     return a->exact_ns != b->exact_ns ? SW_COMPARE(b->exact_ns, a->exact_ns) : SW_COMPARE(a->tid, b->tid);
 }
 
-static void find_threads(const struct sw_diagnosis *diagnosis, struct spike *spike)
+static void find_threads(struct sw_diagnosis *diagnosis, struct spike *spike)
 {
     const struct sw_recording *recording = diagnosis->recording;
     const struct sw_incident_head *head = &diagnosis->incident->head;
@@ -96,9 +105,13 @@ static void find_threads(const struct sw_diagnosis *diagnosis, struct spike *spi
         const struct sw_thread_state_row *row = (const struct sw_thread_state_row *)states->rows + i;
         thread_of(spike, &by_tid, recording, row->tid, row->name)->exact_ns = (double)row->cpu_ns;
     }
-    SW_EACH(sample, &recording->samples[SW_EVENT_CPU])
-        if (sample->time_ns >= head->began_ns && sample->time_ns <= head->captured_ns)
-            thread_of(spike, &by_tid, recording, sample->tid, NULL)->sampled_ns += (double)sample->weight;
+    SW_EACH(sample, &recording->samples[SW_EVENT_CPU]) {
+        if (sample->time_ns < head->began_ns || sample->time_ns > head->captured_ns)
+            continue;
+        struct hot_thread *thread = thread_of(spike, &by_tid, recording, sample->tid, NULL);
+        thread->sampled_ns += (double)sample->weight;
+        thread->blamed_ns += sw_sample_is_blamed(diagnosis, sample) ? (double)sample->weight : 0;
+    }
     sw_map_free(&by_tid);
     SW_SORT(&spike->threads, hottest_first);
 }
@@ -117,15 +130,32 @@ static void summarise(struct sw_diagnosis *diagnosis)
                                    place, sw_format_percent(blame->share).text, use.text);
 }
 
+/* The thread that runs the blamed function most, which need not be the hottest. */
+static void add_thread(struct sw_diagnosis *diagnosis, const struct spike *spike)
+{
+    if (!spike->threads.count || !(diagnosis->profile.total > 0))
+        return;
+    const struct hot_thread *chosen = spike->threads.items;
+    size_t runners = 0;
+    double blamed_ns = 0;
+    SW_EACH(thread, &spike->threads) {
+        chosen = thread->blamed_ns > chosen->blamed_ns ? thread : chosen;
+        runners += thread->blamed_ns > 0;
+        blamed_ns += thread->blamed_ns;
+    }
+    struct sw_row *row = sw_add_fact(diagnosis, "thread", "%s has %s of the samples",
+                                     sw_thread_label(chosen->name.text, chosen->tid, SW_LABEL_IN_PROSE).text,
+                                     sw_format_percent(chosen->sampled_ns / diagnosis->profile.total).text);
+    if (chosen->blamed_ns < blamed_ns * 0.75)
+        sw_extend_row(row, "; it is one of %zu threads seen in %s", runners, diagnosis->blame.function->name);
+}
+
 static void add_facts(struct sw_diagnosis *diagnosis, const struct spike *spike)
 {
     sw_add_blame(diagnosis);
-    if (spike->threads.count && diagnosis->profile.total > 0) {
-        const struct hot_thread *hottest = spike->threads.items;
-        sw_add_fact(diagnosis, "thread", "%s has %s of the samples",
-                    sw_thread_label(hottest->name.text, hottest->tid, SW_LABEL_IN_PROSE).text,
-                    sw_format_percent(hottest->sampled_ns / diagnosis->profile.total).text);
-    }
+    add_thread(diagnosis, spike);
+    sw_add_spin(diagnosis);
+    sw_add_unsampled(diagnosis, diagnosis->incident->head.began_ns);
     sw_add_fact(diagnosis, "evidence", "%s samples over %s, by %s; shares are estimates",
                 sw_format_count((double)spike->samples).text, sw_format_duration(spike->ns).text,
                 diagnosis->incident->head.flags & SW_INCIDENT_BY_PERF ? "perf events" : "thread timers");
@@ -220,8 +250,10 @@ void sw_diagnose_cpu(struct sw_diagnosis *diagnosis)
     struct spike spike = {0};
     diagnosis->title = "CPU SPIKE";
     weigh(diagnosis, &spike);
-    find_threads(diagnosis, &spike);
+    compare_with_calm(diagnosis, &spike, diagnosis->incident->head.began_ns);
     diagnosis->blame = sw_blame_on(&diagnosis->profile, choose_among_the_new(diagnosis, &spike));
+    compare_with_calm(diagnosis, &spike, sw_blamed_onset(diagnosis, SW_EVENT_CPU, spike.ns));
+    find_threads(diagnosis, &spike);
     summarise(diagnosis);
 
     add_facts(diagnosis, &spike);

@@ -58,6 +58,13 @@ static void diagnose_evidence(struct sw_diagnosis *diagnosis)
                   sw_blamed_place(diagnosis, NULL));
 }
 
+/* Whether the evidence is only of the time after the value had gone back. */
+static bool came_too_late(const struct sw_diagnosis *diagnosis)
+{
+    const struct sw_incident_head *head = &diagnosis->incident->head;
+    return head->flags & SW_INCIDENT_PASSED && start_of_samples(diagnosis) == head->tripped_ns;
+}
+
 void sw_diagnose_rule(struct sw_diagnosis *diagnosis)
 {
     const struct sw_incident *incident = diagnosis->incident;
@@ -71,9 +78,12 @@ void sw_diagnose_rule(struct sw_diagnosis *diagnosis)
     diagnosis->title = "RULE";
     if (evidence) {
         SW_AUTO_FREE char *finding = diagnosis->summary;
-        diagnosis->summary =
-            sw_format("%s tripped: %s was %s%s, %s %s; %s", incident->rule, counter,
-                      rule->flags & SW_RULE_ESTIMATE ? "about " : "", amount(rule, incident->head.value).text,
-                      direction(rule), amount(rule, incident->head.threshold).text, finding);
+        diagnosis->summary = sw_format(
+            "%s tripped: %s was %s%s, %s %s; %s%s", incident->rule, counter,
+            rule->flags & SW_RULE_ESTIMATE ? "about " : "", amount(rule, incident->head.value).text,
+            direction(rule), amount(rule, incident->head.threshold).text,
+            came_too_late(diagnosis) ? "that ended as the capture began, so the cause may not be in it: "
+                                     : "",
+            finding);
     }
 }
