@@ -45,7 +45,9 @@ const char *sw_unit_name(enum sw_unit unit);
     X(LOST_CALLS,       lost_calls,       TOTAL, COUNT, false, "I/O calls and lock waits that were profiled but not recorded singly") \
     X(POLL_CALLS,       poll_calls,       TOTAL, COUNT, false, "the I/O calls that were poll, select or epoll_wait") \
     X(CGROUP_HIGH_BYTES, cgroup_high_bytes, GAUGE, BYTES, false, "the tightest memory.high of its cgroups, above which it is throttled; 0 for none") \
-    X(CGROUP_MAX_BYTES, cgroup_max_bytes, GAUGE, BYTES, false, "the tightest limit of its cgroups at which the OOM killer strikes; 0 for none")
+    X(CGROUP_MAX_BYTES, cgroup_max_bytes, GAUGE, BYTES, false, "the tightest limit of its cgroups at which the OOM killer strikes; 0 for none") \
+    X(DATA_BYTES,       data_bytes,       GAUGE, BYTES, false, "private, writable address space, whether resident or not") \
+    X(JVM_LIVE_BYTES,   jvm_live_bytes,   GAUGE, BYTES, true,  "Java objects and classes that have survived a collection; 0 without a JVM")
 // clang-format on
 
 #define SW_COUNTER_ID(id, ...) SW_COUNTER_##id,

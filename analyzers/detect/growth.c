@@ -15,6 +15,8 @@
 
 static double level_of(const struct sw_growth *self, const struct sw_growth_reading *reading)
 {
+    if (self->plan.subject == SW_GROWTH_OF_SURVIVORS)
+        return reading->survivors;
     return self->plan.subject == SW_GROWTH_OF_COUNTED ? reading->counted : reading->resident;
 }
 
@@ -185,31 +187,59 @@ static bool looks_like_a_leak(const struct sw_growth *self, const struct sw_grow
     return !sw_sawtooth_explain(&self->sawtooth, &climb);
 }
 
+/* How much of a rise in resident memory went into room that was there before and has not grown. */
+static double first_touches(const struct sw_growth *self, double rise, double more_room)
+{
+    double touches = more_room > 0 ? rise - 2 * more_room : rise;
+    return touches > 0 && !self->now.room_passes_limit ? touches : 0;
+}
+
 static bool snapshots_confirm(const struct sw_growth *self, struct sw_growth_lane *lane)
 {
     if (lane->kept < self->plan.snapshots)
         return false;
+    if (self->plan.subject == SW_GROWTH_OF_SURVIVORS)
+        return true;
+    const struct sw_growth_reading *first = &trough(lane, 0)->reading,
+                                   *last = &trough(lane, lane->kept - 1)->reading;
+    double gain = level_of(self, last) - level_of(self, first);
     struct sw_leak_snapshot series[SW_GROWTH_MAX_SNAPSHOTS];
     for (unsigned i = 0; i < lane->kept; i++)
         series[i] = trough(lane, i)->snapshot;
     bool heap_grows = sw_leak_confirmed(series, lane->kept);
-    if (self->plan.subject == SW_GROWTH_OF_COUNTED)
-        return heap_grows;
+    if (self->plan.subject == SW_GROWTH_OF_COUNTED) {
+        double touches =
+            first_touches(self, last->mapped - first->mapped, last->mapped_room - first->mapped_room);
+        return heap_grows && (touches <= 0 ||
+                              (gain > touches && lane->gain * (gain - touches) >= self->plan.growth * gain));
+    }
+    if (heap_grows || gain <= 0)
+        return false;
+    /* A vector's capacity rises in rare steps, while the part in use rises steadily. */
+    if (sw_leak_outgrown(series, &series[lane->kept - 1], gain / 2))
+        return true;
     /* While less is resident than is counted, resident growth is only counted memory being touched for the
      * first time. */
-    const struct sw_growth_reading *first = &trough(lane, 0)->reading,
-                                   *last = &trough(lane, lane->kept - 1)->reading;
-    double gain = last->resident - first->resident;
     double excess = last->resident - last->counted, variance = last->sample_bytes * last->counted;
-    return !heap_grows && gain > 0 && excess >= lane->gain / 2 && excess * excess > 4 * 4 * variance &&
+    return first_touches(self, gain, last->resident_room - first->resident_room) <= 0 &&
+           excess >= lane->gain / 2 && excess * excess > 4 * 4 * variance &&
            last->counted - first->counted < gain / 4;
 }
 
-static enum sw_growth_change confirm(struct sw_growth *self, const struct sw_growth_lane *lane)
+static enum sw_growth_change confirm(struct sw_growth *self, struct sw_growth_lane *lane)
 {
     const struct sw_growth_lane *known = self->pace.lane;
     double step = lane->gain / lane->steps;
     self->witness = lane;
+    struct sw_known_growth growth = {.from = trough(lane, 0)->reading.work,
+                                     .to = trough(lane, lane->kept - 1)->reading.work,
+                                     .window_ns = lane->window_ns,
+                                     .foot = lane->climb.foot.level,
+                                     .level = lane->low.level,
+                                     .step = step};
+    /* A slower lane confirms late, when the work may have stopped already. */
+    if (!known || lane <= known)
+        sw_aftermath_begin(&self->aftermath, &growth, &self->now.work);
     if (known && step * (double)known->window_ns < 4 * self->pace.step * (double)lane->window_ns)
         return SW_GROWTH_GOES_ON;
     self->pace = (struct sw_growth_pace){.lane = lane, .step = step, .mark = lane->low.level};
@@ -270,6 +300,7 @@ enum sw_growth_change sw_growth_add(struct sw_growth *self, const struct sw_grow
     self->now = *reading;
     struct sw_trend_point point = {reading->time_ns, level_of(self, reading)};
     uint64_t interval_ns = self->plan.interval_ns;
+    sw_aftermath_add(&self->aftermath, &reading->work, point.level);
     enum sw_growth_change outcome = SW_GROWTH_NO_CHANGE;
     for (struct sw_growth_lane *lane = self->lanes; lane < self->lanes + self->lane_count; lane++) {
         if (!lane->ends_ns) {

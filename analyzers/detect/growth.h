@@ -6,6 +6,7 @@
  *
  * Pure, and of a fixed size: the caller passes the time and takes the snapshots. Context: watcher. */
 #pragma once
+#include "analyzers/detect/aftermath.h"
 #include "analyzers/detect/floors.h"
 #include "analyzers/detect/leak_verdict.h"
 #include "analyzers/detect/sawtooth.h"
@@ -16,14 +17,22 @@
 #define SW_GROWTH_SLOTS (SW_GROWTH_LANES * SW_GROWTH_LANE_SLOTS)
 
 enum sw_growth_subject {
-    SW_GROWTH_OF_COUNTED,  /* the heap and the mappings */
-    SW_GROWTH_OF_RESIDENT, /* resident anonymous memory that those do not explain */
+    SW_GROWTH_OF_COUNTED,   /* the heap and the mappings */
+    SW_GROWTH_OF_RESIDENT,  /* resident anonymous memory that those do not explain */
+    SW_GROWTH_OF_SURVIVORS, /* what a garbage collector could not free */
+    SW_GROWTH_SUBJECTS
 };
 
 struct sw_growth_reading {
     uint64_t time_ns;
     double counted, resident;
     double sample_bytes; /* the mean gap between heap samples; 0 if `counted` is exact */
+    double survivors;
+    /* Of `counted`, the resident part of mappings; their whole size; and all the space that `resident` has.
+     */
+    double mapped, mapped_room, resident_room;
+    bool room_passes_limit; /* touching what is already mapped would reach the memory limit */
+    struct sw_work work;
 };
 
 struct sw_growth_plan {
@@ -65,6 +74,7 @@ struct sw_growth {
         double step, mark;                 /* its gain in a window, and how far it has come */
         unsigned idle, longest_idle;       /* in windows */
     } pace;
+    struct sw_aftermath aftermath;        /* of the growth that was confirmed last */
     const struct sw_growth_lane *witness; /* the lane that confirmed last */
 };
 
@@ -85,7 +95,7 @@ enum sw_growth_change sw_growth_add(struct sw_growth *self, const struct sw_grow
 /* Whether confirmed growth had stopped when the program ended. */
 bool sw_growth_had_stopped(const struct sw_growth *self);
 
-/* The lane that is nearest to its threshold, and that threshold. */
+/* The lane that is nearest to its threshold, and that threshold: the setting plus a margin for noise. */
 const struct sw_growth_lane *sw_growth_nearest(const struct sw_growth *self);
 double sw_growth_threshold(const struct sw_growth *self, const struct sw_growth_lane *lane);
 

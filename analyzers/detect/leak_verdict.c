@@ -108,3 +108,14 @@ bool sw_leak_confirmed(const struct sw_leak_snapshot *snapshots, size_t count)
             return true;
     return false;
 }
+
+bool sw_leak_outgrown(const struct sw_leak_snapshot *first, const struct sw_leak_snapshot *last, double least)
+{
+    for (const struct sw_heap_row *after = last->rows; after < last->rows + last->count; after++) {
+        const struct sw_heap_row *before = row_of(first, after->stack);
+        if (before->usual_size && after->usual_size >= before->usual_size + before->usual_size / 4 &&
+            gain_between(before, after).bytes >= least && beyond_error(gain_between(before, after), SIGMAS))
+            return true;
+    }
+    return false;
+}

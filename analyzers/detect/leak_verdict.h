@@ -14,3 +14,7 @@ struct sw_leak_snapshot {
 
 /* Whether the whole heap, one site or the small sites together gained in every interval, beyond chance. */
 bool sw_leak_confirmed(const struct sw_leak_snapshot *snapshots, size_t count);
+
+/* Whether one site's blocks were replaced by much larger ones, as a vector's are, for a gain of `least`. */
+bool sw_leak_outgrown(const struct sw_leak_snapshot *first, const struct sw_leak_snapshot *last,
+                      double least);

@@ -36,13 +36,38 @@ class Leak(harness.Case):
     def test_churn_is_no_leak(self):
         self.assert_healthy(self.watch(GROWTH, "churn", options=QUICK))
 
+    def expect_after(self, run, incident, keys, *expected):
+        run.process.stdin.write(keys)
+        run.process.stdin.flush()
+        harness.poll(lambda: (incident.report["status"], incident.report["severity"]) == expected,
+                     lambda: f"{expected} in {incident}")
+
+    def test_growth_that_stops_with_the_work_fails_the_gate(self):
+        run = self.start(ON_DEMAND, "malloc", options=[*QUICK, "--fail-on", "leak", "--min-severity", "problem"])
+        self.expect_after(run, run.wait_for_incident("leak"), b"i", "ended", "problem")
+        self.assertEqual(run.wait(), 86)
+
+    def test_work_that_comes_back_without_growth_makes_it_a_notice(self):
+        run = self.start(ON_DEMAND, "malloc", options=[*QUICK, "--fail-on", "leak"])
+        incident = run.wait_for_incident("leak")
+        self.expect_after(run, incident, b"i", "ended", "problem")
+        self.expect_after(run, incident, b"xi", "levelled-off", "notice")
+        self.assertEqual(run.wait(), 0)
+
+    def test_a_vector_that_doubles_is_blamed(self):
+        incident = self.start(ON_DEMAND, "vector", options=QUICK).wait_for_incident("leak")
+        self.assertEqual((incident.blame["function"], incident.report["severity"]), ("push_back", "problem"), incident)
+
+    def test_large_mappings_that_keep_coming_are_blamed(self):
+        incident = self.start(ON_DEMAND, "chunks", options=QUICK).wait_for_incident("leak")
+        self.assertGreater(incident.share("take_from_chunk"), 0.9, incident)
+
     def test_growth_levels_off_and_is_ongoing_again_within_the_cooldown(self):
         run = self.start(ON_DEMAND, "malloc", options=QUICK)
         incident = run.wait_for_incident("leak")
-        for status in "levelled-off", "ongoing":
-            run.process.stdin.write(b"x")
-            run.process.stdin.flush()
-            harness.poll(lambda: incident.report["status"] == status, lambda: f"{status} in {incident}")
+        self.assertEqual(incident.report["trigger"]["threshold"], 8 << 20)
+        self.expect_after(run, incident, b"x", "levelled-off", "notice")
+        self.expect_after(run, incident, b"x", "ongoing", "problem")
         self.assertEqual(len(run.incidents("leak")), 1)
         run.wait()
         self.assertEqual(incident.report["status"], "ongoing")
@@ -52,7 +77,9 @@ class Leak(harness.Case):
         self.assertEqual(incident.report["trigger"]["counter"], "anonymous_bytes", incident)
 
     def test_first_touches_are_no_leak(self):
-        self.assert_healthy(self.watch(ON_DEMAND, "touch", options=QUICK))
+        for memory in "block", "mapping", "shared", "static":
+            with self.subTest(memory):
+                self.assert_healthy(self.watch(ON_DEMAND, f"touch-{memory}", options=QUICK))
 
     def assert_passes_limit(self, run, counter, limit):
         incident = run.wait_for_incident("leak")

@@ -23,11 +23,17 @@ struct program {
     double cache, turnover; /* the share of it that is replaced in a second */
     double climb, period, climbs_until, daily, warm, warm_time;
     double unseen_rate, untouched; /* resident memory that grows, and counted memory that is not resident */
+    /* What it leaks is in a vector; or in mappings of this size, which with `fixed` are never more than one.
+     */
+    bool vector, fixed, limited;
+    double chunk;
+    double works_until, works_again; /* 0 for never */
 };
 
 struct outcome {
     unsigned confirmed, levelled_off, taken;
     double first_at, last_at, levelled_at, gained[SITES];
+    enum sw_aftermath_verdict verdict; /* when it first levelled off */
 };
 
 static struct world {
@@ -37,6 +43,8 @@ static struct world {
     unsigned samples[SITES], taken;
     double turnover;
     bool thin;
+    double capacity; /* of the vector, in bytes */
+    struct sw_work work;
     struct sw_heap_row *rows[SW_GROWTH_SLOTS];
     double held[SW_GROWTH_SLOTS][SITES];
     uint64_t times[SW_GROWTH_SLOTS];
@@ -124,6 +132,9 @@ static struct sw_leak_snapshot take(void *context, unsigned slot, uint64_t previ
         unsigned samples = (world.samples[LEAK] + i) / stacks, fresh = samples - (old + i) / stacks;
         rows[count] = row(count, samples, fresh);
     }
+    if (world.capacity > 0)
+        rows[count - 1] = (struct sw_heap_row){
+            .stack = count - 1, .bytes = (uint64_t)world.capacity, .usual_size = (uint64_t)world.capacity};
     for (int site = 0; site < SITES; site++)
         world.held[slot][site] = world.samples[site];
     world.rows[slot] = rows;
@@ -157,8 +168,10 @@ static void advance(const struct program *p, double t, double phase)
 
 static void note(struct outcome *outcome, enum sw_growth_change change, double t)
 {
-    if (change == SW_GROWTH_LEVELLED_OFF && !outcome->levelled_off++)
+    if (change == SW_GROWTH_LEVELLED_OFF && !outcome->levelled_off++) {
         outcome->levelled_at = t;
+        outcome->verdict = sw_aftermath_judge(&world.growth.aftermath);
+    }
     if (change != SW_GROWTH_CONFIRMED)
         return;
     outcome->last_at = t;
@@ -172,6 +185,38 @@ static void note(struct outcome *outcome, enum sw_growth_change change, double t
         outcome->gained[site] = (world.held[last][site] - world.held[first][site]) * SAMPLE / MIB;
 }
 
+/* An idle program still has its timers. */
+static void work(const struct program *p, double t)
+{
+    bool idle = p->works_until > 0 && t > p->works_until && !(p->works_again > 0 && t > p->works_again);
+    double seconds = (double)(world.now_ns - world.work.time_ns) / SECOND;
+    world.work.time_ns = world.now_ns;
+    world.work.done[SW_WORK_CPU_NS] += seconds * (idle ? 2e6 : 2e7) * (0.5 + uniform());
+    world.work.done[SW_WORK_IO_CALLS] += seconds * (10 + (idle ? 0 : poisson(200)));
+}
+
+static struct sw_growth_reading read_world(const struct program *p, double touched)
+{
+    double leaked = world.samples[LEAK] * SAMPLE;
+    struct sw_growth_reading reading = {
+        .time_ns = world.now_ns,
+        .counted = leaked + (world.samples[CACHE] + world.samples[CYCLE]) * SAMPLE,
+        .resident = (world.size[LEAK] + p->cache + world.size[CYCLE] + touched) * MIB,
+        .sample_bytes = SAMPLE,
+        .room_passes_limit = p->limited,
+        .work = world.work};
+    reading.resident_room = p->fixed ? 0 : reading.resident;
+    if (p->vector) {
+        world.capacity = exp2(ceil(log2(world.size[LEAK] * MIB + 1)));
+        reading.counted += world.capacity - leaked;
+    }
+    if (p->chunk > 0) {
+        reading.mapped = leaked;
+        reading.mapped_room = (p->fixed ? 1 : ceil(world.size[LEAK] / p->chunk)) * p->chunk * MIB;
+    }
+    return reading;
+}
+
 /* The seed also shifts the readings against the program's own clock. */
 static struct outcome run(struct program program, double seconds, unsigned seed)
 {
@@ -181,7 +226,8 @@ static struct outcome run(struct program program, double seconds, unsigned seed)
     world.thin = program.thin;
     /* Runs of days are read less often, to be quick. */
     unsigned interval = seconds > 2 * DAY ? 10 : 1;
-    struct sw_growth_plan plan = {program.unseen_rate > 0 ? SW_GROWTH_OF_RESIDENT : SW_GROWTH_OF_COUNTED,
+    struct sw_growth_plan plan = {program.unseen_rate > 0 || program.vector ? SW_GROWTH_OF_RESIDENT
+                                                                            : SW_GROWTH_OF_COUNTED,
                                   16 * MIB,
                                   5 * SECOND,
                                   2 * SECOND,
@@ -197,12 +243,12 @@ static struct outcome run(struct program program, double seconds, unsigned seed)
         double t = tick - shift;
         advance(&program, t, phase);
         world.now_ns = (uint64_t)(t * SECOND) + SECOND;
+        if (program.works_until > 0)
+            work(&program, t);
         double touched = program.unseen_rate * t;
         if (program.untouched > 0)
             touched = fmin(touched, program.untouched);
-        struct sw_growth_reading reading = {
-            world.now_ns, (world.samples[LEAK] + world.samples[CACHE] + world.samples[CYCLE]) * SAMPLE,
-            (world.size[LEAK] + program.cache + world.size[CYCLE] + touched) * MIB, SAMPLE};
+        struct sw_growth_reading reading = read_world(&program, touched);
         note(&outcome, sw_growth_add(&world.growth, &reading), t);
     }
     outcome.taken = world.taken;
@@ -372,6 +418,44 @@ TEST(resident_growth_counts_unless_it_is_a_first_touch)
     assert_silent((struct program){.unseen_rate = 0.001, .rate = 5}, 600, 50);
 }
 
+TEST(first_touches_count_only_if_the_room_grows_or_passes_the_limit)
+{
+    assert_silent((struct program){.rate = 5, .chunk = 4000, .fixed = true}, 600, 50);
+    assert_silent((struct program){.unseen_rate = 5, .fixed = true}, 600, 50);
+    assert_found((struct program){.rate = 5, .chunk = 4000, .fixed = true, .limited = true}, 15, 198);
+    assert_found((struct program){.rate = 5, .chunk = 1}, 15, 198);
+    assert_found((struct program){.rate = 5, .chunk = 64}, 20, 190);
+}
+
+TEST(a_vector_that_doubles_is_growth)
+{
+    assert_found((struct program){.rate = 5, .vector = true}, 20, 198);
+    assert_found((struct program){.rate = 1, .from = 20, .vector = true, .cache = 100}, 60, 190);
+}
+
+TEST(a_full_cache_is_told_from_the_end_of_the_work)
+{
+    for (unsigned seed = 0; seed < 100; seed++) {
+        struct program program = {.rate = 5, .until = 20 + seed % 40, .works_until = HOUR};
+        assert_int_equal(run(program, 200, seed).verdict, SW_WORK_WENT_ON);
+        program.works_until = program.until;
+        struct outcome outcome = run(program, 200, seed);
+        assert_int_equal(outcome.levelled_off, 1);
+        assert_int_equal(outcome.verdict, SW_WORK_STOPPED);
+        assert_int_equal(sw_aftermath_judge(&world.growth.aftermath), SW_WORK_STOPPED);
+        program.works_again = 180;
+        run(program, 200, seed);
+        assert_int_equal(sw_aftermath_judge(&world.growth.aftermath), SW_WORK_WENT_ON);
+        program.resumes = 180;
+        for (int seconds = 181; seconds < 190; seconds++) {
+            run(program, seconds, seed);
+            assert_int_equal(sw_aftermath_judge(&world.growth.aftermath), SW_WORK_STOPPED);
+        }
+        program = (struct program){.climb = 200, .period = 40, .climbs_until = 39, .works_until = 39};
+        assert_int_equal(run(program, 100, seed).verdict, SW_GIVEN_BACK);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -390,6 +474,9 @@ int main(void)
         cmocka_unit_test(growth_levels_off_and_resumes),
         cmocka_unit_test(noise_does_not_level_a_leak_off),
         cmocka_unit_test(resident_growth_counts_unless_it_is_a_first_touch),
+        cmocka_unit_test(first_touches_count_only_if_the_room_grows_or_passes_the_limit),
+        cmocka_unit_test(a_vector_that_doubles_is_growth),
+        cmocka_unit_test(a_full_cache_is_told_from_the_end_of_the_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -137,6 +137,7 @@ static void protect(const struct sw_mapping *range)
             continue;
         mapping->flags ^= SW_MAPPING_RESERVED;
         mapping->stack = range->stack;
+        mapping->caller = range->caller;
         mapping->born = range->born;
         mapping->size = mapping->end - mapping->start;
         mapping->resident = mapping->weighings = 0;
@@ -170,6 +171,7 @@ static void apply(const struct sw_change *change, uint64_t position, uint32_t no
 {
     struct sw_mapping mapping = {.start = change->start,
                                  .end = change->end,
+                                 .caller = change->caller,
                                  .position = position,
                                  .size = change->end - change->start,
                                  .stack = sw_stack_settled(change->stack),

@@ -4,6 +4,7 @@
 
 struct sw_mapping {
     uintptr_t start, end;
+    uintptr_t caller;
     uint64_t position; /* in the log */
     uint64_t size;     /* as it was asked for */
     uint64_t resident; /* when last weighed */

@@ -123,11 +123,13 @@ static void count_descriptors(uint64_t *count)
 /* In pages: size, resident, and the part of that which is of files or shared. */
 static void parse_statm(const char *text, struct sw_process_status *status)
 {
-    const char *resident = strchr(text, ' ');
-    status->resident_bytes = sw_number_after(text, " ", 0) * SW_PAGE_SIZE;
-    if (resident)
-        status->anonymous_bytes =
-            status->resident_bytes - sw_number_after(resident + 1, " ", 0) * SW_PAGE_SIZE;
+    enum { SIZE, RESIDENT, SHARED, TEXT, LIBRARIES, DATA, FIELDS };
+    uint64_t bytes[FIELDS];
+    for (int i = 0; i < FIELDS; i++, text += *text == ' ')
+        bytes[i] = sw_take_number(&text, 10) * SW_PAGE_SIZE;
+    status->resident_bytes = bytes[RESIDENT];
+    status->anonymous_bytes = bytes[RESIDENT] - bytes[SHARED];
+    status->data_bytes = bytes[DATA];
 }
 
 void sw_proc_status(struct sw_process_status *status)

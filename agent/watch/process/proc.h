@@ -31,7 +31,7 @@ void sw_list_directory(int directory, bool (*visit)(int directory, const char *n
 int sw_proc_open_descriptors(void);
 
 struct sw_process_status {
-    uint64_t resident_bytes, anonymous_bytes, threads, descriptors;
+    uint64_t resident_bytes, anonymous_bytes, data_bytes, threads, descriptors;
 };
 
 /* Leaves alone what cannot be read. The watcher is not counted among the threads. */

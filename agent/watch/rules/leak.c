@@ -1,8 +1,12 @@
 /* Takes the snapshots that analyzers/detect/growth.h asks for, and reports growth that it confirms or use
  * that nears the memory limit. */
 #include "agent/core/heap/heap_sampler.h"
-#include "agent/watch/cases/cases.h"
+#include "agent/watch/cases/known_causes.h"
+#include "agent/watch/cpu/stack_causes.h"
+#include "agent/watch/heap/jvm_heap.h"
+#include "agent/watch/heap/residency.h"
 #include "agent/watch/heap/snapshot.h"
+#include "agent/watch/record/identity.h"
 #include "analyzers/detect/growth.h"
 
 /* Past the limit there is no time for leak.gap. */
@@ -11,8 +15,10 @@
 #define RELIEF 0.9
 /* A full cgroup is not blamed on a process that holds less than this share of it. */
 #define MIN_SHARE_OF_CGROUP 0.1
-
-enum { SUBJECTS = SW_GROWTH_OF_RESIDENT + 1 };
+/* A site that gained less than this many times its sampling error is no cause. */
+#define CAUSE_SIGMAS 2
+/* A batch job that still builds up memory at this age is a problem until it stops or ends. */
+#define BATCH_PATIENCE (60 * SW_SECOND)
 
 struct subject {
     struct sw_growth growth;
@@ -21,10 +27,13 @@ struct subject {
 };
 
 struct leak {
-    struct subject *subjects[SUBJECTS]; /* made when first needed */
+    struct subject *subjects[SW_GROWTH_SUBJECTS]; /* made when first needed */
     struct sw_snapshot hurried[SW_GROWTH_MAX_SNAPSHOTS];
     uint32_t hurried_count;
-    bool over_limit;
+    const struct subject *reported; /* whose growth the latest incident is about */
+    bool is_batch;                  /* that growth has come from a batch job's work */
+    bool awaits_work;               /* it stopped when the work did */
+    bool over_limit, reached_limit; /* now, and at any time in the latest incident */
     uint64_t limit_quiet_until_ns;
 };
 
@@ -60,11 +69,14 @@ static struct subject *new_subject(enum sw_growth_subject which)
     return subject;
 }
 
-/* Growth that resumes within the cooldown is the same incident, ongoing again. */
+/* Growth of a known cause that resumes within the cooldown is the same incident, ongoing again. */
 static void open_case(struct sw_case *self, enum sw_counter counter, uint64_t began_ns)
 {
-    self->ongoing |= !sw_case_may_open(self);
+    struct leak *leak = self->state;
+    sw_case_resume_known_cause(self);
     sw_case_open(self, counter, began_ns);
+    leak->reached_limit = leak->over_limit || (leak->reached_limit && self->ongoing);
+    leak->awaits_work = false;
 }
 
 static const struct sw_snapshot *kept(const struct subject *subject, const struct sw_growth_lane *lane,
@@ -85,18 +97,55 @@ static double heap_surplus(const struct sw_snapshot *snapshot)
 
 static enum sw_counter counter_that_grew(const struct subject *subject, const struct sw_growth_lane *lane)
 {
+    if (subject->growth.plan.subject == SW_GROWTH_OF_SURVIVORS)
+        return SW_COUNTER_JVM_LIVE_BYTES;
     if (subject->growth.plan.subject == SW_GROWTH_OF_RESIDENT)
         return SW_COUNTER_ANONYMOUS_BYTES;
     bool mapped = heap_surplus(kept(subject, lane, lane->kept - 1)) < heap_surplus(kept(subject, lane, 0));
     return mapped ? SW_COUNTER_MAPPED_BYTES : SW_COUNTER_LIVE_BYTES;
 }
 
+static bool is_batch_job(const struct sw_reading *now)
+{
+    (void)now;
+    return false;
+}
+
+static enum sw_notice notice_while_growing(const struct leak *leak, uint64_t now_ns)
+{
+    bool is_young = now_ns - sw_process_began_ns() < BATCH_PATIENCE;
+    return leak->is_batch && is_young && !leak->reached_limit ? SW_NOTICE_BATCH_JOB : SW_NOTICE_NONE;
+}
+
+/* The sites that gained. They have nothing to do with what a collector keeps. */
+static void weigh_cause(struct sw_case *self, const struct subject *subject)
+{
+    const struct sw_growth_lane *lane = subject->growth.witness;
+    const struct sw_vector *first = &kept(subject, lane, 0)->rows,
+                           *last = &kept(subject, lane, lane->kept - 1)->rows;
+    const struct sw_heap_row *before = SW_VECTOR_ITEMS(first, struct sw_heap_row),
+                             *after = SW_VECTOR_ITEMS(last, struct sw_heap_row);
+    size_t earlier = SW_VECTOR_COUNT(first, struct sw_heap_row), at = 0;
+    struct sw_cause *cause = sw_case_clear_evidence(self);
+    if (subject->growth.plan.subject != SW_GROWTH_OF_COUNTED)
+        return;
+    for (size_t i = 0; i < SW_VECTOR_COUNT(last, struct sw_heap_row); i++) {
+        while (at < earlier && before[at].stack < after[i].stack)
+            at++;
+        bool is_old = at < earlier && before[at].stack == after[i].stack;
+        double gain = (double)after[i].bytes - (is_old ? (double)before[at].bytes : 0);
+        if (gain > 0 && gain * gain > CAUSE_SIGMAS * CAUSE_SIGMAS * after[i].new_variance)
+            sw_cause_add_stack(cause, after[i].stack, gain);
+    }
+}
+
 static void report_growth(struct sw_case *self, const struct subject *subject)
 {
     const struct sw_growth_lane *lane = subject->growth.witness;
-    self->value = lane->gain;
-    self->threshold = sw_growth_threshold(&subject->growth, lane);
+    struct leak *leak = self->state;
+    leak->reported = subject;
     open_case(self, counter_that_grew(subject, lane), lane->climb.foot.time_ns);
+    sw_case_classify(self, notice_while_growing(leak, subject->reading->time_ns));
     self->head.tripped_ns = kept(subject, lane, 0)->time_ns;
     for (unsigned i = 0; i < lane->kept; i++)
         sw_snapshot_write(kept(subject, lane, i), self->number, i + 1, 0);
@@ -148,7 +197,7 @@ static bool report_limit_from_suspicion(struct sw_case *self, const struct sw_re
 
 static bool still_growing(const struct leak *leak, bool at_exit)
 {
-    for (int i = 0; i < SUBJECTS; i++) {
+    for (int i = 0; i < SW_GROWTH_SUBJECTS; i++) {
         const struct subject *subject = leak->subjects[i];
         if (subject && subject->growth.pace.lane && !(at_exit && sw_growth_had_stopped(&subject->growth)))
             return true;
@@ -171,37 +220,110 @@ static void judge_limit(struct sw_case *self, const struct sw_reading *now)
                (double)now->value[SW_COUNTER_RESIDENT_BYTES] >= MIN_SHARE_OF_CGROUP * used) {
         leak->over_limit = true;
         leak->limit_quiet_until_ns = now->time_ns + self->settings->cooldown;
+        sw_case_clear_evidence(self);
         self->value = used;
         self->threshold = limit;
         open_case(self, counter, now->time_ns);
+        sw_case_classify(self, SW_NOTICE_NONE);
         if (!report_limit_from_suspicion(self, now))
             due(self, now);
     }
 }
 
-static void judge_growth(struct sw_case *self, struct subject *subject, const struct sw_reading *now)
+static enum sw_notice notice_after_growth(const struct leak *leak)
+{
+    if (!leak->reported || leak->reached_limit)
+        return SW_NOTICE_NONE;
+    enum sw_aftermath_verdict verdict = sw_aftermath_judge(&leak->reported->growth.aftermath);
+    if (verdict == SW_WORK_STOPPED)
+        return leak->is_batch ? SW_NOTICE_BATCH_JOB : SW_NOTICE_NONE;
+    return verdict == SW_GIVEN_BACK ? SW_NOTICE_GIVEN_BACK : SW_NOTICE_LEVELLED_OFF;
+}
+
+/* Only `levelled-off` passes --fail-on, so growth that stopped with the work is `ended`. */
+static void close_case(struct sw_case *self)
 {
     struct leak *leak = self->state;
-    struct sw_growth_reading reading = {
+    if (!self->ongoing)
+        return;
+    enum sw_notice notice = notice_after_growth(leak);
+    leak->awaits_work = notice == SW_NOTICE_NONE;
+    sw_case_classify(self, notice);
+    sw_case_close(self, leak->awaits_work ? SW_PHASE_ENDED : SW_PHASE_LEVELLED_OFF);
+}
+
+/* A cache can fill just as the load pauses, and shows what it is when the load is back. Memory that is given
+ * back only now proves nothing, since a program may free what it leaked as it shuts down. */
+static void reconsider(struct sw_case *self)
+{
+    struct leak *leak = self->state;
+    if (leak->awaits_work && notice_after_growth(leak) == SW_NOTICE_LEVELLED_OFF) {
+        self->ongoing = true;
+        close_case(self);
+    }
+}
+
+static struct sw_growth_reading growth_reading(const struct sw_reading *now)
+{
+    const uint64_t *value = now->value;
+    uint64_t room = 0, of_jvm = 0;
+    for (size_t i = 0; i < sw_address_map.count; i++) {
+        const struct sw_mapping *mapping = &sw_address_map.items[i];
+        if (!sw_mapping_counts(mapping))
+            continue;
+        if (sw_jvm_owns(mapping))
+            of_jvm += mapping->resident;
+        else
+            room += mapping->end - mapping->start;
+    }
+    double mapped = SW_MAX((double)value[SW_COUNTER_MAPPED_BYTES] - (double)of_jvm, 0.0);
+    double limit = (double)value[SW_COUNTER_MEMORY_LIMIT_BYTES];
+    return (struct sw_growth_reading){
         .time_ns = now->time_ns,
-        .counted = (double)(now->value[SW_COUNTER_LIVE_BYTES] + now->value[SW_COUNTER_MAPPED_BYTES]),
-        .resident = (double)now->value[SW_COUNTER_ANONYMOUS_BYTES],
-        .sample_bytes = (double)sw_heap_gap()};
-    subject->reading = now;
-    enum sw_growth_change change = sw_growth_add(&subject->growth, &reading);
+        .counted = (double)value[SW_COUNTER_LIVE_BYTES] + mapped,
+        .resident = (double)value[SW_COUNTER_ANONYMOUS_BYTES] - (double)of_jvm,
+        .sample_bytes = (double)sw_heap_gap(),
+        .survivors = (double)value[SW_COUNTER_JVM_LIVE_BYTES],
+        .mapped = mapped,
+        .mapped_room = (double)room,
+        .resident_room = (double)value[SW_COUNTER_DATA_BYTES],
+        .room_passes_limit =
+            limit > 0 && (double)value[SW_COUNTER_RESIDENT_BYTES] + (double)room - mapped > limit,
+        .work = {
+            now->time_ns,
+            {[SW_WORK_CPU_NS] = (double)value[SW_COUNTER_CPU_NS],
+             [SW_WORK_IO_CALLS] = (double)value[SW_COUNTER_IO_CALLS] - (double)value[SW_COUNTER_POLL_CALLS],
+             [SW_WORK_ALLOC_CALLS] = (double)value[SW_COUNTER_ALLOC_CALLS],
+             [SW_WORK_ALLOC_BYTES] = (double)value[SW_COUNTER_ALLOC_BYTES]}}};
+}
+
+static void judge_growth(struct sw_case *self, struct subject *subject,
+                         const struct sw_growth_reading *reading)
+{
+    struct leak *leak = self->state;
+    enum sw_growth_change change = sw_growth_add(&subject->growth, reading);
     if (self->capturing)
         return;
-    if (change == SW_GROWTH_CONFIRMED || (change == SW_GROWTH_GOES_ON && sw_case_may_open(self)))
-        report_growth(self, subject);
-    else if (change == SW_GROWTH_LEVELLED_OFF && !leak->over_limit && !still_growing(leak, false))
-        sw_case_close(self, SW_PHASE_LEVELLED_OFF);
+    if (change >= SW_GROWTH_GOES_ON) {
+        leak->is_batch = is_batch_job(subject->reading);
+        enum sw_notice expected = notice_while_growing(leak, reading->time_ns);
+        if (self->ongoing)
+            sw_case_classify(self, expected);
+        self->value = subject->growth.witness->gain;
+        self->threshold = subject->growth.plan.growth;
+        weigh_cause(self, subject);
+        if (change == SW_GROWTH_CONFIRMED || sw_case_may_open_for_evidence(self, expected))
+            report_growth(self, subject);
+    } else if (change == SW_GROWTH_LEVELLED_OFF && !leak->over_limit && !still_growing(leak, false)) {
+        close_case(self);
+    }
 }
 
 static void show(struct sw_case *self, const struct sw_growth *growth)
 {
     const struct sw_growth_lane *lane = sw_growth_nearest(growth);
     self->value = lane->gain;
-    self->threshold = sw_growth_threshold(growth, lane);
+    self->threshold = growth->plan.growth;
     self->rising = self->value >= self->threshold;
 }
 
@@ -209,12 +331,16 @@ static void judge(struct sw_case *self, const struct sw_reading *before, const s
 {
     (void)before;
     struct leak *leak = self->state;
-    for (enum sw_growth_subject which = 0; which <= SW_GROWTH_OF_RESIDENT; which++) {
-        if (!leak->subjects[which])
+    struct sw_growth_reading reading = growth_reading(now);
+    for (enum sw_growth_subject which = 0; which < SW_GROWTH_SUBJECTS; which++) {
+        if (!leak->subjects[which] && (which != SW_GROWTH_OF_SURVIVORS || reading.survivors > 0))
             leak->subjects[which] = new_subject(which);
-        if (leak->subjects[which])
-            judge_growth(self, leak->subjects[which], now);
+        if (!leak->subjects[which])
+            continue;
+        leak->subjects[which]->reading = now;
+        judge_growth(self, leak->subjects[which], &reading);
     }
+    reconsider(self);
     if (!self->capturing)
         judge_limit(self, now);
     if (leak->subjects[SW_GROWTH_OF_COUNTED])
@@ -228,7 +354,9 @@ static void finish(struct sw_case *self, const struct sw_reading *last)
     if (self->capturing)
         report_limit(self, SW_INCIDENT_CUT_SHORT);
     else if (!leak->over_limit && !still_growing(leak, true))
-        sw_case_close(self, SW_PHASE_LEVELLED_OFF);
+        close_case(self);
+    else if (self->ongoing && leak->is_batch && !leak->reached_limit)
+        sw_case_classify(self, SW_NOTICE_BATCH_JOB);
 }
 
 const struct sw_rule sw_rule_leak = {

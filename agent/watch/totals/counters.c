@@ -10,6 +10,7 @@
 #include "agent/core/threads/joinable.h"
 #include "agent/watch/cpu/budget.h"
 #include "agent/watch/cpu/pause_log.h"
+#include "agent/watch/heap/jvm_heap.h"
 #include "agent/watch/heap/residency.h"
 #include "agent/watch/locks/lock_profile.h"
 #include "agent/watch/process/cgroup.h"
@@ -80,6 +81,7 @@ static void read_kernel(uint64_t *value)
     sw_proc_status(&status);
     value[SW_COUNTER_RESIDENT_BYTES] = status.resident_bytes ? status.resident_bytes : whole.peak_bytes;
     value[SW_COUNTER_ANONYMOUS_BYTES] = status.anonymous_bytes;
+    value[SW_COUNTER_DATA_BYTES] = status.data_bytes;
     value[SW_COUNTER_THREADS] = beyond(status.threads, sw_callback_thread_tid() != 0);
     value[SW_COUNTER_DESCRIPTORS] = status.descriptors;
 }
@@ -101,6 +103,7 @@ void sw_counters_read(struct sw_reading *reading)
     read_kernel(now.value);
     now.value[SW_COUNTER_MAPPED_BYTES] =
         sw_weigh_mappings(now.value[SW_COUNTER_RESIDENT_BYTES], SW_EFFORT_PER_INTERVAL);
+    now.value[SW_COUNTER_JVM_LIVE_BYTES] = sw_jvm_surviving_bytes(now.time_ns);
     /* Finding the limit takes longer than the rest, and a process that ends at once has no use for it. */
     if (now.time_ns - sw_process_began_ns() >= BRIEF_LIFE)
         sw_cgroup_memory(now.time_ns, now.value);
