@@ -32,6 +32,7 @@ struct witness {
 
 struct inversion {
     uint64_t found_ns, places, locks; /* `places` and `locks` are hashes of sets */
+    uint64_t notice_places;           /* the `places` of the notice that this one replaced, or 0 */
     uint32_t length;
     uint32_t number; /* of its incident, once it has been reported */
     bool settled, unshared;
@@ -77,7 +78,9 @@ static void keep_if_new(struct history *history, const struct sw_inversion *cycl
     for (struct inversion *known = history->inversions;
          known < history->inversions + history->inversion_count; known++) {
         bool gives_way = known->unshared && !found.unshared;
-        if (known->places == found.places || known->locks == found.locks) {
+        if (known->places == found.places || known->locks == found.locks ||
+            (found.unshared && known->notice_places == found.places)) {
+            found.notice_places = known->places;
             found.number = known->number;
             if (gives_way)
                 *known = found;
