@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -14,6 +15,16 @@ SW_INLINE void count(struct sw_thread *self, uint64_t *bytes, ssize_t result)
     *bytes += result > 0 ? (uint64_t)result : 0;
 }
 
+static void count_refusal(struct sw_thread *self, enum sw_wait_kind kind)
+{
+    int error = errno;
+    if (error != EMFILE && error != ENFILE && error != ENOMEM && error != ENOBUFS && error != ENOSPC)
+        return;
+    SW_POKE(self->refusals.error, error);
+    SW_POKE(self->refusals.kind, kind);
+    SW_POKE(self->refusals.count, self->refusals.count + 1);
+}
+
 static void opened(struct sw_thread *self, int fd, int directory, const char *path, struct sw_caller caller)
 {
     self->totals.io_calls++;
@@ -23,6 +34,8 @@ static void opened(struct sw_thread *self, int fd, int directory, const char *pa
     } else if (fd >= 0) {
         sw_descriptor_opened(fd, caller);
         sw_io_target_reset(fd, SW_HINT_ACCEPTED);
+    } else {
+        count_refusal(self, path ? SW_WAIT_OPEN : SW_WAIT_ACCEPT);
     }
 }
 
