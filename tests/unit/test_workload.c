@@ -8,19 +8,19 @@ static const second idle = {.effort = {.cpu = 0.002, .calls = 30, .polls = 10, .
 static const second computing = {.effort = {.cpu = 1}};
 static const second serving = {.effort = {.cpu = 0.2, .calls = 100, .polls = 50, .read_bytes = 10000}};
 
-static void live(struct sw_workload *state, int seconds, second each)
+static void live(struct sw_workload *workload, int seconds, second each)
 {
     each.seconds = 1;
     while (seconds--)
-        sw_workload_add(state, &each);
+        sw_workload_add(workload, &each);
 }
 
 static enum sw_workload_verdict after(int seconds, second first, second then)
 {
-    struct sw_workload state = {0};
-    live(&state, seconds, first);
-    live(&state, 3, then);
-    return sw_workload_judge(&state, then.effort.lock_wait > 0);
+    struct sw_workload workload = {0};
+    live(&workload, seconds, first);
+    live(&workload, 3, then);
+    return sw_workload_judge(&workload, then.effort.lock_wait > 0);
 }
 
 TEST(a_slow_start_is_no_calm_but_a_rest_is)
@@ -32,14 +32,14 @@ TEST(a_slow_start_is_no_calm_but_a_rest_is)
 
 TEST(a_gap_between_phases_is_no_calm_unless_it_is_long)
 {
-    struct sw_workload state = {0};
-    live(&state, 30, computing);
-    live(&state, 3, idle);
-    live(&state, 3, computing);
-    assert_int_equal(sw_workload_judge(&state, false), SW_WORKLOAD_BATCH);
-    live(&state, 5, idle);
-    live(&state, 3, computing);
-    assert_int_equal(sw_workload_judge(&state, false), SW_WORKLOAD_CHANGED);
+    struct sw_workload workload = {0};
+    live(&workload, 30, computing);
+    live(&workload, 3, idle);
+    live(&workload, 3, computing);
+    assert_int_equal(sw_workload_judge(&workload, false), SW_WORKLOAD_BATCH);
+    live(&workload, 5, idle);
+    live(&workload, 3, computing);
+    assert_int_equal(sw_workload_judge(&workload, false), SW_WORKLOAD_CHANGED);
 }
 
 TEST(waiting_for_a_cpu_a_child_or_a_pipeline_is_no_calm)
@@ -81,4 +81,18 @@ TEST(threads_that_mostly_wait_do_not_work_flat_out)
                      SW_WORKLOAD_JAMMED);
     assert_int_equal(after(0, idle, (second){.effort = {.cpu = 2, .lock_wait = 1}, .strained = true}),
                      SW_WORKLOAD_BATCH);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_slow_start_is_no_calm_but_a_rest_is),
+        cmocka_unit_test(a_gap_between_phases_is_no_calm_unless_it_is_long),
+        cmocka_unit_test(waiting_for_a_cpu_a_child_or_a_pipeline_is_no_calm),
+        cmocka_unit_test(answering_requests_on_standard_input_is_a_calm),
+        cmocka_unit_test(load_brings_work_in_proportion_and_a_fault_does_not),
+        cmocka_unit_test(polling_without_data_is_a_spin_even_from_the_start),
+        cmocka_unit_test(threads_that_mostly_wait_do_not_work_flat_out),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
