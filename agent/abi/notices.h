@@ -13,7 +13,8 @@
     X(BRIEF_PAUSE,   "brief-pause",   "the pauses were brief and took a small share of the time") \
     X(REQUESTED,     "requested",     "the capture was asked for") \
     X(UNSHARED_LOCK, "unshared-lock", "one of the locks was new, and no other thread had used it yet") \
-    X(GIVEN_BACK,    "given-back",    "the memory was given back")
+    X(GIVEN_BACK,    "given-back",    "the memory was given back") \
+    X(UNDER_LOAD,    "under-load",    "the process has more to do, and gets correspondingly more done")
 // clang-format on
 
 #define SW_NOTICE_ID(id, ...) SW_NOTICE_##id,

@@ -113,6 +113,8 @@ static enum sw_notice notice_for(const struct sw_case *self, int threshold_setti
     switch (sw_workload_judge(&state.workload, self->head.kind == SW_INCIDENT_CONTENTION)) {
     case SW_WORKLOAD_BATCH:
         return SW_NOTICE_BATCH_JOB;
+    case SW_WORKLOAD_LOADED:
+        return SW_NOTICE_UNDER_LOAD;
     default:
         return SW_NOTICE_NONE;
     }
