@@ -136,7 +136,7 @@ struct sw_incident_head {
     uint64_t tripped_ns;     /* when this capture began */
     uint64_t captured_ns;    /* when it ended */
     uint32_t notice;         /* enum sw_notice; 0 for a problem */
-    uint32_t reserved;
+    uint32_t new_function;   /* beside an earlier incident: a one-frame stack, of what sets this one apart */
 };
 #define SW_INCIDENT_CUT_SHORT 1U  /* the program ended during the capture */
 #define SW_INCIDENT_BY_PERF 2U    /* perf events took samples, not only thread timers */

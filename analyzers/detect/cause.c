@@ -60,8 +60,7 @@ uint64_t sw_cause_new_key(const struct sw_cause *seen, const struct sw_cause *co
 {
     uint64_t best = 0;
     double best_share = 0;
-    EACH_PART(part, seen)
-    {
+    EACH_PART(part, seen) {
         double share = sw_cause_share(seen, part->key);
         bool wins =
             share >= min_share && (share > best_share || (share == best_share && part->key == preferred));
@@ -80,7 +79,7 @@ bool sw_cause_is_gone(const struct sw_cause *known, uint64_t key, const struct s
     if (key)
         return sw_cause_share(seen, key) == 0;
     EACH_PART(part, known)
-    if (sw_cause_share(known, part->key) >= MOST && sw_cause_share(seen, part->key) == 0)
-        return true;
+        if (sw_cause_share(known, part->key) >= MOST && sw_cause_share(seen, part->key) == 0)
+            return true;
     return false;
 }

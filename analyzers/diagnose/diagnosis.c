@@ -35,10 +35,26 @@ void sw_weigh_thread(struct sw_diagnosis *diagnosis, const struct sw_trace *trac
     sw_profile_add_in_thread(&diagnosis->profile, trace, value, diagnosis->recording, tid);
 }
 
+/* The stacks that set the incident apart from an earlier one of its kind; none if there was no such. */
+static struct sw_profile new_stacks(struct sw_diagnosis *diagnosis)
+{
+    struct sw_profile part = {0};
+    uint32_t id = diagnosis->incident->head.new_function;
+    const struct sw_trace *mark = id ? sw_trace_of(&diagnosis->tracer, diagnosis->recording, id) : NULL;
+    const struct sw_function *function = mark ? mark->frames[mark->depth - 1].function : NULL;
+    SW_EACH(stack, &diagnosis->profile.stacks)
+        if (function && !function->placeholder && sw_trace_find(stack->trace, function) < stack->trace->depth)
+            sw_profile_add(&part, stack->trace, stack->value);
+    return part;
+}
+
 void sw_choose_blame(struct sw_diagnosis *diagnosis)
 {
+    struct sw_profile part = new_stacks(diagnosis);
     diagnosis->blame =
-        sw_blame_on(&diagnosis->profile, sw_blame_choose(&diagnosis->profile, &diagnosis->tracer));
+        sw_blame_on(&diagnosis->profile,
+                    sw_blame_choose(part.total > 0 ? &part : &diagnosis->profile, &diagnosis->tracer));
+    sw_profile_free(&part);
 }
 
 const char *sw_blamed_place(struct sw_diagnosis *diagnosis, const char *otherwise)

@@ -60,6 +60,7 @@ struct sw_page {
     double cpu_ns, peak_resident_bytes;
     size_t recordings, brief_processes;
     bool is_running, is_filtered;
+    const char *incomplete;                    /* why the run could have missed an incident, or NULL */
     SW_ARRAY(struct sw_page_finding) findings; /* by number */
     SW_ARRAY(struct sw_page_remark) remarks;
     SW_ARRAY(const char *) processes; /* from sw_page_process, most important first */

@@ -45,7 +45,8 @@ void sw_page_write_title(FILE *out, const struct sw_page *page)
         sw_html(out, "%s problem%s in ", sw_format_count((double)problems).text, sw_plural(problems));
         write_troubled_programs(out, page);
     } else {
-        sw_html(out, "No problems found in %s", page->program.name);
+        sw_html(out, page->incomplete ? "No problems in what was recorded of %s" : "No problems found in %s",
+                page->program.name);
     }
 }
 
@@ -161,11 +162,13 @@ static void write_remarks(FILE *out, const struct sw_page *page, size_t max_line
 void sw_page_write_verdict(FILE *out, const struct sw_page *page, const bool *is_shown, size_t max_lines)
 {
     sw_html(out, "<h1 class=\"%s\">",
-            count_problems(page)       ? "bad"
-            : page->program.ended_well ? "good"
-                                       : "unsure");
+            count_problems(page)                            ? "bad"
+            : page->program.ended_well && !page->incomplete ? "good"
+                                                            : "unsure");
     sw_page_write_title(out, page);
     fputs("</h1>\n", out);
+    if (page->incomplete)
+        sw_html(out, "<p class=\"run\"><b>This run is incomplete:</b> %s.</p>\n", page->incomplete);
     write_run(out, page);
     write_findings(out, page, false, is_shown, max_lines);
     write_findings(out, page, true, is_shown, max_lines);

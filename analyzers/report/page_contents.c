@@ -163,6 +163,7 @@ void sw_run_write_page(FILE *out, struct sw_reporter *reporter, size_t room, boo
         page.program = program_of(&summary, started.text);
     page.cpu_ns = (double)summary.totals[SW_COUNTER_CPU_NS];
     page.peak_resident_bytes = (double)summary.totals[SW_COUNTER_RESIDENT_BYTES];
+    page.incomplete = summary.incomplete;
     page.recordings = summary.processes.count;
     page.brief_processes = (size_t)summary.brief_processes;
     add_findings(&page, &summary);

@@ -10,6 +10,9 @@ QUICK = {
     "cpu": ["--cpu-threshold", "10%", "--cpu-for", "600ms", "--cpu-background-hz", "99"],
     "alloc": ["--alloc-threshold", "20MiB/s", "--alloc-for", "600ms"],
     "contention": ["--contention-for", "600ms"],
+    "leak": ["--leak-growth", "4MiB", "--leak-for", "1s", "--leak-gap", "500ms", "--alloc-sample", "16KiB"],
+    "fd": ["--fd-growth", "20", "--fd-for", "500ms"],
+    "stall": ["--stall-after", "400ms"],
 }
 
 
@@ -18,7 +21,7 @@ class Causes(harness.Case):
         self.kind = kind
         self.running = self.start(harness.program("two_causes"), kind, stdin=subprocess.PIPE,
                                   options=["--interval", "100ms", "--capture", "600ms", *QUICK[kind]])
-        time.sleep(0.5)
+        time.sleep(1.5)
         self.send(letter)
         self.running.wait_for_incident(kind)
 
@@ -40,7 +43,7 @@ class Causes(harness.Case):
         self.begin(kind)
         self.send(letters)
         first, _ = self.found(2)
-        self.assertEqual(first.report["status"] == "ongoing", "A" not in letters and kind != "stall", first)
+        self.assertEqual(first.report["status"] == "ongoing", "A" not in letters, first)
         self.send("a")
         time.sleep(2)
         self.assertEqual(self.blamed_in_the_end(), list(blamed))
@@ -59,6 +62,20 @@ class Causes(harness.Case):
 
     def test_another_lock(self):
         self.check("contention", "bA", ["hold", "hold"])
+
+    def test_a_leak_beside_the_first(self):
+        self.check("leak", "b")
+
+    def test_descriptors_beside_the_first(self):
+        self.check("fd", "b")
+
+    def test_a_stall_in_another_place(self):
+        self.begin("stall")
+        for letter in "abab":
+            time.sleep(1.5)
+            self.send(letter)
+        time.sleep(1.5)
+        self.assertEqual(self.blamed_in_the_end(), ["first_fault", "second_fault"])
 
     def test_causes_that_keep_changing_do_not_flood_the_run(self):
         self.begin("contention", "m")

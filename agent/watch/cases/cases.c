@@ -120,6 +120,8 @@ void sw_case_report(struct sw_case *self, uint16_t flags)
 
 void sw_case_classify(struct sw_case *self, enum sw_notice notice)
 {
+    if (self->is_recorded)
+        sw_known_causes_classify(self, notice);
     if (self->head.notice == notice)
         return;
     self->head.notice = notice;

@@ -4,6 +4,7 @@
 
 #include "agent/core/base/notes.h"
 #include "agent/core/base/private_heap.h"
+#include "agent/watch/record/writer.h"
 
 /* So many incidents of a kind may open within one cooldown, which bounds the cost of captures too. */
 #define MAX_CAUSES 5
@@ -11,6 +12,7 @@
 struct known {
     struct sw_cause cause;
     uint64_t key;            /* that made it new, or 0 */
+    bool was_ongoing;        /* when it was set aside */
     struct sw_case incident; /* as it was when another took its place; only its number while it is current */
 };
 
@@ -42,16 +44,16 @@ static bool is_cooling(const struct sw_case *incident)
 static struct known *current(const struct sw_case *self)
 {
     EACH_KNOWN(known, self)
-    if (is_current(self, known))
-        return known;
+        if (is_current(self, known))
+            return known;
     return NULL;
 }
 
 static struct known *spare(const struct sw_case *self)
 {
     EACH_KNOWN(known, self)
-    if (!is_cooling(incident_of(self, known)))
-        return known;
+        if (!is_cooling(incident_of(self, known)))
+            return known;
     return NULL;
 }
 
@@ -61,6 +63,7 @@ static void set_aside(struct sw_case *self)
     if (known) {
         known->incident = *self;
         known->incident.causes = NULL;
+        known->was_ongoing = self->ongoing;
     }
     self->ongoing = self->is_recorded = false;
     self->told = 0;
@@ -104,9 +107,14 @@ uint64_t sw_case_new_key(struct sw_case *self, double value, uint64_t preferred)
 {
     const struct sw_cause *cooling[MAX_CAUSES];
     size_t count = 0;
-    EACH_KNOWN(known, self)
-    if (is_cooling(incident_of(self, known)))
+    EACH_KNOWN(known, self) {
+        if (!is_cooling(incident_of(self, known)))
+            continue;
+        /* An incident without evidence could have had any cause. */
+        if (!known->cause.samples)
+            return 0;
         cooling[count++] = &known->cause;
+    }
     return self->causes ? sw_cause_new_key(&self->causes->seen, cooling, count,
                                            sw_cause_telling_share(value, self->threshold), preferred)
                         : 0;
@@ -117,21 +125,25 @@ static bool is_gone(const struct sw_case *self, const struct known *known)
     return self->causes->seen.samples && sw_cause_is_gone(&known->cause, known->key, &self->causes->seen);
 }
 
+/* The rules of these kinds judge all growth together, so what they say of its end holds for every cause. */
+static bool is_growth(const struct sw_case *self)
+{
+    return self->head.kind == SW_INCIDENT_LEAK || self->head.kind == SW_INCIDENT_FD ||
+           self->head.kind == SW_INCIDENT_THREAD;
+}
+
 static void end_those_gone(struct sw_case *self)
 {
-    bool grows = self->head.kind == SW_INCIDENT_LEAK || self->head.kind == SW_INCIDENT_FD ||
-                 self->head.kind == SW_INCIDENT_THREAD;
-    /* What has leaked is still there, so such an incident ends only when its rule says so. */
     EACH_KNOWN(known, self)
-    if (!grows && !is_current(self, known) && is_gone(self, known))
-        sw_case_close(&known->incident, SW_PHASE_ENDED);
+        if (!is_growth(self) && !is_current(self, known) && is_gone(self, known))
+            sw_case_close(&known->incident, SW_PHASE_ENDED);
 }
 
 static const struct known *other_ongoing(const struct sw_case *self)
 {
     EACH_KNOWN(known, self)
-    if (!is_current(self, known) && known->incident.ongoing)
-        return known;
+        if (!is_current(self, known) && known->incident.ongoing)
+            return known;
     return NULL;
 }
 
@@ -143,6 +155,13 @@ void sw_case_review_causes(struct sw_case *self)
         take_up(self, other);
         end_those_gone(self);
     }
+}
+
+void sw_case_weigh_key(struct sw_case *self, uint64_t key)
+{
+    struct sw_cause *cause = sw_case_clear_evidence(self);
+    sw_cause_add_sample(cause, 1);
+    sw_cause_add_key(cause, key);
 }
 
 bool sw_case_may_open_for_evidence(struct sw_case *self, enum sw_notice expected)
@@ -166,8 +185,8 @@ void sw_case_resume_known_cause(struct sw_case *self)
     const struct known *latest = current(self);
     if (latest && !fits(self, latest))
         EACH_KNOWN(known, self)
-    if (is_cooling(incident_of(self, known)) && fits(self, known))
-        take_up(self, known);
+            if (is_cooling(incident_of(self, known)) && fits(self, known))
+                take_up(self, known);
     self->ongoing = true;
 }
 
@@ -192,8 +211,20 @@ void sw_known_causes_open(struct sw_case *self)
     if (self->ongoing && !key)
         return;
     self->causes->opening_key = key;
+    if (!self->ongoing)
+        EACH_KNOWN(known, self)
+            known->was_ongoing = known->incident.ongoing;
     set_aside(self);
     end_those_gone(self);
+}
+
+/* The evidence of an incident that opened beside another shows both causes. */
+static uint32_t write_new_function(const struct sw_case *self, const struct known *known)
+{
+    bool has_functions = is_growth(self) || self->head.kind == SW_INCIDENT_ALLOC;
+    if (!has_functions || !known || !known->key)
+        return 0;
+    return sw_write_stack(&(uint64_t){sw_write_object(known->key)}, 1, 0);
 }
 
 void sw_known_causes_report(struct sw_case *self)
@@ -201,10 +232,12 @@ void sw_known_causes_report(struct sw_case *self)
     struct known *known = current(self);
     if (!known && (known = spare(self))) {
         known->key = self->causes->opening_key;
+        known->was_ongoing = false;
         known->incident = (struct sw_case){.number = self->number};
     }
     if (known && (self->causes->seen.samples || !self->is_recorded))
         known->cause = self->causes->seen;
+    self->head.new_function = write_new_function(self, known);
     if (self->causes)
         sw_case_clear_evidence(self);
 }
@@ -216,9 +249,16 @@ void sw_known_causes_drop(struct sw_case *self)
         take_up(self, other);
 }
 
+void sw_known_causes_classify(struct sw_case *self, enum sw_notice notice)
+{
+    EACH_KNOWN(known, self)
+        if (notice && is_growth(self) && known->was_ongoing && !is_current(self, known))
+            sw_case_classify(&known->incident, notice);
+}
+
 void sw_known_causes_close(struct sw_case *self, enum sw_incident_phase phase)
 {
     EACH_KNOWN(known, self)
-    if (!is_current(self, known))
-        sw_case_close(&known->incident, phase);
+        if (!is_current(self, known))
+            sw_case_close(&known->incident, phase);
 }

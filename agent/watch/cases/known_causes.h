@@ -9,6 +9,8 @@
 struct sw_cause *sw_case_evidence(struct sw_case *self);
 /* Returns the evidence, emptied. */
 struct sw_cause *sw_case_clear_evidence(struct sw_case *self);
+/* Makes the evidence one thing that is known exactly. */
+void sw_case_weigh_key(struct sw_case *self, uint64_t key);
 
 /* What sets the evidence apart from every cause that is cooling down, or 0. `value` is what the rule
  * measured meanwhile. */
@@ -31,4 +33,5 @@ bool sw_known_causes_admit(const struct sw_case *self);
 void sw_known_causes_open(struct sw_case *self);
 void sw_known_causes_report(struct sw_case *self);
 void sw_known_causes_drop(struct sw_case *self);
+void sw_known_causes_classify(struct sw_case *self, enum sw_notice notice);
 void sw_known_causes_close(struct sw_case *self, enum sw_incident_phase phase);

@@ -1,6 +1,7 @@
 #include "agent/watch/cases/pile_rule.h"
 
 #include "agent/core/threads/timer.h"
+#include "agent/watch/cases/growth_causes.h"
 #include "agent/watch/cpu/messages.h"
 
 /* The time between the two censuses is the length of the rise divided by this. */
@@ -44,6 +45,7 @@ static void report(struct sw_case *self, const struct sw_pile_facts *facts, uint
                                 .span_ns = from ? now - from : 0,
                                 .gap_ns = state->first_round_ns ? now - state->first_round_ns : 0};
     count(state, facts, false);
+    sw_case_weigh_census(self, &state->census);
     sw_census_write(&state->census, self->number, &head);
     sw_vector_free(&state->census.rows);
     /* The report carries the severity, together with the evidence for it. */
@@ -108,6 +110,10 @@ void sw_pile_rule_judge(struct sw_case *self, const struct sw_pile_facts *facts)
 {
     struct sw_pile_case *state = self->state;
     enum sw_pile_state verdict = assess(self, facts);
+    /* After a notice, it is for `review` to find a problem. */
+    self->expected = state->excused ? SW_NOTICE_IN_USE : SW_NOTICE_NONE;
+    if (!state->excused)
+        sw_case_seek_new_pile(self, facts->count, facts->terms.growth, &state->next_search_ns);
     uint64_t gap_ns = (state->suspected.to.time_ns - state->suspected.from.time_ns) / GAP_PART;
     if (state->excused && !self->capturing && verdict != SW_PILE_FULL)
         review(self, facts, verdict);

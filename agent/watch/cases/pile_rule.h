@@ -22,6 +22,7 @@ struct sw_pile_case {
     struct sw_pile pile;
     struct sw_rise suspected;
     struct sw_census census;
+    uint64_t next_search_ns; /* for a new cause */
     uint64_t first_round_ns;
     struct sw_pile_use use; /* at the latest survey */
     uint64_t surveyed_ns, next_survey_ns;

@@ -23,7 +23,7 @@ static struct {
     struct sw_thread *thread;
     uint32_t looks, blocked_looks;
     uint32_t inside, outside; /* counts of stacks that were inside the loop's function, and outside it */
-    uint32_t blocked_stack;
+    uint32_t blocked_stack, last_blocked_look;
     enum sw_wait_kind wait_kind;
 } stall;
 
@@ -106,6 +106,7 @@ static void look_if_blocked(void)
     }
     stall.inside++;
     stall.blocked_looks++;
+    stall.last_blocked_look = stall.looks;
     stall.blocked_stack = sw_stack_intern(trace.frames, trace.count, trace.flags);
     stall.wait_kind = kind;
 }
@@ -144,6 +145,11 @@ enum sw_loop_stall_verdict sw_loop_stall_look(void)
     if (stall.inside > stall.outside)
         return SW_LOOP_STALL_CONFIRMED;
     return stall.outside ? SW_LOOP_STALL_HARMLESS : SW_LOOP_STALL_UNKNOWN;
+}
+
+uint32_t sw_loop_stall_blocked_in(void)
+{
+    return stall.last_blocked_look == stall.looks ? stall.blocked_stack : 0;
 }
 
 void sw_loop_stall_write(uint32_t incident)

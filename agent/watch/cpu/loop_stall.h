@@ -18,6 +18,9 @@ enum sw_loop_stall_verdict sw_loop_stall_look(void);
 /* Told of every CPU sample. */
 void sw_loop_stall_sampled(uint32_t tid, const struct sw_backtrace *trace);
 
+/* The interned stack in which the latest look found the thread blocked, or 0. */
+uint32_t sw_loop_stall_blocked_in(void);
+
 /* Writes LOOP and THREAD_STATES. */
 void sw_loop_stall_write(uint32_t incident);
 

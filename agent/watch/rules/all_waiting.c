@@ -12,6 +12,7 @@
 #include "agent/core/threads/fatal.h"
 #include "agent/core/threads/sigprof.h"
 #include "agent/core/threads/timer.h"
+#include "agent/watch/cases/known_causes.h"
 #include "agent/watch/cases/missed_beats.h"
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/cpu/threads.h"
@@ -252,6 +253,18 @@ static uint64_t timeout_ns(void)
     return SW_MAX(settings->stall_after, settings->kinds[SW_INCIDENT_DEADLOCK].enabled ? proof_ns : 0);
 }
 
+/* A standstill has a new cause if the threads wait in other places. */
+static bool may_open(struct sw_case *stall)
+{
+    uint64_t places = 1;
+    SW_EACH_THREAD(thread)
+        if (sw_thread_known(thread) && !thread->apart &&
+            SW_CALL_KIND(SW_PEEK(thread->call.tag)) != SW_WAIT_NONE)
+            places += sw_mix(SW_PEEK(thread->call.caller.pc));
+    sw_case_weigh_key(stall, places);
+    return sw_case_may_open_for_evidence(stall, SW_NOTICE_NONE);
+}
+
 void sw_all_waiting_look(struct sw_all_waiting *state, struct sw_case *stall, uint64_t now)
 {
     if (now < state->next_check_ns)
@@ -263,7 +276,7 @@ void sw_all_waiting_look(struct sw_all_waiting *state, struct sw_case *stall, ui
         state->fingerprint = fingerprint;
         state->since_ns = now;
         end(state, stall);
-    } else if (!stall->ongoing && now - state->since_ns >= timeout_ns() && sw_case_may_open(stall) &&
+    } else if (!stall->ongoing && now - state->since_ns >= timeout_ns() && may_open(stall) &&
                !sw_missed_beats_cover(state->since_ns)) {
         report(state, stall, now);
     }

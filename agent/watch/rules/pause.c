@@ -1,4 +1,4 @@
-#include "agent/watch/cases/cases.h"
+#include "agent/watch/cases/known_causes.h"
 #include "agent/watch/cpu/pause_log.h"
 #include "agent/watch/record/identity.h"
 #include "analyzers/detect/pauses.h"
@@ -18,6 +18,11 @@ static enum sw_notice notice_for(const struct pausing *pausing, const struct sw_
                                                                : sw_pause_notice(&pausing->share, longest);
 }
 
+static void weigh(struct sw_case *self, const struct sw_pause_row *longest)
+{
+    sw_case_weigh_key(self, (uint64_t)longest->cause + 1);
+}
+
 static void look(struct sw_case *self, uint64_t now)
 {
     struct pausing *pausing = self->state;
@@ -32,7 +37,8 @@ static void look(struct sw_case *self, uint64_t now)
         /* A problem needs evidence of its own, so it does not wait out a notice's cooldown. */
         if (self->head.notice && !notice_for(pausing, longest))
             self->quiet_until_ns = 0;
-        if (sw_case_may_open(self)) {
+        weigh(self, longest);
+        if (sw_case_may_open_for_evidence(self, notice_for(pausing, longest))) {
             sw_case_open(self, SW_COUNTER_NONE, longest->start_ns);
             /* A watcher that is throttled may be long in coming round again. */
             bool hurries = longest->cause == SW_PAUSE_MEMORY_HIGH;
@@ -53,6 +59,8 @@ static void due(struct sw_case *self, const struct sw_reading *latest)
     enum sw_notice notice = longest && !stays_problem ? notice_for(self->state, longest) : SW_NOTICE_NONE;
     /* Not sw_case_classify, which would make a problem of the earlier capture's evidence. */
     self->head.notice = notice;
+    if (longest)
+        weigh(self, longest);
     sw_pause_log_write_longest(self->number);
     sw_case_report(self, 0);
 }

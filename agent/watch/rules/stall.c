@@ -1,7 +1,8 @@
-#include "agent/watch/cases/cases.h"
+#include "agent/watch/cases/known_causes.h"
 #include "agent/watch/cases/missed_beats.h"
 #include "agent/watch/cpu/cpu_sampler.h"
 #include "agent/watch/cpu/loop_stall.h"
+#include "agent/watch/cpu/stack_causes.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/rules/all_waiting.h"
 #include "analyzers/detect/event_loop.h"
@@ -13,6 +14,7 @@ struct stall {
     bool suspected;
     uint64_t looked_ns;
     struct sw_all_waiting state;
+    bool samples_fast;
 };
 
 static void stop_following(struct stall *stall)
@@ -20,7 +22,9 @@ static void stop_following(struct stall *stall)
     if (!stall->suspected)
         return;
     stall->suspected = false;
-    sw_cpu_sampler_slow_down();
+    if (stall->samples_fast)
+        sw_cpu_sampler_slow_down();
+    sw_cause_listen(SW_LISTENER_STALL, NULL, 0);
     sw_loop_stall_follow(NULL);
 }
 
@@ -51,15 +55,28 @@ static bool is_back(const struct stall *stall)
            SW_PEEK(stall->thread->loop.passes) != stall->passes;
 }
 
+/* In the cooldown, sampling is fast only once the stall looks unlike those before. True if it became so. */
+static bool speed_up_if_new(struct sw_case *self, struct stall *stall)
+{
+    if (stall->samples_fast ||
+        (sw_case_is_cooling(self) && !sw_case_may_open_for_evidence(self, SW_NOTICE_NONE)))
+        return false;
+    sw_cpu_sampler_speed_up();
+    return stall->samples_fast = true;
+}
+
 static void decide(struct sw_case *self, struct stall *stall)
 {
     struct sw_thread_watch *watch = &stall->thread->watch;
     enum sw_loop_stall_verdict verdict = sw_loop_stall_look();
     uint64_t away_ns = watch->away_ns, after = sw_agent.settings.stall_after;
-    if (away_ns < after || is_back(stall) ||
+    if (sw_loop_stall_blocked_in())
+        sw_cause_add_stack(sw_case_evidence(self), sw_loop_stall_blocked_in(), (double)sw_look_gap_ns());
+    if (speed_up_if_new(self, stall) || away_ns < after || is_back(stall) ||
         (verdict == SW_LOOP_STALL_UNKNOWN && away_ns < after + SW_SECOND))
         return;
-    if (verdict == SW_LOOP_STALL_CONFIRMED && sw_case_may_open(self) && !self->ongoing) {
+    if (verdict == SW_LOOP_STALL_CONFIRMED && !self->ongoing &&
+        sw_case_may_open_for_evidence(self, SW_NOTICE_NONE)) {
         self->value = (double)away_ns;
         sw_case_open(self, SW_COUNTER_NONE, watch->left_ns);
         sw_loop_stall_write(self->number);
@@ -86,11 +103,12 @@ static void look(struct sw_case *self, uint64_t now)
         stall->thread = NULL;
     }
     /* Sampling begins early, so that the evidence is there when the time is up. */
-    if (!stall->thread && longest && away_ns >= after / 2 && !self->ongoing && sw_case_may_open(self)) {
-        *stall =
-            (struct stall){longest, longest->watch.birth, longest->watch.passes, true, now, stall->state};
+    if (!stall->thread && longest && away_ns >= after / 2 && !self->ongoing) {
+        *stall = (struct stall){longest, longest->watch.birth, longest->watch.passes, true, now, stall->state,
+                                false};
         sw_loop_stall_follow(longest);
-        sw_cpu_sampler_speed_up();
+        sw_cause_listen(SW_LISTENER_STALL, sw_case_clear_evidence(self), (uint32_t)longest->watch.tid);
+        speed_up_if_new(self, stall);
     }
     if (stall->thread && stall->suspected)
         decide(self, stall);
