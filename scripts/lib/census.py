@@ -87,11 +87,14 @@ class Runner:
         deadline = time.monotonic() + LIMIT_S
         while process.poll() is None and time.monotonic() < deadline and not self.stopping.wait(0.05):
             pass
+        overran = process.poll() is None
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         status = process.wait()
         shutil.rmtree(work, ignore_errors=True)
         out, err = ((place / name).read_text(errors="backslashreplace") for name in ("stdout", "stderr"))
+        if overran:
+            err += f"census: killed after {LIMIT_S} s\n"
         return Result(status, out, re.sub(r"^selfwatch: .*\n", "", err, flags=re.MULTILINE))
 
     def side_by_side(self, workloads: list[Workload], job: Callable[[Workload], T],

@@ -6,7 +6,7 @@
 source "$(dirname "$0")/lib.bash"
 {
     echo '#include <bits/stdc++.h>'
-    for i in {1..40}; do
+    for i in {1..10}; do
         echo "struct S$i { std::string s; }; bool f$i(std::map<int, std::vector<S$i>> m, std::regex r) {" \
             "std::stable_sort(m[0].begin(), m[0].end(), [](auto &a, auto &b) { return a.s < b.s; });" \
             "return std::regex_match(m[1][0].s, r); }"

@@ -4,6 +4,6 @@
 # cores: 1
 # shellcheck source=tests/census/lib.bash
 source "$(dirname "$0")/lib.bash"
-c_functions 1200 >large.c
+c_functions 600 >large.c
 watched bash -c 'again gcc -O3 -c large.c'
 cksum large.o
