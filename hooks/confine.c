@@ -13,6 +13,7 @@
 #include "agent/core/glibc/single_threaded.h"
 #include "agent/core/setup.h"
 #include "agent/core/state/run.h"
+#include "agent/core/threads/kills.h"
 #include "agent/core/threads/timer.h"
 #include "hooks/hook.h"
 #include "hooks/poll.h"
@@ -90,6 +91,8 @@ static unsigned before_limit(long resource, const struct rlimit *limit)
 
 static unsigned precautions_for(long number, long a, long b, long c)
 {
+    if (number == SYS_prctl && (int)a == PR_SET_PDEATHSIG && sw_in_own_process())
+        sw_parent_death_signal = (uint32_t)b;
     switch (number) {
     case SYS_prctl:
         return before_prctl(a, b, c);
@@ -233,6 +236,14 @@ static SW_OUT_OF_LINE long epoll_syscall(long number, long a, long b, long c, lo
 
 static SW_OUT_OF_LINE long unusual_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
+    /* A debugger kills each thread by its id, and the main thread's is the process's. */
+    if (number == SYS_kill || number == SYS_tkill || number == SYS_tgkill ||
+        number == SYS_pidfd_send_signal) {
+        struct sw_kill *entry = number == SYS_pidfd_send_signal
+                                    ? sw_kill_announce_by_pidfd((int)a, (int)b)
+                                    : sw_kill_announce((int)a, (int)(number == SYS_tgkill ? c : b));
+        return sw_kill_settle(entry, SW_NEXT(syscall)(number, a, b, c, d, e, f));
+    }
     if (number == SYS_close)
         sw_descriptor_closing((int)a);
     if (number == SYS_close_range)

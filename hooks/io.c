@@ -2,8 +2,10 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "agent/core/base/sandbox.h"
+#include "agent/core/calls/panic_text.h"
 #include "agent/core/glibc/direct.h"
 #include "hooks/call.h"
 #include "hooks/descriptors.h"
@@ -23,6 +25,13 @@ static void count_refusal(struct sw_thread *self, enum sw_wait_kind kind)
     SW_POKE(self->refusals.error, error);
     SW_POKE(self->refusals.kind, kind);
     SW_POKE(self->refusals.count, self->refusals.count + 1);
+}
+
+SW_INLINE void count_text(struct sw_thread *self, int fd, const void *from, ssize_t result)
+{
+    count(self, &self->totals.write_bytes, result);
+    if (SW_UNLIKELY(fd == STDERR_FILENO) && result > 0)
+        sw_panic_text_take(self, from, (size_t)result);
 }
 
 static void opened(struct sw_thread *self, int fd, int directory, const char *path, struct sw_caller caller)
@@ -75,6 +84,9 @@ SW_INLINE void correct_parts(int fd, const struct iovec *part, ssize_t left)
 #define WRITES_BY(short_call, id, name, parameters, arguments, size, asked)                   \
     SW_TRANSFER_HOOK(name, parameters, arguments, SW_WAIT_WRITE, size, id, asked, short_call, \
                      count(self, &self->totals.write_bytes, result), false, (void)0)
+#define PRINTS_BY(short_call, id, name, parameters, arguments)                               \
+    SW_TRANSFER_HOOK(name, parameters, arguments, SW_WAIT_WRITE, size, id, size, short_call, \
+                     count_text(self, fd, from, result), false, (void)0)
 #define READS(id, name, parameters, arguments)                                                         \
     READS_BY(SW_FORWARD_KNOWN(name, arguments), id, name, parameters, arguments, size, size, CORRECTS, \
              CORRECT)
@@ -141,7 +153,7 @@ RECEIVES(RECV,     __recv_chk,     (int fd, void *to, size_t size, size_t room, 
 RECEIVES(RECVFROM, recvfrom,       (int fd, void *to, size_t size, int flags, void *peer, socklen_t *peer_size), (fd, to, size, flags, peer, peer_size))
 RECEIVES(RECVFROM, __recvfrom_chk, (int fd, void *to, size_t size, size_t room, int flags, void *peer, socklen_t *peer_size), (fd, to, size, room, flags, peer, peer_size))
 
-WRITES_BY(DIRECTLY(write, from), WRITE, write, (int fd, const void *from, size_t size), (fd, from, size), size, size)
+PRINTS_BY(DIRECTLY(write, from), WRITE, write, (int fd, const void *from, size_t size), (fd, from, size))
 WRITES(PWRITE,     pwrite,         (int fd, const void *from, size_t size, off_t at), (fd, from, size, at))
 WRITES(PWRITE,     pwrite64,       (int fd, const void *from, size_t size, off_t at), (fd, from, size, at))
 GATHERS(WRITEV,    writev,         (int fd, const struct iovec *parts, int n), (fd, parts, n))

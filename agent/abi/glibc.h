@@ -28,7 +28,9 @@
     X(ABORT_SIZE,      SW_GLIBC_OLDEST, SW_GLIBC_NEWEST, FEATURE_OFF, "size of abort", \
       "an abort has no stack if the program's handler of SIGABRT returns") \
     X(THREAD_LAYOUT,   0U,              SW_GLIBC_ANY,    FEATURE_OFF, "layout of threads", \
-      "stacks cost more to take, and deep ones are cut short")
+      "stacks cost more to take, and deep ones are cut short") \
+    X(ABORT_MESSAGE,   SW_GLIBC_OLDEST, SW_GLIBC_NEWEST, INFO,        "abort message", \
+      "a crash's report lacks the C library's reason for an abort")
 // clang-format on
 
 #define SW_ASSUMPTION_ID(id, ...) SW_GLIBC_##id,

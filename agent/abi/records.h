@@ -300,6 +300,21 @@ struct sw_fault_head {
 #define SW_FAULT_RAISED_AGAIN \
     16U /* by the program's own handler; the rest is about the fault that it handled */
 
+/* LAST_WORDS: the reason that was given for an abort. */
+enum sw_words_source { SW_WORDS_OF_LIBC, SW_WORDS_OF_EXCEPTION, SW_WORDS_OF_PANIC };
+struct sw_last_words_head {
+    uint32_t source, reserved;
+    char type[256]; /* of an exception, mangled */
+    char text[512]; /* of a panic: what Rust printed after "panicked at " */
+};
+
+/* KIN: with whom the process may be killed, written when that changes. */
+struct sw_kin_head {
+    uint32_t parent, group;
+    uint32_t pid_namespace; /* its inode, or 0 */
+    uint32_t parent_death_signal;
+};
+
 /* OOM_KILLS: how many processes of its memory cgroup the OOM killer has ended, written when that changes.
  * Text: the file in which a reader on the same machine finds whether there has been another. */
 struct sw_oom_kills_head {
@@ -431,7 +446,9 @@ enum sw_record_life {
     X(RULE,          rule,          sw_rule_head,     char,                       ALWAYS,  SW_NO_STACK) \
     X(RULE_TRIPPED,  rule_tripped,  sw_rule_head,     char,                       RECENT,  SW_NO_STACK) \
     X(HEARTBEAT,     heartbeat,     sw_heartbeat_head, struct sw_thread_state_row, RECENT, SW_STACK_IN(sw_thread_state_row)) \
-    X(SPIN,          spin,          sw_spin_head,     char,                       RECENT,  SW_NO_STACK)
+    X(SPIN,          spin,          sw_spin_head,     char,                       RECENT,  SW_NO_STACK) \
+    X(LAST_WORDS,    last_words,    sw_last_words_head, char,                     RECENT,  SW_NO_STACK) \
+    X(KIN,           kin,           sw_kin_head,      char,                       ALWAYS,  SW_NO_STACK)
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

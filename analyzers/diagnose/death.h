@@ -16,6 +16,15 @@ static inline bool sw_died_of_memory(const struct sw_incident_head *head)
             (head->flags & (SW_DEATH_AT_LIMIT | SW_DEATH_NOT_BY_OOM)) == SW_DEATH_AT_LIMIT);
 }
 
+/* Whether the incident kept the process from its work to the last, and so may be why it was killed. */
+static inline bool sw_holds_up_process(const struct sw_incident *incident)
+{
+    unsigned kind = incident->head.kind;
+    return incident->phase == SW_PHASE_CAPTURED &&
+           (kind == SW_INCIDENT_STALL || kind == SW_INCIDENT_DEADLOCK || kind == SW_INCIDENT_IO ||
+            kind == SW_INCIDENT_CPU);
+}
+
 /* The limit at which the OOM killer strikes, or 0. Older recordings know of no other limit. */
 static inline uint64_t sw_fatal_limit(const struct sw_tick *tick)
 {

@@ -230,6 +230,11 @@ static void take_oom_kills(struct sw_recording *recording, const struct sw_recor
     sw_evidence_replace(&recording->state->gatherer, &recording->oom_kills, record);
 }
 
+static void take_kin(struct sw_recording *recording, const struct sw_record *record)
+{
+    recording->kin = *(const struct sw_kin_head *)record->head;
+}
+
 /* A kind with no entry here is kept only as an incident's evidence. */
 static void (*const takers[SW_RECORD_COUNT])(struct sw_recording *, const struct sw_record *) = {
     [SW_RECORD_PROCESS] = take_process,
@@ -247,6 +252,7 @@ static void (*const takers[SW_RECORD_COUNT])(struct sw_recording *, const struct
     [SW_RECORD_PEAK] = take_peak,
     [SW_RECORD_IO_TARGETS] = take_io_targets,
     [SW_RECORD_OOM_KILLS] = take_oom_kills,
+    [SW_RECORD_KIN] = take_kin,
     [SW_RECORD_SUPPRESS] = take_suppress,
     [SW_RECORD_RULE] = take_rule,
     [SW_RECORD_PAUSES] = take_pauses,

@@ -78,7 +78,13 @@ enum sw_ending {
     SW_ENDING_SIGNAL,    /* end_status is the signal */
     SW_ENDING_AGENT_OFF, /* the program went on unwatched */
     SW_ENDING_DETACHED,  /* attach has finished, and the program goes on */
-    SW_ENDING_UNKNOWN,   /* the writer is gone without a word: killed, or left by a raw system call */
+    SW_ENDING_UNKNOWN,   /* the writer is gone and recorded no end: killed, or left by a raw system call */
+};
+
+/* A process of the same run that ended this one on purpose. */
+struct sw_killer {
+    uint32_t pid;   /* 0 if this one went with its parent or its pid namespace */
+    uint8_t signal; /* 0 if there is no killer */
 };
 
 typedef SW_ARRAY(struct sw_sample_row) sw_sample_list;
@@ -119,7 +125,9 @@ struct sw_recording {
     char *boot_id;                          /* NULL without kernel frames */
     enum sw_ending ending;
     int end_status;
-    uint64_t last_ns; /* the latest time of any record */
+    struct sw_killer killer; /* added by the reporter, which knows the run */
+    struct sw_kin_head kin;  /* the latest, or zeros */
+    uint64_t last_ns;        /* the latest time of any record */
 
     struct sw_recording_state *state; /* private */
 };

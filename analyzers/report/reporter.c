@@ -12,6 +12,7 @@
 #include "analyzers/base/memory.h"
 #include "analyzers/report/page.h"
 #include "analyzers/report/summary.h"
+#include "analyzers/run/intended_kill.h"
 #include "analyzers/run/listing.h"
 #include "analyzers/run/main_process.h"
 #include "analyzers/run/silent_death.h"
@@ -295,6 +296,28 @@ static bool is_continued(const struct sw_reporter *reporter, const struct sw_rec
     return false;
 }
 
+static bool lost_child(const struct sw_reporter *reporter, const struct sw_run_process *process)
+{
+    SW_EACH(other, &reporter->processes)
+        if ((*other)->head.parent_pid == process->head.pid && (*other)->ending == SW_ENDING_UNKNOWN)
+            return true;
+    return false;
+}
+
+/* A problem that lasted until the run killed the process is reported again, to say so. */
+static void add_killer(struct sw_reporter *reporter, struct sw_run_process *process)
+{
+    struct sw_recording *recording = process->recording;
+    SW_EACH(incident, &recording->incidents)
+        if (incident->head.kind == SW_INCIDENT_CRASH)
+            return;
+    SW_EACH(incident, &recording->incidents)
+        if (sw_holds_up_process(incident)) {
+            recording->killer = sw_find_killer(&reporter->facts, recording, process->file, false);
+            incident->revision += recording->killer.pid != 0;
+        }
+}
+
 /* Adds a silent death to the recording. False if that must wait until the launcher says how the program
  * ended. */
 static bool judge_end(struct sw_reporter *reporter, struct sw_run_process *process, bool may_wait)
@@ -305,7 +328,8 @@ static bool judge_end(struct sw_reporter *reporter, struct sw_run_process *proce
     if (may_wait && process->head.flags & SW_PROCESS_ROOT &&
         !sw_launcher_saw_end(&reporter->facts, &process->head))
         return false;
-    if (sw_judge_death(&reporter->facts, recording, process->file, &process->death))
+    if (sw_judge_death(&reporter->facts, recording, process->file, lost_child(reporter, process),
+                       &process->death))
         *SW_PUSH(&recording->incidents) = process->death;
     return true;
 }
@@ -315,6 +339,8 @@ static void conclude(struct sw_reporter *reporter, struct sw_run_process *proces
     if (process->done || !process->recording || !process->recording->finished)
         return;
     process->done = judge_end(reporter, process, may_wait);
+    if (process->done)
+        add_killer(reporter, process);
     process->changed = true;
     if (process->done && !process->recording->incidents.count)
         close_recording(process);
@@ -506,6 +532,11 @@ void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *
     announce_unsaved(reporter, tally);
     sw_json_set_number(counts, "last_error", (double)tally->last_error);
     reporter->summary_is_stale |= sw_facts_set_group(&reporter->facts, "tally", counts);
+}
+
+void sw_reporter_set_kill_log(struct sw_reporter *reporter, const struct sw_kill_log *log)
+{
+    reporter->facts.kills = log;
 }
 
 void sw_reporter_add_note(struct sw_reporter *reporter, const char *sentence)

@@ -51,6 +51,9 @@ void sw_reporter_set_root_end(struct sw_reporter *reporter, uint32_t pid, int wa
  */
 void sw_reporter_await_no_root_end(struct sw_reporter *reporter);
 void sw_reporter_set_tally(struct sw_reporter *reporter, const struct sw_tally *tally);
+/* The log, which may be NULL, must outlast the reporter. */
+struct sw_kill_log;
+void sw_reporter_set_kill_log(struct sw_reporter *reporter, const struct sw_kill_log *log);
 /* One sentence without a full stop, such as why a program could not be watched. It goes into summary.json
  * and is not said: the launcher says it at the time. */
 void sw_reporter_add_note(struct sw_reporter *reporter, const char *sentence);

@@ -2,7 +2,7 @@
  *   root     how the launcher saw the program end: pid, and signal or status
  *   tally    the counts of processes that left no recording, and of lost records
  *   removed  the totals of what was removed to stay within max_disk
- *   deaths   by recording, whether the OOM killer ended its process
+ *   deaths   by recording, whether the OOM killer or the run itself ended its process
  *   notes    the launcher's sentences */
 #pragma once
 #include <stdint.h>
@@ -14,8 +14,9 @@
 
 struct sw_run_facts {
     json_t *json;
-    bool is_stale;   /* the file lacks a change */
-    bool unreadable; /* there was a file, and what it held is lost */
+    const struct sw_kill_log *kills; /* while the run goes on; else NULL */
+    bool is_stale;                   /* the file lacks a change */
+    bool unreadable;                 /* there was a file, and what it held is lost */
 };
 
 /* `recordings` is the open folder, or negative. A missing file gives no facts and is no failure. Free the

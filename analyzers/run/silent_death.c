@@ -16,6 +16,7 @@
 #include "analyzers/base/files.h"
 #include "analyzers/base/output.h"
 #include "analyzers/detect/memory_limit.h"
+#include "analyzers/run/intended_kill.h"
 #include "analyzers/run/listing.h"
 #include "analyzers/run/sent_signals.h"
 
@@ -122,7 +123,7 @@ static uint16_t oom_flags(struct sw_run_facts *facts, const struct sw_recording 
 }
 
 bool sw_judge_death(struct sw_run_facts *facts, const struct sw_recording *recording, const char *file,
-                    struct sw_incident *death)
+                    bool lost_child, struct sw_incident *death)
 {
     const struct sw_process_head *head = &recording->process.head;
     bool witnessed = sw_launcher_saw_end(facts, head);
@@ -130,21 +131,23 @@ bool sw_judge_death(struct sw_run_facts *facts, const struct sw_recording *recor
     if (witnessed ? !is_violent(signal)
                   : head->flags & SW_PROCESS_LEAVES_SILENTLY || !is_complete(facts, recording))
         return false;
+    uint16_t flags = !signal || signal == SIGKILL ? oom_flags(facts, recording, file) : 0;
+    if (!(flags & SW_DEATH_BY_OOM) && sw_find_killer(facts, recording, file, lost_child).signal)
+        return false;
     uint64_t last_ns = recording->last_ns;
-    *death = (struct sw_incident){
-        .number = UINT32_MAX,
-        .head = {.kind = SW_INCIDENT_CRASH,
-                 .counter = SW_COUNTER_NONE,
-                 .value = (double)signal,
-                 .flags = !signal || signal == SIGKILL ? oom_flags(facts, recording, file) : 0,
-                 .began_ns = last_ns,
-                 .tripped_ns = last_ns,
-                 .captured_ns = last_ns},
-        .phase = SW_PHASE_ENDED,
-        .captures = 1,
-        .first_captured_ns = last_ns,
-        .changed_ns = last_ns,
-        .revision = 1};
+    *death = (struct sw_incident){.number = UINT32_MAX,
+                                  .head = {.kind = SW_INCIDENT_CRASH,
+                                           .counter = SW_COUNTER_NONE,
+                                           .value = (double)signal,
+                                           .flags = flags,
+                                           .began_ns = last_ns,
+                                           .tripped_ns = last_ns,
+                                           .captured_ns = last_ns},
+                                  .phase = SW_PHASE_ENDED,
+                                  .captures = 1,
+                                  .first_captured_ns = last_ns,
+                                  .changed_ns = last_ns,
+                                  .revision = 1};
     return true;
 }
 
@@ -179,7 +182,7 @@ bool sw_find_death(const struct sw_recording *recording, struct sw_incident *dea
         return false;
     struct sw_run_facts facts;
     sw_facts_load(&facts, folder, NULL);
-    bool died = !is_continued_in(folder, recording) && sw_judge_death(&facts, recording, file, death);
+    bool died = !is_continued_in(folder, recording) && sw_judge_death(&facts, recording, file, false, death);
     if (died) {
         SW_AUTO_FREE char *name = sw_format("%s" SW_ACTIONS_SUFFIX, file);
         json_t *actions = sw_json_load(folder, name);

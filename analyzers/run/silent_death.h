@@ -15,9 +15,10 @@ bool sw_launcher_saw_end(const struct sw_run_facts *facts, const struct sw_proce
 bool sw_may_have_been_killed(const struct sw_recording *recording);
 
 /* For such a recording, if no other continues it; `file` is its name in recordings/. Returns whether the
- * process died a death that counts, and then sets `death`. May add to the facts. */
+ * process died a death that counts, and then sets `death`. May add to the facts. For `lost_child`, see
+ * intended_kill.h. */
 bool sw_judge_death(struct sw_run_facts *facts, const struct sw_recording *recording, const char *file,
-                    struct sw_incident *death);
+                    bool lost_child, struct sw_incident *death);
 
 /* All of the above, for a recording that was opened by its path in an output directory. With a death, also
  * sets `signals_sent` as sw_fatal_signals does, for the caller to release. Writes nothing. */

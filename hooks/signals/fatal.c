@@ -1,6 +1,7 @@
-/* The older ways to set a handler, and the ways in which a program sends itself a signal
- * (agent/core/threads/fatal.h). */
+/* The older ways to set a handler, and the ways in which a program sends a signal to itself
+ * (agent/core/threads/fatal.h) or to another (agent/core/threads/kills.h). */
 #include "agent/core/threads/fatal.h"
+#include "agent/core/threads/kills.h"
 #include "agent/core/threads/sigprof.h"
 #include "agent/core/threads/timer.h"
 #include "hooks/hook.h"
@@ -34,6 +35,8 @@ SW_HOOK(void, abort, (void))
 SW_HOOK(int, raise, (int number))
 {
     sw_fatal_before_raise(number, SW_CALLER());
+    if (number == SIGKILL)
+        sw_kill_announce(sw_agent.pid, number);
     return SW_NEXT(raise)(number);
 }
 
@@ -48,7 +51,8 @@ SW_HOOK(int, kill, (int pid, int number))
     bool to_self = includes_self(pid);
     if (to_self)
         sw_fatal_before_raise(number, SW_CALLER());
-    int result = SW_NEXT(kill)(pid, number);
+    struct sw_kill *entry = to_self && pid > 0 && number != SIGKILL ? NULL : sw_kill_announce(pid, number);
+    int result = (int)sw_kill_settle(entry, SW_NEXT(kill)(pid, number));
     if (result == 0 && to_self)
         sw_fatal_await(number);
     return result;
@@ -57,6 +61,12 @@ SW_HOOK(int, kill, (int pid, int number))
 SW_HOOK(int, killpg, (int group, int number))
 {
     return group < 0 ? SW_NEXT(killpg)(group, number) : sw_hook_kill(-group, number);
+}
+
+SW_HOOK(int, pidfd_send_signal, (int fd, int number, void *info, unsigned flags))
+{
+    struct sw_kill *entry = sw_kill_announce_by_pidfd(fd, number);
+    return (int)sw_kill_settle(entry, SW_NEXT(pidfd_send_signal)(fd, number, info, flags));
 }
 
 /* quick_exit has its handlers still to run, but leaves by the C library's own _exit, which reaches no hook.

@@ -289,6 +289,7 @@ void sw_follow_run(struct sw_launch *launch, int channel)
             send_packet(&following, SW_REPORTER_DONE, "");
         return;
     }
+    sw_reporter_set_kill_log(following.reporter, sw_tally_map_kills(launch->tally));
     sw_actions_attach(&following.actions, following.reporter, 0);
     sw_reporter_set_view(following.reporter, &launch->view);
     if (*launch->note)

@@ -4,11 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "agent/abi/kill_log.h"
 #include "analyzers/read/ring_reader.h"
 
 #define SETTING_UP_S 60
@@ -25,18 +27,28 @@ static struct path tally_path(const char *run_id)
     return path;
 }
 
+static bool add_kill_log(int tally)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t began_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return posix_fallocate(tally, 0, sizeof(struct sw_tally_file)) == 0 &&
+           pwrite(tally, &began_ns, sizeof began_ns, offsetof(struct sw_tally_file, kills.began_ns)) > 0;
+}
+
 /* The launcher and reporter hold a record lock, which is apart from the agents' flock. It keeps the tally
  * from being swept while no watched process has it. */
 int sw_tally_create(const char *run_id)
 {
-    struct rlimit file_size; /* going past it raises SIGXFSZ, which the program would get */
+    struct rlimit file_size = {0}; /* going past it raises SIGXFSZ, which the program would get */
     if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < sizeof(struct sw_tally))
         return -1;
     int tally = open(tally_path(run_id).text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (tally < 0)
         return -1;
     fcntl(tally, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
-    if (posix_fallocate(tally, 0, sizeof(struct sw_tally)) == 0)
+    if ((file_size.rlim_cur >= sizeof(struct sw_tally_file) && add_kill_log(tally)) ||
+        posix_fallocate(tally, 0, sizeof(struct sw_tally)) == 0)
         return tally;
     sw_tally_remove(run_id);
     close(tally);
@@ -46,6 +58,15 @@ int sw_tally_create(const char *run_id)
 bool sw_tally_read(int tally, struct sw_tally *copy)
 {
     return pread(tally, copy, sizeof *copy, 0) == sizeof *copy;
+}
+
+const struct sw_kill_log *sw_tally_map_kills(int tally)
+{
+    struct stat status;
+    if (fstat(tally, &status) != 0 || status.st_size < (off_t)sizeof(struct sw_tally_file))
+        return NULL;
+    const struct sw_tally_file *file = mmap(NULL, sizeof *file, PROT_READ, MAP_SHARED, tally, 0);
+    return file == MAP_FAILED ? NULL : &file->kills;
 }
 
 void sw_tally_remove(const char *run_id)

@@ -10,6 +10,8 @@
  * -1. */
 int sw_tally_create(const char *run_id);
 bool sw_tally_read(int tally, struct sw_tally *copy);
+/* NULL if the tally has no kill log. The mapping lasts as long as the process. */
+const struct sw_kill_log *sw_tally_map_kills(int tally);
 void sw_tally_remove(const char *run_id);
 
 /* Removes the rings and tallies that nobody holds any more, as after a kill. */

@@ -8,7 +8,7 @@
     X(stat, "2.33") X(lstat, "2.33") X(fstat, "2.33") X(fstatat, "2.33") \
     X(stat64, "2.33") X(lstat64, "2.33") X(fstat64, "2.33") X(fstatat64, "2.33") \
     X(close_range, "2.34") X(closefrom, "2.34") X(execveat, "2.34") X(epoll_pwait2, "2.35") \
-    X(pidfd_spawn, "2.39") X(pidfd_spawnp, "2.39") X(openat2, "2.43")
+    X(pidfd_send_signal, "2.36") X(pidfd_spawn, "2.39") X(pidfd_spawnp, "2.39") X(openat2, "2.43")
 
 #define SW_LATER_THREAD_SYMBOLS(X) /* name, version in libpthread */ \
     X(call_once, "2.28") X(cnd_wait, "2.28") X(cnd_timedwait, "2.28") \

@@ -63,7 +63,8 @@ struct sw_agent {
     _Atomic int perf_rings;        /* that are open */
     _Atomic uint32_t named_events; /* a bit for each that is being sampled */
     const struct sw_lifecycle *lifecycle;
-    struct sw_tally *tally; /* never NULL once prepared */
+    struct sw_tally *tally;    /* never NULL once prepared */
+    struct sw_kill_log *kills; /* or NULL */
     _Atomic uint64_t lost_samples, lost_stacks;
     uint64_t started_events; /* a bit for each event that agent/watch/totals/sources.h has started */
     struct sw_settings settings;

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/abi/kill_log.h"
 #include "agent/abi/ring.h"
 #include "agent/core/base/pages.h"
 #include "agent/core/base/sandbox.h"
@@ -62,8 +63,11 @@ static void map_tally(bool lock)
     SW_SYSCALL(newfstatat, fd, "", &file, AT_EMPTY_PATH);
     if (S_ISREG(file.st_mode) && file.st_size >= (off_t)sizeof(struct sw_tally) && !(file.st_mode & 077) &&
         (!lock || file.st_uid == 0 || file.st_uid == (uid_t)SW_SYSCALL(geteuid))) {
-        long mapped =
-            SW_SYSCALL(mmap, NULL, sizeof(struct sw_tally), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        bool has_log = file.st_size >= (off_t)sizeof(struct sw_tally_file);
+        long mapped = SW_SYSCALL(mmap, NULL, has_log ? sizeof(struct sw_tally_file) : sizeof(struct sw_tally),
+                                 PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        if (mapped > 0 && has_log)
+            sw_agent.kills = &((struct sw_tally_file *)mapped)->kills;
         if (mapped > 0)
             sw_agent.tally = (struct sw_tally *)mapped;
         /* The reporter holds the lock only for a moment, to see whether anyone else does. */

@@ -1,9 +1,12 @@
 #include "agent/core/threads/fatal.h"
 
+#include <sys/prctl.h>
+
 #include "agent/core/base/notes.h"
 #include "agent/core/base/real.h"
 #include "agent/core/base/sandbox.h"
 #include "agent/core/glibc/layout.h"
+#include "agent/core/threads/kills.h"
 #include "agent/core/threads/signal_stack.h"
 
 #define BIT(signal) (1U << (signal))
@@ -32,6 +35,7 @@ static struct sw_kernel_sigaction like_ours; /* for its restorer */
 
 static void stand_in(int signal, siginfo_t *info, void *context);
 static void relay(int signal, siginfo_t *info, void *context);
+static bool raised_by_abort(const ucontext_t *context);
 
 bool sw_is_fault(int signal)
 {
@@ -117,7 +121,18 @@ static void have_recorded(int signal)
 {
     sw_death.thread = sw_self->real ? sw_self : NULL;
     sw_death.signal = signal;
+    sw_kill_log_death(signal);
     sw_agent.lifecycle->ending(SW_END_SIGNAL, signal);
+}
+
+/* A handler may have caught the signal that was sent, and raised it again. */
+static bool is_intended(int signal, const ucontext_t *context)
+{
+    if (!sw_is_fault(signal) || !sw_death.sender || sw_death.raised_again)
+        return false;
+    if (sw_death.sender != sw_agent.pid)
+        return sw_run_just_sent(signal, sw_death.sender);
+    return sw_run_just_sent(signal, 0) || (sw_child_just_died_of(signal) && !raised_by_abort(context));
 }
 
 static void record(int signal, const siginfo_t *info, const ucontext_t *context)
@@ -131,6 +146,7 @@ static void record(int signal, const siginfo_t *info, const ucontext_t *context)
     sw_death.raised_again = info->si_code == SI_TKILL && sw_death.sender == sw_agent.pid &&
                             (signal == SIGSEGV || signal == SIGBUS) && !sw_after_system_call(context) &&
                             sw_fault_address(context, &sw_death.address);
+    sw_death.intended = is_intended(signal, context);
     sw_death.writing = sw_fault_was_write(context);
     sw_registers_of_signal(&sw_death.registers, context);
     have_recorded(signal);
@@ -252,6 +268,7 @@ void sw_fatal_release(void)
 
 void sw_fatal_stand_in(void)
 {
+    SW_SYSCALL(prctl, PR_GET_PDEATHSIG, &sw_parent_death_signal);
     /* An action that the C library has set shows where handlers return to. */
     like_ours = sw_swap_action(SW_SIGNAL, NULL);
     if (!like_ours.restorer)
@@ -284,6 +301,8 @@ void sw_fatal_forked(void)
     struck_tid = held_signal = 0;
     holding = false;
     sw_death.signal = 0;
+    sw_death.intended = false;
+    sw_parent_death_signal = 0;
     /* The kernel ignores such signals for pid 1, so the agent's handlers must not interrupt it. */
     if (SW_SYSCALL(getpid) == 1)
         sw_fatal_withdraw();

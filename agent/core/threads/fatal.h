@@ -12,6 +12,7 @@ struct sw_death {
     int code, sender;
     uintptr_t address;
     bool writing, raised_again;
+    bool intended; /* another process of the run sent it, or this one only passes on its child's */
     struct sw_thread *thread;
     struct sw_registers registers;
 };

@@ -165,7 +165,8 @@ void sw_ring_close(void)
 {
     if (!ring.shared)
         return;
-    bool crashed = sw_process()->flags & SW_PROCESS_BLACK_BOX && sw_is_fault(sw_death.signal);
+    bool crashed =
+        sw_process()->flags & SW_PROCESS_BLACK_BOX && sw_is_fault(sw_death.signal) && !sw_death.intended;
     ring.shared->end = crashed ? SW_RING_END_FAULT : SW_RING_END_PLAIN;
     SW_SYSCALL(unlinkat, AT_FDCWD, ring.path, 0);
     sw_pages_unmap(ring.shared, ring.size);

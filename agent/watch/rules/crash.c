@@ -1,6 +1,6 @@
 /* A fault is recorded as the process dies. SIGKILL leaves no time for that, so the reporter makes that
  * incident from what was written before, and this rule only keeps it able to tell whether the OOM killer
- * struck. */
+ * struck, or a kill that was aimed at its group, its parent or its namespace. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -8,12 +8,14 @@
 #include "agent/arch/call.h"
 #include "agent/core/base/text.h"
 #include "agent/core/threads/fatal.h"
+#include "agent/core/threads/kills.h"
 #include "agent/watch/cases/cases.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/host.h"
 #include "agent/watch/inspect/unwinder.h"
 #include "agent/watch/process/cgroup.h"
 #include "agent/watch/record/writer.h"
+#include "agent/watch/rules/last_words.h"
 
 #define KILLS_GAP (5 * SW_SECOND)
 #define SEARCH_GAP (60 * SW_SECOND)
@@ -22,8 +24,28 @@
 struct crash {
     uint64_t next_read_ns, next_search_ns;
     struct sw_oom_kills_head written;
+    struct sw_kin_head kin;
     char path[512];
 };
+
+static void write_kin(struct crash *crash)
+{
+    struct sw_kin_head kin = sw_own_kin();
+    if (memcmp(&kin, &crash->kin, sizeof kin) != 0 && sw_write_record(SW_RECORD_KIN, 0, &kin, NULL, 0))
+        crash->kin = kin;
+}
+
+static void begin(struct sw_case *self)
+{
+    write_kin(self->state);
+}
+
+static void judge(struct sw_case *self, const struct sw_reading *before, const struct sw_reading *now)
+{
+    (void)before;
+    (void)now;
+    write_kin(self->state);
+}
 
 static void look(struct sw_case *self, uint64_t now)
 {
@@ -96,7 +118,7 @@ static bool is_overflow(const struct sw_fault_head *fault, const struct sw_regis
 static void finish(struct sw_case *self, const struct sw_reading *last)
 {
     static struct sw_backtrace trace;
-    if (!sw_is_fault(sw_death.signal))
+    if (!sw_is_fault(sw_death.signal) || sw_death.intended)
         return;
     struct sw_fault_head fault = {
         .signal = sw_death.signal, .code = sw_death.code, .address = sw_death.address};
@@ -119,12 +141,16 @@ static void finish(struct sw_case *self, const struct sw_reading *last)
     row.stack = sw_write_stack(trace.frames, trace.count, trace.flags);
     row.role = SW_ROLE_CULPRIT;
     sw_write_record(SW_RECORD_FAULT, self->number, &fault, &row, 1);
+    if (!fault.sender)
+        sw_last_words_write(self->number);
     sw_case_report(self, 0);
     sw_case_close(self, SW_PHASE_ENDED);
 }
 
 const struct sw_rule sw_rule_crash = {
     .state_size = sizeof(struct crash),
+    .begin = begin,
+    .judge = judge,
     .look = look,
     .finish = finish,
 };

@@ -5,6 +5,7 @@
 
 #include "analyzers/base/clock.h"
 #include "analyzers/diagnose/death.h"
+#include "analyzers/diagnose/last_words.h"
 #include "analyzers/diagnose/sections.h"
 
 #define CPU_SPAN_NS (10 * SW_SECOND_NS)
@@ -105,7 +106,7 @@ static void explain_fault(struct sw_diagnosis *diagnosis, const struct sw_eviden
         }
     diagnosis->blame = sw_blame_on(&diagnosis->profile, blamed->placeholder ? NULL : blamed);
 
-    SW_AUTO_FREE char *what = describe_fault(fault);
+    SW_AUTO_FREE char *what = sw_explain_last_words(diagnosis, trace) ?: describe_fault(fault);
     diagnosis->summary =
         sw_format("%s from %s, %s %s", sw_format_signal(fault->signal).text, what,
                   fault->sender ? "while in" : "in", sw_blamed_place(diagnosis, "unknown code"));
@@ -144,7 +145,7 @@ static char *describe_kill(int signal, const struct sw_incident_head *head, uint
     if (sw_died_of_memory(head))
         return sw_format("%skilled by the kernel's OOM killer", doubt);
     return signal ? sw_format("killed by %s", sw_format_signal(signal).text)
-                  : sw_copy_text("ended without a word, most likely by SIGKILL");
+                  : sw_copy_text("probably killed by SIGKILL (it recorded no exit and no other signal)");
 }
 
 static const char *about_oom(int signal, unsigned flags)
