@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/core/base/notes.h"
 #include "agent/core/base/sort.h"
 #include "agent/core/heap/heap_sampler.h"
 #include "agent/core/stacks/stacks.h"
@@ -26,14 +27,40 @@ struct site {
 
 struct census {
     struct sw_vector sites;
-    uint32_t buckets[4096]; /* positions in `sites`, plus one */
+    uint32_t *buckets; /* positions in `sites`, plus one */
+    uint32_t bucket_count, first_buckets[4096];
     uint32_t now_tick, new_ticks;
     uint64_t random;
 };
 
+static void release_buckets(struct census *census)
+{
+    if (census->buckets != census->first_buckets)
+        sw_release(census->buckets);
+}
+
+/* With every block recorded there can be millions of sites, and long chains would take seconds. */
+static void widen(struct census *census)
+{
+    uint32_t count = census->bucket_count * 8, *buckets = sw_allocate(count * sizeof *buckets);
+    if (!buckets)
+        return;
+    release_buckets(census);
+    census->buckets = buckets;
+    census->bucket_count = count;
+    struct site *sites = SW_VECTOR_ITEMS(&census->sites, struct site);
+    for (uint32_t i = 0; i < SW_VECTOR_COUNT(&census->sites, struct site); i++) {
+        uint32_t *bucket = &buckets[sw_mix(sites[i].row.stack) % count];
+        sites[i].next = *bucket;
+        *bucket = i + 1;
+    }
+}
+
 static struct site *site_of(struct census *census, uint32_t stack, enum sw_memory_source source)
 {
-    uint32_t *bucket = &census->buckets[sw_mix(stack) % SW_COUNT_OF(census->buckets)];
+    if (SW_VECTOR_COUNT(&census->sites, struct site) == census->bucket_count)
+        widen(census);
+    uint32_t *bucket = &census->buckets[sw_mix(stack) % census->bucket_count];
     struct site *sites = SW_VECTOR_ITEMS(&census->sites, struct site);
     for (uint32_t at = *bucket; at; at = sites[at - 1].next)
         if (sites[at - 1].row.stack == stack && sites[at - 1].row.source == source)
@@ -145,6 +172,8 @@ void sw_snapshot_take_rows(struct sw_snapshot *snapshot, uint64_t previous_ns,
     snapshot->divided = false;
     snapshot->rows.size = 0;
     memset(&census, 0, sizeof census);
+    census.buckets = census.first_buckets;
+    census.bucket_count = SW_COUNT_OF(census.first_buckets);
     census.now_tick = (uint32_t)(snapshot->time_ns / SW_BLOCK_TICK_NS);
     census.new_ticks =
         previous_ns ? census.now_tick - (uint32_t)(previous_ns / SW_BLOCK_TICK_NS) : UINT32_MAX;
@@ -161,6 +190,7 @@ void sw_snapshot_take_rows(struct sw_snapshot *snapshot, uint64_t previous_ns,
     if (rows)
         sw_sort_in_place(rows, count, sizeof *rows, lower_stack);
     sw_vector_free(&census.sites);
+    release_buckets(&census);
 }
 
 void sw_snapshot_take(struct sw_snapshot *snapshot, uint64_t previous_ns, const struct sw_reading *reading)
@@ -186,6 +216,9 @@ static size_t fold_to_fit(struct sw_heap_row *rows, size_t count)
 {
     if (count <= MAX_ROWS)
         return count;
+    sw_note(SW_NOTE_FEATURE_OFF,
+            "a heap snapshot names only its %u largest stacks, and sums the others as [no stack]",
+            (unsigned)MAX_ROWS - 1);
     sw_sort_in_place(rows, count, sizeof *rows, more_bytes);
     struct sw_heap_row *rest = &rows[MAX_ROWS - 1];
     rest->stack = 0;
