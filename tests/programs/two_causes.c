@@ -71,8 +71,12 @@ int main(int count, char **arguments)
     pthread_t thread;
     for (uintptr_t i = 0; i < (is("stall") ? 0U : is("contention") ? 6U : 2U); i++)
         pthread_create(&thread, NULL, work, (void *)(i % 2));
+    int idle[2];
+    if (pipe(idle) != 0)
+        return 1;
+    struct pollfd watched[] = {{.fd = 0, .events = POLLIN}, {.fd = idle[0], .events = POLLIN}};
     for (char letter;;) {
-        if (poll(&(struct pollfd){.events = POLLIN}, 1, 5) < 1)
+        if (poll(watched, 2, 5) < 1)
             continue;
         if (read(0, &letter, 1) < 1)
             return 0;
