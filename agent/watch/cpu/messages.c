@@ -13,6 +13,10 @@
 
 /* The kernel's part in a timer's signal, and the walk in the handler. */
 #define CPU_SAMPLE_COST (5 * SW_MICROSECOND)
+/* After a dlclose, the most that learning the libraries again is taken to cost, and its most as one part in
+ * so many of the time. */
+#define RELEARNING_COST SW_MILLISECOND
+#define RELEARNING_TIME_DIVISOR 100
 
 static struct sw_backtrace trace;
 
@@ -67,6 +71,21 @@ static void count_and_receive(struct sw_message *message)
     receive(message);
 }
 
+/* Learning the libraries again costs the same for one sample as for many, so wider gaps would not save it. */
+static uint64_t less_relearning(uint64_t cost_ns)
+{
+    static uint32_t unloads_seen;
+    static uint64_t excused_at_ns;
+    uint32_t unloads = atomic_load(&sw_unloads);
+    if (unloads == unloads_seen)
+        return cost_ns;
+    uint64_t now = sw_now(),
+             excused = SW_MIN(RELEARNING_COST, (now - excused_at_ns) / RELEARNING_TIME_DIVISOR);
+    unloads_seen = unloads;
+    excused_at_ns = now;
+    return cost_ns - SW_MIN(cost_ns, excused);
+}
+
 void sw_messages_collect(void)
 {
     sw_unwind_rules_forget_unloaded();
@@ -75,7 +94,7 @@ void sw_messages_collect(void)
     received = counted[SW_SAMPLER_HEAP] = counted[SW_SAMPLER_CPU] = 0;
     uint64_t began = sw_clock(CLOCK_THREAD_CPUTIME_ID);
     sw_queue_drain(count_and_receive);
-    uint64_t each = (sw_clock(CLOCK_THREAD_CPUTIME_ID) - began) / SW_MAX(received, 1);
+    uint64_t each = less_relearning(sw_clock(CLOCK_THREAD_CPUTIME_ID) - began) / SW_MAX(received, 1);
     sw_budget_charge(SW_SAMPLER_HEAP, counted[SW_SAMPLER_HEAP] * each);
     sw_budget_charge(SW_SAMPLER_CPU, counted[SW_SAMPLER_CPU] * (each + CPU_SAMPLE_COST));
 }
