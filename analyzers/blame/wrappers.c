@@ -1,4 +1,5 @@
 /* Tells a function that allocates for its callers from one that allocates for itself. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "analyzers/blame/blame.h"
@@ -107,6 +108,33 @@ static enum behavior read_behavior(struct sw_tracer *tracer, const struct sw_rec
     return small && !use.handed_on && !use.fixed_size && use.writes <= THIN_WRITES ? THIN : UNCLEAR;
 }
 
+/* Without the file that ran, the verdict of a report that had it stands. */
+static enum behavior known_behavior(struct sw_tracer *tracer, const struct sw_recording *recording,
+                                    const struct sw_blame *blame, bool *several_callers)
+{
+    const struct sw_location *at = blame->trace->frames[blame->depth].at;
+    enum behavior behavior = read_behavior(tracer, recording, blame, several_callers);
+    SW_AUTO_FREE char *question = sw_format("wrapper:%" PRIx64 ":%s", at->address, at->function);
+    SW_EACH(module, &recording->modules) {
+        if (strcmp(module->path, at->module_path) != 0)
+            continue;
+        struct sw_code code = sw_code_open(tracer->symbols, recording, at);
+        bool has_code = code.file.elf != NULL;
+        sw_code_close(&code);
+        if (has_code) {
+            char verdict[] = {(char)('0' + behavior), (char)('0' + *several_callers), '\0'};
+            sw_symbols_remember(tracer->symbols, module, question, verdict);
+            break;
+        }
+        const char *verdict = sw_symbols_recall(tracer->symbols, recording, module, question);
+        if (!verdict || verdict[0] < '0' || verdict[0] > '0' + THIN)
+            break;
+        *several_callers = verdict[1] == '1';
+        return (enum behavior)(verdict[0] - '0');
+    }
+    return behavior;
+}
+
 static bool behaves_like_a_wrapper(const struct sw_profile *profile, struct sw_tracer *tracer,
                                    const struct sw_recording *recording, const struct sw_function *function)
 {
@@ -118,7 +146,7 @@ static bool behaves_like_a_wrapper(const struct sw_profile *profile, struct sw_t
     if (strcasestr(function->name, "alloc") && callers.seen > 1 && callers.largest_share >= NEARLY_ALL)
         return true;
     bool several_callers = false;
-    enum behavior behavior = read_behavior(tracer, recording, &blame, &several_callers);
+    enum behavior behavior = known_behavior(tracer, recording, &blame, &several_callers);
     /* If all its callers leak alike, the function is what they have in common. */
     if (behavior == THIN)
         return (several_callers || callers.seen > 1) &&

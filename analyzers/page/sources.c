@@ -34,7 +34,7 @@ static bool is_named_like_source(const char *path)
 static int open_source(const struct sw_location *at)
 {
     bool is_relative = at->path[0] != '/';
-    if (is_relative && (!at->build_folder || at->build_folder[0] != '/'))
+    if (at->kept || (is_relative && (!at->build_folder || at->build_folder[0] != '/')))
         return -1;
     SW_AUTO_FREE char *path =
         is_relative ? sw_format("%s/%s", at->build_folder, at->path) : sw_copy_text(at->path);

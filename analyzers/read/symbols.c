@@ -1,11 +1,15 @@
 #include "analyzers/read/symbols.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "analyzers/base/buffer.h"
 #include "analyzers/read/elf/demangle.h"
 #include "analyzers/read/elf/lines.h"
+#include "analyzers/read/elf/loaded_image.h"
 #include "analyzers/read/elf/names.h"
 #include "analyzers/read/kernel_names.h"
 
@@ -47,6 +51,9 @@ struct sw_symbols {
     struct sw_kernel_names *kernel_names;        /* read at the first kernel frame */
     struct sw_map kernel_answers;                /* from a name to an index of answers, plus one */
     struct sw_location generated, kernel, unknown;
+    struct sw_kept_names kept;
+    struct sw_interner kept_folders; /* those already read */
+    bool keeps_names;
 };
 
 static struct sw_location outside_modules(struct sw_symbols *symbols, const char *label)
@@ -101,6 +108,8 @@ void sw_symbols_free(struct sw_symbols *symbols)
     sw_map_free(&symbols->image_by_build);
     sw_map_free(&symbols->kernel_answers);
     sw_kernel_names_free(symbols->kernel_names);
+    sw_kept_names_free(&symbols->kept);
+    sw_interner_free(&symbols->kept_folders);
     free(symbols);
 }
 
@@ -112,6 +121,49 @@ void sw_symbols_add_debug_dir(struct sw_symbols *symbols, const char *folder)
 void sw_symbols_hold(struct sw_symbols *symbols, const struct sw_module *module)
 {
     sw_elf_hold_module(&symbols->debug_dirs, module);
+}
+
+struct sw_kept_names *sw_symbols_keep_names(struct sw_symbols *symbols, int folder)
+{
+    symbols->keeps_names = true;
+    sw_kept_load(&symbols->kept, folder);
+    return &symbols->kept;
+}
+
+struct sw_kept_names *sw_symbols_kept(struct sw_symbols *symbols)
+{
+    return symbols->keeps_names ? &symbols->kept : NULL;
+}
+
+static struct sw_kept_answer recall(struct sw_symbols *symbols, const struct sw_recording *recording,
+                                    const struct sw_module *module, const char *question)
+{
+    if (!symbols->keeps_names && recording->path) {
+        SW_AUTO_FREE char *path =
+            sw_format("%.*s.", (int)(basename(recording->path) - recording->path), recording->path);
+        size_t known = symbols->kept_folders.keys.count;
+        bool is_new = sw_intern(&symbols->kept_folders, path, strlen(path)) == known;
+        int folder = is_new ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+        if (folder >= 0) {
+            sw_kept_load(&symbols->kept, folder);
+            close(folder);
+        }
+    }
+    return sw_kept_get(&symbols->kept, module, question);
+}
+
+const char *sw_symbols_recall(struct sw_symbols *symbols, const struct sw_recording *recording,
+                              const struct sw_module *module, const char *question)
+{
+    const char *text = recall(symbols, recording, module, question).text;
+    return text ? sw_intern_text(&symbols->texts, text) : NULL;
+}
+
+void sw_symbols_remember(struct sw_symbols *symbols, const struct sw_module *module, const char *question,
+                         const char *answer)
+{
+    if (symbols->keeps_names)
+        sw_kept_put(&symbols->kept, module, question, SW_KEPT_DETAIL, answer);
 }
 
 static struct sw_map *generated_of(struct sw_symbols *symbols, const struct sw_recording *recording)
@@ -156,6 +208,9 @@ static struct image *load_image(const sw_debug_dirs *dirs, const struct sw_modul
     struct sw_elf_file main;
     struct sw_elf_file other;
     image->state = sw_elf_open_module(dirs, module, &main);
+    GElf_Shdr header;
+    if (sw_elf_section(main.elf, SW_LOADED_IMAGE_SECTION, &header))
+        image->state = SW_MODULE_LOADED;
     if ((main.elf && sw_names_add_symbols(names, main.elf)) ||
         (sw_elf_open_debug(dirs, module, &main, &other) && add_symbols_and_close(names, &other)) ||
         (sw_elf_open_embedded(&main, &other) && add_symbols_and_close(names, &other)))
@@ -275,6 +330,91 @@ static struct sw_locations resolve(struct sw_symbols *symbols, struct known_modu
     return (struct sw_locations){items, count};
 }
 
+static enum sw_kept_rank rank_of(const struct known_module *known, struct sw_locations found)
+{
+    const struct sw_location *last = &found.items[found.count - 1];
+    if (last->named)
+        return last->path ? SW_KEPT_DETAIL : SW_KEPT_NAME;
+    return known->image->state <= SW_MODULE_LOADED ? SW_KEPT_OFFSET : SW_KEPT_NOTHING;
+}
+
+/* The function's start, then for each location its name, path and line, all parted by tabs. To free; NULL if
+ * a text holds a tab. */
+static char *encode(struct sw_locations found)
+{
+    struct sw_buffer text;
+    FILE *out = sw_buffer_open(&text);
+    bool plain = true;
+    fprintf(out, "%" PRIx64, found.items[0].function_start);
+    for (const struct sw_location *at = found.items; at < found.items + found.count; at++) {
+        const char *name = at->named ? at->function : "", *path = at->path ? at->path : "";
+        plain &= !strchr(name, '\t') && !strchr(path, '\t');
+        fprintf(out, "\t%s\t%s\t%u", name, path, at->line);
+    }
+    char *encoded = sw_buffer_close(&text);
+    if (plain)
+        return encoded;
+    free(encoded);
+    return NULL;
+}
+
+/* Has no items if the text is damaged. */
+static struct sw_locations decode(struct sw_symbols *symbols, const struct known_module *known,
+                                  uint64_t address, enum sw_detail detail, const char *encoded)
+{
+    size_t tabs = 0;
+    for (const char *at = encoded; *at; at++)
+        tabs += *at == '\t';
+    SW_AUTO_FREE char *copy = sw_copy_text(encoded);
+    char *rest = copy;
+    uint64_t start = strtoull(strsep(&rest, "\t"), NULL, 16);
+    size_t stored = tabs / 3, count = detail == SW_DETAIL_LINES ? stored : 1;
+    if (!stored || tabs % 3 || stored > SW_MAX_INLINED + 1 || start > address)
+        return (struct sw_locations){0};
+    struct sw_location *items = sw_alloc(count, sizeof *items);
+    for (size_t i = 0; i < stored; i++) {
+        const char *name = strsep(&rest, "\t"), *path = strsep(&rest, "\t"), *line = strsep(&rest, "\t");
+        struct sw_location *at = &items[count == stored ? i : 0];
+        *at = (struct sw_location){.module = known->module.name,
+                                   .module_path = known->module.path,
+                                   .named = *name != '\0',
+                                   .inlined = i + 1 < stored,
+                                   .kept = true,
+                                   .address = address,
+                                   .function_start = start};
+        at->function = *name ? sw_intern_text(&symbols->texts, name)
+                             : keep(symbols, sw_format("%s+0x%" PRIx64, known->module.name, start));
+        if (*path && detail == SW_DETAIL_LINES) {
+            at->path = sw_intern_text(&symbols->texts, path);
+            at->file = sw_intern_text(&symbols->texts, basename(path));
+            at->line = (unsigned)strtoul(line, NULL, 10);
+        }
+    }
+    return (struct sw_locations){items, count};
+}
+
+/* What the module's files say, unless the run has kept more. */
+static struct sw_locations best_answer(struct sw_symbols *symbols, const struct sw_recording *recording,
+                                       struct known_module *known, uint64_t address, enum sw_detail detail)
+{
+    struct sw_locations found = resolve(symbols, known, address, detail);
+    enum sw_kept_rank rank = rank_of(known, found);
+    char question[20];
+    snprintf(question, sizeof question, "%" PRIx64, address);
+    SW_AUTO_FREE char *encoded = symbols->keeps_names ? encode(found) : NULL;
+    if (encoded)
+        sw_kept_put(&symbols->kept, &known->module, question, rank, encoded);
+    if (rank >= (detail == SW_DETAIL_LINES ? SW_KEPT_DETAIL : SW_KEPT_NAME))
+        return found;
+    struct sw_kept_answer kept = recall(symbols, recording, &known->module, question);
+    struct sw_locations earlier =
+        kept.rank > rank ? decode(symbols, known, address, detail, kept.text) : (struct sw_locations){0};
+    if (!earlier.items)
+        return found;
+    free((void *)found.items);
+    return earlier;
+}
+
 static struct sw_locations in_kernel(struct sw_symbols *symbols, const char *boot_id, uint64_t address)
 {
     if (!symbols->kernel_names)
@@ -311,7 +451,7 @@ struct sw_locations sw_symbols_frame(struct sw_symbols *symbols, const struct sw
     struct known_module *known = get_known(symbols, module);
     uint64_t *index = sw_map_at(&known->answers, SW_FRAME(detail, frame));
     if (!*index) {
-        struct sw_locations answer = resolve(symbols, known, SW_FRAME_ADDRESS(frame), detail);
+        struct sw_locations answer = best_answer(symbols, recording, known, SW_FRAME_ADDRESS(frame), detail);
         *SW_PUSH(&symbols->answers) = answer;
         *index = symbols->answers.count;
     }
@@ -322,14 +462,19 @@ const char *sw_symbols_data(struct sw_symbols *symbols, const struct sw_recordin
 {
     const struct sw_module *module = sw_recording_module(recording, SW_FRAME_MODULE(object));
     uint64_t address = SW_FRAME_ADDRESS(object);
-    const struct sw_elf_symbol *symbol =
-        module ? sw_names_variable(&get_known(symbols, module)->image->names, address) : NULL;
-    if (!symbol)
+    if (!module)
         return NULL;
+    const struct sw_elf_symbol *symbol =
+        sw_names_variable(&get_known(symbols, module)->image->names, address);
+    char question[32];
+    snprintf(question, sizeof question, "variable:%" PRIx64, address);
+    if (!symbol)
+        return sw_symbols_recall(symbols, recording, module, question);
     const char *name = keep(symbols, sw_plain_name(symbol->name));
-    return address == symbol->start
-               ? name
-               : keep(symbols, sw_format("%s+0x%" PRIx64, name, address - symbol->start));
+    if (address != symbol->start)
+        name = keep(symbols, sw_format("%s+0x%" PRIx64, name, address - symbol->start));
+    sw_symbols_remember(symbols, module, question, name);
+    return name;
 }
 
 enum sw_module_state sw_symbols_module_state(struct sw_symbols *symbols, const struct sw_module *module)
@@ -342,6 +487,7 @@ const char *sw_module_state_text(enum sw_module_state state)
     static const char *const texts[] = {
         [SW_MODULE_SYMBOLS] = "has symbols",
         [SW_MODULE_STRIPPED] = "is stripped, so only its exported functions have names",
+        [SW_MODULE_LOADED] = "was deleted or replaced, so only its exported functions have names",
         [SW_MODULE_MISSING] = "was not found",
         [SW_MODULE_REPLACED] = "has changed on disk since it ran",
         [SW_MODULE_UNREADABLE] = "cannot be read as an ELF file",

@@ -3,6 +3,7 @@
  * One resolver serves any number of recordings, and opens each file once, when a frame first needs it.
  * What it returns lives as long as it does. Equal texts are equal pointers, and may hold any byte. */
 #pragma once
+#include "analyzers/read/kept_names.h"
 #include "analyzers/read/perf_map.h"
 #include "analyzers/read/recording.h"
 
@@ -27,6 +28,7 @@ struct sw_location {
     unsigned line;                    /* 0 if unknown */
     bool named;                       /* `function` is a real name */
     bool inlined;                     /* into the next location */
+    bool kept;                        /* from a run's kept names, so its paths are not to be opened */
     uint64_t address, function_start; /* in the module; the start is that of the code that holds it */
 };
 
@@ -44,7 +46,19 @@ void sw_symbols_free(struct sw_symbols *symbols);
 /* Before the first frame. */
 void sw_symbols_add_debug_dir(struct sw_symbols *symbols, const char *folder);
 
-/* While a process in another mount namespace lives: keeps a module's file within reach for later. */
+/* From now on every answer is also put in the store, which starts with what `folder` holds and belongs to the
+ * resolver. Whether or not this is called, the names kept beside a recording serve where files fail. */
+struct sw_kept_names *sw_symbols_keep_names(struct sw_symbols *symbols, int folder);
+/* The store, or NULL until sw_symbols_keep_names. */
+struct sw_kept_names *sw_symbols_kept(struct sw_symbols *symbols);
+/* For other findings about a module's file. A recalled text is untrusted, and NULL if there is none. */
+void sw_symbols_remember(struct sw_symbols *symbols, const struct sw_module *module, const char *question,
+                         const char *answer);
+const char *sw_symbols_recall(struct sw_symbols *symbols, const struct sw_recording *recording,
+                              const struct sw_module *module, const char *question);
+
+/* While a process lives: keeps a module's file within reach, though it is deleted, replaced later, or in
+ * another mount namespace. */
 void sw_symbols_hold(struct sw_symbols *symbols, const struct sw_module *module);
 /* Replaces the names of the generated code of any recording with this one's path. */
 void sw_symbols_name_generated(struct sw_symbols *symbols, const struct sw_recording *recording,

@@ -111,6 +111,7 @@ void sw_page_update(struct sw_reporter *reporter)
         return;
     double cpu_before_ns = cpu_ns();
     write_page(reporter, false);
+    sw_run_save_kept_names(reporter);
     page->cost_ns = page->cost_ns == 0 ? FIRST_COST_NS : fmax(cpu_ns() - cpu_before_ns, 1);
     page->program_cpu_ns = program_cpu_ns(reporter);
     page->last_ns = now_ns;
@@ -119,4 +120,5 @@ void sw_page_update(struct sw_reporter *reporter)
 void sw_page_finish(struct sw_reporter *reporter)
 {
     write_page(reporter, true);
+    sw_run_save_kept_names(reporter); /* the page is the last to resolve names */
 }

@@ -1,25 +1,23 @@
-/* Takes hold of what names a process's frames and may vanish with it: its perf map, and the files that only
- * its mount namespace has. */
+/* Takes hold of what names a process's frames and may vanish with it: its perf map and its modules'
+ * files. Keeps the names that were found. */
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/abi/limits_file.h"
 #include "analyzers/base/memory.h"
 #include "analyzers/report/state.h"
 #include "analyzers/run/names.h"
 
-static bool is_in_another_namespace(uint32_t pid)
-{
-    struct stat ours, theirs;
-    SW_AUTO_FREE char *path = sw_format("/proc/%u/ns/mnt", pid);
-    return stat(path, &theirs) == 0 && stat("/proc/self/ns/mnt", &ours) == 0 && ours.st_ino != theirs.st_ino;
-}
+#define MAX_STACKS_NAMED 50000
+/* The kept names take no more than one part in this many of max_disk. */
+#define DISK_DIVISOR 32
 
 static void hold_modules(struct sw_reporter *reporter, struct sw_run_process *process)
 {
     const struct sw_recording *recording = process->recording;
     if (process->modules_seen >= recording->modules.count)
         return;
-    if (is_in_another_namespace(recording->process.head.pid))
+    if (!recording->finished)
         for (size_t i = process->modules_seen; i < recording->modules.count; i++)
             sw_symbols_hold(reporter->symbols, &recording->modules.items[i]);
     process->modules_seen = recording->modules.count;
@@ -69,12 +67,58 @@ void sw_run_drop_perf_map(struct sw_run_process *process)
     process->has_perf_map = false;
 }
 
+static void begin_keeping_names(struct sw_reporter *reporter)
+{
+    int folder = sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER);
+    sw_symbols_keep_names(reporter->symbols, folder);
+    if (folder >= 0)
+        close(folder);
+}
+
+/* A later export may need frames that no report showed. */
+static void name_every_frame(struct sw_reporter *reporter, const struct sw_recording *recording)
+{
+    for (size_t i = 0; i < recording->stacks.count && i < MAX_STACKS_NAMED; i++) {
+        const struct sw_stack *stack = &recording->stacks.items[i];
+        for (size_t depth = 0; depth < stack->depth; depth++)
+            if (sw_recording_module(recording, SW_FRAME_MODULE(stack->frames[depth])))
+                sw_symbols_frame(reporter->symbols, recording, stack->frames[depth], SW_DETAIL_NAMES);
+    }
+}
+
+static size_t room_for_names(int folder)
+{
+    json_t *limits = sw_json_load(folder, SW_LIMITS_FILE);
+    json_int_t share = json_integer_value(json_object_get(limits, "max_disk")) / DISK_DIVISOR;
+    json_decref(limits);
+    return share > 0 && share < SW_KEPT_NAMES_MAX_BYTES ? (size_t)share : SW_KEPT_NAMES_MAX_BYTES;
+}
+
+void sw_run_save_kept_names(struct sw_reporter *reporter)
+{
+    struct sw_kept_names *kept = sw_symbols_kept(reporter->symbols);
+    int folder = kept && kept->changed ? sw_folder_open(reporter->directory, SW_RECORDINGS_FOLDER) : -1;
+    if (folder < 0)
+        return;
+    sw_kept_load(kept, folder); /* another reporter may have added to the file */
+    struct sw_bundle files = {0};
+    sw_kept_write(kept, sw_bundle_add(&files, SW_KEPT_NAMES_FILE), room_for_names(folder));
+    kept->changed =
+        !sw_run_wrote(reporter, SW_RECORDINGS_FOLDER "/" SW_KEPT_NAMES_FILE, sw_bundle_save(&files, folder));
+    sw_bundle_free(&files);
+    close(folder);
+}
+
 void sw_run_gather_names(struct sw_reporter *reporter, struct sw_run_process *process, bool finishing)
 {
     const struct sw_recording *recording = process->recording;
     if (!recording || !recording->process.head.pid)
         return;
+    if (!sw_symbols_kept(reporter->symbols))
+        begin_keeping_names(reporter);
     hold_modules(reporter, process);
+    if (finishing || recording->finished)
+        name_every_frame(reporter, recording);
     if (!recording->finished)
         look_for_map(process);
     uint64_t revisions = 0;

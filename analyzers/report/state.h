@@ -206,6 +206,8 @@ struct sw_exact_heap sw_exact_heap_of(const struct sw_recording *recording);
 
 /* run_names.c. Call when the recording has changed, and before the last reports. */
 void sw_run_gather_names(struct sw_reporter *reporter, struct sw_run_process *process, bool finishing);
+/* Saves the names found so far, if there are new ones. */
+void sw_run_save_kept_names(struct sw_reporter *reporter);
 void sw_run_drop_perf_map(struct sw_run_process *process);
 
 /* run_profiles.c */

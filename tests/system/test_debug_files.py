@@ -45,8 +45,41 @@ class DebugFiles(harness.Case):
                 file = self.scratch / folder / path
                 file.parent.mkdir(parents=True)
                 subprocess.run([*command, file], check=True)
+                (run.output / "recordings/names.tsv").unlink()
                 self.assertEqual(self.selfwatch("report", run.output, "--debug-dir", folder).status, 0)
                 self.assertEqual(is_named(run), named)
+
+    def test_names_from_a_debug_dir_are_kept(self):
+        run = self.record_stripped()
+        for options in ["--debug-dir", self.copy_of_full("symbols").parent], []:
+            self.assertEqual(self.selfwatch("report", run.output, *options).status, 0)
+            self.assertTrue(is_named(run), options)
+
+    def copy_of_full(self, folder):
+        (self.scratch / folder).mkdir()
+        return Path(shutil.copy(FULL, self.scratch / folder / "app"))
+
+    def test_names_outlast_a_rebuild_and_a_copy_of_the_directory(self):
+        program = self.copy_of_full("build")
+        run = self.watch(program, options=PROFILED)
+        shutil.copy(harness.SELFWATCH, program)
+        copy = self.scratch / "copy"
+        shutil.copytree(run.output / "recordings", copy / "recordings")
+        self.assertEqual(self.selfwatch("report", copy).status, 0)
+        self.assertEqual(harness.read_folded(copy / "profile/cpu.folded"),
+                         harness.read_folded(run.output / "profile/cpu.folded"))
+        self.assertIn("burn", (copy / "index.html").read_text())
+
+    def test_damaged_kept_names_are_passed_over(self):
+        program = self.copy_of_full("build")
+        run = self.watch(program, options=PROFILED)
+        program.unlink()
+        file = run.output / "recordings/names.tsv"
+        whole = file.read_bytes()
+        for damaged in b"", whole[:25], whole.replace(b"\tburn\t", b"\tburn"), whole.replace(b"\t", b"\t" * 200), whole[::-1]:
+            file.write_bytes(damaged)
+            self.assertEqual(self.selfwatch("report", run.output).status, 0)
+            self.assertFalse(is_named(run))
 
     def test_debuginfod_is_asked_only_if_configured(self):
         run = self.record_stripped()

@@ -82,6 +82,8 @@ class Profiles(exports.Case):
         shutil.copy(harness.program("contends"), program)
         second = self.watch(program, "sleeper", "300", options=EXACT).output
         both = (first, second, "--event", "lock")
+        self.assertIn("pass_gate", self.export("folded", *both).read_text())
+        (first / "recordings/names.tsv").unlink()
         text = self.export("folded", *both).read_text()
         self.assertRegex(self.said, r"(?s)app has changed.*--debug-dir")
         self.assertEqual(("pass_gate" in text, "look_up" in text), (False, True))

@@ -1,7 +1,9 @@
 #include "analyzers/read/elf/file.h"
 
+#include <dirent.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <limits.h>
 #include <lzma.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,9 +14,13 @@
 
 #include "analyzers/base/clock.h"
 #include "analyzers/base/files.h"
+#include "analyzers/read/elf/loaded_image.h"
 
 #define MAX_BUILD_ID sizeof(((struct sw_module_head *)0)->build_id)
 #define MAX_EMBEDDED_BYTES (256U << 20)
+/* Files that still have their path leave room for those that can be reached in no other way. */
+#define MAX_HELD_WITH_PATHS 64
+#define DELETED " (deleted)"
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
 /* What a file must match: the build id if there is one, else the checksum, else the size and time. */
@@ -198,6 +204,26 @@ static struct identity identity_of(const struct sw_module *module)
                              .mtime_ns = module->head.file_mtime_ns};
 }
 
+/* Tries the deleted files among the links in a folder of /proc/PID. */
+static bool try_deleted(uint32_t pid, const char *links, const struct identity *identity,
+                        struct sw_elf_file *file)
+{
+    SW_AUTO_FREE char *path = sw_format("/proc/%u/%s", pid, links);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    bool found = false;
+    char target[PATH_MAX + sizeof DELETED];
+    ssize_t suffix = sizeof DELETED - 1;
+    for (const struct dirent *entry; !found && (entry = readdir(folder));) {
+        ssize_t length = readlinkat(dirfd(folder), entry->d_name, target, sizeof target);
+        found = length > suffix && memcmp(target + length - suffix, DELETED, (size_t)suffix) == 0 &&
+                try_path(sw_format("%s/%s", path, entry->d_name), identity, file);
+    }
+    closedir(folder);
+    return found;
+}
+
 static bool try_copies(const sw_debug_dirs *dirs, const struct sw_module *module, struct sw_elf_file *file)
 {
     struct identity identity = identity_of(module);
@@ -207,11 +233,13 @@ static bool try_copies(const sw_debug_dirs *dirs, const struct sw_module *module
             return true;
     if (try_build_id(dirs, &identity, "", file) || try_builds(dirs, &identity, true, file))
         return true;
-    /* While the process lives, its links in /proc reach into its mount namespace, and to an executable since
-     * replaced. */
+    /* While the process lives, its links in /proc reach into its mount namespace, and to files since deleted
+     * or replaced. Following those of map_files takes CAP_CHECKPOINT_RESTORE. */
     return module->pid && identity.build_id_size &&
            (try_path(sw_format("/proc/%u/root/%s", module->pid, module->path), &identity, file) ||
-            try_path(sw_format("/proc/%u/exe", module->pid), &identity, file));
+            try_path(sw_format("/proc/%u/exe", module->pid), &identity, file) ||
+            try_deleted(module->pid, "map_files", &identity, file) ||
+            try_deleted(module->pid, "fd", &identity, file));
 }
 
 enum sw_module_state sw_elf_open_module(const sw_debug_dirs *dirs, const struct sw_module *module,
@@ -227,12 +255,25 @@ enum sw_module_state sw_elf_open_module(const sw_debug_dirs *dirs, const struct 
 
 void sw_elf_hold_module(const sw_debug_dirs *dirs, const struct sw_module *module)
 {
+    const struct sw_module_head *head = &module->head;
+    if (!head->build_id_size)
+        return;
+    for (const struct sw_build_file *known = NULL;
+         (known = sw_builds_find(dirs->builds, head->build_id, head->build_id_size, known));)
+        if (known->held >= 0)
+            return;
     struct sw_elf_file file;
     sw_elf_open_module(dirs, module, &file);
     char *inside = sw_format("/proc/%u/", module->pid);
-    if (file.path && strncmp(file.path, inside, strlen(inside)) == 0)
+    if (file.path &&
+        (dirs->builds->held_count < MAX_HELD_WITH_PATHS || strncmp(file.path, inside, strlen(inside)) == 0))
         sw_builds_hold(dirs->builds, file.fd);
     free(inside);
+    int loaded = file.elf || module->path[0] == '[' ? -1 : sw_loaded_image_open(module);
+    if (loaded >= 0) {
+        sw_builds_hold(dirs->builds, loaded);
+        close(loaded);
+    }
     sw_elf_close(&file);
 }
 

@@ -20,7 +20,7 @@ typedef struct {
     struct sw_builds *builds; /* NULL to go by paths alone */
 } sw_debug_dirs;
 
-/* Keeps the module's file in `dirs` if only its process's mount namespace has it. */
+/* Keeps the module's file in `dirs` for later, when its process or its path may be gone. */
 void sw_elf_hold_module(const sw_debug_dirs *dirs, const struct sw_module *module);
 
 /* Returns SW_MODULE_STRIPPED if it opened the file that ran, or a copy of it; else why it could not. */

@@ -12,6 +12,7 @@ struct sw_module {
 enum sw_module_state {
     SW_MODULE_SYMBOLS,    /* a full symbol table was found */
     SW_MODULE_STRIPPED,   /* only exported functions have names */
+    SW_MODULE_LOADED,     /* the same, because only what the process had loaded could be read */
     SW_MODULE_MISSING,    /* no such file */
     SW_MODULE_REPLACED,   /* the file is not the one that ran, so it is not used */
     SW_MODULE_UNREADABLE, /* forbidden, not a regular file, or not ELF */
