@@ -18,6 +18,10 @@ struct sw_blame sw_blame_on(const struct sw_profile *profile, const struct sw_fu
 /* Raw text to free: "remember_user (users.c:88)", or with no source line "parse (under load_page)". */
 char *sw_blame_place(const struct sw_blame *blame);
 
+/* Where the blamed function is only one of several sites under a function of the user's, that function; else
+ * the blame as it is. */
+struct sw_blame sw_blame_common_caller(const struct sw_profile *profile, struct sw_blame blame);
+
 /* Passes over the functions that allocate this profile's memory only on behalf of their callers, as shown by
  * their code and by how the rest of the recording uses them. */
 void sw_pass_over_allocation_wrappers(const struct sw_profile *profile, struct sw_tracer *tracer,

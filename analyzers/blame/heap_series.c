@@ -8,6 +8,11 @@
 #define GROUP_MARGIN 1.5
 /* Sites that grew in steps count only if those that grew in every interval are under this part of both. */
 #define STEADY_ENOUGH 0.25
+/* Blocks that piled up evenly have a median age of half the oldest's, give or take this part of the oldest's.
+ */
+#define EVEN_AGES 0.2
+/* Sites that keep their blocks see the oldest age by at least this part of the time between snapshots. */
+#define KEPT_AGING 0.9
 
 static const struct {
     const char *word, *phrase;
@@ -219,6 +224,35 @@ struct sw_heap_gain sw_heap_series_gain(const struct sw_heap_series *series,
             ((site->growing || site->grouped) && sw_trace_find(site->trace, function) < site->trace->depth))
             add_levels(sums, site, series->count);
     return sw_heap_diff(sums, series->count);
+}
+
+struct sw_heap_pace sw_heap_series_pace(const struct sw_heap_series *series,
+                                        bool (*takes)(const struct sw_heap_site *site, const void *context),
+                                        const void *context)
+{
+    struct sw_heap_level sums[SW_MAX_SNAPSHOTS] = {0};
+    size_t last = series->count - 1;
+    double oldest = 0, oldest_before = 0, byte_ages = 0;
+    bool from_malloc = true;
+    SW_EACH(site, &series->sites) {
+        if (!(site->growing || site->grouped) || !takes(site, context))
+            continue;
+        add_levels(sums, site, series->count);
+        oldest = fmax(oldest, (double)site->blocks[last].oldest_age_ns);
+        oldest_before = fmax(oldest_before, (double)site->blocks[0].oldest_age_ns);
+        byte_ages += site->levels[last].bytes * (double)site->blocks[last].median_age_ns;
+        from_malloc &= site->source == SW_FROM_MALLOC;
+    }
+    double held = sums[last].bytes, gained = sw_heap_diff(sums, series->count).bytes;
+    struct sw_heap_pace pace = {held, 2 * sqrt(sums[last].variance), sw_heap_series_rate(series, gained),
+                                series->ns};
+    /* A mapping grows by being touched, so its age says nothing of its pace. */
+    if (from_malloc && held > 0 && oldest > series->ns && oldest - oldest_before >= KEPT_AGING * series->ns &&
+        fabs(byte_ages / held / oldest - 0.5) <= EVEN_AGES) {
+        pace.bytes_per_second = held * 1e9 / oldest;
+        pace.ns = oldest;
+    }
+    return pace;
 }
 
 void sw_heap_series_add_held(const struct sw_heap_series *series, struct sw_profile *profile)

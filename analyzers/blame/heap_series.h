@@ -48,6 +48,18 @@ double sw_heap_series_rate(const struct sw_heap_series *series, double bytes);
 struct sw_heap_gain sw_heap_series_gain(const struct sw_heap_series *series,
                                         const struct sw_function *function);
 
+/* How much some sites hold in the last snapshot, and how fast that grows. */
+struct sw_heap_pace {
+    double held, held_error;
+    double bytes_per_second;
+    double ns; /* over which the rate is taken */
+};
+/* Of the growing sites that `takes` accepts. The ages of their blocks reach further back than the snapshots,
+ * and give the rate if the blocks piled up evenly. */
+struct sw_heap_pace sw_heap_series_pace(const struct sw_heap_series *series,
+                                        bool (*takes)(const struct sw_heap_site *site, const void *context),
+                                        const void *context);
+
 void sw_heap_snapshot_write(FILE *out, const struct sw_heap_series *series, size_t snapshot);
 /* Reads just the recording's latest snapshot, which it must have. */
 void sw_heap_series_read_last(struct sw_heap_series *series, struct sw_tracer *tracer,

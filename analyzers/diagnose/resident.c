@@ -2,11 +2,14 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyzers/diagnose/sections.h"
 
 /* A smaller gain is noise, because the parts are not all read at one instant. */
 #define MIN_GAIN (256.0 * 1024)
+/* Less freed memory than this is not worth tuning an allocator for. */
+#define MIN_KEPT (16.0 * 1024 * 1024)
 
 enum part { LIVE, KEPT, MAPPINGS, STACKS, FILES, AGENT, UNEXPLAINED, PARTS };
 
@@ -78,8 +81,59 @@ static struct sw_words signed_size(double bytes)
     return words;
 }
 
+/* Frees `clause`. */
+static void extend_summary(struct sw_diagnosis *diagnosis, char *clause)
+{
+    char *summary = sw_format("%s; %s", diagnosis->summary, clause);
+    free(diagnosis->summary);
+    free(clause);
+    diagnosis->summary = summary;
+}
+
+bool sw_exceeds_resident(const struct sw_heap_series *series, double bytes)
+{
+    const struct sw_heap_head *last = series->snapshots[series->count - 1]->head;
+    return last->resident_bytes && bytes > (double)last->resident_bytes;
+}
+
+static void explain_excess(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
+                           const struct account *account, const struct sw_heap_pace *blamed)
+{
+    double held = blamed->held, error = blamed->held_error;
+    SW_EACH(site, &series->sites) {
+        const struct sw_heap_level *level = &site->levels[series->count - 1];
+        if (level->bytes > held) {
+            held = level->bytes;
+            error = 2 * sqrt(level->variance);
+        }
+    }
+    if (!sw_exceeds_resident(series, held))
+        return;
+    struct sw_row *row = sw_add_fact(diagnosis, "excess", "a site holds %s, more than is resident, because ",
+                                     sw_format_size(held).text);
+    if (!series->exact && held - error <= (double)account->last->resident_bytes)
+        sw_extend_row(row, "its size is an estimate, with a sampling error of %s",
+                      sw_format_size(error).text);
+    else
+        sw_extend_row(row, "some of its pages were never touched, or are swapped out");
+}
+
+/* The blamed function's longer record serves if, between the snapshots, that function made the gain. */
+static double resident_rate(const struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
+                            const struct account *account, const struct sw_heap_pace *blamed)
+{
+    /* The kernel drops the pages of files before it kills. */
+    double gain = account->gain - (account->divided ? account->gained[FILES] : 0);
+    if (blamed->ns > series->ns && gain > 0) {
+        struct sw_heap_gain own = sw_heap_series_gain(series, diagnosis->blame.function);
+        if (fabs(own.bytes - gain) <= own.error + MIN_GAIN)
+            return blamed->bytes_per_second;
+    }
+    return sw_heap_series_rate(series, gain);
+}
+
 static void describe_limit(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
-                           const struct account *account, json_t *json)
+                           const struct account *account, const struct sw_heap_pace *blamed, json_t *json)
 {
     double limit = (double)account->last->limit_bytes, used = (double)account->last->limited_bytes;
     if (limit <= 0)
@@ -88,17 +142,20 @@ static void describe_limit(struct sw_diagnosis *diagnosis, const struct sw_heap_
     sw_json_set_number(json, "limited_bytes", used);
     struct sw_row *row = sw_add_fact(diagnosis, "limit", "%s of %s in use", sw_format_size(used).text,
                                      sw_format_size(limit).text);
-    /* The kernel drops the pages of files before it kills. */
-    double rate =
-        sw_heap_series_rate(series, account->gain - (account->divided ? account->gained[FILES] : 0));
+    double rate = resident_rate(diagnosis, series, account, blamed);
     if (used < limit && rate > 0 && diagnosis->status == SW_STATUS_ONGOING) {
         double seconds = (limit - used) / rate;
         sw_json_set_number(json, "seconds_left", seconds);
         sw_extend_row(row, "; at this rate, about %s left", sw_format_duration(seconds * 1e9).text);
+        if (!sw_process_ended(diagnosis->recording))
+            extend_summary(diagnosis,
+                           sw_format("about %s left until the limit of %s",
+                                     sw_format_duration(seconds * 1e9).text, sw_format_size(limit).text));
     }
 }
 
-void sw_add_resident_facts(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
+void sw_add_resident_facts(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series,
+                           const struct sw_heap_pace *blamed)
 {
     if (!series->count)
         return;
@@ -113,13 +170,45 @@ void sw_add_resident_facts(struct sw_diagnosis *diagnosis, const struct sw_heap_
         sw_extend_row(row, " (%s)", signed_size(account.gain).text);
     if (account.growing < PARTS)
         sw_extend_row(row, "; the part that grows most is %s", names[account.growing].phrase);
-    describe_limit(diagnosis, series, &account, json);
-    if (account.growing < PARTS && !diagnosis->blame.function) {
-        char *summary =
-            sw_format("%s; the growth is in %s", diagnosis->summary, names[account.growing].phrase);
-        free(diagnosis->summary);
-        diagnosis->summary = summary;
-    }
+    if (account.growing < PARTS && !diagnosis->blame.function)
+        extend_summary(diagnosis, sw_format("the growth is in %s", names[account.growing].phrase));
+    explain_excess(diagnosis, series, &account, blamed);
+    describe_limit(diagnosis, series, &account, blamed, json);
+}
+
+/* The agent records the module that has malloc. libc is in every recording, so it comes last. */
+static const char *remedy_for(const struct sw_recording *recording)
+{
+    static const struct {
+        const char *module_prefix, *remedy;
+    } remedies[] = {
+        {"libjemalloc",
+         "With jemalloc, try MALLOC_CONF=background_thread:true,dirty_decay_ms:1000,narenas:2."},
+        {"libtcmalloc", "With tcmalloc, try TCMALLOC_RELEASE_RATE=10, or a call of "
+                        "MallocExtension_ReleaseFreeMemory() after each peak."},
+        {"libmimalloc", "With mimalloc, try MIMALLOC_PURGE_DELAY=0 (MIMALLOC_DECOMMIT_DELAY=0 in 2.0), or a "
+                        "call of mi_collect(true) after each peak."},
+        {"libc.so", "With glibc's malloc, try MALLOC_ARENA_MAX=2 if there are many threads, "
+                    "MALLOC_MMAP_THRESHOLD_=131072 if blocks are large, a call of malloc_trim(0) after each "
+                    "peak, or --allocator mimalloc."},
+    };
+    for (size_t i = 0; i < SW_COUNT_OF(remedies); i++)
+        SW_EACH(module, &recording->modules)
+            if (strncmp(module->name, remedies[i].module_prefix, strlen(remedies[i].module_prefix)) == 0)
+                return remedies[i].remedy;
+    return "See whether the allocator has a setting or a call that returns free pages to the system.";
+}
+
+static void advise_on_fragmentation(struct sw_diagnosis *diagnosis, const struct account *account)
+{
+    bool keeps_most = account->bytes[KEPT] >= fmax(MIN_KEPT, (double)account->last->resident_bytes / 2);
+    if (!keeps_most && (account->growing != KEPT || diagnosis->blame.function))
+        return;
+    SW_AUTO_FREE char *advice = sw_format(
+        "The allocator keeps about %s that the program has freed. %s A page with one live block cannot be "
+        "returned, so also allocate long-lived blocks apart from short-lived ones.",
+        sw_format_size(account->bytes[KEPT]).text, remedy_for(diagnosis->recording));
+    sw_add_advice(diagnosis, advice);
 }
 
 void sw_add_resident_parts(struct sw_diagnosis *diagnosis, const struct sw_heap_series *series)
@@ -138,6 +227,9 @@ void sw_add_resident_parts(struct sw_diagnosis *diagnosis, const struct sw_heap_
                    !series->exact && part <= KEPT ? " (est.)" : "",
                    part == account.growing ? "  <- growing" : "");
     }
+    sw_add_row(diagnosis, "%9s  %10s  in all", sw_format_size((double)account.last->resident_bytes).text,
+               series->count > 1 ? signed_size(account.gain).text : "");
     if (account.incomplete)
         sw_add_row(diagnosis, "There was too much to weigh it all, so the parts are rough.");
+    advise_on_fragmentation(diagnosis, &account);
 }

@@ -222,7 +222,8 @@ static void leak_blames_growth_and_not_size_churn_or_a_buffer(void **state)
     diagnose(SW_INCIDENT_LEAK);
     assert_blames("remember");
     assert_string_equal(file("stacks.folded"), "serve;remember;xmalloc 20971520\n");
-    assert_mentions("report.txt", "holds about 20 MiB more than 4.0 s ago and grows by 5.0 MiB/s");
+    assert_mentions("report.txt", "about 30 MiB");
+    assert_mentions("report.txt", "it grew by 5.0 MiB/s over 4.0 s, going by the snapshots");
     assert_mentions("heap.diff", "gained_bytes=20971520 gained_blocks=20480 bytes_per_second=5242880 "
                                  "error=6631777 every_interval=yes");
     assert_mentions("snapshot-3.heap", "site bytes=31457280 blocks=30720");
@@ -240,6 +241,75 @@ static void a_leak_too_thinly_spread_to_show_in_any_stack_is_found(void **state)
     diagnose(SW_INCIDENT_LEAK);
     assert_blames("remember");
     assert_true(json_number_value(blame("share")) == 0.75);
+}
+
+static void several_sites_under_one_function_blame_that_function(void **state)
+{
+    (void)state;
+    const struct site sites[] = {
+        {STACK(AT(cache), AT(remember), AT(serve)), {30, 60, 90}, false},
+        {STACK(AT(search), AT(remember), AT(serve)), {20, 40, 60}, false},
+    };
+    snapshots(sites, SW_COUNT_OF(sites));
+    diagnose(SW_INCIDENT_LEAK);
+    assert_blames("remember");
+    assert_mentions("report.txt", "about 75 MiB");
+}
+
+static void a_site_that_dominates_keeps_the_blame(void **state)
+{
+    (void)state;
+    const struct site sites[] = {
+        {STACK(AT(cache), AT(remember), AT(serve)), {200, 400, 600}, false},
+        {STACK(AT(search), AT(remember), AT(serve)), {20, 40, 60}, false},
+    };
+    snapshots(sites, SW_COUNT_OF(sites));
+    diagnose(SW_INCIDENT_LEAK);
+    assert_blames("cache");
+}
+
+/* One site holds 100 MiB at the end, and gained 8 MiB in the 4 s of the snapshots. */
+static void aged_snapshots(double median_part, uint64_t resident_bytes, uint64_t limit_bytes)
+{
+    uint32_t stack = STACK(AT(cache), AT(serve));
+    builder.incident = 1;
+    for (uint32_t number = 1; number <= 3; number++) {
+        uint64_t oldest = (14 + 2 * number) * SECOND, to_come = (3 - number) * 4ULL * MIB;
+        struct sw_heap_row row = {.stack = stack,
+                                  .bytes = 100ULL * MIB - to_come,
+                                  .oldest_age_ns = oldest,
+                                  .median_age_ns = (uint64_t)(median_part * (double)oldest)};
+        struct sw_heap_head head = {.number = number,
+                                    .resident_bytes = resident_bytes - to_come,
+                                    .limited_bytes = resident_bytes - to_come,
+                                    .limit_bytes = limit_bytes};
+        builder.time_ns = (11 + 2 * number) * SECOND;
+        sw_build_record(&builder, SW_RECORD_HEAP, &head, &row, 1);
+    }
+    diagnose(SW_INCIDENT_LEAK);
+}
+
+static void the_rate_of_a_leak_spans_the_ages_of_its_blocks(void **state)
+{
+    (void)state;
+    aged_snapshots(0.5, 110ULL * MIB, 310ULL * MIB);
+    assert_mentions("report.txt", "5.0 MiB/s over 20 s, going by the ages of its blocks");
+    assert_mentions("report.txt", "about 40 s left");
+}
+
+static void what_a_site_took_at_once_is_no_part_of_its_rate(void **state)
+{
+    (void)state;
+    aged_snapshots(1, 110ULL * MIB, 0);
+    assert_mentions("report.txt", "2.0 MiB/s over 4.0 s, going by the snapshots");
+}
+
+static void a_site_that_holds_more_than_is_resident_says_why(void **state)
+{
+    (void)state;
+    aged_snapshots(0.5, 20ULL * MIB, 0);
+    assert_mentions("report.txt", "(more than is resident)");
+    assert_mentions("report.txt", "never touched, or are swapped out");
 }
 
 static void a_function_that_allocates_for_many_is_passed_over(void **state)
@@ -472,6 +542,11 @@ int main(void)
         TEST(leak_blames_growth_and_not_size_churn_or_a_buffer),
         TEST(a_leak_too_thinly_spread_to_show_in_any_stack_is_found),
         TEST(a_function_that_allocates_for_many_is_passed_over),
+        TEST(several_sites_under_one_function_blame_that_function),
+        TEST(a_site_that_dominates_keeps_the_blame),
+        TEST(the_rate_of_a_leak_spans_the_ages_of_its_blocks),
+        TEST(what_a_site_took_at_once_is_no_part_of_its_rate),
+        TEST(a_site_that_holds_more_than_is_resident_says_why),
         TEST(gains_within_the_error_blame_nothing),
         TEST(at_the_limit_the_holder_is_blamed),
         TEST(at_the_limit_growth_is_blamed_and_the_limit_named),
