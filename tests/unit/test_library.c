@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "agent/abi/notices.h"
 #include "analyzers/library/selfwatch-reader.h"
 #include "tests/support/live_recording.h"
 
@@ -487,6 +488,30 @@ TEST(running_out_of_memory_is_a_result)
     close(fd);
 }
 
+static void a_change_of_severity_keeps_the_status(void **state)
+{
+    (void)state;
+    struct sw_builder builder;
+    begin(&builder);
+    builder.incident = 1;
+    const struct sw_incident_head heads[] = {
+        {.phase = SW_PHASE_CAPTURED},
+        {.phase = SW_PHASE_LEVELLED_OFF},
+        {.phase = SW_PHASE_RECLASSIFIED, .notice = SW_NOTICE_LEVELLED_OFF}};
+    for (size_t i = 0; i < 3; i++)
+        sw_build_record(&builder, SW_RECORD_INCIDENT, &heads[i], NULL, 0);
+    struct selfwatch_reader *reader = keep_all(&builder);
+    const struct selfwatch_incident_event *before =
+        selfwatch_reader_event(reader, EVENT(INCIDENT), 1)->incident;
+    const struct selfwatch_incident_event *after =
+        selfwatch_reader_event(reader, EVENT(INCIDENT), 2)->incident;
+    assert_string_equal(before->severity, "problem");
+    assert_string_equal(after->severity, "notice");
+    assert_string_equal(after->status, "levelled-off");
+    assert_true(after->reclassified && !before->reclassified);
+    selfwatch_reader_close(reader);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -494,6 +519,7 @@ int main(void)
         cmocka_unit_test(a_second_pass_knows_the_threads_and_stops_where_the_first_did),
         cmocka_unit_test(a_callback_cancels_and_misuse_is_refused),
         cmocka_unit_test(calls_are_paired_as_a_model_says),
+        cmocka_unit_test(a_change_of_severity_keeps_the_status),
         cmocka_unit_test(every_loss_is_told),
         cmocka_unit_test(any_of_more_stacks_than_the_cache_and_the_index_hold_is_found),
         cmocka_unit_test(a_follower_goes_through_a_trim_to_the_end),

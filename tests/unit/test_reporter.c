@@ -238,6 +238,37 @@ static void a_cut_recording_gives_what_is_whole_and_a_warning(void **state)
     assert_member("out/summary.json", "processes", "\"how\":\"unknown\"");
 }
 
+static void reclassify(struct sw_builder *builder, enum sw_notice notice)
+{
+    builder->incident = 1;
+    sw_build_record(builder, SW_RECORD_INCIDENT,
+                    &(struct sw_incident_head){.phase = SW_PHASE_RECLASSIFIED, .notice = notice}, NULL, 0);
+    sw_builder_save(builder, "out/recordings/app-10.swr");
+    sw_reporter_update(reporter);
+}
+
+static void an_alarm_follows_the_severity(void **state)
+{
+    (void)state;
+    struct sw_builder builder;
+    begin_spike(&builder, 10, 5);
+    sw_builder_save(&builder, "out/recordings/app-10.swr");
+    int writer = open("out/recordings/app-10.swr", O_RDONLY);
+    assert_int_equal(flock(writer, LOCK_EX), 0);
+    reclassify(&builder, SW_NOTICE_BATCH_JOB);
+    assert_int_equal(lines[SW_LINE_INCIDENT], 0);
+    reclassify(&builder, SW_NOTICE_NONE);
+    assert_said("cpu incident in app (pid 10): ");
+    reclassify(&builder, SW_NOTICE_BATCH_JOB);
+    assert_said("is only a notice, because");
+    assert_int_equal(sw_reporter_finish(reporter), 0);
+    assert_int_equal(lines[SW_LINE_INCIDENT], 2);
+    assert_said("no problems; ");
+    assert_said("001-cpu in app (batch job");
+    close(writer);
+    sw_builder_free(&builder);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
 
 int main(void)
@@ -245,6 +276,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_live_incident_is_announced_once_and_again_when_it_ends),
         TEST(a_rebuild_keeps_the_numbers_and_what_the_launcher_knew),
+        TEST(an_alarm_follows_the_severity),
         TEST(planted_links_are_not_followed),
         TEST(a_report_that_did_not_fit_is_said_and_written_later),
         TEST(a_removed_directory_is_said_once),
