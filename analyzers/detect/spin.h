@@ -65,9 +65,18 @@ static inline bool sw_spin_add(struct sw_spin *spin, const struct sw_spin_sample
     return true;
 }
 
+/* Healthy programs probe with calls that fail, but seldom with these errors. */
+static inline bool sw_spin_error_is_grave(int error)
+{
+    return error == EBADF || error == EPIPE || error == EMFILE || error == ENFILE || error == ENOSPC ||
+           error == EDQUOT || error == EFBIG || error == ENOMEM || error == EIO || error == ENOTCONN;
+}
+
 /* A busy server ends each round of reads or accepts with EAGAIN. */
 static inline bool sw_spin_keeps_failing(const struct sw_spin_window *window)
 {
+    if (window->failures >= 2 && sw_spin_error_is_grave(window->error))
+        return window->failures * 20 >= window->samples;
     return window->samples && window->failures * 4 >= window->samples &&
            !(window->error == EAGAIN && window->transfers);
 }

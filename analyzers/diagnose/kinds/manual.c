@@ -7,6 +7,7 @@
 #include "analyzers/diagnose/baseline.h"
 #include "analyzers/diagnose/requests.h"
 #include "analyzers/diagnose/sections.h"
+#include "analyzers/diagnose/unsampled.h"
 #include "analyzers/profile/events.h"
 
 /* Returns whether the weights are estimates. */
@@ -76,6 +77,8 @@ static void diagnose_event(struct sw_diagnosis *diagnosis, enum sw_event event, 
                                      ? sw_copy_text("the live heap")
                                      : sw_format("%s over %s", name, sw_format_duration(ns).text);
     diagnosis->summary = summarise(diagnosis, event, subject, estimated);
+    if (event == SW_EVENT_CPU)
+        sw_add_unsampled(diagnosis, from_ns);
     sw_json_set_number(diagnosis->details, "seconds", ns / 1e9);
     sw_json_set_number(diagnosis->details, "total", diagnosis->profile.total);
     sw_json_set_text(diagnosis->details, "unit", sw_unit_name(diagnosis->profile.unit));
