@@ -1,6 +1,6 @@
 #include "analyzers/detect/workload.h"
 
-#include <math.h>
+#include <sys/param.h>
 
 /* In cores. An event loop has spare time at a use at which a batch job is merely held up. */
 #define IDLE_CPU 0.3
@@ -26,7 +26,7 @@ static void blend(struct sw_effort *mean, double *seconds, double memory,
                   const struct sw_workload_interval *interval)
 {
     const struct sw_effort *now = &interval->effort;
-    *seconds = fmin(*seconds, memory) + interval->seconds;
+    *seconds = MIN(*seconds, memory) + interval->seconds;
     double part = interval->seconds / *seconds;
     mean->cpu += part * (now->cpu - mean->cpu);
     mean->queued += part * (now->queued - mean->queued);
@@ -75,7 +75,7 @@ void sw_workload_add(struct sw_workload *state, const struct sw_workload_interva
     state->quiet_seconds += held_up ? 0 : interval->seconds;
     state->has_been_calm |=
         state->quiet_seconds >= LONG_CALM_SECONDS ||
-        state->quiet_seconds >= fmax(BRIEF_CALM_SECONDS, BRIEF_CALM_SHARE * state->life_seconds);
+        state->quiet_seconds >= MAX(BRIEF_CALM_SECONDS, BRIEF_CALM_SHARE * state->life_seconds);
 }
 
 /* Whether one measure of work has risen along with the CPU time. */
@@ -91,7 +91,7 @@ static bool is_loaded(const struct sw_workload *state)
     if (busy->read_bytes <= MORE_WORK * calm->read_bytes || busy->read_bytes < busy->calls / 4)
         return false;
     bool had_requests = calm->calls >= 1 && calm->cpu > 0;
-    double brisk_calls = had_requests ? fmin(BRISK_CALLS, calm->calls / calm->cpu / DEARER) : BRISK_CALLS;
+    double brisk_calls = had_requests ? MIN(BRISK_CALLS, calm->calls / calm->cpu / DEARER) : BRISK_CALLS;
     return keeps_pace(state, calm->calls, busy->calls, brisk_calls) ||
            keeps_pace(state, calm->read_bytes, busy->read_bytes, BRISK_BYTES);
 }
