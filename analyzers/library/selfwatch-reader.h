@@ -87,7 +87,7 @@ struct selfwatch_module {
 
 struct selfwatch_end_event {
     /* "exit", "signal", "exec", "agent_off", "detached", "running" (the recording still grows) or "unknown"
-     * (it stops without a word, as after SIGKILL) */
+     * (it stops with no end record, as after SIGKILL) */
     const char *how;
     int status; /* the exit status or the signal */
 };

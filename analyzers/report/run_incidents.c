@@ -302,7 +302,9 @@ static void announce(const struct sw_reporter *reporter, const struct sw_run_inc
                    shown->status == SW_STATUS_ENDED ? "ended" : "levelled off", where);
     else
         sw_run_say(reporter, SW_LINE_INCIDENT, "%s%s incident in %s (pid %u)%s: %s; %s", lead, kind, program,
-                   shown->pid, shown->was_called_problem ? " goes on" : "", shown->summary, where);
+                   shown->pid,
+                   shown->was_called_problem && !due->process->recording->killer.pid ? " goes on" : "",
+                   shown->summary, where);
 }
 
 static int save(const struct sw_reporter *reporter, const struct sw_diagnosis *diagnosis, const char *name)
