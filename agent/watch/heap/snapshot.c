@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/core/base/notes.h"
+#include "agent/core/base/real.h"
 #include "agent/core/base/sort.h"
 #include "agent/core/heap/heap_sampler.h"
 #include "agent/core/stacks/stacks.h"
@@ -232,6 +233,8 @@ static size_t fold_to_fit(struct sw_heap_row *rows, size_t count)
     return MAX_ROWS;
 }
 
+SW_REAL_SLOT(malloc);
+
 void sw_snapshot_write(const struct sw_snapshot *snapshot, uint32_t incident, uint32_t number, uint32_t flags)
 {
     struct sw_heap_row *rows = sw_allocate(snapshot->rows.size);
@@ -249,6 +252,8 @@ void sw_snapshot_write(const struct sw_snapshot *snapshot, uint32_t incident, ui
                                 .limit_bytes = snapshot->limit_bytes,
                                 .limited_bytes = snapshot->limited_bytes,
                                 .parts = snapshot->parts};
+    if (incident) /* the report's advice depends on which allocator it is */
+        sw_write_object((uintptr_t)sw_real_malloc.function);
     sw_write_record_at(snapshot->time_ns, SW_RECORD_HEAP, incident, &head, rows, count);
     sw_release(rows);
 }
