@@ -2,7 +2,7 @@
 # schedule: core
 import harness
 
-QUICK = ["--interval", "500ms", "--capture", "500ms", "--cpu-for", "2s"]
+QUICK = ["--interval", "500ms", "--capture", "500ms", "--cpu-for", "2s", "--cpu-background-hz", "99"]
 
 
 class Busy(harness.Case):

@@ -58,11 +58,19 @@ static uint64_t weight_of_tick(struct sw_thread *self, int overruns)
     return is_first ? SW_MAX(weight, kernel_tick_ns) : weight;
 }
 
-static void watch_progress(struct sw_spin *spin, uint64_t weight_ns, const ucontext_t *context)
+/* The bounds of the agent's code, by the linker's names for them. */
+extern const char agent_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+extern const char agent_end[] __asm__("__etext") __attribute__((visibility("hidden")));
+
+static void watch_progress(struct sw_thread *self, uint64_t weight_ns, const ucontext_t *context)
 {
+    struct sw_spin *spin = &self->spin;
     struct sw_spin_sample sample = {.weight_ns = weight_ns, .state = sw_mix(sw_register_digest(context))};
     if (sw_after_system_call(context))
         sample.call = sw_system_call_outcome(context, &sample.result);
+    /* Outside a marked call, a system call of the agent's is not made for the program. */
+    if (!self->call.tag && sample.call >= (uintptr_t)agent_start && sample.call < (uintptr_t)agent_end)
+        sample.call = 0;
     if (!sw_spin_add(spin, &sample))
         return;
     SW_POKE(spin->last_began_ns, spin->last_ended_ns);
@@ -84,7 +92,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
         return;
     SW_POKE(self->ticked_ns, SW_PEEK(self->ticked_ns) + sample.weight);
     if (atomic_load(&self->timer_role) == SW_TIMER_SAMPLES)
-        watch_progress(&self->spin, sample.weight, context);
+        watch_progress(self, sample.weight, context);
     struct sw_registers registers;
     sw_registers_of_signal(&registers, context);
     sw_capture_sample(self, SW_EVENT_CPU, &sample, &registers);
