@@ -9,7 +9,7 @@ struct Refused : std::invalid_argument {
     using std::invalid_argument::invalid_argument;
 };
 
-int main(int, char **arguments)
+int main(int, char **arguments) // NOLINT(bugprone-exception-escape)
 {
     std::string how = arguments[1];
     char small[4];
@@ -20,7 +20,7 @@ int main(int, char **arguments)
     if (how == "number")
         throw 7;
     if (how == "overflow")
-        return *strcpy(small, arguments[1]);
+        return *strcpy(small, arguments[1]); // NOLINT(clang-analyzer-security.insecureAPI.strcpy)
     assert(how != "assert");
     try {
         throw Refused("handled");
