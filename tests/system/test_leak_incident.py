@@ -54,6 +54,14 @@ class Leak(harness.Case):
         self.expect_after(run, incident, b"xi", "levelled-off", "notice")
         self.assertEqual(run.wait(), 0)
 
+    def test_only_a_batch_job_may_build_up_memory_until_it_exits(self):
+        options = [*QUICK[:-2], "--fail-on", "leak", "--min-severity", "problem"]
+        for mode, severity, status in ("flat-out", "notice", 0), ("paced", "problem", 86), ("serving", "problem", 86):
+            with self.subTest(mode):
+                run = self.start(harness.program("builds_up"), mode, options=options)
+                incident = run.wait_for_incident("leak")
+                self.assertEqual((run.wait(), incident.report["severity"]), (status, severity), incident)
+
     def test_a_vector_that_doubles_is_blamed(self):
         incident = self.start(ON_DEMAND, "vector", options=QUICK).wait_for_incident("leak")
         self.assertEqual((incident.blame["function"], incident.report["severity"]), ("push_back", "problem"), incident)

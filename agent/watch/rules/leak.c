@@ -1,8 +1,8 @@
 /* Takes the snapshots that analyzers/detect/growth.h asks for, and reports growth that it confirms or use
  * that nears the memory limit. */
 #include "agent/core/heap/heap_sampler.h"
-#include "agent/watch/cases/known_causes.h"
-#include "agent/watch/cpu/stack_causes.h"
+#include "agent/watch/cases/growth_causes.h"
+#include "agent/watch/cases/workload_rule.h"
 #include "agent/watch/heap/jvm_heap.h"
 #include "agent/watch/heap/residency.h"
 #include "agent/watch/heap/snapshot.h"
@@ -15,10 +15,12 @@
 #define RELIEF 0.9
 /* A full cgroup is not blamed on a process that holds less than this share of it. */
 #define MIN_SHARE_OF_CGROUP 0.1
-/* A site that gained less than this many times its sampling error is no cause. */
-#define CAUSE_SIGMAS 2
 /* A batch job that still builds up memory at this age is a problem until it stops or ends. */
 #define BATCH_PATIENCE (60 * SW_SECOND)
+/* Excusing growth takes more than excusing CPU use: a filter that mostly waits, or a server that has been
+ * under load from its start, can leak. In cores, and in calls a second. */
+#define BATCH_MIN_CPU 0.1
+#define BATCH_MAX_POLLS 10
 
 struct subject {
     struct sw_growth growth;
@@ -107,8 +109,10 @@ static enum sw_counter counter_that_grew(const struct subject *subject, const st
 
 static bool is_batch_job(const struct sw_reading *now)
 {
-    (void)now;
-    return false;
+    double life_ns = (double)(now->time_ns - sw_process_began_ns());
+    return sw_process_is_batch_job() && !sw_agent.settings.given[SW_SETTING_leak_growth] &&
+           (double)now->value[SW_COUNTER_CPU_NS] >= BATCH_MIN_CPU * life_ns &&
+           (double)now->value[SW_COUNTER_POLL_CALLS] < BATCH_MAX_POLLS * life_ns / SW_SECOND;
 }
 
 static enum sw_notice notice_while_growing(const struct leak *leak, uint64_t now_ns)
@@ -117,26 +121,17 @@ static enum sw_notice notice_while_growing(const struct leak *leak, uint64_t now
     return leak->is_batch && is_young && !leak->reached_limit ? SW_NOTICE_BATCH_JOB : SW_NOTICE_NONE;
 }
 
-/* The sites that gained. They have nothing to do with what a collector keeps. */
-static void weigh_cause(struct sw_case *self, const struct subject *subject)
+/* The snapshots show the cause only of growth that is counted. */
+static void weigh_cause(struct sw_case *self, const struct subject *subject, bool all)
 {
     const struct sw_growth_lane *lane = subject->growth.witness;
-    const struct sw_vector *first = &kept(subject, lane, 0)->rows,
-                           *last = &kept(subject, lane, lane->kept - 1)->rows;
-    const struct sw_heap_row *before = SW_VECTOR_ITEMS(first, struct sw_heap_row),
-                             *after = SW_VECTOR_ITEMS(last, struct sw_heap_row);
-    size_t earlier = SW_VECTOR_COUNT(first, struct sw_heap_row), at = 0;
-    struct sw_cause *cause = sw_case_clear_evidence(self);
-    if (subject->growth.plan.subject != SW_GROWTH_OF_COUNTED)
-        return;
-    for (size_t i = 0; i < SW_VECTOR_COUNT(last, struct sw_heap_row); i++) {
-        while (at < earlier && before[at].stack < after[i].stack)
-            at++;
-        bool is_old = at < earlier && before[at].stack == after[i].stack;
-        double gain = (double)after[i].bytes - (is_old ? (double)before[at].bytes : 0);
-        if (gain > 0 && gain * gain > CAUSE_SIGMAS * CAUSE_SIGMAS * after[i].new_variance)
-            sw_cause_add_stack(cause, after[i].stack, gain);
-    }
+    const struct sw_snapshot *series[SW_GROWTH_MAX_SNAPSHOTS];
+    for (unsigned i = 0; i < lane->kept; i++)
+        series[i] = kept(subject, lane, i);
+    if (subject->growth.plan.subject == SW_GROWTH_OF_COUNTED)
+        sw_case_weigh_snapshots(self, series, lane->kept, all);
+    else
+        sw_case_clear_evidence(self);
 }
 
 static void report_growth(struct sw_case *self, const struct subject *subject)
@@ -149,6 +144,7 @@ static void report_growth(struct sw_case *self, const struct subject *subject)
     self->head.tripped_ns = kept(subject, lane, 0)->time_ns;
     for (unsigned i = 0; i < lane->kept; i++)
         sw_snapshot_write(kept(subject, lane, i), self->number, i + 1, 0);
+    weigh_cause(self, subject, true);
     sw_case_report(self, 0);
 }
 
@@ -311,7 +307,7 @@ static void judge_growth(struct sw_case *self, struct subject *subject,
             sw_case_classify(self, expected);
         self->value = subject->growth.witness->gain;
         self->threshold = subject->growth.plan.growth;
-        weigh_cause(self, subject);
+        weigh_cause(self, subject, false);
         if (change == SW_GROWTH_CONFIRMED || sw_case_may_open_for_evidence(self, expected))
             report_growth(self, subject);
     } else if (change == SW_GROWTH_LEVELLED_OFF && !leak->over_limit && !still_growing(leak, false)) {

@@ -83,7 +83,14 @@ static void add_history(sw_report_lines *lines, const struct sw_diagnosis *diagn
         end
             ?: sw_process_ended(diagnosis->recording) ? "lasted until the process ended"
                                                       : "ongoing");
-    if (head->counter < SW_COUNTER_COUNT) {
+    bool is_gain = head->kind == SW_INCIDENT_LEAK && head->counter != SW_COUNTER_RESIDENT_BYTES &&
+                   head->counter != SW_COUNTER_CGROUP_BYTES;
+    if (head->counter < SW_COUNTER_COUNT && is_gain) {
+        add(lines,
+            "Trigger: memory, chiefly %s, had grown by about %s at %s; the rule's threshold is a gain of %s.",
+            sw_counters[head->counter].name, sw_format_size(head->value).text,
+            sw_diagnosis_time(diagnosis, head->captured_ns).text, sw_format_size(head->threshold).text);
+    } else if (head->counter < SW_COUNTER_COUNT) {
         const struct sw_counter_info *counter = &sw_counters[head->counter];
         struct sw_words (*format)(double, enum sw_unit) =
             counter->type == SW_TOTAL ? sw_format_rate : sw_format_value;
