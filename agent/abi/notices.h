@@ -14,7 +14,8 @@
     X(REQUESTED,     "requested",     "the capture was asked for") \
     X(UNSHARED_LOCK, "unshared-lock", "one of the locks was new, and no other thread had used it yet") \
     X(GIVEN_BACK,    "given-back",    "the memory was given back") \
-    X(UNDER_LOAD,    "under-load",    "the process has more to do, and gets correspondingly more done")
+    X(UNDER_LOAD,    "under-load",    "the process has more to do, and gets correspondingly more done") \
+    X(HEADROOM,      "headroom",      "the heap has grown no more than a garbage collector lets it between collections")
 // clang-format on
 
 #define SW_NOTICE_ID(id, ...) SW_NOTICE_##id,

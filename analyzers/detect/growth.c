@@ -13,6 +13,10 @@
 #define SLOW_NS (10 * MINUTE_NS)
 #define MANY_TIMES 32
 
+/* Collectors commonly let a heap double before they collect it, beside a young generation. */
+#define HEADROOM_RATIO 2
+#define YOUNG_GENERATION (48.0 * 1024 * 1024)
+
 static double level_of(const struct sw_growth *self, const struct sw_growth_reading *reading)
 {
     if (self->plan.subject == SW_GROWTH_OF_SURVIVORS)
@@ -226,11 +230,23 @@ static bool snapshots_confirm(const struct sw_growth *self, struct sw_growth_lan
            last->counted - first->counted < gain / 4;
 }
 
+static void judge_headroom(struct sw_growth *self, struct sw_growth_lane *lane)
+{
+    const struct sw_growth_reading *first = &trough(lane, 0)->reading,
+                                   *last = &trough(lane, lane->kept - 1)->reading;
+    bool is_collected = self->plan.subject == SW_GROWTH_OF_COUNTED &&
+                        last->committed - first->committed > (last->counted - first->counted) * 3 / 4;
+    if (is_collected && self->headroom <= 0)
+        self->headroom = HEADROOM_RATIO * (lane->low.level - lane->gain) + YOUNG_GENERATION;
+    self->in_headroom = is_collected && lane->low.level < self->headroom;
+}
+
 static enum sw_growth_change confirm(struct sw_growth *self, struct sw_growth_lane *lane)
 {
     const struct sw_growth_lane *known = self->pace.lane;
     double step = lane->gain / lane->steps;
     self->witness = lane;
+    judge_headroom(self, lane);
     struct sw_known_growth growth = {.from = trough(lane, 0)->reading.work,
                                      .to = trough(lane, lane->kept - 1)->reading.work,
                                      .window_ns = lane->window_ns,

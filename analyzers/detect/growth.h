@@ -31,6 +31,7 @@ struct sw_growth_reading {
     /* Of `counted`, the resident part of mappings; their whole size; and all the space that `resident` has.
      */
     double mapped, mapped_room, resident_room;
+    double committed;       /* of `mapped`, what was reserved first */
     bool room_passes_limit; /* touching what is already mapped would reach the memory limit */
     struct sw_work work;
 };
@@ -74,7 +75,9 @@ struct sw_growth {
         double step, mark;                 /* its gain in a window, and how far it has come */
         unsigned idle, longest_idle;       /* in windows */
     } pace;
-    struct sw_aftermath aftermath;        /* of the growth that was confirmed last */
+    struct sw_aftermath aftermath; /* of the growth that was confirmed last */
+    double headroom;  /* the level up to which a collector may let its heap grow; 0 until one does */
+    bool in_headroom; /* the growth that was confirmed last was such a heap's, and below that level */
     const struct sw_growth_lane *witness; /* the lane that confirmed last */
 };
 

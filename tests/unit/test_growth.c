@@ -25,7 +25,7 @@ struct program {
     double unseen_rate, untouched; /* resident memory that grows, and counted memory that is not resident */
     /* What it leaks is in a vector; or in mappings of this size, which with `fixed` are never more than one.
      */
-    bool vector, fixed, limited;
+    bool vector, fixed, limited, reserved;
     double chunk;
     double works_until, works_again; /* 0 for never */
 };
@@ -212,6 +212,7 @@ static struct sw_growth_reading read_world(const struct program *p, double touch
     }
     if (p->chunk > 0) {
         reading.mapped = leaked;
+        reading.committed = p->reserved ? leaked : 0;
         reading.mapped_room = (p->fixed ? 1 : ceil(world.size[LEAK] / p->chunk)) * p->chunk * MIB;
     }
     return reading;
@@ -427,6 +428,20 @@ TEST(first_touches_count_only_if_the_room_grows_or_passes_the_limit)
     assert_found((struct program){.rate = 5, .chunk = 64}, 20, 190);
 }
 
+TEST(a_collected_heap_may_double_and_no_more)
+{
+    for (unsigned seed = 0; seed < 50; seed++) {
+        struct program program = {.rate = 5, .from = 10, .cache = 200, .chunk = 4, .reserved = true};
+        assert_int_equal(run(program, 50, seed).confirmed, 1);
+        assert_true(world.growth.in_headroom);
+        run(program, 90, seed);
+        assert_false(world.growth.in_headroom);
+        program.reserved = false;
+        assert_int_equal(run(program, 50, seed).confirmed, 1);
+        assert_false(world.growth.in_headroom);
+    }
+}
+
 TEST(a_vector_that_doubles_is_growth)
 {
     assert_found((struct program){.rate = 5, .vector = true}, 20, 198);
@@ -475,6 +490,7 @@ int main(void)
         cmocka_unit_test(noise_does_not_level_a_leak_off),
         cmocka_unit_test(resident_growth_counts_unless_it_is_a_first_touch),
         cmocka_unit_test(first_touches_count_only_if_the_room_grows_or_passes_the_limit),
+        cmocka_unit_test(a_collected_heap_may_double_and_no_more),
         cmocka_unit_test(a_vector_that_doubles_is_growth),
         cmocka_unit_test(a_full_cache_is_told_from_the_end_of_the_work),
     };

@@ -137,6 +137,7 @@ static void protect(const struct sw_mapping *range)
             continue;
         mapping->flags ^= SW_MAPPING_RESERVED;
         mapping->stack = range->stack;
+        mapping->was_reserved = true;
         mapping->caller = range->caller;
         mapping->born = range->born;
         mapping->size = mapping->end - mapping->start;
@@ -167,6 +168,12 @@ static void arrive(struct sw_mapping *mapping, uint64_t since)
     add(mapping);
 }
 
+static bool is_reserved(uintptr_t address)
+{
+    size_t at = sw_address_map_below(address + 1);
+    return at < map->count && map->items[at].end > address && map->items[at].flags & SW_MAPPING_RESERVED;
+}
+
 static void apply(const struct sw_change *change, uint64_t position, uint32_t now_tick)
 {
     struct sw_mapping mapping = {.start = change->start,
@@ -181,6 +188,7 @@ static void apply(const struct sw_change *change, uint64_t position, uint32_t no
         mapping.flags = (uint8_t)((mapping.flags & ~OWNER) | SW_MAPPING_ALLOCATORS);
     switch ((enum sw_change_kind)change->kind) {
     case SW_CHANGE_MAP:
+        mapping.was_reserved = is_reserved(mapping.start);
         add(&mapping);
         break;
     case SW_CHANGE_RELEASE:

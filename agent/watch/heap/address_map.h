@@ -10,6 +10,7 @@ struct sw_mapping {
     uint64_t resident; /* when last weighed */
     uint32_t stack, born;
     uint8_t flags, weighings;
+    bool was_reserved; /* it was committed out of a reservation, as collectors do */
 };
 
 /* Disjoint, and highest first, which is the order in which the kernel hands them out. */

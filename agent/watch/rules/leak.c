@@ -33,7 +33,7 @@ struct leak {
     struct sw_snapshot hurried[SW_GROWTH_MAX_SNAPSHOTS];
     uint32_t hurried_count;
     const struct subject *reported; /* whose growth the latest incident is about */
-    bool is_batch;                  /* that growth has come from a batch job's work */
+    enum sw_notice excuse;          /* for that growth, when it was last confirmed */
     bool awaits_work;               /* it stopped when the work did */
     bool over_limit, reached_limit; /* now, and at any time in the latest incident */
     uint64_t limit_quiet_until_ns;
@@ -110,15 +110,23 @@ static enum sw_counter counter_that_grew(const struct subject *subject, const st
 static bool is_batch_job(const struct sw_reading *now)
 {
     double life_ns = (double)(now->time_ns - sw_process_began_ns());
-    return sw_process_is_batch_job() && !sw_agent.settings.given[SW_SETTING_leak_growth] &&
-           (double)now->value[SW_COUNTER_CPU_NS] >= BATCH_MIN_CPU * life_ns &&
+    return sw_process_is_batch_job() && (double)now->value[SW_COUNTER_CPU_NS] >= BATCH_MIN_CPU * life_ns &&
            (double)now->value[SW_COUNTER_POLL_CALLS] < BATCH_MAX_POLLS * life_ns / SW_SECOND;
+}
+
+static enum sw_notice excuse_for(const struct subject *subject)
+{
+    if (sw_agent.settings.given[SW_SETTING_leak_growth])
+        return SW_NOTICE_NONE;
+    if (is_batch_job(subject->reading))
+        return SW_NOTICE_BATCH_JOB;
+    return subject->growth.in_headroom ? SW_NOTICE_HEADROOM : SW_NOTICE_NONE;
 }
 
 static enum sw_notice notice_while_growing(const struct leak *leak, uint64_t now_ns)
 {
-    bool is_young = now_ns - sw_process_began_ns() < BATCH_PATIENCE;
-    return leak->is_batch && is_young && !leak->reached_limit ? SW_NOTICE_BATCH_JOB : SW_NOTICE_NONE;
+    bool is_overdue = leak->excuse == SW_NOTICE_BATCH_JOB && now_ns - sw_process_began_ns() >= BATCH_PATIENCE;
+    return is_overdue || leak->reached_limit ? SW_NOTICE_NONE : leak->excuse;
 }
 
 /* The snapshots show the cause only of growth that is counted. */
@@ -232,7 +240,7 @@ static enum sw_notice notice_after_growth(const struct leak *leak)
         return SW_NOTICE_NONE;
     enum sw_aftermath_verdict verdict = sw_aftermath_judge(&leak->reported->growth.aftermath);
     if (verdict == SW_WORK_STOPPED)
-        return leak->is_batch ? SW_NOTICE_BATCH_JOB : SW_NOTICE_NONE;
+        return leak->excuse;
     return verdict == SW_GIVEN_BACK ? SW_NOTICE_GIVEN_BACK : SW_NOTICE_LEVELLED_OFF;
 }
 
@@ -262,15 +270,17 @@ static void reconsider(struct sw_case *self)
 static struct sw_growth_reading growth_reading(const struct sw_reading *now)
 {
     const uint64_t *value = now->value;
-    uint64_t room = 0, of_jvm = 0;
+    uint64_t room = 0, committed = 0, of_jvm = 0;
     for (size_t i = 0; i < sw_address_map.count; i++) {
         const struct sw_mapping *mapping = &sw_address_map.items[i];
         if (!sw_mapping_counts(mapping))
             continue;
-        if (sw_jvm_owns(mapping))
+        if (sw_jvm_owns(mapping)) {
             of_jvm += mapping->resident;
-        else
+        } else {
             room += mapping->end - mapping->start;
+            committed += mapping->was_reserved ? mapping->resident : 0;
+        }
     }
     double mapped = SW_MAX((double)value[SW_COUNTER_MAPPED_BYTES] - (double)of_jvm, 0.0);
     double limit = (double)value[SW_COUNTER_MEMORY_LIMIT_BYTES];
@@ -283,6 +293,7 @@ static struct sw_growth_reading growth_reading(const struct sw_reading *now)
         .mapped = mapped,
         .mapped_room = (double)room,
         .resident_room = (double)value[SW_COUNTER_DATA_BYTES],
+        .committed = (double)committed,
         .room_passes_limit =
             limit > 0 && (double)value[SW_COUNTER_RESIDENT_BYTES] + (double)room - mapped > limit,
         .work = {
@@ -301,7 +312,7 @@ static void judge_growth(struct sw_case *self, struct subject *subject,
     if (self->capturing)
         return;
     if (change >= SW_GROWTH_GOES_ON) {
-        leak->is_batch = is_batch_job(subject->reading);
+        leak->excuse = excuse_for(subject);
         enum sw_notice expected = notice_while_growing(leak, reading->time_ns);
         if (self->ongoing)
             sw_case_classify(self, expected);
@@ -351,8 +362,8 @@ static void finish(struct sw_case *self, const struct sw_reading *last)
         report_limit(self, SW_INCIDENT_CUT_SHORT);
     else if (!leak->over_limit && !still_growing(leak, true))
         close_case(self);
-    else if (self->ongoing && leak->is_batch && !leak->reached_limit)
-        sw_case_classify(self, SW_NOTICE_BATCH_JOB);
+    else if (self->ongoing && !leak->reached_limit)
+        sw_case_classify(self, leak->excuse);
 }
 
 const struct sw_rule sw_rule_leak = {
