@@ -23,6 +23,15 @@ WAITS(SW_WAIT_SEMAPHORE,   semaphore, sem_wait,               (void *semaphore),
 WAITS(SW_WAIT_BARRIER,       barrier, pthread_barrier_wait,   (void *barrier), (barrier))
 // clang-format on
 
+/* A thread that waits on a semaphore that it has just made asks to be woken; it wants nobody's lock. */
+SW_HOOK(int, sem_init, (void *semaphore, int shared, unsigned value))
+{
+    struct sw_thread *self = sw_self;
+    if (self->real)
+        SW_POKE(self->newest_semaphore, (uintptr_t)semaphore);
+    return SW_FORWARD(sem_init, (semaphore, shared, value));
+}
+
 /* Waits on glibc's first condition variables are only passed on. */
 SW_HOOK(int, oldest_pthread_cond_wait, (void *condition, void *mutex))
 {

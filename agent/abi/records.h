@@ -254,6 +254,14 @@ struct sw_io_call_head {
 };
 #define SW_IO_STILL_BLOCKED 1U
 
+/* WAIT_TARGETS: what the threads of a stall or a dump were blocked reading from or writing to. */
+struct sw_wait_target_row {
+    uint32_t tid, wait_kind;
+    int32_t fd;
+    uint32_t reserved;
+    char target[SW_IO_TARGET_SIZE];
+};
+
 /* IO_TARGETS: reads, writes and syncs so far, by what their descriptors point at. Times are estimated from
  * the calls that were timed. */
 #define SW_IO_LATENCIES 28U
@@ -448,7 +456,8 @@ enum sw_record_life {
     X(HEARTBEAT,     heartbeat,     sw_heartbeat_head, struct sw_thread_state_row, RECENT, SW_STACK_IN(sw_thread_state_row)) \
     X(SPIN,          spin,          sw_spin_head,     char,                       RECENT,  SW_NO_STACK) \
     X(LAST_WORDS,    last_words,    sw_last_words_head, char,                     RECENT,  SW_NO_STACK) \
-    X(KIN,           kin,           sw_kin_head,      char,                       ALWAYS,  SW_NO_STACK)
+    X(KIN,           kin,           sw_kin_head,      char,                       ALWAYS,  SW_NO_STACK) \
+    X(WAIT_TARGETS,  wait_targets,  sw_no_head,       struct sw_wait_target_row,  RECENT,  SW_NO_STACK)
 // clang-format on
 
 #define SW_RECORD_ID(id, ...) SW_RECORD_##id,

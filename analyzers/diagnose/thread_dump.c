@@ -1,4 +1,6 @@
 /* Each thread's state, stack, and locks held and wanted. */
+#include <stdlib.h>
+
 #include "analyzers/diagnose/requests.h"
 #include "analyzers/diagnose/sections.h"
 #include "analyzers/diagnose/waits.h"
@@ -36,7 +38,8 @@ static void take_sampled_stacks(struct sw_diagnosis *diagnosis, struct sw_waits 
 static void describe_wait(struct sw_diagnosis *diagnosis, const struct sw_waiter *thread)
 {
     const struct sw_thread_state_row *row = thread->row;
-    const char *activity = sw_wait_words(row->wait_kind).activity;
+    SW_AUTO_FREE char *target = sw_wait_target_text(diagnosis, row->tid, NULL);
+    const char *activity = target ?: sw_wait_words(row->wait_kind).activity;
     if (!activity)
         return;
     bool joins = row->wait_kind == SW_WAIT_JOIN;
@@ -60,6 +63,10 @@ static void describe_thread(struct sw_diagnosis *diagnosis, const struct sw_wait
     describe_wait(diagnosis, thread);
     SW_EACH(held, &thread->holds) {
         const struct sw_lock *lock = *held;
+        if (lock->kind == SW_WAIT_ONCE) {
+            sw_add_row(diagnosis, "  runs the routine of once control %s", lock->name);
+            continue;
+        }
         SW_AUTO_FREE char *place =
             lock->taken ? sw_lock_taken_text(lock, NULL) : sw_copy_text("an unknown place");
         sw_add_row(diagnosis, "  holds %s%s, taken in %s", lock->name,
@@ -95,6 +102,7 @@ void sw_diagnose_thread_dump(struct sw_diagnosis *diagnosis)
             continue;
         json_t *row = sw_add_culprit(diagnosis, thread->trace, 1);
         sw_waiter_json(row, thread);
+        free(sw_wait_target_text(diagnosis, thread->row->tid, row));
         sw_json_set_text(row, "state", state_of(thread));
     }
     diagnosis->summary =

@@ -213,11 +213,15 @@ static char *describe_holder(const struct sw_waiter *thread)
     if (sw_waiter_is_gone(owner))
         return sw_format(", which %s held%s when %s", owner->label.text, way_of_holding(lock),
                          owner->row->flags & SW_STATE_ENDED ? "it ended" : "the parent forked");
+    if (owner == thread && lock->kind == SW_WAIT_ONCE)
+        return sw_copy_text(", whose routine it runs itself");
     if (owner == thread)
         return sw_format(", which it holds itself%s", way_of_holding(lock));
     SW_AUTO_FREE char *who = strcmp(owner->name.text, thread->name.text) != 0
                                  ? sw_format("\"%s\"", owner->name.text)
                                  : sw_format("tid %u", owner->row->tid);
+    if (lock->kind == SW_WAIT_ONCE)
+        return sw_format(", whose routine %s runs", who);
     return lock->awaited ? sw_format(", behind %s, which waits to write", who)
                          : sw_format(", which %s holds%s", who, way_of_holding(lock));
 }
@@ -267,6 +271,10 @@ void sw_add_waiter(struct sw_diagnosis *diagnosis, const struct sw_waiter *threa
     if (thread->wants)
         describe_other_holders(diagnosis, thread);
     SW_EACH(lock, &thread->holds) {
+        if ((*lock)->kind == SW_WAIT_ONCE) {
+            sw_add_row(diagnosis, "    runs        the routine of once control %s", (*lock)->name);
+            continue;
+        }
         SW_AUTO_FREE char *held = sw_format("%s%s", (*lock)->name, way_of_holding(*lock));
         describe_place(diagnosis, "holds", held, *lock, until);
     }
@@ -314,6 +322,7 @@ void sw_waiter_json(json_t *object, const struct sw_waiter *thread)
         json_array_append_new(names, sw_json_text((*lock)->name));
         json_t *place = sw_json_append_object(places);
         sw_json_set_text(place, "lock", (*lock)->name);
+        sw_json_set_text(place, "kind", sw_wait_words((*lock)->kind).key);
         json_object_set_new(place, "stack", taken_json(*lock));
     }
 }
@@ -334,6 +343,8 @@ static const char *relation_of(const struct sw_lock *lock)
 {
     if (lock->awaited)
         return "next for";
+    if (lock->kind == SW_WAIT_ONCE)
+        return "run by";
     return lock->kind == SW_WAIT_JOIN ? "up to" : lock->kind == SW_WAIT_READ_LOCK ? "read by" : NULL;
 }
 
@@ -395,4 +406,22 @@ void sw_add_lock_graph(const struct sw_waits *waits, struct sw_diagnosis *diagno
     };
     sw_map_free(&sketch.drawn_locks);
     sw_map_free(&sketch.drawn_threads);
+}
+
+char *sw_wait_target_text(struct sw_diagnosis *diagnosis, uint32_t tid, json_t *object)
+{
+    const struct sw_evidence *targets = sw_diagnosis_evidence(diagnosis, SW_RECORD_WAIT_TARGETS);
+    for (size_t i = 0; targets && i < targets->row_count; i++) {
+        const struct sw_wait_target_row *row = (const struct sw_wait_target_row *)targets->rows + i;
+        if (row->tid != tid)
+            continue;
+        SW_AUTO_FREE char *target = sw_format("%.*s", SW_IO_TARGET_SIZE, row->target);
+        if (object) {
+            sw_json_set_text(object, "target", target);
+            sw_json_set_number(object, "fd", row->fd);
+        }
+        return sw_format("%s %s (descriptor %d)", row->wait_kind == SW_WAIT_READ ? "reads from" : "writes to",
+                         target, row->fd);
+    }
+    return NULL;
 }

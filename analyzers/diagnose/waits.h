@@ -54,3 +54,7 @@ void sw_waiter_json(json_t *object, const struct sw_waiter *thread);
 
 /* Sets the lock graph, which leaves out the locks that nobody waits for. */
 void sw_add_lock_graph(const struct sw_waits *waits, struct sw_diagnosis *diagnosis);
+
+/* Such as "reads from TCP to 10.0.0.7:5432 (descriptor 5)", to be freed; NULL if the thread did no such
+ * thing. Also sets `target` and `fd` in `object`, unless that is NULL. */
+char *sw_wait_target_text(struct sw_diagnosis *diagnosis, uint32_t tid, json_t *object);

@@ -377,7 +377,7 @@ static void handler(void)
 {
     printf("%d\n", getpid());
     fflush(stdout);
-    wait_for(SIGUSR1);
+    wait_for(SIGINT);
     sleep_ms(500);
 }
 static void timer(void)

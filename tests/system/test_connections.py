@@ -1,5 +1,8 @@
 """Connections in use, and a thread for each, are a notice; those that pile up are a problem."""
 # schedule: sleeps
+import socket
+import sys
+
 import harness
 
 QUICK = ["--interval", "50ms", "--fd-for", "500ms", "--fd-growth", "40", "--thread-for", "500ms", "--thread-growth", "40"]
@@ -33,3 +36,26 @@ class Connections(harness.Case):
 
     def test_near_the_limit_is_a_problem(self):
         self.assertIn("open_connection", self.wait_for_problem(self.begin("limited")).first_lines)
+
+
+class Peers(harness.Case):
+    def test_a_stall_and_a_thread_dump_name_the_peer_of_a_blocked_read(self):
+        script = """
+import asyncio, os, socket, sys
+async def main():
+    for _ in range(20):
+        await asyncio.sleep(.005)
+    upstream = socket.socket(socket.AF_UNIX)
+    upstream.connect(sys.argv[1])
+    print(os.getpid(), flush=True)
+    upstream.recv(1)
+asyncio.run(main())"""
+        path = str(self.scratch / "rates.sock")
+        with socket.socket(socket.AF_UNIX) as server:
+            server.bind(path)
+            server.listen()
+            run = self.start(sys.executable, "-c", script, path, options=["--stall-after", "400ms"])
+            incident = run.wait_for_incident("stall")
+            self.assertIn(f"reads from Unix socket to {path}", incident.text)
+            self.assertEqual(incident.report["target"], f"Unix socket to {path}")
+            self.assertIn(f"reads from Unix socket to {path}", self.selfwatch("capture", run.stdout.strip(), "threads").stdout)

@@ -2,6 +2,7 @@
 # schedule: sleeps
 import os
 import signal
+import sys
 
 import harness
 
@@ -21,7 +22,7 @@ DEADLOCKS = {
     "behind_writer": (2, 'behind "writer", which waits to write', "before taking it again"),
     "spin": (2, 'spin lock spin_lock, which "spinner" holds'),
     "join": (2, 'for the end of "worker"', "Do not hold first_lock"),
-    "once": (2, 'once control setup_once, which "starter" holds'),
+    "once": (2, 'once control setup_once, whose routine "starter" runs', "runs        the routine of once control"),
     "set_up_again": (1, "from the routine that setup_once runs"),
     "twice": (1, "which it holds itself"),
     "condition": (2, "cannot return without mutex second_lock", "while waiting on a condition"),
@@ -59,7 +60,7 @@ class Stuck(harness.Case):
     def test_call_once_after_an_attempt_that_threw(self):
         incident = self.start(CALL_ONCE, "cycle", options=QUICK).wait_for_incident("deadlock")
         self.assertEqual(len(incident.report["culprits"]), 2, incident)
-        self.assertIn('once control settings_once, which "loader" holds', incident.text)
+        self.assertIn('once control settings_once, whose routine "loader" runs', incident.text)
 
     def test_a_thread_whose_call_once_threw_holds_nothing(self):
         run = self.start(CALL_ONCE, "slow", options=QUICK)
@@ -104,6 +105,25 @@ class Stuck(harness.Case):
     def test_a_standstill_ends_when_a_handler_posts(self):
         run = self.stuck("handler")
         self.assertIn("signal handler", run.wait_for_incident("stall").text)
-        os.kill(int(run.stdout), signal.SIGUSR1)
+        os.kill(int(run.stdout), signal.SIGINT)
         run.wait()
         self.assertEqual([incident.report["status"] for incident in run.incidents("stall")], ["ended"])
+
+    def test_a_service_that_awaits_sigterm_is_idle_unless_its_workers_deadlock(self):
+        script = """
+import queue, signal, sys, threading
+stop, both, a, b = threading.Event(), threading.Barrier(2), threading.Lock(), threading.Lock()
+signal.signal(signal.SIGTERM, lambda *_: stop.set())
+def work(first, second):
+    with first:
+        both.wait()
+        second.acquire() if sys.argv[1] == "deadlocks" else queue.Queue().get()
+for pair in (a, b), (b, a):
+    threading.Thread(target=work, args=pair, daemon=True).start()
+print("waiting", flush=True)
+stop.wait()"""
+        idle = self.start(sys.executable, "-c", script, "idles", options=QUICK)
+        idle.wait_for_output("waiting")
+        self.start(sys.executable, "-c", script, "deadlocks", options=QUICK).wait_for_incident("stall")
+        idle.stop()
+        self.assertEqual(idle.incidents("stall"), [])

@@ -172,6 +172,7 @@ struct sw_thread {
     bool awaits_first_tick; /* see timer.c */
     struct sw_spin spin;
     struct sw_thread_refusals refusals;
+    uintptr_t newest_semaphore; /* the one that it set up last */
     struct sw_loop_marks loop;
     struct sw_thread_pause pause;
     struct sw_thread_calls calls;

@@ -8,6 +8,7 @@
 #include "agent/watch/cpu/late_heartbeat.h"
 #include "agent/watch/cpu/pause_log.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/io/wait_targets.h"
 #include "agent/watch/record/feature.h"
 #include "agent/watch/record/identity.h"
 #include "analyzers/detect/heartbeat.h"
@@ -143,6 +144,9 @@ static void report(struct miss *miss)
     beats.unshown_incidents += !incident->ongoing;
     sw_case_open(incident, SW_COUNTER_NONE, miss->beat_ns);
     sw_late_heartbeat_write(&miss->late, incident->number, &miss->head, silent_ns);
+    if (miss->seen->thread)
+        sw_wait_targets_write(incident->number,
+                              &(struct sw_thread_state_row){.tid = (uint32_t)miss->seen->thread->tid}, 1);
     sw_late_heartbeat_end(&miss->late);
     sw_case_report(incident, 0);
     miss->report_at_ns =

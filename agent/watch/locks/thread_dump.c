@@ -9,6 +9,7 @@
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/blocked.h"
+#include "agent/watch/io/wait_targets.h"
 #include "agent/watch/locks/holders.h"
 #include "agent/watch/locks/wait_map.h"
 #include "agent/watch/process/proc.h"
@@ -138,5 +139,7 @@ void sw_thread_dump_write(uint32_t incident)
         sw_list_directory(tasks, visit_thread, &dump);
     sw_holders_free(&dump.holders);
     SW_SYSCALL(close, tasks);
+    sw_wait_targets_write(incident, SW_VECTOR_ITEMS(&dump.evidence.states, struct sw_thread_state_row),
+                          SW_VECTOR_COUNT(&dump.evidence.states, struct sw_thread_state_row));
     sw_evidence_write(&dump.evidence, incident);
 }

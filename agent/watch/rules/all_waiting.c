@@ -22,6 +22,7 @@
 #include "agent/watch/process/proc.h"
 #include "agent/watch/record/writer.h"
 #include "agent/watch/rules/deadlock.h"
+#include "analyzers/detect/signal_wait.h"
 
 #define CPU_NOISE SW_MILLISECOND
 #define REST_PER_THREAD (200 * SW_MICROSECOND)
@@ -35,6 +36,7 @@ struct pass {
     bool reported; /* once it is reported, a running callback does not end the stall */
     uint64_t fingerprint, threads;
     int free_tid;
+    struct sw_standstill standstill;
 };
 
 static bool is_endless(enum sw_wait_kind kind)
@@ -127,6 +129,8 @@ static bool visit_thread(int directory, const char *name, void *context)
     }
     pass->fingerprint += calls_back ? 0 : sw_mix(sw_thread_cpu_ns(tid) + ((uint64_t)tid << 40));
     pass->threads++;
+    sw_standstill_add(&pass->standstill, wait.kind, wait.object,
+                      thread && SW_PEEK(thread->newest_semaphore) == wait.object);
     if (pass->evidence)
         describe(pass, tid, thread, &wait);
     return true;
@@ -169,6 +173,14 @@ static bool expects_no_signal(struct pass *pass)
     sw_read_lines(sw_proc_directory, "timers", line, sizeof line, read_timer, &timer_would_wake);
     pass->child_would_wake = is_handled_by_program(SIGCHLD);
     return !timer_would_wake && !is_handled_by_program(SIGALRM) && !is_handled_by_program(SIGIO);
+}
+
+/* SIGINT is left out, as interpreters handle it whatever their script does. */
+static bool awaits_a_command(const struct pass *pass)
+{
+    return sw_standstill_may_await_signal(&pass->standstill) &&
+           (is_handled_by_program(SIGTERM) || is_handled_by_program(SIGHUP) ||
+            is_handled_by_program(SIGUSR1) || is_handled_by_program(SIGUSR2));
 }
 
 static bool hooks_say_otherwise(void)
@@ -229,7 +241,8 @@ static void report(struct sw_all_waiting *state, struct sw_case *stall, uint64_t
 {
     struct sw_wait_evidence evidence = {0};
     struct pass excuses = {0}, pass = {.evidence = &evidence, .waited_ns = now - state->since_ns};
-    if (!expects_no_signal(&excuses) || run_pass(&excuses) != state->fingerprint) {
+    if (!expects_no_signal(&excuses) || run_pass(&excuses) != state->fingerprint ||
+        awaits_a_command(&excuses)) {
         state->since_ns = now;
         return;
     }

@@ -4,6 +4,7 @@
 #include "agent/watch/cpu/loop_stall.h"
 #include "agent/watch/cpu/stack_causes.h"
 #include "agent/watch/cpu/threads.h"
+#include "agent/watch/io/wait_targets.h"
 #include "agent/watch/rules/all_waiting.h"
 #include "analyzers/detect/event_loop.h"
 
@@ -80,6 +81,7 @@ static void decide(struct sw_case *self, struct stall *stall)
         self->value = (double)away_ns;
         sw_case_open(self, SW_COUNTER_NONE, watch->left_ns);
         sw_loop_stall_write(self->number);
+        sw_wait_targets_write(self->number, &(struct sw_thread_state_row){.tid = (uint32_t)watch->tid}, 1);
         stop_following(stall);
         sw_case_report(self, 0);
         return;

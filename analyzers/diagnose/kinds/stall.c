@@ -2,6 +2,7 @@
 #include "analyzers/diagnose/all_waiting.h"
 #include "analyzers/diagnose/baseline.h"
 #include "analyzers/diagnose/sections.h"
+#include "analyzers/diagnose/waits.h"
 
 struct stall {
     const struct sw_thread_state_row *thread;  /* of a loop, with the stack of its poll */
@@ -93,6 +94,9 @@ static void diagnose_thread(struct sw_diagnosis *diagnosis, struct stall stall,
     sw_choose_blame(diagnosis);
     summarise(diagnosis, &stall);
     sw_add_blame(diagnosis);
+    SW_AUTO_FREE char *target = sw_wait_target_text(diagnosis, stall.thread->tid, diagnosis->details);
+    if (target)
+        sw_add_fact(diagnosis, "blocked", "as it %s", target);
     if (stall.heartbeat)
         describe_heartbeat(diagnosis, &stall);
     else
