@@ -8,12 +8,13 @@ import harness
 class IncompleteRuns(harness.Case):
     def test_half_a_million_stacks_are_recorded_or_counted(self):
         run = self.watch(harness.program("many_stacks"), options=["--alloc-sample", "all"], timeout=120)
-        self.assertEqual(len(run.summary["processes"]), 1, run.stderr)
+        harness.poll(lambda: (run.output / "profile").exists() and run.summary["end"], "the summary", timeout=120)
+        (process,) = run.summary["processes"]
         # On a crowded machine the watcher can run out of time as the program ends.
         if run.summary["dropped"]["unfinished_processes"]:
-            self.assertIn("this run is incomplete", run.stderr)
+            self.assertIn("before the agent had written", run.summary["incomplete"])
         else:
-            self.assertIn("16,000,000 bytes in 500,000 blocks", run.stderr)
+            self.assertEqual(process["totals"]["alloc_calls"], 500000)
 
     def rebuilt_with(self, **tally):
         run = self.watch("true")
