@@ -18,7 +18,7 @@ struct known {
 
 struct sw_known_causes {
     struct sw_cause seen;
-    uint64_t opening_key;
+    uint64_t opening_key, suspected_ns;
     struct known known[MAX_CAUSES];
 };
 
@@ -103,6 +103,15 @@ static bool fits(const struct sw_case *self, const struct known *known)
                              sw_cause_telling_share(self->value, self->threshold), 0);
 }
 
+/* A site that joins a leak is blamed only if it grew in every interval, so its incident waits until then. */
+static uint64_t once_in_every_snapshot(struct sw_case *self, uint64_t key)
+{
+    uint64_t *since_ns = &self->causes->suspected_ns, now = sw_now();
+    *since_ns = key && self->ongoing ? *since_ns ?: now : 0;
+    uint64_t span_ns = sw_agent.settings.leak_gap * (sw_agent.settings.leak_snapshots - 1);
+    return *since_ns && now - *since_ns < span_ns ? 0 : key;
+}
+
 uint64_t sw_case_new_key(struct sw_case *self, double value, uint64_t preferred)
 {
     const struct sw_cause *cooling[MAX_CAUSES];
@@ -115,9 +124,11 @@ uint64_t sw_case_new_key(struct sw_case *self, double value, uint64_t preferred)
             return 0;
         cooling[count++] = &known->cause;
     }
-    return self->causes ? sw_cause_new_key(&self->causes->seen, cooling, count,
-                                           sw_cause_telling_share(value, self->threshold), preferred)
-                        : 0;
+    if (!self->causes || !self->causes->seen.samples)
+        return 0;
+    uint64_t key = sw_cause_new_key(&self->causes->seen, cooling, count,
+                                    sw_cause_telling_share(value, self->threshold), preferred);
+    return self->head.kind == SW_INCIDENT_LEAK ? once_in_every_snapshot(self, key) : key;
 }
 
 static bool is_gone(const struct sw_case *self, const struct known *known)
@@ -211,6 +222,7 @@ void sw_known_causes_open(struct sw_case *self)
     if (self->ongoing && !key)
         return;
     self->causes->opening_key = key;
+    self->causes->suspected_ns = 0;
     if (!self->ongoing)
         EACH_KNOWN(known, self)
             known->was_ongoing = known->incident.ongoing;
@@ -235,7 +247,7 @@ void sw_known_causes_report(struct sw_case *self)
         known->was_ongoing = false;
         known->incident = (struct sw_case){.number = self->number};
     }
-    if (known && (self->causes->seen.samples || !self->is_recorded))
+    if (known && (!self->ongoing || (self->causes->seen.samples && !self->causes->suspected_ns)))
         known->cause = self->causes->seen;
     self->head.new_function = write_new_function(self, known);
     if (self->causes)
