@@ -58,9 +58,8 @@ static uint64_t weight_of_tick(struct sw_thread *self, int overruns)
     return is_first ? SW_MAX(weight, kernel_tick_ns) : weight;
 }
 
-/* The bounds of the agent's code, by the linker's names for them. */
+/* The agent's code lies between its ELF header and its variables. */
 extern const char agent_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
-extern const char agent_end[] __asm__("__etext") __attribute__((visibility("hidden")));
 
 static void watch_progress(struct sw_thread *self, uint64_t weight_ns, const ucontext_t *context)
 {
@@ -69,7 +68,7 @@ static void watch_progress(struct sw_thread *self, uint64_t weight_ns, const uco
     if (sw_after_system_call(context))
         sample.call = sw_system_call_outcome(context, &sample.result);
     /* Outside a marked call, a system call of the agent's is not made for the program. */
-    if (!self->call.tag && sample.call >= (uintptr_t)agent_start && sample.call < (uintptr_t)agent_end)
+    if (!self->call.tag && sample.call >= (uintptr_t)agent_start && sample.call < (uintptr_t)&period)
         sample.call = 0;
     if (!sw_spin_add(spin, &sample))
         return;
