@@ -271,6 +271,10 @@ void sw_known_causes_classify(struct sw_case *self, enum sw_notice notice)
 void sw_known_causes_close(struct sw_case *self, enum sw_incident_phase phase)
 {
     EACH_KNOWN(known, self)
-        if (!is_current(self, known))
+        if (!is_current(self, known)) {
+            /* What explains the end of a process's growth explains it for every cause. */
+            if (known->incident.ongoing && self->head.kind == SW_INCIDENT_LEAK)
+                sw_case_classify(&known->incident, self->head.notice);
             sw_case_close(&known->incident, phase);
+        }
 }
