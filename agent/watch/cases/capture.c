@@ -5,9 +5,9 @@
 
 #include "agent/core/base/text.h"
 #include "agent/settings/named_events.h"
+#include "agent/watch/cases/thread_dump.h"
 #include "agent/watch/cpu/breakpoints.h"
 #include "agent/watch/heap/snapshot.h"
-#include "agent/watch/locks/thread_dump.h"
 #include "agent/watch/record/writer.h"
 #include "agent/watch/totals/sources.h"
 

@@ -1,4 +1,4 @@
-#include "agent/watch/locks/thread_dump.h"
+#include "agent/watch/cases/thread_dump.h"
 
 #include <fcntl.h>
 #include <string.h>
