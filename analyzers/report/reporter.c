@@ -400,6 +400,10 @@ static bool catch_up(struct sw_reporter *reporter, bool finishing)
      */
     SW_EACH(process, &reporter->following)
         conclude(reporter, *process, !finishing && !reporter->awaits_no_status);
+    /* A killed process lets go of the tally before its recording, so the run can end while it is dying. */
+    SW_EACH(process, &reporter->following)
+        if (finishing && (*process)->recording && !(*process)->recording->finished)
+            sw_find_killer(&reporter->facts, (*process)->recording, (*process)->file, false);
     bool may_retry = !reporter->removed && sw_run_now_ns() >= reporter->retry_ns;
     sw_run_report_incidents(reporter, may_retry);
     stop_following_finished(reporter);

@@ -72,7 +72,7 @@ static struct sw_killer search(const struct sw_kill_log *log, const struct sw_re
 {
     const struct sw_process_head *head = &recording->process.head;
     const struct sw_kin_head *kin = &recording->kin;
-    bool vanished = recording->ending == SW_ENDING_UNKNOWN;
+    bool vanished = recording->ending == SW_ENDING_UNKNOWN || recording->ending == SW_ENDING_RUNNING;
     struct sw_kill latest = {0};
     for (size_t i = 0; i < SW_KILL_LOG_SLOTS; i++) {
         struct sw_kill kill = log->slots[i];

@@ -4,8 +4,8 @@
 #include "analyzers/read/recording.h"
 #include "analyzers/run/facts.h"
 
-/* For a finished recording; `file` is its name in recordings/. The signal is 0 if the run did not end the
- * process. The answer is found only while the run's kill log lasts, so it is added to the facts.
- * `lost_child` says that a child of the process was killed, whose SIGKILL it may have passed on. */
+/* For a finished recording, or any as the run ends; `file` is its name in recordings/. The signal is 0 if the
+ * run did not end the process. The answer is found only while the run's kill log lasts, so it is added to the
+ * facts. `lost_child` says that a child of the process was killed, whose SIGKILL it may have passed on. */
 struct sw_killer sw_find_killer(struct sw_run_facts *facts, const struct sw_recording *recording,
                                 const char *file, bool lost_child);
