@@ -8,8 +8,9 @@
 #define MOST 0.6
 #define NEARLY 0.7
 
-#define EACH_PART(part, cause) \
-    for (const struct sw_cause_part *part = (cause)->parts; part < (cause)->parts + SW_CAUSE_KEYS; part++)
+#define EACH_PART(part, cause)                                                                         \
+    for (const struct sw_cause_part *(part) = (cause)->parts; (part) < (cause)->parts + SW_CAUSE_KEYS; \
+         (part)++)
 
 /* Where the key is, or else the lightest place that it could take. */
 static size_t place_of(const struct sw_cause *self, uint64_t key)

@@ -22,9 +22,9 @@ struct sw_known_causes {
     struct known known[MAX_CAUSES];
 };
 
-#define EACH_KNOWN(each, self)                                               \
-    for (struct known *each = (self)->causes ? (self)->causes->known : NULL; \
-         each && each < (self)->causes->known + MAX_CAUSES; each++)
+#define EACH_KNOWN(each, self)                                                  \
+    for (struct known * (each) = (self)->causes ? (self)->causes->known : NULL; \
+         (each) && (each) < (self)->causes->known + MAX_CAUSES; (each)++)
 
 static bool is_current(const struct sw_case *self, const struct known *known)
 {
