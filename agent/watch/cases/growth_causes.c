@@ -3,24 +3,21 @@
 #include "agent/watch/cpu/messages.h"
 #include "agent/watch/cpu/stack_causes.h"
 #include "analyzers/detect/growth.h"
-#include "analyzers/detect/heap_diff.h"
 
 /* Censuses take at most one part in this many of the time. */
 #define REST_FOR_WORK 500
 #define MIN_CENSUS_GAP SW_SECOND
+/* A site grows steadily if each interval has this share of its mean gain. */
+#define MIN_STEP 0.25
 
 /* Rows are sorted by stack, so `at` only moves on. */
-static struct sw_heap_level level_of(const struct sw_snapshot *snapshot, uint32_t stack, size_t *at)
+static double bytes_of(const struct sw_snapshot *snapshot, uint32_t stack, size_t *at)
 {
     const struct sw_heap_row *rows = SW_VECTOR_ITEMS(&snapshot->rows, struct sw_heap_row);
-    struct sw_heap_level level = {0};
-    for (; *at < SW_VECTOR_COUNT(&snapshot->rows, struct sw_heap_row) && rows[*at].stack <= stack; ++*at) {
-        const struct sw_heap_row *row = &rows[*at];
-        if (row->stack == stack)
-            sw_heap_level_add(&level, &(struct sw_heap_level){(double)row->bytes, (double)row->blocks,
-                                                              row->variance, row->new_variance});
-    }
-    return level;
+    double bytes = 0;
+    for (; *at < SW_VECTOR_COUNT(&snapshot->rows, struct sw_heap_row) && rows[*at].stack <= stack; ++*at)
+        bytes += rows[*at].stack == stack ? (double)rows[*at].bytes : 0;
+    return bytes;
 }
 
 void sw_case_weigh_snapshots(struct sw_case *self, const struct sw_snapshot *const *snapshots, unsigned count,
@@ -33,12 +30,15 @@ void sw_case_weigh_snapshots(struct sw_case *self, const struct sw_snapshot *con
     const struct sw_vector *last = &snapshots[count - 1]->rows;
     while (at[count - 1] < SW_VECTOR_COUNT(last, struct sw_heap_row)) {
         uint32_t stack = SW_VECTOR_ITEMS(last, struct sw_heap_row)[at[count - 1]].stack;
-        struct sw_heap_level levels[SW_GROWTH_LANE_SLOTS];
+        double bytes[SW_GROWTH_LANE_SLOTS];
         for (unsigned i = 0; i < count; i++)
-            levels[i] = level_of(snapshots[i], stack, &at[i]);
-        struct sw_heap_gain gain = sw_heap_diff(levels, count);
-        if (gain.bytes > 0)
-            sw_cause_add_stack(cause, all || gain.trend == SW_TREND_GROWING ? stack : 0, gain.bytes);
+            bytes[i] = bytes_of(snapshots[i], stack, &at[i]);
+        double gain = bytes[count - 1] - bytes[0];
+        bool steady = true;
+        for (unsigned i = 1; i < count; i++)
+            steady &= bytes[i] - bytes[i - 1] > MIN_STEP * gain / (count - 1);
+        if (gain > 0)
+            sw_cause_add_stack(cause, all || steady ? stack : 0, gain);
     }
 }
 
