@@ -41,5 +41,8 @@ struct sw_words sw_format_rate(double per_second, enum sw_unit unit);
 /* Either of those, for a value that may be negative or a fraction of a count: -1.5, 0.25/s. */
 struct sw_words sw_format_measure(double value, enum sw_unit unit, bool per_second);
 
+/* Joins a function to its caller in a stack on one line. No sign would do: C++ names have them all. */
+#define SW_CALLED_FROM "  from  "
+
 /* "s", unless `count` is 1. */
 const char *sw_plural(uint64_t count);

@@ -64,7 +64,7 @@ bool sw_diagnose_all_waiting(struct sw_diagnosis *diagnosis)
         diagnosis->summary =
             sw_format("the only thread %s with no timeout, in %s", ended ? "waited" : "waits", place);
     else
-        diagnosis->summary = sw_format("all %zu threads %s with no timeout, first of all in %s",
+        diagnosis->summary = sw_format("all %zu threads %s with no timeout; start by looking at %s",
                                        waits.thread_count, ended ? "waited" : "wait", place);
     describe_threads(diagnosis, &waits);
     sw_add_note(diagnosis, ended

@@ -2,6 +2,9 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include "analyzers/base/short_name.h"
 
 json_t *sw_add_culprit(struct sw_diagnosis *diagnosis, const struct sw_trace *trace, double value)
 {
@@ -67,6 +70,33 @@ char *sw_diagnosis_subject(const struct sw_diagnosis *diagnosis)
 {
     return sw_format("%s in %s (pid %u)", diagnosis->title, diagnosis->process->program,
                      diagnosis->process->head.pid);
+}
+
+/* The longest name in `text` that has a shorter form, or NULL. One name may be among another's arguments. */
+static const char *longest_name_in(const struct sw_diagnosis *diagnosis, const char *text)
+{
+    const char *longest = NULL;
+    SW_EACH(function, &diagnosis->tracer.functions) {
+        const char *name = (*function)->name;
+        if (!strchr(name, '<') || !strstr(text, name) || (longest && strlen(name) <= strlen(longest)))
+            continue;
+        SW_AUTO_FREE char *shorter = sw_short_name(name);
+        if (strlen(shorter) < strlen(name))
+            longest = name;
+    }
+    return longest;
+}
+
+char *sw_diagnosis_shorten(const struct sw_diagnosis *diagnosis, const char *text)
+{
+    char *result = sw_copy_text(text);
+    for (const char *name; strchr(result, '<') && (name = longest_name_in(diagnosis, result));) {
+        SW_AUTO_FREE char *before = result;
+        SW_AUTO_FREE char *shorter = sw_short_name(name);
+        const char *at = strstr(before, name);
+        result = sw_format("%.*s%s%s", (int)(at - before), before, shorter, at + strlen(name));
+    }
+    return result;
 }
 
 struct sw_words sw_diagnosis_time(const struct sw_diagnosis *diagnosis, uint64_t time_ns)

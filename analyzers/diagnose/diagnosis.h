@@ -96,6 +96,9 @@ const char *sw_blamed_place(struct sw_diagnosis *diagnosis, const char *otherwis
 /* "CPU SPIKE in myapp (pid 4242)", to free. */
 char *sw_diagnosis_subject(const struct sw_diagnosis *diagnosis);
 
+/* `text` as people are shown it, with the diagnosis's functions by their sw_short_name. Free it. */
+char *sw_diagnosis_shorten(const struct sw_diagnosis *diagnosis, const char *text);
+
 /* A time of the recording, by the wall clock. */
 struct sw_words sw_diagnosis_time(const struct sw_diagnosis *diagnosis, uint64_t time_ns);
 

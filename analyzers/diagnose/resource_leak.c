@@ -10,7 +10,6 @@
 #define GROUPS_SHOWN 4
 #define MAX_CULPRITS 20
 #define MIN_SHARE 0.02
-#define UNJOINED "ended and were never joined"
 
 /* The descriptors or threads that one stack made. */
 struct site {
@@ -141,6 +140,11 @@ static struct site blamed_sites(const struct leak *leak)
     return sum;
 }
 
+static const char *unjoined_text(double count)
+{
+    return count == 1 ? "ended and was never joined" : "ended and were never joined";
+}
+
 static void summarise(const struct leak *leak)
 {
     struct sw_diagnosis *diagnosis = leak->diagnosis;
@@ -157,10 +161,14 @@ static void summarise(const struct leak *leak)
     const char *place = sw_blamed_place(diagnosis, "code with no known stack");
     SW_AUTO_FREE char *group = group_text(leak, largest);
     bool over = diagnosis->status != SW_STATUS_ONGOING;
+    bool is_one = count == 1;
+    SW_AUTO_FREE char *state = unjoined ? sw_copy_text(unjoined_text(count))
+                                        : sw_format("%s %s", is_one ? "is" : "are", wording->remain);
+    SW_AUTO_FREE char *part =
+        sw_format("%s ", largest->count == count ? "all" : sw_format_count(largest->count).text);
     diagnosis->summary =
-        sw_format("%s %s %s %s that %s, %s %s%s", place, wording->made, sw_format_count(count).text,
-                  wording->things, unjoined ? UNJOINED : wording->remain,
-                  largest->count == count ? "all" : sw_format_count(largest->count).text, group,
+        sw_format("%s %s %s %s that %s, %s%s%s", place, wording->made, sw_format_count(count).text,
+                  is_one ? wording->thing : wording->things, state, is_one ? "" : part, group,
                   over ? "; the growth has since stopped" : "");
     free(sum.groups.items);
 }
@@ -170,8 +178,8 @@ static void describe_totals(const struct leak *leak)
     const struct sw_pile_head *head = &leak->head;
     json_t *json = sw_json_object_at(leak->diagnosis->details, leak->wording->things);
     double count = (double)head->count, gained = count - (double)head->count_before;
-    struct sw_row *row =
-        sw_add_fact(leak->diagnosis, "in all", "%s %s", sw_format_count(count).text, leak->wording->things);
+    struct sw_row *row = sw_add_fact(leak->diagnosis, "in all", "%s %s", sw_format_count(count).text,
+                                     count == 1 ? leak->wording->thing : leak->wording->things);
     sw_json_set_number(json, "count", count);
     if (head->span_ns && gained > 0) {
         sw_extend_row(row, ", %s more than %s before", sw_format_count(gained).text,
@@ -202,8 +210,10 @@ static void describe_site(const struct leak *leak, const struct site *site)
         if (row->count < MIN_SHARE * site->count)
             break;
         SW_AUTO_FREE char *group = group_text(leak, row);
-        sw_add_row(leak->diagnosis, "         %s %s%s", sw_format_count(row->count).text, group,
-                   row->flags & SW_PILE_UNJOINED ? ", " UNJOINED : "");
+        struct sw_row *line =
+            sw_add_row(leak->diagnosis, "         %s %s", sw_format_count(row->count).text, group);
+        if (row->flags & SW_PILE_UNJOINED)
+            sw_extend_row(line, ", %s", unjoined_text(row->count));
         rest -= row->count;
     }
     if (rest > 0)
@@ -222,7 +232,8 @@ static void describe_sites(const struct leak *leak, bool growing, const char *he
             describe_site(leak, site);
     }
     if (shown > SITES_SHOWN)
-        sw_add_row(leak->diagnosis, "and %zu more stacks", shown - SITES_SHOWN);
+        sw_add_row(leak->diagnosis, "and %zu more stack%s", shown - SITES_SHOWN,
+                   sw_plural(shown - SITES_SHOWN));
 }
 
 static void add_culprit(const struct leak *leak, const struct site *site)
@@ -275,8 +286,8 @@ void sw_diagnose_resource_leak(struct sw_diagnosis *diagnosis, const struct sw_r
     describe_sites(&leak, true, leak.head.span_ns ? "Piling up" : "Held");
     describe_sites(&leak, false, "Many, but not growing");
     if (leak.untraced > 0)
-        sw_add_row(diagnosis, "Not traced: the %s with numbers below %d.",
-                   sw_format_count(leak.untraced).text, SW_FIRST_TRACED_DESCRIPTOR);
+        sw_add_row(diagnosis, "No stacks are kept for descriptors below %d; open among those: %s.",
+                   SW_FIRST_TRACED_DESCRIPTOR, sw_format_count(leak.untraced).text);
     sw_add_counters(diagnosis);
     for (size_t i = 0; i < leak.sites.count && i < MAX_CULPRITS && leak.sites.items[i].gained > 0; i++)
         add_culprit(&leak, &leak.sites.items[i]);

@@ -5,8 +5,9 @@
 struct sw_resource_wording {
     const char *title;
     const char *things;      /* "descriptors" */
+    const char *thing;       /* "descriptor" */
     const char *made;        /* "opened" */
-    const char *remain;      /* "are still open" */
+    const char *remain;      /* "still open" */
     const char *label_key;   /* in report.json */
     const char *label_lead;  /* before a label, in a sentence */
     const char *why_unknown; /* how things come to have no stack */

@@ -52,7 +52,7 @@ static void describe_callees(struct sw_diagnosis *diagnosis)
         double share = callees[i].self / diagnosis->profile.total;
         if (share < MIN_CALLEE_SHARE)
             break;
-        row = row ?: sw_add_fact(diagnosis, "through", "%s", "");
+        row = row ?: sw_add_fact(diagnosis, "which calls", "%s", "");
         sw_extend_row(row, "%s%s (%s)", i ? ", " : "", callees[i].function->name,
                       sw_format_percent(share).text);
     }
@@ -70,7 +70,7 @@ bool sw_add_blamed_stack(struct sw_diagnosis *diagnosis, const char *label)
 
 void sw_add_blame(struct sw_diagnosis *diagnosis)
 {
-    if (sw_add_blamed_stack(diagnosis, "open"))
+    if (sw_add_blamed_stack(diagnosis, "look at"))
         describe_callees(diagnosis);
 }
 

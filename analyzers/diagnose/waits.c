@@ -168,7 +168,7 @@ char *sw_lock_taken_text(const struct sw_lock *lock, const struct sw_function *u
         if (depth > last)
             break;
         SW_AUTO_FREE char *caller = taken_frame_text(lock, &trace->frames[depth]);
-        char *longer = sw_format("%s  <  %s", text, caller);
+        char *longer = sw_format("%s" SW_CALLED_FROM "%s", text, caller);
         free(text);
         text = longer;
     }

@@ -94,7 +94,7 @@ static void add_site(struct comparison *comparison, int side, const struct sw_we
         const char *name = name_of(comparison, &site->trace->frames[depth]);
         if (!name || (last && strcmp(name, last) == 0))
             continue;
-        fprintf(out, "%s%s", last ? "  <  " : "", name);
+        fprintf(out, "%s%s", last ? SW_CALLED_FROM : "", name);
         first = first ? first : name;
         owner = owner || strcmp(name, UNNAMED) == 0 ? owner : name;
         last = name;

@@ -5,6 +5,7 @@
 #include "agent/abi/notices.h"
 #include "agent/abi/sample_labels.h"
 #include "analyzers/library/library.h"
+#include "analyzers/read/recorded_notice.h"
 #include "analyzers/run/notes.h"
 
 #define NOTE_SIZE 4096
@@ -140,7 +141,8 @@ static void decode_incident(struct sw_stream *stream, const struct sw_record *re
     if (!*latest) /* its capture was trimmed away */
         return;
     uint64_t phase = *latest - 1;
-    const struct sw_notice_info *notice = sw_notice_info(head->notice);
+    unsigned reason = sw_recorded_notice(head->kind, head->notice);
+    const struct sw_notice_info *notice = sw_notice_info(reason);
     struct selfwatch_incident_event incident = {
         .number = record->incident,
         .kind = head->kind < SW_INCIDENT_COUNT ? sw_incidents[head->kind].name : "unknown",
@@ -152,7 +154,7 @@ static void decode_incident(struct sw_stream *stream, const struct sw_record *re
         .began_ns = head->began_ns,
         .tripped_ns = head->tripped_ns,
         .captured_ns = head->captured_ns,
-        .severity = sw_severity_name(head->notice),
+        .severity = sw_severity_name(reason),
         .notice = notice ? notice->name : "",
         .reclassified = reclassified};
     for (size_t i = 0; stream->rules && head->kind == SW_INCIDENT_RULE && i < SW_MAX_NAMED_RULES; i++)

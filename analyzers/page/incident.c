@@ -29,7 +29,8 @@ struct section {
 static void write_heading(FILE *out, const struct sw_diagnosis *diagnosis)
 {
     SW_AUTO_FREE char *subject = sw_diagnosis_subject(diagnosis);
-    sw_html(out, "<span class=\"subject\">%s:</span> %s", subject, diagnosis->headline ?: diagnosis->summary);
+    SW_AUTO_FREE char *headline = sw_diagnosis_shorten(diagnosis, diagnosis->headline ?: diagnosis->summary);
+    sw_html(out, "<span class=\"subject\">%s:</span> %s", subject, headline);
 }
 
 static void write_lines(FILE *out, const struct sw_report_line *line, const struct sw_report_line *end)

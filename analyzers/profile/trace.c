@@ -319,13 +319,13 @@ char *sw_trace_text(const struct sw_trace *trace, size_t from, size_t limit)
         size_t count = 0;
         depth = end_of_run(trace, depth, fold_unnamed, &count);
         char *name = fold_unnamed && count > 1 ? sw_format("(%zu unnamed)", count) : sw_frame_text(frame);
-        fprintf(out, "%s%s", shown ? "  <  " : "", name);
+        fprintf(out, "%s%s", shown ? SW_CALLED_FROM : "", name);
         if (count > 1 && !fold_unnamed)
             fprintf(out, " (%zu deep)", count);
         free(name);
     }
     if (depth < trace->depth)
-        fputs("  <  ...", out);
+        fputs(SW_CALLED_FROM "...", out);
     return sw_buffer_close(&text);
 }
 

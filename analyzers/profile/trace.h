@@ -85,8 +85,8 @@ const struct sw_frame *sw_trace_named_caller(const struct sw_trace *trace, size_
 char *sw_frame_text(const struct sw_frame *frame);
 /* "post_entry (ledger.c:57)", or for an unnamed frame "app+0x1a20 (under main)" */
 char *sw_trace_place(const struct sw_trace *trace, size_t depth);
-/* Up to `limit` frames from `from` outward, joined by "  <  ". Frames that are passed over are left out after
- * the first, and recursion and runs of unnamed frames are folded. */
+/* Up to `limit` frames from `from` outward, joined by SW_CALLED_FROM. Frames that are passed over are left
+ * out after the first, and recursion and runs of unnamed frames are folded. */
 char *sw_trace_text(const struct sw_trace *trace, size_t from, size_t limit);
 /* The same, from the owner. */
 char *sw_trace_own_text(const struct sw_trace *trace, size_t limit);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/abi/notices.h"
+#include "analyzers/read/recorded_notice.h"
 
 #define MAX_EARLIER_CAPTURES 16
 
@@ -112,8 +112,7 @@ static void take_phase(struct sw_gatherer *gatherer, struct sw_incident_draft *d
     if (!draft->incident || phase > SW_PHASE_RECLASSIFIED)
         return;
     struct sw_incident *incident = &recording->incidents.items[draft->incident - 1];
-    /* Recordings from before there were notices have captures that were asked for too. */
-    incident->head.notice = incident->head.kind == SW_INCIDENT_MANUAL ? SW_NOTICE_REQUESTED : head->notice;
+    incident->head.notice = sw_recorded_notice(incident->head.kind, head->notice);
     incident->revision = record->sequence;
     if (phase == SW_PHASE_RECLASSIFIED)
         return;

@@ -26,7 +26,7 @@ static size_t say_matches(const struct sw_reporter *reporter, const struct sw_se
         sw_run_say(reporter, SW_LINE_WARNING, "--fail-on matches %03u-%s (%s, pid %u): %s", shown->number,
                    sw_incidents[shown->kind].name, sw_status_text(shown->status, shown->process_ended),
                    shown->pid,
-                   incident->json ? shown->summary : "its report was removed to stay within max_disk");
+                   incident->json ? incident->headline : "its report was removed to stay within max_disk");
     }
     if (count > MATCHES_SHOWN)
         sw_run_say(reporter, SW_LINE_WARNING, "--fail-on matches %zu more", count - MATCHES_SHOWN);

@@ -8,9 +8,9 @@
 #define MAX_PAGE_SIZE (12U << 20)
 /* One part in this many of max_disk, since the next page is written beside the last. */
 #define DISK_SHARE 16
-/* The first and the latest incidents get a section; any in between are only listed. */
+/* The first and the latest incidents get a section, problems before notices; the rest are only listed. */
+#define MAX_SECTIONS 40
 #define FIRST_INCIDENTS 10
-#define LATEST_INCIDENTS 30
 
 #define FIRST_PAGE_NS (double)SW_SECOND_NS
 #define MAX_GAP_NS (600 * (double)SW_SECOND_NS)
@@ -31,18 +31,37 @@ static void drop_part(struct sw_run_incident *entry)
     entry->page_part = NULL;
 }
 
+/* Which incident goes without a section if `entry` asks for one; NULL if there is room for all. */
+static struct sw_run_incident *section_to_leave_out(struct sw_reporter *reporter,
+                                                    const struct sw_run_incident *entry)
+{
+    size_t sections = 0, notices = 0;
+    SW_EACH(each, &reporter->incidents)
+        if (each->page_part || each == entry) {
+            sections++;
+            notices += each->shown.notice != 0;
+        }
+    if (sections <= MAX_SECTIONS)
+        return NULL;
+    size_t spared = notices && notices <= FIRST_INCIDENTS ? 0 : FIRST_INCIDENTS;
+    SW_EACH(each, &reporter->incidents)
+        if ((each->page_part || each == entry) && (each->shown.notice || !notices) && spared-- == 0)
+            return each;
+    return NULL;
+}
+
 void sw_page_take_incident(struct sw_reporter *reporter, struct sw_run_process *process,
                            struct sw_run_incident *entry, const struct sw_diagnosis *diagnosis)
 {
     process->page_part_is_stale = reporter->page.incidents_changed = true;
-    size_t place = (size_t)(entry - reporter->incidents.items);
-    if (place >= FIRST_INCIDENTS + LATEST_INCIDENTS)
-        drop_part(entry - LATEST_INCIDENTS);
+    struct sw_run_incident *left_out = section_to_leave_out(reporter, entry);
+    if (left_out)
+        drop_part(left_out);
     drop_part(entry);
     free(entry->page_place);
     entry->page_place = sw_page_place(&diagnosis->blame);
     bool with_sources = !reporter->omits_sources && !(process->head.flags & SW_PROCESS_NO_SOURCES);
-    if (place < FIRST_INCIDENTS || place + LATEST_INCIDENTS >= reporter->incidents.count)
+    if (left_out != entry)
         entry->page_part =
             sw_page_diagnosis(diagnosis, entry->shown.number, entry->shown.folder, with_sources);
 }

@@ -48,8 +48,8 @@ static void renew_part(const struct sw_reporter *reporter, struct sw_run_process
     SW_EACH(incident, &part.recording->incidents) {
         const struct sw_run_incident *entry = sw_run_entry_of(reporter, process, incident);
         if (entry && entry->json && incident->head.kind == entry->shown.kind)
-            *SW_PUSH(&part.marks) = (struct sw_page_mark){incident, entry->shown.number, entry->shown.status,
-                                                          entry->shown.summary};
+            *SW_PUSH(&part.marks) =
+                (struct sw_page_mark){incident, entry->shown.number, entry->shown.status, entry->headline};
     }
     free(process->page_part);
     process->page_part = sw_page_process(&part);
@@ -96,7 +96,7 @@ static void add_findings(struct sw_page *page, const struct sw_run_summary *summ
                                      .pid = shown->pid,
                                      .kind = sw_incidents[shown->kind].name,
                                      .status = sw_status_text(shown->status, shown->process_ended),
-                                     .summary = shown->summary,
+                                     .summary = entry->headline,
                                      .program = shown->program,
                                      .folder = shown->folder,
                                      .place = entry->page_place,
@@ -109,13 +109,6 @@ static void remark(struct sw_page *page, const char *label, const char *text)
     *SW_PUSH(&page->remarks) = (struct sw_page_remark){label, sw_copy_text(text)};
 }
 
-static void remark_on_counts(struct sw_page *page, const char *label, const sw_named_counts *counts)
-{
-    SW_EACH(each, counts)
-        if (each->count > 0)
-            *SW_PUSH(&page->remarks) = (struct sw_page_remark){label, sw_named_count_text(each)};
-}
-
 static void remark_on_each(struct sw_page *page, const char *label, const json_t *sentences)
 {
     for (size_t i = 0; i < json_array_size(sentences); i++)
@@ -124,11 +117,15 @@ static void remark_on_each(struct sw_page *page, const char *label, const json_t
 
 static void add_remarks(struct sw_page *page, const struct sw_run_summary *summary)
 {
-    remark_on_counts(page, "Dropped", &summary->dropped);
+    SW_EACH(each, &summary->dropped)
+        if (each->count > 0)
+            *SW_PUSH(&page->remarks) = (struct sw_page_remark){"Dropped", sw_named_count_text(each)};
     if (summary->last_error)
         *SW_PUSH(&page->remarks) =
             (struct sw_page_remark){"Dropped", sw_format("last error %s", summary->last_error)};
-    remark_on_counts(page, "Incidents suppressed", &summary->suppressed);
+    SW_EACH(kind, &summary->suppressed)
+        *SW_PUSH(&page->remarks) = (struct sw_page_remark){
+            "Incidents suppressed", sw_format("%s %s", kind->name, sw_format_count(kind->count).text)};
     SW_EACH(note, &summary->notes) {
         bool is_off = note->kind == SW_NOTE_FEATURE_OFF || note->kind == SW_NOTE_AGENT_OFF;
         remark(page, is_off ? "Switched off" : "Note", note->text);

@@ -574,6 +574,7 @@ void sw_reporter_close(struct sw_reporter *reporter)
         json_decref(incident->json);
         free(incident->page_part);
         free(incident->page_place);
+        free(incident->headline);
     }
     free(reporter->processes.items);
     free(reporter->following.items);

@@ -1,5 +1,6 @@
 /* Keeps a followed run within max_disk. Each agent trims its own recording; what no longer has a writer is
- * removed here: quiet recordings, then those of incidents, then incidents' folders, each oldest first. */
+ * removed here: quiet recordings, then the recordings and folders of notices, then those of problems, each
+ * oldest first. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -146,13 +147,25 @@ static void find_ended(struct clearing *clearing)
     SW_SORT(&clearing->ended, first_ended_first);
 }
 
-static void remove_recordings(struct clearing *clearing, bool with_incidents)
+enum worth { QUIET, NOTICES, PROBLEMS };
+
+static enum worth worth_of(const struct sw_reporter *reporter, const struct sw_run_process *process)
+{
+    if (!process->incidents.count)
+        return QUIET;
+    SW_EACH(incident, &reporter->incidents)
+        if (incident->shown.pid == process->head.pid && !incident->shown.notice)
+            return PROBLEMS;
+    return NOTICES;
+}
+
+static void remove_recordings(struct clearing *clearing, enum worth worth)
 {
     SW_EACH(each, &clearing->ended) {
         struct sw_run_process *process = *each;
         if (!clearing->excess_bytes && !clearing->excess_recordings)
             return;
-        if ((process->incidents.count > 0) != with_incidents)
+        if (worth_of(clearing->reporter, process) != worth)
             continue;
         uint64_t size = size_of(clearing->recordings, process->file, 0);
         if (unlinkat(clearing->recordings, process->file, 0) != 0 && size)
@@ -195,18 +208,22 @@ void sw_run_remove_folder(int parent, const char *name)
 }
 
 /* The newest incident stays, whatever its size. */
-static void remove_incidents(struct clearing *clearing)
+static void remove_incidents(struct clearing *clearing, enum worth worth)
 {
     struct sw_reporter *reporter = clearing->reporter;
     size_t kept = 0;
+    const struct sw_run_incident *newest = NULL;
     SW_EACH(incident, &reporter->incidents)
-        kept += incident->json != NULL;
+        if (incident->json) {
+            kept++;
+            newest = incident;
+        }
     size_t before = kept;
     int parent = sw_folder_open(reporter->directory, "incidents");
     SW_EACH(incident, &reporter->incidents) {
-        if (parent < 0 || kept <= 1 || (!clearing->excess_bytes && kept <= MAX_INCIDENTS))
+        if (parent < 0 || incident == newest || (!clearing->excess_bytes && kept <= MAX_INCIDENTS))
             break;
-        if (!incident->json || incident->open_steps)
+        if (!incident->json || incident->open_steps || (incident->shown.notice ? NOTICES : PROBLEMS) != worth)
             continue;
         const char *name = strchr(incident->shown.folder, '/') + 1;
         clearing->excess_bytes =
@@ -250,13 +267,15 @@ static void clear(struct clearing *clearing)
     clearing->excess_bytes = used > FULL * percent ? used - ROOMY * percent : 0;
     clearing->excess_recordings = less(clearing->ended.count, MAX_ENDED);
     bool any_excess = clearing->excess_bytes || clearing->excess_recordings;
-    remove_recordings(clearing, false);
+    remove_recordings(clearing, QUIET);
     if (clearing->excess_bytes) {
         uint64_t over_share = less(size_of_incidents(clearing), INCIDENTS_SHARE * percent);
         clearing->excess_bytes -= less(clearing->excess_bytes, over_share);
     }
-    remove_recordings(clearing, true);
-    remove_incidents(clearing);
+    for (enum worth worth = NOTICES; worth <= PROBLEMS; worth++) {
+        remove_recordings(clearing, worth);
+        remove_incidents(clearing, worth);
+    }
     if (any_excess)
         forget_removed_processes(reporter);
 }

@@ -154,7 +154,8 @@ void sw_run_forget_incident(struct sw_reporter *reporter, struct sw_run_incident
     incident->json = NULL;
     free(incident->page_part);
     free(incident->page_place);
-    incident->page_part = incident->page_place = NULL;
+    free(incident->headline);
+    incident->page_part = incident->page_place = incident->headline = NULL;
     reporter->page.incidents_changed = true;
     incident->shown.folder = incident->shown.summary = incident->shown.program = "";
     incident->shown.rule = NULL;
@@ -197,6 +198,9 @@ static void describe(struct sw_run_incident *entry, const struct due *due,
     entry->shown.pid = due->process->head.pid;
     entry->shown.folder = json_string_value(json_object_get(entry->json, "folder"));
     entry->shown.summary = json_string_value(json_object_get(entry->json, "summary"));
+    SW_AUTO_FREE char *shortened = sw_diagnosis_shorten(diagnosis, diagnosis->summary);
+    free(entry->headline);
+    entry->headline = sw_text_safe(shortened, SW_TEXT_PLAIN);
     entry->shown.program = json_string_value(json_object_get(entry->json, "program"));
     entry->shown.rule = json_string_value(json_object_get(entry->json, "rule"));
 }
@@ -304,7 +308,7 @@ static void announce(const struct sw_reporter *reporter, const struct sw_run_inc
         sw_run_say(reporter, SW_LINE_INCIDENT, "%s%s incident in %s (pid %u)%s: %s; %s", lead, kind, program,
                    shown->pid,
                    shown->was_called_problem && !due->process->recording->killer.pid ? " goes on" : "",
-                   shown->summary, where);
+                   entry->headline, where);
 }
 
 static int save(const struct sw_reporter *reporter, const struct sw_diagnosis *diagnosis, const char *name)

@@ -70,6 +70,7 @@ struct sw_run_incident {
     size_t cause; /* the place in the run's list, plus one, of the incident that caused this one */
     uint64_t announced, saved; /* revisions */
     json_t *json;              /* its entry in summary.json; `shown` points into it. NULL once removed */
+    char *headline;            /* its summary as people are shown it. NULL once removed */
     char *page_part;           /* its section of index.html, or NULL */
     char *page_place;          /* where the page says to look */
     bool is_unclaimed_crash;   /* at most an onlooker has reported it before */

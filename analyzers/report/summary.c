@@ -115,30 +115,36 @@ static void add_dropped(struct sw_run_summary *summary)
     uint64_t lost_calls =
         totals[SW_COUNTER_LOST_CALLS] + sw_facts_count(&reporter->facts, "tally", "lost_calls");
     const struct sw_named_count counts[] = {
-        {"samples", (double)totals[SW_COUNTER_LOST_SAMPLES]},
-        {"stacks", (double)totals[SW_COUNTER_LOST_STACKS]},
-        {"calls", (double)lost_calls},
-        {"records", (double)lost_records},
-        {"trimmed_records", (double)totals[SW_COUNTER_TRIMMED_RECORDS]},
-        {"lock_orders", (double)totals[SW_COUNTER_LOST_LOCK_ORDERS]},
-        {"unsaved_problems", fact(reporter, "tally", "unsaved")},
-        {"unfinished_processes", fact(reporter, "tally", "unfinished")},
-        {"meter_updates", refused_updates},
-        {"meters_of_brief_processes", fact(reporter, "tally", "meters_lost")},
-        {"unknown_records", unknown},
-        {"damaged_bytes", damaged},
-        {"unreadable_recordings", unreadable},
-        {"unrecorded_processes", fact(reporter, "tally", "unrecordable")},
-        {"sandboxed_processes", fact(reporter, "tally", "sandboxed")},
-        {"cramped_processes", fact(reporter, "tally", "cramped")},
-        {"threadless_processes", fact(reporter, "tally", "threadless")},
-        {"foreign_processes", fact(reporter, "tally", "foreign")},
-        {"traced_processes", fact(reporter, "tally", "traced")},
-        {"emulated_processes", fact(reporter, "tally", "emulated")},
-        {"old_glibc_processes", fact(reporter, "tally", "old_glibc")},
-        {"switched_off_processes", switched_off},
-        {"removed_recordings", fact(reporter, "removed", "recordings")},
-        {"removed_incidents", fact(reporter, "removed", "incidents")},
+        {"samples", (double)totals[SW_COUNTER_LOST_SAMPLES], "sample", "for lack of buffer space"},
+        {"stacks", (double)totals[SW_COUNTER_LOST_STACKS], "stack", "of blocks or locks, for lack of room"},
+        {"calls", (double)lost_calls, "call", "counted in profiles but not listed singly"},
+        {"records", (double)lost_records, "record", "that could not be written"},
+        {"trimmed_records", (double)totals[SW_COUNTER_TRIMMED_RECORDS], "old record",
+         "to stay within max_disk"},
+        {"lock_orders", (double)totals[SW_COUNTER_LOST_LOCK_ORDERS], "lock order", "left unchecked"},
+        {"unsaved_problems", fact(reporter, "tally", "unsaved"), "problem",
+         "whose evidence could not be saved"},
+        {"unfinished_processes", fact(reporter, "tally", "unfinished"), "process",
+         "whose last records came too late"},
+        {"meter_updates", refused_updates, "update", "of the program's meters"},
+        {"meters_of_brief_processes", fact(reporter, "tally", "meters_lost"), "process",
+         "too brief to record, whose meters are lost"},
+        {"unknown_records", unknown, "record", "of a kind that this version does not know"},
+        {"damaged_bytes", damaged, "byte", "of damaged recordings"},
+        {"unreadable_recordings", unreadable, "recording", "that could not be read"},
+        {"unrecorded_processes", fact(reporter, "tally", "unrecordable"), "process",
+         "that could not create a recording"},
+        {"sandboxed_processes", fact(reporter, "tally", "sandboxed"), "process", "under a seccomp filter"},
+        {"cramped_processes", fact(reporter, "tally", "cramped"), "process", "short of address space"},
+        {"threadless_processes", fact(reporter, "tally", "threadless"), "process", "with no thread to spare"},
+        {"foreign_processes", fact(reporter, "tally", "foreign"), "process", "that could not load the agent"},
+        {"traced_processes", fact(reporter, "tally", "traced"), "process", "under a debugger or tracer"},
+        {"emulated_processes", fact(reporter, "tally", "emulated"), "process", "under an emulator"},
+        {"old_glibc_processes", fact(reporter, "tally", "old_glibc"), "process", "with too old a glibc"},
+        {"switched_off_processes", switched_off, "process", "in which the agent switched off"},
+        {"removed_recordings", fact(reporter, "removed", "recordings"), "recording",
+         "to stay within max_disk"},
+        {"removed_incidents", fact(reporter, "removed", "incidents"), "incident", "to stay within max_disk"},
     };
     for (size_t i = 0; i < SW_COUNT_OF(counts); i++)
         *SW_PUSH(&summary->dropped) = counts[i];
@@ -178,7 +184,7 @@ struct sw_run_summary sw_run_summarize(const struct sw_reporter *reporter)
     for (unsigned kind = 0; kind < SW_INCIDENT_COUNT; kind++)
         if (reporter->suppressed[kind])
             *SW_PUSH(&summary.suppressed) =
-                (struct sw_named_count){sw_incidents[kind].name, reporter->suppressed[kind]};
+                (struct sw_named_count){sw_incidents[kind].name, reporter->suppressed[kind], NULL, NULL};
     return summary;
 }
 

@@ -10,8 +10,9 @@ struct sw_process_end {
 };
 
 struct sw_named_count {
-    const char *name;
+    const char *name; /* in JSON */
     double count;
+    const char *noun, *detail; /* in prose: "record", "that could not be written" */
 };
 typedef SW_ARRAY(struct sw_named_count) sw_named_counts;
 
@@ -51,5 +52,5 @@ void sw_run_say_io(const struct sw_run_summary *summary);
 void sw_run_say_summary(const struct sw_run_summary *summary);
 /* "exited with status 0". Free it. */
 char *sw_end_text(const struct sw_process_end *end);
-/* "lost records 1,200". Free it. */
+/* "1,200 records that could not be written". Free it. */
 char *sw_named_count_text(const struct sw_named_count *count);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/arch/symbol_versions.h"
+#include "analyzers/base/short_name.h"
 #include "analyzers/report/blind_spot.h"
 #include "analyzers/report/page.h"
 #include "analyzers/report/summary.h"
@@ -21,16 +22,16 @@ char *sw_end_text(const struct sw_process_end *end)
                          end->sent_for.text);
     if (end->how == SW_ENDING_RUNNING)
         return sw_copy_text("is still running");
-    return sw_copy_text(end->how == SW_ENDING_UNKNOWN ? "ended without a trace (killed?)"
-                                                      : "went on unwatched");
+    return sw_copy_text(end->how == SW_ENDING_UNKNOWN
+                            ? "ended without recording an exit (it may have been killed)"
+                            : "went on unwatched");
 }
 
 char *sw_named_count_text(const struct sw_named_count *count)
 {
-    char *text = sw_format("%s %s", count->name, sw_format_count(count->count).text);
-    for (char *letter = text; (letter = strchr(letter, '_'));)
-        *letter = ' ';
-    return text;
+    const char *noun = count->noun;
+    const char *ending = count->count == 1 ? "" : noun[strlen(noun) - 1] == 's' ? "es" : "s";
+    return sw_format("%s %s%s %s", sw_format_count(count->count).text, noun, ending, count->detail);
 }
 
 static void say_exact_heap(const struct sw_reporter *reporter, const struct sw_exact_heap *heap)
@@ -91,7 +92,7 @@ static void say_dropped(const struct sw_run_summary *summary)
     SW_EACH(dropped, &summary->dropped)
         if (dropped->count > 0) {
             SW_AUTO_FREE char *one = sw_named_count_text(dropped);
-            fprintf(out, "%s%s", ftell(out) ? ", " : "", one);
+            fprintf(out, "%s%s", ftell(out) ? "; " : "", one);
         }
     if (ftell(out) && summary->last_error)
         fprintf(out, " (%s)", summary->last_error);
@@ -120,12 +121,13 @@ static void say_why_unwatched(const struct sw_run_summary *summary)
                     sw_format_count(dropped->count).text, dropped->count == 1 ? "" : "es", causes[i].cause);
 }
 
-static void say_incident(const struct sw_reporter *reporter, const struct sw_reported_incident *shown,
+static void say_incident(const struct sw_reporter *reporter, const struct sw_run_incident *incident,
                          const char *lead)
 {
+    const struct sw_reported_incident *shown = &incident->shown;
     sw_run_say(reporter, SW_LINE_SUMMARY, "  %s%03u-%s (%s): %s", lead, shown->number,
                sw_incidents[shown->kind].name, sw_status_text(shown->status, shown->process_ended),
-               shown->summary);
+               incident->headline);
 }
 
 static void say_problems(const struct sw_run_summary *summary, size_t count)
@@ -135,11 +137,11 @@ static void say_problems(const struct sw_run_summary *summary, size_t count)
     SW_EACH(incident, &summary->incidents) {
         if (said >= INCIDENTS_SHOWN || (*incident)->shown.notice || sw_run_cause_of(reporter, *incident))
             continue;
-        say_incident(reporter, &(*incident)->shown, "");
+        say_incident(reporter, *incident, "");
         said++;
         SW_EACH(other, &summary->incidents)
             if (sw_run_cause_of(reporter, *other) == *incident) {
-                say_incident(reporter, &(*other)->shown, "  which caused ");
+                say_incident(reporter, *other, "  which caused ");
                 said++;
             }
     }
@@ -157,8 +159,10 @@ static void write_notice(FILE *out, const struct sw_run_incident *incident)
     const char *function = json_string_value(json_object_get(blame, "function"));
     const char *caller =
         json_string_value(json_object_get(json_object_get(blame, "named_caller"), "function"));
-    if (shown->notice == SW_NOTICE_BATCH_JOB && function)
-        fprintf(out, ", hottest %s %s", caller ? "under" : "in", caller ?: function);
+    if (shown->notice == SW_NOTICE_BATCH_JOB && function) {
+        SW_AUTO_FREE char *name = sw_short_name(caller ?: function);
+        fprintf(out, ", hottest %s %s", caller ? "under" : "in", name);
+    }
     fputc(')', out);
 }
 

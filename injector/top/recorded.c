@@ -52,7 +52,8 @@ static bool diagnose(const struct sw_recorded *recorded, const struct sw_inciden
         return false;
     SW_AUTO_FREE char *patterns = sw_patterns_for(NULL, recording, incident);
     struct sw_diagnosis diagnosis = sw_diagnose(recorded->symbols, recording, &capture, patterns, NULL);
-    SW_AUTO_FREE char *summary = sw_text_safe(diagnosis.summary, SW_TEXT_PLAIN);
+    SW_AUTO_FREE char *shortened = sw_diagnosis_shorten(&diagnosis, diagnosis.summary);
+    SW_AUTO_FREE char *summary = sw_text_safe(shortened, SW_TEXT_PLAIN);
     *shown =
         (struct sw_top_incident){.number = incident->number,
                                  .revision = incident->revision,

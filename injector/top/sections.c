@@ -139,7 +139,7 @@ void sw_draw_processes(struct sw_area area, const struct sw_top_model *model)
 
 static void draw_place(struct sw_pen *pen, const char *place)
 {
-    const char *callers = strstr(place, " < ");
+    const char *callers = strstr(place, " from ");
     int length = (int)(callers ? (size_t)(callers - place) : strlen(place));
     sw_pen_write(pen, SW_STYLE_PLAIN, "%.*s", length, place);
     if (callers && pen->end - pen->column > MIN_CALLERS_WIDTH)

@@ -107,7 +107,7 @@ class Recording(exports.Case):
         # A call that was seen while its thread waited for a CPU has a BLOCKED or LEFT row though its end was lost.
         ended = len(calls.in_phase(RETURNED))
         self.assertEqual((ended + calls.lost, calls.lost), (300000, run.summary["dropped"]["calls"]))
-        self.assertEqual("dropped: calls" in run.stderr, calls.lost > 0)
+        self.assertEqual("counted in profiles but not listed singly" in run.stderr, calls.lost > 0)
 
     def test_each_call_has_its_name_target_and_result(self):
         run, calls = self.run_mode("forms")

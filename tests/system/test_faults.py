@@ -63,7 +63,7 @@ class PrivateMounts(Faults):
     def test_a_disk_that_stays_full(self):
         run, _ = self.fill_disk_under_a_run()
         self.assert_went_on(run)
-        self.assertRegex(run.stderr, r"dropped: records \d+.*No space left on device")
+        self.assertRegex(run.stderr, r"dropped: [\d,]+ records? that could not be written.*No space left on device")
 
     def test_a_problem_is_announced_while_the_disk_is_full(self):
         run, _ = self.fill_disk_under_a_run()

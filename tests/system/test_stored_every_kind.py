@@ -36,3 +36,16 @@ class EveryKind(harness.Case):
                   "unpaired_entry": 1}
         lines = self.run_tool("events", self.output, "--type", ",".join(stored)).splitlines()
         self.assertEqual(collections.Counter(json.loads(line)["type"] for line in lines), stored)
+
+    def test_a_requested_capture_is_a_notice_among_the_events(self):
+        events = map(json.loads, self.run_tool("events", self.output, "--type", "incident").splitlines())
+        self.assertEqual({(event["kind"], event["notice"]) for event in events if event["severity"] == "notice"},
+                         {("manual", "requested")})
+
+    def test_triggers_are_in_words(self):
+        self.run_tool("report", self.output)
+        for folder, words in [("003-fd", "the number of open descriptors had grown by 49; "),
+                              ("010-cpu", "CPU use was 99% of a core; "), ("011-leak", "memory, chiefly the live heap, ")]:
+            self.assertIn("\nTrigger: " + words, (self.output / "incidents" / folder / "report.txt").read_text())
+        self.assertIn("created 1 thread that is still running, named sleep",
+                      (self.output / "incidents/013-rule/report.txt").read_text())

@@ -168,7 +168,7 @@ static void a_rebuild_keeps_the_numbers_and_what_the_launcher_knew(void **state)
     assert_member("out/incidents/001-cpu/report.json", "pid", "10");
     assert_member("out/incidents/002-cpu/report.json", "pid", "11");
     assert_said("was killed by SIGKILL");
-    assert_said("dropped: records 4 (No space left on device)");
+    assert_said("dropped: 4 records that could not be written (No space left on device)");
 
     assert_int_equal(remove("out/recordings/incidents.json"), 0);
     reopen();
@@ -264,9 +264,56 @@ static void an_alarm_follows_the_severity(void **state)
     assert_int_equal(sw_reporter_finish(reporter), 0);
     assert_int_equal(lines[SW_LINE_INCIDENT], 2);
     assert_said("no problems; ");
-    assert_said("001-cpu in app (batch job");
+    assert_said("001-cpu in app (batch job, hottest in hear)");
     close(writer);
     sw_builder_free(&builder);
+}
+
+/* 45 incidents, of which those numbered 11 to 15 are problems. */
+static void report_many_notices_and_five_problems(void)
+{
+    for (uint32_t number = 1; number <= 45; number++) {
+        struct sw_builder builder;
+        begin_spike(&builder, 100 + number, number + 2);
+        builder.incident = 1;
+        struct sw_incident_head head = {.phase = SW_PHASE_RECLASSIFIED, .notice = SW_NOTICE_BATCH_JOB};
+        if (number < 11 || number > 15)
+            sw_build_record(&builder, SW_RECORD_INCIDENT, &head, NULL, 0);
+        builder.incident = 0;
+        sw_build_end(&builder, SW_END_EXIT, 0);
+        SW_AUTO_FREE char *path = sw_format("out/recordings/app-%u.swr", 100 + number);
+        sw_builder_save(&builder, path);
+        sw_builder_free(&builder);
+    }
+    assert_int_equal(sw_reporter_finish(reporter), 0);
+    assert_int_equal(reporter->incidents.count, 45);
+}
+
+static void the_page_leaves_out_notices_before_problems(void **state)
+{
+    (void)state;
+    report_many_notices_and_five_problems();
+    size_t sections = 0, of_problems = 0;
+    SW_EACH(incident, &reporter->incidents) {
+        sections += incident->page_part != NULL;
+        of_problems += incident->page_part && !incident->shown.notice;
+    }
+    assert_int_equal(sections, 40);
+    assert_int_equal(of_problems, 5);
+}
+
+static void max_disk_removes_notices_before_problems(void **state)
+{
+    (void)state;
+    report_many_notices_and_five_problems();
+    reporter->max_disk = 1U << 30;
+    reporter->max_disk = (reporter->max_disk - sw_run_disk_room(reporter)) / 2;
+    sw_run_keep_small(reporter);
+    assert_int_equal(access("out/incidents/016-cpu", F_OK), -1);
+    assert_int_equal(access("out/recordings/app-116.swr", F_OK), -1);
+    assert_int_equal(access("out/incidents/011-cpu", F_OK), 0);
+    assert_int_equal(access("out/recordings/app-111.swr", F_OK), 0);
+    assert_int_equal(access("out/incidents/045-cpu", F_OK), 0);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
@@ -277,6 +324,8 @@ int main(void)
         TEST(a_live_incident_is_announced_once_and_again_when_it_ends),
         TEST(a_rebuild_keeps_the_numbers_and_what_the_launcher_knew),
         TEST(an_alarm_follows_the_severity),
+        TEST(the_page_leaves_out_notices_before_problems),
+        TEST(max_disk_removes_notices_before_problems),
         TEST(planted_links_are_not_followed),
         TEST(a_report_that_did_not_fit_is_said_and_written_later),
         TEST(a_removed_directory_is_said_once),

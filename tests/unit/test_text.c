@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "analyzers/base/json.h"
+#include "analyzers/base/short_name.h"
 #include "analyzers/base/text.h"
 
 static void assert_safe(const char *untrusted, enum sw_text_style style, const char *expected)
@@ -76,12 +77,35 @@ static void the_largest_number_leaves_json_readable(void **state)
     json_decref(numbers);
 }
 
+static void long_template_arguments_are_left_out(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"Table<int, 4>::insert", "Table<int, 4>::insert"},
+        {"std::vector<Page, std::allocator<Page> >::push_back", "std::vector<...>::push_back"},
+        {"A<std::pair<long, long> >::f<std::pair<long, long> >", "A<...>::f<...>"},
+        {"A<std::pair<long, long> >::operator<<", "A<...>::operator<<"},
+        {"operator<< <std::char_traits<char> >", "operator<< <...>"},
+        {"call<&Account::operator>, Account>::operator->", "call<...>::operator->"},
+        {"<alloc::vec::Vec<T> as core::clone::Clone>::clone",
+         "<alloc::vec::Vec<T> as core::clone::Clone>::clone"},
+        {"run<fn(u32) -> core::option::Option<u32>>", "run<...>"},
+        {"cut<std::pair<long, std::pair<lo...", "cut<...>"},
+        {"never<closed, however long it may be", "never<closed, however long it may be"},
+    };
+    for (size_t i = 0; i < SW_COUNT_OF(cases); i++) {
+        SW_AUTO_FREE char *name = sw_short_name(cases[i][0]);
+        assert_string_equal(name, cases[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(unsafe_characters_are_spelled_out),
         cmocka_unit_test(any_bytes_become_one_line_of_valid_text),
         cmocka_unit_test(numbers_read_naturally),
+        cmocka_unit_test(long_template_arguments_are_left_out),
         cmocka_unit_test(the_largest_number_leaves_json_readable),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -100,8 +100,8 @@ TEST(an_ended_process_stays_for_a_while_or_while_it_is_chosen)
 
 static void scribble(unsigned *seed, char *text, size_t size)
 {
-    static const char *const pieces[] = {"\033[2J", "门",  "e\xcc\x81", "\xff", "\xc2\x9b",
-                                         " ",       " < ", "\n",        "%s",   "word"};
+    static const char *const pieces[] = {"\033[2J", "门",     "e\xcc\x81", "\xff", "\xc2\x9b",
+                                         " ",       " from ", "\n",        "%s",   "word"};
     *text = '\0';
     for (size_t length = pick(seed, size - 8); strlen(text) < length;)
         snprintf(text + strlen(text), 8, "%s", pieces[pick(seed, SW_COUNT_OF(pieces))]);

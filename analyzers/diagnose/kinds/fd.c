@@ -6,8 +6,9 @@ void sw_diagnose_fd(struct sw_diagnosis *diagnosis)
     static const struct sw_resource_wording wording = {
         .title = "DESCRIPTOR LEAK",
         .things = "descriptors",
+        .thing = "descriptor",
         .made = "opened",
-        .remain = "are still open",
+        .remain = "still open",
         .label_key = "target",
         .label_lead = "on",
         .why_unknown = "inherited, or opened by a call that selfwatch does not see",

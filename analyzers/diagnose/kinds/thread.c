@@ -6,8 +6,9 @@ void sw_diagnose_thread(struct sw_diagnosis *diagnosis)
     static const struct sw_resource_wording wording = {
         .title = "THREAD LEAK",
         .things = "threads",
+        .thing = "thread",
         .made = "created",
-        .remain = "are still running",
+        .remain = "still running",
         .label_key = "name",
         .label_lead = "named",
         .why_unknown = "the main thread, or started by a call that selfwatch does not see",

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzers/diagnose/render/report.h"
+#include "analyzers/diagnose/render/trigger.h"
 
 #define OUTPUT_LINES_SHOWN 15U /* at each end */
 
@@ -83,20 +84,9 @@ static void add_history(sw_report_lines *lines, const struct sw_diagnosis *diagn
         end
             ?: sw_process_ended(diagnosis->recording) ? "lasted until the process ended"
                                                       : "ongoing");
-    bool is_gain = head->kind == SW_INCIDENT_LEAK && head->counter != SW_COUNTER_RESIDENT_BYTES &&
-                   head->counter != SW_COUNTER_CGROUP_BYTES;
-    if (head->counter < SW_COUNTER_COUNT && is_gain) {
-        add(lines,
-            "Trigger: memory, chiefly %s, had grown by about %s at %s; the rule's threshold is a gain of %s.",
-            sw_counters[head->counter].name, sw_format_size(head->value).text,
-            sw_diagnosis_time(diagnosis, head->captured_ns).text, sw_format_size(head->threshold).text);
-    } else if (head->counter < SW_COUNTER_COUNT) {
-        const struct sw_counter_info *counter = &sw_counters[head->counter];
-        struct sw_words (*format)(double, enum sw_unit) =
-            counter->type == SW_TOTAL ? sw_format_rate : sw_format_value;
-        add(lines, "Trigger: %s was %s; the rule's threshold is %s.", counter->name,
-            format(head->value, counter->unit).text, format(head->threshold, counter->unit).text);
-    }
+    SW_AUTO_FREE char *trigger = sw_trigger_text(diagnosis);
+    if (trigger)
+        add(lines, "Trigger: %s.", trigger);
     if (head->flags & SW_INCIDENT_CUT_SHORT)
         add(lines, "The program ended during the capture.");
     for (size_t i = 0; i < json_array_size(diagnosis->tracer.unresolved); i++)
@@ -137,6 +127,10 @@ sw_report_lines sw_diagnosis_lines(const struct sw_diagnosis *diagnosis)
 {
     sw_report_lines lines = {0};
     add_findings(&lines, diagnosis);
+    SW_EACH(line, &lines) {
+        SW_AUTO_FREE char *full = line->text;
+        line->text = sw_diagnosis_shorten(diagnosis, full);
+    }
     add_history(&lines, diagnosis);
     add_steps(&lines, diagnosis);
     return lines;
@@ -152,7 +146,8 @@ void sw_report_lines_free(sw_report_lines *lines)
 void sw_diagnosis_write_text(FILE *out, const struct sw_diagnosis *diagnosis)
 {
     SW_AUTO_FREE char *subject = sw_diagnosis_subject(diagnosis);
-    sw_text_line(out, "%s: %s", subject, diagnosis->headline ?: diagnosis->summary);
+    SW_AUTO_FREE char *headline = sw_diagnosis_shorten(diagnosis, diagnosis->headline ?: diagnosis->summary);
+    sw_text_line(out, "%s: %s", subject, headline);
     sw_report_lines lines = sw_diagnosis_lines(diagnosis);
     SW_EACH(line, &lines)
         fprintf(out, "%s\n", line->text);
