@@ -73,7 +73,7 @@ class PrivateMounts(Faults):
         harness.poll(lambda: re.search(r"problem of the kind deadlock.*No space left", run.stderr), "an announcement")
         self.assert_went_on(run)
         self.assertRegex(run.stderr, r"this run is incomplete: a problem was found.*\n.*exited with")
-        self.assertIn("unsaved problems 1", run.stderr)
+        self.assertIn("1 problem whose evidence could not be saved", run.stderr)
         self.assertNotIn("no incidents;", run.stderr)
 
     def test_recording_resumes_when_the_disk_has_room(self):

@@ -97,7 +97,7 @@ class Meters(harness.Case):
         self.assertEqual(figures(run.summary["processes"][0]),
                          {"jobs": 2, "level": 3, "span": 1} | {f"user{n}": 1 for n in range(3, 256)})
         self.assertEqual(run.summary["dropped"]["meter_updates"], 9 + 44)
-        self.assertIn("meter updates 53", run.stderr)
+        self.assertIn("53 updates of the program's meters", run.stderr)
         notes = "\n".join(note["text"] for note in run.summary["notes"])
         for name, why in (("jobs", "first used as a counter"), ("jobs", "negative"), ("span", "negative"),
                           ("level", "finite"), ("threads", "built-in"), ("", "1 to 63"), ("two words?", "1 to 63"),
