@@ -132,7 +132,7 @@ static bool allows(const struct sock_fprog *filter, uint32_t number, bool may_fa
 }
 
 /* Probes each page with sigprocmask: the kernel reads the new mask before it rejects `how`. */
-static bool readable(uintptr_t address, size_t size)
+bool sw_is_readable(uintptr_t address, size_t size)
 {
     for (uintptr_t page = address & -SW_PAGE_SIZE; page < address + size; page += SW_PAGE_SIZE)
         if (!page || SW_SYSCALL(rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) == -EFAULT)
@@ -142,7 +142,7 @@ static bool readable(uintptr_t address, size_t size)
 
 bool sw_copy_checked(void *to, uintptr_t from, size_t size)
 {
-    if (!readable(from, size))
+    if (!sw_is_readable(from, size))
         return false;
     sw_copy_unchecked(to, (const void *)from, size);
     return true;
@@ -152,8 +152,8 @@ bool sw_copy_checked(void *to, uintptr_t from, size_t size)
 static const struct sock_fprog *filter_at(uintptr_t program)
 {
     const struct sock_fprog *filter = (const struct sock_fprog *)program;
-    return readable(program, sizeof *filter) &&
-                   readable((uintptr_t)filter->filter, filter->len * sizeof *filter->filter)
+    return sw_is_readable(program, sizeof *filter) &&
+                   sw_is_readable((uintptr_t)filter->filter, filter->len * sizeof *filter->filter)
                ? filter
                : NULL;
 }

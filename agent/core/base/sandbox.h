@@ -19,5 +19,8 @@ bool sw_known_filters_allow(unsigned number);
  * arguments. */
 bool sw_filter_spares_agent(uintptr_t program);
 
+/* Takes a system call for each page. */
+bool sw_is_readable(uintptr_t address, size_t size);
+
 /* Copies what the program passed to a system call. False where the kernel would say EFAULT. */
 bool sw_copy_checked(void *to, uintptr_t from, size_t size);

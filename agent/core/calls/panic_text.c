@@ -1,5 +1,8 @@
 #include "agent/core/calls/panic_text.h"
 
+#include "agent/core/base/sandbox.h"
+#include "agent/core/state/agent.h"
+
 #define SEARCHED 160U /* the words follow the thread's name */
 #define SAME_PANIC SW_SECOND
 
@@ -18,6 +21,10 @@ static const char *after(const char *bytes, size_t size, const char *word)
 void sw_panic_text_take(const struct sw_thread *thread, const char *bytes, size_t size)
 {
     struct sw_panic_text *panic = &sw_panic_text;
+    size = SW_MIN(size, SEARCHED + sizeof panic->text);
+    /* A sandbox may forbid the clock, and a write to /dev/null succeeds without reading its bytes. */
+    if (!sw_agent_on() || sw_vfork_child_is_sandboxed || !sw_is_readable((uintptr_t)bytes, size))
+        return;
     size_t searched = SW_MIN(size, SEARCHED);
     const char *text = after(bytes, searched, " panicked at ");
     bool continues = panic->thread == thread && sw_now() < panic->time_ns + SAME_PANIC;

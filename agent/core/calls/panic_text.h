@@ -13,5 +13,5 @@ struct sw_panic_text {
 };
 extern struct sw_panic_text sw_panic_text;
 
-/* The thread has written these bytes to standard error, so they can be read. */
+/* The thread has written these bytes to standard error. */
 void sw_panic_text_take(const struct sw_thread *thread, const char *bytes, size_t size);
