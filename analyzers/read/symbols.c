@@ -118,9 +118,9 @@ void sw_symbols_add_debug_dir(struct sw_symbols *symbols, const char *folder)
     *SW_PUSH(&symbols->debug_dirs) = sw_copy_text(folder);
 }
 
-void sw_symbols_hold(struct sw_symbols *symbols, const struct sw_module *module)
+void sw_symbols_hold(struct sw_symbols *symbols, const struct sw_module *module, int open_folder)
 {
-    sw_elf_hold_module(&symbols->debug_dirs, module);
+    sw_elf_hold_module(&symbols->debug_dirs, module, open_folder);
 }
 
 struct sw_kept_names *sw_symbols_keep_names(struct sw_symbols *symbols, int folder)

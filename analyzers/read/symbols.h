@@ -58,8 +58,8 @@ const char *sw_symbols_recall(struct sw_symbols *symbols, const struct sw_record
                               const struct sw_module *module, const char *question);
 
 /* While a process lives: keeps a module's file within reach, though it is deleted, replaced later, or in
- * another mount namespace. */
-void sw_symbols_hold(struct sw_symbols *symbols, const struct sw_module *module);
+ * another mount namespace. For `open_folder`, see elf/file.h. */
+void sw_symbols_hold(struct sw_symbols *symbols, const struct sw_module *module, int open_folder);
 /* Replaces the names of the generated code of any recording with this one's path. */
 void sw_symbols_name_generated(struct sw_symbols *symbols, const struct sw_recording *recording,
                                const sw_generated_names *names);

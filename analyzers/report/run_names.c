@@ -19,7 +19,7 @@ static void hold_modules(struct sw_reporter *reporter, struct sw_run_process *pr
         return;
     if (!recording->finished)
         for (size_t i = process->modules_seen; i < recording->modules.count; i++)
-            sw_symbols_hold(reporter->symbols, &recording->modules.items[i]);
+            sw_symbols_hold(reporter->symbols, &recording->modules.items[i], reporter->directory);
     process->modules_seen = recording->modules.count;
 }
 

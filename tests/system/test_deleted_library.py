@@ -67,3 +67,14 @@ class DeletedLibrary(harness.Case):
         text = self.leak("closed").text
         self.assertIn("(under compress_block)", text)
         self.assertIn("libcodec.so was deleted or replaced", text)
+
+    def test_holding_files_keeps_no_mount_busy(self):
+        if subprocess.run(["unshare", "-Urm", "true"], capture_output=True, check=False).returncode:
+            self.skipTest("no mount namespaces")
+        (self.scratch / "disk").mkdir()
+        script = 'mount -t tmpfs none disk && cp "$0" disk && timeout 3 disk/dies hoard; umount disk'
+        run = self.spawn("unshare", "-Urm", "sh", "-c", 'cd "$0" && exec "$@"', self.scratch, harness.SELFWATCH,
+                         "-o", "out", "--interval", "100ms", "--leak-for", "1h", "sh", "-c", script,
+                         harness.program("dies"))
+        self.assertEqual(run.wait(), 0, run.stderr)
+        self.assertTrue(list(self.scratch.glob("out/recordings/dies-*.swr")))

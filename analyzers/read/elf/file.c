@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <lzma.h>
 #include <stdio.h>
@@ -253,7 +254,21 @@ enum sw_module_state sw_elf_open_module(const sw_debug_dirs *dirs, const struct 
     return state == SW_MODULE_STRIPPED || try_copies(dirs, module, file) ? SW_MODULE_STRIPPED : state;
 }
 
-void sw_elf_hold_module(const sw_debug_dirs *dirs, const struct sw_module *module)
+static bool share_mount(int file, int folder, const char *name)
+{
+    struct statx one, other;
+    return statx(file, "", AT_EMPTY_PATH, STATX_MNT_ID, &one) == 0 &&
+           statx(folder, name, 0, STATX_MNT_ID, &other) == 0 && one.stx_mnt_id == other.stx_mnt_id &&
+           one.stx_dev_major == other.stx_dev_major && one.stx_dev_minor == other.stx_dev_minor;
+}
+
+/* An open file would make the program's umount fail. */
+static bool pins_no_mount(int file, int open_folder)
+{
+    return share_mount(file, AT_FDCWD, "/") || share_mount(file, open_folder, ".");
+}
+
+void sw_elf_hold_module(const sw_debug_dirs *dirs, const struct sw_module *module, int open_folder)
 {
     const struct sw_module_head *head = &module->head;
     if (!head->build_id_size)
@@ -266,7 +281,8 @@ void sw_elf_hold_module(const sw_debug_dirs *dirs, const struct sw_module *modul
     sw_elf_open_module(dirs, module, &file);
     char *inside = sw_format("/proc/%u/", module->pid);
     if (file.path &&
-        (dirs->builds->held_count < MAX_HELD_WITH_PATHS || strncmp(file.path, inside, strlen(inside)) == 0))
+        (strncmp(file.path, inside, strlen(inside)) == 0 ||
+         (dirs->builds->held_count < MAX_HELD_WITH_PATHS && pins_no_mount(file.fd, open_folder))))
         sw_builds_hold(dirs->builds, file.fd);
     free(inside);
     int loaded = file.elf || module->path[0] == '[' ? -1 : sw_loaded_image_open(module);

@@ -20,8 +20,9 @@ typedef struct {
     struct sw_builds *builds; /* NULL to go by paths alone */
 } sw_debug_dirs;
 
-/* Keeps the module's file in `dirs` for later, when its process or its path may be gone. */
-void sw_elf_hold_module(const sw_debug_dirs *dirs, const struct sw_module *module);
+/* Keeps the module's file in `dirs` for later, when its process or its path may be gone. A file that its path
+ * still reaches is kept only on the root's mount, or that of a folder which the caller has open anyway. */
+void sw_elf_hold_module(const sw_debug_dirs *dirs, const struct sw_module *module, int open_folder);
 
 /* Returns SW_MODULE_STRIPPED if it opened the file that ran, or a copy of it; else why it could not. */
 enum sw_module_state sw_elf_open_module(const sw_debug_dirs *dirs, const struct sw_module *module,
