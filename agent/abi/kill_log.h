@@ -12,7 +12,8 @@
 enum sw_kill_kind {
     SW_KILL_PROCESS, /* `target` is a pid */
     SW_KILL_GROUP,
-    SW_KILL_DEATH, /* the sender is dying of the signal, and `target` is its parent */
+    SW_KILL_REST_OF_GROUP, /* its leader was dead already */
+    SW_KILL_DEATH,         /* the sender is dying of the signal, and `target` is its parent */
 };
 
 /* Pids are those of the sender's pid namespace. A namespace is known by its inode, or else is 0. */
@@ -44,6 +45,8 @@ static inline bool sw_kill_reaches(const struct sw_kill *kill, uint32_t pid, con
 {
     if (!sw_same_namespace(kill->sender_namespace, kin->pid_namespace))
         return kill->kind == SW_KILL_PROCESS && pid == 1 && kill->target_namespace == kin->pid_namespace;
+    if (kill->kind == SW_KILL_REST_OF_GROUP)
+        return kill->target == kin->group && kill->target != pid;
     return kill->kind == SW_KILL_GROUP ? kill->target == kin->group
                                        : kill->kind == SW_KILL_PROCESS && kill->target == pid;
 }

@@ -131,8 +131,9 @@ bool sw_judge_death(struct sw_run_facts *facts, const struct sw_recording *recor
     if (witnessed ? !is_violent(signal)
                   : head->flags & SW_PROCESS_LEAVES_SILENTLY || !is_complete(facts, recording))
         return false;
-    uint16_t flags = !signal || signal == SIGKILL ? oom_flags(facts, recording, file) : 0;
-    if (!(flags & SW_DEATH_BY_OOM) && sw_find_killer(facts, recording, file, lost_child).signal)
+    bool by_sigkill = !signal || signal == SIGKILL;
+    uint16_t flags = by_sigkill ? oom_flags(facts, recording, file) : 0;
+    if (by_sigkill && !(flags & SW_DEATH_BY_OOM) && sw_find_killer(facts, recording, file, lost_child).signal)
         return false;
     uint64_t last_ns = recording->last_ns;
     *death = (struct sw_incident){.number = UINT32_MAX,

@@ -65,6 +65,27 @@ os.wait()"""))
         run = self.python("subprocess.run([sys.argv[1], 'assert']); os.abort()")
         self.assertEqual(len(run.incidents("crash")), 2)
 
+    def test_a_parent_whose_handler_raises_its_own_fault_has_crashed_too(self):
+        for how, fault in (("write", "ctypes.string_at(8)"), ("assert", "os.abort()")):
+            with self.subTest(how):
+                run = self.python("import faulthandler; faulthandler.enable(); "
+                                  f"subprocess.run([sys.argv[1], '{how}']); {fault}")
+                self.assertEqual(len(run.incidents("crash")), 2)
+
+    def test_clearing_up_a_group_does_not_excuse_its_dead_leader(self):
+        for wait in ("child.wait()", "os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)"):
+            with self.subTest(wait):
+                run = self.start(PYTHON, "-c", START + f"""
+child = start("sh", "-c", 'sleep 60 & exec "$@"', "sh", start_new_session=True)
+print("started", flush=True)
+{wait}
+os.killpg(child.pid, 9)""", DIES)
+                run.wait_for_output("started")
+                (recording,) = run.output.glob("recordings/dies-*.swr")
+                os.kill(int(recording.stem.split("-")[1]), signal.SIGKILL)
+                run.wait()
+                self.assertEqual([incident.report["program"] for incident in run.incidents("crash")], ["dies"])
+
     def test_a_kill_from_outside_is_one_crash(self):
         for command in (["timeout", "20", DIES, "hoard"], ["setpriv", "--pdeathsig", "KILL", DIES, "hoard"]):
             with self.subTest(command[0]):

@@ -26,6 +26,7 @@ SW_REAL_SLOT(abort);
 struct sw_death sw_death;
 
 static _Atomic uint32_t covered;
+static _Atomic uint32_t ever_handled; /* by the program */
 static _Atomic int struck_tid;
 static struct sw_kernel_sigaction believed[SIGNAL_LIMIT];
 static void (*relayed[SIGNAL_LIMIT])(int, siginfo_t *, void *); /* unlike `believed`, never the default */
@@ -75,6 +76,8 @@ static void cover(int signal)
     struct sw_kernel_sigaction theirs = sw_swap_action(signal, NULL), ours = theirs;
     if (theirs.handler == (void *)SIG_IGN || sw_fatal_is_ours(theirs.handler))
         return;
+    if (theirs.handler != (void *)SIG_DFL)
+        ever_handled |= BIT(signal);
     if (theirs.handler == (void *)SIG_DFL) {
         ours = like_ours;
     } else if (theirs.flags & SA_RESETHAND || signal == SIGABRT) {
@@ -132,7 +135,9 @@ static bool is_intended(int signal, const ucontext_t *context)
         return false;
     if (sw_death.sender != sw_agent.pid)
         return sw_run_just_sent(signal, sw_death.sender);
-    return sw_run_just_sent(signal, 0) || (sw_child_just_died_of(signal) && !raised_by_abort(context));
+    /* A crash handler that raises its own process's signal looks like a parent that passes on its child's. */
+    return sw_run_just_sent(signal, 0) ||
+           (!(ever_handled & BIT(signal)) && sw_child_just_died_of(signal) && !raised_by_abort(context));
 }
 
 static void record(int signal, const siginfo_t *info, const ucontext_t *context)

@@ -77,7 +77,9 @@ struct sw_kill *sw_kill_announce(int pid, int signal)
         return NULL;
     if (pid > 0)
         return is_dead_child(pid) ? NULL : append(SW_KILL_PROCESS, (uint32_t)pid, signal);
-    return append(SW_KILL_GROUP, pid ? -(uint32_t)pid : (uint32_t)SW_SYSCALL(getpgid, 0), signal);
+    uint32_t group = pid ? -(uint32_t)pid : (uint32_t)SW_SYSCALL(getpgid, 0);
+    bool lost_leader = SW_SYSCALL(getpgid, group) < 0 || is_dead_child((int)group);
+    return append(lost_leader ? SW_KILL_REST_OF_GROUP : SW_KILL_GROUP, group, signal);
 }
 
 struct sw_kill *sw_kill_announce_by_pidfd(int fd, int signal)
