@@ -52,18 +52,40 @@ static void deadlock(void)
     start_thread("reverse", lock_both, &barrier);
 }
 
+/* The newest child's lifeline. A deadlock that ended after a set time could be over before a busy machine
+ * had run the watcher. */
+static int lifeline = -1;
+
+static void release_child(void)
+{
+    if (lifeline >= 0)
+        close(lifeline);
+    lifeline = -1;
+}
+
 static void start_child(bool deadlocks)
 {
-    if (fork() != 0)
+    int ends[2];
+    release_child();
+    if (deadlocks && pipe(ends) != 0)
+        abort();
+    pid_t child = fork();
+    if (deadlocks) {
+        close(ends[child == 0]);
+        lifeline = ends[child != 0];
+    }
+    if (child != 0)
         return;
     if (deadlocks)
         deadlock();
     sleep_ms(deadlocks ? 200 : 40);
+    if (deadlocks)
+        poll(&(struct pollfd){.fd = lifeline, .events = POLLIN}, 1, -1);
     _exit(0);
 }
 
 /* Allocates until its input ends. On 'd' two threads deadlock; on 'c' it starts a child, and on 'D' a child
- * that deadlocks. */
+ * that deadlocks, and lives until the next child starts or the input ends. */
 static void serve(void)
 {
     for (int input; (input = next_input(2)) != EOF;) {
@@ -76,6 +98,7 @@ static void serve(void)
         while (waitpid(-1, NULL, WNOHANG) > 0)
             continue;
     }
+    release_child();
     while (wait(NULL) > 0)
         continue;
 }
