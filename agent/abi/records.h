@@ -251,8 +251,10 @@ struct sw_io_call_head {
     uint64_t bytes, total_ns; /* 0 bytes if not known; the time of all the slow calls */
     uint32_t calls, reserved;
     char target[SW_IO_TARGET_SIZE];
+    char reader[24]; /* with SW_IO_UNREAD: the parent's name, if the pipe is its to read and it sleeps */
 };
 #define SW_IO_STILL_BLOCKED 1U
+#define SW_IO_UNREAD 2U /* a write that hung, because its reader took nothing */
 
 /* WAIT_TARGETS: what the threads of a stall or a dump were blocked reading from or writing to. */
 struct sw_wait_target_row {

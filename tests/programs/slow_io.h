@@ -44,6 +44,22 @@ static void *want_log(void *unused)
     return unused;
 }
 
+FRAME static void save_from_depth(int depth) // NOLINT(misc-no-recursion)
+{
+    if (depth)
+        save_from_depth(depth - 1);
+    else
+        save_block();
+    __asm__ volatile("");
+}
+
+static void *write_later(void *unused)
+{
+    getchar();
+    save_block();
+    return unused;
+}
+
 FRAME static void call_server(void)
 {
     struct sockaddr_un address = {AF_UNIX, "busy.sock"};
@@ -114,6 +130,20 @@ int main(int argc, char **argv)
     } else if (mode_is(argc, argv, "files")) {
         use_many_files();
     } else if (mode_is(argc, argv, "connect")) {
+        call_server();
+    } else if (mode_is(argc, argv, "output")) {
+        ends[1] = STDOUT_FILENO;
+        for (volatile int i = 0; i < 3; i++)
+            save_block();
+    } else if (mode_is(argc, argv, "crowd")) {
+        start_thread("drain", drain, (void *)100L);
+        for (int depth = 0; depth < 45; depth++)
+            save_from_depth(depth);
+        call_server();
+    } else if (mode_is(argc, argv, "mixed")) {
+        printf("%d\n", getpid());
+        fflush(stdout);
+        start_thread("writer", write_later, NULL);
         call_server();
     } else if (mode_is(argc, argv, "locked")) {
         pthread_mutex_lock(&log_lock);

@@ -2,12 +2,27 @@
 # schedule: sleeps
 import os
 import signal
+import sys
 import time
 
 import harness
+import serving
+
+# Runs its arguments with their output on a pipe, and then does what the placeholder says.
+PARENT = "import subprocess, sys, time\nchild = subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE)\n{}"
+# Pipes its arguments' output to a late reader, on a new terminal that is in the mode that a pager sets.
+UNDER_PAGER = """import fcntl, os, sys, termios, tty
+master, terminal = os.openpty()
+if os.fork():
+    os._exit(os.wait()[1] != 0)
+os.setsid()
+fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
+tty.setcbreak(terminal)
+os.execvp("sh", ["sh", "-c", '"$@" | { sleep 2; cat >/dev/null; }', "sh", *sys.argv[1:]])
+"""
 
 
-class SlowIo(harness.Case):
+class SlowIo(serving.Case):
     def begin(self, mode, *options, level="O2", slow="300ms"):
         return self.start(harness.program(f"slow_io_{level}"), mode, self.scratch,
                           options=["--io-slow", slow, *options])
@@ -36,6 +51,45 @@ class SlowIo(harness.Case):
         self.assertEqual(incident.report["severity"], "notice")
         run.process.stdin.close()
         harness.poll(lambda: incident.report["severity"] == "problem", "a problem")
+
+    def under_parent(self, script, slow="100ms"):
+        return self.start(sys.executable, "-c", script, harness.program("slow_io_O2"), "output", self.scratch,
+                          options=["--io-slow", slow])
+
+    def test_a_write_to_a_parent_that_waits_for_the_writer_is_a_problem(self):
+        incident = self.under_parent(PARENT.format("child.wait()")).wait_for_incident("io")
+        harness.poll(lambda: incident.report["severity"] == "problem" and "notice" not in incident.text, lambda: incident)
+        self.assertRegex(incident.text, r"reader +the parent process, python")
+
+    def test_a_write_that_nobody_reads_becomes_a_problem(self):
+        incident = self.begin("write", slow="30ms").wait_for_incident("io")
+        harness.poll(lambda: incident.report["severity"] == "problem" and "notice" not in incident.text, lambda: incident)
+        self.assertIn("has stopped reading", incident.text)
+
+    def severities(self, run):
+        self.assertEqual(run.wait(), 0)
+        return {each.report["severity"] for each in run.incidents("io") if each.report["culprits"][0]["target"] == "pipe"}
+
+    def test_a_long_write_that_makes_progress_stays_a_notice(self):
+        run = self.under_parent(PARENT.format("while child.stdout.read1(4096): time.sleep(0.04)"), slow="20ms")
+        self.assertEqual(self.severities(run), {"notice"})
+
+    def test_a_pager_may_take_nothing_for_any_time(self):
+        run = self.under_parent(UNDER_PAGER, slow="20ms")
+        self.assertEqual(self.severities(run), {"notice"})
+
+    def test_notices_from_many_places_hide_no_problem(self):
+        run = self.begin("crowd", slow="30ms")
+        harness.poll(lambda: any(each.blame["function"] == "call_server" for each in run.incidents("io")), "the connect")
+
+    def test_a_later_notice_hides_no_problem_in_the_metrics(self):
+        server, run = self.serve(), self.begin("mixed", "--interval", "100ms")
+        run.wait_for_incident("io")
+        labels = {"pid": int(run.stdout), "kind": "io"}
+        run.process.stdin.close()
+        server.wait_for(2, "selfwatch_incidents_total", **labels)
+        self.assertEqual((server.value("selfwatch_incident_ongoing", severity="problem", **labels),
+                          server.value("selfwatch_problems_total", **labels)), (1, 1))
 
     def test_a_write_that_holds_up_an_event_loop_is_a_problem(self):
         run = self.start(harness.program("event_loop"), "epoll", "write", options=["--io-slow", "300ms"])

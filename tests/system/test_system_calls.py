@@ -17,7 +17,7 @@ GUARDED = {
     "process_vm_readv": {"agent/watch/process/proc.c", "agent/core/stacks/capture.c"},  # no filter
     "unshare": {"agent/watch/own_descriptors.c"},  # no filter
     "perf_event_open": {"agent/watch/cpu/perf_ring.c"},  # no filter, or the user asked for perf events
-    "ioctl": {"agent/watch/cpu/perf_ring.c"},  # no filter
+    "ioctl": {"agent/watch/cpu/perf_ring.c", "agent/watch/io/stuck_writes.c"},  # no filter
     "fstat": {"hooks/thread_count.c"},  # the program asked for it
     "mlock": {"hooks/lock_memory.c"},  # the filters are asked first
     "mlock2": {"hooks/lock_memory.c"},

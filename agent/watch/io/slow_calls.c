@@ -15,6 +15,7 @@
 #include "agent/watch/cpu/threads.h"
 #include "agent/watch/inspect/blocked.h"
 #include "agent/watch/inspect/host.h"
+#include "agent/watch/io/stuck_writes.h"
 #include "agent/watch/io/targets.h"
 
 /* The cost of a read in /proc, where reading a thread's CPU clock costs 1. */
@@ -72,6 +73,7 @@ static bool describe_descriptor(struct sw_slow_call *call)
         is_file = S_ISREG(facts.st_mode) || S_ISBLK(facts.st_mode) || S_ISDIR(facts.st_mode);
     call->waits_for_reader =
         !reads && (S_ISFIFO(facts.st_mode) || S_ISSOCK(facts.st_mode) || S_ISCHR(facts.st_mode));
+    call->is_to_device = S_ISCHR(facts.st_mode);
     if (!reads || is_file)
         sw_target_describe(&targets, head->fd, name, sizeof head->target);
     sw_targets_close(&targets);
@@ -211,6 +213,8 @@ void sw_slow_call_follow(struct sw_slow_call *call, uint64_t now)
         call->seen_ns = now;
         if (call->waits_for_reader && !call->holds_up_others)
             call->holds_up_others = holds_a_wanted_lock(thread);
+        if (call->waits_for_reader && !call->is_to_device && !(call->head.flags & SW_IO_UNREAD))
+            sw_stuck_write_check(call, now);
     } else {
         call->state.flags = SW_STATE_WAITED_AT_LEAST;
     }

@@ -55,6 +55,28 @@ static void deduct_stop(const struct io *io, struct sw_slow_call *call)
     call->stopped_ns += to > from ? to - from : 0;
 }
 
+static bool is_problem(const struct sw_slow_call *call)
+{
+    return !call->waits_for_reader || call->holds_up_others || call->head.flags & SW_IO_UNREAD;
+}
+
+static bool is_followed(const struct io *io, const struct place *place)
+{
+    for (uint32_t i = 0; i < io->call_count; i++)
+        if (io->calls[i].place == place)
+            return true;
+    return false;
+}
+
+/* A notice that waits its turn to be reported gives way to a problem. */
+static struct place *waiting_notice(struct io *io)
+{
+    for (struct place *place = io->places; place < io->places + io->place_count; place++)
+        if (!place->is_problem && !place->shown_blocked && !is_followed(io, place))
+            return place;
+    return NULL;
+}
+
 /* NULL while every place has something left to report. */
 static struct place *place_of(struct io *io, const struct sw_slow_call *call)
 {
@@ -67,6 +89,8 @@ static struct place *place_of(struct io *io, const struct sw_slow_call *call)
     }
     if (io->place_count < MAX_PLACES)
         spare = &io->places[io->place_count++];
+    if (!spare && is_problem(call))
+        spare = waiting_notice(io);
     if (spare)
         *spare = (struct place){.slowest = *call, .first_ns = call->began_ns};
     return spare;
@@ -80,10 +104,10 @@ static void account(struct io *io, struct followed *followed)
     struct place *place = followed->place;
     if (!place)
         return;
-    bool is_problem = !call->waits_for_reader || call->holds_up_others;
-    if (is_problem == place->is_problem ? length_of(call) >= length_of(&place->slowest) : is_problem)
+    bool problem = is_problem(call);
+    if (problem == place->is_problem ? length_of(call) >= length_of(&place->slowest) : problem)
         place->slowest = *call;
-    place->is_problem |= is_problem;
+    place->is_problem |= problem;
     *(call->ended ? &place->ended_calls_ns : &place->blocked_calls_ns) += length_of(call);
     place->blocked += !call->ended;
     place->changed = true;
@@ -97,6 +121,7 @@ static void report(struct sw_case *self, struct place *place)
     self->ongoing = place->number;
     self->number = place->number;
     self->told = place->told;
+    self->is_among_notices = !place->shown_as_problem;
     self->head.began_ns = place->first_ns;
     sw_case_open(self, SW_COUNTER_NONE, place->first_ns);
     /* The case last stood for another place, and the report below carries this one's severity. */
@@ -104,7 +129,7 @@ static void report(struct sw_case *self, struct place *place)
     sw_case_classify(self, place->is_problem ? SW_NOTICE_NONE : SW_NOTICE_SLOW_READER);
     head.calls = place->calls;
     head.total_ns = place->ended_calls_ns + place->blocked_calls_ns;
-    head.flags = (uint16_t)(place->slowest.ended ? 0 : SW_IO_STILL_BLOCKED);
+    head.flags |= (uint16_t)(place->slowest.ended ? 0 : SW_IO_STILL_BLOCKED);
     state.stack = sw_write_interned_stack(place->slowest.stack);
     state.waited_ns = length_of(&place->slowest);
     sw_write_record(SW_RECORD_THREAD_STATES, self->number, NULL, &state, 1);
@@ -123,7 +148,7 @@ static void report(struct sw_case *self, struct place *place)
 static void report_what_is_due(struct sw_case *self, uint64_t now, bool last)
 {
     struct io *io = self->state;
-    bool ongoing = false;
+    bool ongoing = false, has_problem = false;
     for (struct place *place = io->places; place < io->places + io->place_count; place++) {
         struct period *period = &io->periods[place->is_problem];
         if (now >= period->ends_ns)
@@ -138,7 +163,10 @@ static void report_what_is_due(struct sw_case *self, uint64_t now, bool last)
             report(self, place);
         }
         ongoing |= place->shown_blocked;
+        has_problem |= place->shown_blocked && place->shown_as_problem;
     }
+    /* The ring shows one severity for all places, which must be the worst. */
+    self->head.notice = ongoing && !has_problem ? SW_NOTICE_SLOW_READER : SW_NOTICE_NONE;
     self->ongoing = ongoing;
 }
 

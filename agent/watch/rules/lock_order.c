@@ -194,6 +194,8 @@ static void report(struct sw_case *self, struct inversion *inversion)
     self->ongoing = inversion->number;
     self->number = inversion->number;
     self->head.began_ns = inversion->found_ns;
+    self->head.notice = SW_NOTICE_NONE;
+    self->is_among_notices = inversion->number;
     self->is_recorded = false;
     sw_case_open(self, SW_COUNTER_NONE, inversion->found_ns);
     sw_case_classify(self, inversion->unshared ? SW_NOTICE_UNSHARED_LOCK : SW_NOTICE_NONE);

@@ -17,6 +17,13 @@ static void describe(struct sw_diagnosis *diagnosis, const struct sw_io_call_hea
                 call->bytes ? sw_format_size((double)call->bytes).text : "");
     sw_add_fact(diagnosis, "time", "%s%s%s, on thread %s", at_least ? "at least " : "", time.text,
                 blocked ? " so far" : "", sw_thread_label(thread.text, state->tid, SW_LABEL_SHORT).text);
+    if (call->flags & SW_IO_UNREAD && *call->reader)
+        sw_add_fact(diagnosis, "reader",
+                    "the parent process, %.*s, holds the other end but waits for something else; if that is "
+                    "this process, it must read the pipe while it waits",
+                    (int)sizeof call->reader, call->reader);
+    else if (call->flags & SW_IO_UNREAD)
+        sw_add_fact(diagnosis, "reader", "it has stopped reading, so the write hangs");
     if (call->calls > 1)
         sw_add_fact(diagnosis, "repeats", "the slowest of %s slow calls from here, which took %s in all",
                     sw_format_count(call->calls).text, sw_format_duration((double)call->total_ns).text);
