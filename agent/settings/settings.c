@@ -124,11 +124,13 @@ int sw_setting_claim(const char *name, size_t length, enum sw_spelling spelling,
     size_t start = strlen(prefix);
     if (index != SW_NO_SETTING || length < start || memcmp(name, prefix, start) != 0)
         return index;
-    size_t end = length;
-    while (name[end - 1] != prefix[start - 1])
-        end--;
     for (int key = 0; key < SW_RULE_KEY_COUNT; key++) {
-        if (sw_word_position(rule_row(0, key).key, name + end, length - end) < 0)
+        char buffer[SW_SETTING_NAME_SIZE];
+        struct sw_phrase spelt = sw_phrase_in(buffer, sizeof buffer);
+        spell_word(rule_row(0, key).key, spelling, &spelt);
+        size_t end = length - spelt.length;
+        if (spelt.length > length - start || name[end - 1] != prefix[start - 1] ||
+            sw_word_position(buffer, name + end, spelt.length) < 0)
             continue;
         if (end == start) {
             sw_phrase_add(fault, "the rule's name is missing, as in ");
