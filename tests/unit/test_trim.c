@@ -161,6 +161,20 @@ TEST(evidence_goes_last_oldest_first_and_whole)
     }
 }
 
+TEST(the_last_counters_outlast_all_that_can_go)
+{
+    struct sw_builder builder;
+    sw_builder_begin(&builder);
+    sw_build_process(&builder, "myapp", 4242);
+    for (unsigned seed = 1, i = 0; i < 10; i++) {
+        sw_build_record(&builder, SW_RECORD_COUNTERS, NULL, (uint8_t[8]){0}, 8);
+        build_second(&builder, &seed);
+    }
+    int fd = sw_builder_file(&builder);
+    assert_int_equal(trim_to(fd, 100).of_kind[SW_RECORD_COUNTERS], 1);
+    close(fd);
+}
+
 TEST(calls_go_before_all_else_and_with_their_names)
 {
     struct sw_builder builder;

@@ -28,8 +28,8 @@ struct trim {
     uint64_t piece_offset;
     struct sw_vector incidents, used_stacks;
     uint32_t first_stack;
-    uint64_t newest_heap, newest_meters;
-    uint64_t drop_before[ALWAYS + 1]; /* a file offset for each worth */
+    uint64_t newest_heap, newest_meters, newest_counters; /* these hold the totals, so they stay */
+    uint64_t drop_before[ALWAYS + 1];                     /* a file offset for each worth */
     bool failed;
 };
 
@@ -95,6 +95,8 @@ static void survey(struct trim *trim)
             trim->newest_heap = record->sequence;
         else if (record->kind == SW_RECORD_METERS)
             trim->newest_meters = record->sequence;
+        else if (record->kind == SW_RECORD_COUNTERS)
+            trim->newest_counters = record->sequence;
         else if (record->kind == SW_RECORD_STACK && !trim->first_stack)
             trim->first_stack = ((const struct sw_stack_head *)(record + 1))->id;
     }
@@ -105,7 +107,7 @@ static enum worth worth_of(const struct trim *trim, const struct sw_record_heade
     if (sw_records[record->kind].life == SW_KEEP_IF_ROOM)
         return SPARE;
     if (sw_records[record->kind].life != SW_KEEP_RECENT || record->sequence == trim->newest_heap ||
-        record->sequence == trim->newest_meters)
+        record->sequence == trim->newest_meters || record->sequence == trim->newest_counters)
         return ALWAYS;
     const struct incident *own = record->incident ? incident_of(trim, record->incident) : NULL;
     if (record->incident)
