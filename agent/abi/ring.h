@@ -8,7 +8,9 @@
 #include <stdint.h>
 
 #include "agent/abi/notices.h"
+#include "agent/abi/records.h"
 #include "agent/abi/rules.h"
+#include "agent/abi/run.h"
 
 #define SW_SHM_DIRECTORY "/dev/shm"
 #define SW_RING_PREFIX "selfwatch-ring-" /* then PID-RANDOM */
@@ -98,7 +100,10 @@ struct sw_ring {
     uint64_t labels_offset, labels_size; /* the text of the `labels` setting, with no NUL */
     uint64_t meters_offset, meters_size; /* see meters.h; the file grows to hold them */
     uint64_t rule_names_offset;          /* of an sw_ring_rule_names; 0 for none */
-    uint64_t reserved[16];
+    /* With these two, a tool finds in the run's kill log whether a SIGKILL was intended. */
+    char run_id[SW_RUN_ID_DIGITS];
+    struct sw_kin_head kin;
+    uint64_t reserved[12];
     uint64_t end; /* enum sw_ring_end, for a tool that still has the file open when the lock is gone */
     char program[256];
     char output[1024];

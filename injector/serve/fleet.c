@@ -10,6 +10,7 @@
 #include "analyzers/base/map.h"
 #include "analyzers/base/proc.h"
 #include "analyzers/read/ring_meters.h"
+#include "analyzers/run/intended_kill.h"
 #include "injector/serve/labels.h"
 #include "injector/watched.h"
 
@@ -101,6 +102,13 @@ static bool still_runs(const struct sw_member *member)
            process.state != 'Z' && process.state != 'X';
 }
 
+static bool was_killed_by_its_run(const struct sw_member *member)
+{
+    struct sw_ring header = member->view.header;
+    sw_ring_read_at(member->ring, &header.kin, sizeof header.kin, offsetof(struct sw_ring, kin));
+    return sw_run_killed_ring(&header, member->file.st_uid, member->view.latest.time_ns);
+}
+
 /* Counts a crash. False if it is too early to tell: a process that drops its ring without marking an end, and
  * lives on, has called exec by a raw system call. */
 static bool judge_end(struct sw_fleet *fleet, const struct sw_member *member, int64_t now_ms)
@@ -109,7 +117,7 @@ static bool judge_end(struct sw_fleet *fleet, const struct sw_member *member, in
     sw_ring_read_at(member->ring, &end, sizeof end, offsetof(struct sw_ring, end));
     if (end == SW_RING_END_KILLED && still_runs(member))
         return now_ms - member->ended_ms > MAX_DEATH_MS;
-    if (end == SW_RING_END_KILLED || end == SW_RING_END_FAULT) {
+    if ((end == SW_RING_END_KILLED && !was_killed_by_its_run(member)) || end == SW_RING_END_FAULT) {
         struct sw_crashes *crashes = crashes_of(fleet, member->labels);
         crashes->count++;
         crashes->latest_s = (double)time(NULL);

@@ -93,6 +93,27 @@ class Metrics(serving.Case):
                 self.assertEqual(server.value("selfwatch_crashes_total", test=mark, program="served"), crashes)
                 self.assertEqual(len(server.series("selfwatch_last_crash_time_seconds", test=mark)), crashes or 0)
 
+    def test_a_worker_that_its_parent_killed_is_no_crash(self):
+        server = self.serve()
+        mark = uuid.uuid4().hex
+        run = self.start("/usr/bin/python3", "-c", """
+import os, subprocess, sys
+workers = [subprocess.Popen(["sleep", "60"], start_new_session=True) for _ in range(4)]
+print(*(worker.pid for worker in workers), "started", flush=True)
+input()
+workers[0].kill()
+os.killpg(workers[1].pid, 9)
+input()""", options=[*serving.QUICK, "--labels", f"test={mark}"])
+        run.wait_for_output("started")
+        pids = [int(word) for word in run.stdout.split()[:4]]
+        harness.poll(lambda: all(server.series(pid=pid) for pid in pids), "the workers to be served")
+        run.process.stdin.write(b"\n")
+        run.process.stdin.flush()
+        os.kill(pids[2], signal.SIGKILL)
+        harness.poll(lambda: not any(server.series(pid=pid) for pid in pids[:3]), "three workers to go")
+        server.wait_for(1, "selfwatch_crashes_total", test=mark, program="sleep")
+        self.assertEqual(server.value("selfwatch_crashes_total", test=mark, program="sleep"), 1)
+
     def test_stale_damaged_and_repeated_rings_spoil_nothing(self):
         server = self.serve()
         served = self.served(server)

@@ -10,6 +10,7 @@
 #include "agent/core/base/text.h"
 #include "agent/core/state/agent.h"
 #include "agent/core/threads/fatal.h"
+#include "agent/core/threads/kills.h"
 #include "agent/settings/named_rules.h"
 #include "agent/watch/record/identity.h"
 
@@ -114,6 +115,8 @@ void sw_ring_open(void)
     shared->started_realtime_ns = sw_process()->realtime_ns;
     sw_put_text(shared->program, sizeof shared->program, "%s", sw_program_name());
     sw_put_text(shared->output, sizeof shared->output, "%s", sw_agent.run.directory);
+    memcpy(shared->run_id, sw_agent.run.id, sizeof shared->run_id);
+    shared->kin = sw_own_kin();
     write_labels(sw_agent.settings.watch_labels);
     if ((sw_process()->flags & (SW_PROCESS_BLACK_BOX | SW_PROCESS_LEAVES_SILENTLY)) == SW_PROCESS_BLACK_BOX)
         shared->end = SW_RING_END_KILLED;
@@ -138,6 +141,12 @@ void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule
     shared->rule_count = rule_count;
     memcpy(shared->rules, rules, rule_count * sizeof *rules);
     atomic_store(&shared->version, 2 * ring.published);
+}
+
+void sw_ring_set_kin(const struct sw_kin_head *kin)
+{
+    if (ring.shared)
+        ring.shared->kin = *kin;
 }
 
 uint64_t sw_request_slot_read(struct sw_capture_request *request)

@@ -15,6 +15,7 @@ void sw_ring_open(void);
 /* `meters` is from sw_meters_describe, or NULL. */
 void sw_ring_publish(const struct sw_reading *reading, const struct sw_ring_rule *rules, uint32_t rule_count,
                      const struct sw_vector *meters);
+void sw_ring_set_kin(const struct sw_kin_head *kin);
 void sw_ring_close(void);
 
 /* Copies the request that waits in the ring, and returns its ticket; or 0 if there is none. */

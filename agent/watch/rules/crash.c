@@ -14,6 +14,7 @@
 #include "agent/watch/inspect/host.h"
 #include "agent/watch/inspect/unwinder.h"
 #include "agent/watch/process/cgroup.h"
+#include "agent/watch/record/ring_writer.h"
 #include "agent/watch/record/writer.h"
 #include "agent/watch/rules/last_words.h"
 
@@ -31,6 +32,7 @@ struct crash {
 static void write_kin(struct crash *crash)
 {
     struct sw_kin_head kin = sw_own_kin();
+    sw_ring_set_kin(&kin);
     if (memcmp(&kin, &crash->kin, sizeof kin) != 0 && sw_write_record(SW_RECORD_KIN, 0, &kin, NULL, 0))
         crash->kin = kin;
 }
