@@ -1,5 +1,5 @@
 /* The launcher's side of the tally in agent/abi/run.h.
- * Context: tool. The watched processes write the file, so it is read and never mapped. */
+ * Context: tool. The watched processes write the file, so its counts are copied before they are used. */
 #pragma once
 #include <stdbool.h>
 #include <sys/types.h>

@@ -44,7 +44,7 @@ static void try_open(open_function *open_at)
 
 int main(void)
 {
-    int minor = atoi(gnu_get_libc_version() + strlen("2."));
+    long minor = strtol(gnu_get_libc_version() + strlen("2."), NULL, 10);
     for (size_t i = 0; i < sizeof later / sizeof *later; i++)
         check(!dlsym(RTLD_DEFAULT, later[i].name) == (minor < later[i].since), later[i].name);
     check(!weak_pidfd_spawnp == (minor < 39), "the weak reference to pidfd_spawnp is wrong");

@@ -1,4 +1,4 @@
-// flags: -O1 -fno-inline -fno-optimize-sibling-calls -fno-ipa-icf
+// flags: -O1 -fno-inline -fno-optimize-sibling-calls
 /* two_causes KIND: each letter on stdin starts or stops a fault. 'a' and 'b' start one of two unrelated ones,
  * 'A' and 'B' stop it, and 'm' starts one whose lock keeps changing. */
 #include <fcntl.h>

@@ -27,6 +27,7 @@ static void build_second(struct sw_builder *builder, unsigned *seed)
     for (size_t i = 0; i < count; i++)
         rows[i].stack = i == 0 && pick(seed, 8) == 0 ? 1 + pick(seed, builder->stacks) : builder->stacks;
     sw_build_samples(builder, SW_EVENT_CPU, rows, count);
+    sw_build_record(builder, SW_RECORD_COUNTERS, NULL, (uint8_t[8]){0}, 8);
 }
 
 static void build_incident(struct sw_builder *builder, uint32_t number, unsigned *seed)
@@ -163,14 +164,7 @@ TEST(evidence_goes_last_oldest_first_and_whole)
 
 TEST(the_last_counters_outlast_all_that_can_go)
 {
-    struct sw_builder builder;
-    sw_builder_begin(&builder);
-    sw_build_process(&builder, "myapp", 4242);
-    for (unsigned seed = 1, i = 0; i < 10; i++) {
-        sw_build_record(&builder, SW_RECORD_COUNTERS, NULL, (uint8_t[8]){0}, 8);
-        build_second(&builder, &seed);
-    }
-    int fd = sw_builder_file(&builder);
+    int fd = build_file(1);
     assert_int_equal(trim_to(fd, 100).of_kind[SW_RECORD_COUNTERS], 1);
     close(fd);
 }
@@ -216,6 +210,7 @@ int main(void)
         cmocka_unit_test(a_file_that_fits_is_left_alone),
         cmocka_unit_test(old_quiet_records_go_first_and_their_stacks_with_them),
         cmocka_unit_test(evidence_goes_last_oldest_first_and_whole),
+        cmocka_unit_test(the_last_counters_outlast_all_that_can_go),
         cmocka_unit_test(calls_go_before_all_else_and_with_their_names),
         cmocka_unit_test(a_file_that_is_not_as_it_was_written_is_not_touched),
     };
