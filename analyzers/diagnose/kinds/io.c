@@ -6,17 +6,21 @@ static void describe(struct sw_diagnosis *diagnosis, const struct sw_io_call_hea
 {
     struct sw_wait_words words = sw_wait_words(call->wait_kind);
     bool blocked = call->flags & SW_IO_STILL_BLOCKED, at_least = state->flags & SW_STATE_WAITED_AT_LEAST;
+    bool goes_on = blocked && !sw_process_ended(diagnosis->recording);
     struct sw_words thread = sw_thread_name(diagnosis->recording, state->tid, state->name);
     struct sw_words time = sw_format_duration((double)state->waited_ns);
     SW_AUTO_FREE char *target = sw_format("%.*s", (int)sizeof call->target, call->target);
     const char *place = sw_blamed_place(diagnosis, thread.text);
-    diagnosis->summary = sw_format("%s %s blocked for %s%s in %s %s", place, blocked ? "has been" : "was",
+    diagnosis->summary = sw_format("%s %s blocked for %s%s in %s %s", place, goes_on ? "has been" : "was",
                                    at_least ? "at least " : "", time.text, words.call, target);
     sw_add_blame(diagnosis);
     sw_add_fact(diagnosis, "call", "%s %s%s%s", words.call, target, call->bytes ? ", of " : "",
                 call->bytes ? sw_format_size((double)call->bytes).text : "");
     sw_add_fact(diagnosis, "time", "%s%s%s, on thread %s", at_least ? "at least " : "", time.text,
-                blocked ? " so far" : "", sw_thread_label(thread.text, state->tid, SW_LABEL_SHORT).text);
+                goes_on   ? " so far"
+                : blocked ? " and still blocked when last seen"
+                          : "",
+                sw_thread_label(thread.text, state->tid, SW_LABEL_SHORT).text);
     if (call->flags & SW_IO_UNREAD && *call->reader)
         sw_add_fact(diagnosis, "reader",
                     "the parent process, %.*s, holds the other end but waits for something else; if that is "

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzers/base/clock.h"
 #include "analyzers/diagnose/sections.h"
 #include "analyzers/profile/pauses.h"
 
@@ -19,14 +20,27 @@ static void blame(struct sw_diagnosis *diagnosis, const sw_pause_list *pauses,
     sw_choose_blame(diagnosis);
 }
 
-static void summarise(struct sw_diagnosis *diagnosis, const struct sw_pause_row *longest)
+/* Brief pauses are a problem by their sum, so the first line gives that. NULL if it adds little. */
+static char *sum_text(const struct sw_pauses_head *totals, const struct sw_pause_row *longest)
 {
+    const struct sw_pause_total *total =
+        longest->cause < SW_PAUSE_CAUSE_COUNT ? &totals->causes[longest->cause] : NULL;
+    if (!total || total->ns < SW_SECOND_NS || total->ns < 2 * sw_pause_mean_ns(longest))
+        return NULL;
+    return sw_format("; %s such pauses took %s in all", sw_format_count((double)total->count).text,
+                     sw_format_duration((double)total->ns).text);
+}
+
+static void summarise(struct sw_diagnosis *diagnosis, const struct sw_pauses_head *totals,
+                      const struct sw_pause_row *longest)
+{
+    SW_AUTO_FREE char *sum = sum_text(totals, longest);
     const char *place = sw_blamed_place(diagnosis, NULL);
     struct sw_pause_words cause = sw_pause_cause_words(longest->cause);
     diagnosis->summary = sw_format(
-        "the program stood still for %s%s %s%s%s", longest->length_ns < longest->span_ns ? "about " : "",
+        "the program stood still for %s%s %s%s%s%s", longest->length_ns < longest->span_ns ? "about " : "",
         sw_format_duration((double)sw_pause_mean_ns(longest)).text, sw_pause_phrase_of(longest).text,
-        place ? ", from " : "", place ? place : "");
+        place ? ", from " : "", place ? place : "", sum ? sum : "");
     sw_json_set_text(diagnosis->details, "cause", cause.name);
     if (*longest->label)
         sw_json_set_text(diagnosis->details, "label", sw_pause_phrase_of(longest).label);
@@ -79,7 +93,7 @@ void sw_diagnose_pause(struct sw_diagnosis *diagnosis)
         if (sw_pause_mean_ns(row) > sw_pause_mean_ns(longest))
             longest = row;
     blame(diagnosis, &shown, longest);
-    summarise(diagnosis, longest);
+    summarise(diagnosis, evidence->head, longest);
     sw_add_blame(diagnosis);
     sw_add_heading(diagnosis, shown.count < evidence->row_count ? "The longest pauses" : "Pauses");
     SW_EACH(row, &shown)
