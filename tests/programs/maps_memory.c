@@ -152,6 +152,8 @@ int main(int argc, char **argv)
         return 0;
     }
     hold_known_amounts();
+    if (argc > 2)
+        sleep_ms(400); /* a child forgets the mappings if the watcher is applying changes as it forks */
     if (argc > 2 && fork() > 0) {
         wait(NULL);
         _exit(0);

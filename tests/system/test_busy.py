@@ -17,14 +17,17 @@ class Busy(harness.Case):
             with self.subTest(mode):
                 self.assertEqual(self.report(mode)["severity"], "notice")
 
+    @harness.slow
     def test_a_threshold_of_the_users_makes_it_a_problem(self):
         self.assertEqual(self.report("checksum", "--cpu-threshold", "10%")["severity"], "problem")
 
+    @harness.slow
     def test_a_loop_without_progress_is_a_problem(self):
         report = self.report("flag")
         self.assertEqual(report["severity"], "problem")
         self.assertIn("spins without progress", report["summary"])
 
+    @harness.slow
     def test_a_failing_call_is_named(self):
         report = self.report("closed")
         self.assertEqual(report["severity"], "problem")

@@ -26,6 +26,7 @@ class Leak(harness.Case):
         for number in 1, 2, 3:
             self.assertIn("fill_cache", (incident.path / f"snapshot-{number}.heap").read_text())
 
+    @harness.slow
     def test_as_an_ordinary_user(self):
         self.ordinary_user = True
         self.diagnose()
@@ -47,6 +48,7 @@ class Leak(harness.Case):
         self.expect_after(run, run.wait_for_incident("leak"), b"i", "ended", "problem")
         self.assertEqual(run.wait(), 86)
 
+    @harness.slow
     def test_work_that_comes_back_without_growth_makes_it_a_notice(self):
         run = self.start(ON_DEMAND, "malloc", options=[*QUICK, "--fail-on", "leak"])
         incident = run.wait_for_incident("leak")
@@ -54,6 +56,7 @@ class Leak(harness.Case):
         self.expect_after(run, incident, b"xi", "levelled-off", "notice")
         self.assertEqual(run.wait(), 0)
 
+    @harness.slow
     def test_only_a_batch_job_may_build_up_memory_until_it_exits(self):
         options = [*QUICK[:-2], "--fail-on", "leak", "--min-severity", "problem"]
         for mode, severity, status in ("flat-out", "notice", 0), ("paced", "problem", 86), ("serving", "problem", 86):
@@ -66,10 +69,12 @@ class Leak(harness.Case):
         incident = self.start(ON_DEMAND, "vector", options=QUICK).wait_for_incident("leak")
         self.assertEqual((incident.blame["function"], incident.report["severity"]), ("push_back", "problem"), incident)
 
+    @harness.slow
     def test_large_mappings_that_keep_coming_are_blamed(self):
         incident = self.start(ON_DEMAND, "chunks", options=QUICK).wait_for_incident("leak")
         self.assertGreater(incident.share("take_from_chunk"), 0.9, incident)
 
+    @harness.slow
     def test_growth_levels_off_and_is_ongoing_again_within_the_cooldown(self):
         run = self.start(ON_DEMAND, "malloc", options=QUICK)
         incident = run.wait_for_incident("leak")
@@ -80,10 +85,12 @@ class Leak(harness.Case):
         run.wait()
         self.assertEqual(incident.report["status"], "ongoing")
 
+    @harness.slow
     def test_resident_memory_that_no_hook_sees(self):
         incident = self.start(ON_DEMAND, "raw", options=QUICK).wait_for_incident("leak")
         self.assertEqual(incident.report["trigger"]["counter"], "anonymous_bytes", incident)
 
+    @harness.slow
     def test_first_touches_are_no_leak(self):
         for memory in "block", "mapping", "shared", "static":
             with self.subTest(memory):

@@ -94,6 +94,8 @@ class GroupKill(MockCgroup):
         poll(lambda: any(mark.read_text() for mark in run.output.glob("recordings/.reporter")), "the reporter")
         poll(lambda: "fill" in self.selfwatch("flame", run.output, "--event", "heap", "--format", "folded").stdout,
              "a record of the heap")
+        poll(lambda: re.search(r'"cgroup_bytes":[1-9]', self.selfwatch("events", run.output, "--type", "counters").stdout),
+             "a reading of the cgroup")
         group = [run.process.pid, *children(run.process.pid)]
         reporter = next(pid for pid in group if Path(f"/proc/{pid}/comm").read_text() == "sw-reporter\n")
         handles = [os.pidfd_open(pid) for pid in (reporter, *(pid for pid in group if pid != reporter))]
