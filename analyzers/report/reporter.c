@@ -342,6 +342,7 @@ static void conclude(struct sw_reporter *reporter, struct sw_run_process *proces
     if (process->done)
         add_killer(reporter, process);
     process->changed = true;
+    process->actions_version = 0; /* the file may hold a record for the death that was just added */
     if (process->done && !process->recording->incidents.count)
         close_recording(process);
 }

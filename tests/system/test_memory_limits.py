@@ -87,7 +87,7 @@ class High(MockCgroup):
 
 
 class GroupKill(MockCgroup):
-    def kill_group(self, **files):
+    def kill_group(self, after_leak=False, **files):
         """Returns a run of which launcher, reporter and program were killed together."""
         self.set("slice/unit", **files)
         run = self.fill("idle")
@@ -96,6 +96,8 @@ class GroupKill(MockCgroup):
              "a record of the heap")
         poll(lambda: re.search(r'"cgroup_bytes":[1-9]', self.selfwatch("events", run.output, "--type", "counters").stdout),
              "a reading of the cgroup")
+        if after_leak:
+            run.wait_for_incident("leak")
         group = [run.process.pid, *children(run.process.pid)]
         reporter = next(pid for pid in group if Path(f"/proc/{pid}/comm").read_text() == "sw-reporter\n")
         handles = [os.pidfd_open(pid) for pid in (reporter, *(pid for pid in group if pid != reporter))]
@@ -145,7 +147,7 @@ class GroupKill(MockCgroup):
         self.assert_announced_once(run)
 
     def test_a_follower_runs_its_command_after_a_report(self):
-        run = self.kill_group(max=100 * MIB, current=99 * MIB)
+        run = self.kill_group(after_leak=True, max=100 * MIB, current=99 * MIB)
         self.selfwatch("report", run.output)
         self.selfwatch("report", "--follow", *self.command, run.output)
         self.assertTrue(self.acted.exists())
