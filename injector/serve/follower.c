@@ -43,14 +43,14 @@ static void send_all(int channel, const void *bytes, size_t size)
     }
 }
 
-static void send_reply(int channel, uint64_t ticket, struct sw_reply reply)
+static void send_reply(int channel, uint64_t ticket, struct sw_reply reply, bool is_leaving)
 {
     if (reply.size > SW_MAX_PROFILE_SIZE) {
         free(reply.body);
         reply =
             sw_refusal(SW_HTTP_UNAVAILABLE, "the profile is larger than %u MiB", SW_MAX_PROFILE_SIZE >> 20);
     }
-    struct sw_reply_header header = {ticket, reply.status, (uint32_t)reply.size};
+    struct sw_reply_header header = {ticket, reply.status, (uint32_t)reply.size, is_leaving};
     send_all(channel, &header, sizeof header);
     send_all(channel, reply.body, reply.size);
     free(reply.body);
@@ -77,7 +77,7 @@ static _Noreturn void refuse_all(struct follower *follower, uint32_t pid)
     for (take_jobs(follower, IDLE_POLL_MS); follower->jobs.count; take_jobs(follower, 0)) {
         SW_EACH(job, &follower->jobs)
             send_reply(follower->channel, job->ticket,
-                       sw_refusal(SW_HTTP_NOT_FOUND, "no recording of process %u can be read", pid));
+                       sw_refusal(SW_HTTP_NOT_FOUND, "no recording of process %u can be read", pid), true);
         follower->jobs.count = 0;
     }
     _exit(0);
@@ -110,7 +110,8 @@ static int answer_jobs(struct follower *follower)
     size_t kept = 0;
     SW_EACH(job, &follower->jobs) {
         if (is_due(history, job, now)) {
-            send_reply(follower->channel, job->ticket, sw_history_profile(history, job, now));
+            send_reply(follower->channel, job->ticket, sw_history_profile(history, job, now),
+                       history->recording->finished);
             continue;
         }
         next_ns = MIN(next_ns, MAX(job->from_ns + job->span_ns, now + EAGER_POLL_MS * SW_MILLISECOND_NS));

@@ -136,6 +136,8 @@ static void hand_over(struct sw_followers *followers, struct sw_follower *follow
 {
     const struct sw_reply_header *header = &follower->header;
     struct sw_pending_job *job = job_with(followers, header->ticket);
+    if (header->is_leaving)
+        follower->ring = 0;
     if (job && job->follower == follower) {
         job->follower = NULL;
         bool made = header->status == SW_HTTP_OK;

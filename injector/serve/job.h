@@ -20,4 +20,5 @@ struct sw_profile_job {
 struct sw_reply_header {
     uint64_t ticket;
     uint32_t status, size;
+    uint64_t is_leaving; /* the follower is about to end, so it must get no new job */
 };
