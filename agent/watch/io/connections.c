@@ -105,6 +105,9 @@ static bool sort_descriptor(int directory, const char *name, void *context)
     uint64_t opened_ns = opener && opener->stack ? SW_PEEK(opener->opened_ns) : 0;
     if (fd < SW_FIRST_TRACED_DESCRIPTOR || (opened_ns && opened_ns < survey->opened_ns))
         return true;
+    /* The survey's table of sockets may be too old to know this one. */
+    if (opened_ns > survey->now)
+        return true;
     enum sw_target_kind kind = sw_target_kind(&survey->targets, fd);
     struct descriptor *descriptor =
         kind == SW_TARGET_OUTGOING || kind == SW_TARGET_ACCEPTED ? descriptor_at((uint64_t)fd) : NULL;
