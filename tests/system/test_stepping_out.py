@@ -1,4 +1,5 @@
 """Under a tracer or an emulator that the program starts, a process runs unwatched, and the run says so."""
+# side: agent
 import platform
 import shutil
 import subprocess

@@ -18,7 +18,11 @@
 
 #define SAMPLES SW_TEST_SOURCE "/tests/samples/"
 #define MESSAGE "selfwatch: out of memory\n"
+#ifdef __SANITIZE_ADDRESS__
+#define CHAIN_DEPTH 7 /* the sanitizer's own backtrace is one of the frames */
+#else
 #define CHAIN_DEPTH 6
+#endif
 #define CHAIN_SLOTS (1U << 20)
 
 static struct results {
