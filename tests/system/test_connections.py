@@ -1,5 +1,6 @@
 """Connections in use, and a thread for each, are a notice; those that pile up are a problem."""
-# schedule: sleeps
+# schedule: core
+# side: agent
 import socket
 import sys
 
@@ -12,15 +13,19 @@ class Connections(harness.Case):
     def begin(self, mode):
         return self.start(harness.program("connections"), mode, options=QUICK)
 
+    @harness.slow
     def test_severity(self):
         cases = [("talks", "fd", "notice"), ("polls", "fd", "notice"), ("threads", "fd", "notice"),
                  ("threads", "thread", "notice"), ("forgets", "fd", "problem"), ("ignores", "fd", "problem"),
                  ("leaks-threads", "thread", "problem")]
-        for mode, kind, severity, run in [(*case, self.begin(case[0])) for case in cases]:
+        # One at a time: each survey reads the kernel's table of all sockets, and the growth lasts only 2 s.
+        for mode, kind, severity in cases:
             with self.subTest(mode=mode, kind=kind):
+                run = self.begin(mode)
                 incident = run.wait_for_incident(kind)
                 harness.poll(lambda found=incident: found.report["status"] == "levelled-off", "the growth to stop")
                 self.assertEqual([found.report["severity"] for found in run.incidents(kind)], [severity], incident)
+                run.process.terminate()
 
     def wait_for_problem(self, run):
         return harness.poll(lambda: [found for found in run.incidents("fd") if found.report["severity"] == "problem"],
